@@ -1,0 +1,1 @@
+"""Swipewatch: a self-hosted GraphQL API for card-fraud monitoring."""

@@ -1,0 +1,1 @@
+"""The `swipewatch` command."""

@@ -1,0 +1,1 @@
+"""All SQL: migrations, the rollup declarations and the query planner."""

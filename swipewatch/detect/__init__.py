@@ -1,0 +1,1 @@
+"""Window features, rules, backtests and the model."""

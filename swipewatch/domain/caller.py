@@ -1,0 +1,18 @@
+"""Who is asking."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    ADMIN = "ADMIN"
+    ANALYST = "ANALYST"
+    INGEST = "INGEST"
+    VIEWER = "VIEWER"
+    ANONYMOUS = "ANONYMOUS"
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str  # The key's name: the author of what this caller changes.
+    role: Role

@@ -1,0 +1,130 @@
+"""Which transactions a question is about: a small tree that is hashable, and so can key a batch."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import TYPE_CHECKING, Literal
+
+from swipewatch.domain.time import ALWAYS, Span
+
+if TYPE_CHECKING:
+    from swipewatch.domain.conditions import Expression
+
+
+class Dimension(StrEnum):
+    MERCHANT = "MERCHANT"
+    CARD = "CARD"
+    ACCOUNT = "ACCOUNT"
+    BIN = "BIN"
+    BIN8 = "BIN8"
+    LAST4 = "LAST4"
+    NETWORK = "NETWORK"
+    CATEGORY = "CATEGORY"
+    TYPE = "TYPE"
+    LOCATION = "LOCATION"
+    CURRENCY = "CURRENCY"
+    STATUS = "STATUS"
+    LABEL = "LABEL"
+    OUTCOME = "OUTCOME"
+    TAG = "TAG"
+    RULE = "RULE"
+    AMOUNT_BAND = "AMOUNT_BAND"
+    ATTRIBUTE = "ATTRIBUTE"
+    HOUR_OF_DAY = "HOUR_OF_DAY"
+    DAY_OF_WEEK = "DAY_OF_WEEK"
+    DAY = "DAY"
+    MONTH = "MONTH"
+    YEAR = "YEAR"
+
+
+@dataclass(frozen=True, slots=True)
+class Facet:
+    """A dimension, with what it takes to read it."""
+
+    dimension: Dimension
+    attribute: str | None = None  # For ATTRIBUTE.
+    zone: str = "UTC"  # For the calendar dimensions.
+    digits: int = 6  # For BIN: how many leading digits make the key.
+
+
+@dataclass(frozen=True, slots=True)
+class In:
+    """The facet's key is one of these. None stands for a missing value."""
+
+    facet: Facet
+    keys: tuple[str | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    column: Literal["amount", "risk_score", "labelled_at", "seq", "import_id"]
+    operator: Literal["<", "<=", "=", ">=", ">"]
+    value: Decimal | float | datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """Each of these begins some word of the transaction."""
+
+    beginnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Holds:
+    """A condition in the rule language, without windows, is true."""
+
+    condition: "Expression"
+
+
+@dataclass(frozen=True, slots=True)
+class CardHas:
+    filter: "Filter"
+
+
+@dataclass(frozen=True, slots=True)
+class AnyOf:
+    filters: tuple["Filter", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    filter: "Filter"
+
+
+Test = In | Compare | Words | Holds | CardHas | AnyOf | Not
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """The transactions that occurred in `span` and pass every test."""
+
+    span: Span = ALWAYS
+    tests: tuple[Test, ...] = ()
+
+    def narrowed(self, *tests: Test) -> "Filter":
+        return Filter(self.span, self.tests + tests)
+
+    def reach(self) -> Span:
+        """When a transaction must have occurred to bear on the answer. `cardHas` looks beyond `span`."""
+        spans = [self.span, *(inner.span for inner in self._card_filters())]
+        return Span(min(span.start for span in spans), max(span.end for span in spans))
+
+    def _card_filters(self) -> list["Filter"]:
+        found: list[Filter] = []
+        for test in self.tests:
+            match test:
+                case CardHas(inner):
+                    found += [inner, *inner._card_filters()]
+                case Not(inner):
+                    found += inner._card_filters()
+                case AnyOf(options):
+                    found += [inner for option in options for inner in option._card_filters()]
+        return found
+
+
+def having(dimension: Dimension, key: str | None) -> In:
+    """The test for one merchant, one card, one BIN prefix and so on."""
+    if dimension is Dimension.BIN and key is not None:
+        return In(Facet(dimension, digits=len(key)), (key,))
+    return In(Facet(dimension), (key,))

@@ -1,0 +1,26 @@
+"""What a user is told when their input can't be used."""
+
+from msgspec import Struct
+
+
+class Problem(Struct, frozen=True):
+    """One fault in a user's input. `field` is spelled as in the API."""
+
+    code: str
+    message: str
+    field: str | None = None
+
+
+class Refusal(Exception):
+    """A request that we decline. Its message is shown to the user; any other exception's is masked."""
+
+    def __init__(self, message: str, *, code: str = "INVALID", field: str | None = None) -> None:
+        super().__init__(message)
+        self.problem = Problem(code, message, field)
+
+
+class Unavailable(Refusal):
+    """Nothing is wrong with the request, but it can't be served now. Sending it again is safe."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code="UNAVAILABLE")

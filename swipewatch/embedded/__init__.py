@@ -1,0 +1,1 @@
+"""Provisions and runs PostgreSQL and Redis for those who bring none."""

@@ -1,0 +1,1 @@
+"""Mutations, NDJSON, files and Kafka become one validated batch for one writer."""

@@ -1,0 +1,1 @@
+"""How fields are answered: thin functions and batching loaders."""

@@ -1,0 +1,1 @@
+"""Strawberry types, inputs and scalars: what the API is. No SQL."""

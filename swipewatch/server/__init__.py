@@ -1,0 +1,1 @@
+"""The Starlette app: transports, keys, limits, the executor and health."""

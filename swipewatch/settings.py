@@ -1,0 +1,28 @@
+"""Every setting. Each is read from the environment variable SWIPEWATCH_<NAME>."""
+
+from pathlib import Path
+
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SWIPEWATCH_", env_ignore_empty=True, frozen=True)
+
+    # The command line fills in the next five, from the embedded services, before anything else runs.
+    data_dir: Path | None = None
+    database_url: str = Field(default="", repr=False)
+    redis_url: str = Field(default="", repr=False)
+    admin_key: str = Field(default="", repr=False)
+    secret_key: str = Field(default="", repr=False)
+
+    currency: str = Field(default="USD", pattern="^[A-Z]{3}$")
+    statement_seconds: float = Field(default=60, gt=0)
+    pgbouncer: bool = False
+    replica_urls: str = Field(default="", repr=False)
+    columnstore_after_days: int = Field(default=400, gt=0)
+    retention_days: int | None = Field(default=None, gt=0)
+    cache: bool = True
+    cors_origins: str = ""
+    private_webhooks: bool = False
+    log_json: bool = False
