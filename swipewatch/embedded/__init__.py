@@ -1,1 +1,1 @@
-"""Provisions and runs PostgreSQL and Redis for those who bring none."""
+"""PostgreSQL and Redis for those who bring none: real servers, private to one data folder."""
