@@ -1,0 +1,50 @@
+"""`swipewatch simulate`"""
+
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+from rich.console import Console
+from rich.progress import track
+
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import EARLIEST, LATEST, Span
+from swipewatch.simulator.files import write
+from swipewatch.simulator.simulation import Simulation
+
+
+def simulate(
+    file: Path,
+    /,
+    *,
+    days: int = 90,
+    end: Annotated[date | None, Parameter(name="--to")] = None,
+    per_day: int = Simulation.per_day,
+    cards: int = Simulation.cards,
+    merchants: int = Simulation.merchants,
+    attacks_per_day: float | None = None,
+    seed: int = Simulation.seed,
+) -> None:
+    """Write invented transactions, with planted fraud, to a file that `import` reads as it is.
+
+    Args:
+        file: Ends with .parquet, .csv or .ndjson. It must not exist yet.
+        days: How many UTC days to cover.
+        end: The day after the last. Default: today. Labels that would come later are left out.
+        per_day: Transactions on an average day.
+        cards: How many cards there are.
+        merchants: How many merchants there are.
+        attacks_per_day: Each is a few fraudulent transactions. Default: one for each 1,000 transactions.
+        seed: The same seed and options give the same file.
+    """
+    simulation = Simulation(seed, cards, merchants, per_day, attacks_per_day)
+    until = datetime.combine(end or datetime.now(UTC).date(), time(), UTC)
+    if until > LATEST or not 1 <= days <= (until - EARLIEST).days:
+        raise Refusal(
+            f"--days must be at least 1, and all must lie from {EARLIEST.year} to {LATEST.year - 1}"
+        )
+    if file.exists():
+        raise Refusal(f"{file} exists: delete it, or choose another name")
+    frames = simulation.frames(Span(until - timedelta(days), until), known_by=until)
+    write(track(frames, "Simulating", days, console=Console(stderr=True), transient=True), file)

@@ -1,0 +1,1 @@
+"""Seeded, invented card traffic with planted fraud, for the demo, the tests and the benchmarks."""
