@@ -1,0 +1,35 @@
+"""The `swipewatch` command. A command's module is imported only when it runs, so that `--help` is quick."""
+
+import signal
+import sys
+from importlib.metadata import version
+
+from cyclopts import App, Parameter
+
+from swipewatch.domain.problems import Refusal
+
+COMMANDS = {
+    "demo": ("demo:demo", "Serve simulated traffic, and print a signed-in link."),
+    "serve": ("serve:serve", "Migrate the database and serve the API."),
+    "query": ("query:query", "Run a GraphQL document and print the response."),
+    "simulate": ("simulate:simulate", "Write simulated transactions to a file."),
+    "keys": ("keys:app", "Create, list and revoke API keys."),
+}
+
+app = App(
+    name="swipewatch",
+    help="A self-hosted GraphQL API for card-fraud monitoring.",
+    version=lambda: version("swipewatch"),
+    default_parameter=Parameter(negative=()),
+)
+for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"swipewatch.cli.{target}", name=name, help=summary, sort_key=position)
+
+
+def main() -> None:
+    # SIGTERM unwinds a command as Ctrl-C does, so that it stops what it started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except (Refusal, OSError) as error:
+        sys.exit(f"swipewatch: {error}")

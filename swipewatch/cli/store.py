@@ -1,0 +1,36 @@
+"""How every command reaches the store, whether or not `serve` is running on it."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from pydantic import ValidationError
+
+from swipewatch.db.migrate import migrate
+from swipewatch.domain.problems import Refusal
+from swipewatch.embedded.provide import provide
+from swipewatch.resolvers.runtime import Runtime, open_runtime
+from swipewatch.settings import Settings
+
+
+def read_settings() -> Settings:
+    """As the environment gives them, with nothing filled in."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"SWIPEWATCH_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise Refusal("; ".join(faults)) from None
+
+
+@contextmanager
+def ready_settings(given: Settings | None = None) -> Iterator[Settings]:
+    """Settings with both URLs and both keys filled in, the servers running and the database migrated."""
+    with provide(given or read_settings()) as settings:
+        migrate(settings)
+        yield settings
+
+
+@asynccontextmanager
+async def ready_runtime() -> AsyncIterator[Runtime]:
+    with ready_settings() as settings:
+        async with open_runtime(settings) as runtime:
+            yield runtime

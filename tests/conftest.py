@@ -1,0 +1,171 @@
+"""Fixtures for every test. The product is imported late, so that a test pays only for what it uses."""
+
+import os
+import subprocess
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import hypothesis
+import msgspec
+import pytest
+
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.embedded.provide import provide
+from swipewatch.settings import Settings
+from tests import databases
+from tests.processes import PROGRAM, Server, environment
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[hypothesis.HealthCheck.function_scoped_fixture, hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+# A developer's own settings must not point a test at real data.
+for name in list(os.environ):
+    if name.startswith("SWIPEWATCH_") and not name.startswith("SWIPEWATCH_TEST_"):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """Settings for the run's PostgreSQL and Redis: embedded, unless SWIPEWATCH_TEST_*_URL names another."""
+    given = Settings(
+        data_dir=tmp_path_factory.mktemp("servers"),
+        database_url=os.environ.get("SWIPEWATCH_TEST_DATABASE_URL", ""),
+        redis_url=os.environ.get("SWIPEWATCH_TEST_REDIS_URL", ""),
+        admin_key="the-admin-key-of-the-tests-0123456789",
+        secret_key="the-secret-key-of-the-tests-0123456789",
+    )
+    with provide(given) as settings:
+        if not given.database_url:
+            databases.forgo_fsync(settings)
+        yield settings
+
+
+@pytest.fixture(scope="session")
+def new_store(servers):
+    """`with new_store() as settings`: a fresh, migrated database, for a fixture of any scope."""
+    with databases.template(servers) as template:
+        yield lambda: databases.clone(servers, template)
+
+
+@pytest.fixture
+def settings(new_store):
+    """A fresh, migrated database. Change a setting with `settings.model_copy(update={...})`."""
+    with new_store() as settings:
+        yield settings
+
+
+@pytest.fixture
+def blank_settings(servers):
+    """A fresh database with nothing in it."""
+    with databases.created(servers) as settings:
+        yield settings
+
+
+@pytest.fixture
+async def runtime(settings):
+    from swipewatch.resolvers.runtime import open_runtime
+
+    async with open_runtime(settings) as runtime:
+        yield runtime
+
+
+@pytest.fixture
+async def db(settings):
+    from swipewatch.db.database import Database
+
+    async with Database.open(settings) as db:
+        yield db
+
+
+@cache
+def _executor():
+    from swipewatch.schema.roots import schema
+
+    from swipewatch.server.execution import Executor
+
+    return Executor(schema)
+
+
+@pytest.fixture
+def respond(runtime):
+    """`await respond(document, variables, role=...)`: the whole response, as a client would decode it."""
+    from swipewatch.resolvers.context import Context
+
+    async def respond(document, variables=None, *, role=Role.ADMIN):
+        context = Context(runtime, Caller("tester", role))
+        return _as_json(await _executor().execute(document, context, _as_json(variables)))
+
+    return respond
+
+
+@pytest.fixture
+def ask(respond):
+    """`await ask(document, variables, role=...)`: the response's data. An error fails the test."""
+
+    async def ask(document, variables=None, *, role=Role.ADMIN):
+        response = await respond(document, variables, role=role)
+        assert not response.get("errors"), response["errors"]
+        return response["data"]
+
+    return ask
+
+
+@pytest.fixture
+def record(ask):
+    """`await record(sent(...), ...)`: records and decides them. A rejection fails the test."""
+
+    async def record(*transactions):
+        document = """mutation ($all: [TransactionInput!]!) {
+            recordTransactions(transactions: $all) { transactionId state errors { message } } }"""
+        receipts = (await ask(document, {"all": transactions}))["recordTransactions"]
+        assert not any(receipt["errors"] for receipt in receipts), receipts
+        return receipts
+
+    return record
+
+
+@pytest.fixture
+def serve(settings, tmp_path):
+    """`serve(*options, **changed_settings)`: a real, ready `swipewatch serve` on the test's database."""
+    with ExitStack() as stack:
+
+        def serve(*options, **changes):
+            server = Server(settings.model_copy(update=changes), tmp_path / "serve.log", options)
+            stack.callback(server.close)
+            server.start()
+            return server
+
+        yield serve
+
+
+@pytest.fixture
+def cli(settings):
+    """`cli(*arguments, input=..., **changed_settings)`: runs `swipewatch` on the test's database."""
+
+    def cli(*arguments, input="", **changes):
+        env = environment(settings.model_copy(update=changes))
+        command = [PROGRAM, *map(str, arguments)]
+        return subprocess.run(command, env=env, input=input, capture_output=True, text=True, timeout=120)
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data and cases beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no shared folder beside the checkout")
+    return folder
+
+
+def _as_json(value):
+    return msgspec.json.decode(msgspec.json.encode(value))

@@ -1,0 +1,56 @@
+"""Throwaway databases. Migrating takes a while, so it is done once and each test gets a copy."""
+
+import re
+import secrets
+from contextlib import contextmanager
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+
+def run_sql(settings, statement, *values):
+    """One statement on a connection of its own. Returns its rows, if it has any."""
+    with psycopg.connect(settings.database_url, autocommit=True) as connection:
+        cursor = connection.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def forgo_fsync(servers):
+    run_sql(servers, "ALTER SYSTEM SET fsync = off")
+    run_sql(servers, "SELECT pg_reload_conf()")
+
+
+def name_of(settings):
+    return conninfo_to_dict(settings.database_url)["dbname"]
+
+
+@contextmanager
+def created(servers, source="template0"):
+    name = f"swipewatch_test_{secrets.token_hex(6)}"
+    url = re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", servers.database_url)
+    run_sql(servers, f"CREATE DATABASE {name} TEMPLATE {source}")
+    try:
+        yield servers.model_copy(update={"database_url": url})
+    finally:
+        run_sql(servers, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def template(servers):
+    from swipewatch.db.migrate import migrate
+
+    with created(servers) as settings:
+        migrate(settings)
+        # A database can't be copied while in use, and TimescaleDB's scheduler connects to each.
+        name = name_of(settings)
+        run_sql(servers, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        run_sql(servers, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
+        yield name
+
+
+@contextmanager
+def clone(servers, template):
+    with created(servers, template) as settings:
+        # The store's id keeps its keys and channels in Redis apart from every other test's.
+        run_sql(settings, "UPDATE store SET id = gen_random_uuid()")
+        yield settings
