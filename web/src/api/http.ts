@@ -1,0 +1,45 @@
+import { print } from "@0no-co/graphql.web";
+import { bearer, key } from "../session/key";
+import type { Document } from "./graphql";
+
+/** The server answered, and said no: asking again won't help. */
+export class Refusal extends Error {}
+
+export interface Reply<Result> {
+  data?: Result | null;
+  errors?: readonly { message: string }[];
+}
+
+export function messageOf(problems: readonly { message: string }[]): string {
+  return [...new Set(problems.map((problem) => problem.message))].join(" ");
+}
+
+/** Every request goes through here, so that a revoked key signs the page out. */
+export async function send(path: string, init: RequestInit = {}, secret = key.get()): Promise<Response> {
+  const headers = new Headers(init.headers);
+  headers.set("Content-Type", "application/json");
+  if (!headers.has("Authorization")) headers.set("Authorization", bearer(secret));
+  const response = await fetch(path, { ...init, headers }).catch((error: unknown) => {
+    throw error instanceof TypeError ? new Error("The server can't be reached.") : error;
+  });
+  if (response.status === 401) {
+    if (headers.get("Authorization") === bearer()) key.set(null);
+    throw new Refusal("This key is unknown, or has been revoked.");
+  }
+  if (response.status === 429 || response.status >= 500) {
+    throw new Error(`The server is unavailable (HTTP ${response.status}).`);
+  }
+  return response;
+}
+
+export async function request<Result, Variables>(
+  document: Document<Result, Variables>,
+  variables: NoInfer<Variables>,
+  { signal, secret }: { signal?: AbortSignal; secret?: string } = {},
+): Promise<Result> {
+  const body = JSON.stringify({ query: print(document), variables });
+  const response = await send("/graphql", { method: "POST", body, signal }, secret);
+  const { data, errors = [] }: Reply<Result> = await response.json();
+  if (errors.length || !data) throw new Refusal(messageOf(errors));
+  return data;
+}

@@ -1,0 +1,4 @@
+import "./styles/index.css";
+import "./session/key";
+
+location.replace("/graphql");
