@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 from swipewatch.domain.caller import Caller, Role
+from swipewatch.embedded.programs import supply_openmp
 from swipewatch.embedded.provide import provide
 from swipewatch.settings import Settings
 from tests import databases
@@ -25,6 +26,7 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.function_scoped_fixture, hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+supply_openmp()
 
 # A developer's own settings must not point a test at real data.
 for name in list(os.environ):

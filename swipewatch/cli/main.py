@@ -7,6 +7,7 @@ from importlib.metadata import version
 from cyclopts import App, Parameter
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.embedded.programs import supply_openmp
 
 COMMANDS = {
     "demo": ("demo:demo", "Serve simulated traffic, and print a signed-in link."),
@@ -30,6 +31,7 @@ def main() -> None:
     # SIGTERM unwinds a command as Ctrl-C does, so that it stops what it started.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        supply_openmp()
         app()
     except (Refusal, OSError) as error:
         sys.exit(f"swipewatch: {error}")

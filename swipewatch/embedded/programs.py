@@ -1,6 +1,7 @@
 """Programs from conda-forge, downloaded once into the cache folder."""
 
 import asyncio
+import ctypes
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from swipewatch.embedded.locks import holding
 
 POSTGRES = "postgresql 18.*"
 REDIS = "redis-server 8.*"
+NODE = "nodejs 24.*"
 
 
 def programs(package: str) -> Path:
@@ -34,6 +36,19 @@ def programs(package: str) -> Path:
         finally:
             os.umask(umask)
     return prefix / "bin"
+
+
+def supply_openmp() -> None:
+    """LightGBM's wheel needs the system's OpenMP library, which a Linux with no compiler lacks."""
+    if sys.platform != "linux":
+        return
+    try:
+        ctypes.CDLL("libgomp.so.1")
+    except OSError:
+        folder = programs("libgomp").with_name("lib")
+        ctypes.CDLL(folder / "libgomp.so.1")
+        paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(folder)])
+        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(paths)  # For the processes that this one starts.
 
 
 def _download(package: str, prefix: Path) -> None:
