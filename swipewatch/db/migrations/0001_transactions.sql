@@ -71,12 +71,13 @@ CREATE TABLE transactions (
 CREATE INDEX transactions_card ON transactions (card, occurred_at, seq) WHERE card IS NOT NULL;
 CREATE INDEX transactions_account ON transactions (account, occurred_at, seq) WHERE account IS NOT NULL;
 CREATE INDEX transactions_merchant ON transactions (merchant, occurred_at, seq) WHERE merchant IS NOT NULL;
-CREATE INDEX transactions_bin ON transactions (left(bin, 6), occurred_at, seq) WHERE bin IS NOT NULL;
+-- An index on an expression is not partial, or the planner would ignore its statistics.
+CREATE INDEX transactions_bin ON transactions (left(bin, 6), occurred_at, seq);
 CREATE INDEX transactions_amount ON transactions (amount);
 CREATE INDEX transactions_last4 ON transactions (last4) WHERE last4 IS NOT NULL;
 -- Every search reads a GIN index's whole pending list, so it is kept short.
 CREATE INDEX transactions_words ON transactions USING gin (array_to_tsvector(string_to_array(ltrim(words), ' ')))
-    WITH (gin_pending_list_limit = 512) WHERE words IS NOT NULL;
+    WITH (gin_pending_list_limit = 512);
 CREATE INDEX transactions_tags ON transactions USING gin (tags)
     WITH (gin_pending_list_limit = 128) WHERE tags IS NOT NULL;
 CREATE INDEX transactions_rules ON transactions USING gin (rules)

@@ -1,0 +1,112 @@
+"""All that differs between stock PostgreSQL and TimescaleDB: DDL, and the verbs that move data."""
+
+from datetime import datetime
+from typing import Protocol
+
+from swipewatch.db.rollups import Rollup
+from swipewatch.domain.time import Span
+
+
+class Backend(Protocol):
+    """Each method gives statements to run one by one, outside any transaction unless it says otherwise."""
+
+    name: str
+
+    def create(self, rollup: Rollup) -> list[str]:
+        """These can run in a transaction."""
+
+    def drop(self, rollup: Rollup) -> list[str]:
+        """These can run in a transaction."""
+
+    def refresh(self, rollup: Rollup, span: Span) -> list[str]: ...
+
+    def forget(self, table: str, before: datetime) -> list[str]:
+        """Frees what `table` holds from before a time. Some of it may be left for a later call."""
+
+    def compress(self, before: datetime) -> list[str]: ...
+
+
+class Stock:
+    name = "stock PostgreSQL, with rollup tables"
+
+    def create(self, rollup: Rollup) -> list[str]:
+        return [
+            f"CREATE TABLE {rollup.name} AS {rollup.select(self._bucket(rollup))} WITH NO DATA",
+            f"CREATE INDEX ON {rollup.name} (occurred_at)",
+            *_lookup_index(rollup),
+        ]
+
+    def drop(self, rollup: Rollup) -> list[str]:
+        return [f"DROP TABLE IF EXISTS {rollup.name}"]
+
+    def refresh(self, rollup: Rollup, span: Span) -> list[str]:
+        within = f"t.occurred_at >= {_literal(span.start)} AND t.occurred_at < {_literal(span.end)}"
+        # One string is one transaction. Its lock lets readers by, but not a second refresher.
+        return [
+            f"LOCK {rollup.name} IN SHARE ROW EXCLUSIVE MODE; SET LOCAL work_mem = '128MB'; SET LOCAL jit = off;"
+            f"DELETE FROM {rollup.name} AS t WHERE {within};"
+            f"INSERT INTO {rollup.name} {rollup.select(self._bucket(rollup), within)} ORDER BY 1"
+        ]
+
+    def forget(self, table: str, before: datetime) -> list[str]:
+        return [f"DELETE FROM {table} WHERE occurred_at < {_literal(before)}"]
+
+    def compress(self, before: datetime) -> list[str]:
+        return []
+
+    @staticmethod
+    def _bucket(rollup: Rollup) -> str:
+        return f"date_trunc('{rollup.grain}', t.occurred_at AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
+
+
+class Timescale:
+    name = "TimescaleDB, with continuous aggregates"
+    SET_UP = (
+        "SELECT create_hypertable('transactions', by_range('occurred_at', interval '30 days'),"
+        " create_default_indexes => false, migrate_data => true)",
+        "ALTER TABLE transactions SET (timescaledb.enable_columnstore, timescaledb.segmentby = '',"
+        " timescaledb.orderby = 'occurred_at, seq')",
+    )
+
+    def create(self, rollup: Rollup) -> list[str]:
+        # Materialised only: real-time aggregates hide a late row, so the planner adds raw rows itself.
+        options = (
+            "timescaledb.continuous, timescaledb.materialized_only, timescaledb.create_group_indexes = false"
+        )
+        bucket = f"time_bucket(interval '1 {rollup.grain}', t.occurred_at)"
+        chunk = "1 day" if rollup.recent else "360 days"
+        return [
+            f"CREATE MATERIALIZED VIEW {rollup.name} WITH ({options}) AS {rollup.select(bucket)} WITH NO DATA",
+            f"SELECT set_chunk_time_interval('{rollup.name}', interval '{chunk}')",
+            *_lookup_index(rollup),
+        ]
+
+    def drop(self, rollup: Rollup) -> list[str]:
+        return [f"DROP MATERIALIZED VIEW IF EXISTS {rollup.name} CASCADE"]
+
+    def refresh(self, rollup: Rollup, span: Span) -> list[str]:
+        return [
+            f"CALL refresh_continuous_aggregate('{rollup.name}', {_literal(span.start)}, {_literal(span.end)})"
+        ]
+
+    def forget(self, table: str, before: datetime) -> list[str]:
+        return [f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"]
+
+    def compress(self, before: datetime) -> list[str]:
+        return [
+            "SELECT compress_chunk(chunk, if_not_compressed => true) "
+            f"FROM show_chunks('transactions', older_than => {_literal(before)}) AS chunk"
+        ]
+
+
+def backend(timescale: bool) -> Backend:
+    return Timescale() if timescale else Stock()
+
+
+def _lookup_index(rollup: Rollup) -> list[str]:
+    lookup = rollup.family.lookup
+    return [f"CREATE INDEX ON {rollup.name} ({lookup}, occurred_at)"] if lookup else []
+
+
+def _literal(instant: datetime) -> str:
+    return f"timestamptz '{instant.isoformat()}'"

@@ -1,0 +1,128 @@
+"""Connections to PostgreSQL."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import asyncpg
+import msgspec
+
+from swipewatch.domain.problems import Refusal, Unavailable
+from swipewatch.domain.transaction import Label, Outcome, Status
+from swipewatch.settings import Settings
+
+if TYPE_CHECKING:
+    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    Pool: TypeAlias = asyncpg.Pool[asyncpg.Record]
+else:
+    Connection, Pool = asyncpg.pool.PoolConnectionProxy, asyncpg.Pool
+
+IS_TIMESCALE = "SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'timescaledb')"
+
+_POOL_SIZE = 8
+_WAIT_SECONDS = 30
+_ENUMS: dict[str, type[StrEnum]] = {"status": Status, "label": Label, "outcome": Outcome}
+_OUTAGES = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+)
+
+
+@dataclass(frozen=True)
+class Database:
+    """Two pools, so that slow reports can't take the connections that decisions need."""
+
+    settings: Settings
+    timescale: bool
+    quick: Pool
+    reports: Pool
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
+        async with AsyncExitStack() as stack:
+            quick = await stack.enter_async_context(_pool(settings))
+            reports = await stack.enter_async_context(_pool(settings))
+            yield cls(settings, await quick.fetchval(IS_TIMESCALE), quick, reports)
+
+    async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
+        async with self.connection() as connection:
+            return await connection.fetch(sql, *arguments)
+
+    @asynccontextmanager
+    async def connection(self, pool: Pool | None = None) -> AsyncIterator[Connection]:
+        try:
+            async with (pool or self.quick).acquire(timeout=_WAIT_SECONDS) as connection:
+                yield connection
+        except asyncpg.QueryCanceledError as error:
+            limit = f"the query ran past the limit of {self.settings.statement_seconds:g} seconds"
+            raise Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT") from error
+        except TimeoutError as error:
+            raise Unavailable("the database is too busy: try again shortly") from error
+        except _OUTAGES as error:
+            raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Connection]:
+        """A connection on which every statement sees the same data."""
+        begin = (
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+            # A generic plan can't know how wide a range or how rare a key is, and scans every chunk.
+            "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';"
+            f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
+        )
+        async with self.connection(self.reports) as connection, transaction(connection, begin):
+            yield connection
+
+
+@asynccontextmanager
+async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]:
+    """Unlike asyncpg's own, this one's first round trip can carry more statements than BEGIN."""
+    try:
+        await connection.execute(begin)
+        yield
+    except BaseException:
+        with suppress(asyncpg.InterfaceError, *_OUTAGES):
+            await connection.execute("ROLLBACK")
+        raise
+    await connection.execute("COMMIT")
+
+
+def _pool(settings: Settings) -> Pool:
+    return asyncpg.create_pool(
+        settings.database_url,
+        min_size=0,
+        max_size=_POOL_SIZE,
+        max_queries=10**9,
+        statement_cache_size=0 if settings.pgbouncer else 256,
+        init=_set_codecs,
+        reset=_keep_as_is,
+    )
+
+
+async def _set_codecs(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    await connection.set_type_codec(
+        "jsonb", schema="pg_catalog", encoder=_encode_json, decoder=_decode_json, format="binary"
+    )
+    schema = await connection.fetchval("SELECT current_schema()")
+    for name, enum in _ENUMS.items():
+        members = {member.encode(): member for member in enum}
+        await connection.set_type_codec(
+            name, schema=schema, encoder=str.encode, decoder=members.__getitem__, format="binary"
+        )
+
+
+def _encode_json(value: object) -> bytes:
+    return b"\x01" + msgspec.json.encode(value)  # The first byte is jsonb's version.
+
+
+def _decode_json(data: bytes) -> Any:
+    return msgspec.json.decode(data[1:])
+
+
+async def _keep_as_is(_: object) -> None:
+    """We leave nothing in a session, so asyncpg's reset would only cost a round trip."""

@@ -1,0 +1,103 @@
+"""Brings a database up to date: migrations, then the declared rollups, then the check of the secret key."""
+
+from importlib.resources import files
+
+import psycopg
+
+from swipewatch.db.backends import Backend, Timescale, backend
+from swipewatch.db.database import IS_TIMESCALE
+from swipewatch.db.rollups import ROLLUPS
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.secret import Secret
+from swipewatch.settings import Settings
+
+Connection = psycopg.Connection[tuple[object, ...]]
+
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
+_OLDEST_SERVER = 150000
+# The extension refuses to be created unless its library is loaded, and then it has this setting.
+_TIMESCALE_LOADED = "SELECT current_setting('timescaledb.max_background_workers', true) IS NOT NULL"
+
+
+def migrate(settings: Settings) -> None:
+    """One transaction under one lock: of instances that start together, one does the work."""
+    try:
+        connection = psycopg.connect(settings.database_url, prepare_threshold=None)
+    except psycopg.Error as error:
+        raise Refusal(f"can't connect to PostgreSQL: {error}".strip(), code="UNAVAILABLE") from error
+    with connection:
+        _check_server(connection)
+        connection.execute(_LOCK)
+        _apply_migrations(connection)
+        _build_rollups(connection, backend(bool(_value(connection, IS_TIMESCALE))))
+        _check_key(connection, Secret(settings.secret_key))
+
+
+def _check_server(connection: Connection) -> None:
+    if connection.info.server_version < _OLDEST_SERVER:
+        raise Refusal(f"Swipewatch needs PostgreSQL {_OLDEST_SERVER // 10000} or later")
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise Refusal(f"the database's encoding is {encoding}: create it with ENCODING 'UTF8'")
+
+
+def _apply_migrations(connection: Connection) -> None:
+    scripts = {
+        script.name.removesuffix(".sql"): script
+        for script in files(__package__).joinpath("migrations").iterdir()
+    }
+    connection.execute(
+        "CREATE TABLE IF NOT EXISTS migrations (name text PRIMARY KEY, applied_at timestamptz DEFAULT now())"
+    )
+    applied = {str(name) for (name,) in connection.execute("SELECT name FROM migrations")}
+    if unknown := applied - scripts.keys():
+        raise Refusal(
+            f"the database was written by a newer Swipewatch (it has migration {max(unknown)}): upgrade"
+        )
+    for name in sorted(scripts.keys() - applied):
+        connection.execute(scripts[name].read_bytes())
+        connection.execute("INSERT INTO migrations (name) VALUES (%s)", [name])
+    if not applied and _value(connection, _TIMESCALE_LOADED):
+        for statement in ("CREATE EXTENSION IF NOT EXISTS timescaledb", *Timescale.SET_UP):
+            connection.execute(statement)
+
+
+def _build_rollups(connection: Connection, backend: Backend) -> None:
+    """Builds each rollup that is new or declared anew, and marks all of it stale."""
+    built = {
+        name: definition for name, definition in connection.execute("SELECT name, definition FROM rollups")
+    }
+    changed = {
+        rollup.name for rollup in ROLLUPS if built.get(rollup.name) != ";".join(backend.create(rollup))
+    }
+    for rollup in ROLLUPS:
+        if changed.isdisjoint(rollup.lineage):
+            continue
+        if rollup.name in built and _value(connection, "SELECT kept_from > 'epoch' FROM store"):
+            raise Refusal(
+                f"{rollup.name} can't be rebuilt: retention has dropped rows that only it remembers"
+            )
+        for statement in (*backend.drop(rollup), *backend.create(rollup)):
+            connection.execute(statement.encode())
+        connection.execute(
+            "INSERT INTO rollups VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET definition = excluded.definition",
+            [rollup.name, ";".join(backend.create(rollup))],
+        )
+        connection.execute(
+            "INSERT INTO stale (rollup, spans) SELECT %s, tstzmultirange(tstzrange(earliest, latest, '[]')) "
+            "FROM store WHERE earliest IS NOT NULL",
+            [rollup.name],
+        )
+
+
+def _check_key(connection: Connection, secret: Secret) -> None:
+    check = secret.digest("key check", b"")
+    connection.execute("UPDATE store SET key_check = %s WHERE key_check IS NULL", [check])
+    if _value(connection, "SELECT key_check FROM store") != check:
+        raise Refusal(
+            "SWIPEWATCH_SECRET_KEY is not the key that this database was made with. "
+            "Under another key every card would look new, so set the original one."
+        )
+
+
+def _value(connection: Connection, sql: str) -> object:
+    return connection.execute(sql.encode()).fetchall()[0][0]

@@ -1,0 +1,116 @@
+"""The rollups, declared once for both back ends.
+
+A rollup names its columns as `transactions` does, with `occurred_at` for the start of the bucket. So a
+filter's SQL runs unchanged on any rollup that has the filter's columns.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from swipewatch.db import totals
+from swipewatch.db.totals import Total
+from swipewatch.domain.calendar import Grain, inward
+from swipewatch.domain.time import EARLIEST, Span
+
+# Today is never a whole day, so every large rollup needs hours. But for a merchant or a BIN those are
+# nearly as many as the rows, and are kept only this long.
+RECENT = timedelta(days=3)
+
+
+@dataclass(frozen=True, eq=False)
+class Rollup:
+    family: "Family"
+    grain: Grain
+    source: "Rollup | None"  # None: made from the raw rows.
+    recent: bool = False
+
+    @cached_property
+    def name(self) -> str:
+        return f"{self.family.name}_by_{self.grain.lower()}"
+
+    @cached_property
+    def lineage(self) -> tuple[str, ...]:
+        """Itself and all that it is made from. Where any of them is stale, so is it."""
+        return (self.name, *(self.source.lineage if self.source else ()))
+
+    def held(self, horizon: datetime) -> Span:
+        """The buckets that it stores."""
+        return inward(Span(horizon - RECENT if self.recent else EARLIEST, horizon), self.grain)
+
+    def select(self, bucket: str, condition: str = "true") -> str:
+        """The query that defines it. `bucket` rounds `t.occurred_at` down to the grain."""
+        keys = [f"t.{column}" for column in self.family.columns]
+        sums = [
+            f"{total.over(f't.{name}' if self.source else total.term)} AS {name}"
+            for name, total in self.family.part.totals.items()
+        ]
+        table, rows = (self.source.name, "true") if self.source else ("transactions", self.family.part.rows)
+        return (
+            f"SELECT {', '.join([f'{bucket} AS occurred_at', *keys, *sums])} FROM {table} AS t "
+            f"WHERE {rows} AND {condition} GROUP BY {', '.join([bucket, *keys])}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Totals that are taken over the same rows."""
+
+    rows: str
+    totals: Mapping[str, Total]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The same totals by the same columns, at several grains, each made from the one before."""
+
+    name: str
+    part: Part
+    columns: tuple[str, ...]
+    grains: tuple[Grain, ...]
+    recent_hours: bool = False
+    lookup: str | None = None  # The expression to index, for one merchant's or one BIN's buckets.
+
+    @cached_property
+    def rollups(self) -> tuple[Rollup, ...]:
+        """Finest first."""
+        chain: list[Rollup] = []
+        for grain in self.grains:
+            chain.append(Rollup(self, grain, chain[-1] if chain else None))
+        hours = [Rollup(self, Grain.HOUR, None, recent=True)] if self.recent_hours else []
+        return (*hours, *chain)
+
+
+TRAFFIC = Part("true", totals.TRAFFIC)
+FRAUD = Part("t.label = 'FRAUD'", totals.FRAUD)
+
+# Smallest first: a query takes the first family that has its columns.
+FAMILIES = (
+    Family("totals", TRAFFIC, ("currency",), (Grain.MINUTE, Grain.HOUR, Grain.DAY, Grain.YEAR)),
+    Family("fraud", FRAUD, ("currency",), (Grain.DAY,)),
+    Family(
+        "segments",
+        TRAFFIC,
+        ("currency", "status", "outcome", "network", "type", "category"),
+        (Grain.DAY, Grain.MONTH),
+        recent_hours=True,
+    ),
+    Family(
+        "bins",
+        TRAFFIC,
+        ("currency", "bin"),
+        (Grain.DAY, Grain.MONTH),
+        recent_hours=True,
+        lookup="left(bin, 6)",
+    ),
+    Family(
+        "merchants",
+        TRAFFIC,
+        ("currency", "merchant"),
+        (Grain.DAY, Grain.MONTH, Grain.YEAR),
+        recent_hours=True,
+        lookup="merchant",
+    ),
+)
+ROLLUPS = tuple(rollup for family in FAMILIES for rollup in family.rollups)

@@ -1,0 +1,51 @@
+"""The SQL of each of `domain.metrics.Totals`. Rollups and queries are both made from this table."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from swipewatch.domain.metrics import RISK_SCALE
+
+
+@dataclass(frozen=True)
+class Total:
+    term: str  # What one transaction `t` contributes. NULL is nothing.
+    sql_type: Literal["bigint", "numeric"]
+    fold: Literal["sum", "min", "max"] = "sum"
+
+    def over(self, terms: str) -> str:
+        return f"{self.fold}({terms})::{self.sql_type}"
+
+
+def _count(condition: str) -> Total:
+    return Total(f"CASE WHEN {condition} THEN 1 END", "bigint")
+
+
+def _sum(value: str, condition: str) -> Total:
+    return Total(f"CASE WHEN {condition} THEN {value} END", "numeric")
+
+
+_FLAGGED = "t.outcome IN ('REVIEW', 'BLOCK')"
+
+# Over every transaction.
+TRAFFIC = {
+    "count": Total("1", "bigint"),
+    "approved_count": _count("t.status = 'APPROVED'"),
+    "declined_count": _count("t.status = 'DECLINED'"),
+    "flagged_count": _count(_FLAGGED),
+    "high_risk_count": _count("t.risk_score > 60"),
+    "risk_count": _count("t.risk_score IS NOT NULL"),
+    "risk_total": Total(f"(t.risk_score * {RISK_SCALE})::bigint", "numeric"),
+    "total": Total("t.amount", "numeric"),
+    "approved_total": _sum("t.amount", "t.status = 'APPROVED'"),
+    "absolute_total": Total("abs(t.amount)", "numeric"),
+    "flagged_total": _sum("abs(t.amount)", _FLAGGED),
+    "min": Total("t.amount", "numeric", "min"),
+    "max": Total("t.amount", "numeric", "max"),
+}
+# Over those labelled FRAUD. Labels come months late: kept apart, they leave the large rollups clean.
+FRAUD = {
+    "fraud_count": Total("1", "bigint"),
+    "fraud_total": Total("abs(t.amount)", "numeric"),
+    "fraud_loss": _sum("abs(t.amount)", "t.status IS DISTINCT FROM 'DECLINED'"),
+}
+TOTALS = TRAFFIC | FRAUD

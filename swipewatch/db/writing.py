@@ -1,0 +1,88 @@
+"""The one way to change what queries can see: a transaction under the write lock.
+
+The lock orders all writes. So `seq` and `store.version` go up in the order of commit, a cursor on either
+misses nothing, and a decision sees every transaction that arrived before it.
+"""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from datetime import UTC, date, datetime
+
+import asyncpg
+
+from swipewatch.db.database import Connection, Database, transaction
+from swipewatch.db.rollups import FRAUD, ROLLUPS, Rollup
+from swipewatch.domain.calendar import Grain, buckets, coarsen
+from swipewatch.domain.time import Span
+
+# The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
+_STATE = "SELECT version, topics, arrivals, horizon, kept_from FROM store"
+_FINISH = """
+    WITH days AS (
+        INSERT INTO day_versions SELECT unnest($1::date[]), $2
+        ON CONFLICT (day) DO UPDATE SET version = excluded.version
+    )
+    UPDATE store SET version = $2, topics = $3, arrivals = $4,
+        earliest = least(earliest, $5), latest = greatest(latest, $6)
+"""
+_MARK = "INSERT INTO stale (rollup, spans) SELECT unnest($1::text[]), $2"
+_FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
+_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.part is FRAUD]
+
+
+class Write:
+    """A write in progress. `version`, `topics` and `arrivals` begin as the last write left them."""
+
+    def __init__(self, connection: Connection, store: asyncpg.Record) -> None:
+        self.connection = connection
+        self.now = datetime.now(UTC)
+        self.version: int = store["version"] + 1
+        self.topics: dict[str, int] = store["topics"]
+        self.arrivals: int = store["arrivals"]
+        self.horizon: datetime = store["horizon"]
+        self.kept_from: datetime = store["kept_from"]
+        self._times: list[datetime] = []
+        self._label_times: list[datetime] = []
+
+    def take_seqs(self, count: int) -> range:
+        self.arrivals += count
+        return range(self.arrivals - count + 1, self.arrivals + 1)
+
+    def changed(self, topic: str) -> None:
+        """Something that is not a transaction changed: "rules", say. Every cached answer is dropped."""
+        self.topics[topic] = self.version
+
+    def touched(self, times: Iterable[datetime], *, labels_only: bool = False) -> None:
+        """Transactions that occurred at these times were added, changed or removed."""
+        (self._label_times if labels_only else self._times).extend(times)
+
+    async def advance_horizon(self, horizon: datetime) -> None:
+        """Hands the buckets that have closed to the refresher."""
+        if horizon > self.horizon:
+            await mark_stale(self.connection, _FROM_RAW_ROWS, [Span(self.horizon, horizon)])
+            await self.connection.execute("UPDATE store SET horizon = $1", horizon)
+
+    async def _finish(self) -> None:
+        for rollups, times in ((_FROM_RAW_ROWS, self._times), (_OF_FRAUD, self._label_times)):
+            late = buckets((time for time in times if time < self.horizon), Grain.MINUTE)
+            await mark_stale(self.connection, rollups, coarsen(late))
+        times = self._times + self._label_times
+        days: set[date] = {time.date() for time in times}
+        ends = min(times, default=None), max(times, default=None)
+        await self.connection.execute(_FINISH, days, self.version, self.topics, self.arrivals, *ends)
+
+
+@asynccontextmanager
+async def writing(db: Database) -> AsyncIterator[Write]:
+    async with db.connection() as connection, transaction(connection, _BEGIN):
+        (store,) = await connection.fetch(_STATE)
+        write = Write(connection, store)
+        yield write
+        await write._finish()
+
+
+async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:
+    if rollups and spans:
+        ranges = [asyncpg.Range(start, end) for start, end in spans]
+        await connection.execute(_MARK, [rollup.name for rollup in rollups], ranges)

@@ -1,0 +1,120 @@
+"""What is computed over a set of transactions, and the totals that it is computed from."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+from swipewatch.domain import money
+from swipewatch.domain.filter import Dimension
+from swipewatch.domain.money import ZERO
+
+# Risk scores are summed as whole billionths. A sum of floats would depend on the order of its terms,
+# and so on whether a rollup or the raw rows gave it.
+RISK_SCALE = 10**9
+
+
+class Totals(Struct, gc=False):
+    """One currency's sums, of which only those asked for are filled in. `db.totals` has their SQL."""
+
+    currency: str = ""
+    count: int = 0
+    approved_count: int = 0
+    declined_count: int = 0
+    flagged_count: int = 0
+    fraud_count: int = 0
+    high_risk_count: int = 0
+    risk_count: int = 0
+    risk_total: Decimal = ZERO
+    total: Decimal = ZERO
+    approved_total: Decimal = ZERO
+    absolute_total: Decimal = ZERO
+    flagged_total: Decimal = ZERO
+    fraud_total: Decimal = ZERO
+    fraud_loss: Decimal = ZERO
+    min: Decimal = ZERO
+    max: Decimal = ZERO
+
+    @property
+    def mean(self) -> Decimal:
+        return money.mean(self.total, self.count)
+
+
+class Metrics(Struct, gc=False):
+    """Counts across currencies, and each currency's amounts."""
+
+    amounts: Sequence[Totals] = ()
+    count: int = 0
+    approved_count: int = 0
+    declined_count: int = 0
+    flagged_count: int = 0
+    fraud_count: int = 0
+    high_risk_count: int = 0
+    card_count: int = 0
+    merchant_count: int = 0
+
+    @classmethod
+    def of(cls, amounts: Sequence[Totals]) -> "Metrics":
+        metrics = cls(amounts)
+        for totals in amounts:
+            metrics.count += totals.count
+            metrics.approved_count += totals.approved_count
+            metrics.declined_count += totals.declined_count
+            metrics.flagged_count += totals.flagged_count
+            metrics.fraud_count += totals.fraud_count
+            metrics.high_risk_count += totals.high_risk_count
+        return metrics
+
+    @property
+    def approval_rate(self) -> float | None:
+        answered = self.approved_count + self.declined_count
+        return self.approved_count / answered if answered else None
+
+    @property
+    def fraud_rate(self) -> float | None:
+        return self.fraud_count / self.count if self.count else None
+
+    @property
+    def mean_risk_score(self) -> float | None:
+        scored = sum(totals.risk_count for totals in self.amounts)
+        return (
+            sum(int(totals.risk_total) for totals in self.amounts) / (scored * RISK_SCALE) if scored else None
+        )
+
+
+# Counts of different values, which can't be added up from smaller buckets.
+DISTINCT = {"card_count": Dimension.CARD, "merchant_count": Dimension.MERCHANT}
+_DERIVED = {
+    "approval_rate": ("approved_count", "declined_count"),
+    "fraud_rate": ("fraud_count",),
+    "mean_risk_score": ("risk_count", "risk_total"),
+    "mean": ("total",),
+}
+
+
+def ingredients(metrics: Iterable[str]) -> frozenset[str]:
+    """The totals and distinct counts that these fields of `Metrics` and of its amounts are made from."""
+    names = {"count", *(name for metric in metrics for name in _DERIVED.get(metric, (metric,)))}
+    return frozenset(names & {*Totals.__struct_fields__, *DISTINCT} - {"currency"})
+
+
+class Point(Struct, gc=False):
+    start: datetime
+    end: datetime
+    metrics: Metrics
+
+
+class Measure(StrEnum):
+    COUNT = "COUNT"
+    CARD_COUNT = "CARD_COUNT"
+    MERCHANT_COUNT = "MERCHANT_COUNT"
+    APPROVAL_RATE = "APPROVAL_RATE"
+    FRAUD_COUNT = "FRAUD_COUNT"
+    FRAUD_RATE = "FRAUD_RATE"
+    FLAGGED_COUNT = "FLAGGED_COUNT"
+    MEAN_RISK_SCORE = "MEAN_RISK_SCORE"
+    TOTAL_AMOUNT = "TOTAL_AMOUNT"
+    MEAN_AMOUNT = "MEAN_AMOUNT"
+    FRAUD_AMOUNT = "FRAUD_AMOUNT"

@@ -1,0 +1,28 @@
+"""How lists of transactions are ordered, and a place in such a list."""
+
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Direction(StrEnum):
+    ASC = "ASC"
+    DESC = "DESC"
+
+
+class TransactionOrder(StrEnum):
+    OCCURRED_AT = "OCCURRED_AT"
+    AMOUNT = "AMOUNT"
+    RISK_SCORE = "RISK_SCORE"
+
+    @property
+    def column(self) -> str:
+        return self.lower()
+
+
+class Position(NamedTuple):
+    """A transaction's value of the ordering column. Arrival breaks ties, so a position is unique."""
+
+    value: datetime | Decimal | float | None
+    seq: int

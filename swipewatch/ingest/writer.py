@@ -1,0 +1,134 @@
+"""The one writer. Requests that arrive together are decided and committed together."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from swipewatch.db import recording, revisions
+from swipewatch.db.database import Database
+from swipewatch.db.lookups import find_transactions
+from swipewatch.db.revisions import Verdict
+from swipewatch.db.writing import Write, writing
+from swipewatch.domain.problems import Problem, Unavailable
+from swipewatch.domain.transaction import Outcome, Receipt, ReceiptState, Status, Transaction
+from swipewatch.ingest.validate import Draft, Rejection
+
+# How many rows one commit takes, and so how long the write lock is held.
+COMMIT_ROWS = 2_000
+MAX_WAITING_ROWS = 50_000
+
+Checked = Draft | Rejection
+
+_CONFLICT = Problem("CONFLICT", "this id was recorded before with other content", "id")
+
+
+class _Request(NamedTuple):
+    rows: Sequence[Checked]
+    receipts: asyncio.Future[list[Receipt]]
+
+
+class Writer:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._waiting: deque[_Request] = deque()
+        self._waiting_rows = 0
+        self._working: asyncio.Task[None] | None = None
+
+    async def record(self, rows: Sequence[Checked]) -> list[Receipt]:
+        """Stores and decides live transactions. A receipt for each, in order, follows the commit."""
+        if self._waiting_rows > MAX_WAITING_ROWS:
+            raise Unavailable(f"more than {MAX_WAITING_ROWS:,} transactions are waiting: try again shortly")
+        request = _Request(rows, asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
+        self._waiting_rows += len(rows)
+        if self._working is None or self._working.done():
+            self._working = asyncio.create_task(self._work())
+        return await request.receipts
+
+    async def load(self, rows: Sequence[Checked]) -> list[Receipt]:
+        """Stores history, undecided, in one commit."""
+        async with writing(self._db) as write:
+            return await _store(write, rows, live=False)
+
+    async def drain(self) -> None:
+        if self._working is not None:
+            await self._working
+
+    async def _work(self) -> None:
+        while self._waiting:
+            requests = self._take()
+            try:
+                async with writing(self._db) as write:
+                    receipts = iter(await _store(write, [row for r in requests for row in r.rows], live=True))
+            except Exception as error:
+                for request in requests:
+                    if not request.receipts.done():
+                        request.receipts.set_exception(error)
+                continue
+            for request in requests:
+                own = [next(receipts) for _ in request.rows]
+                if not request.receipts.done():
+                    request.receipts.set_result(own)
+
+    def _take(self) -> list[_Request]:
+        requests, rows = [], 0
+        while self._waiting and rows < COMMIT_ROWS:
+            requests.append(self._waiting.popleft())
+            rows += len(requests[-1].rows)
+        self._waiting_rows -= rows
+        return requests
+
+
+async def _store(write: Write, rows: Sequence[Checked], *, live: bool) -> list[Receipt]:
+    ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
+    digests = {
+        id: entry.digest for id, entry in (await recording.find_entries(write.connection, ids)).items()
+    }
+    stored = await find_transactions(write.connection, list(digests)) if digests else {}
+    receipts: list[Receipt] = []
+    new: list[Transaction] = []
+    repeats: list[tuple[Transaction, Transaction]] = []
+    for row in rows:
+        if isinstance(row, Rejection):
+            receipts.append(Receipt(row.transaction_id, ReceiptState.REJECTED, errors=row.errors))
+            continue
+        sent = row.transaction
+        if sent.label and sent.labelled_at is None:
+            sent.labelled_at = write.now
+        if sent.id in digests and digests[sent.id] != row.digest:
+            receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(_CONFLICT,)))
+        elif sent.occurred_at < write.kept_from:
+            receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(behind_retention(write),)))
+        elif sent.id in digests:
+            repeats.append((stored[sent.id], sent))
+            receipts.append(Receipt(sent.id, ReceiptState.DUPLICATE, stored[sent.id]))
+        else:
+            digests[sent.id], stored[sent.id] = row.digest, sent
+            new.append(sent)
+            receipts.append(Receipt(sent.id, ReceiptState.RECORDED, sent))
+    if new:
+        for transaction, seq in zip(new, write.take_seqs(len(new)), strict=True):
+            transaction.seq, transaction.received_at = seq, write.now
+            transaction.outcome = Outcome.ALLOW if live else None
+        await recording.insert(write, new, [digests[transaction.id] for transaction in new])
+    await _fill_in(write, repeats)
+    return receipts
+
+
+async def _fill_in(write: Write, repeats: list[tuple[Transaction, Transaction]]) -> None:
+    """A repeat brings a status or a label where there is none yet. The first to bring one wins."""
+    statuses: dict[int, tuple[Transaction, Status]] = {}
+    labels: dict[int, tuple[Transaction, Verdict]] = {}
+    for stored, sent in repeats:
+        if sent.status and not stored.status:
+            statuses.setdefault(stored.seq, (stored, sent.status))
+        if sent.label and not stored.label:
+            labels.setdefault(stored.seq, (stored, Verdict(sent.label, sent.labelled_at or write.now)))
+    await revisions.change_statuses(write, list(statuses.values()))
+    await revisions.change_labels(write, list(labels.values()))
+
+
+def behind_retention(write: Write) -> Problem:
+    message = f"it occurred before {write.kept_from:%Y-%m-%d}, and retention has closed that history"
+    return Problem("BEHIND_RETENTION", message, "occurredAt")

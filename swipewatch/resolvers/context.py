@@ -1,0 +1,32 @@
+"""What one request, or one event of a subscription, knows and has read."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from swipewatch.domain.caller import Caller
+from swipewatch.domain.time import Span
+from swipewatch.resolvers.runtime import Runtime
+
+
+@dataclass(slots=True)
+class Footprint:
+    """What an answer depends on, beside the topics: how the cache knows when it has gone stale."""
+
+    # A change to a transaction that occurred in one of these may change the answer.
+    spans: set[Span] = field(default_factory=set)
+    # The whole second that stood for "now", if the answer used it. It holds until that second comes.
+    clock: datetime | None = None
+
+
+@dataclass(slots=True)
+class Context:
+    runtime: Runtime
+    caller: Caller
+    footprint: Footprint = field(default_factory=Footprint)
+    points: int = 0  # Of all its series so far.
+
+    def now(self) -> datetime:
+        """The next whole second: the same for every field of the request."""
+        if self.footprint.clock is None:
+            self.footprint.clock = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
+        return self.footprint.clock

@@ -1,0 +1,43 @@
+"""What one process holds for as long as it runs."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from swipewatch.db.database import Database
+from swipewatch.domain.secret import Secret
+from swipewatch.ingest.validate import Validator
+from swipewatch.ingest.writer import Writer
+from swipewatch.resolvers.batcher import Batcher
+from swipewatch.settings import Settings
+
+T = TypeVar("T")
+
+
+class Runtime:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self.settings = settings
+        self.db = db
+        self.secret = Secret(settings.secret_key)
+        self.validator = Validator(self.secret, settings.currency)
+        self.writer = Writer(db)
+        self.batcher = Batcher(db)
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, factory: Callable[["Runtime"], T]) -> T:
+        """`factory(self)`, made on first use: for state that a higher layer keeps for each process."""
+        if factory not in self._shared:
+            self._shared[factory] = factory(self)
+        made: T = self._shared[factory]
+        return made
+
+
+@asynccontextmanager
+async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
+    """The database must be migrated already."""
+    async with Database.open(settings) as db:
+        runtime = Runtime(settings, db)
+        try:
+            yield runtime
+        finally:
+            await runtime.writer.drain()
