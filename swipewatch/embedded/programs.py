@@ -46,7 +46,7 @@ def supply_openmp() -> None:
         ctypes.CDLL("libgomp.so.1")
     except OSError:
         folder = programs("libgomp").with_name("lib")
-        ctypes.CDLL(folder / "libgomp.so.1")
+        ctypes.CDLL(str(folder / "libgomp.so.1"))
         paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(folder)])
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(paths)  # For the processes that this one starts.
 
