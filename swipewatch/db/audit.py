@@ -1,14 +1,14 @@
 """The audit log: who changed what."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from swipewatch.db.writing import Write
+from swipewatch.db.database import Database
+from swipewatch.db.writing import Write
+from swipewatch.domain.keys import AuditEntry
 
 
 async def audit(
-    write: "Write",
+    write: Write,
     author: str,
     action: str,
     subject: str | None = None,
@@ -23,3 +23,22 @@ async def audit(
         subject,
         dict(detail or {}),
     )
+
+
+async def audit_entries(
+    db: Database, *, action: str | None, author: str | None, subject: str | None, before: int | None, limit: int
+) -> list[AuditEntry]:
+    """The newest first. None matches anything."""
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(
+            """SELECT id, at, author, action, subject, detail FROM audit_log
+            WHERE ($1::text IS NULL OR action = $1) AND ($2::text IS NULL OR author = $2)
+              AND ($3::text IS NULL OR subject = $3) AND ($4::bigint IS NULL OR id < $4)
+            ORDER BY id DESC LIMIT $5""",
+            action,
+            author,
+            subject,
+            before,
+            limit,
+        )
+    return [AuditEntry(*row) for row in rows]
