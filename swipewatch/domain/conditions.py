@@ -1,0 +1,222 @@
+"""The rule language's vocabulary, and its syntax tree: checked for type, hashable, free of source text."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+# Computed numbers this close count as equal, so that 3 * (10 / 3) == 10 in every back end.
+NEAR, NEAR_SHARE = 1e-9, 1e-14
+# The text of an attribute that can be read as a number. Python and PostgreSQL both use this pattern.
+NUMERIC = r"-?[0-9]{1,30}(\.[0-9]{1,30})?"
+
+
+class Kind(StrEnum):
+    """A value's type, named as an error message names it."""
+
+    NUMBER = "a number"
+    TEXT = "text"
+    TRUTH = "true or false"
+    TIME = "a time"
+    TEXTS = "a list of texts"
+
+
+class Name(NamedTuple):
+    kind: Kind
+    meaning: str
+
+
+FIELDS = {
+    "id": Name(Kind.TEXT, "The sender's id."),
+    "occurred_at": Name(Kind.TIME, 'Compare it with a time such as "2024-05-01T00:00:00Z".'),
+    "amount": Name(Kind.NUMBER, "Signed, in the transaction's own currency."),
+    "currency": Name(Kind.TEXT, "The ISO 4217 code."),
+    "card": Name(Kind.TEXT, "Compare it with a card number, a token or a card's id."),
+    "bin": Name(Kind.TEXT, "The card's first six digits."),
+    "bin8": Name(Kind.TEXT, "The card's first eight digits, where they are kept."),
+    "last4": Name(Kind.TEXT, "The card's last four digits."),
+    "network": Name(Kind.TEXT, "VISA, MASTERCARD, AMEX, ..."),
+    "account": Name(Kind.TEXT, "The account's id."),
+    "merchant": Name(Kind.TEXT, "The merchant's name."),
+    "category": Name(Kind.TEXT, "The category's id."),
+    "type": Name(Kind.TEXT, "The sender's type of transaction."),
+    "location": Name(Kind.TEXT, "The place, in words."),
+    "latitude": Name(Kind.NUMBER, "In degrees."),
+    "longitude": Name(Kind.NUMBER, "In degrees."),
+    "status": Name(Kind.TEXT, "APPROVED or DECLINED, as it stood at the time."),
+    "risk_score": Name(Kind.NUMBER, "The sender's score, or else the model's: 0 to 100."),
+    "score": Name(Kind.NUMBER, "The active model's chance of fraud: 0 to 100."),
+    "tags": Name(Kind.TEXTS, 'As in: "Suspicious" in tags.'),
+    "items": Name(Kind.TEXTS, 'The names of the items, as in: "gift card" in items.'),
+    "notes": Name(Kind.TEXT, 'As in: "refund" in notes.'),
+    "hour": Name(Kind.NUMBER, "The hour of the day in UTC: 0 to 23."),
+    "weekday": Name(Kind.NUMBER, "The day of the week in UTC: 1 (Monday) to 7."),
+}
+
+
+class Expression(Struct, frozen=True, cache_hash=True):
+    """A node of the tree. Two that say the same are equal, so a shared part is computed once."""
+
+
+class Number(Expression, frozen=True):
+    value: Decimal  # A time is a number of microseconds since 1970.
+
+
+class Text(Expression, frozen=True):
+    value: str
+
+
+class Truth(Expression, frozen=True):
+    value: bool
+
+
+class Field(Expression, frozen=True):
+    name: str  # One of FIELDS. Code may also read "label", which no condition can.
+
+
+class Attribute(Expression, frozen=True):
+    """Attributes have no declared type, so each use says how it reads one. What doesn't fit is missing."""
+
+    path: tuple[str, ...]
+    kind: Kind
+
+
+class Arithmetic(Expression, frozen=True):
+    operator: Literal["+", "-", "*", "/", "%"]
+    left: Expression
+    right: Expression
+
+
+class Absolute(Expression, frozen=True):
+    value: Expression
+
+
+class Length(Expression, frozen=True):
+    value: Expression
+
+
+class Comparison(Expression, frozen=True):
+    operator: Literal["<", "<=", "==", "!=", ">=", ">"]
+    left: Expression
+    right: Expression
+
+    @property
+    def computed(self) -> bool:
+        """Whether a side may carry a rounding error, and so is compared within NEAR."""
+        return any(isinstance(node, Arithmetic) for node in walk(self))
+
+
+class Among(Expression, frozen=True):
+    """The text, or one of the texts, is one of `options`, which are folded (see `domain.lists`)."""
+
+    value: Expression
+    options: frozenset[str]
+
+
+class InList(Expression, frozen=True):
+    """The text, or one of the texts, is an item of a saved list."""
+
+    value: Expression
+    name: str
+    salt: bytes  # See `domain.lists.number_key`.
+
+    def __repr__(self) -> str:
+        return f"InList({self.value!r}, {self.name!r})"
+
+
+class Contains(Expression, frozen=True):
+    value: Expression
+    part: str  # In lower case.
+    place: Literal["anywhere", "startswith", "endswith"]
+
+
+class Present(Expression, frozen=True):
+    value: Expression
+
+
+class Not(Expression, frozen=True):
+    value: Expression
+
+
+class And(Expression, frozen=True):
+    parts: tuple[Expression, ...]
+
+
+class Or(Expression, frozen=True):
+    parts: tuple[Expression, ...]
+
+
+class Hash(Expression, frozen=True):
+    """64 bits that stand for a text. Never written in a condition: windows group by it."""
+
+    value: Expression
+
+
+ALWAYS_TRUE = Truth(True)
+
+
+class Window(Expression, frozen=True):
+    """A function of the transactions that share `by` with the judged one, in (t - offset - over, t - offset]."""
+
+    function: str
+    by: tuple[Expression, ...]
+    over: timedelta
+    of: Expression | None = None
+    where: Expression = ALWAYS_TRUE
+    prior: bool = False
+    offset: timedelta = timedelta()
+    calendar: bool = False  # `over` is the UTC hour or day that holds t.
+
+
+AMOUNT, CURRENCY, OCCURRED_AT = Field("amount"), Field("currency"), Field("occurred_at")
+SCORE, RISK_SCORE, STATUS = Field("score"), Field("risk_score"), Field("status")
+IS_FRAUD = Comparison("==", Field("label"), Text("FRAUD"))
+
+
+def children(node: Expression) -> Iterator[Expression]:
+    for value in astuple(node):
+        yield from (
+            part for part in (value if isinstance(value, tuple) else [value]) if isinstance(part, Expression)
+        )
+
+
+def walk(node: Expression) -> Iterator[Expression]:
+    """The node and all below it."""
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def kind_of(node: Expression) -> Kind:
+    match node:
+        case Field(name):
+            return FIELDS[name].kind if name in FIELDS else Kind.TEXT
+        case Attribute(_, kind):
+            return kind
+        case Text():
+            return Kind.TEXT
+        case Number() | Arithmetic() | Absolute() | Length() | Window() | Hash():
+            return Kind.NUMBER
+    return Kind.TRUTH
+
+
+def all_of(*parts: Expression) -> Expression:
+    left = tuple(dict.fromkeys(part for part in parts if part != ALWAYS_TRUE))
+    return And(left) if len(left) > 1 else left[0] if left else ALWAYS_TRUE
+
+
+def any_of(*parts: Expression) -> Expression:
+    left = tuple(dict.fromkeys(parts))
+    return (
+        ALWAYS_TRUE
+        if ALWAYS_TRUE in left
+        else Or(left)
+        if len(left) > 1
+        else left[0]
+        if left
+        else Truth(False)
+    )
