@@ -26,11 +26,15 @@ async def set_status(db: Database, ids: Sequence[str], status: Status) -> Revise
 
 
 async def set_labels(db: Database, verdicts: Mapping[str, Verdict]) -> Revised:
-    """Labels each id. Saying the same again changes nothing, so the label stays known from the first time."""
     async with writing(db) as write:
-        found = await _find(write, list(verdicts))
-        changes = [(t, verdicts[t.id]) for t in found.transactions]
-        await revisions.change_labels(write, [change for t, v in changes if (change := _news(t, v))])
+        return await apply_labels(write, verdicts)
+
+
+async def apply_labels(write: Write, verdicts: Mapping[str, Verdict]) -> Revised:
+    """Labels each id. Saying the same again changes nothing, so the label stays known from the first time."""
+    found = await _find(write, list(verdicts))
+    changes = [(t, verdicts[t.id]) for t in found.transactions]
+    await revisions.change_labels(write, [change for t, v in changes if (change := _news(t, v))])
     return found
 
 

@@ -49,7 +49,7 @@ class Writer:
     async def load(self, rows: Sequence[Checked]) -> list[Receipt]:
         """Stores history, undecided, in one commit."""
         async with writing(self._db) as write:
-            return await _store(write, rows, live=False)
+            return await store(write, rows)
 
     async def drain(self) -> None:
         if self._working is not None:
@@ -60,7 +60,7 @@ class Writer:
             requests = self._take()
             try:
                 async with writing(self._db) as write:
-                    receipts = iter(await _store(write, [row for r in requests for row in r.rows], live=True))
+                    receipts = iter(await store(write, [row for r in requests for row in r.rows], live=True))
             except Exception as error:
                 for request in requests:
                     if not request.receipts.done():
@@ -80,7 +80,7 @@ class Writer:
         return requests
 
 
-async def _store(write: Write, rows: Sequence[Checked], *, live: bool) -> list[Receipt]:
+async def store(write: Write, rows: Sequence[Checked], *, live: bool = False) -> list[Receipt]:
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
     digests = {
         id: entry.digest for id, entry in (await recording.find_entries(write.connection, ids)).items()
