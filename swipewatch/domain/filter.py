@@ -11,6 +11,8 @@ from swipewatch.domain.time import ALWAYS, Span
 if TYPE_CHECKING:
     from swipewatch.domain.conditions import Expression
 
+Operator = Literal["<", "<=", "=", ">=", ">"]
+
 
 class Dimension(StrEnum):
     MERCHANT = "MERCHANT"
@@ -59,7 +61,7 @@ class In:
 @dataclass(frozen=True, slots=True)
 class Compare:
     column: Literal["amount", "risk_score", "labelled_at", "seq", "import_id"]
-    operator: Literal["<", "<=", "=", ">=", ">"]
+    operator: Operator
     value: Decimal | float | datetime
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from swipewatch.domain import money
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.filter import Dimension, Operator
 from swipewatch.domain.money import ZERO
 
 # Risk scores are summed as whole billionths. A sum of floats would depend on the order of its terms,
@@ -118,3 +119,11 @@ class Measure(StrEnum):
     TOTAL_AMOUNT = "TOTAL_AMOUNT"
     MEAN_AMOUNT = "MEAN_AMOUNT"
     FRAUD_AMOUNT = "FRAUD_AMOUNT"
+
+
+class Bound(NamedTuple):
+    """One side of a threshold on a group's measure."""
+
+    measure: Measure
+    operator: Operator
+    value: float

@@ -1,0 +1,74 @@
+"""Covers a range of time with the coarsest clean buckets, then finer ones, then raw rows."""
+
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from swipewatch.db.database import Connection, Database
+from swipewatch.db.rollups import Family, Rollup
+from swipewatch.domain.calendar import Grain, buckets, floor, inward, outward
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import EARLIEST, MICROSECOND, Span, merge, subtract
+
+_STATE = """
+    SELECT horizon, kept_from, earliest, latest, rollup, spans FROM store
+    LEFT JOIN (SELECT rollup, range_agg(spans) AS spans FROM stale GROUP BY rollup) AS marks ON true
+"""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One moment of the database, and what its rollups could be trusted with at that moment."""
+
+    connection: Connection
+    stored: Span  # No transaction occurred outside it.
+    horizon: datetime
+    kept_from: datetime
+    stale: Mapping[str, list[Span]]
+
+    def require_rows(self, start: datetime) -> None:
+        if max(start, self.stored.start) < self.kept_from:
+            raise Refusal(
+                f"this needs transactions from before {self.kept_from:%Y-%m-%d}, which retention has dropped: "
+                "start `from` that day, or ask for totals over whole UTC days",
+                code="BEHIND_RETENTION",
+            )
+
+
+@asynccontextmanager
+async def reading(db: Database) -> AsyncIterator[Snapshot]:
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(_STATE)
+        store = rows[0]
+        stored = (
+            Span(store["earliest"], store["latest"] + MICROSECOND) if store["latest"] else Span(end=EARLIEST)
+        )
+        stale = {
+            row["rollup"]: [Span(mark.lower, mark.upper) for mark in row["spans"]]
+            for row in rows
+            if row["rollup"]
+        }
+        yield Snapshot(connection, stored, store["horizon"], store["kept_from"], stale)
+
+
+def cover(
+    snapshot: Snapshot, span: Span, family: Family | None, cuts: Collection[datetime]
+) -> Iterator[tuple[Rollup | None, list[Span]]]:
+    """Which source answers for which times; None is the raw rows. No bucket used has a cut inside it."""
+    left = merge([span & outward(snapshot.stored, Grain.YEAR)])
+    for rollup in reversed(family.rollups if family else ()):
+        held = rollup.held(snapshot.horizon)
+        if whole := merge(inward(part, rollup.grain) & held for part in left):
+            stale = [
+                outward(mark, rollup.grain)
+                for name in rollup.lineage
+                for mark in snapshot.stale.get(name, ())
+            ]
+            split = buckets((cut for cut in cuts if floor(cut, rollup.grain) != cut), rollup.grain)
+            if usable := subtract(whole, stale + split):
+                yield rollup, usable
+                left = subtract(left, usable)
+    if left := [part for part in left if not (part & snapshot.stored).empty]:
+        snapshot.require_rows(left[0].start)
+        yield None, left

@@ -1,0 +1,53 @@
+"""A filter as SQL over a row `t`, of `transactions` or of a rollup."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+from swipewatch.db.conditions import condition_sql
+from swipewatch.db.facets import has_any
+from swipewatch.db.sql import Parameters
+from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, Test, Words
+from swipewatch.domain.time import EARLIEST, LATEST, Span
+
+_TYPES = {
+    "amount": "numeric",
+    "risk_score": "float8",
+    "labelled_at": "timestamptz",
+    "seq": "bigint",
+    "import_id": "integer",
+}
+_INDEXED_WORDS = "array_to_tsvector(string_to_array(ltrim(t.words), ' '))"
+
+
+def where(filter: Filter, p: Parameters) -> str:
+    """True where the filter matches. Elsewhere it is false or NULL."""
+    return " AND ".join([*_bounds(filter.span, p), *(_test(test, p) for test in filter.tests)]) or "true"
+
+
+def _bounds(span: Span, p: Parameters) -> Iterator[str]:
+    if span.start > EARLIEST:
+        yield f"t.occurred_at >= {p(span.start, 'timestamptz')}"
+    if span.end < LATEST:
+        yield f"t.occurred_at < {p(span.end, 'timestamptz')}"
+
+
+def _test(test: Test, p: Parameters) -> str:
+    match test:
+        case In(facet, keys):
+            return has_any(facet, keys, p)
+        case Compare(column, operator, value):
+            return f"t.{column} {operator} {p(value, _TYPES[column])}"
+        case Words(beginnings):
+            # A word is only letters, digits and marks, so nothing in it needs escaping.
+            query = " & ".join(f"'{word}':*" for word in beginnings)
+            return f"{_INDEXED_WORDS} @@ {p(query, 'tsquery')}"
+        case Holds(condition):
+            return f"({condition_sql(condition, p)})"
+        case CardHas(inner):
+            return f"t.card IN (SELECT t.card FROM transactions AS t WHERE {where(inner, p)})"
+        case AnyOf(options):
+            return f"({' OR '.join(f'({where(option, p)})' for option in options) or 'false'})"
+        case Not(inner):
+            return f"({where(inner, p)}) IS NOT TRUE"
+        case _:
+            assert_never(test)

@@ -1,0 +1,82 @@
+"""Totals and distinct counts, for each member of a cohort."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from swipewatch.db.cohorts import Cohort, Member
+from swipewatch.db.cover import Snapshot, reading
+from swipewatch.db.database import Database
+from swipewatch.db.planner import facts, fold, key_names
+from swipewatch.db.sql import Parameters
+from swipewatch.domain.cells import Cells
+from swipewatch.domain.filter import Facet, Filter
+from swipewatch.domain.metrics import DISTINCT, Metrics, Totals
+
+Key = tuple[str | None, ...]
+
+
+class MetricsQuery(NamedTuple):
+    cohort: Cohort
+    wanted: frozenset[str]  # From `domain.metrics.ingredients`.
+
+
+async def fetch_metrics(db: Database, query: MetricsQuery, members: list[Member]) -> list[Metrics]:
+    async with reading(db) as snapshot:
+        cells = await measure(snapshot, query.cohort.covering(members), query.cohort.pinned, query.wanted)
+    return [cells[member].whole() for member in members]
+
+
+async def measure(
+    snapshot: Snapshot,
+    filter: Filter,
+    keys: Sequence[Facet],
+    wanted: frozenset[str],
+    cuts: Sequence[datetime] = (),
+    *,
+    overlapping: bool = False,
+) -> defaultdict[Key, Cells]:
+    """For each key, what is wanted of each cell of time between `cuts`, which are in order.
+
+    With `overlapping`, distinct counts come in a form that holds for any run of cells.
+    """
+    found: defaultdict[Key, Cells] = defaultdict(Cells)
+    names, width = key_names(len(keys)), len(keys)
+
+    def cell(p: Parameters) -> str:
+        return f"width_bucket(occurred_at, {p(cuts, 'timestamptz[]')})" if cuts else "0::integer"
+
+    # In the order of `Totals`' fields, with a constant for those not wanted, so that a row is one call.
+    totals = wanted - DISTINCT.keys()
+    fields = Totals.__struct_fields__[1:]
+    last = max(fields.index(name) for name in totals)
+    sums = [fold(name) if name in totals else "0" for name in fields[: last + 1]]
+    p = Parameters()
+    grouping = ", ".join([*names, "cell", "currency"])
+    rows = await snapshot.connection.fetch(
+        f"SELECT {', '.join([*names, f'{cell(p)} AS cell', 'currency', *sums])} "
+        f"FROM ({facts(snapshot, p, filter, keys, totals, cuts)}) AS facts GROUP BY {grouping} ORDER BY currency",
+        *p.values,
+    )
+    for row in rows:
+        found[row[:width]].totals[row[width]].append(Totals(*row[width + 1 :]))
+
+    for name in sorted(wanted & DISTINCT.keys()):
+        p = Parameters()
+        value = f"k{width}"
+        source = facts(snapshot, p, filter, [*keys, Facet(DISTINCT[name])], (), cuts)
+        present = (
+            f"SELECT {', '.join([*names, value])}, {cell(p)} AS cell FROM ({source}) AS facts "
+            f"WHERE {value} IS NOT NULL GROUP BY {', '.join([*names, value])}, cell"
+        )
+        before = f"lag(cell) OVER (PARTITION BY {', '.join([*names, value])} ORDER BY cell)"
+        grouping = ", ".join([*names, "cell", "before"])
+        rows = await snapshot.connection.fetch(
+            f"SELECT {grouping}, count(*) FROM (SELECT *, {before if overlapping else 'NULL::integer'} AS before "
+            f"FROM ({present}) AS present) AS sightings GROUP BY {grouping}",
+            *p.values,
+        )
+        for row in rows:
+            found[row[:width]].sightings[name].append(row[width:])
+    return found

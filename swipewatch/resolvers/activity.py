@@ -1,0 +1,156 @@
+"""A set of transactions, and the four things that can be asked of it."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta
+
+from swipewatch.db.cohorts import split
+from swipewatch.db.facets import facet
+from swipewatch.db.groups import GroupsQuery, fetch_groups
+from swipewatch.db.metrics import MetricsQuery, fetch_metrics
+from swipewatch.db.pages import PageQuery, fetch_pages
+from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
+from swipewatch.domain.calendar import LONGEST, Grain
+from swipewatch.domain.caller import Role
+from swipewatch.domain.filter import Dimension, Facet, Filter, In
+from swipewatch.domain.metrics import Bound, Measure, Metrics, Point
+from swipewatch.domain.ordering import Direction, Position, TransactionOrder
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import Span
+from swipewatch.domain.transaction import Transaction
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.paging import Page, page_size, read_cursor
+
+MAX_POINTS = 50_000
+MAX_REQUEST_POINTS = 200_000
+MAX_DIMENSIONS = 8
+
+_Whole = Annotated[int, Meta(ge=0, le=2**62)]
+_POSITIONS: dict[TransactionOrder, Any] = {
+    TransactionOrder.OCCURRED_AT: tuple[Literal["OCCURRED_AT"], Annotated[datetime, Meta(tz=True)], _Whole],
+    TransactionOrder.AMOUNT: tuple[Literal["AMOUNT"], Decimal, _Whole],
+    TransactionOrder.RISK_SCORE: tuple[Literal["RISK_SCORE"], float | None, _Whole],
+}
+
+
+@dataclass(slots=True)
+class Activity:
+    filter: Filter
+    zone: str = "UTC"
+    open_start: bool = True
+    open_end: bool = True
+
+
+class Group(NamedTuple):
+    key: tuple[str | None, ...]
+    metrics: Metrics
+    by: tuple[Facet, ...]
+    within: Activity
+    rank: int
+
+    @property
+    def activity(self) -> Activity:
+        tests = (In(facet, (key,)) for facet, key in zip(self.by, self.key, strict=True))
+        return replace(self.within, filter=self.within.filter.narrowed(*tests))
+
+    def key_of(self, *dimensions: Dimension) -> str | None:
+        return next(
+            (key for facet, key in zip(self.by, self.key, strict=True) if facet.dimension in dimensions), None
+        )
+
+
+async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) -> Metrics:
+    context.footprint.spans.add(activity.filter.reach())
+    cohort, member = split(activity.filter)
+    return await context.runtime.batcher.load(fetch_metrics, MetricsQuery(cohort, wanted), member)
+
+
+async def series(
+    context: Context, activity: Activity, grain: Grain, rolling: timedelta | None, wanted: frozenset[str]
+) -> list[Point]:
+    if rolling is not None and not rolling:
+        raise Refusal("`rolling` must be longer than zero", field="rolling")
+    load, reach = context.runtime.batcher.load, activity.filter.reach()
+    context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
+    cohort, member = split(activity.filter)
+    extent = activity.filter.span
+    if activity.open_start or activity.open_end:
+        query = ExtentQuery(cohort, grain, activity.zone, activity.open_start, activity.open_end)
+        extent = await load(fetch_extents, query, member)
+    if extent.empty:
+        return []
+    _count_points(context, (extent.end - extent.start) // LONGEST[grain])
+    return await load(
+        fetch_series, SeriesQuery(cohort, grain, activity.zone, rolling, wanted), (member, extent)
+    )
+
+
+async def groups(
+    context: Context,
+    activity: Activity,
+    by: tuple[Facet, ...],
+    order: Measure,
+    direction: Direction,
+    thresholds: tuple[Bound, ...],
+    first: int,
+    after: str | None,
+    wanted: frozenset[str],
+) -> Page[Group]:
+    context.footprint.spans.add(activity.filter.reach())
+    cohort, member = split(activity.filter)
+    offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
+    salt = context.runtime.secret.derive("ties").hex() if context.caller.role is Role.ANONYMOUS else None
+    query = GroupsQuery(cohort, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
+    found = await context.runtime.batcher.load(fetch_groups, query, member)
+    nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
+    return Page.of(nodes, first, after, lambda group: [group.rank])
+
+
+async def transactions(
+    context: Context,
+    filter: Filter,
+    order: TransactionOrder,
+    direction: Direction,
+    first: int,
+    after: str | None,
+    columns: frozenset[str],
+) -> Page[Transaction]:
+    context.footprint.spans.add(filter.reach())
+    cohort, member = split(filter)
+    query = PageQuery(cohort, direction, page_size(first) + 1, columns, order, read_position(after, order))
+    found = await context.runtime.batcher.load(fetch_pages, query, member)
+    return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
+
+
+def place_in(order: TransactionOrder, transaction: Transaction) -> object:
+    """What a transaction's cursor holds."""
+    return order, getattr(transaction, order.column), transaction.seq
+
+
+def read_position(after: str | None, order: TransactionOrder) -> Position | None:
+    return None if after is None else Position(*read_cursor(after, _POSITIONS[order])[1:])
+
+
+def facets(dimensions: list[Dimension], attribute: str | None, zone: str) -> tuple[Facet, ...]:
+    if not 1 <= len(dimensions) <= MAX_DIMENSIONS:
+        raise Refusal(f"`by` takes from 1 to {MAX_DIMENSIONS} dimensions", field="by")
+    if Dimension.ATTRIBUTE in dimensions and attribute is None:
+        raise Refusal("the dimension ATTRIBUTE needs `attribute`, the name to read", field="attribute")
+    return tuple(facet(dimension, attribute, zone) for dimension in dimensions)
+
+
+def _count_points(context: Context, points: int) -> None:
+    context.points += points
+    advice = "take a coarser `every` or a shorter range"
+    if points > MAX_POINTS:
+        context.points -= points
+        raise Refusal(
+            f"a series of {points:,} points is over the limit of {MAX_POINTS:,}: {advice}", code="LIMIT"
+        )
+    if context.points > MAX_REQUEST_POINTS:
+        raise Refusal(
+            f"a request's series may have {MAX_REQUEST_POINTS:,} points in all: {advice}", code="LIMIT"
+        )

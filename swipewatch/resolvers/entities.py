@@ -1,0 +1,68 @@
+"""One transaction, card, merchant, account or BIN. Each of the last four exists once a transaction has it."""
+
+from typing import NamedTuple
+
+from swipewatch.db.cohorts import split
+from swipewatch.db.database import Database
+from swipewatch.db.lookups import find_transactions
+from swipewatch.db.pages import PageQuery, fetch_pages
+from swipewatch.domain.cards import KeptCard, display
+from swipewatch.domain.filter import Dimension, Filter, having
+from swipewatch.domain.ordering import Direction
+from swipewatch.domain.time import ALWAYS, MICROSECOND, Span
+from swipewatch.domain.transaction import Transaction
+from swipewatch.resolvers.context import Context
+
+CARD_COLUMNS = frozenset({"card", "bin", "last4", "card_length", "network"})
+
+
+class Card(NamedTuple):
+    id: str
+    display: str
+    bin: str | None
+    network: str | None
+
+
+def card_of(t: Transaction) -> Card | None:
+    if t.card is None:
+        return None
+    return Card(
+        t.card, display(KeptCard(t.card, t.bin, t.last4, t.card_length)), t.bin and t.bin[:6], t.network
+    )
+
+
+async def transaction(context: Context, id: str, columns: frozenset[str]) -> Transaction | None:
+    found = await context.runtime.batcher.load(_fetch_by_id, columns, id)
+    context.footprint.spans.add(Span(found.occurred_at, found.occurred_at + MICROSECOND) if found else ALWAYS)
+    return found
+
+
+async def card(context: Context, id: str, *, current: bool) -> Card | None:
+    """A token's BIN and network are its newest transaction's. Where they are not wanted, any will do."""
+    found = await _witness(context, Dimension.CARD, id, CARD_COLUMNS, newest=current)
+    return card_of(found) if found else None
+
+
+async def existing(context: Context, dimension: Dimension, key: str) -> str | None:
+    return key if await _witness(context, dimension, key, frozenset()) else None
+
+
+async def _witness(
+    context: Context, dimension: Dimension, key: str, columns: frozenset[str], *, newest: bool = False
+) -> Transaction | None:
+    """The oldest by default, so that today's traffic doesn't drop a cached answer about the past."""
+    cohort, member = split(Filter(tests=(having(dimension, key),)))
+    query = PageQuery(cohort, Direction.DESC if newest else Direction.ASC, 1, columns)
+    found = await context.runtime.batcher.load(fetch_pages, query, member)
+    if not found:
+        context.footprint.spans.add(ALWAYS)
+        return None
+    time = found[0].occurred_at
+    context.footprint.spans.add(Span(time) if newest else Span(time, time + MICROSECOND))
+    return found[0]
+
+
+async def _fetch_by_id(db: Database, columns: frozenset[str], ids: list[str]) -> list[Transaction | None]:
+    async with db.connection() as connection:
+        found = await find_transactions(connection, ids, columns | {"seq", "occurred_at"})
+    return [found.get(id) for id in ids]

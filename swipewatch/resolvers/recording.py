@@ -1,0 +1,63 @@
+"""Transactions, statuses and labels coming in through the API."""
+
+from collections.abc import Sequence, Sized
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from swipewatch.db.revisions import Verdict
+from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.time import to_instant
+from swipewatch.domain.transaction import Label, Receipt, Status, Transaction, TransactionInput
+from swipewatch.ingest import revisions
+from swipewatch.ingest.validate import Rejection, read_note
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.runtime import Runtime
+
+MAX_BATCH = 10_000
+
+
+class TransactionsPayload(NamedTuple):
+    transactions: list[Transaction]
+    errors: list[Problem]
+
+
+async def record(runtime: Runtime, sent: Sequence[TransactionInput | Rejection]) -> list[Receipt]:
+    _check_size(sent)
+    return await runtime.writer.record(
+        [row if isinstance(row, Rejection) else runtime.validator(row) for row in sent]
+    )
+
+
+async def label(
+    context: Context, ids: Sequence[str], label: Label | None, known_at: datetime | None, note: str | None
+) -> TransactionsPayload:
+    _check_size(ids)
+    field = "knownAt"
+    try:
+        known_at = to_instant(known_at) if known_at else datetime.now(UTC)
+        field = "note"
+        verdict = Verdict(label, known_at, context.caller.name, note and read_note(note))
+    except Refusal as refusal:
+        return TransactionsPayload([], [Problem(refusal.problem.code, f"{field} {refusal}", field)])
+    return _payload(await revisions.set_labels(context.runtime.db, {id.strip(): verdict for id in ids}))
+
+
+async def set_status(context: Context, ids: Sequence[str], status: Status) -> TransactionsPayload:
+    _check_size(ids)
+    return _payload(await revisions.set_status(context.runtime.db, [id.strip() for id in ids], status))
+
+
+def _payload(revised: revisions.Revised) -> TransactionsPayload:
+    missing = [
+        Problem("NOT_FOUND", f'no stored transaction has the id "{mask_numbers(id)}"', "ids")
+        for id in revised.missing
+    ]
+    return TransactionsPayload(revised.transactions, missing)
+
+
+def _check_size(batch: Sized) -> None:
+    if len(batch) > MAX_BATCH:
+        raise Refusal(
+            f"a batch of {len(batch):,} is over the limit of {MAX_BATCH:,}: send it in parts", code="LIMIT"
+        )

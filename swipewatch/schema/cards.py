@@ -1,0 +1,51 @@
+"""Cards, and BINs. A BIN's value is its prefix."""
+
+from operator import attrgetter
+
+import strawberry
+
+from swipewatch.domain.filter import Dimension
+from swipewatch.resolvers import entities
+from swipewatch.schema.fields import Info, described
+from swipewatch.schema.filters import read_key
+from swipewatch.schema.lookahead import Selected, lookahead
+from swipewatch.schema.scopes import activity_of, own_key
+
+
+@strawberry.type(description="The leading digits of a card number, which name its issuer.")
+class Bin:
+    prefix = own_key(str)
+    activity = activity_of(Dimension.BIN)
+
+
+@strawberry.type
+class Card:
+    id: strawberry.ID = described("A token as it was sent; for a card number, an opaque keyed hash.")
+    display: str = described("123412******1234, or the token.")
+    bin: Bin | None
+    network: str | None
+    activity = activity_of(Dimension.CARD, attrgetter("id"))
+
+
+@lookahead
+def _wants_issuer(selected: Selected) -> bool:
+    return not selected.names.isdisjoint({"bin", "network"})
+
+
+async def find_card(info: Info, id: str) -> entities.Card | None:
+    return await entities.card(info.context, id, current=_wants_issuer(info))
+
+
+@strawberry.type
+class Query:
+    @strawberry.field(graphql_type=Card | None, description="By card number, token or `Card.id`.")
+    async def card(self, info: Info, id: strawberry.ID) -> entities.Card | None:
+        return await find_card(info, read_key(info.context, Dimension.CARD, id))
+
+    @strawberry.field(
+        graphql_type=Bin | None, description="One to eight digits. Null if no card begins with them."
+    )
+    async def bin(self, info: Info, prefix: str) -> str | None:
+        return await entities.existing(
+            info.context, Dimension.BIN, read_key(info.context, Dimension.BIN, prefix)
+        )

@@ -1,0 +1,31 @@
+"""The domain's enums, as the API shows them."""
+
+import strawberry
+
+from swipewatch.domain.calendar import Grain
+from swipewatch.domain.filter import Dimension
+from swipewatch.domain.metrics import Measure
+from swipewatch.domain.ordering import Direction, TransactionOrder
+from swipewatch.domain.transaction import Label, Outcome, ReceiptState, Status
+
+_DESCRIPTIONS = {
+    Status: "The issuer's answer.",
+    Label: "The truth about a transaction, which is usually learned later.",
+    Outcome: "The live hit of highest priority decides. On a tie ALLOW beats BLOCK, and BLOCK beats REVIEW. "
+    "With no hit: ALLOW.",
+    ReceiptState: "DUPLICATE: this id came before with the same content, and the first decision stands. With "
+    "other content it is REJECTED. Content is the input as first sent, normalised, before defaults, without "
+    "`status` and `label`: a repeat fills those two in where they are still unset.",
+    Direction: None,
+    TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last.",
+    Grain: "Weeks begin on Monday.",
+    Dimension: "BIN is six digits, BIN8 eight. AMOUNT_BAND's key is the greatest of 0, 1, 2, 5, 10, 20, 50, ... "
+    "that the absolute amount reaches. ATTRIBUTE reads the name given as `attribute`. A transaction counts under "
+    "each of its TAGs and RULEs. Keys of the calendar dimensions: 0 to 23, 1 (Monday) to 7, 2016-03-09, 2016-03, 2016.",
+    Measure: "Ordering or comparing amounts of several currencies is an error that asks for `where.currency`.",
+}
+
+
+def describe_enums() -> None:
+    for enum, description in _DESCRIPTIONS.items():
+        strawberry.enum(enum, description=description)

@@ -1,0 +1,26 @@
+"""What every module of the schema needs to declare a field."""
+
+from typing import Any
+
+import strawberry
+
+from swipewatch.resolvers.context import Context
+
+Info = strawberry.Info[Context, None]
+
+
+def described(description: str) -> Any:
+    """An output field with a description."""
+    return strawberry.field(description=description)
+
+
+def optional(description: str | None = None, *, name: str | None = None) -> Any:
+    """An input field that may be left out."""
+    return strawberry.field(default=None, description=description, name=name)
+
+
+@strawberry.type(description="Why an input was not accepted.")
+class Problem:
+    field: str | None
+    code: str
+    message: str

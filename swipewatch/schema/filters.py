@@ -1,0 +1,198 @@
+"""`TransactionFilter`, and its translation into a `domain.filter.Filter`."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import strawberry
+
+from swipewatch.domain.cards import keep_card
+from swipewatch.domain.filter import (
+    AnyOf,
+    CardHas,
+    Compare,
+    Dimension,
+    Facet,
+    Filter,
+    In,
+    Not,
+    Operator,
+    Test,
+    Words,
+)
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import EARLIEST, LATEST, Span
+from swipewatch.domain.transaction import Label, Outcome, Status
+from swipewatch.domain.words import words_of
+from swipewatch.resolvers.context import Context
+from swipewatch.schema.fields import optional
+
+MAX_VALUES = 10_000
+MAX_WORDS = 50
+
+_YEARS = range(1900, 3000)
+_BIN_PREFIX = re.compile("[0-9]{1,8}")
+
+
+class _Range:
+    gt: Any
+    gte: Any
+    lt: Any
+    lte: Any
+
+    def bounds(self) -> list[tuple[Operator, Any]]:
+        # Said as an equality, one exact amount is something that PostgreSQL can estimate.
+        closed: list[tuple[Operator, Any]]
+        closed = [("=", self.gte)] if self.gte == self.lte else [(">=", self.gte), ("<=", self.lte)]
+        closed += [(">", self.gt), ("<", self.lt)]
+        return [(operator, value) for operator, value in closed if value is not None]
+
+
+@strawberry.input
+class DecimalRange(_Range):
+    gt: Decimal | None = None
+    gte: Decimal | None = None
+    lt: Decimal | None = None
+    lte: Decimal | None = None
+
+
+@strawberry.input
+class FloatRange(_Range):
+    gt: float | None = None
+    gte: float | None = None
+    lt: float | None = None
+    lte: float | None = None
+
+
+@strawberry.input
+class TimeRange:
+    from_: datetime | None = optional("Inclusive.", name="from")
+    to: datetime | None = optional("Exclusive.")
+    last: timedelta | None = optional(
+        "The span that ends at `to`, or else at the next whole second. Not with `from`."
+    )
+
+    def span(self, context: Context) -> Span:
+        start, end = _bound(self.from_, "from"), _bound(self.to, "to")
+        if self.last is None:
+            return Span(start or EARLIEST, end or LATEST)
+        if start is not None:
+            raise Refusal("`last` and `from` both say where the range starts: give one of them", field="last")
+        end = end or context.now()
+        return Span(end - self.last, end)
+
+
+@strawberry.input(
+    description="Fields combine with AND; the values of a list with OR, so an empty list matches nothing."
+)
+class TransactionFilter(TimeRange):
+    card: list[strawberry.ID] | None = optional("Card numbers, tokens or `Card.id`s.")
+    account: list[strawberry.ID] | None = None
+    merchant: list[str] | None = None
+    bin: list[str] | None = optional("Leading digits of the card number, one to eight.")
+    last4: list[str] | None = None
+    network: list[str] | None = None
+    category: list[str] | None = None
+    type: list[str] | None = None
+    location: list[str] | None = None
+    currency: list[str] | None = None
+    tag: list[str] | None = None
+    status: list[Status] | None = None
+    label: list[Label] | None = None
+    labelled: TimeRange | None = optional("When the label became known: for the fraud reported this month.")
+    outcome: list[Outcome] | None = None
+    rule: list[str] | None = optional("Hit by one of these rules, live or in shadow.")
+    amount: DecimalRange | None = None
+    risk_score: FloatRange | None = None
+    text: str | None = optional(
+        "Every one of these words, or beginnings of words, in the merchant, location, notes or item names. "
+        "Any letter case."
+    )
+    condition: str | None = optional(
+        "In the rule language, without windows: `merchant in lists.watch and attributes.channel == 'web'`."
+    )
+    card_has: "TransactionFilter | None" = optional(
+        "The card has some transaction that matches: for a common point of purchase, or a list of cards to reissue."
+    )
+    or_: "list[TransactionFilter] | None" = optional("One of these filters matches.", name="or")
+    not_: "TransactionFilter | None" = optional(
+        "Every transaction that this filter doesn't match, those with a missing value included.", name="not"
+    )
+
+    def read(self, context: Context) -> Filter:
+        return Filter(self.span(context), tuple(self._tests(context)))
+
+    def _tests(self, context: Context) -> Iterator[Test]:
+        for name, dimension in _LISTS:
+            if (values := getattr(self, name)) is not None:
+                yield _one_of(context, dimension, values)
+        if self.amount:
+            yield from (Compare("amount", *bound) for bound in self.amount.bounds())
+        if self.risk_score:
+            yield from (Compare("risk_score", *bound) for bound in self.risk_score.bounds())
+        if self.labelled:
+            start, end = self.labelled.span(context)
+            yield from (Compare("labelled_at", ">=", start), Compare("labelled_at", "<", end))
+        if self.text and not self.text.isspace():
+            yield _words(self.text)
+        if self.card_has:
+            yield CardHas(self.card_has.read(context))
+        if self.or_ is not None:
+            yield AnyOf(tuple(option.read(context) for option in self.or_))
+        if self.not_:
+            yield Not(self.not_.read(context))
+
+
+# A field that is named after a dimension lists keys of it.
+_LISTS = [
+    (dimension.lower(), dimension)
+    for dimension in Dimension
+    if dimension.lower() in TransactionFilter.__annotations__
+]
+
+
+def read_filter(where: TransactionFilter | None, context: Context) -> Filter:
+    return Filter() if where is None else where.read(context)
+
+
+def read_key(context: Context, dimension: Dimension, text: str) -> str:
+    """A user's spelling of a key, as it is stored."""
+    key = text.strip()
+    if dimension is Dimension.CARD:
+        return keep_card(key, context.runtime.secret).id
+    if dimension is Dimension.BIN and not _BIN_PREFIX.fullmatch(key):
+        raise Refusal("a BIN is the first one to eight digits of a card number", field="bin")
+    return key.upper() if dimension in (Dimension.CURRENCY, Dimension.NETWORK) else key
+
+
+def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
+    if len(values) > MAX_VALUES:
+        raise Refusal(
+            f"a filter's list may have {MAX_VALUES:,} values", code="LIMIT", field=dimension.lower()
+        )
+    keys = tuple(dict.fromkeys(read_key(context, dimension, value) for value in values))
+    if dimension is not Dimension.BIN:
+        return In(Facet(dimension), keys)
+    options = [
+        In(Facet(dimension, digits=digits), tuple(key for key in keys if len(key) == digits))
+        for digits in sorted(set(map(len, keys)))
+    ]
+    return options[0] if len(options) == 1 else AnyOf(tuple(Filter(tests=(option,)) for option in options))
+
+
+def _words(text: str) -> Test:
+    words = words_of(text)
+    if len(words) > MAX_WORDS:
+        raise Refusal(f"`text` may have {MAX_WORDS} words", code="LIMIT", field="text")
+    return Words(tuple(words)) if words else AnyOf(())
+
+
+def _bound(instant: datetime | None, field: str) -> datetime | None:
+    if instant is not None and instant.year not in _YEARS:
+        raise Refusal(
+            f"`{field}` is in the year {instant.year}: give one from {_YEARS[0]} to {_YEARS[-1]}, or leave it out",
+            field=field,
+        )
+    return instant and instant.astimezone(UTC)

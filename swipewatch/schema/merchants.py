@@ -1,0 +1,21 @@
+"""Merchants. A merchant's value is its name."""
+
+import strawberry
+
+from swipewatch.domain.filter import Dimension
+from swipewatch.resolvers import entities
+from swipewatch.schema.fields import Info
+from swipewatch.schema.scopes import activity_of, own_key
+
+
+@strawberry.type
+class Merchant:
+    name = own_key(str)
+    activity = activity_of(Dimension.MERCHANT)
+
+
+@strawberry.type
+class Query:
+    @strawberry.field(graphql_type=Merchant | None, description="Null if no transaction has this merchant.")
+    async def merchant(self, info: Info, name: str) -> str | None:
+        return await entities.existing(info.context, Dimension.MERCHANT, name.strip())

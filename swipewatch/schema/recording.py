@@ -1,0 +1,108 @@
+"""Sending transactions, and the news that follows them."""
+
+from datetime import datetime
+from decimal import Decimal
+
+import strawberry
+from strawberry.scalars import JSON
+
+from swipewatch.domain import transaction as domain
+from swipewatch.domain.transaction import Label, ReceiptState, Status
+from swipewatch.resolvers import recording
+from swipewatch.schema.fields import Info, Problem, described, optional
+from swipewatch.schema.transactions import Transaction
+
+
+@strawberry.input
+class ItemInput:
+    name: str
+    amount: Decimal
+
+
+@strawberry.input
+class TransactionInput:
+    id: strawberry.ID = described("The sender's own id. Sending it again is safe.")
+    occurred_at: datetime
+    amount: Decimal = described("Negative for a refund or a withdrawal, as the sender keeps it.")
+    currency: str | None = optional("ISO 4217. Default: the server's setting, USD unless changed.")
+    card: strawberry.ID | None = optional(
+        "11 to 19 digits (spaces and dashes aside) are a card number, which is never stored. "
+        "Anything else is the sender's token."
+    )
+    bin: str | None = optional("Six to eight digits, for a token. A card number brings its own.")
+    network: str | None = optional("VISA, MASTERCARD, AMEX, ... Default: from the BIN.")
+    account: strawberry.ID | None = None
+    merchant: str | None = None
+    category: str | None = None
+    type: str | None = None
+    location: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    status: Status | None = None
+    label: Label | None = None
+    labelled_at: datetime | None = optional("When `label` became known. Default: now.")
+    risk_score: float | None = optional(
+        "0 to 100. Default: the active model's score, if there is one. Fixed once stored."
+    )
+    tags: list[str] | None = None
+    notes: str | None = None
+    items: list[ItemInput] | None = None
+    attributes: JSON | None = optional("An object of anything else. Rules can read it.")
+
+    def read(self) -> domain.TransactionInput:
+        sent = domain.TransactionInput(**vars(self))
+        if self.items:
+            sent.items = [domain.ItemInput(item.name, item.amount) for item in self.items]
+        return sent
+
+
+@strawberry.type
+class Receipt:
+    transaction_id: strawberry.ID | None = described("Null for a line that could not be read.")
+    state: ReceiptState
+    errors: list[Problem]
+
+
+@strawberry.type
+class TransactionsPayload:
+    transactions: list[Transaction]
+    errors: list[Problem] = described(
+        "One for each id that was not found. The others are changed all the same."
+    )
+
+
+@strawberry.type
+class Mutation:
+    @strawberry.mutation(
+        graphql_type=list[Receipt],
+        description="Stores and decides each transaction, in list order. One result for each, in the same order. "
+        "(A value that isn't of its GraphQL type fails the whole request, as in any GraphQL API.)",
+    )
+    async def record_transactions(
+        self, info: Info, transactions: list[TransactionInput]
+    ) -> list[domain.Receipt]:
+        return await recording.record(info.context.runtime, [each.read() for each in transactions])
+
+    @strawberry.mutation(
+        graphql_type=TransactionsPayload,
+        description="The truth, learned later: a chargeback, or an analyst's verdict. Resolves these "
+        "transactions' alerts. Null takes the label back and reopens them.",
+    )
+    async def label_transactions(
+        self,
+        info: Info,
+        ids: list[strawberry.ID],
+        label: Label | None = None,
+        known_at: datetime | None = None,
+        note: str | None = None,
+    ) -> recording.TransactionsPayload:
+        return await recording.label(info.context, ids, label, known_at, note)
+
+    @strawberry.mutation(
+        graphql_type=TransactionsPayload,
+        description="The issuer's answer, where it arrives after the decision.",
+    )
+    async def set_transaction_status(
+        self, info: Info, ids: list[strawberry.ID], status: Status
+    ) -> recording.TransactionsPayload:
+        return await recording.set_status(info.context, ids, status)

@@ -1,0 +1,84 @@
+"""A stored transaction."""
+
+from datetime import datetime
+from decimal import Decimal
+
+import strawberry
+from strawberry.scalars import JSON
+
+from swipewatch.domain import transaction as stored
+from swipewatch.domain.transaction import Label, Status
+from swipewatch.resolvers import entities
+from swipewatch.schema.accounts import Account
+from swipewatch.schema.cards import Card
+from swipewatch.schema.categories import Category
+from swipewatch.schema.fields import Info, described
+from swipewatch.schema.lookahead import Selected, lookahead
+from swipewatch.schema.merchants import Merchant
+
+Stored = strawberry.Parent[stored.Transaction]
+
+# The columns behind each field that is not simply the column of its own name.
+_COLUMNS = {"card": entities.CARD_COLUMNS}
+_EVERY_COLUMN = frozenset(stored.Transaction.__struct_fields__)
+
+
+@strawberry.type
+class Item:
+    name: str
+    amount: Decimal
+
+
+@strawberry.type
+class Transaction:
+    id: strawberry.ID
+    occurred_at: datetime
+    received_at: datetime
+    amount: Decimal
+    currency: str
+    account: Account | None
+    merchant: Merchant | None
+    category: Category | None
+    type: str | None
+    location: str | None
+    latitude: float | None
+    longitude: float | None
+    status: Status | None
+    label: Label | None
+    labelled_at: datetime | None = described("When the label became known.")
+    risk_score: float | None = described("0 to 100: the sender's own, or else the model's at the time.")
+    notes: str | None
+    attributes: JSON | None
+
+    @strawberry.field(graphql_type=Card | None)
+    @staticmethod
+    def card(transaction: Stored) -> entities.Card | None:
+        return entities.card_of(transaction)
+
+    @strawberry.field
+    @staticmethod
+    def tags(transaction: Stored) -> list[str]:
+        return transaction.tags or []
+
+    @strawberry.field
+    @staticmethod
+    def items(transaction: Stored) -> list[Item]:
+        return [Item(name=item["name"], amount=Decimal(item["amount"])) for item in transaction.items or ()]
+
+
+def columns_for(selected: Selected) -> frozenset[str]:
+    """The columns that these fields of a transaction need. A field not known here gets them all."""
+    needs = (
+        _COLUMNS.get(name, {name} if name in _EVERY_COLUMN else _EVERY_COLUMN) for name in selected.names
+    )
+    return frozenset[str]().union(*needs)
+
+
+_columns = lookahead(columns_for)
+
+
+@strawberry.type
+class Query:
+    @strawberry.field(graphql_type=Transaction | None)
+    async def transaction(self, info: Info, id: strawberry.ID) -> stored.Transaction | None:
+        return await entities.transaction(info.context, id.strip(), _columns(info))
