@@ -1,0 +1,101 @@
+"""Tells a process's subscriptions when to look at PostgreSQL again.
+
+A write through any server is announced on Redis. One that is not, because another command made it or
+Redis is down, is found by the next poll.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from swipewatch.domain.problems import Unavailable
+from swipewatch.live.link import FAULTS, RETRY_SECONDS, Link
+from swipewatch.live.versions import Versions
+
+POLL_SECONDS = 0.25
+# A stream of writes wakes each process no more often than this.
+PAUSE_SECONDS = 0.02
+_CHANNEL = "swipewatch:written"
+
+
+class Pulse:
+    def __init__(self, versions: Versions, link: Link) -> None:
+        self.listeners = 0  # While there are none, nothing is polled.
+        self.last_alert = 0
+        self._versions = versions
+        self._link = link
+        self._due = asyncio.Event()
+        self._written = asyncio.Event()
+        self._beat = asyncio.Event()
+        self._alerted = asyncio.Event()
+
+    def announce(self) -> None:
+        """This process may have written something."""
+        self._written.set()
+        if self.listeners:
+            self._due.set()
+
+    async def beat(self) -> None:
+        """Returns when `versions` has next been brought up to date."""
+        await self._beat.wait()
+
+    async def alert_after(self, cursor: int) -> int:
+        """The last alert's cursor, once it is past `cursor`."""
+        while self.last_alert <= cursor:
+            await self._alerted.wait()
+        return self.last_alert
+
+    async def run(self, vet: Callable[[], Awaitable[None]]) -> None:
+        """`vet` ends the subscriptions that have lost their right, before any hears of what is new."""
+        async with asyncio.TaskGroup() as tasks:
+            for work in self._watch(vet), self._publish(), self._listen():
+                tasks.create_task(work)
+
+    async def _watch(self, vet: Callable[[], Awaitable[None]]) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            poll = loop.call_later(POLL_SECONDS, self._due.set)
+            await self._due.wait()
+            self._due.clear()
+            poll.cancel()
+            if self.listeners:
+                with suppress(Unavailable):
+                    await self._versions.refresh()
+                    last_alert = self._versions.last_alert
+                    await vet()
+                    self._tell(last_alert)
+            await asyncio.sleep(PAUSE_SECONDS)
+
+    def _tell(self, last_alert: int) -> None:
+        _flash(self._beat)
+        if last_alert != self.last_alert:
+            self.last_alert = last_alert
+            _flash(self._alerted)
+
+    async def _publish(self) -> None:
+        while await self._written.wait():
+            self._written.clear()
+            await self._link.attempt(partial(self._link.redis.publish, _CHANNEL, self._versions.epoch))
+            await asyncio.sleep(PAUSE_SECONDS)
+
+    async def _listen(self) -> None:
+        while True:
+            with suppress(*FAULTS):
+                if self._link.up and self.listeners:
+                    await self._hear()
+            await asyncio.sleep(POLL_SECONDS if self._link.up else RETRY_SECONDS)
+
+    async def _hear(self) -> None:
+        async with self._link.redis.pubsub(ignore_subscribe_messages=True) as channel:
+            await channel.subscribe(_CHANNEL)
+            while self._link.up and self.listeners:
+                message = await channel.get_message(timeout=RETRY_SECONDS)
+                if message and message["data"] == self._versions.epoch.encode():
+                    self._due.set()
+
+
+def _flash(event: asyncio.Event) -> None:
+    """Wakes all who wait now, and nobody who comes later."""
+    event.set()
+    event.clear()

@@ -1,0 +1,172 @@
+"""One HTTP request and its reply, on bare ASGI: Starlette's own objects cost as much as a cached answer."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from swipewatch.domain.problems import Refusal
+from swipewatch.live.metrics import REFUSALS
+from swipewatch.server.capacity import Capacity
+from swipewatch.server.execution.errors import Error, Masking, RequestError
+
+JSON = b"application/json; charset=utf-8"
+RETRY_AFTER = (b"retry-after", b"1")
+SILENCE_SECONDS = 30
+
+_SMALL_BYTES = 2**14
+_LINGER_SECONDS = 5
+_WATCH_AFTER_SECONDS = 0.05
+_STATUS = {
+    "UNAUTHENTICATED": 401,
+    "FORBIDDEN": 403,
+    "METHOD_NOT_ALLOWED": 405,
+    "NOT_ACCEPTABLE": 406,
+    "SLOW_REQUEST": 408,
+    "TOO_LARGE": 413,
+    "UNSUPPORTED_MEDIA_TYPE": 415,
+    "TOO_MANY": 429,
+    "INTERNAL": 500,
+    "UNAVAILABLE": 503,
+}
+_EXTRA_HEADERS = {
+    401: [(b"www-authenticate", b"Bearer")],
+    405: [(b"allow", b"POST")],
+    429: [RETRY_AFTER],
+    503: [RETRY_AFTER],
+}
+
+Headers = Iterable[tuple[bytes, bytes]]
+T = TypeVar("T")
+
+
+def as_errors(error: Exception) -> list[Error]:
+    """What the client is told of a failure."""
+    return error.errors if isinstance(error, RequestError) else [Masking(None)(error, "the transport")]
+
+
+def bearer(authorization: str) -> str:
+    scheme, _, credential = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not credential:
+        raise Refusal("send a key, as `Authorization: Bearer KEY`", code="UNAUTHENTICATED")
+    return credential.strip()
+
+
+class Exchange:
+    __slots__ = ("_held", "_receive", "_unread", "headers", "media_type", "scope", "send", "started")
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.scope = scope
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.send = send
+        self.media_type = JSON
+        self.started = False
+        self._receive = receive
+        self._unread = True
+        self._held: tuple[Capacity, int] | None = None
+
+    @property
+    def credential(self) -> str:
+        return bearer(self.headers.get(b"authorization", b"").decode("latin-1"))
+
+    async def body(self, limit: int, room: Capacity) -> bytes:
+        """The whole body. One that comes in parts takes up `room` until the exchange is over."""
+        parts, size = [], 0
+        if int(self.headers.get(b"content-length", limit)) <= _SMALL_BYTES:
+            parts.append(await self._part())
+        if self._unread:
+            async for part in self.parts(limit):
+                room.take(len(part))
+                size += len(part)
+                self._held = room, size
+                parts.append(part)
+        return b"".join(parts)
+
+    async def parts(self, limit: int) -> AsyncIterator[bytes]:
+        size, promised = 0, int(self.headers.get(b"content-length", 0))
+        while self._unread and max(size, promised) <= limit:
+            try:
+                async with asyncio.timeout(SILENCE_SECONDS):
+                    part = await self._part()
+            except TimeoutError:
+                raise Refusal(
+                    f"the body stalled for {SILENCE_SECONDS} seconds", code="SLOW_REQUEST"
+                ) from None
+            size += len(part)
+            if size <= limit:
+                yield part
+        if max(size, promised) > limit:
+            raise Refusal(f"the body is over the limit of {limit // 2**20} MiB: split it", code="TOO_LARGE")
+
+    async def while_present(self, work: Awaitable[T]) -> T:
+        """Cancels `work`, and so its SQL, if the client leaves. Quick work isn't worth a task to watch it."""
+        task, watchers = asyncio.current_task(), []
+
+        async def watch() -> None:
+            with suppress(ClientDisconnect):
+                while True:
+                    await self._part()
+            if task:
+                task.cancel()
+
+        loop = asyncio.get_running_loop()
+        timer = loop.call_later(_WATCH_AFTER_SECONDS, lambda: watchers.append(loop.create_task(watch())))
+        try:
+            return await work
+        except asyncio.CancelledError:
+            if task and watchers and watchers[0].done() and not task.uncancel():
+                raise ClientDisconnect from None
+            raise
+        finally:
+            timer.cancel()
+            for watcher in watchers:
+                watcher.cancel()
+
+    async def start(self, status: int, headers: Headers) -> None:
+        self.started = True
+        headers = [(b"content-type", self.media_type), (b"cache-control", b"no-store"), *headers]
+        await self.send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def write(self, part: bytes = b"") -> None:
+        """An empty part ends the reply."""
+        await self.send({"type": "http.response.body", "body": part, "more_body": bool(part)})
+
+    async def reply(self, status: int, body: bytes, headers: Headers = ()) -> None:
+        await self.start(status, ((b"content-length", b"%d" % len(body)), *headers))
+        await self.send({"type": "http.response.body", "body": body, "more_body": self._unread})
+        if self._unread:
+            # To close on a client that is still sending would reset the connection, and lose our reply.
+            with suppress(TimeoutError, ClientDisconnect):
+                async with asyncio.timeout(_LINGER_SECONDS):
+                    while self._unread:
+                        await self._part()
+            await self.write()
+
+    async def refuse(self, error: Exception) -> None:
+        errors = as_errors(error)
+        code = errors[0]["extensions"]["code"]
+        REFUSALS.labels(code).inc()
+        status = _STATUS.get(code, 400)
+        self.expect_json()
+        await self.reply(status, msgspec.json.encode({"errors": errors}), _EXTRA_HEADERS.get(status, ()))
+
+    def expect_json(self) -> None:
+        """For a failure, which is JSON whatever the client asked for."""
+        if b"+json" not in self.media_type:
+            self.media_type = JSON
+
+    def close(self) -> None:
+        if self._held:
+            self._held[0].give_back(self._held[1])
+
+    async def _part(self) -> bytes:
+        message = await self._receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        self._unread = message.get("more_body", False)
+        part: bytes = message.get("body", b"")
+        return part

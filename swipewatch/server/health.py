@@ -1,0 +1,47 @@
+"""What an orchestrator and Prometheus ask."""
+
+import os
+from typing import NamedTuple
+
+import msgspec
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from swipewatch.db.versions import rollup_backlog
+from swipewatch.server.exchange import Exchange
+from swipewatch.server.roles import require
+from swipewatch.server.worker import Worker
+
+# Where it is set, each worker keeps its counts in a file there, and any of them reports the sum.
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+
+async def alive(worker: Worker, exchange: Exchange) -> None:
+    await exchange.reply(200, b'{"status":"alive"}')
+
+
+async def ready(worker: Worker, exchange: Exchange) -> None:
+    """Redis has no say: without it, answers are only slower."""
+    await worker.versions.refresh()
+    await exchange.reply(200, msgspec.json.encode({"status": "ready", "redis": worker.link.up}))
+
+
+async def metrics(worker: Worker, exchange: Exchange) -> None:
+    require((await worker.admit(exchange.credential)).caller.role, "Query.rules")
+    lag, marks = await rollup_backlog(worker.runtime.db)
+    now = [
+        GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),
+        GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", marks),
+        GaugeMetricFamily("swipewatch_redis_up", "Whether Redis answers.", worker.link.up),
+    ]
+    counted = MultiProcessCollector(None) if METRICS_FOLDER in os.environ else REGISTRY
+    exchange.media_type = CONTENT_TYPE_PLAIN_0_0_4.encode()
+    await exchange.reply(200, generate_latest(_Collected([*counted.collect(), *now])))
+
+
+class _Collected(NamedTuple):
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families

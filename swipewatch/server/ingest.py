@@ -1,0 +1,95 @@
+"""POST /ingest: a transaction on each line in, a receipt on each line out."""
+
+from codecs import BOM_UTF8
+from collections.abc import AsyncIterator
+from tempfile import SpooledTemporaryFile
+from time import perf_counter
+
+import msgspec
+
+from swipewatch.domain.caller import Role
+from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.transaction import Receipt, TransactionInput
+from swipewatch.ingest.ndjson import parse_line
+from swipewatch.ingest.validate import Rejection
+from swipewatch.live.metrics import REQUESTS
+from swipewatch.resolvers.recording import record
+from swipewatch.server.exchange import Exchange
+from swipewatch.server.roles import require
+from swipewatch.server.worker import Worker
+
+MAX_BODY_BYTES = 2**30
+MAX_LINE_BYTES = 2**20
+BATCH_LINES = 1_000
+NDJSON = b"application/x-ndjson"
+
+_BATCH_BYTES = 2**20
+_PART_BYTES = 2**18
+_TOO_LONG = Rejection(
+    None, (Problem("TOO_LARGE", f"the line is over the limit of {MAX_LINE_BYTES // 2**20} MiB"),)
+)
+_encode_lines = msgspec.json.Encoder().encode_lines
+_observe = REQUESTS.labels("ingest", "none").observe
+
+
+async def ingest(worker: Worker, exchange: Exchange) -> None:
+    """Most clients read nothing until they have sent everything, so the receipts wait for the body's end."""
+    began = perf_counter()
+    role = (await worker.admit(exchange.credential)).caller.role
+    require(role, "Mutation.recordTransactions")
+    if exchange.headers.get(b"content-encoding", b"identity") != b"identity":
+        raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
+    with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
+        async for lines in _batches(exchange):
+            recorded = await record(worker.runtime, [_parse(line) for line in lines])
+            worker.pulse.announce()
+            receipts.write(_encode_lines([_shown(receipt, role) for receipt in recorded]))
+        exchange.media_type = NDJSON
+        await exchange.start(200, [(b"content-length", b"%d" % receipts.tell())])
+        receipts.seek(0)
+        while part := receipts.read(_PART_BYTES):
+            await exchange.write(part)
+        await exchange.write()
+    _observe(perf_counter() - began)
+
+
+async def _batches(exchange: Exchange) -> AsyncIterator[list[bytes]]:
+    """The lines that aren't blank. Of one that is too long, only enough is kept to show it."""
+    batch: list[bytes] = []
+    size, rest = 0, b""
+    async for part in exchange.parts(MAX_BODY_BYTES):
+        *lines, rest = (rest[: MAX_LINE_BYTES + 1] + part).split(b"\n")
+        for line in filter(_counts, lines):
+            batch.append(line)
+            size += len(line)
+            if len(batch) == BATCH_LINES or size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    if _counts(rest):
+        batch.append(rest)
+    if batch:
+        yield batch
+
+
+def _counts(line: bytes) -> bool:
+    return len(line) > MAX_LINE_BYTES or bool(line.strip())
+
+
+def _parse(line: bytes) -> TransactionInput | Rejection:
+    return _TOO_LONG if len(line) > MAX_LINE_BYTES else parse_line(line.removeprefix(BOM_UTF8))
+
+
+def _shown(receipt: Receipt, role: Role) -> dict[str, object]:
+    stored, decision = receipt.stored, None
+    if stored and stored.outcome:
+        decision = (
+            {"outcome": stored.outcome}
+            if role is Role.INGEST
+            else {"outcome": stored.outcome, "score": stored.score}
+        )
+    return {
+        "transactionId": receipt.transaction_id,
+        "state": receipt.state,
+        "decision": decision,
+        "errors": receipt.errors,
+    }

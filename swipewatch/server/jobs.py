@@ -1,0 +1,47 @@
+"""All that a server process does unasked."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+
+from swipewatch.db.leases import run_alone
+from swipewatch.db.refresh import keep_fresh
+from swipewatch.server.subscriptions import Subscriptions
+from swipewatch.server.worker import Worker
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], Awaitable[object]]
+
+
+@asynccontextmanager
+async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIterator[None]:
+    db = worker.runtime.db
+    everywhere: dict[str, Job] = {
+        "versions": worker.versions.run,
+        "redis": worker.link.run,
+        "shelf": worker.shelf.run,
+        "pulse": partial(worker.pulse.run, subscriptions.vet),
+    }
+    on_one_instance: dict[str, Job] = {
+        "rollups": partial(keep_fresh, db),
+    }
+    tasks = [asyncio.create_task(_keep_running(name, job)) for name, job in everywhere.items()]
+    tasks += [asyncio.create_task(run_alone(db, name, job)) for name, job in on_one_instance.items()]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _keep_running(name: str, job: Job) -> None:
+    while True:
+        try:
+            await job()
+        except Exception:
+            log.exception("job %s failed, and will be started again", name)
+        await asyncio.sleep(0.1)

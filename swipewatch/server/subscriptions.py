@@ -1,0 +1,198 @@
+"""A process's open subscriptions, whatever their transport: limits, shared feeds, and when each must end."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from swipewatch.domain.problems import Refusal, Unavailable
+from swipewatch.live.cache import Answer, Result
+from swipewatch.live.feeds import AlertFeed, LiveQuery, Page, Send
+from swipewatch.live.metrics import SUBSCRIBERS
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.subscriptions import AlertStream
+from swipewatch.server.execution import RequestError
+from swipewatch.server.worker import Request, Worker
+
+MAX_FOR_A_KEY = 20_000
+MAX_LIVE_QUERIES = 200
+PAGE_ALERTS = 100
+
+
+class Stopping(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("this instance is stopping: connect again")
+
+
+@dataclass(slots=True)
+class _Holder:
+    """The subscriptions that one key or token opened, and when it was last found good."""
+
+    keys_version: int | None = -1
+    expires_at: float | None = None
+    endings: set[Callable[[Refusal], None]] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class _Shared:
+    feed: AlertFeed | LiveQuery
+    cleanup: ExitStack
+    subscribers: int = 0
+
+
+class Subscriptions:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._holders: dict[str, _Holder] = {}
+        self._feeds: dict[Hashable, _Shared] = {}
+        self._open: Counter[Hashable] = Counter()
+        self._live_queries: Counter[Hashable] = Counter()
+        self._stopping = False
+        # Decisions use the same connections.
+        self._reading = asyncio.Semaphore(2)
+
+    async def serve(
+        self, credential: str, request: Request, begin: Callable[[], Awaitable[None]], send: Send
+    ) -> None:
+        """Calls `begin` once the subscription stands, then `send` with each response. It ends only by raising."""
+        versions = self._worker.versions
+        cursor = versions.last_alert
+        source = await self._source(request, self._worker.context(request))
+        if isinstance(source, AlertStream) and source.after is not None:
+            cursor = parse_cursor(source.after)
+            if cursor > versions.arrivals:
+                raise Refusal("the cursor is not from this store", field="after")
+        reasons: list[Refusal] = []
+
+        def end(reason: Refusal) -> None:
+            if not reasons:
+                reasons.append(reason)
+                deadline.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as deadline:
+                with self._counted(credential, request, end), self._feed(request, source) as feed:
+                    await begin()
+                    await (feed.follow(cursor, send) if isinstance(feed, AlertFeed) else feed.follow(send))
+        except TimeoutError as error:
+            raise (reasons[0] if reasons else error) from None
+
+    async def vet(self) -> None:
+        """Ends the subscriptions of revoked keys and expired tokens."""
+        topics, now = self._worker.versions.topics, time.time()
+        keys_version = topics.get("keys")
+        for credential, holder in list(self._holders.items()):
+            if holder.keys_version == keys_version and (holder.expires_at is None or now < holder.expires_at):
+                continue
+            try:
+                grant = await self._worker.keyring.authenticate(credential, topics)
+            except Unavailable:
+                raise
+            except Refusal as refusal:
+                for end in holder.endings:
+                    end(refusal)
+            else:
+                holder.keys_version, holder.expires_at = keys_version, grant.expires_at
+
+    def stop(self) -> None:
+        """A stream never finishes by itself, so a server that drains would wait for it in vain."""
+        self._stopping = True
+        for holder in self._holders.values():
+            for end in holder.endings:
+                end(Stopping())
+
+    @contextmanager
+    def _counted(self, credential: str, request: Request, end: Callable[[Refusal], None]) -> Iterator[None]:
+        if self._stopping:
+            raise Stopping
+        with _one_of(self._open, request.grant.key, MAX_FOR_A_KEY, "open subscriptions"):
+            holder = self._holders.setdefault(credential, _Holder())
+            holder.endings.add(end)
+            self._worker.pulse.listeners += 1
+            try:
+                with SUBSCRIBERS.track_inprogress():
+                    yield
+            finally:
+                self._worker.pulse.listeners -= 1
+                holder.endings.remove(end)
+                if not holder.endings:
+                    del self._holders[credential]
+
+    @contextmanager
+    def _feed(self, request: Request, source: object) -> Iterator[AlertFeed | LiveQuery]:
+        key = _identity(request, source)
+        shared = self._feeds.get(key)
+        if shared is None:
+            shared = self._feeds[key] = self._new_feed(request, source)
+        shared.subscribers += 1
+        try:
+            yield shared.feed
+        finally:
+            shared.subscribers -= 1
+            if not shared.subscribers:
+                self._feeds.pop(key).cleanup.close()
+
+    def _new_feed(self, request: Request, source: object) -> _Shared:
+        versions, pulse, cleanup = self._worker.versions, self._worker.pulse, ExitStack()
+        feed: AlertFeed | LiveQuery
+        if isinstance(source, AlertStream):
+            feed = AlertFeed(versions, pulse, partial(self._page, request))
+        else:
+            limit = _one_of(self._live_queries, request.grant.key, MAX_LIVE_QUERIES, "different live queries")
+            cleanup.enter_context(limit)
+            feed = LiveQuery(versions, pulse, partial(self._live_answer, request))
+        cleanup.callback(feed.close)
+        return _Shared(feed, cleanup)
+
+    async def _live_answer(self, request: Request) -> Answer:
+        context = self._worker.context(request)
+        return await self._worker.compute(request, await self._source(request, context), context)
+
+    async def _source(self, request: Request, context: Context) -> Any:
+        try:
+            return await request.operation.source(context, request.parameters.read_variables())
+        except RequestError as error:
+            if error.code == "UNAVAILABLE":
+                raise Unavailable(str(error)) from None
+            raise
+
+    async def _page(self, request: Request, after: int, through: int) -> Page:
+        # The filter is read again each time, since `last` moves.
+        source: AlertStream = await self._source(request, self._worker.context(request))
+        async with self._reading:
+            alerts = await alerts_between(self._worker.runtime.db, source.filter, after, through, PAGE_ALERTS)
+        answers = await asyncio.gather(*(self._worker.compute(request, alert) for alert in alerts))
+        if any(answer.result is Result.UNAVAILABLE for answer in answers):
+            raise Unavailable("an alert could not be read")
+        return Page(
+            [answer.body for answer in answers], alerts[-1].seq if len(alerts) == PAGE_ALERTS else through
+        )
+
+
+@contextmanager
+def _one_of(counts: Counter[Hashable], key: Hashable, limit: int, what: str) -> Iterator[None]:
+    if counts[key] >= limit:
+        raise Refusal(f"this key is at its limit of {limit:,} {what}", code="TOO_MANY")
+    counts[key] += 1
+    try:
+        yield
+    finally:
+        counts[key] -= 1
+
+
+def _identity(request: Request, source: object) -> Hashable:
+    """Equal for subscriptions that get the same response to each event, wherever each of them resumed."""
+    variables = request.parameters.read_variables()
+    if isinstance(source, AlertStream) and source.after is not None:
+        cursors = [name for name, value in variables.items() if value == source.after]
+        # Named twice: where it is declared, and as the cursor.
+        if len(cursors) == 1 and request.document.count(f"${cursors[0]}") == 2:
+            variables[cursors[0]] = True
+    asked = request.grant.caller.role, request.document, request.parameters.operation_name
+    return *asked, msgspec.json.encode(variables, order="sorted")

@@ -1,0 +1,116 @@
+"""What one server process holds, and the steps that every transport shares: admit, prepare, answer."""
+
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import msgspec
+
+from swipewatch.domain.time import MICROSECOND
+from swipewatch.live.cache import Answer, Cache, Result
+from swipewatch.live.link import Link
+from swipewatch.live.pulse import Pulse
+from swipewatch.live.shelf import Shelf
+from swipewatch.live.versions import Versions
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.runtime import Runtime
+from swipewatch.schema.roots import schema
+from swipewatch.server.capacity import Capacity
+from swipewatch.server.execution import Executor, Operation
+from swipewatch.server.keyring import Grant, Keyring
+from swipewatch.server.parameters import Documents, Parameters
+
+# A root belongs here only if all below it depends on nothing but the role, the topics and the footprint.
+CACHED_ROOTS = frozenset({"__typename", "activity", "card", "account", "merchant", "bin", "riskTable"})
+
+MAX_QUERIES = 1_024
+MAX_WRITES = 4_096
+MAX_HELD_BYTES = 64 * 2**20
+
+_RELEASE = version("swipewatch")
+_encode = msgspec.json.Encoder().encode
+_pack = msgspec.msgpack.Encoder().encode
+
+
+class Request(NamedTuple):
+    grant: Grant
+    document: str
+    operation: Operation
+    parameters: Parameters
+
+
+class Worker:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.link = Link(runtime.settings.redis_url)
+        self.versions = Versions(runtime.db)
+        self.shelf = Shelf(self.link)
+        self.pulse = Pulse(self.versions, self.link)
+        self.keyring = runtime.shared(Keyring)
+        # Queries have a limit of their own, so that a flood of reports refuses no transaction.
+        self.queries = Capacity("queries at once", MAX_QUERIES)
+        self.writes = Capacity("writes at once", MAX_WRITES)
+        self.bodies = Capacity("bytes of requests at once", MAX_HELD_BYTES)
+        self._cache = Cache(self.versions, self.shelf)
+        self._documents = Documents(runtime.secret, self.shelf)
+        self._executor = Executor(schema)
+
+    async def admit(self, credential: str) -> Grant:
+        """Every request starts here. From then on, `versions` knows all that was written before it."""
+        await self.versions.refresh()
+        return await self.keyring.authenticate(credential, self.versions.topics)
+
+    async def prepare(self, grant: Grant, parameters: Parameters) -> Request:
+        document = parameters.query
+        if document is None or parameters.extensions:
+            document = await self._documents.text_of(parameters)
+        operation = self._executor.prepare(document, parameters.operation_name, grant.caller.role)
+        return Request(grant, document, operation, parameters)
+
+    def cache_key(self, request: Request) -> bytes | None:
+        grant, document, operation, parameters = request
+        if (
+            operation.kind != "query"
+            or not operation.roots <= CACHED_ROOTS
+            or not self.runtime.settings.cache
+        ):
+            return None
+        asked = _RELEASE, self.versions.epoch, grant.caller.role, document, parameters.operation_name
+        return self.runtime.secret.digest("cache", _pack(asked) + parameters.variables)
+
+    def cached(self, key: bytes | None) -> Answer | None:
+        return self._cache.peek(key) if key else None
+
+    async def query(self, request: Request, key: bytes | None) -> tuple[Answer, bool]:
+        """The answer, and whether the cache had it."""
+        with self.queries:
+            if key is None:
+                return await self.compute(request), False
+            return await self._cache.fetch(key, lambda: self.compute(request))
+
+    async def mutate(self, request: Request) -> Answer:
+        with self.writes:
+            try:
+                return await self.compute(request)
+            finally:
+                self.pulse.announce()
+
+    def context(self, request: Request) -> Context:
+        return Context(self.runtime, request.grant.caller)
+
+    async def compute(self, request: Request, event: object = None, context: Context | None = None) -> Answer:
+        before = self.versions.version
+        context = context or self.context(request)
+        response = await request.operation.execute(context, request.parameters.read_variables(), event)
+        spans, clock = context.footprint.spans, context.footprint.clock
+        days = [(span.start.date(), (span.end - MICROSECOND).date()) for span in spans if not span.empty]
+        second = int(clock.timestamp()) - 1 if clock else None
+        return Answer(_encode(response), before, days, second, _result(response))
+
+
+def _result(response: dict[str, Any]) -> Result:
+    if not response.get("errors"):
+        return Result.CLEAN
+    if "data" not in response:
+        return Result.REFUSED
+    codes = {error.get("extensions", {}).get("code") for error in response["errors"]}
+    return Result.UNAVAILABLE if response["data"] is None and "UNAVAILABLE" in codes else Result.ERRORS
