@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 from pydantic import ValidationError
 
+from swipewatch.db.hosts import read_url
 from swipewatch.db.migrate import migrate
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
@@ -25,6 +26,7 @@ def read_settings() -> Settings:
 def ready_settings(given: Settings | None = None) -> Iterator[Settings]:
     """Settings with both URLs and both keys filled in, the servers running and the database migrated."""
     with provide(given or read_settings()) as settings:
+        read_url(settings.database_url)
         migrate(settings)
         yield settings
 

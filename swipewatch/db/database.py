@@ -1,7 +1,7 @@
 """Connections to PostgreSQL."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import asyncpg
 import msgspec
 
+from swipewatch.db.hosts import Hosts
+from swipewatch.db.replicas import POSITION, Replicas
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.domain.transaction import Label, Outcome, Status
 from swipewatch.settings import Settings
@@ -29,6 +31,9 @@ _OUTAGES = (
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
+    asyncpg.PostgresSystemError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.TransactionRollbackError,  # A replica ends a report that stands in the way of its replay.
 )
 
 
@@ -40,14 +45,23 @@ class Database:
     timescale: bool
     quick: Pool
     reports: Pool
+    replicas: Replicas
 
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
         async with AsyncExitStack() as stack:
-            quick = await stack.enter_async_context(_pool(settings))
-            reports = await stack.enter_async_context(_pool(settings))
-            yield cls(settings, await quick.fetchval(IS_TIMESCALE), quick, reports)
+            quick = await stack.enter_async_context(_pool(settings, settings.database_url))
+            reports = await stack.enter_async_context(_pool(settings, settings.database_url))
+            urls = settings.replica_urls.split()
+            replicas = Replicas(
+                [await stack.enter_async_context(_pool(settings, url, "any")) for url in urls]
+            )
+            try:
+                timescale = await quick.fetchval(IS_TIMESCALE)
+            except (OSError, asyncpg.PostgresError) as error:
+                raise Unavailable(f"can't connect to PostgreSQL: {error.__cause__ or error}") from error
+            yield cls(settings, timescale, quick, reports, replicas)
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         async with self.connection() as connection:
@@ -55,26 +69,28 @@ class Database:
 
     @asynccontextmanager
     async def connection(self, pool: Pool | None = None) -> AsyncIterator[Connection]:
-        try:
+        """A connection to the primary."""
+        with _explaining(self.settings):
             async with (pool or self.quick).acquire(timeout=_WAIT_SECONDS) as connection:
                 yield connection
-        except asyncpg.QueryCanceledError as error:
-            limit = f"the query ran past the limit of {self.settings.statement_seconds:g} seconds"
-            raise Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT") from error
-        except TimeoutError as error:
-            raise Unavailable("the database is too busy: try again shortly") from error
-        except _OUTAGES as error:
-            raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Connection]:
-        """A connection on which every statement sees the same data."""
+        """A connection on which every statement sees the same data, and every write acknowledged by now."""
         begin = (
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
             # A generic plan can't know how wide a range or how rare a key is, and scans every chunk.
             "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';"
             f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
         )
+        if self.replicas.any_free():
+            (position,) = await self.fetch(POSITION)
+            with _explaining(self.settings):
+                async with self.replicas.caught_up(position) as replica:
+                    if replica is not None:
+                        async with transaction(replica, begin):
+                            yield replica
+                        return
         async with self.connection(self.reports) as connection, transaction(connection, begin):
             yield connection
 
@@ -92,9 +108,31 @@ async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]
     await connection.execute("COMMIT")
 
 
-def _pool(settings: Settings) -> Pool:
+@contextmanager
+def _explaining(settings: Settings) -> Iterator[None]:
+    """Turns the failures that are no fault of ours into what a user can act on."""
+    try:
+        yield
+    except asyncpg.QueryCanceledError as error:
+        limit = f"the query ran past the limit of {settings.statement_seconds:g} seconds"
+        raise Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT") from error
+    except TimeoutError as error:
+        raise Unavailable("the database is too busy: try again shortly") from error
+    except asyncpg.DiskFullError as error:
+        raise Unavailable("the database's disk is full") from error
+    except _OUTAGES as error:
+        raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
+    except asyncpg.InterfaceError as error:
+        # asyncpg has no class for a connection that broke between two statements.
+        if not any(words in str(error) for words in ("is closed", "released back")):
+            raise
+        raise Unavailable("the database is unavailable (the connection was lost)") from error
+
+
+def _pool(settings: Settings, url: str, role: str = "primary") -> Pool:
     return asyncpg.create_pool(
-        settings.database_url,
+        url,
+        connect=Hosts(url, role).connect,
         min_size=0,
         max_size=_POOL_SIZE,
         max_queries=10**9,

@@ -82,6 +82,7 @@ def tuning(megabytes: int) -> dict[str, str | int | float]:
         "max_wal_size": "4GB",
         "checkpoint_timeout": "15min",
         "wal_compression": "lz4",
+        "client_connection_check_interval": "2s",  # A killed command's query ends with it.
         "random_page_cost": 1.1,
         "jit": "off",  # Compiling takes longer than most of our queries.
         # Index-only scans and plans depend on vacuum keeping up with a table that mostly grows.
