@@ -26,7 +26,13 @@ async def audit(
 
 
 async def audit_entries(
-    db: Database, *, action: str | None, author: str | None, subject: str | None, before: int | None, limit: int
+    db: Database,
+    *,
+    action: str | None,
+    author: str | None,
+    subject: str | None,
+    before: int | None,
+    limit: int,
 ) -> list[AuditEntry]:
     """The newest first. None matches anything."""
     async with db.snapshot() as connection:

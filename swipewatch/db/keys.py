@@ -1,5 +1,7 @@
 """API keys. Only their digests are stored."""
 
+from typing import Any
+
 from swipewatch.db.database import Database
 from swipewatch.db.writing import Write
 from swipewatch.domain.caller import Role
@@ -32,17 +34,21 @@ async def mark_revoked(write: Write, name: str) -> Key | None:
         write.now,
     )
     write.changed(TOPIC)
-    return row and Key(row[0], Role(row[1]), *row[2:])
+    return _key(*row) if row else None
 
 
 async def list_keys(db: Database, *, revoked: bool) -> list[Key]:
     rows = await db.fetch(
         f"SELECT {_COLUMNS} FROM keys WHERE $1 OR revoked_at IS NULL ORDER BY name, created_at", revoked
     )
-    return [Key(row[0], Role(row[1]), *row[2:]) for row in rows]
+    return [_key(*row) for row in rows]
 
 
 async def live_grants(db: Database) -> dict[bytes, Grant]:
     """By the key's digest."""
     rows = await db.fetch("SELECT digest, name, role, id::text FROM keys WHERE revoked_at IS NULL")
     return {digest: Grant(name, Role(role), id) for digest, name, role, id in rows}
+
+
+def _key(name: str, role: str, *rest: Any) -> Key:
+    return Key(name, Role(role), *rest)

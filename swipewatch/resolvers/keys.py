@@ -26,7 +26,9 @@ async def create_key(runtime: Runtime, author: str, name: str, role: Role) -> tu
     async with writing(runtime.db) as write:
         key = Key(name, role, write.now, author)
         if name == ADMIN_NAME or not await insert_key(write, key, key_digest(secret, runtime.secret)):
-            raise Refusal(f'there is already a key named "{name}": choose another name', code="TAKEN", field="name")
+            raise Refusal(
+                f'there is already a key named "{name}": choose another name', code="TAKEN", field="name"
+            )
         await audit(write, author, "createKey", name, {"role": role})
     return key, secret
 

@@ -15,6 +15,7 @@ from swipewatch.resolvers.keys import read_name
 from swipewatch.resolvers.runtime import Runtime
 
 PREFIX = "swt_"
+DEFAULT_LIFETIME = timedelta(minutes=15)
 MAX_LIFETIME = timedelta(hours=24)
 
 # Beside its own, the roles that can do nothing which a key's role can't.
@@ -30,15 +31,21 @@ class Token(NamedTuple):
     expires_at: datetime
 
 
-def mint(runtime: Runtime, caller: Caller, role: Role, lifetime: timedelta, name: str | None) -> Token:
+def mint(runtime: Runtime, caller: Caller, role: Role, lifetime: timedelta | None, name: str | None) -> Token:
     if not isinstance(caller, Grant) or caller.expires_at is not None:
         raise Refusal("only a key can mint a token: send this request with one", code="FORBIDDEN")
     if role is Role.ADMIN:
-        raise Refusal("a token can't be ADMIN, since it could then create a key that outlives it", field="role")
+        raise Refusal(
+            "a token can't be ADMIN, since it could then create a key that outlives it", field="role"
+        )
     if role is not caller.role and role not in _LESSER.get(caller.role, ()):
         raise Refusal(f"a key with the role {caller.role} can't mint {role}", code="FORBIDDEN", field="role")
+    if lifetime is None:
+        lifetime = DEFAULT_LIFETIME
     if not timedelta() < lifetime <= MAX_LIFETIME:
-        raise Refusal(f"a token lasts from 1s to {format_duration(MAX_LIFETIME)}", field="lifetime")
+        raise Refusal(
+            f"a token lasts from 1s to the limit of {format_duration(MAX_LIFETIME)}", field="lifetime"
+        )
     expires_at = datetime.now(UTC) + lifetime
     author = caller.name if name is None else f"{caller.name}/{read_name(name)}"
     grant = Grant(author, role, caller.key, expires_at.timestamp())

@@ -64,7 +64,7 @@ def binder(field: GraphQLField, info: ResolveInfo) -> Bind:
     info_name = resolver.info_parameter.name
 
     def bind(context: Any, arguments: dict[str, Any]) -> Resolve:
-        raw_info = cast("GraphQLResolveInfo", replace(info, context=context))
+        raw_info = cast("GraphQLResolveInfo[Any]", replace(info, context=context))
         return partial(function, **arguments, **{info_name: Info(raw_info, declared)})
 
     return bind

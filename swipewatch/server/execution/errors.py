@@ -57,14 +57,16 @@ class Masking:
         if (coordinate, type(error)) not in self._logged:
             self._logged.add((coordinate, type(error)))
             frames = "".join(traceback.format_tb(error.__traceback__))
-            _log.error("Request %s failed at %s\n%s%s", self._request_id, coordinate, frames, self._summary(error))
+            _log.error(
+                "Request %s failed at %s\n%s%s", self._request_id, coordinate, frames, self._summary(error)
+            )
         return {
-            "message": f"Something went wrong in the server. Its log has the cause, under {self._request_id}.",
+            "message": f"The server failed. Its log has the cause, under {self._request_id}.",
             "extensions": {"code": "INTERNAL", "requestId": self._request_id},
         }
 
     def _summary(self, error: BaseException) -> str:
-        """The exception's first line, less each word that the client sent. Later lines can quote whole rows."""
+        """The exception's first line, less the words that the client sent. Later lines can quote rows."""
         sent = set(_words(self._inputs))
         line = mask_digits(str(error).partition("\n")[0])
         return f"{type(error).__name__}: {_WORD.sub(lambda word: '…' if word[0] in sent else word[0], line)}"

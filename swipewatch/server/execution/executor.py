@@ -33,7 +33,15 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.server.execution import limits
 from swipewatch.server.execution.binding import Bind, Fixed
 from swipewatch.server.execution.errors import Masking, RequestError, invalid, refused
-from swipewatch.server.execution.inputs import BadInput, Read, Variables, builder, needs_screening, reader, screen
+from swipewatch.server.execution.inputs import (
+    BadInput,
+    Read,
+    Variables,
+    builder,
+    needs_screening,
+    reader,
+    screen,
+)
 from swipewatch.server.execution.plan import Guard, Planner, Selection
 from swipewatch.server.execution.run import Run
 from swipewatch.server.roles import require
@@ -76,7 +84,9 @@ class Operation:
             self._subscribe = root.bind
             root.fixed = _EVENT.resolve
 
-    async def execute(self, context: Any, variables: Variables | None = None, event: Any = None) -> dict[str, Any]:
+    async def execute(
+        self, context: Any, variables: Variables | None = None, event: Any = None
+    ) -> dict[str, Any]:
         """The response, ready for msgspec. For a subscription, the response to one event."""
         try:
             plan, values, cost = self._admit(variables or {})
@@ -120,7 +130,9 @@ class Operation:
 
     def _replan(self, switches: tuple[Any, ...]) -> Selection:
         if None in switches:
-            raise Refusal(f"Variable '${self._switches[switches.index(None)]}' is null where a Boolean is expected.")
+            raise Refusal(
+                f"Variable '${self._switches[switches.index(None)]}' is null where a Boolean is expected."
+            )
         plan = self._planner(dict(zip(self._switches, switches, strict=True))).plan()
         if self.kind == "subscription":
             plan.fields[0].fixed = _EVENT.resolve
@@ -154,7 +166,9 @@ class Executor:
         except KeyError:
             pass
         try:
-            operation = Operation(self._schema, self._validated(document), operation_name, partial(self._guard, role))
+            operation = Operation(
+                self._schema, self._validated(document), operation_name, partial(self._guard, role)
+            )
         except Refusal as refusal:
             raise RequestError([refused(refusal)]) from None
         # A document that may hold a card number is not kept.
@@ -163,7 +177,11 @@ class Executor:
         return operation
 
     async def execute(
-        self, document: str, context: Any, variables: Variables | None = None, operation_name: str | None = None
+        self,
+        document: str,
+        context: Any,
+        variables: Variables | None = None,
+        operation_name: str | None = None,
     ) -> dict[str, Any]:
         """Prepares and runs a query or a mutation, for the context's caller."""
         try:

@@ -74,7 +74,7 @@ def member(name: str, element: Any) -> Member:
 
 
 def needs_screening(type_: Any) -> bool:
-    return get_named_type(type_).name != _CHECKED_BY_ROW
+    return str(get_named_type(type_)) != _CHECKED_BY_ROW
 
 
 def screen(value: object, depth: int = 0) -> None:
@@ -213,7 +213,9 @@ def _literal(node: ValueNode, type_: Any) -> Build:
     if isinstance(type_, GraphQLList):
         nodes = node.values if isinstance(node, ListValueNode) else [node]
         items = [builder(item, type_.of_type) for item in nodes]
-        return lambda variables: [None if (value := item(variables)) is Undefined else value for item in items]
+        return lambda variables: [
+            None if (value := item(variables)) is Undefined else value for item in items
+        ]
     if isinstance(type_, GraphQLInputObjectType) and isinstance(node, ObjectValueNode):
         given = {field.name.value: field.value for field in node.fields}
         cls, build = definition(type_).origin, keywords(given, type_.fields, _implicit_nulls(type_))
@@ -237,7 +239,9 @@ def keywords(
     given: Mapping[str, ValueNode], declared: Mapping[str, Any], defaults: dict[str, Any]
 ) -> Callable[[Variables], dict[str, Any]]:
     """Builds the keyword arguments of a resolver, or of an input's class."""
-    members = [(*member(name, declared[name]), builder(node, declared[name].type)) for name, node in given.items()]
+    members = [
+        (*member(name, declared[name]), builder(node, declared[name].type)) for name, node in given.items()
+    ]
 
     def build(variables: Variables) -> dict[str, Any]:
         values = defaults.copy()

@@ -127,13 +127,17 @@ class Planner:
             shape = self._shape(declared.type, nodes, depth, paged=paged, sized="first" in declared.args)
             bind = self._bind(parent, declared, nodes)
             fixed = bind.resolve if isinstance(bind, Fixed) else None
-            field = Field(key, slot, f"{parent.name}.{name}", nodes, _arguments(declared, nodes[0]), bind, fixed, shape)
+            field = Field(
+                key, slot, f"{parent.name}.{name}", nodes, _arguments(declared, nodes[0]), bind, fixed, shape
+            )
             self.coordinates.add(field.coordinate)
             selection.fields.append(field)
             _add_cost(selection, field, declared)
         return selection
 
-    def _collect(self, selections: SelectionSetNode, grouped: dict[str, list[FieldNode]], spread: set[str]) -> None:
+    def _collect(
+        self, selections: SelectionSetNode, grouped: dict[str, list[FieldNode]], spread: set[str]
+    ) -> None:
         # The schema has no interface or union, so after validation every type condition holds.
         for node in selections.selections:
             self.size += 1

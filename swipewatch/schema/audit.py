@@ -1,0 +1,37 @@
+"""The audit log."""
+
+from datetime import datetime
+
+import strawberry
+from strawberry.scalars import JSON
+
+from swipewatch.domain import keys as domain
+from swipewatch.resolvers import audit
+from swipewatch.resolvers.paging import Page
+from swipewatch.schema.fields import Info, described
+from swipewatch.schema.paging import Connection
+
+
+@strawberry.type(description="A change to a rule, list, label, model, key or the like.")
+class AuditEntry:
+    id: strawberry.ID
+    at: datetime
+    author: str = described("A key's name. For a token that was given a name, key/name.")
+    action: str = described("The mutation's name, such as saveRule.")
+    subject: str | None = described("The name of what was changed.")
+    detail: JSON
+
+
+@strawberry.type
+class Query:
+    @strawberry.field(graphql_type=Connection[AuditEntry], description="The newest first.")
+    async def audit_log(
+        self,
+        info: Info,
+        action: str | None = None,
+        author: str | None = None,
+        subject: str | None = None,
+        first: int = 50,
+        after: str | None = None,
+    ) -> Page[domain.AuditEntry]:
+        return await audit.entries(info.context, action, author, subject, first, after)

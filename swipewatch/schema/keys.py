@@ -1,0 +1,122 @@
+"""Keys, tokens and the caller."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import strawberry
+
+from swipewatch.db.keys import list_keys
+from swipewatch.domain import keys as domain
+from swipewatch.domain import problems
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.resolvers import keys, tokens
+from swipewatch.schema.fields import Info, Problem, described
+
+strawberry.enum(
+    Role,
+    description="VIEWER reads. ANALYST also labels, and edits rules, lists and models. INGEST only records "
+    "transactions, statuses and labels. ANONYMOUS reads, with pseudonyms in place of identities. ADMIN does all.",
+)
+
+
+@strawberry.type
+class Key:
+    name: str = described("The audit log shows it as the author of what this key changes.")
+    role: Role
+    created_at: datetime
+    created_by: str
+    revoked_at: datetime | None
+
+
+@strawberry.type
+class KeyPayload:
+    key: Key | None
+    secret: str | None = described("Shown once.")
+    errors: list[Problem]
+
+
+@strawberry.type
+class TokenPayload:
+    token: str | None = described("Send it as you would a key.")
+    expires_at: datetime | None
+    errors: list[Problem]
+
+
+@strawberry.type
+class Viewer:
+    name: str
+    role: Role
+
+    @strawberry.field(description="When the token ends. Null for a key.")
+    @staticmethod
+    def expires_at(caller: strawberry.Parent[Caller]) -> datetime | None:
+        end = caller.expires_at if isinstance(caller, domain.Grant) else None
+        return None if end is None else datetime.fromtimestamp(end, UTC)
+
+
+class _KeyResult(NamedTuple):
+    key: domain.Key | None = None
+    secret: str | None = None
+    errors: tuple[problems.Problem, ...] = ()
+
+
+class _TokenResult(NamedTuple):
+    token: str | None = None
+    expires_at: datetime | None = None
+    errors: tuple[problems.Problem, ...] = ()
+
+
+@strawberry.type
+class Query:
+    @strawberry.field(graphql_type=Viewer, description="The key or token that sent this request.")
+    def viewer(self, info: Info) -> Caller:
+        return info.context.caller
+
+    @strawberry.field(
+        graphql_type=list[Key], description="By name. The admin key, which is a setting, is not among them."
+    )
+    async def keys(self, info: Info, include_revoked: bool = False) -> list[domain.Key]:
+        return await list_keys(info.context.runtime.db, revoked=include_revoked)
+
+
+@strawberry.type
+class Mutation:
+    @strawberry.mutation(graphql_type=KeyPayload, description="No two live keys share a name.")
+    async def create_key(self, info: Info, name: str, role: Role) -> _KeyResult:
+        try:
+            return _KeyResult(
+                *await keys.create_key(info.context.runtime, info.context.caller.name, name, role)
+            )
+        except problems.Refusal as refusal:
+            return _KeyResult(errors=_of_input(refusal))
+
+    @strawberry.mutation(
+        graphql_type=KeyPayload,
+        description="Ends the key, its tokens and its open subscriptions, on every server.",
+    )
+    async def revoke_key(self, info: Info, name: str) -> _KeyResult:
+        try:
+            return _KeyResult(await keys.revoke_key(info.context.runtime, info.context.caller.name, name))
+        except problems.Refusal as refusal:
+            return _KeyResult(errors=_of_input(refusal))
+
+    @strawberry.mutation(
+        graphql_type=TokenPayload,
+        description="A short-lived stand-in for your key, for your back end to hand to a browser. `role` is your "
+        "key's or a lesser one, but not ADMIN. `lifetime` is 15m by default, and 24h at most. `name` says whom it "
+        "is for, in the audit log.",
+    )
+    def create_token(
+        self, info: Info, role: Role, lifetime: timedelta | None = None, name: str | None = None
+    ) -> _TokenResult:
+        try:
+            return _TokenResult(*tokens.mint(info.context.runtime, info.context.caller, role, lifetime, name))
+        except problems.Refusal as refusal:
+            return _TokenResult(errors=_of_input(refusal))
+
+
+def _of_input(refusal: problems.Refusal) -> tuple[problems.Problem]:
+    """A payload's errors are about its arguments. Any other refusal, such as an outage, fails the field."""
+    if refusal.problem.field is None:
+        raise refusal
+    return (refusal.problem,)
