@@ -6,6 +6,7 @@ import psycopg
 
 from swipewatch.db.backends import Backend, Timescale, backend
 from swipewatch.db.database import IS_TIMESCALE
+from swipewatch.db.hosts import LIBPQ_OPTIONS
 from swipewatch.db.rollups import ROLLUPS
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
@@ -22,7 +23,7 @@ _TIMESCALE_LOADED = "SELECT current_setting('timescaledb.max_background_workers'
 def migrate(settings: Settings) -> None:
     """One transaction under one lock: of instances that start together, one does the work."""
     try:
-        connection = psycopg.connect(settings.database_url, prepare_threshold=None)
+        connection = psycopg.connect(settings.database_url, **LIBPQ_OPTIONS)
     except psycopg.Error as error:
         raise Refusal(f"can't connect to PostgreSQL: {error}".strip(), code="UNAVAILABLE") from error
     with connection:
@@ -63,9 +64,7 @@ def _apply_migrations(connection: Connection) -> None:
 
 def _build_rollups(connection: Connection, backend: Backend) -> None:
     """Builds each rollup that is new or declared anew, and marks all of it stale."""
-    built = {
-        name: definition for name, definition in connection.execute("SELECT name, definition FROM rollups")
-    }
+    built = {row[0]: row[1] for row in connection.execute("SELECT name, definition FROM rollups")}
     changed = {
         rollup.name for rollup in ROLLUPS if built.get(rollup.name) != ";".join(backend.create(rollup))
     }

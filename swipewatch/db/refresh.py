@@ -15,6 +15,7 @@ import psycopg
 
 from swipewatch.db.backends import backend
 from swipewatch.db.database import Database
+from swipewatch.db.hosts import LIBPQ_OPTIONS
 from swipewatch.db.leases import with_lease
 from swipewatch.db.rollups import FAMILIES, ROLLUPS, Family, Rollup
 from swipewatch.db.writing import mark_stale, writing
@@ -69,7 +70,7 @@ async def _refresh_families(db: Database, at_once: int) -> None:
     async def work(families: Iterator[Family]) -> None:
         for family in families:
             for rollup in family.rollups:
-                await _refresh(db, rollup)
+                await refresh_rollup(db, rollup)
 
     largest_first = reversed(FAMILIES)
     outcomes = await asyncio.gather(*(work(largest_first) for _ in range(at_once)), return_exceptions=True)
@@ -77,7 +78,7 @@ async def _refresh_families(db: Database, at_once: int) -> None:
         raise failure
 
 
-async def _refresh(db: Database, rollup: Rollup) -> None:
+async def refresh_rollup(db: Database, rollup: Rollup) -> None:
     for marks in await db.fetch(_MARKS, rollup.name):
         # A mark in a bucket that is still open can be dropped: the bucket is marked again as it closes.
         # Where retention has dropped rows, a refresh from them would erase the rollup.
@@ -107,9 +108,7 @@ def _statements(db: Database, rollup: Rollup, spans: list[Span], held: Span) -> 
 async def _upkeep_connection(db: Database) -> AsyncIterator[psycopg.AsyncConnection[object]]:
     try:
         url = db.settings.database_url
-        async with await psycopg.AsyncConnection.connect(
-            url, autocommit=True, prepare_threshold=None
-        ) as made:
+        async with await psycopg.AsyncConnection.connect(url, autocommit=True, **LIBPQ_OPTIONS) as made:
             yield made
     except psycopg.OperationalError as error:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error

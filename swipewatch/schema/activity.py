@@ -16,7 +16,7 @@ from swipewatch.resolvers.paging import Page
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.cards import Bin, Card, find_card
 from swipewatch.schema.categories import Category
-from swipewatch.schema.fields import Info, described
+from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import FloatRange, TransactionFilter
 from swipewatch.schema.lookahead import lookahead
 from swipewatch.schema.merchants import Merchant
@@ -56,7 +56,7 @@ class Group:
     bin = _link(Bin | None, Dimension.BIN, Dimension.BIN8)
     category = _link(Category | None, Dimension.CATEGORY)
 
-    @strawberry.field(graphql_type=Card | None, description="Set where `by` has that dimension.")
+    @serves(Card | None, "Set where `by` has that dimension.")
     @staticmethod
     async def card(group: strawberry.Parent[answer.Group], info: Info) -> entities.Card | None:
         id = group.key_of(Dimension.CARD)
@@ -68,14 +68,14 @@ class Group:
     "doesn't blank a dashboard."
 )
 class Activity:
-    @strawberry.field(graphql_type=Metrics)
+    @serves(Metrics)
     @staticmethod
     async def metrics(of: strawberry.Parent[answer.Activity], info: Info) -> computed.Metrics:
         return await answer.metrics(info.context, of, _for_metrics(info))
 
-    @strawberry.field(
-        graphql_type=list[Point] | None,
-        description="A point for every bucket of the filter's time range, empty ones too, oldest first. An open "
+    @serves(
+        list[Point] | None,
+        "A point for every bucket of the filter's time range, empty ones too, oldest first. An open "
         "end of the range stops at the first or last match. A point at the edge keeps its bucket's bounds and "
         "counts only what matches. With `rolling`, a point's metrics cover that span up to the point's end, "
         "even where it reaches back before `from`.",
@@ -86,9 +86,9 @@ class Activity:
     ) -> list[computed.Point]:
         return await answer.series(info.context, of, every, rolling, _for_points(info))
 
-    @strawberry.field(
-        graphql_type=Connection[Group] | None,
-        description="A null measure comes last. Ties go by key: text by code point, hours and bands by number, "
+    @serves(
+        Connection[Group] | None,
+        "A null measure comes last. Ties go by key: text by code point, hours and bands by number, "
         "null (a missing value) last.",
     )
     @staticmethod
@@ -111,7 +111,7 @@ class Activity:
             info.context, of, facets, order_by, direction, bounds, first, after, _for_groups(info)
         )
 
-    @strawberry.field(graphql_type=Connection[Transaction] | None)
+    @serves(Connection[Transaction] | None)
     @staticmethod
     async def transactions(
         of: strawberry.Parent[answer.Activity],
@@ -127,9 +127,9 @@ class Activity:
 
 @strawberry.type
 class Query:
-    @strawberry.field(
-        graphql_type=Activity,
-        description="The transactions that match, and all that can be computed from them. `timeZone` (IANA) "
+    @serves(
+        Activity,
+        "The transactions that match, and all that can be computed from them. `timeZone` (IANA) "
         "sets where hours, days, weeks, months and years begin.",
     )
     def activity(

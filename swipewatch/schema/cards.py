@@ -6,7 +6,7 @@ import strawberry
 
 from swipewatch.domain.filter import Dimension
 from swipewatch.resolvers import entities
-from swipewatch.schema.fields import Info, described
+from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import read_key
 from swipewatch.schema.lookahead import Selected, lookahead
 from swipewatch.schema.scopes import activity_of, own_key
@@ -38,13 +38,11 @@ async def find_card(info: Info, id: str) -> entities.Card | None:
 
 @strawberry.type
 class Query:
-    @strawberry.field(graphql_type=Card | None, description="By card number, token or `Card.id`.")
+    @serves(Card | None, "By card number, token or `Card.id`.")
     async def card(self, info: Info, id: strawberry.ID) -> entities.Card | None:
         return await find_card(info, read_key(info.context, Dimension.CARD, id))
 
-    @strawberry.field(
-        graphql_type=Bin | None, description="One to eight digits. Null if no card begins with them."
-    )
+    @serves(Bin | None, "One to eight digits. Null if no card begins with them.")
     async def bin(self, info: Info, prefix: str) -> str | None:
         return await entities.existing(
             info.context, Dimension.BIN, read_key(info.context, Dimension.BIN, prefix)

@@ -1,5 +1,6 @@
 """What every module of the schema needs to declare a field."""
 
+from collections.abc import Callable
 from typing import Any
 
 import strawberry
@@ -7,6 +8,11 @@ import strawberry
 from swipewatch.resolvers.context import Context
 
 Info = strawberry.Info[Context, None]
+
+
+def serves(graphql_type: object, description: str | None = None) -> Callable[[Callable[..., Any]], Any]:
+    """Decorates a resolver that returns a domain value, naming the type that the API shows it as."""
+    return strawberry.field(graphql_type=graphql_type, description=description)  # type: ignore[no-any-return]
 
 
 def described(description: str) -> Any:

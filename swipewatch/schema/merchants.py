@@ -4,7 +4,7 @@ import strawberry
 
 from swipewatch.domain.filter import Dimension
 from swipewatch.resolvers import entities
-from swipewatch.schema.fields import Info
+from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.scopes import activity_of, own_key
 
 
@@ -16,6 +16,6 @@ class Merchant:
 
 @strawberry.type
 class Query:
-    @strawberry.field(graphql_type=Merchant | None, description="Null if no transaction has this merchant.")
+    @serves(Merchant | None, "Null if no transaction has this merchant.")
     async def merchant(self, info: Info, name: str) -> str | None:
         return await entities.existing(info.context, Dimension.MERCHANT, name.strip())
