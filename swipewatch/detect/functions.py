@@ -1,0 +1,180 @@
+"""Every window function, defined once: how it is written, which tallies it takes, and what it makes of them."""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from swipewatch.detect.tallies import MONEY, NOTHING, TIME, Column, Key, Tally, Units
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Kind
+from swipewatch.domain.time import MICROSECOND
+
+_KEYWORDS = ("by", "over", "where", "prior", "offset")
+_LATITUDE, _LONGITUDE = c.Field("latitude"), c.Field("longitude")
+_DEGREE = 10**12
+_EARTH_KM = 6371.0
+
+
+class Function(NamedTuple):
+    example: str
+    meaning: str
+    # Given the window's own tally, the columns that `finish` takes.
+    inputs: Callable[[Tally], tuple[c.Expression, ...]]
+    finish: Callable[..., Column]
+    of: tuple[Kind, ...] = ()
+    keywords: tuple[str, ...] = _KEYWORDS
+    over: timedelta = timedelta()  # Where it may be left out.
+
+
+def _as(tally: Tally, kind: str, **changes: Any) -> Tally:
+    return replace(tally, kind=kind, **changes)
+
+
+def _count(tally: Tally) -> Tally:
+    return _as(tally, "count", of=TIME)
+
+
+def _frauds(tally: Tally) -> Tally:
+    return replace(tally, frauds=True, prior=True)
+
+
+def _least(tally: Tally) -> Tally:
+    assert isinstance(tally.of, Units)
+    return _as(tally, "max", of=Units(tally.of.value, -tally.of.scale))
+
+
+def _previous_place(tally: Tally) -> tuple[c.Expression, ...]:
+    located = replace(tally, where=c.all_of(c.Present(_LATITUDE), c.Present(_LONGITUDE)), prior=True)
+    before = [_as(located, "last", of=Units(angle, _DEGREE)) for angle in (_LATITUDE, _LONGITUDE)]
+    return TIME, _as(located, "max"), located.where, *(last.of for last in before), *before
+
+
+def _float(whole: Column) -> Column:
+    return whole.astype(np.float64)
+
+
+def _found(whole: Column) -> Column:
+    return np.where(whole == NOTHING, np.nan, whole)
+
+
+def _share(part: Column, count: Column) -> Column:
+    return _float(part) / np.where(count == 0, np.nan, count)
+
+
+def _deviation(squares: Column, total: Column, count: Column) -> Column:
+    spread = squares.astype(object) * count - total.astype(object) ** 2
+    return _share(np.sqrt(_float(spread)), count * MONEY.scale)
+
+
+def _seconds(time: Column, earlier: Column) -> Column:
+    return (time - _found(earlier)) / 1e6  # type: ignore[no-any-return]
+
+
+def _speed(time: Column, earlier: Column, located: Column, *angles: Column) -> Column:
+    north, east, was_north, was_east = np.array(angles) * (np.pi / 180 / _DEGREE)
+    across = np.cos(north) * np.cos(was_north) * np.sin((east - was_east) / 2) ** 2
+    half_chord = np.sqrt(np.clip(np.sin((north - was_north) / 2) ** 2 + across, 0, 1))
+    hours = np.maximum(_seconds(time, earlier), 1) / 3600
+    return np.where(located, 2 * _EARTH_KM * np.arcsin(half_chord) / hours, np.nan)
+
+
+FUNCTIONS = {
+    "count": Function('count(by=card, over="10m")', "How many transactions.", lambda t: (t,), _float),
+    "sum": Function(
+        'sum(amount, by=card, over="24h")',
+        "The exact total. Zero when there is nothing to add.",
+        lambda t: (_as(t, "sum"),),
+        lambda total: _float(total) / MONEY.scale,
+        of=(Kind.NUMBER,),
+    ),
+    "mean": Function(
+        'mean(amount, by=card, over="30d", prior=True)',
+        "The average.",
+        lambda t: (_as(t, "sum"), _count(t)),
+        lambda total, count: _share(total, count * MONEY.scale),
+        of=(Kind.NUMBER,),
+    ),
+    "stddev": Function(
+        'stddev(amount, by=card, over="30d", prior=True)',
+        "The standard deviation, taking the window as the whole population.",
+        lambda t: (_as(t, "squares"), _as(t, "sum"), _count(t)),
+        _deviation,
+        of=(Kind.NUMBER,),
+    ),
+    "min": Function(
+        'min(amount, by=card, over="1h")',
+        "The least.",
+        lambda t: (_least(t),),
+        lambda negated: 0 - _found(negated) / MONEY.scale,
+        of=(Kind.NUMBER,),
+    ),
+    "max": Function(
+        'max(amount, by=card, over="30d", prior=True)',
+        "The greatest.",
+        lambda t: (_as(t, "max"),),
+        lambda greatest: _found(greatest) / MONEY.scale,
+        of=(Kind.NUMBER,),
+    ),
+    "distinct": Function(
+        'distinct(merchant, by=card, over="1h")',
+        "How many different values.",
+        lambda t: (_as(t, "distinct"),),
+        _float,
+        of=(Kind.TEXT, Kind.NUMBER),
+    ),
+    "fraud_count": Function(
+        'fraud_count(by=merchant, over="30d")',
+        "How many were known to be fraud when this transaction occurred.",
+        lambda t: (_frauds(t),),
+        _float,
+    ),
+    "fraud_rate": Function(
+        'fraud_rate(by=merchant, over="30d")', "fraud_count / count.", lambda t: (_frauds(t), t), _share
+    ),
+    "seconds_since": Function(
+        'seconds_since(by=card, over="1h")',
+        "Seconds since the previous transaction in the window.",
+        lambda t: (TIME, _as(t, "max", prior=True)),
+        _seconds,
+    ),
+    "seconds_since_fraud": Function(
+        'seconds_since_fraud(by=merchant, over="30d")',
+        "Seconds since the latest transaction known to be fraud occurred.",
+        lambda t: (TIME, _as(_frauds(t), "max")),
+        _seconds,
+    ),
+    "travel_kmh": Function(
+        "travel_kmh(by=card)",
+        'The speed from the previous located transaction, counting at least a second. over is "30d" unless given.',
+        _previous_place,
+        _speed,
+        keywords=("by", "over"),
+        over=timedelta(days=30),
+    ),
+}
+
+
+@lru_cache(maxsize=4096)
+def inputs(window: c.Window) -> tuple[c.Expression, ...]:
+    """What a window's value is made from: whether its key is present, then what its function takes."""
+    by, where = window.by, window.where
+    of: c.Expression = TIME
+    if window.of is not None:
+        of = Key((window.of,)) if window.function == "distinct" else Units(window.of, MONEY.scale)
+        if window.of not in (c.AMOUNT, c.Absolute(c.AMOUNT)):
+            where = c.all_of(where, c.Present(window.of))
+        if c.AMOUNT in c.walk(window.of):
+            by = (*by, c.CURRENCY)
+    over, offset = window.over // MICROSECOND, window.offset // MICROSECOND
+    tally = Tally("count", of, Key(by), where, over, offset, window.calendar, window.prior)
+    return c.all_of(*map(c.Present, window.by)), *FUNCTIONS[window.function].inputs(tally)
+
+
+def tallies_of(expression: c.Expression) -> Iterator[Tally]:
+    for node in c.walk(expression):
+        if isinstance(node, c.Window):
+            yield from (part for part in inputs(node) if isinstance(part, Tally))

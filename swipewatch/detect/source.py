@@ -1,0 +1,112 @@
+"""A condition's text: Python's syntax tree of it, and faults that point into it."""
+
+import ast
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import accumulate
+
+from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.problems import Refusal
+
+MAX_CHARACTERS = 10_000
+
+
+class Fault(Refusal):
+    """What is wrong with the characters [start, end) of a condition."""
+
+    def __init__(self, reason: str, text: str, start: int, end: int, code: str = "INVALID") -> None:
+        self.reason, self.start, self.end = mask_digits(reason), start, max(start, end)
+        self.line, self.column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
+        place = f"line {self.line}, column {self.column}" if "\n" in text else f"column {self.column}"
+        super().__init__(f"{place}: {self.reason}", code=code, field="condition")
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        if len(text) > MAX_CHARACTERS:
+            reason = (
+                f"a condition is limited to {MAX_CHARACTERS:,} characters: put long lists in a saved list"
+            )
+            raise Fault(reason, text, MAX_CHARACTERS, len(text), "TOO_LARGE")
+        if (place := unstorable(text)) is not None:
+            raise Fault("a NUL character or half of a surrogate pair", text, place, place + 1)
+        # The brackets let a condition run over several lines.
+        self._lines = f"({text}\n)".encode().splitlines(keepends=True)
+        self._starts = list(accumulate((len(line.decode()) for line in self._lines), initial=-1))
+        self.tree = self._parse()
+
+    def span(self, node: ast.expr | ast.keyword) -> tuple[int, int]:
+        start = self._place(node.lineno, node.col_offset)
+        return start, self._place(node.end_lineno or node.lineno, node.end_col_offset or 0)
+
+    def excerpt(self, node: ast.expr) -> str:
+        return self.text[slice(*self.span(node))]
+
+    def fault(self, node: ast.expr | ast.keyword, reason: str, code: str = "INVALID") -> Fault:
+        return Fault(reason, self.text, *self.span(node), code)
+
+    def _place(self, line: int, byte: int) -> int:
+        return self._within(self._starts[line - 1] + len(self._lines[line - 1][:byte].decode()))
+
+    def _within(self, place: int) -> int:
+        return min(max(place, 0), len(self.text))
+
+    def _parse(self) -> ast.expr:
+        whole = 0, len(self.text)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(b"".join(self._lines).decode(), mode="eval").body
+        except SyntaxError as error:
+            start = self._within(
+                self._starts[min(error.lineno or 1, len(self._lines)) - 1] + (error.offset or 1) - 1
+            )
+            raise Fault(
+                _explain(error.msg, self.text[start:]), self.text, start, self._within(start + 1)
+            ) from None
+        except (RecursionError, MemoryError):
+            raise Fault("the condition is nested too deeply", self.text, *whole, "TOO_LARGE") from None
+        if isinstance(tree, ast.Tuple):
+            reason = 'join conditions with "and" or "or"' if tree.elts else "the condition is empty"
+            raise Fault(reason, self.text, *whole)
+        if (tree.lineno, tree.col_offset) == (1, 0):
+            raise Fault("the brackets don't match", self.text, *whole)
+        return tree
+
+
+def unstorable(text: str) -> int | None:
+    return next(
+        (place for place, char in enumerate(text) if char == "\0" or "\ud800" <= char <= "\udfff"), None
+    )
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Says that a name is unknown, and what was probably meant."""
+    spellings = {option.lower().replace("_", ""): option for option in known}
+    close = get_close_matches(name.lower().replace("_", ""), spellings, 1)
+    hint = f': did you mean "{spellings[close[0]]}"?' if close else ""
+    return f'unknown {what} "{name[:100]}"{hint}'
+
+
+def _explain(message: str, rest: str) -> str:
+    """Python's own messages, where they would puzzle someone who doesn't know that this is Python."""
+    if not rest.strip():
+        return (
+            "the condition is not finished"
+            if message.startswith("invalid syntax")
+            else "the brackets don't match"
+        )
+    if rest.startswith("=") or "'=='" in message:
+        return 'compare with "==", not "="'
+    if rest.startswith(("&", "|", "!")):
+        return 'write "and", "or" and "not" as words'
+    if "parenthesis" in message or "never closed" in message or "unmatched" in message:
+        return "the brackets don't match"
+    if "unterminated" in message:
+        return "this text has no closing quote"
+    if "decimal literal" in message:
+        return 'this is not a number: a duration goes in quotes, as in over="10m"'
+    if message.startswith("invalid syntax"):
+        return 'this can\'t be read: is a comparison, a comma, or a lower-case "and" or "or" missing?'
+    return message
