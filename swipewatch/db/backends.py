@@ -21,7 +21,7 @@ class Backend(Protocol):
     def refresh(self, rollup: Rollup, span: Span) -> list[str]: ...
 
     def forget(self, table: str, before: datetime) -> list[str]:
-        """Frees what `table` holds from before a time. Some of it may be left for a later call."""
+        """Deletes what `table` holds from before a time."""
 
     def compress(self, before: datetime) -> list[str]: ...
 
@@ -90,7 +90,11 @@ class Timescale:
         ]
 
     def forget(self, table: str, before: datetime) -> list[str]:
-        return [f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"]
+        whole_chunks = f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"
+        if table != "transactions":  # A rollup's chunks are days, and it can't be deleted from.
+            return [whole_chunks]
+        unlimited = "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
+        return [whole_chunks, *(f"{unlimited}; {rest}" for rest in Stock().forget(table, before))]
 
     def compress(self, before: datetime) -> list[str]:
         return [

@@ -8,6 +8,7 @@ from datetime import datetime
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.rollups import Family, Rollup
 from swipewatch.domain.calendar import Grain, buckets, floor, inward, outward
+from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, MICROSECOND, Span, merge, subtract
 
@@ -34,6 +35,11 @@ class Snapshot:
                 "start `from` that day, or ask for totals over whole UTC days",
                 code="BEHIND_RETENTION",
             )
+
+    def require_cards(self, filter: Filter) -> None:
+        """`cardHas` reads raw rows, over a range of its own."""
+        for inner in filter.card_filters():
+            self.require_rows(inner.span.start)
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from swipewatch.db.cohorts import Cohort, Member
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
-from swipewatch.db.facets import key_order
+from swipewatch.db.facets import READINGS, key_order
 from swipewatch.db.metrics import Key, measure
 from swipewatch.db.planner import facts, fold, key_names
 from swipewatch.db.sql import Parameters
@@ -149,7 +149,16 @@ def _groups_sql(
     if any(_FORMULAS[each].money for each in used):
         columns += ["min(currency) AS lowest", "max(currency) AS highest"]
     source = facts(snapshot, p, query.cohort.covering(members), keys, totals)
-    return f"SELECT {names}, {', '.join(columns)} FROM ({source}) AS facts GROUP BY {names}"
+    # A transaction with a member's tag also brings its other tags, which are no member's.
+    own = [
+        f"k{index} = ANY({p([member[index] for member in members], 'text[]')})"
+        for index, facet in enumerate(query.cohort.pinned)
+        if READINGS[facet.dimension].many
+    ]
+    return (
+        f"SELECT {names}, {', '.join(columns)} FROM ({source}) AS facts "
+        f"WHERE {' AND '.join(own) or 'true'} GROUP BY {names}"
+    )
 
 
 def _tie(query: GroupsQuery, facet: Facet, key: str, p: Parameters) -> str:

@@ -15,23 +15,26 @@ from swipewatch.settings import Settings
 Connection = psycopg.Connection[tuple[object, ...]]
 
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
-_OLDEST_SERVER = 150000
+_OLDEST_SERVER = 170000
 # The extension refuses to be created unless its library is loaded, and then it has this setting.
-_TIMESCALE_LOADED = "SELECT current_setting('timescaledb.max_background_workers', true) IS NOT NULL"
+TIMESCALE_LOADED = "SELECT current_setting('timescaledb.max_background_workers', true) IS NOT NULL"
 
 
 def migrate(settings: Settings) -> None:
     """One transaction under one lock: of instances that start together, one does the work."""
-    try:
-        connection = psycopg.connect(settings.database_url, **LIBPQ_OPTIONS)
-    except psycopg.Error as error:
-        raise Refusal(f"can't connect to PostgreSQL: {error}".strip(), code="UNAVAILABLE") from error
-    with connection:
+    with connect(settings) as connection:
         _check_server(connection)
         connection.execute(_LOCK)
         _apply_migrations(connection)
-        _build_rollups(connection, backend(bool(_value(connection, IS_TIMESCALE))))
+        _build_rollups(connection, backend(bool(value(connection, IS_TIMESCALE))))
         _check_key(connection, Secret(settings.secret_key))
+
+
+def connect(settings: Settings) -> Connection:
+    try:
+        return psycopg.connect(settings.database_url, **LIBPQ_OPTIONS)
+    except psycopg.Error as error:
+        raise Refusal(f"can't connect to PostgreSQL: {error}".strip(), code="UNAVAILABLE") from error
 
 
 def _check_server(connection: Connection) -> None:
@@ -57,7 +60,7 @@ def _apply_migrations(connection: Connection) -> None:
     for name in sorted(scripts.keys() - applied):
         connection.execute(scripts[name].read_bytes())
         connection.execute("INSERT INTO migrations (name) VALUES (%s)", [name])
-    if not applied and _value(connection, _TIMESCALE_LOADED):
+    if not applied and value(connection, TIMESCALE_LOADED):
         for statement in ("CREATE EXTENSION IF NOT EXISTS timescaledb", *Timescale.SET_UP):
             connection.execute(statement)
 
@@ -71,7 +74,7 @@ def _build_rollups(connection: Connection, backend: Backend) -> None:
     for rollup in ROLLUPS:
         if changed.isdisjoint(rollup.lineage):
             continue
-        if rollup.name in built and _value(connection, "SELECT kept_from > 'epoch' FROM store"):
+        if rollup.name in built and value(connection, "SELECT kept_from > 'epoch' FROM store"):
             raise Refusal(
                 f"{rollup.name} can't be rebuilt: retention has dropped rows that only it remembers"
             )
@@ -82,7 +85,7 @@ def _build_rollups(connection: Connection, backend: Backend) -> None:
             [rollup.name, ";".join(backend.create(rollup))],
         )
         connection.execute(
-            "INSERT INTO stale (rollup, spans) SELECT %s, tstzmultirange(tstzrange(earliest, latest, '[]')) "
+            "INSERT INTO stale (rollup, spans) SELECT %s, tstzmultirange(tstzrange(earliest, latest + '1 second')) "
             "FROM store WHERE earliest IS NOT NULL",
             [rollup.name],
         )
@@ -91,12 +94,12 @@ def _build_rollups(connection: Connection, backend: Backend) -> None:
 def _check_key(connection: Connection, secret: Secret) -> None:
     check = secret.digest("key check", b"")
     connection.execute("UPDATE store SET key_check = %s WHERE key_check IS NULL", [check])
-    if _value(connection, "SELECT key_check FROM store") != check:
+    if value(connection, "SELECT key_check FROM store") != check:
         raise Refusal(
             "SWIPEWATCH_SECRET_KEY is not the key that this database was made with. "
             "Under another key every card would look new, so set the original one."
         )
 
 
-def _value(connection: Connection, sql: str) -> object:
+def value(connection: Connection, sql: str) -> object:
     return connection.execute(sql.encode()).fetchall()[0][0]

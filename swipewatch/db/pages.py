@@ -42,6 +42,7 @@ async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> 
         # With no `from`, a list is of the transactions that are kept.
         if (start := query.cohort.shared.span.start) > EARLIEST:
             snapshot.require_rows(start)
+        snapshot.require_cards(query.cohort.shared)
         return await read_pages(snapshot.connection, query, members)
 
 

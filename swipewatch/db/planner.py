@@ -16,7 +16,7 @@ from swipewatch.db.rollups import FAMILIES, FRAUD, TRAFFIC, Part, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.totals import TOTALS
 from swipewatch.domain.calendar import edges
-from swipewatch.domain.filter import AnyOf, CardHas, Facet, Filter, In, Not
+from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
 from swipewatch.domain.time import Span
 
 # Up to this many spans of one source get a branch each, which PostgreSQL can cost and scan in parallel.
@@ -49,8 +49,6 @@ class _Needs:
                     self.test(inner)
             else:
                 self.columns.add("seq")  # Only a raw row has it.
-                if isinstance(test, CardHas):
-                    self.snapshot.require_rows(test.filter.reach().start)
 
 
 def facts(
@@ -62,6 +60,7 @@ def facts(
     cuts: Collection[datetime] = (),
 ) -> str:
     """No fact holds transactions from both sides of one of `cuts`."""
+    snapshot.require_cards(filter)
     needs = _Needs(snapshot, filter.span, set(cuts))
     needs.test(filter)
     for key in keys:

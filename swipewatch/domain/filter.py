@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from swipewatch.domain.conditions import Expression
 from swipewatch.domain.time import ALWAYS, Span
-
-if TYPE_CHECKING:
-    from swipewatch.domain.conditions import Expression
 
 Operator = Literal["<", "<=", "=", ">=", ">"]
 
@@ -76,7 +74,7 @@ class Words:
 class Holds:
     """A condition in the rule language, without windows, is true."""
 
-    condition: "Expression"
+    condition: Expression
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,19 +107,19 @@ class Filter:
 
     def reach(self) -> Span:
         """When a transaction must have occurred to bear on the answer. `cardHas` looks beyond `span`."""
-        spans = [self.span, *(inner.span for inner in self._card_filters())]
+        spans = [self.span, *(inner.span for inner in self.card_filters())]
         return Span(min(span.start for span in spans), max(span.end for span in spans))
 
-    def _card_filters(self) -> list["Filter"]:
+    def card_filters(self) -> list["Filter"]:
         found: list[Filter] = []
         for test in self.tests:
             match test:
                 case CardHas(inner):
-                    found += [inner, *inner._card_filters()]
+                    found += [inner, *inner.card_filters()]
                 case Not(inner):
-                    found += inner._card_filters()
+                    found += inner.card_filters()
                 case AnyOf(options):
-                    found += [inner for option in options for inner in option._card_filters()]
+                    found += [inner for option in options for inner in option.card_filters()]
         return found
 
 

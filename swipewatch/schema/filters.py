@@ -8,7 +8,9 @@ from typing import Any
 
 import strawberry
 
+from swipewatch.detect.parse import parse_filter
 from swipewatch.domain.cards import keep_card
+from swipewatch.domain.conditions import InList, walk
 from swipewatch.domain.filter import (
     AnyOf,
     CardHas,
@@ -16,6 +18,7 @@ from swipewatch.domain.filter import (
     Dimension,
     Facet,
     Filter,
+    Holds,
     In,
     Not,
     Operator,
@@ -137,6 +140,8 @@ class TransactionFilter(TimeRange):
             yield from (Compare("labelled_at", ">=", start), Compare("labelled_at", "<", end))
         if self.text and not self.text.isspace():
             yield _words(self.text)
+        if self.condition is not None:
+            yield _holds(context, self.condition)
         if self.card_has:
             yield CardHas(self.card_has.read(context))
         if self.or_ is not None:
@@ -180,6 +185,13 @@ def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
         for digits in sorted(set(map(len, keys)))
     ]
     return options[0] if len(options) == 1 else AnyOf(tuple(Filter(tests=(option,)) for option in options))
+
+
+def _holds(context: Context, text: str) -> Test:
+    condition = parse_filter(text, context.runtime.secret)
+    if any(isinstance(node, InList) for node in walk(condition)):
+        context.now()  # A list's items expire, so the answer depends on the clock.
+    return Holds(condition)
 
 
 def _words(text: str) -> Test:

@@ -1,0 +1,124 @@
+from decimal import Decimal
+
+import msgspec
+import pytest
+
+from swipewatch.domain.secret import Secret
+from swipewatch.ingest.ndjson import parse_line
+from swipewatch.ingest.validate import Rejection, Validator
+from tests.factories import sent
+
+NUMBER = "1234123412341234"
+
+
+def checked(currency_setting="USD", **fields):
+    row = parse_line(msgspec.json.encode(sent(**{"id": "t"} | fields)))
+    return row if isinstance(row, Rejection) else Validator(Secret("a key"), currency_setting)(row)
+
+
+@pytest.mark.parametrize(
+    ("amount", "stored"),
+    [
+        ("12.50", "12.5000"),
+        (7, "7.0000"),
+        (0.1 + 0.2, "0.3000"),
+        (57.160000000000004, "57.1600"),
+        (-0.00005, "-0.0001"),
+        (-0.0, "0.0000"),
+        ("1e3", "1000.0000"),
+        ("99999999999999.9999", "99999999999999.9999"),
+    ],
+)
+def test_money_is_exact_and_a_float_is_rounded(amount, stored):
+    assert checked(amount=amount).transaction.amount.as_tuple() == Decimal(stored).as_tuple()
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"amount": "1.23456"}, "amount has more than four decimal places"),
+        ({"amount": "1e14"}, "amount has more than 14 digits"),
+        ({"amount": 12345678901234.567}, "send it as a string"),
+        ({"amount": "NaN"}, "amount is not a decimal number"),
+        ({"amount": "1,50"}, "amount is not a decimal number"),
+        ({"amount": True}, "amount is not a decimal number"),
+        ({"id": " "}, "id is empty"),
+        ({"occurredAt": "2024-05-01T12:00:00"}, "occurredAt has no UTC offset"),
+        ({"occurredAt": "0001-01-01T00:00:00+02:00"}, "occurredAt is in the year 1"),
+        ({"occurredAt": "9999-12-31T23:59:59-02:00"}, "occurredAt is in the year 9999"),
+        ({"currency": "dollars"}, "currency must be three letters"),
+        ({"bin": NUMBER}, "bin must be six to eight digits"),
+        ({"merchant": "a\x00b"}, "merchant holds a NUL"),
+        ({"merchant": "m" * 501}, "merchant is longer than the limit of 500"),
+        ({"latitude": 91}, "latitude must be from -90 to 90"),
+        ({"riskScore": -1}, "riskScore must be from 0 to 100"),
+        ({"tags": ["t"] * 101}, "tags has more than the limit of 100"),
+        ({"items": [{"name": "a", "amount": "x"}]}, "items has an amount that is not a decimal number"),
+        ({"attributes": [1]}, "attributes must be a JSON object"),
+        ({"attributes": {"a": "\x00"}}, "attributes holds a NUL"),
+        (
+            {"attributes": msgspec.json.decode('{"a":' * 17 + "1" + "}" * 17)},
+            "nested deeper than the limit of 16",
+        ),
+        ({"status": NUMBER}, "status: Invalid enum value"),
+        ({"ammount": 1}, "unknown field `ammount`"),
+    ],
+)
+def test_a_bad_value_is_named_and_not_echoed(fields, message):
+    (problem,) = checked(**fields).errors
+    assert message in problem.message
+    assert NUMBER not in problem.message
+
+
+def test_every_fault_of_a_row_is_reported_with_its_id():
+    rejection = checked(amount="x", currency="x")
+    assert (rejection.transaction_id, [problem.field for problem in rejection.errors]) == (
+        "t",
+        ["amount", "currency"],
+    )
+
+
+@pytest.mark.parametrize("line", [b"{", b"\xff", b'{"id": "\\ud800"}', b'{"attributes":' + b"[" * 100_000])
+def test_a_line_that_cannot_be_read_has_no_id(line):
+    assert parse_line(line).transaction_id is None
+
+
+def test_no_trace_of_the_card_number_is_left():
+    draft = checked(
+        card=NUMBER,
+        notes=f"card {NUMBER}",
+        tags=[NUMBER],
+        items=[{"name": NUMBER, "amount": 1}],
+        attributes={"pan": int(NUMBER), NUMBER: [{"other": "4111 1111 1111 1111"}]},
+    )
+    assert NUMBER not in repr(draft)
+    assert draft.transaction.attributes == {
+        "pan": "123412******1234",
+        "123412******1234": [{"other": "4111 11** **** 1111"}],
+    }
+
+
+def test_an_id_an_account_and_a_merchant_are_never_rewritten():
+    number = "4111111111111111"
+    stored = checked(id=number, account=number, merchant=number).transaction
+    assert (stored.id, stored.account, stored.merchant) == (number, number, number)
+
+
+def test_content_is_normalised_before_defaults_and_without_status_and_label():
+    first = checked(amount="10", card="4111111111111111", attributes={"a": 1, "b": 2})
+    again = checked(
+        "EUR",
+        amount=10.0,
+        occurredAt="2024-03-09T13:00:00+01:00",
+        card="4111-1111-1111-1111",
+        attributes={"b": 2, "a": 1},
+        merchant="",
+        status="APPROVED",
+        label="FRAUD",
+    )
+    assert first.digest == again.digest
+    assert checked().digest != checked(amount="10.0001").digest
+
+
+def test_a_digest_keeps_the_value_that_stores_already_hold():
+    assert checked(card=NUMBER, merchant="Macy").digest == 8432880095895229715

@@ -1,0 +1,131 @@
+"""The edges of `activity` that the property test doesn't reach."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.factories import sent
+
+
+async def ids(ask, where):
+    answer = await ask(
+        f"{{ activity(where: {where}) {{ transactions(direction: ASC) {{ nodes {{ id }} }} }} }}"
+    )
+    return [node["id"] for node in answer["activity"]["transactions"]["nodes"]]
+
+
+async def test_last_ends_now(ask, record):
+    now = datetime.now(UTC)
+    await record(
+        sent(id="old", occurredAt=now - timedelta(minutes=11)),
+        sent(id="now", occurredAt=now),
+        sent(id="future", occurredAt=now + timedelta(hours=1)),
+    )
+    assert await ids(ask, '{last: "10m"}') == ["now"]
+
+
+async def test_a_card_is_found_by_number_or_id_and_by_its_digits(ask, record):
+    await record(sent(id="t", card="4111 1111 1111 1234"), sent(card="tok", bin="550000"))
+    card = (await ask('{ card(id: "4111111111111234") { id display network bin { prefix } } }'))["card"]
+    assert card | {"id": ""} == {
+        "id": "",
+        "display": "411111******1234",
+        "network": "VISA",
+        "bin": {"prefix": "411111"},
+    }
+    for where in (f'card: ["{card["id"]}"]', 'last4: ["1234"]', 'bin: ["41111111"]', 'network: ["visa"]'):
+        assert await ids(ask, f"{{{where}}}") == ["t"]
+
+
+async def test_what_no_transaction_has_is_null(ask, record):
+    await record(sent(merchant="A", card="k", account="a", bin="411111"))
+    answer = await ask(
+        """{ transaction(id: "x") { id } card(id: "x") { id } account(id: "x") { id }
+        merchant(name: "x") { name } bin(prefix: "5") { prefix } }"""
+    )
+    assert set(answer.values()) == {None}
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("STRASSE", ["t"]),
+        ("o'neil", ["t"]),
+        ("scarf o", ["t"]),
+        ("किता", ["t"]),
+        ("carf", []),
+        ("':* | !&", []),
+        (" ", ["t"]),
+    ],
+)
+async def test_text_finds_the_beginnings_of_words(ask, record, text, found):
+    await record(
+        sent(
+            id="t", merchant="O'Neil किताब", location="Straße 5", items=[{"name": "wool scarf", "amount": 1}]
+        )
+    )
+    assert await ids(ask, f'{{text: "{text}"}}') == found
+
+
+async def test_edges_page_through_tied_timestamps(ask, record):
+    await record(*(sent(id=id) for id in "abc"))
+    document = (
+        "query ($after: String) { activity { transactions(after: $after) { edges { cursor node { id } } } } }"
+    )
+    edges = (await ask(document))["activity"]["transactions"]["edges"]
+    later = (await ask(document, {"after": edges[0]["cursor"]}))["activity"]["transactions"]["edges"]
+    assert [edge["node"]["id"] for edge in edges] == ["c", "b", "a"]
+    assert later == edges[1:]
+
+
+async def test_a_range_wider_than_any_transaction_can_be_is_still_closed(ask, record):
+    await record(sent())
+    answer = await ask(
+        """{ activity(where: {from: "1970-01-01T00:00:00Z", to: "2200-01-01T00:00:00Z"}) {
+            series(every: YEAR) { metrics { count } } } }"""
+    )
+    assert [point["metrics"]["count"] for point in answer["activity"]["series"]] == [0] * 54 + [1] + [0] * 175
+
+
+async def test_the_largest_amounts_add_up_exactly(ask, record):
+    await record(*(sent(amount="99999999999999.9999") for _ in range(3)))
+    answer = await ask(
+        '{ activity { series(every: DAY, rolling: "7d") { metrics { amounts { total mean } } } } }'
+    )
+    assert answer["activity"]["series"][0]["metrics"]["amounts"] == [
+        {"total": "299999999999999.9997", "mean": "99999999999999.9999"}
+    ]
+
+
+async def test_an_empty_store_has_empty_answers(ask):
+    answer = await ask(
+        """{ activity { metrics { count cardCount fraudRate amounts { total } } series(every: DAY) { start }
+        groups(by: [DAY], orderBy: TOTAL_AMOUNT) { nodes { key } } transactions { pageInfo { endCursor } } } }"""
+    )
+    assert answer["activity"] == {
+        "metrics": {"count": 0, "cardCount": 0, "fraudRate": None, "amounts": []},
+        "series": [],
+        "groups": {"nodes": []},
+        "transactions": {"pageInfo": {"endCursor": None}},
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field", "message"),
+    [
+        ('(where: {last: "1d", from: "2024-01-01T00:00:00Z"})', "metrics { count }", "give one of them"),
+        ('(where: {to: "9999-12-31T00:00:00Z"})', "metrics { count }", "`to` is in the year 9999"),
+        ('(where: {bin: ["4111111111111111"]})', "metrics { count }", "one to eight digits"),
+        ('(timeZone: "Mars")', "metrics { count }", "IANA"),
+        ('(where: {last: "365d"})', "series(every: MINUTE) { start }", "over the limit of 50,000"),
+        ("", 'series(every: DAY, rolling: "0s") { start }', "longer than zero"),
+        ("", "groups(by: []) { nodes { key } }", "from 1 to 8 dimensions"),
+        ("", "groups(by: [ATTRIBUTE]) { nodes { key } }", "needs `attribute`"),
+        ("", "transactions(first: -1) { nodes { id } }", "`first` must be from 0"),
+        ("", 'transactions(after: "é") { nodes { id } }', "not a cursor"),
+        ("", 'transactions(after: "WzFd") { nodes { id } }', "not a cursor"),
+    ],
+)
+async def test_a_question_that_cannot_be_answered_says_why(respond, arguments, field, message):
+    (error,) = (await respond(f"{{ activity{arguments} {{ {field} }} }}"))["errors"]
+    assert message in error["message"]
