@@ -1,4 +1,4 @@
-"""What `activity` should answer, worked out from plain dicts by brute force. It imports nothing of the product."""
+"""What `activity` should answer, by brute force over plain dicts. It imports nothing of the product."""
 
 import re
 from collections import defaultdict

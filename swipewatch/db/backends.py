@@ -43,7 +43,8 @@ class Stock:
         within = f"t.occurred_at >= {_literal(span.start)} AND t.occurred_at < {_literal(span.end)}"
         # One string is one transaction. Its lock lets readers by, but not a second refresher.
         return [
-            f"LOCK {rollup.name} IN SHARE ROW EXCLUSIVE MODE; SET LOCAL work_mem = '128MB'; SET LOCAL jit = off;"
+            f"LOCK {rollup.name} IN SHARE ROW EXCLUSIVE MODE; SET LOCAL "
+            "work_mem = '128MB'; SET LOCAL jit = off;"
             f"DELETE FROM {rollup.name} AS t WHERE {within};"
             f"INSERT INTO {rollup.name} {rollup.select(self._bucket(rollup), within)} ORDER BY 1"
         ]
@@ -76,7 +77,8 @@ class Timescale:
         bucket = f"time_bucket(interval '1 {rollup.grain}', t.occurred_at)"
         chunk = "1 day" if rollup.recent else "360 days"
         return [
-            f"CREATE MATERIALIZED VIEW {rollup.name} WITH ({options}) AS {rollup.select(bucket)} WITH NO DATA",
+            f"CREATE MATERIALIZED VIEW {rollup.name} WITH ({options}) AS "
+            f"{rollup.select(bucket)} WITH NO DATA",
             f"SELECT set_chunk_time_interval('{rollup.name}', interval '{chunk}')",
             *_lookup_index(rollup),
         ]
@@ -86,7 +88,8 @@ class Timescale:
 
     def refresh(self, rollup: Rollup, span: Span) -> list[str]:
         return [
-            f"CALL refresh_continuous_aggregate('{rollup.name}', {_literal(span.start)}, {_literal(span.end)})"
+            f"CALL refresh_continuous_aggregate('{rollup.name}', "
+            f"{_literal(span.start)}, {_literal(span.end)})"
         ]
 
     def forget(self, table: str, before: datetime) -> list[str]:

@@ -31,7 +31,8 @@ class Snapshot:
     def require_rows(self, start: datetime) -> None:
         if max(start, self.stored.start) < self.kept_from:
             raise Refusal(
-                f"this needs transactions from before {self.kept_from:%Y-%m-%d}, which retention has dropped: "
+                "this needs transactions from before "
+                f"{self.kept_from:%Y-%m-%d}, which retention has dropped: "
                 "start `from` that day, or ask for totals over whole UTC days",
                 code="BEHIND_RETENTION",
             )

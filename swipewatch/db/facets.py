@@ -114,7 +114,8 @@ def has_key(facet: Facet, key: str, p: Parameters) -> str:
         # No zone is a day from UTC. A coarse bucket that has the key also starts within these bounds.
         day = f"({reading.day_of.format(key)})::timestamp"
         start, end = f"{day} - interval '1 day'", f"{day} + interval '1 {reading.grain} 24 hours'"
-        return f"t.occurred_at >= timezone('UTC', {start}) AND t.occurred_at < timezone('UTC', {end}) AND {equal}"
+        near = f"t.occurred_at >= timezone('UTC', {start}) AND t.occurred_at < timezone('UTC', {end})"
+        return f"{near} AND {equal}"
     return equal
 
 

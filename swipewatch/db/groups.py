@@ -61,7 +61,8 @@ _FORMULAS = {
 }
 _IDENTITIES = (Dimension.CARD, Dimension.ACCOUNT)
 _MIXED = Refusal(
-    "these transactions are in several currencies, whose amounts can't be ordered or compared: set `where.currency`",
+    "these transactions are in several currencies, whose amounts can't be "
+    "ordered or compared: set `where.currency`",
     code="MIXED_CURRENCIES",
     field="currency",
 )
@@ -117,7 +118,8 @@ async def _rank(
     if any(_FORMULAS[measure].money for measure in used):
         # A row with no count says that its member's transactions are in several currencies.
         blanks = ", ".join([*names[:width], *["NULL"] * (len(query.by) + 1)])
-        sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'} HAVING min(lowest) < max(highest)"
+        sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'}"
+        sql += " HAVING min(lowest) < max(highest)"
     ranked: defaultdict[Key, list[tuple[Key, int]]] = defaultdict(list)
     mixed = set()
     for row in await snapshot.connection.fetch(sql, *p.values):

@@ -56,7 +56,8 @@ async def measure(
     grouping = ", ".join([*names, "cell", "currency"])
     rows = await snapshot.connection.fetch(
         f"SELECT {', '.join([*names, f'{cell(p)} AS cell', 'currency', *sums])} "
-        f"FROM ({facts(snapshot, p, filter, keys, totals, cuts)}) AS facts GROUP BY {grouping} ORDER BY currency",
+        f"FROM ({facts(snapshot, p, filter, keys, totals, cuts)}) AS facts "
+        f"GROUP BY {grouping} ORDER BY currency",
         *p.values,
     )
     for row in rows:
@@ -73,7 +74,8 @@ async def measure(
         before = f"lag(cell) OVER (PARTITION BY {', '.join([*names, value])} ORDER BY cell)"
         grouping = ", ".join([*names, "cell", "before"])
         rows = await snapshot.connection.fetch(
-            f"SELECT {grouping}, count(*) FROM (SELECT *, {before if overlapping else 'NULL::integer'} AS before "
+            f"SELECT {grouping}, count(*) FROM (SELECT *, "
+            f"{before if overlapping else 'NULL::integer'} AS before "
             f"FROM ({present}) AS present) AS sightings GROUP BY {grouping}",
             *p.values,
         )

@@ -81,11 +81,13 @@ def _build_rollups(connection: Connection, backend: Backend) -> None:
         for statement in (*backend.drop(rollup), *backend.create(rollup)):
             connection.execute(statement.encode())
         connection.execute(
-            "INSERT INTO rollups VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET definition = excluded.definition",
+            "INSERT INTO rollups VALUES (%s, %s) ON CONFLICT (name) DO UPDATE "
+            "SET definition = excluded.definition",
             [rollup.name, ";".join(backend.create(rollup))],
         )
         connection.execute(
-            "INSERT INTO stale (rollup, spans) SELECT %s, tstzmultirange(tstzrange(earliest, latest + '1 second')) "
+            "INSERT INTO stale (rollup, spans) SELECT %s, "
+            "tstzmultirange(tstzrange(earliest, latest + '1 second')) "
             "FROM store WHERE earliest IS NOT NULL",
             [rollup.name],
         )

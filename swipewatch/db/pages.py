@@ -1,4 +1,4 @@
-"""Pages of transactions, from a position rather than an offset, so that a deep page costs what the first does."""
+"""Pages of transactions, from a position, not an offset: a deep page costs what the first does."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -103,7 +103,7 @@ def _page_sql(query: PageQuery, matching: str, p: Parameters) -> str:
 
 @lru_cache(maxsize=256)
 def _pages_sql(query: PageQuery) -> tuple[str, list[object]]:
-    """A page for each member. The last parameters, an array for each pinned facet, are the caller's to add."""
+    """A page for each member. The caller adds the last parameters: an array for each pinned facet."""
     p, pinned = Parameters(), query.cohort.pinned
     names = key_names(len(pinned))
     pins = [has_key(facet, f"member.{name}", p) for facet, name in zip(pinned, names, strict=True)]

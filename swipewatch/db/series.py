@@ -58,7 +58,8 @@ async def fetch_extents(db: Database, query: ExtentQuery, members: list[Member])
             cuts = edges(dropped & snapshot.stored, query.grain, query.zone)
             source = facts(snapshot, p, cohort.covering(members, dropped), cohort.pinned, (), cuts)
             sql = (
-                f"SELECT {', '.join([*names, 'min(occurred_at)', 'max(occurred_at)'])} FROM ({source}) AS facts "
+                "SELECT "
+                f"{', '.join([*names, 'min(occurred_at)', 'max(occurred_at)'])} FROM ({source}) AS facts "
                 f"GROUP BY {', '.join(names) or '()'} HAVING count(*) > 0"
             )
             for *key, first, last in await snapshot.connection.fetch(sql, *p.values):

@@ -91,7 +91,7 @@ class Validator:
         return Draft(t, digest)
 
     def _digest(self, t: Transaction) -> int:
-        """Of the content as sent. Stored digests must keep their meaning: add a field only where it is set."""
+        """Of the content as sent. Stored digests must hold, so a new field joins only where it is set."""
         content = (
             *(t.occurred_at, t.amount, t.currency or None, t.card, t.bin, t.network, t.account, t.merchant),
             *(t.category, t.type, t.location, t.latitude, t.longitude, t.risk_score),

@@ -76,7 +76,8 @@ class Activity:
     @serves(
         list[Point] | None,
         "A point for every bucket of the filter's time range, empty ones too, oldest first. An open "
-        "end of the range stops at the first or last match. A point at the edge keeps its bucket's bounds and "
+        "end of the range stops at the first or last match. A point at the "
+        "edge keeps its bucket's bounds and "
         "counts only what matches. With `rolling`, a point's metrics cover that span up to the point's end, "
         "even where it reaches back before `from`.",
     )

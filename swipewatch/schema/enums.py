@@ -19,10 +19,14 @@ _DESCRIPTIONS = {
     Direction: None,
     TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last.",
     Grain: "Weeks begin on Monday.",
-    Dimension: "BIN is six digits, BIN8 eight. AMOUNT_BAND's key is the greatest of 0, 1, 2, 5, 10, 20, 50, ... "
-    "that the absolute amount reaches. ATTRIBUTE reads the name given as `attribute`. A transaction counts under "
-    "each of its TAGs and RULEs. Keys of the calendar dimensions: 0 to 23, 1 (Monday) to 7, 2016-03-09, 2016-03, 2016.",
-    Measure: "Ordering or comparing amounts of several currencies is an error that asks for `where.currency`.",
+    Dimension: "BIN is six digits, BIN8 eight. AMOUNT_BAND's key is the greatest of "
+    "0, 1, 2, 5, 10, 20, 50, ... "
+    "that the absolute amount reaches. ATTRIBUTE reads the name given as "
+    "`attribute`. A transaction counts under "
+    "each of its TAGs and RULEs. Keys of the calendar dimensions: 0 to 23, 1 "
+    "(Monday) to 7, 2016-03-09, 2016-03, 2016.",
+    Measure: "Ordering or comparing amounts of several currencies is an error "
+    "that asks for `where.currency`.",
 }
 
 

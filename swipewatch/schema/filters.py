@@ -117,7 +117,8 @@ class TransactionFilter(TimeRange):
         "In the rule language, without windows: `merchant in lists.watch and attributes.channel == 'web'`."
     )
     card_has: "TransactionFilter | None" = optional(
-        "The card has some transaction that matches: for a common point of purchase, or a list of cards to reissue."
+        "The card has some transaction that matches: for a common point of "
+        "purchase, or a list of cards to reissue."
     )
     or_: "list[TransactionFilter] | None" = optional("One of these filters matches.", name="or")
     not_: "TransactionFilter | None" = optional(
@@ -204,7 +205,8 @@ def _words(text: str) -> Test:
 def _bound(instant: datetime | None, field: str) -> datetime | None:
     if instant is not None and instant.year not in _YEARS:
         raise Refusal(
-            f"`{field}` is in the year {instant.year}: give one from {_YEARS[0]} to {_YEARS[-1]}, or leave it out",
+            f"`{field}` is in the year {instant.year}: give one from "
+            f"{_YEARS[0]} to {_YEARS[-1]}, or leave it out",
             field=field,
         )
     return instant and instant.astimezone(UTC)

@@ -1,4 +1,4 @@
-"""Relay connections. `Connection[Rule]` is `RuleConnection`, and its resolver returns a `resolvers.paging.Page`."""
+"""Relay connections. `Connection[Rule]` is `RuleConnection`, served by a `resolvers.paging.Page`."""
 
 from typing import Generic, TypeVar
 

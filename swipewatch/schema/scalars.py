@@ -46,7 +46,8 @@ SCALARS: dict[object, ScalarDefinition] = {
     ),
     Decimal: strawberry.scalar(
         name="Decimal",
-        description="An exact decimal, up to four places. Written as a string; read from a string or a JSON number.",
+        description="An exact decimal, up to four places. Written as a string; "
+        "read from a string or a JSON number.",
         parse_value=_read_decimal,
         serialize=str,
     ),
@@ -58,7 +59,8 @@ SCALARS: dict[object, ScalarDefinition] = {
     ),
     Count: strawberry.scalar(
         name="Count",
-        description="A 64-bit whole number, as a JSON number: a year at 1,000 transactions a second overflows Int.",
+        description="A 64-bit whole number, as a JSON number: a year at 1,000 "
+        "transactions a second overflows Int.",
         serialize=int,
     ),
     JSON: strawberry.scalar(name="JSON", description="Any JSON value."),

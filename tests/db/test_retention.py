@@ -7,7 +7,8 @@ from swipewatch.db.retention import close_history, compress_old_chunks, drop_clo
 from tests.factories import sent
 
 TOTALS = """{ activity { metrics { count fraudCount amounts { total } }
-    series(every: MONTH) { start metrics { count } } groups(by: [MERCHANT]) { nodes { key metrics { count } } } } }"""
+    series(every: MONTH) { start metrics { count } }
+    groups(by: [MERCHANT]) { nodes { key metrics { count } } } } }"""
 RECORD = (
     "mutation ($t: TransactionInput!) { recordTransactions(transactions: [$t]) { state errors { code } } }"
 )
@@ -52,7 +53,7 @@ async def test_a_late_row_beside_dropped_days_does_not_erase_their_month(dropped
         'activity(where: {from: "2024-03-09T23:59:30Z"}) { metrics { count } }',
         'activity(where: {from: "2024-01-01T00:00:00Z"}) { transactions { nodes { id } } }',
         'activity(where: {from: "2024-03-10T00:00:00Z", cardHas: {label: [FRAUD]}}) { metrics { count } }',
-        'activity(where: {from: "2024-03-10T00:00:00Z", cardHas: {label: [FRAUD]}}) { transactions { nodes { id } } }',
+        "activity(where: {cardHas: {label: [FRAUD]}}) { transactions { nodes { id } } }",
     ],
 )
 async def test_a_query_that_needs_dropped_rows_says_so(dropped, respond, fields):

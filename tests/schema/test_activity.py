@@ -100,7 +100,8 @@ async def test_the_largest_amounts_add_up_exactly(ask, record):
 async def test_an_empty_store_has_empty_answers(ask):
     answer = await ask(
         """{ activity { metrics { count cardCount fraudRate amounts { total } } series(every: DAY) { start }
-        groups(by: [DAY], orderBy: TOTAL_AMOUNT) { nodes { key } } transactions { pageInfo { endCursor } } } }"""
+        groups(by: [DAY], orderBy: TOTAL_AMOUNT) { nodes { key } }
+        transactions { pageInfo { endCursor } } } }"""
     )
     assert answer["activity"] == {
         "metrics": {"count": 0, "cardCount": 0, "fraudRate": None, "amounts": []},

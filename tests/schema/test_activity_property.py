@@ -120,7 +120,8 @@ class World:
 
     async def restate(self):
         row, status = self.pick(*self.rows), self.pick(*VALUES["status"])
-        document = "mutation ($id: ID!, $s: Status!) { setTransactionStatus(ids: [$id], status: $s) { errors { code } } }"
+        document = """mutation ($id: ID!, $s: Status!) {
+            setTransactionStatus(ids: [$id], status: $s) { errors { code } } }"""
         await self.ask(document, {"id": row["id"], "s": status})
         row["status"] = status
 
@@ -173,9 +174,11 @@ class World:
         variables = {"where": where, "zone": zone, "by": by, "measure": measure, "having": having}
         variables["direction"] = self.pick("ASC", "DESC")
         document = query(
-            "$by: [Dimension!]!, $measure: Measure!, $direction: Direction!, $having: [Threshold!], $after: String",
-            """groups(by: $by, attribute: "channel", orderBy: $measure, direction: $direction, having: $having,
-                first: 12, after: $after) { nodes { key metrics { ...all } } pageInfo { hasNextPage endCursor } }""",
+            "$by: [Dimension!]!, $measure: Measure!, $direction: Direction!, "
+            "$having: [Threshold!], $after: String",
+            """groups(by: $by, attribute: "channel", orderBy: $measure, direction: $direction,
+                having: $having, first: 12, after: $after) {
+                nodes { key metrics { ...all } } pageInfo { hasNextPage endCursor } }""",
         )
         rows = oracle.matching(self.rows, where)
         used = {measure, *(threshold["measure"] for threshold in having)}
@@ -241,7 +244,8 @@ class World:
 @pytest.mark.parametrize("seed", range(3))
 async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime):
     await ask(
-        'mutation { saveRule(name: "r", condition: "abs(amount) == 20", action: REVIEW, mode: LIVE) { errors { code } } }'
+        """mutation { saveRule(name: "r", condition: "abs(amount) == 20", action: REVIEW, mode: LIVE) {
+            errors { code } } }"""
     )
     world = World(seed, ask, respond, runtime.db)
     await world.add(100)
