@@ -9,7 +9,7 @@ from swipewatch.domain.keys import AuditEntry
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size, read_cursor
 
-_Place = tuple[Annotated[int, Meta(ge=0, le=2**62)]]
+_Id = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 async def entries(
@@ -20,7 +20,7 @@ async def entries(
     first: int,
     after: str | None,
 ) -> Page[AuditEntry]:
-    before = None if after is None else read_cursor(after, _Place)[0]
+    before = None if after is None else read_cursor(after, tuple[_Id])[0]
     found = await audit_entries(
         context.runtime.db,
         action=action,

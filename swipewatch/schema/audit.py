@@ -8,7 +8,7 @@ from strawberry.scalars import JSON
 from swipewatch.domain import keys as domain
 from swipewatch.resolvers import audit
 from swipewatch.resolvers.paging import Page
-from swipewatch.schema.fields import Info, described
+from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.paging import Connection
 
 
@@ -24,7 +24,7 @@ class AuditEntry:
 
 @strawberry.type
 class Query:
-    @strawberry.field(graphql_type=Connection[AuditEntry], description="The newest first.")
+    @serves(Connection[AuditEntry], "The newest first.")
     async def audit_log(
         self,
         info: Info,

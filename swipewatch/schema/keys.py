@@ -10,12 +10,12 @@ from swipewatch.domain import keys as domain
 from swipewatch.domain import problems
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.resolvers import keys, tokens
-from swipewatch.schema.fields import Info, Problem, described
+from swipewatch.schema.fields import Info, Problem, described, serves
 
 strawberry.enum(
     Role,
     description="VIEWER reads. ANALYST also labels, and edits rules, lists and models. INGEST only records "
-    "transactions, statuses and labels. ANONYMOUS reads, with pseudonyms in place of identities. ADMIN does all.",
+    "transactions, statuses and labels. ANONYMOUS reads, and sees pseudonyms. ADMIN does all.",
 )
 
 
@@ -47,7 +47,7 @@ class Viewer:
     name: str
     role: Role
 
-    @strawberry.field(description="When the token ends. Null for a key.")
+    @serves(datetime | None, "When the token ends. Null for a key.")
     @staticmethod
     def expires_at(caller: strawberry.Parent[Caller]) -> datetime | None:
         end = caller.expires_at if isinstance(caller, domain.Grant) else None
@@ -68,20 +68,18 @@ class _TokenResult(NamedTuple):
 
 @strawberry.type
 class Query:
-    @strawberry.field(graphql_type=Viewer, description="The key or token that sent this request.")
+    @serves(Viewer, "The key or token that sent this request.")
     def viewer(self, info: Info) -> Caller:
         return info.context.caller
 
-    @strawberry.field(
-        graphql_type=list[Key], description="By name. The admin key, which is a setting, is not among them."
-    )
+    @serves(list[Key], "By name. The admin key, which is a setting, is not among them.")
     async def keys(self, info: Info, include_revoked: bool = False) -> list[domain.Key]:
         return await list_keys(info.context.runtime.db, revoked=include_revoked)
 
 
 @strawberry.type
 class Mutation:
-    @strawberry.mutation(graphql_type=KeyPayload, description="No two live keys share a name.")
+    @serves(KeyPayload, "No two live keys share a name.")
     async def create_key(self, info: Info, name: str, role: Role) -> _KeyResult:
         try:
             return _KeyResult(
@@ -90,9 +88,9 @@ class Mutation:
         except problems.Refusal as refusal:
             return _KeyResult(errors=_of_input(refusal))
 
-    @strawberry.mutation(
-        graphql_type=KeyPayload,
-        description="Ends the key, its tokens and its open subscriptions, on every server.",
+    @serves(
+        KeyPayload,
+        "Ends the key, its tokens and its open subscriptions, on every server.",
     )
     async def revoke_key(self, info: Info, name: str) -> _KeyResult:
         try:
@@ -100,11 +98,11 @@ class Mutation:
         except problems.Refusal as refusal:
             return _KeyResult(errors=_of_input(refusal))
 
-    @strawberry.mutation(
-        graphql_type=TokenPayload,
-        description="A short-lived stand-in for your key, for your back end to hand to a browser. `role` is your "
-        "key's or a lesser one, but not ADMIN. `lifetime` is 15m by default, and 24h at most. `name` says whom it "
-        "is for, in the audit log.",
+    @serves(
+        TokenPayload,
+        "A short-lived stand-in for your key, for your back end to hand to a browser. `role` is your "
+        "key's or a lesser one, but not ADMIN. `lifetime` is 15m by default, and 24h at most. `name` says "
+        "whom it is for, in the audit log.",
     )
     def create_token(
         self, info: Info, role: Role, lifetime: timedelta | None = None, name: str | None = None

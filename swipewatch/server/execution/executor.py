@@ -30,7 +30,7 @@ from strawberry.schema.validation_rules.maybe_null import MaybeNullValidationRul
 from swipewatch.domain.caller import Role
 from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.problems import Refusal
-from swipewatch.server.execution import limits
+from swipewatch.server.execution import access, limits
 from swipewatch.server.execution.binding import Bind, Fixed
 from swipewatch.server.execution.errors import Masking, RequestError, invalid, refused
 from swipewatch.server.execution.inputs import (
@@ -44,7 +44,6 @@ from swipewatch.server.execution.inputs import (
 )
 from swipewatch.server.execution.plan import Guard, Planner, Selection
 from swipewatch.server.execution.run import Run
-from swipewatch.server.roles import require
 
 _RULES = (*specified_rules, MaybeNullValidationRule)
 # The weight of the operations that are kept, in tokens and planned fields: each is about 600 bytes.
@@ -142,16 +141,11 @@ class Operation:
 _EVENT = Fixed(lambda event: event)
 
 
-def by_role(role: Role, parent: GraphQLObjectType, name: str, bind: Bind) -> Bind:
-    require(role, f"{parent.name}.{name}")
-    return bind
-
-
 class Executor:
     """Prepares operations, and remembers the latest."""
 
     def __init__(
-        self, schema: Schema, guard: Callable[[Role, GraphQLObjectType, str, Bind], Bind] = by_role
+        self, schema: Schema, guard: Callable[[Role, GraphQLObjectType, str, Bind], Bind] = access.guard
     ) -> None:
         self._schema, self._guard = schema._schema, guard
         self._prepared: LRUCache[tuple[str, str | None, Role], Operation] = LRUCache(

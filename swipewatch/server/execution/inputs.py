@@ -27,6 +27,7 @@ from strawberry import Some
 from strawberry.schema.schema_converter import GraphQLCoreConverter
 from strawberry.types.base import StrawberryMaybe
 
+from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.execution.limits import NESTING
 
@@ -52,7 +53,7 @@ class BadInput(Exception):
 
     def refusal(self, what: str) -> Refusal:
         name, *path = self.path
-        return Refusal(f"{what} '{name}' has invalid value{print_path_list(path)}: {self}")
+        return Refusal(mask_digits(f"{what} '{name}' has invalid value{print_path_list(path)}: {self}"))
 
 
 class Member(NamedTuple):

@@ -28,7 +28,7 @@ ALIASES = Limit(500, "aliases", "split it into several requests")
 FIELDS = Limit(5_000, "fields, with fragments spread", "split it into several requests")
 NESTING = Limit(32, "levels of nesting in an input", "flatten it")
 COST = Limit(
-    500_000, "in cost", "page sizes multiply through nesting, so lower `first` or select fewer fields"
+    1_000_000, "in cost", "page sizes multiply through nesting, so lower `first` or select fewer fields"
 )
 
 # A field costs 1 for each time that it is resolved, or this much if it waits for the database.

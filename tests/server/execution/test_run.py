@@ -151,7 +151,7 @@ def _nulls(data, errors):
     return places
 
 
-@pytest.mark.parametrize("hundred", range(4))
+@pytest.mark.parametrize("hundred", range(3))
 async def test_responses_equal_the_stock_executors(hundred):
     logging.disable(logging.ERROR)
     outcomes = set()

@@ -1,0 +1,230 @@
+"""The anonymised view, whole: what the ANONYMOUS role sees in place of identities, and what it may ask.
+
+A field that `roles` doesn't open to this role and that has no veil here is refused. So is any argument,
+input field, dimension or name in a condition that is not listed here.
+"""
+
+from collections.abc import Awaitable, Callable
+from copy import copy
+from inspect import isawaitable
+from typing import Any
+
+from graphql import GraphQLField, GraphQLInputObjectType, get_named_type
+
+from swipewatch.detect.parse import parse_condition
+from swipewatch.domain import conditions
+from swipewatch.domain.filter import Dimension
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.pseudonyms import Kind
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.pseudonyms import pseudonyms
+from swipewatch.server.execution.binding import Bind, Fixed, Resolve, default_arguments
+from swipewatch.server.execution.inputs import member
+
+HIDDEN = "(hidden)"
+
+# What comes out. Each veil takes the context, the field's parent and its true value, which is not null.
+Veil = Callable[[Context, Any, Any], Any]
+
+_IDENTITIES: dict[Dimension, Kind] = {Dimension.CARD: "card", Dimension.ACCOUNT: "account"}
+_CLEAR_DIMENSIONS = {
+    *("MERCHANT", "BIN", "BIN8", "NETWORK", "CATEGORY", "TYPE", "LOCATION", "CURRENCY", "STATUS", "LABEL"),
+    *("OUTCOME", "TAG", "RULE", "AMOUNT_BAND", "HOUR_OF_DAY", "DAY_OF_WEEK", "DAY", "MONTH", "YEAR"),
+}
+_CLEAR_IN_CONDITIONS = {
+    *("occurred_at", "amount", "currency", "bin", "bin8", "network", "merchant", "category", "type"),
+    *("location", "status", "label", "risk_score", "score", "tags", "items", "hour", "weekday"),
+}
+
+
+def _pseudonym(kind: Kind) -> Veil:
+    return lambda context, _, identity: pseudonyms(context.runtime).of(kind, identity)
+
+
+def _key(context: Context, dimension: Dimension, key: str | None) -> str | None:
+    if key is None or dimension in _CLEAR_DIMENSIONS:
+        return key
+    return pseudonyms(context.runtime).of(_IDENTITIES[dimension], key)
+
+
+def _group_key(context: Context, group: Any, key: tuple[str | None, ...]) -> list[str | None]:
+    return [_key(context, facet.dimension, part) for facet, part in zip(group.by, key, strict=True)]
+
+
+def _shown_condition(context: Context, _: object, text: str) -> str:
+    # A comment may name anyone.
+    return (
+        text
+        if "#" not in text and _is_clear(parse_condition(text, context.runtime.secret).expression)
+        else HIDDEN
+    )
+
+
+def _window_values(context: Context, _: object, values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        text: value
+        for text, value in values.items()
+        if _shown_condition(context, _, f"({text}) > 0") != HIDDEN
+    }
+
+
+VEILS: dict[str, Veil] = {
+    "Transaction.id": _pseudonym("transaction"),
+    "Account.id": _pseudonym("account"),
+    "Card.id": _pseudonym("card"),
+    "Card.display": lambda context, card, _: pseudonyms(context.runtime).card_display(card.id, card.bin),
+    "Group.key": _group_key,
+    "Rule.condition": _shown_condition,
+    "RuleHit.values": _window_values,
+    **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
+}
+# These are answered with no look at the true value.
+STAND_INS: dict[str, Callable[[Context, Any], Any]] = {
+    "Account.name": lambda context, account: pseudonyms(context.runtime).account_name(account),
+    **dict.fromkeys(
+        ["Transaction.notes", "Transaction.attributes", "Transaction.latitude", "Transaction.longitude"],
+        lambda _, __: None,
+    ),
+}
+
+# What goes in. Each gate takes the context and a value that is not null, and gives the value to use.
+Gate = Callable[[Context, Any], Any]
+
+
+def _identity(kind: Kind) -> Gate:
+    """Anything but a pseudonym, a true id included, becomes the empty id, which nothing has."""
+
+    def reveal(context: Context, given: str | list[str]) -> str | list[str]:
+        if isinstance(given, list):
+            return [pseudonyms(context.runtime).identity(kind, each) or "" for each in given]
+        return pseudonyms(context.runtime).identity(kind, given) or ""
+
+    return reveal
+
+
+def _cursor(context: Context, given: str) -> str:
+    if (cursor := pseudonyms(context.runtime).identity("cursor", given)) is None:
+        raise Refusal("`after` is not a cursor that this role was given", field="after")
+    return cursor
+
+
+def _dimensions(_: Context, given: Dimension | list[Dimension]) -> Dimension | list[Dimension]:
+    for dimension in given if isinstance(given, list) else [given]:
+        if dimension not in _CLEAR_DIMENSIONS and dimension not in _IDENTITIES:
+            raise _refusal(f"the dimension {dimension}")
+    return given
+
+
+def _condition(context: Context, text: str) -> str:
+    if not _is_clear(parse_condition(text, context.runtime.secret).expression):
+        raise _refusal("a condition that tests an id, card, account, note, attribute or coordinate")
+    return text
+
+
+def _is_clear(node: conditions.Expression) -> bool:
+    """Whether the node's value is the same whatever the identities are, as it is if it groups by one."""
+    match node:
+        case conditions.Field(name):
+            return name in _CLEAR_IN_CONDITIONS
+        case conditions.Attribute():
+            return False
+        case conditions.InList(value):
+            return isinstance(value, conditions.Field) and _is_clear(value)
+        case conditions.Window():
+            counted = node.function == "distinct"
+            keys = [*node.by, node.of] if counted else node.by
+            rest = [node.where] if counted or node.of is None else [node.where, node.of]
+            return all(isinstance(key, conditions.Field) or (key and _is_clear(key)) for key in keys) and all(
+                map(_is_clear, rest)
+            )
+    return all(map(_is_clear, conditions.children(node)))
+
+
+def _as_given(_: Context, value: Any) -> Any:
+    return value
+
+
+# By coordinate, or else by name alone.
+GATES: dict[str, Gate] = {
+    "Query.transaction.id": _identity("transaction"),
+    "Query.account.id": _identity("account"),
+    "Query.card.id": _identity("card"),
+    "TransactionFilter.account": _identity("account"),
+    "TransactionFilter.card": _identity("card"),
+    "after": _cursor,
+    "by": _dimensions,
+    "condition": _condition,
+    **dict.fromkeys(
+        [
+            *("Query.merchant.name", "Query.bin.prefix"),
+            *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
+            *("target", "unit", "smoothing", "measure", "range", "gt", "gte", "lt", "lte"),
+            *("from", "to", "last", "merchant", "bin", "network", "category", "type", "location", "currency"),
+            *("tag", "status", "label", "labelled", "outcome", "rule", "amount", "riskScore"),
+            *("cardHas", "or", "not"),
+            *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
+        ],
+        _as_given,
+    ),
+}
+
+
+def is_veiled(coordinate: str) -> bool:
+    return coordinate in VEILS or coordinate in STAND_INS
+
+
+def veiled(coordinate: str, field: GraphQLField, bind: Bind) -> Bind:
+    """The field, as the ANONYMOUS role has it."""
+    if stand_in := STAND_INS.get(coordinate):
+        return lambda context, _: lambda parent: stand_in(context, parent)
+    veil, defaults = VEILS.get(coordinate), default_arguments(field)
+    if isinstance(bind, Fixed) and veil is None:
+        return bind
+
+    def guarded(context: Context, arguments: dict[str, Any]) -> Resolve:
+        resolve = bind(context, _admitted(context, coordinate, field.args, arguments, defaults))
+        if veil is None:
+            return resolve
+
+        async def later(parent: Any, value: Awaitable[Any]) -> Any:
+            return shown(parent, await value)
+
+        def shown(parent: Any, value: Any) -> Any:
+            if isawaitable(value):
+                return later(parent, value)
+            return None if value is None else veil(context, parent, value)
+
+        return lambda parent: shown(parent, resolve(parent))
+
+    return guarded
+
+
+def admit(context: Context, value: Any, type_: Any) -> Any:
+    """A copy of an input with its pseudonyms turned back, unless it asks what this role may not."""
+    named = get_named_type(type_)
+    if value is None or not isinstance(named, GraphQLInputObjectType):
+        return value
+    if isinstance(value, list):
+        return [admit(context, each, named) for each in value]
+    admitted = copy(value)
+    vars(admitted).update(_admitted(context, named.name, named.fields, vars(value), {}))
+    return admitted
+
+
+def _admitted(
+    context: Context, owner: str, declared: dict[str, Any], values: dict[str, Any], defaults: dict[str, Any]
+) -> dict[str, Any]:
+    admitted = dict(values)
+    for name, element in declared.items():
+        python_name = member(name, element).python_name
+        value = values.get(python_name)
+        if value is None or value == defaults.get(python_name):
+            continue
+        if (gate := GATES.get(f"{owner}.{name}") or GATES.get(name)) is None:
+            raise _refusal(f"`{name}` of {owner}")
+        admitted[python_name] = admit(context, gate(context, value), element.type)
+    return admitted
+
+
+def _refusal(what: str) -> Refusal:
+    return Refusal(f"A key with the role ANONYMOUS can't use {what}.", code="FORBIDDEN")
