@@ -14,7 +14,6 @@ from swipewatch.db.metrics import MetricsQuery, fetch_metrics
 from swipewatch.db.pages import PageQuery, fetch_pages
 from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
 from swipewatch.domain.calendar import LONGEST, Grain
-from swipewatch.domain.caller import Role
 from swipewatch.domain.filter import Dimension, Facet, Filter, In
 from swipewatch.domain.metrics import Bound, Measure, Metrics, Point
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
@@ -23,6 +22,7 @@ from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size, read_cursor
+from swipewatch.resolvers.pseudonyms import order_salt
 
 MAX_POINTS = 50_000
 MAX_REQUEST_POINTS = 200_000
@@ -102,7 +102,7 @@ async def groups(
     context.footprint.spans.add(activity.filter.reach())
     cohort, member = split(activity.filter)
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
-    salt = context.runtime.secret.derive("ties").hex() if context.caller.role is Role.ANONYMOUS else None
+    salt = order_salt(context)
     query = GroupsQuery(cohort, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
     found = await context.runtime.batcher.load(fetch_groups, query, member)
     nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
