@@ -9,10 +9,8 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 
 import swipewatch.schema
-from swipewatch.schema.enums import describe_enums
 from swipewatch.schema.scalars import SCALARS
 
-describe_enums()
 _NAMES = [module.name for module in iter_modules(swipewatch.schema.__path__) if module.name != "roots"]
 _MODULES = [import_module(f"swipewatch.schema.{name}") for name in _NAMES]
 
