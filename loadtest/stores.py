@@ -1,0 +1,140 @@
+"""Simulated stores to measure on. Each is built once, outside the repo, and reused."""
+
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, LiteralString
+from urllib.parse import urlsplit
+
+import msgspec
+import psycopg
+from cyclopts import Parameter
+from psycopg.sql import SQL, Identifier
+
+from loadtest.report import progress
+from swipewatch.cli.store import ready_settings
+from swipewatch.domain.time import Span
+from swipewatch.settings import Settings
+from swipewatch.simulator.simulation import Simulation
+
+PROGRAM = Path(sys.executable).with_name("swipewatch")
+DAYS = 365
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Choice:
+    rows: int = 10_000_000
+    """How many transactions the store's year holds, roughly."""
+    database_url: str = ""
+    """A server, such as TimescaleDB, to make the store's database on. Default: the embedded one."""
+    folder: Path = Path("/var/tmp/swipewatch-loadtest")
+    """Where stores are kept. Delete a store's folder to have it built again."""
+
+    @property
+    def home(self) -> Path:
+        server = urlsplit(self.database_url)
+        return self.folder / (f"{server.hostname}-{server.port}-" * bool(self.database_url) + str(self.rows))
+
+    @property
+    def simulation(self) -> Simulation:
+        """From a million rows up the population stays the same, and only its traffic grows."""
+        return Simulation(
+            cards=min(200_000, max(10, self.rows // 5)),
+            merchants=min(50_000, max(50, self.rows // 20)),
+            per_day=max(1, self.rows // DAYS),
+        )
+
+
+@dataclass(frozen=True)
+class Store:
+    settings: Settings
+    simulation: Simulation
+    year: Span  # What the imported history covers.
+
+    def sql(self, statement: LiteralString, *values: object) -> list[tuple[Any, ...]]:
+        with psycopg.connect(self.settings.database_url, autocommit=True) as connection:
+            cursor = connection.execute(statement, values or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def environment(self, **changed: object) -> dict[str, str]:
+        """For a command that is to work on this store, with these settings changed."""
+        chosen = self.settings.model_dump(exclude_defaults=True, warnings=False) | changed
+        return os.environ | {f"SWIPEWATCH_{name.upper()}": str(value) for name, value in chosen.items()}
+
+    def run(self, *arguments: object) -> str:
+        """What `swipewatch ARGUMENTS` prints."""
+        command = [str(word) for word in (PROGRAM, *arguments)]
+        return subprocess.check_output(command, env=self.environment(), text=True)
+
+    def describe(self) -> str:
+        [(version,)] = self.sql("SHOW server_version")
+        extension = self.sql("SELECT extversion FROM pg_extension WHERE extname = 'timescaledb'")
+        [(rows,)] = self.sql("SELECT arrivals FROM store")
+        return ", ".join(
+            [
+                f"{rows:,} rows, {self.simulation.cards:,} cards, {self.simulation.merchants:,} merchants",
+                f"PostgreSQL {version.split()[0]}",
+                *(f"TimescaleDB {number}" for (number,) in extension),
+                f"{os.cpu_count()} cores",
+            ]
+        )
+
+
+class _Built(msgspec.Struct):
+    """Written last, so that a build that was cut short is taken up again."""
+
+    end: date
+
+
+@contextmanager
+def open_store(choice: Choice) -> Iterator[Store]:
+    """The store, with its servers running. It holds no rule until a benchmark saves some."""
+    choice.home.mkdir(parents=True, exist_ok=True)
+    record = choice.home / "built.json"
+    today = _Built(datetime.now(UTC).date())
+    built = msgspec.json.decode(record.read_bytes(), type=_Built) if record.exists() else today
+    end = datetime.combine(built.end, time(), UTC)
+    with ready_settings(_settings(choice)) as settings:
+        store = Store(settings, choice.simulation, Span(end - timedelta(DAYS), end))
+        if not record.exists():
+            _fill(store, choice.home)
+            record.write_bytes(msgspec.json.encode(built))
+        yield store
+
+
+def _settings(choice: Choice) -> Settings:
+    """SWIPEWATCH_DATABASE_URL is overridden: a benchmark must never write to a store in real use."""
+    url = secret = ""
+    if choice.database_url:
+        name, key_file = f"swipewatch_loadtest_{choice.rows}", choice.home / "secret.key"
+        url = urlsplit(choice.database_url)._replace(path=f"/{name}").geturl()
+        with psycopg.connect(choice.database_url, autocommit=True) as connection:
+            if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+                connection.execute(SQL("CREATE DATABASE {}").format(Identifier(name)))
+        if not key_file.exists():
+            key_file.write_text(secrets.token_urlsafe(32))
+        secret = key_file.read_text()
+    return Settings(
+        data_dir=choice.home, database_url=url, secret_key=secret, redis_url="", admin_key="", replica_urls=""
+    )
+
+
+def _fill(store: Store, home: Path) -> None:
+    simulation = store.simulation
+    with progress(f"Building {home} (once)"), TemporaryDirectory(dir=home) as scratch:
+        file = Path(scratch, "history.parquet")
+        store.run(
+            *("simulate", file, f"--days={DAYS}", f"--to={store.year.end.date()}"),
+            *(f"--per-day={simulation.per_day}", f"--cards={simulation.cards}"),
+            f"--merchants={simulation.merchants}",
+        )
+        store.run("import", file)
+        store.sql("VACUUM ANALYZE")
