@@ -1,24 +1,38 @@
-"""The one read that says whether anything has changed."""
+"""The reads that say whether anything has changed."""
 
 from datetime import date
 from typing import NamedTuple
 
 from swipewatch.db.database import Connection, Database
+from swipewatch.domain.filter import Dimension
 
-# The epoch names a stretch of one store's history, in which no version is ever used twice. A restore
-# into the same database gives the table another file; a copy of the database has another folder; and a
-# recovery from files, or a failover, is served by a postmaster that started at another time.
-_READ = """
-SELECT epoch, version, arrivals,
-       CASE WHEN version > since THEN 0 END,
-       CASE WHEN version > since THEN topics END,
-       CASE WHEN version > since THEN ARRAY(
-           SELECT (day, days.version) FROM day_versions AS days WHERE days.version > since ORDER BY days.version
-       ) END
-FROM store,
-     concat(id, pg_relation_filepath(store.tableoid), date_part('epoch', pg_postmaster_start_time())) AS epoch,
-     LATERAL (SELECT CASE WHEN epoch = $1 THEN $2::bigint ELSE -1 END AS since) AS known
+PINNED = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
+Pin = tuple[Dimension, str | None]
+
+# The epoch names a stretch of one store's history in which no version is used twice. A restore into the
+# same database gives the table another file; a copy of the database has another folder; and after a
+# recovery from files, or a failover, the postmaster is one that started at another time.
+_CHANGES = """
+    SELECT epoch, version, arrivals,
+        CASE WHEN version > since THEN 0 END,
+        CASE WHEN version > since THEN topics END,
+        CASE WHEN version > since THEN ARRAY(
+            SELECT (day, d.version) FROM day_versions AS d WHERE d.version > since ORDER BY d.version
+        ) END
+    FROM store,
+        concat(
+            id, pg_relation_filepath(store.tableoid), '@', date_part('epoch', pg_postmaster_start_time())
+        ) AS epoch,
+        LATERAL (SELECT CASE WHEN epoch = $1 THEN $2::bigint ELSE -1 END AS since) AS known
 """
+_MOST_ALERTS = 2_000
+_PINS = f"""
+    SELECT t.* FROM (SELECT * FROM alerts WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT {_MOST_ALERTS}) AS a
+    LEFT JOIN LATERAL (
+        SELECT card, account, merchant FROM transactions WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
+    ) AS t ON true
+"""
+_BACKLOG = "SELECT date_part('epoch', now() - horizon), (SELECT count(*) FROM stale) FROM store"
 
 
 class Changes(NamedTuple):
@@ -33,13 +47,19 @@ class Changes(NamedTuple):
 
 
 async def changes_since(connection: Connection, epoch: str, version: int) -> Changes:
-    (row,) = await connection.fetch(_READ, epoch, version)
+    (row,) = await connection.fetch(_CHANGES, epoch, version)
     return Changes(*row)
+
+
+async def alert_pins(db: Database, after: int, through: int) -> set[Pin] | None:
+    """Whom the alerts between two cursors concern. None if they are too many to tell."""
+    rows = await db.fetch(_PINS, after, through)
+    return (
+        {pin for row in rows for pin in zip(PINNED, row, strict=True)} if len(rows) < _MOST_ALERTS else None
+    )
 
 
 async def rollup_backlog(db: Database) -> tuple[float, int]:
     """Seconds since the end of the last bucket handed to the refresher, and the marks that wait for it."""
-    (row,) = await db.fetch(
-        "SELECT date_part('epoch', now() - horizon), (SELECT count(*) FROM stale) FROM store"
-    )
+    (row,) = await db.fetch(_BACKLOG)
     return row[0], row[1]

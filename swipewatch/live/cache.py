@@ -75,8 +75,9 @@ class Cache:
         # A flight that left before this request arrived may bring too old an answer. The next one can't.
         while (followers := self._flights.get(key)) is not None:
             followers.append(landed := asyncio.get_running_loop().create_future())
-            if (shared := await landed) and shared.holds(*arrival):
-                return shared, True
+            for shared in await landed, self._kept.get(key):
+                if shared and shared.holds(*arrival):
+                    return shared, True
 
         followers = self._flights[key] = []
         answer = None

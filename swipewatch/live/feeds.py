@@ -9,6 +9,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
+from swipewatch.db.versions import PINNED, Pin
+from swipewatch.domain.filter import Filter, In
 from swipewatch.domain.problems import Unavailable
 from swipewatch.live.cache import Answer, Result
 from swipewatch.live.pulse import Pulse
@@ -17,6 +19,7 @@ from swipewatch.live.versions import Versions
 INTERVAL_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 _SHARE_SECONDS = 1.0
+_MOST_PINS = 100
 
 Send = Callable[[bytes], Awaitable[None]]
 
@@ -29,9 +32,12 @@ class Page(NamedTuple):
 class AlertFeed:
     """`read(after, through)` gives the first page of the matching alerts between two cursors."""
 
-    def __init__(self, versions: Versions, pulse: Pulse, read: Callable[[int, int], Awaitable[Page]]) -> None:
+    def __init__(
+        self, versions: Versions, pulse: Pulse, filter: Filter, read: Callable[[int, int], Awaitable[Page]]
+    ) -> None:
         self._versions = versions
         self._pulse = pulse
+        self._pins = _pins(filter)
         self._read = read
         # By the cursor that it follows: the version at which a page was begun, and the page.
         self._pages: dict[int, tuple[int, asyncio.Task[Page]]] = {}
@@ -39,7 +45,7 @@ class AlertFeed:
     async def follow(self, cursor: int, send: Send) -> NoReturn:
         joined = self._versions.version
         while True:
-            through = await self._pulse.alert_after(cursor)
+            cursor, through = await self._pulse.alerts_after(cursor, self._pins)
             begun, reading = self._pages.get(cursor, (-1, None))
             if reading is None or begun < joined:
                 reading = self._begin(cursor, through)
@@ -68,6 +74,15 @@ class AlertFeed:
             with suppress(Unavailable):
                 return await self._read(cursor, through)
             await asyncio.sleep(_RETRY_SECONDS)
+
+
+def _pins(filter: Filter) -> set[Pin]:
+    """A few cards, accounts or merchants, of which every match has one. Empty if there are none such."""
+    for dimension in PINNED:
+        for test in filter.tests:
+            if isinstance(test, In) and test.facet.dimension is dimension and len(test.keys) <= _MOST_PINS:
+                return {(dimension, key) for key in test.keys}
+    return set()
 
 
 class LiveQuery:

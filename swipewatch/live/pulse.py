@@ -5,10 +5,12 @@ Redis is down, is found by the next poll.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from functools import partial
 
+from swipewatch.db.database import Database
+from swipewatch.db.versions import Pin, alert_pins
 from swipewatch.domain.problems import Unavailable
 from swipewatch.live.link import FAULTS, RETRY_SECONDS, Link
 from swipewatch.live.versions import Versions
@@ -20,9 +22,11 @@ _CHANNEL = "swipewatch:written"
 
 
 class Pulse:
-    def __init__(self, versions: Versions, link: Link) -> None:
+    def __init__(self, db: Database, versions: Versions, link: Link) -> None:
         self.listeners = 0  # While there are none, nothing is polled.
-        self.last_alert = 0
+        self._last_alert = 0
+        self._pinned: dict[Pin, set[asyncio.Future[int]]] = {}
+        self._db = db
         self._versions = versions
         self._link = link
         self._due = asyncio.Event()
@@ -40,17 +44,36 @@ class Pulse:
         """Returns when `versions` has next been brought up to date."""
         await self._beat.wait()
 
-    async def alert_after(self, cursor: int) -> int:
-        """The last alert's cursor, once it is past `cursor`."""
-        while self.last_alert <= cursor:
-            await self._alerted.wait()
-        return self.last_alert
+    async def alerts_after(self, cursor: int, pins: Collection[Pin] = ()) -> tuple[int, int]:
+        """Waits for alerts past `cursor`, and gives the two cursors that they lie between.
+
+        With `pins`, it sleeps through alerts that have none of them. So a subscription for each of 10,000
+        cardholders costs one query for an alert, not 10,000.
+        """
+        while self._last_alert <= cursor:
+            if pins:
+                cursor = max(cursor, await self._pinned_alert(pins))
+            else:
+                await self._alerted.wait()
+        return cursor, self._last_alert
 
     async def run(self, vet: Callable[[], Awaitable[None]]) -> None:
         """`vet` ends the subscriptions that have lost their right, before any hears of what is new."""
         async with asyncio.TaskGroup() as tasks:
             for work in self._watch(vet), self._publish(), self._listen():
                 tasks.create_task(work)
+
+    async def _pinned_alert(self, pins: Collection[Pin]) -> int:
+        woken: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        for pin in pins:
+            self._pinned.setdefault(pin, set()).add(woken)
+        try:
+            return await woken
+        finally:
+            for pin in pins:
+                self._pinned[pin].remove(woken)
+                if not self._pinned[pin]:
+                    del self._pinned[pin]
 
     async def _watch(self, vet: Callable[[], Awaitable[None]]) -> None:
         loop = asyncio.get_running_loop()
@@ -64,14 +87,20 @@ class Pulse:
                     await self._versions.refresh()
                     last_alert = self._versions.last_alert
                     await vet()
-                    self._tell(last_alert)
+                    _flash(self._beat)
+                    if last_alert != self._last_alert:
+                        await self._tell_of_alerts(last_alert)
             await asyncio.sleep(PAUSE_SECONDS)
 
-    def _tell(self, last_alert: int) -> None:
-        _flash(self._beat)
-        if last_alert != self.last_alert:
-            self.last_alert = last_alert
-            _flash(self._alerted)
+    async def _tell_of_alerts(self, through: int) -> None:
+        after = self._last_alert
+        pins = await alert_pins(self._db, after, through) if self._pinned else None
+        for pin in self._pinned if pins is None else pins:
+            for woken in self._pinned.get(pin, ()):
+                if not woken.done():
+                    woken.set_result(after)
+        self._last_alert = through
+        _flash(self._alerted)
 
     async def _publish(self) -> None:
         while await self._written.wait():
@@ -84,7 +113,7 @@ class Pulse:
             with suppress(*FAULTS):
                 if self._link.up and self.listeners:
                     await self._hear()
-            await asyncio.sleep(POLL_SECONDS if self._link.up else RETRY_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS / 4)
 
     async def _hear(self) -> None:
         async with self._link.redis.pubsub(ignore_subscribe_messages=True) as channel:

@@ -28,7 +28,7 @@ async def ready(worker: Worker, exchange: Exchange) -> None:
 
 
 async def metrics(worker: Worker, exchange: Exchange) -> None:
-    require((await worker.admit(exchange.credential)).caller.role, "Query.rules")
+    require((await worker.admit(exchange.credential)).role, "Query.rules")
     lag, marks = await rollup_backlog(worker.runtime.db)
     now = [
         GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),

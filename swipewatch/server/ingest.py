@@ -35,15 +35,15 @@ _observe = REQUESTS.labels("ingest", "none").observe
 async def ingest(worker: Worker, exchange: Exchange) -> None:
     """Most clients read nothing until they have sent everything, so the receipts wait for the body's end."""
     began = perf_counter()
-    role = (await worker.admit(exchange.credential)).caller.role
+    role = (await worker.admit(exchange.credential)).role
     require(role, "Mutation.recordTransactions")
     if exchange.headers.get(b"content-encoding", b"identity") != b"identity":
         raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
         async for lines in _batches(exchange):
-            recorded = await record(worker.runtime, [_parse(line) for line in lines])
+            recorded = await record(worker.runtime, [read_line(line) for line in lines])
             worker.pulse.announce()
-            receipts.write(_encode_lines([_shown(receipt, role) for receipt in recorded]))
+            receipts.write(_encode_lines([shown(receipt, role) for receipt in recorded]))
         exchange.media_type = NDJSON
         await exchange.start(200, [(b"content-length", b"%d" % receipts.tell())])
         receipts.seek(0)
@@ -75,11 +75,11 @@ def _counts(line: bytes) -> bool:
     return len(line) > MAX_LINE_BYTES or bool(line.strip())
 
 
-def _parse(line: bytes) -> TransactionInput | Rejection:
+def read_line(line: bytes) -> TransactionInput | Rejection:
     return _TOO_LONG if len(line) > MAX_LINE_BYTES else parse_line(line.removeprefix(BOM_UTF8))
 
 
-def _shown(receipt: Receipt, role: Role) -> dict[str, object]:
+def shown(receipt: Receipt, role: Role) -> dict[str, object]:
     stored, decision = receipt.stored, None
     if stored and stored.outcome:
         decision = (

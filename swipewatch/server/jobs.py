@@ -26,7 +26,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
         "pulse": partial(worker.pulse.run, subscriptions.vet),
     }
     on_one_instance: dict[str, Job] = {
-        "rollups": partial(keep_fresh, db),
+        "refresher": partial(keep_fresh, db),
     }
     tasks = [asyncio.create_task(_keep_running(name, job)) for name, job in everywhere.items()]
     tasks += [asyncio.create_task(run_alone(db, name, job)) for name, job in on_one_instance.items()]

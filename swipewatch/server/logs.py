@@ -11,7 +11,7 @@ from swipewatch.settings import Settings
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
 
-class _Formatter(logging.Formatter):
+class LineFormatter(logging.Formatter):
     def __init__(self, *, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
@@ -34,7 +34,7 @@ class _Formatter(logging.Formatter):
 
 def configure_logs(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(as_json=settings.log_json))
+    handler.setFormatter(LineFormatter(as_json=settings.log_json))
     # Below WARNING the libraries log addresses, which can hold a query or a webhook's token.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("swipewatch").setLevel(logging.INFO)

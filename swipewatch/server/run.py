@@ -45,9 +45,30 @@ def serve(
 ) -> None:
     """Returns when SIGTERM or SIGINT has drained the requests. Call it from the main thread."""
     configure_logs(settings)
-    _allow_many_sockets()
-    config = uvicorn.Config(
-        partial(_load, settings),
+    allow_many_sockets()
+    config = uvicorn_config(partial(_load, settings), workers)
+
+    def ready() -> None:
+        log.info("Listening on http://%s:%d/graphql", f"[{host}]" if ":" in host else host, port)
+        if on_ready:
+            on_ready()
+
+    # Once it has drained, uvicorn sends itself the signal again, for the handler that was there before.
+    before = {number: signal.signal(number, lambda *_: None) for number in _STOP_SIGNALS}
+    try:
+        with _listen(host, port) as listener:
+            if workers == 1:
+                _Server(config, ready).run([listener])
+            else:
+                _Supervisor(config, listener, ready).run()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def uvicorn_config(make_app: Callable[[], Starlette], workers: int = 1) -> uvicorn.Config:
+    return uvicorn.Config(
+        make_app,
         factory=True,
         workers=workers,
         loop="uvloop",
@@ -67,23 +88,6 @@ def serve(
         timeout_graceful_shutdown=DRAIN_SECONDS,
         timeout_worker_healthcheck=60,
     )
-
-    def ready() -> None:
-        log.info("Listening on http://%s:%d/graphql", f"[{host}]" if ":" in host else host, port)
-        if on_ready:
-            on_ready()
-
-    # Once it has drained, uvicorn sends itself the signal again, for the handler that was there before.
-    before = {number: signal.signal(number, lambda *_: None) for number in _STOP_SIGNALS}
-    try:
-        with _listen(host, port) as listener:
-            if workers == 1:
-                _Server(config, ready).run([listener])
-            else:
-                _Supervisor(config, listener, ready).run()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 class _Server(uvicorn.Server):
@@ -162,7 +166,7 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _allow_many_sockets() -> None:
+def allow_many_sockets() -> None:
     """Each subscriber has one, and the usual limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):

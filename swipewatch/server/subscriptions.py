@@ -142,7 +142,7 @@ class Subscriptions:
         versions, pulse, cleanup = self._worker.versions, self._worker.pulse, ExitStack()
         feed: AlertFeed | LiveQuery
         if isinstance(source, AlertStream):
-            feed = AlertFeed(versions, pulse, partial(self._page, request))
+            feed = AlertFeed(versions, pulse, source.filter, partial(self._page, request))
         else:
             limit = _one_of(self._live_queries, request.grant.key, MAX_LIVE_QUERIES, "different live queries")
             cleanup.enter_context(limit)
@@ -194,5 +194,5 @@ def _identity(request: Request, source: object) -> Hashable:
         # Named twice: where it is declared, and as the cursor.
         if len(cursors) == 1 and request.document.count(f"${cursors[0]}") == 2:
             variables[cursors[0]] = True
-    asked = request.grant.caller.role, request.document, request.parameters.operation_name
+    asked = request.grant.role, request.document, request.parameters.operation_name
     return *asked, msgspec.json.encode(variables, order="sorted")

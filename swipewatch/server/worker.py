@@ -44,7 +44,7 @@ class Worker:
         self.link = Link(runtime.settings.redis_url)
         self.versions = Versions(runtime.db)
         self.shelf = Shelf(self.link)
-        self.pulse = Pulse(self.versions, self.link)
+        self.pulse = Pulse(runtime.db, self.versions, self.link)
         self.keyring = runtime.shared(Keyring)
         # Queries have a limit of their own, so that a flood of reports refuses no transaction.
         self.queries = Capacity("queries at once", MAX_QUERIES)
@@ -63,7 +63,7 @@ class Worker:
         document = parameters.query
         if document is None or parameters.extensions:
             document = await self._documents.text_of(parameters)
-        operation = self._executor.prepare(document, parameters.operation_name, grant.caller.role)
+        operation = self._executor.prepare(document, parameters.operation_name, grant.role)
         return Request(grant, document, operation, parameters)
 
     def cache_key(self, request: Request) -> bytes | None:
@@ -74,7 +74,7 @@ class Worker:
             or not self.runtime.settings.cache
         ):
             return None
-        asked = _RELEASE, self.versions.epoch, grant.caller.role, document, parameters.operation_name
+        asked = _RELEASE, self.versions.epoch, grant.role, document, parameters.operation_name
         return self.runtime.secret.digest("cache", _pack(asked) + parameters.variables)
 
     def cached(self, key: bytes | None) -> Answer | None:
@@ -95,7 +95,7 @@ class Worker:
                 self.pulse.announce()
 
     def context(self, request: Request) -> Context:
-        return Context(self.runtime, request.grant.caller)
+        return Context(self.runtime, request.grant)
 
     async def compute(self, request: Request, event: object = None, context: Context | None = None) -> Answer:
         before = self.versions.version
