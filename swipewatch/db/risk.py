@@ -21,10 +21,10 @@ async def fetch_table(db: Database, question: RiskQuestion, limit: int) -> RiskT
     async with reading(db) as snapshot:
         rows = await snapshot.connection.fetch(
             f"WITH {_risks(snapshot, p, question)} SELECT * FROM risks "
-            f"ORDER BY smoothed DESC, {key_order(question.by, 'key')} LIMIT {limit}",
+            f"ORDER BY smoothed DESC, {_tie(question, question.by, 'key', p)} LIMIT {limit}",
             *p.values,
         )
-    entries = [RiskEntry(*row[:-1], question=question) for row in rows]
+    entries = [RiskEntry(*row[:-1], dimension=question.by.dimension) for row in rows]
     return RiskTable(question, rows[0]["rate"] if rows else None, entries)
 
 
@@ -47,7 +47,7 @@ async def fetch_scores(
             )
             SELECT unit, sum(weight)::float8 / {_SCALE} AS score FROM {pairs} AS pairs
             JOIN weights ON coalesce('=' || pairs.key, '') = coalesce('=' || weights.key, '')
-            GROUP BY unit ORDER BY score {direction}, unit LIMIT {limit}""",
+            GROUP BY unit ORDER BY score {direction}, {_tie(question, None, "unit", p)} LIMIT {limit}""",
             *p.values,
         )
     return [RiskScore(unit, score, question.unit) for unit, score in rows]
@@ -98,3 +98,10 @@ def _count_holders(snapshot: Snapshot, p: Parameters, question: RiskQuestion) ->
         SELECT (SELECT count(*) FROM positive)::float8 / nullif(count(*), 0) AS rate
         FROM (SELECT DISTINCT unit FROM pairs) AS units
     )"""
+
+
+def _tie(question: RiskQuestion, facet: Facet | None, key: str, p: Parameters) -> str:
+    """With no facet, the key is a unit's id."""
+    if question.tie_salt and (facet is None or facet.dimension in (Dimension.CARD, Dimension.ACCOUNT)):
+        return f"sha256(convert_to({p(question.tie_salt, 'text')} || {key}, 'UTF8'))"
+    return key_order(facet, key) if facet else key

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from swipewatch.domain.filter import Facet, Filter
+from swipewatch.domain.filter import Dimension, Facet, Filter
 
 
 class RiskUnit(StrEnum):
@@ -18,6 +18,7 @@ class RiskQuestion(NamedTuple):
     target: Filter
     unit: RiskUnit
     smoothing: float
+    tie_salt: str | None  # As in `db.groups.GroupsQuery`.
 
     @property
     def positives(self) -> Filter:
@@ -30,7 +31,7 @@ class RiskEntry(NamedTuple):
     positive_count: int
     risk: float | None
     smoothed_risk: float | None
-    question: RiskQuestion
+    dimension: Dimension
 
 
 class RiskScore(NamedTuple):

@@ -10,6 +10,7 @@ from swipewatch.domain.risk import RiskUnit
 from swipewatch.resolvers import risk
 from swipewatch.resolvers.activity import facets
 from swipewatch.resolvers.paging import page_size
+from swipewatch.resolvers.pseudonyms import order_salt
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.scalars import Count
@@ -89,5 +90,6 @@ class Query:
     ) -> domain.RiskTable:
         (facet,) = facets([by], attribute, zone_named(time_zone))
         positive = risk.LABELLED_FRAUD if target is None else target.read(info.context)
-        question = domain.RiskQuestion(facet, read_filter(where, info.context), positive, unit, smoothing)
+        chosen, salt = read_filter(where, info.context), order_salt(info.context)
+        question = domain.RiskQuestion(facet, chosen, positive, unit, smoothing, salt)
         return await risk.table(info.context, question)

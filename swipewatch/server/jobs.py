@@ -8,6 +8,7 @@ from functools import partial
 
 from swipewatch.db.leases import run_alone
 from swipewatch.db.refresh import keep_fresh
+from swipewatch.detect.model.queue import run_trainings
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
@@ -27,6 +28,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     }
     on_one_instance: dict[str, Job] = {
         "refresher": partial(keep_fresh, db),
+        "trainings": partial(run_trainings, db),
     }
     tasks = [asyncio.create_task(_keep_running(name, job)) for name, job in everywhere.items()]
     tasks += [asyncio.create_task(run_alone(db, name, job)) for name, job in on_one_instance.items()]

@@ -1,0 +1,84 @@
+"""The SQL of stored models, and of the labels that they learn from."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from swipewatch.db.cover import reading
+from swipewatch.db.database import Connection, Database
+from swipewatch.db.planner import facts
+from swipewatch.db.sql import Parameters
+from swipewatch.db.writing import Write
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.models import Model
+from swipewatch.domain.time import Span
+
+TOPIC = "models"
+
+_ACTIVE = "(SELECT model_id FROM model_activations ORDER BY id DESC LIMIT 1)"
+_MODELS = f"""SELECT description || jsonb_build_object('id', id, 'active', id IS NOT DISTINCT FROM {_ACTIVE})
+    FROM models"""
+_KNOWN_FRAUD = "label = 'FRAUD' AND occurred_at >= $1 AND occurred_at < $2 AND labelled_at <= $3"
+
+
+class Census(NamedTuple):
+    stored: Span  # The part of the span that has transactions which retention has kept.
+    transactions: int
+    fraud_seqs: list[int]
+    fraud_times: list[datetime]  # In order.
+
+
+async def find_model(connection: Connection, id: int | None) -> Model | None:
+    """With no id, the active one."""
+    found = await connection.fetchval(f"{_MODELS} WHERE id = coalesce($1::bigint, {_ACTIVE})", id)
+    return msgspec.convert(found, Model) if found else None
+
+
+async def list_models(db: Database, limit: int) -> list[Model]:
+    sql = f"{_MODELS} ORDER BY id DESC LIMIT $1"
+    return [msgspec.convert(found, Model) for (found,) in await db.fetch(sql, limit)]
+
+
+async def read_trees(connection: Connection, id: int) -> str:
+    return str(await connection.fetchval("SELECT trees FROM models WHERE id = $1", id))
+
+
+async def read_held_out(db: Database, id: int) -> bytes:
+    return bytes((await db.fetch("SELECT held_out FROM models WHERE id = $1", id))[0][0])
+
+
+async def insert_model(write: Write, model: Model, trees: str, held_out: bytes) -> int:
+    write.changed(TOPIC)
+    sql = "INSERT INTO models (description, trees, held_out) VALUES ($1, $2, $3) RETURNING id"
+    return int(await write.connection.fetchval(sql, model, trees, held_out))
+
+
+async def push_activation(write: Write, id: int | None) -> None:
+    write.changed(TOPIC)
+    await write.connection.execute(
+        f"INSERT INTO model_activations (model_id) SELECT $1::integer WHERE $1 IS DISTINCT FROM {_ACTIVE}", id
+    )
+
+
+async def pop_activation(write: Write) -> bool:
+    write.changed(TOPIC)
+    sql = "DELETE FROM model_activations WHERE id = (SELECT max(id) FROM model_activations) RETURNING true"
+    return bool(await write.connection.fetchval(sql))
+
+
+async def latest_known_fraud(db: Database, span: Span, now: datetime) -> datetime | None:
+    rows = await db.fetch(f"SELECT max(occurred_at) FROM transactions WHERE {_KNOWN_FRAUD}", *span, now)
+    latest: datetime | None = rows[0][0]
+    return latest
+
+
+async def take_census(db: Database, span: Span, now: datetime) -> Census:
+    async with reading(db) as snapshot:
+        p, span = Parameters(), span & snapshot.stored & Span(snapshot.kept_from)
+        source = facts(snapshot, p, Filter(span), [], ["count"])
+        count = await snapshot.connection.fetchval(f"SELECT sum(count) FROM ({source}) AS facts", *p.values)
+        frauds = await snapshot.connection.fetch(
+            f"SELECT seq, occurred_at FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at", *span, now
+        )
+    return Census(span, int(count or 0), [seq for seq, _ in frauds], [time for _, time in frauds])

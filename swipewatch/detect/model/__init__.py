@@ -1,0 +1,1 @@
+"""The fraud model: its features, its training, its report and its scores."""

@@ -1,0 +1,63 @@
+"""Scores and reasons. A live decision, a backtest and `swipewatch score` all come through `Scorer`."""
+
+import asyncio
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swipewatch.db.database import Connection
+from swipewatch.db.models import find_model, read_trees
+from swipewatch.detect.model.features import read, say
+from swipewatch.domain.models import Model
+
+Matrix = NDArray[np.float64]
+
+_REASONS = 3
+_LEAST_PULL = np.log(1.5)  # A feature is a reason if it makes the odds of fraud half as high again.
+
+
+class Scorer:
+    """A matrix has a row for each transaction and a column for each of `inputs`. NaN is a missing value."""
+
+    def __init__(self, model: Model, trees: str) -> None:
+        from lightgbm import Booster  # Slow to import and large, so only where there is a model.
+
+        self.version = model.id
+        self._features = model.features
+        self.inputs = [read(feature.expression) for feature in self._features]
+        self._booster = Booster(model_str=trees)
+
+    def score(self, matrix: Matrix) -> Matrix:
+        return as_score(self._booster.predict(matrix, num_threads=1)) if len(matrix) else np.empty(0)
+
+    def reasons(self, matrix: Matrix) -> list[list[dict[str, Any]]]:
+        """For each row, the features that raised its score most."""
+        if not len(matrix):
+            return []
+        pulls = np.asarray(self._booster.predict(matrix, pred_contrib=True, num_threads=1))[:, :-1]
+        durations = np.array([feature.shown_as == "duration" for feature in self._features])
+        pulls[np.isnan(matrix) | (durations & (matrix < 0))] = 0  # No sentence would make sense of these.
+        return [
+            [
+                {
+                    "feature": self._features[index].name,
+                    "text": say(self._features[index], values[index]),
+                    "weight": round(float(pull[index]), 3),
+                }
+                for index in np.argsort(-pull)[:_REASONS]
+                if pull[index] >= _LEAST_PULL
+            ]
+            for values, pull in zip(matrix, pulls, strict=True)
+        ]
+
+
+def as_score(chances: Any) -> Matrix:
+    return np.round(100 * np.asarray(chances, np.float64), 6)
+
+
+async def active_scorer(connection: Connection, id: int | None = None) -> Scorer | None:
+    """Given an id, that model's, whether or not it is active."""
+    if (model := await find_model(connection, id)) is None:
+        return None
+    return await asyncio.to_thread(Scorer, model, await read_trees(connection, model.id))

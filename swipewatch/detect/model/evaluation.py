@@ -1,0 +1,140 @@
+"""How well scores tell fraud from the rest."""
+
+from dataclasses import asdict, dataclass
+from decimal import Decimal
+from functools import cached_property
+from io import BytesIO
+from math import sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swipewatch.domain.money import EXACT, PLACES
+
+NO_CARD = -1
+
+# A model that knows nothing gets this many standard errors above one half about once in 700 times.
+_SIGNIFICANT = 3
+_RECALL_STEPS = 100
+
+
+class Stopped(NamedTuple):
+    currency: str
+    fraud_caught: Decimal
+    fraud_missed: Decimal
+    good_stopped: Decimal
+
+
+class Cut(NamedTuple):
+    """What flagging every score of at least `threshold` does."""
+
+    threshold: float
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+    amounts: list[Stopped]
+
+    @property
+    def precision(self) -> float | None:
+        flagged = self.true_positives + self.false_positives
+        return self.true_positives / flagged if flagged else None
+
+    @property
+    def recall(self) -> float:
+        return self.true_positives / (self.true_positives + self.false_negatives)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Scored transactions, some of them fraud and some not. Each array has an element for each."""
+
+    score: NDArray[np.float64]
+    fraud: NDArray[np.bool_]
+    day: NDArray[np.int64]
+    card: NDArray[np.int64]  # Numbered from 0, so that no identity is kept.
+    amount: NDArray[np.float64]  # With no sign.
+    currency: NDArray[np.str_]
+
+    def pack(self) -> bytes:
+        packed = BytesIO()
+        np.savez_compressed(packed, **asdict(self))
+        return packed.getvalue()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Outcomes":
+        return cls(**np.load(BytesIO(packed)))
+
+    @cached_property
+    def _levels(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """How many fraudulent and how many good transactions have each distinct score, highest first."""
+        _, level = np.unique(-self.score, return_inverse=True)
+        return np.bincount(level, self.fraud), np.bincount(level, ~self.fraud)
+
+    def roc_auc(self) -> float:
+        frauds, goods = self._levels
+        return float(goods @ (frauds.cumsum() - frauds / 2) / (frauds.sum() * goods.sum()))
+
+    def average_precision(self) -> float:
+        frauds, goods = self._levels
+        return float(frauds @ (frauds.cumsum() / (frauds + goods).cumsum()) / frauds.sum())
+
+    def beats_chance(self) -> bool:
+        """The Mann-Whitney test."""
+        frauds, goods = (float(counts.sum()) for counts in self._levels)
+        return self.roc_auc() > 0.5 + _SIGNIFICANT * sqrt((frauds + goods + 1) / (12 * frauds * goods))
+
+    def card_precision(self, k: int) -> float | None:
+        """The mean over days of the fraudulent share of the k top cards, less those caught earlier."""
+        caught = np.array([NO_CARD])
+        shares = []
+        for day in np.unique(self.day):
+            rows = np.flatnonzero((self.day == day) & ~np.isin(self.card, caught))
+            ranked = self.card[rows[np.argsort(-self.score[rows], kind="stable")]]
+            top = ranked[np.sort(np.unique(ranked, return_index=True)[1])[:k]]
+            if len(top):
+                hit = np.isin(top, self.card[rows[self.fraud[rows]]])
+                shares.append(hit.mean())
+                caught = np.append(caught, top[hit])
+        return float(np.mean(shares)) if shares else None
+
+    def curve(self) -> list[Cut]:
+        """At each whole threshold, and at each hundredth of recall, since rare fraud gets low scores."""
+        steps = np.quantile(self.score[self.fraud], np.linspace(0, 1, _RECALL_STEPS + 1), method="lower")
+        return self.cuts(np.union1d(np.arange(101), steps))
+
+    def cuts(self, thresholds: NDArray[Any]) -> list[Cut]:
+        """`thresholds` must be in rising order."""
+        cleared = np.searchsorted(thresholds, self.score, side="right")
+
+        def flagged(weights: NDArray[Any]) -> NDArray[Any]:
+            """The total of all weights, then of those at or above each threshold."""
+            return np.bincount(cleared, weights, len(thresholds) + 1)[::-1].cumsum()[::-1]
+
+        frauds, goods = flagged(self.fraud).astype(int).tolist(), flagged(~self.fraud).astype(int).tolist()
+        units = np.round(self.amount / float(PLACES))
+        sums = {
+            str(code): [
+                flagged(units * (kind & (self.currency == code))) for kind in (self.fraud, ~self.fraud)
+            ]
+            for code in np.unique(self.currency)
+        }
+        return [
+            Cut(
+                float(threshold),
+                frauds[at],
+                goods[at],
+                frauds[0] - frauds[at],
+                goods[0] - goods[at],
+                [
+                    Stopped(code, _money(bad[at]), _money(bad[0] - bad[at]), _money(good[at]))
+                    for code, (bad, good) in sums.items()
+                ],
+            )
+            for at, threshold in enumerate(thresholds, 1)
+        ]
+
+
+def _money(units: float) -> Decimal:
+    return EXACT.multiply(int(units), PLACES)

@@ -1,0 +1,121 @@
+"""Chooses the days to learn from, and reads their features and labels."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swipewatch.db.database import Database
+from swipewatch.db.models import Census, latest_known_fraud, take_census
+from swipewatch.detect.history import scan
+from swipewatch.detect.model.features import matrix_of, read
+from swipewatch.domain import conditions as c
+from swipewatch.domain.calendar import Grain, floor
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.models import Feature, Recipe
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
+
+Progress = Callable[[float, str], Awaitable[object]]
+
+# Fraud in the latest days is mostly unreported, and a model would learn that it is good.
+SETTLING = timedelta(days=7)
+USUAL_SPAN = timedelta(days=90)
+LEAST_TO_LEARN, LEAST_HELD_OUT = 20, 10  # Of fraud, and of good transactions.
+
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 300_000
+_MOST_FRAUDS, _GOODS_PER_FRAUD, _GOODS = 100_000, 30, (20_000, 400_000)
+_DAY = timedelta(days=1)
+_CARD = c.Field("card")
+
+
+@dataclass(frozen=True)
+class Examples:
+    census: Census
+    held_out_from: datetime
+    # Columns of a sample of all days: matrix, fraud, weight, and early, which is true if not held out.
+    sample: dict[str, NDArray[Any]]
+    # Columns of the held-out days, not sampled: matrix, fraud, day, card, amount and currency.
+    held_out: dict[str, NDArray[Any]]
+
+
+async def gather(
+    db: Database, recipe: Recipe, features: Sequence[Feature], now: datetime, progress: Progress
+) -> Examples:
+    span = await _span(db, recipe, now)
+    census = await take_census(db, span, now)
+    cut = _first_held_out_day(census, span)
+    frauds = np.array(census.fraud_seqs)
+    goods_wanted = np.clip(_GOODS_PER_FRAUD * len(frauds), *_GOODS)
+    rates = np.minimum(
+        1, [goods_wanted / max(1, census.transactions - len(frauds)), _MOST_FRAUDS / len(frauds)]
+    )
+    inputs = [read(feature.expression) for feature in features]
+    dice = np.random.default_rng(0)
+    sample, held_out, seen, room = [], [], 0, _MOST_HELD_OUT
+    async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], Filter(census.stored)):
+        fraud, early = np.isin(table.seq, frauds), table.time < (cut - EARLIEST) // MICROSECOND
+        rate = rates[fraud.astype(int)]
+        shared = {"matrix": matrix_of(table, inputs), "fraud": fraud}
+        sample.append(_rows(shared | {"weight": 1 / rate, "early": early}, dice.random(len(rate)) < rate))
+        late = np.flatnonzero(~early)[:room]
+        details = {
+            "day": table.time // (_DAY // MICROSECOND),
+            "card": table[_CARD],
+            "amount": np.abs(table[c.AMOUNT]),
+            "currency": table[c.CURRENCY],
+        }
+        held_out.append(_rows(shared | details, late))
+        seen, room = seen + len(rate), room - len(late)
+        await progress(min(1, seen / census.transactions), "computing features")
+    examples = Examples(census, cut, _joined(sample), _joined(held_out))
+    _require_both_kinds(examples.sample["fraud"][examples.sample["early"]], LEAST_TO_LEARN, "earlier")
+    _require_both_kinds(examples.held_out["fraud"], LEAST_HELD_OUT, "held-out")
+    return examples
+
+
+async def _span(db: Database, recipe: Recipe, now: datetime) -> Span:
+    end = recipe.end
+    if end is None:
+        settled = Span(recipe.start or EARLIEST, floor(now - SETTLING, Grain.DAY))
+        latest = await latest_known_fraud(db, settled, now)
+        end = floor(latest, Grain.DAY) + _DAY if latest else settled.end
+    return Span(recipe.start or end - USUAL_SPAN, end) & Span(EARLIEST, LATEST)
+
+
+def _first_held_out_day(census: Census, span: Span) -> datetime:
+    """The last days, that have about a fifth of the fraud, are held out."""
+    times = census.fraud_times
+    if len(times) >= LEAST_TO_LEARN + LEAST_HELD_OUT:
+        cut = floor(times[-max(LEAST_HELD_OUT, round(_HELD_OUT_SHARE * len(times)))], Grain.DAY)
+        for day in (cut, cut + _DAY):
+            if times[LEAST_TO_LEARN - 1] < day <= times[-LEAST_HELD_OUT]:
+                return day
+    raise Refusal(
+        f"too few labels: {len(times):,} transactions from {span.start:%F} to {span.end:%F} are labelled "
+        f"FRAUD. Training needs {LEAST_TO_LEARN} to learn from, and {LEAST_HELD_OUT} more on later days to "
+        "test on. Label more, or widen `from` and `to` "
+        f"(by default the last {SETTLING.days} days are left out)",
+        code="TOO_FEW_LABELS",
+    )
+
+
+def _require_both_kinds(fraud: NDArray[Any], least: int, days: str) -> None:
+    if min(fraud.sum(), (~fraud).sum()) < least:
+        raise Refusal(
+            f"too few labels: the {days} days have {fraud.sum():,} fraudulent and {(~fraud).sum():,} other "
+            f"transactions, and need {least} of each",
+            code="TOO_FEW_LABELS",
+        )
+
+
+def _rows(columns: dict[str, NDArray[Any]], rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def _joined(parts: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

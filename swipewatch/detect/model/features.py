@@ -1,0 +1,225 @@
+"""What a model may learn from. Each feature is written in the rule language, so a rule can use it too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swipewatch.detect.parse import parse_condition, parse_value
+from swipewatch.detect.source import Fault
+from swipewatch.detect.table import Table
+from swipewatch.domain import conditions as c
+from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.models import Feature
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.secret import Secret
+
+MAX_EXTRA_FEATURES = 20
+
+_SMOOTHING = 50
+_SIZE = "abs(amount)"
+# A thief's spending soon drags a card's average up, so its usual amount leaves out the last two weeks.
+_USUAL = f'mean({_SIZE}, by=card, over="46d", offset="14d")'
+_BASE_RATE = 'fraud_rate(by=[], over="30d")'
+_LAST_FRAUD = 'seconds_since_fraud(by=merchant, over="45d")'
+# Labels come late, so only a week without one says that a transaction was good.
+_LAST_GOOD = 'seconds_since_clean(by=merchant, over="38d", offset="7d")'
+_IDENTITIES = {c.Field("id"), c.Field("card"), c.Field("account")}
+
+
+def _earlier(function: str, over: str, by: str = "card") -> str:
+    return f'{function}({_SIZE}, by={by}, over="{over}", prior=True)'
+
+
+def _risk(key: str, called: str) -> Feature:
+    """A risk table's `smoothedRisk`, as it stood when the transaction occurred."""
+    frauds, count = (f'{function}(by={key}, over="30d")' for function in ("fraud_count", "count"))
+    return Feature(
+        f"{key}_risk",
+        f"({frauds} / {_BASE_RATE} + {_SMOOTHING}) / ({count} + {_SMOOTHING})",
+        f"The {called}'s smoothed risk of known fraud, over 30 days",
+        f"known fraud is {{}} times as common for this {called} as overall",
+        trend=1,
+    )
+
+
+FEATURES = (
+    Feature("amount", "amount", "The amount", "amount is {}", shown_as="amount"),
+    Feature("hour", "hour", "The hour of the day in UTC", "made in hour {} of the day (UTC)"),
+    Feature(
+        "card_usual",
+        _USUAL,
+        "The card's usual amount: its mean from 60 to 14 days ago",
+        "this card usually spends {}",
+        shown_as="amount",
+    ),
+    Feature(
+        "amount_to_usual",
+        f"{_SIZE} / {_USUAL}",
+        "The amount against the card's usual",
+        "amount is {} times this card's usual",
+        trend=1,
+    ),
+    Feature(
+        "amount_to_largest",
+        f"{_SIZE} / {_earlier('max', '60d')}",
+        "The amount against the card's largest in 60 days",
+        "amount is {} times this card's largest in 60 days",
+        trend=1,
+    ),
+    Feature(
+        "recent_peak",
+        f"{_earlier('max', '14d')} / {_USUAL}",
+        "The card's largest amount in 14 days, against its usual",
+        "this card paid {} times its usual amount in the last 14 days",
+        trend=1,
+    ),
+    Feature(
+        "recent_mean",
+        f"{_earlier('mean', '7d')} / {_USUAL}",
+        "The card's mean amount in 7 days, against its usual",
+        "this card's amounts in the last 7 days average {} times its usual",
+        trend=1,
+    ),
+    Feature(
+        "card_count_1h",
+        'count(by=card, over="1h")',
+        "The card's transactions in an hour",
+        "this card's transactions in the last hour: {}",
+        trend=1,
+    ),
+    Feature(
+        "card_declines_1h",
+        'count(by=card, over="1h", where=status == "DECLINED", prior=True)',
+        "The card's earlier declines in an hour",
+        "this card's declines in the last hour: {}",
+        trend=1,
+    ),
+    Feature(
+        "card_pause",
+        'seconds_since(by=card, over="24h")',
+        "The time since the card's previous transaction, within a day",
+        "this card was last used {} earlier",
+        shown_as="duration",
+    ),
+    Feature(
+        "card_speed",
+        "travel_kmh(by=card)",
+        "The speed from the card's previous place",
+        "this card travelled at {} km/h from its previous place",
+        trend=1,
+    ),
+    Feature(
+        "card_at_merchant",
+        'count(by=[card, merchant], over="60d", prior=True)',
+        "The card's earlier transactions with this merchant in 60 days",
+        "this card's earlier transactions with this merchant in 60 days: {}",
+        trend=-1,
+    ),
+    Feature(
+        "account_count_1h",
+        'count(by=account, over="1h")',
+        "The account's transactions in an hour",
+        "this account's transactions in the last hour: {}",
+        trend=1,
+    ),
+    Feature(
+        "amount_to_account_mean",
+        f"{_SIZE} / {_earlier('mean', '30d', 'account')}",
+        "The amount against the account's mean in 30 days",
+        "amount is {} times this account's average",
+        trend=1,
+    ),
+    Feature(
+        "merchant_frauds",
+        'fraud_count(by=merchant, over="14d")',
+        "The merchant's known frauds in 14 days",
+        "known frauds at this merchant in the last 14 days: {}",
+        trend=1,
+    ),
+    Feature(
+        "merchant_fraud_amount",
+        f'fraud_sum({_SIZE}, by=merchant, over="14d") / fraud_count(by=merchant, over="14d")',
+        "The mean amount of the merchant's known frauds in 14 days",
+        "this merchant's recent known frauds average {}",
+        shown_as="amount",
+    ),
+    Feature(
+        "merchant_last_fraud",
+        _LAST_FRAUD,
+        "The time since the merchant's latest known fraud",
+        "this merchant's latest known fraud was {} earlier",
+        shown_as="duration",
+    ),
+    Feature(
+        "merchant_last_good",
+        _LAST_GOOD,
+        "The time since the merchant's latest transaction that has gone a week with no report of fraud",
+        "this merchant's latest settled good transaction was {} earlier",
+        shown_as="duration",
+    ),
+    Feature(
+        "merchant_fraud_streak",
+        f"{_LAST_GOOD} - {_LAST_FRAUD}",
+        "The time from that transaction to the merchant's latest known fraud",
+        "known fraud at this merchant went on for {} after its last settled good transaction",
+        shown_as="duration",
+    ),
+    _risk("merchant", "merchant"),
+    _risk("category", "category"),
+    _risk("bin", "BIN"),
+)
+
+
+def with_extras(expressions: Sequence[str]) -> list[Feature]:
+    """The built-in features, and those that a user names."""
+    if len(expressions) > MAX_EXTRA_FEATURES:
+        raise Refusal(
+            f"a model is limited to {MAX_EXTRA_FEATURES} extra features", code="LIMIT", field="features"
+        )
+    features = {feature.name: feature for feature in FEATURES}
+    for text in expressions:
+        try:
+            _check(text)
+        except Refusal as refusal:
+            raise Refusal(f"a feature can't be used: {refusal}", field="features") from refusal
+        features.setdefault(text, Feature(text, text, "Named when the model was trained", f"{text} is {{}}"))
+    return list(features.values())
+
+
+def read(expression: str) -> c.Expression:
+    """A number, or a condition, which counts as 1 where it holds."""
+    try:
+        return parse_value(expression)
+    except Fault:
+        return parse_condition(expression, Secret(""), ()).expression
+
+
+def _check(expression: str) -> None:
+    nodes = set(c.walk(read(expression)))
+    if nodes & {c.SCORE, c.RISK_SCORE}:
+        raise Refusal("score and risk_score are a model's own output")
+    # A model is kept for ever, so it must hold nothing that erasing an account would have to remove.
+    tests = (node for node in nodes if isinstance(node, c.Comparison | c.Among | c.Contains))
+    if mask_numbers(expression) != expression or any(_IDENTITIES & set(c.children(test)) for test in tests):
+        raise Refusal("it names one card, account or transaction")
+
+
+def matrix_of(table: Table, inputs: Sequence[c.Expression]) -> NDArray[np.float64]:
+    return np.stack([table[each] for each in inputs], axis=1, dtype=np.float64)
+
+
+def say(feature: Feature, value: float) -> str:
+    """The feature's reason, with its value in place."""
+    before, _, after = feature.reason.rpartition("{}")
+    return f"{before}{_show(feature, value)}{after}"
+
+
+def _show(feature: Feature, value: float) -> str:
+    if feature.shown_as == "amount":
+        return f"{value:,.2f}"
+    if feature.shown_as == "duration":
+        units = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
+        unit, size = next((each for each in units if value >= 2 * each[1]), ("seconds", 1))
+        return f"{value / size:.0f} {unit}"
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"

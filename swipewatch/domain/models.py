@@ -1,0 +1,83 @@
+"""Fraud models: what one is asked to learn, what it reads, and how well it did."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Feature(Struct, frozen=True):
+    """A model keeps its features whole, so it means the same after the built-in ones have changed."""
+
+    name: str
+    expression: str  # In the rule language.
+    description: str
+    reason: str  # What an analyst is told. {} stands for the value.
+    trend: Literal[-1, 0, 1] = 0  # 1: more of it can only raise the score. -1: can only lower it.
+    shown_as: Literal["number", "duration", "amount"] = "number"
+
+
+class Recipe(Struct, frozen=True):
+    author: str
+    start: datetime | None = None
+    end: datetime | None = None
+    extra_features: tuple[str, ...] = ()
+    activate: bool = True
+
+
+class Importance(Struct, frozen=True):
+    feature: Feature
+    share: float
+
+
+class Report(Struct, frozen=True):
+    held_out_from: datetime
+    transaction_count: int
+    fraud_count: int
+    roc_auc: float
+    average_precision: float
+    beats_chance: bool
+
+
+class Model(Struct, frozen=True):
+    trained_at: datetime
+    author: str
+    start: datetime
+    end: datetime
+    transaction_count: int
+    fraud_count: int
+    importance: tuple[Importance, ...]  # In the order of the trees' inputs.
+    report: Report
+    id: int = 0
+    active: bool = False
+
+    @property
+    def features(self) -> list[Feature]:
+        return [each.feature for each in self.importance]
+
+    @property
+    def verdict(self) -> str:
+        if self.report.beats_chance:
+            return f"model {self.id} is {'active' if self.active else 'ready to be activated'}"
+        return (
+            f"model {self.id} can't be activated: on its held-out days it did no better than chance "
+            f"(ROC AUC {self.report.roc_auc:.2f}, on {self.report.fraud_count:,} frauds)"
+        )
+
+
+class TrainingState(StrEnum):
+    QUEUED = "QUEUED"
+    RUNNING = "RUNNING"
+    DONE = "DONE"
+    FAILED = "FAILED"
+
+
+class Training(Struct, frozen=True):
+    id: int
+    recipe: Recipe
+    requested_at: datetime
+    state: TrainingState
+    progress: float
+    message: str
+    model_id: int | None

@@ -1,0 +1,119 @@
+"""Models, their reports and their trainings."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+
+from cachetools import LRUCache
+
+from swipewatch.db import models as stored
+from swipewatch.db import trainings as queue
+from swipewatch.db.audit import audit
+from swipewatch.db.writing import writing
+from swipewatch.detect.model.evaluation import Outcomes
+from swipewatch.detect.model.features import with_extras
+from swipewatch.domain.models import Model, Recipe, Training
+from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.time import Span, to_instant
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.paging import page_size
+from swipewatch.resolvers.runtime import Runtime
+
+T = TypeVar("T")
+
+
+class ModelPayload(NamedTuple):
+    model: Model | None
+    errors: tuple[Problem, ...] = ()
+
+
+class TrainingPayload(NamedTuple):
+    training: Training | None
+    errors: tuple[Problem, ...] = ()
+
+
+def read_id(text: str) -> int:
+    """Nothing has the id 0."""
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def read_recipe(
+    author: str, start: datetime | None, end: datetime | None, features: list[str], *, activate: bool
+) -> Recipe:
+    start, end = _instant(start, "from"), _instant(end, "to")
+    if start and end and Span(start, end).empty:
+        raise Refusal("`from` must be before `to`", field="from")
+    with_extras(features)
+    return Recipe(author, start, end, tuple(features), activate)
+
+
+async def model(context: Context, id: int | None) -> Model | None:
+    """With no id, the active one."""
+    async with context.runtime.db.connection() as connection:
+        return await stored.find_model(connection, id)
+
+
+async def models(context: Context, first: int) -> list[Model]:
+    return await stored.list_models(context.runtime.db, page_size(first))
+
+
+async def trainings(context: Context, first: int, id: int | None = None) -> list[Training]:
+    context.now()  # Progress moves with no write, so the cache may keep this answer for a second at most.
+    return await queue.list_trainings(context.runtime.db, page_size(first), id)
+
+
+async def measure(context: Context, model: Model, compute: Callable[[Outcomes], T]) -> T:
+    """`compute`, of the model's held-out transactions, and off the event loop."""
+    loaded = context.runtime.shared(_held_out)
+    if (outcomes := loaded.get(model.id)) is None:
+        packed = await stored.read_held_out(context.runtime.db, model.id)
+        outcomes = loaded[model.id] = await asyncio.to_thread(Outcomes.unpack, packed)
+    return await asyncio.to_thread(compute, outcomes)
+
+
+async def start_training(
+    context: Context, start: datetime | None, end: datetime | None, features: list[str], *, activate: bool
+) -> TrainingPayload:
+    try:
+        recipe = read_recipe(context.caller.name, start, end, features, activate=activate)
+    except Refusal as refusal:
+        return TrainingPayload(None, (refusal.problem,))
+    async with writing(context.runtime.db) as write:
+        training = await queue.enqueue(write, recipe)
+    busy = Problem("BUSY", "another training has not finished: see `trainings`")
+    return TrainingPayload(training, () if training else (busy,))
+
+
+async def activate(context: Context, id: int | None) -> ModelPayload:
+    """With no id, scoring stops."""
+    async with writing(context.runtime.db) as write:
+        if id is not None:
+            if (chosen := await stored.find_model(write.connection, id)) is None:
+                return ModelPayload(None, (Problem("NOT_FOUND", "no model has this id", "id"),))
+            if not chosen.report.beats_chance:
+                return ModelPayload(None, (Problem("NO_BETTER_THAN_CHANCE", chosen.verdict, "id"),))
+        await stored.push_activation(write, id)
+        action, subject = ("deactivateModel", None) if id is None else ("activateModel", str(id))
+        await audit(write, context.caller.name, action, subject)
+        return ModelPayload(await stored.find_model(write.connection, None))
+
+
+async def roll_back(context: Context) -> ModelPayload:
+    async with writing(context.runtime.db) as write:
+        if not await stored.pop_activation(write):
+            return ModelPayload(None, (Problem("NOT_FOUND", "there is no activation to undo"),))
+        active = await stored.find_model(write.connection, None)
+        await audit(write, context.caller.name, "rollBackModel", str(active.id) if active else None)
+        return ModelPayload(active)
+
+
+def _held_out(_: Runtime) -> LRUCache[int, Outcomes]:
+    return LRUCache(maxsize=2)
+
+
+def _instant(value: datetime | None, field: str) -> datetime | None:
+    try:
+        return value and to_instant(value)
+    except Refusal as refusal:
+        raise Refusal(f"`{field}` {refusal}", field=field) from refusal
