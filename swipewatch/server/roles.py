@@ -20,7 +20,7 @@ _FOR_ALL = _fields(
 
 # Reading what holds no identity. `Connection` and `Edge` stand for every type whose name ends so.
 _CLEAR = _fields(
-    Query="activity transaction card account merchant bin rules",
+    Query="activity transaction card account merchant bin riskTable rules models model activeModel",
     Subscription="activity",
     Connection="nodes edges pageInfo",
     Edge="node",
@@ -39,6 +39,15 @@ _CLEAR = _fields(
     Merchant="name activity",
     Bin="prefix activity",
     Category="id",
+    RiskTable="baseRate entries scores",
+    RiskEntry="count positiveCount risk smoothedRisk",
+    RiskScore="score",
+    Model="id active trainedAt start end transactionCount fraudCount report",
+    ModelReport="""heldOutFrom transactionCount fraudCount rocAuc averagePrecision beatsChance cardPrecision
+        curve at""",
+    ThresholdReport="""threshold precision recall truePositives falsePositives falseNegatives trueNegatives
+        amounts""",
+    ThresholdAmounts="currency fraudCaught fraudMissed goodStopped",
 )
 
 # Reading what may hold an identity. ANONYMOUS gets only those that `execution.anonymous` veils.
@@ -49,6 +58,14 @@ _IDENTIFYING = _fields(
     Transaction="id notes attributes latitude longitude",
     Card="id display",
     Account="id",
+    RiskEntry="key",
+    RiskScore="key",
+    Query="trainings training",
+    Training="id requestedAt state progress message model",
+    Model="author",
+    ModelReport="importance",
+    FeatureImportance="feature share",
+    Feature="name description expression",
 )
 
 _REVISING = _fields(
@@ -63,7 +80,11 @@ _RECORDING = _fields(
     Transaction="id status label",
 )
 
-_ANALYSING = _fields()
+_ANALYSING = _fields(
+    Mutation="trainModel activateModel deactivateModel rollBackModel",
+    TrainingPayload="training errors",
+    ModelPayload="model errors",
+)
 
 _ADMINISTERING = _fields(
     Query="keys auditLog webhooks",

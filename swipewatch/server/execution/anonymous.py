@@ -74,6 +74,8 @@ VEILS: dict[str, Veil] = {
     "Card.id": _pseudonym("card"),
     "Card.display": lambda context, card, _: pseudonyms(context.runtime).card_display(card.id, card.bin),
     "Group.key": _group_key,
+    "RiskEntry.key": lambda context, entry, key: _key(context, entry.dimension, key),
+    "RiskScore.key": lambda context, score, key: pseudonyms(context.runtime).of(score.unit.lower(), key),
     "Rule.condition": _shown_condition,
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
@@ -156,9 +158,9 @@ GATES: dict[str, Gate] = {
     "condition": _condition,
     **dict.fromkeys(
         [
-            *("Query.merchant.name", "Query.bin.prefix"),
+            *("Query.merchant.name", "Query.bin.prefix", "Query.model.id"),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
-            *("target", "unit", "smoothing", "measure", "range", "gt", "gte", "lt", "lte"),
+            *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "merchant", "bin", "network", "category", "type", "location", "currency"),
             *("tag", "status", "label", "labelled", "outcome", "rule", "amount", "riskScore"),
             *("cardHas", "or", "not"),

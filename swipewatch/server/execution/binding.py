@@ -34,6 +34,8 @@ class ResolveInfo(Struct):
     fragments: dict[str, FragmentDefinitionNode]
     operation: OperationDefinitionNode
     schema: GraphQLSchema
+    # For what a resolver works out from `field_nodes`. It lasts as long as the plan.
+    memo: dict[object, Any] = {}
     context: Any = None
 
 

@@ -47,7 +47,8 @@ from swipewatch.server.execution.run import Run
 
 _RULES = (*specified_rules, MaybeNullValidationRule)
 # The weight of the operations that are kept, in tokens and planned fields: each is about 600 bytes.
-_CACHE_WEIGHT = 80_000
+_CACHE_WEIGHT = 60_000
+_SWITCHED_PLANS = 4  # Kept for each operation: one for each setting of its @skip and @include.
 
 
 class _Variable(NamedTuple):
@@ -70,13 +71,15 @@ class Operation:
         planner = self._planner()
         self._whole = planner.plan()
         self._switches = sorted(planner.switched_by)
-        self._switched = lru_cache(maxsize=4)(self._replan) if self._switches else None
+        self._switched = lru_cache(_SWITCHED_PLANS)(self._replan) if self._switches else None
         self._variables = [_variable(schema, each) for each in node.variable_definitions or ()]
         self._literals = _literals(document)
         self.kind: str = node.operation.value
         self.roots = frozenset(field.nodes[0].name.value for field in self._whole.fields)
         self.fields = frozenset(planner.coordinates)
-        self.weight = document.token_count + planner.size * (5 if self._switches else 1) + 10
+        plans = 1 + _SWITCHED_PLANS if self._switches else 1
+        characters = len(document.loc.source.body) if document.loc else 0
+        self.weight = document.token_count + planner.size * plans + characters // 100
         if self.kind == "subscription":
             # The field's resolver opens the stream; each event is then the field's value.
             [root] = self._whole.fields

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from functools import lru_cache
 from types import NoneType
 from typing import Any
 
@@ -191,7 +190,6 @@ class Planner:
         return Shape(required, ready, selection=self._selection(inner, sets, depth + 1, paged=sized))
 
 
-@lru_cache(maxsize=1024)
 def _row(keys: tuple[str, ...]) -> type[Struct]:
     """A class for one object of the response. It is several times cheaper to make and encode than a dict."""
     names = {f"slot{index}": key for index, key in enumerate(keys)}

@@ -1,0 +1,10 @@
+from swipewatch.server.keyring import Keyring
+
+
+async def test_a_key_is_created_listed_and_revoked(cli, runtime):
+    secret = cli("keys", "create", "[b]till", "--role", "INGEST").stdout.strip()
+    assert (await Keyring(runtime).authenticate(secret, {})).role == "INGEST"
+
+    assert cli("keys", "revoke", "[b]till").returncode == 0
+    [_, listed] = cli("keys", "list", "--revoked").stdout.splitlines()
+    assert listed.split()[:2] == ["[b]till", "INGEST"]

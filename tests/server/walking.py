@@ -1,0 +1,58 @@
+"""Walks the schema as a role, asking the executor itself which fields it lets through."""
+
+from graphql import get_named_type, is_object_type, is_required_argument
+
+from swipewatch.domain.problems import Refusal
+from swipewatch.schema.roots import schema
+from swipewatch.server.execution.access import guard
+
+TYPES = schema._schema.type_map
+ROOTS = [TYPES[name] for name in ("Query", "Mutation", "Subscription")]
+OBJECTS = [type_ for name, type_ in TYPES.items() if is_object_type(type_) and not name.startswith("__")]
+
+
+def allowed(role, type_):
+    """The fields of the type that the role may select."""
+    fields = {}
+    for name, field in type_.fields.items():
+        try:
+            guard(role, type_, name, lambda *_: None)
+        except Refusal:
+            continue
+        fields[name] = field
+    return fields
+
+
+def reachable(role):
+    """Every "Type.field" that some operation of the role can select."""
+    found, pending = set(), list(ROOTS)
+    while pending:
+        type_ = pending.pop()
+        for name, field in allowed(role, type_).items():
+            if (coordinate := f"{type_}.{name}") not in found:
+                found.add(coordinate)
+                pending += filter(is_object_type, [get_named_type(field.type)])
+    return found
+
+
+def everything(role, type_, name, arguments, above=()):
+    """The field, with all below it that the role may select. `arguments(coordinate, name)` fills required ones.
+
+    A type that recurs ends the descent, and so does a second `Activity` of any kind.
+    """
+    field = type_.fields[name]
+    given = [
+        f"{argument}: {arguments(f'{type_}.{name}', argument)}"
+        for argument, declared in field.args.items()
+        if is_required_argument(declared)
+    ]
+    head = f"{name}({', '.join(given)})" if given else name
+    below = get_named_type(field.type)
+    if not is_object_type(below):
+        return head
+    inner = (
+        []
+        if below in above or (below.name == "Activity" and len(above) > 1)
+        else [everything(role, below, each, arguments, (*above, below)) for each in allowed(role, below)]
+    )
+    return f"{head} {{ __typename {' '.join(inner)} }}"
