@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
 from typing import TypeVar
 
-from cachetools import LRUCache
 from graphql import (
     FieldNode,
     FragmentDefinitionNode,
@@ -53,15 +52,14 @@ class Selected:
 
 def lookahead(read: Callable[[Selected], T]) -> Callable[[Info], T]:
     """Makes `read` a function of a resolver's `info`, worked out once for each place in a document."""
-    known: LRUCache[tuple[int, ...], tuple[T, object]] = LRUCache(maxsize=256)
 
     @wraps(read)
     def cached(info: Info) -> T:
-        nodes = info._raw_info.field_nodes
-        place = tuple(map(id, nodes))
-        if (entry := known.get(place)) is None:
-            # The entry holds the nodes, so their ids can't pass to other objects.
-            entry = known[place] = read(Selected(nodes, info._raw_info.fragments)), nodes
-        return entry[0]
+        raw = info._raw_info
+        # Our executor gives each place a memo, which goes when the document's plan does.
+        memo: dict[object, T] = getattr(raw, "memo", {})
+        if read not in memo:
+            memo[read] = read(Selected(raw.field_nodes, raw.fragments))
+        return memo[read]
 
     return cached
