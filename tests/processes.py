@@ -15,7 +15,7 @@ PROGRAM = str(Path(sys.executable).with_name("swipewatch"))
 
 
 def environment(settings):
-    chosen = settings.model_dump(exclude_defaults=True)
+    chosen = settings.model_dump(exclude_defaults=True, warnings=False)
     return {**os.environ, **{f"SWIPEWATCH_{name.upper()}": str(value) for name, value in chosen.items()}}
 
 

@@ -14,7 +14,10 @@ COMMANDS = {
     "serve": ("serve:serve", "Migrate the database and serve the API."),
     "query": ("query:query", "Run a GraphQL document and print the response."),
     "simulate": ("simulate:simulate", "Write simulated transactions to a file."),
+    "consume": ("consume:consume", "Record and decide the transactions of a Kafka topic."),
     "keys": ("keys:app", "Create, list and revoke API keys."),
+    "backup": ("backup:backup", "Write the whole store to a file."),
+    "restore": ("backup:restore", "Load a backup into an empty store."),
 }
 
 app = App(
@@ -34,4 +37,4 @@ def main() -> None:
         supply_openmp()
         app()
     except (Refusal, OSError) as error:
-        sys.exit(f"swipewatch: {error}")
+        sys.exit(" ".join(["swipewatch:", *map(str.strip, str(error).splitlines())]))

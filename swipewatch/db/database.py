@@ -51,17 +51,15 @@ class Database:
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
         async with AsyncExitStack() as stack:
-            quick = await stack.enter_async_context(_pool(settings, settings.database_url))
-            reports = await stack.enter_async_context(_pool(settings, settings.database_url))
-            urls = settings.replica_urls.split()
-            replicas = Replicas(
-                [await stack.enter_async_context(_pool(settings, url, "any")) for url in urls]
-            )
+            primary = Hosts(settings.database_url, "primary")
+            standbys = [Hosts(url, "any") for url in settings.replica_urls.split()]
+            pools = [_pool(settings, hosts) for hosts in (primary, primary, *standbys)]
+            quick, reports, *replicas = [await stack.enter_async_context(pool) for pool in pools]
             try:
                 timescale = await quick.fetchval(IS_TIMESCALE)
             except (OSError, asyncpg.PostgresError) as error:
                 raise Unavailable(f"can't connect to PostgreSQL: {error.__cause__ or error}") from error
-            yield cls(settings, timescale, quick, reports, replicas)
+            yield cls(settings, timescale, quick, reports, Replicas(replicas))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         async with self.connection() as connection:
@@ -129,10 +127,9 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable("the database is unavailable (the connection was lost)") from error
 
 
-def _pool(settings: Settings, url: str, role: str = "primary") -> Pool:
+def _pool(settings: Settings, hosts: Hosts) -> Pool:
     return asyncpg.create_pool(
-        url,
-        connect=Hosts(url, role).connect,
+        connect=hosts.connect,
         min_size=0,
         max_size=_POOL_SIZE,
         max_queries=10**9,

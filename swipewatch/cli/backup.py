@@ -1,0 +1,65 @@
+"""`swipewatch backup` and `swipewatch restore`."""
+
+import asyncio
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from swipewatch.cli.store import read_settings
+from swipewatch.db.backup import dump, load
+from swipewatch.db.database import Database
+from swipewatch.db.migrate import migrate
+from swipewatch.db.refresh import refresh_all
+from swipewatch.domain.problems import Refusal
+from swipewatch.embedded.programs import programs
+from swipewatch.embedded.provide import provide
+from swipewatch.settings import Settings
+
+
+def backup(file: Path, /) -> None:
+    """Write the whole store to a pg_dump archive, while it goes on serving. The secret key is not in it.
+
+    Parameters
+    ----------
+    file
+        Where to write. It must not exist yet.
+    """
+    if file.exists():
+        raise Refusal(f"{file} exists: delete it, or choose another name")
+    if not file.parent.is_dir():
+        raise Refusal(f"there is no folder {file.parent}")
+    given = read_settings()
+    # Nothing is migrated, so that a backup made just after an upgrade still suits the version before.
+    with provide(given) as settings, TemporaryDirectory(dir=file.parent, prefix=f"{file.name}.") as scratch:
+        part = Path(scratch, "part")
+        part.touch(mode=0o600)
+        dump(settings, _tools, part)
+        part.rename(file)
+    key = "SWIPEWATCH_SECRET_KEY" if given.secret_key else f"{settings.data_dir}/secret.key"
+    print(f"Wrote {file} ({file.stat().st_size:,} bytes). A restore also needs the secret key: {key}")
+
+
+def restore(file: Path, /) -> None:
+    """Load a backup into a new data folder or an empty database. On TimescaleDB, it becomes a hypertable.
+
+    Parameters
+    ----------
+    file
+        What `swipewatch backup` wrote.
+    """
+    with provide(read_settings()) as settings:
+        load(settings, _tools, file)
+        try:
+            migrate(settings)
+        except Refusal as refusal:
+            raise Refusal(f"the data is restored, but can't be used yet: {refusal}") from None
+        asyncio.run(_refresh(settings))
+    print(f"Restored {file}")
+
+
+def _tools(major: int) -> Path:
+    return programs(f"postgresql {major}.*")
+
+
+async def _refresh(settings: Settings) -> None:
+    async with Database.open(settings) as db:
+        await refresh_all(db)

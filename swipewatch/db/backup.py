@@ -1,0 +1,89 @@
+"""A backup is a plain pg_dump archive. This is the little that a restore needs around pg_restore."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from psycopg.conninfo import make_conninfo
+
+from swipewatch.db.backends import Stock, Timescale
+from swipewatch.db.hosts import read_url
+from swipewatch.db.migrate import TIMESCALE_LOADED, Connection, connect, value
+from swipewatch.db.rollups import ROLLUPS
+from swipewatch.domain.problems import Refusal
+from swipewatch.settings import Settings
+
+# Gives the folder of PostgreSQL's programs of a major version.
+Tools = Callable[[int], Path]
+
+_HAS_STORE = "SELECT to_regclass('store') IS NOT NULL"
+_EXTENSION = "CREATE EXTENSION IF NOT EXISTS timescaledb"
+
+
+def dump(settings: Settings, tools: Tools, file: Path) -> None:
+    """One moment of the store. Writes go on meanwhile."""
+    with connect(settings) as connection:
+        if not value(connection, _HAS_STORE):
+            raise Refusal("this database holds no Swipewatch data: is the right data folder or URL set?")
+        folder = _folder(connection, tools)
+    _run_on(settings, folder / "pg_dump", "--format=custom", "--exclude-table-data=leases", f"--file={file}")
+
+
+def load(settings: Settings, tools: Tools, file: Path) -> None:
+    """Fills an empty database. A migration must follow, which builds any rollups that are missing."""
+    with connect(settings) as connection:
+        connection.autocommit = True
+        if value(connection, _HAS_STORE):
+            raise Refusal("this database is in use: restore into a new data folder, or a new database")
+        pg_restore = _folder(connection, tools) / "pg_restore"
+        contents = _run(pg_restore, "--list", str(file))
+        if " migrations " not in contents or " ledger " not in contents:
+            raise Refusal(f"{file} is not a backup of Swipewatch")
+        from_timescale = " EXTENSION - timescaledb" in contents
+        to_timescale = value(connection, TIMESCALE_LOADED)
+        if from_timescale and not to_timescale:
+            raise Refusal("this backup was made on TimescaleDB, and can be restored only there")
+        if from_timescale:
+            connection.execute(_EXTENSION)
+            connection.execute("SELECT timescaledb_pre_restore()")
+        try:
+            options = ["--single-transaction", "--no-owner", "--no-privileges", "--no-comments"]
+            _run_on(settings, pg_restore, *options, str(file))
+        finally:
+            if from_timescale:
+                connection.execute("SELECT timescaledb_post_restore()")
+        if to_timescale and not from_timescale:
+            _move_to_timescale(connection)
+        connection.execute("VACUUM (ANALYZE)")
+
+
+def _move_to_timescale(connection: Connection) -> None:
+    if value(connection, "SELECT kept_from > 'epoch' FROM store"):
+        raise Refusal(
+            "the data is restored, but can't move to TimescaleDB: its rollups hold history whose rows "
+            "retention has dropped. To use it as it is, leave the timescaledb extension out of this database"
+        )
+    drops = [statement for rollup in ROLLUPS for statement in Stock().drop(rollup)]
+    with connection.transaction():
+        for statement in (_EXTENSION, *drops, *Timescale.SET_UP):
+            connection.execute(statement.encode())
+
+
+def _folder(connection: Connection, tools: Tools) -> Path:
+    return tools(connection.info.server_version // 10_000)
+
+
+def _run_on(settings: Settings, program: Path, *options: str) -> None:
+    parts = {"target_session_attrs": "primary"} | read_url(settings.database_url)
+    # Any user of the machine can read a command's arguments.
+    password = {"PGPASSWORD": parts.pop("password")} if "password" in parts else {}
+    _run(program, "--no-password", f"--dbname={make_conninfo(**parts)}", *options, **password)
+
+
+def _run(program: Path, *options: str, **variables: str) -> str:
+    done = subprocess.run([program, *options], env=os.environ | variables, capture_output=True, text=True)
+    if done.returncode:
+        errors = [line for line in done.stderr.splitlines() if "error:" in line]
+        raise Refusal(errors[0] if errors else f"{program.name} ended with status {done.returncode}")
+    return done.stdout

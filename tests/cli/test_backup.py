@@ -1,0 +1,88 @@
+import stat
+
+import pytest
+
+from swipewatch.db.migrate import TIMESCALE_LOADED, migrate
+from swipewatch.db.refresh import refresh_all
+from swipewatch.embedded.provide import provide
+from swipewatch.resolvers.runtime import open_runtime
+from tests.databases import created, run_sql
+from tests.factories import draft
+
+STATE = """SELECT (SELECT count(*) FROM transactions), (SELECT count(*) FROM ledger),
+    (SELECT sum(count) FROM totals_by_day), (SELECT sum(count) FROM merchants_by_month)"""
+CARD = """{ card(id: "4111111111111111") { activity { metrics { count amounts { total } } } } }"""
+
+
+async def fill(settings):
+    async with open_runtime(settings) as runtime:
+        times = [f"2024-{month:02}-09T12:00:00Z" for month in range(1, 13)]
+        rows = [draft(settings, occurredAt=time, card="4111111111111111", merchant="A") for time in times]
+        await runtime.writer.load(rows)
+        await refresh_all(runtime.db)
+
+
+@pytest.fixture
+async def archive(settings, cli, tmp_path):
+    await fill(settings)
+    done = cli("backup", tmp_path / "store.dump")
+    assert done.returncode == 0, done.stderr
+    return tmp_path / "store.dump"
+
+
+def assert_whole(cli, settings):
+    assert run_sql(settings, STATE) == [(12, 12, 12, 12)]
+    answer = "".join(cli("query", CARD, database_url=settings.database_url).stdout.split())
+    assert '"count":12,"amounts":[{"total":"120' in answer
+
+
+def test_a_backup_restores_to_the_same_answers(archive, cli, blank_settings):
+    done = cli("restore", archive, database_url=blank_settings.database_url)
+    assert done.returncode == 0, done.stderr
+    assert_whole(cli, blank_settings)
+    assert stat.S_IMODE(archive.stat().st_mode) == 0o600
+
+
+async def test_the_embedded_store_moves_to_timescaledb(servers, cli, blank_settings, tmp_path):
+    if run_sql(servers, TIMESCALE_LOADED) != [(True,)]:
+        pytest.skip("SWIPEWATCH_TEST_DATABASE_URL names no TimescaleDB")
+    embedded = {"database_url": "", "data_dir": tmp_path / "data"}
+    with provide(servers.model_copy(update=embedded)) as source:
+        migrate(source)
+        await fill(source)
+        assert cli("backup", tmp_path / "moving", **embedded).returncode == 0
+    done = cli("restore", tmp_path / "moving", database_url=blank_settings.database_url)
+    assert done.returncode == 0, done.stderr
+    assert_whole(cli, blank_settings)
+    chunks = "SELECT count(*) FROM show_chunks('transactions')"
+    assert run_sql(blank_settings, chunks) == [(12,)]
+
+
+def test_nothing_is_overwritten(archive, cli, settings):
+    before = archive.read_bytes()
+    assert "exists" in cli("backup", archive).stderr
+    assert "in use" in cli("restore", archive).stderr
+    assert archive.read_bytes() == before
+    assert run_sql(settings, STATE) == [(12, 12, 12, 12)]
+
+
+def test_a_damaged_backup_leaves_the_database_empty(archive, cli, servers):
+    archive.write_bytes(archive.read_bytes()[:-200])
+    with created(servers) as target:
+        done = cli("restore", archive, database_url=target.database_url)
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+        assert run_sql(target, "SELECT to_regclass('store')") == [(None,)]
+
+
+def test_a_restore_under_another_key_says_so(archive, cli, blank_settings):
+    done = cli("restore", archive, database_url=blank_settings.database_url, secret_key="another" * 6)
+    assert done.returncode == 1
+    assert "restored" in done.stderr
+    assert "SWIPEWATCH_SECRET_KEY" in done.stderr
+
+
+def test_an_empty_database_is_not_backed_up(cli, blank_settings, tmp_path):
+    assert (
+        "no Swipewatch data" in cli("backup", tmp_path / "a", database_url=blank_settings.database_url).stderr
+    )
+    assert not list(tmp_path.iterdir())
