@@ -87,10 +87,10 @@ class Timescale:
         return [f"DROP MATERIALIZED VIEW IF EXISTS {rollup.name} CASCADE"]
 
     def refresh(self, rollup: Rollup, span: Span) -> list[str]:
-        return [
-            f"CALL refresh_continuous_aggregate('{rollup.name}', "
-            f"{_literal(span.start)}, {_literal(span.end)})"
-        ]
+        bounds = f"{_literal(span.start)}, {_literal(span.end)}"
+        # By default it commits every ten buckets, which for a month of minutes is 4,000 transactions.
+        options = "options => jsonb_build_object('buckets_per_batch', 0)"
+        return [f"CALL refresh_continuous_aggregate('{rollup.name}', {bounds}, {options})"]
 
     def forget(self, table: str, before: datetime) -> list[str]:
         whole_chunks = f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"
