@@ -1,0 +1,151 @@
+"""`swipewatch import` and `swipewatch undo-import`"""
+
+import gc
+import sys
+from contextlib import ExitStack
+from functools import partial
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from cyclopts import Parameter
+from pydantic.alias_generators import to_camel
+
+from swipewatch.cli.reading import ReadingOptions, progress_bar, show_layout, show_leftovers, tell
+from swipewatch.cli.store import read_settings, ready_runtime
+from swipewatch.db.imports import list_imports
+from swipewatch.db.refresh import refresh_all
+from swipewatch.domain.cards import KeptCard, display
+from swipewatch.domain.imports import Counts, ImportKind
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.transaction import TransactionInput
+from swipewatch.ingest import undo
+from swipewatch.ingest.files.importing import Summary, check, run_import
+from swipewatch.ingest.files.loaders import Labelling, loader_for
+from swipewatch.ingest.files.reading import Reading, open_reading
+from swipewatch.ingest.validate import Draft
+from swipewatch.settings import Settings
+
+Kind = Literal["transactions", "labels", "accounts", "categories", "recurring"]
+
+_PREVIEWED = 5
+
+
+async def import_files(
+    *files: Annotated[Path, Parameter(allow_leading_hyphen=True)],
+    kind: Annotated[Kind, Parameter(name="--as")] = "transactions",
+    reading: ReadingOptions = ReadingOptions(),  # noqa: B008
+    dry_run: bool = False,
+    json: bool = False,
+) -> int:
+    """Load history from CSV, JSON Lines, Parquet or Excel files. Exits with 0 only if no row was rejected.
+
+    Args:
+        files: They may be gzipped, and - is standard input. All are checked before any is loaded.
+        kind: What the files hold.
+        dry_run: Show the mapping, the first rows and what would be rejected, and store nothing.
+        json: Print the counts as JSON.
+    """
+    if not files:
+        raise Refusal("name a file to import, or - for standard input")
+    settings, options = read_settings(), reading.read()
+    with ExitStack() as stack:
+        readings = [
+            stack.enter_context(open_reading(file, ImportKind[kind.upper()], options, settings.currency))
+            for file in files
+        ]
+        if dry_run:
+            summaries = [_rehearse(each, settings, json=json) for each in readings]
+        else:
+            summaries = await _load(readings)
+    totals = {name: sum(getattr(summary, name) for summary in summaries) for name in Counts.__struct_fields__}
+    if dry_run:
+        totals = {
+            "readable": totals["recorded"],
+            "rejected": totals["rejected"],
+            "skipped": totals["skipped"],
+        }
+    if json:
+        _print(totals | ({} if dry_run else {"imports": [summary.import_id for summary in summaries]}))
+    else:
+        print(", ".join(f"{count:,} {name}" for name, count in totals.items()))
+    return 1 if totals["rejected"] else 0
+
+
+async def undo_import(id: int | None = None, /) -> None:
+    """Take back an import: its rows, and the labels and statuses that it gave to others.
+
+    Args:
+        id: As `import` printed it. Leave it out to list the latest imports.
+    """
+    async with ready_runtime() as runtime:
+        if id is None:
+            for past in await list_imports(runtime.db, None, 20):
+                tell(
+                    f"{past.id:>5}  {past.started_at:%F %R}  {past.state:<10}  {past.recorded:>11,} {past.kind.lower()}  {past.source}"
+                )
+            raise Refusal("name the import to undo, as in: swipewatch undo-import 7")
+        with progress_bar() as bar:
+            undone = await undo.undo_import(
+                runtime.db, id, "command line", partial(bar.advance, bar.add_task("Undoing", total=None))
+            )
+            await refresh_all(runtime.db)
+    print(f"{undone.removed:,} rows taken back, {undone.reversed:,} labels and statuses reversed")
+
+
+async def _load(readings: list[Reading]) -> list[Summary]:
+    # The thread that talks to the database needs the interpreter often, and never for long.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.set_threshold(100_000)
+    summaries = []
+    async with ready_runtime() as runtime:
+        for reading in readings:
+            show_layout(reading)
+            with progress_bar() as bar:
+                task = bar.add_task("Importing", total=reading.survey.rows)
+                summary = await run_import(runtime.db, reading, partial(bar.advance, task))
+            show_leftovers(summary)
+            tell(f"  This is import {summary.import_id}.")
+            if summary.rejected:
+                tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
+            summaries.append(summary)
+        with progress_bar() as bar:
+            bar.add_task("Updating the rollups", total=None)
+            await refresh_all(runtime.db)
+    return summaries
+
+
+def _rehearse(reading: Reading, settings: Settings, *, json: bool) -> Summary:
+    """Needs no database, so it can't know which rows are stored already."""
+    show_layout(reading)
+    summary = Summary()
+    for checked in check(reading, loader_for(reading, settings)):
+        for row in checked.rows[: 0 if json else max(0, _PREVIEWED - summary.recorded)]:
+            _print(_previewed(row, derived_id="id" not in reading.layout.sources))
+        summary.add([], checked.rejected, list(checked.part.skipped))
+        summary.recorded += len(checked.rows)
+    show_leftovers(summary)
+    return summary
+
+
+def _previewed(row: object, *, derived_id: bool) -> dict[str, Any]:
+    if isinstance(row, Draft):
+        t = row.transaction
+        values = msgspec.structs.asdict(t) | {
+            "card": t.card and display(KeptCard(t.card, t.bin, t.last4, t.card_length))
+        }
+        values = {name: values[name] for name in TransactionInput.__struct_fields__}
+    elif isinstance(row, Labelling):
+        values = {"id": row.id, **row.verdict._asdict()}
+    else:
+        values = msgspec.to_builtins(row)
+    hidden = {"words", "bin" if values.get("card") else "", "id" if derived_id else ""}
+    return {
+        to_camel(name): value for name, value in values.items() if value is not None and name not in hidden
+    }
+
+
+def _print(value: object) -> None:
+    print(dumps(msgspec.to_builtins(value), ensure_ascii=sys.stdout.encoding.lower() != "utf-8"))

@@ -1,0 +1,96 @@
+"""Accounts, categories and recurring payments: three tables that are written in the same way."""
+
+from collections.abc import Sequence
+
+from swipewatch.db.database import Connection, Database
+from swipewatch.db.writing import Write
+from swipewatch.domain.enrichment import Account, Category, E, Entry, RecurringPayment
+
+TOPIC = "enrichment"
+TABLES: dict[type[Entry], str] = {
+    Account: "accounts",
+    Category: "categories",
+    RecurringPayment: "recurring_payments",
+}
+
+
+async def find_entries(connection: Connection, kind: type[E], ids: Sequence[str]) -> dict[str, E]:
+    rows = await connection.fetch(f"SELECT * FROM {TABLES[kind]} WHERE id = ANY($1)", ids)
+    return {row["id"]: kind(**row) for row in rows}
+
+
+async def fetch_entries(db: Database, kind: type[E], ids: list[str]) -> list[E | None]:
+    async with db.connection() as connection:
+        found = await find_entries(connection, kind, ids)
+    return [found.get(id) for id in ids]
+
+
+async def put_entries(write: Write, kind: type[E], entries: Sequence[E], import_id: int | None) -> None:
+    """An import keeps the rows that it replaces, so that it can be undone."""
+    if not entries:
+        return
+    table, ids = TABLES[kind], [entry.id for entry in entries]
+    await write.connection.execute(
+        f"""
+        WITH old AS (DELETE FROM {table} WHERE id = ANY($1) RETURNING *)
+        INSERT INTO replaced_rows SELECT $2, id, to_jsonb(old) FROM old
+        WHERE $2::integer IS NOT NULL AND import_id IS DISTINCT FROM $2
+        ON CONFLICT (import_id, id) DO UPDATE SET previous = excluded.previous
+        """,
+        ids,
+        import_id,
+    )
+    await write.connection.execute(
+        f"INSERT INTO {table} SELECT * FROM jsonb_populate_recordset(NULL::{table}, $1)", entries
+    )
+    write.changed(TOPIC)
+
+
+async def delete_entries(write: Write, kind: type[Entry], ids: Sequence[str]) -> int:
+    write.changed(TOPIC)
+    return len(
+        await write.connection.fetch(f"DELETE FROM {TABLES[kind]} WHERE id = ANY($1) RETURNING id", ids)
+    )
+
+
+async def take_back_entries(write: Write, kind: type[Entry], import_id: int) -> int:
+    """Puts back what an import replaced, wherever nothing has replaced it in turn."""
+    table, run = TABLES[kind], write.connection.execute
+    gone = await write.connection.fetch(f"DELETE FROM {table} WHERE import_id = $1 RETURNING id", import_id)
+    await run(
+        f"INSERT INTO {table} SELECT old.* FROM replaced_rows AS r, jsonb_populate_record(NULL::{table}, previous) AS old "
+        "WHERE r.import_id = $1 AND r.id = ANY($2)",
+        import_id,
+        [id for (id,) in gone],
+    )
+    # Undoing a later import must not bring this one's rows back.
+    await run(
+        "UPDATE replaced_rows AS later SET previous = own.previous FROM replaced_rows AS own "
+        "WHERE own.import_id = $1 AND own.id = later.id AND (later.previous ->> 'import_id')::integer = $1",
+        import_id,
+    )
+    await run(
+        "DELETE FROM replaced_rows WHERE $1 IN (import_id, (previous ->> 'import_id')::integer)", import_id
+    )
+    write.changed(TOPIC)
+    return len(gone)
+
+
+async def fetch_categories(db: Database, _: None, keys: list[str]) -> list[Category | None]:
+    """By id, or else by merchant category code. Of several with that code, the narrowest."""
+    rows = await db.fetch(
+        """
+        SELECT key, c.* FROM unnest($1::text[]) AS key, LATERAL (
+            SELECT * FROM categories WHERE id = key OR codes @> ARRAY[lpad(key, greatest(length(key), 4), '0')]
+            ORDER BY id = key DESC, cardinality(codes), id LIMIT 1
+        ) AS c
+        """,
+        keys,
+    )
+    found = {row["key"]: Category(**{name: row[name] for name in Category.__struct_fields__}) for row in rows}
+    return [found.get(key) for key in keys]
+
+
+async def list_categories(db: Database, after: str | None, limit: int) -> list[str]:
+    rows = await db.fetch("SELECT id FROM categories WHERE id > $1 ORDER BY id LIMIT $2", after or "", limit)
+    return [id for (id,) in rows]

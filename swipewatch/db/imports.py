@@ -1,0 +1,111 @@
+"""The record of each import."""
+
+from collections.abc import Sequence
+
+import asyncpg
+import msgspec
+
+from swipewatch.db.database import Connection, Database
+from swipewatch.db.writing import Write
+from swipewatch.domain.imports import Counts, Import, ImportKind, ImportState, MappedField
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import Span
+
+TOPIC = "imports"
+
+_COLUMNS = ", ".join(Import.__struct_fields__)
+# What a run that was cut short had recorded, the next run meets again as duplicates.
+_RESUME = """
+    UPDATE imports SET duplicates = 0, rejected = 0, skipped = 0
+    WHERE id = (SELECT max(id) FROM imports WHERE fingerprint = $1 AND state = 'UNFINISHED') RETURNING id, recorded
+"""
+_BEGIN = """
+    INSERT INTO imports (kind, source, format, started_at, mapping, dropped_columns, fingerprint)
+    VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id
+"""
+_ADVANCE = """
+    UPDATE imports SET recorded = recorded + $2, duplicates = duplicates + $3, rejected = rejected + $4,
+        skipped = skipped + $5, arrivals = arrivals + int8multirange(int8range($6, $7, '(]')),
+        earliest = least(earliest, $8), latest = greatest(latest, $9)
+    WHERE id = $1 AND state IN ('UNFINISHED', 'FINISHED') RETURNING true
+"""
+_FINISH = """
+    UPDATE imports SET state = 'FINISHED', finished_at = $2, mapping = $3, duplicates = greatest(duplicates - $4, 0)
+    WHERE id = $1 AND state = 'UNFINISHED'
+"""
+
+
+async def begin(
+    write: Write,
+    kind: ImportKind,
+    source: str,
+    format: str,
+    mapping: Sequence[MappedField],
+    dropped: Sequence[str],
+    fingerprint: bytes,
+) -> tuple[int, int]:
+    """The import's id, and how many rows an earlier run of it had recorded."""
+    write.changed(TOPIC)
+    if resumed := await write.connection.fetchrow(_RESUME, fingerprint):
+        await write.connection.execute("DELETE FROM rejected_rows WHERE import_id = $1", resumed["id"])
+        return resumed["id"], resumed["recorded"]
+    id = await write.connection.fetchval(
+        _BEGIN, kind, source, format, write.now, mapping, dropped, fingerprint
+    )
+    return id, 0
+
+
+async def advance(write: Write, id: int, counts: Counts, arrivals_before: int, times: Span | None) -> None:
+    """Counts a batch, in the write that stores it. `times` holds the first and last time that it recorded."""
+    arguments = (*msgspec.structs.astuple(counts), arrivals_before, write.arrivals, *(times or (None, None)))
+    if not await write.connection.fetchval(_ADVANCE, id, *arguments):
+        raise Refusal(f"import {id} was undone while it ran")
+    # A cached answer that shows an import is dropped with any new transaction, which spares all the others.
+    if times is None:
+        write.changed(TOPIC)
+
+
+async def finish(write: Write, id: int, mapping: Sequence[MappedField], recorded_before: int) -> None:
+    await write.connection.execute(_FINISH, id, write.now, mapping, recorded_before)
+    write.changed(TOPIC)
+
+
+async def set_state(write: Write, id: int, state: ImportState) -> None:
+    await write.connection.execute(
+        "UPDATE imports SET state = $2, undone_at = $3 WHERE id = $1", id, state, write.now
+    )
+    write.changed(TOPIC)
+
+
+async def labelled_since(connection: Connection, arrivals: int, ids: Sequence[str]) -> set[str]:
+    """Those of these transactions whose label has changed since this many had arrived."""
+    rows = await connection.fetch(
+        "SELECT id FROM ledger WHERE id = ANY($2) AND seq IN (SELECT transaction_seq FROM label_changes WHERE seq > $1)",
+        arrivals,
+        ids,
+    )
+    return {id for (id,) in rows}
+
+
+async def find_imports(db: Database, _: None, ids: list[int]) -> list[Import | None]:
+    rows = await db.fetch(f"SELECT {_COLUMNS} FROM imports WHERE id = ANY($1::bigint[])", ids)
+    found = {row["id"]: _import(row) for row in rows}
+    return [found.get(id) for id in ids]
+
+
+async def list_imports(db: Database, before: int | None, limit: int) -> list[Import]:
+    sql = f"SELECT {_COLUMNS} FROM imports WHERE $1::bigint IS NULL OR id < $1 ORDER BY id DESC LIMIT $2"
+    return [_import(row) for row in await db.fetch(sql, before, limit)]
+
+
+async def imports_without_ids(db: Database) -> list[Import]:
+    """Those whose transactions are stored under ids derived from their content."""
+    sql = f"""
+        SELECT {_COLUMNS} FROM imports
+        WHERE earliest IS NOT NULL AND state <> 'UNDONE' AND NOT mapping @> '[{{"field": "id"}}]' ORDER BY id
+    """
+    return [_import(row) for row in await db.fetch(sql)]
+
+
+def _import(row: asyncpg.Record) -> Import:
+    return msgspec.convert(dict(row), Import)

@@ -1,0 +1,50 @@
+"""What is known beside the transactions: accounts, categories and recurring payments."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Self, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    id: str
+    import_id: int | None = None
+
+    def updated(self, news: Self) -> Self:
+        """What `news` leaves out stays as it was."""
+        return replace(self, **{name: value for name, value in asdict(news).items() if value is not None})
+
+
+E = TypeVar("E", bound=Entry)
+
+
+class Account(Entry, frozen=True, kw_only=True):
+    name: str | None = None
+    attributes: dict[str, Any] | None = None
+    words: str | None = None
+
+    def updated(self, news: Self) -> Self:
+        attributes = (self.attributes or {}) | (news.attributes or {})
+        return replace(super().updated(news), attributes=attributes or None)
+
+
+class Category(Entry, frozen=True, kw_only=True):
+    name: str | None = None
+    description: str | None = None
+    codes: list[str] | None = None  # Merchant category codes.
+
+
+class RecurringPayment(Entry, frozen=True, kw_only=True):
+    account: str
+    amount: Decimal
+    currency: str
+    start: datetime
+    end: datetime | None = None
+    category: str | None = None
+    merchant: str | None = None
+
+    def updated(self, news: Self) -> Self:
+        """Here a missing value means something: the payment has no end."""
+        return news

@@ -1,0 +1,77 @@
+"""The record of an import, and the rows that were turned away."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from swipewatch.domain.problems import Problem
+
+
+class ImportKind(StrEnum):
+    TRANSACTIONS = "TRANSACTIONS"
+    LABELS = "LABELS"
+    ACCOUNTS = "ACCOUNTS"
+    CATEGORIES = "CATEGORIES"
+    RECURRING = "RECURRING"
+
+
+class ImportState(StrEnum):
+    UNFINISHED = "UNFINISHED"
+    FINISHED = "FINISHED"
+    UNDOING = "UNDOING"
+    UNDONE = "UNDONE"
+
+
+class MappedField(Struct, frozen=True):
+    field: str
+    columns: list[str]
+    completeness: float = 0  # The share of the accepted rows that have a value.
+
+
+class Counts(Struct):
+    recorded: int = 0
+    duplicates: int = 0
+    rejected: int = 0
+    skipped: int = 0
+
+
+class Import(Struct, frozen=True):
+    id: int
+    kind: ImportKind
+    state: ImportState
+    source: str
+    format: str
+    started_at: datetime
+    finished_at: datetime | None
+    undone_at: datetime | None
+    mapping: list[MappedField]
+    dropped_columns: list[str]
+    recorded: int
+    duplicates: int
+    rejected: int
+    skipped: int  # Totals and repeated headers.
+    earliest: datetime | None  # When the first and the last of its transactions occurred.
+    latest: datetime | None
+
+
+class RejectedRow(Struct, frozen=True):
+    source: str  # A file's name, or the way in to the API.
+    line: int
+    errors: tuple[Problem, ...]
+    content: (
+        dict[str, Any] | None
+    )  # By column, with card numbers masked. None if the row has no clear columns.
+    text: str | None = None  # In its place, what could be kept of the line.
+    account: str | None = None  # So that erasing an account can find the row.
+    import_id: int | None = None
+    id: int = 0
+    rejected_at: datetime | None = None
+
+
+class RejectionReason(Struct, frozen=True):
+    field: str | None
+    code: str
+    count: int
+    example: str

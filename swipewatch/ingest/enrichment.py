@@ -1,0 +1,111 @@
+"""Checks and saves accounts, categories and recurring payments, from a file or from a mutation."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from swipewatch.db.enrichment import find_entries, put_entries
+from swipewatch.db.writing import Write
+from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
+from swipewatch.domain.money import to_amount
+from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.time import to_instant
+from swipewatch.domain.transaction import ReceiptState
+from swipewatch.domain.words import searchable
+from swipewatch.ingest.validate import Rejection, read_attributes, read_note
+from swipewatch.ingest.validate import _currency as read_currency
+from swipewatch.ingest.validate import _id as read_id
+from swipewatch.ingest.validate import _name as read_name
+
+T = TypeVar("T")
+Values = Mapping[str, Any]  # By field, as in the API.
+
+_CODES = re.compile(r"([0-9]{3,4})(?:\s*[-\u2010-\u2015]\s*([0-9]{3,4}))?")
+
+
+def checked(values: Values, make: Callable[..., T], **checks: Callable[[Any], Any]) -> T | Rejection:
+    """`make` of each value that is set, once its check has read it."""
+    read, problems = {}, []
+    for field, check in checks.items():
+        try:
+            if values.get(field) is not None:
+                read[field] = check(values[field])
+        except Refusal as refusal:
+            problems.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
+    return Rejection(read.get("id"), tuple(problems)) if problems else make(**read)
+
+
+def read_account(values: Values) -> Account | Rejection:
+    account = checked(values, Account, id=read_id, name=_title, attributes=read_attributes)
+    return account if isinstance(account, Rejection) else replace(account, words=searchable(account.name))
+
+
+def read_category(values: Values) -> Category | Rejection:
+    return checked(values, Category, id=read_id, name=_title, description=read_note, codes=_codes)
+
+
+def read_payment(values: Values, currency: str) -> RecurringPayment | Rejection:
+    """`currency` is for a payment that names none."""
+    payment = checked(
+        {**values, "currency": (values.get("currency") or "").strip() or currency},
+        RecurringPayment,
+        id=read_id,
+        account=read_id,
+        category=read_name,
+        merchant=read_name,
+        amount=to_amount,
+        currency=read_currency,
+        start=to_instant,
+        end=to_instant,
+    )
+    if isinstance(payment, RecurringPayment) and payment.end and payment.end < payment.start:
+        return Rejection(payment.id, (Problem("INVALID", "end is before start", "end"),))
+    return payment
+
+
+async def save(
+    write: Write,
+    kind: type[E],
+    entries: Sequence[E],
+    import_id: int | None = None,
+    repeats: Container[int] = (),
+) -> list[ReceiptState]:
+    """A DUPLICATE changes nothing. An entry whose place is in `repeats` is REJECTED if it would change anything."""
+    stored = await find_entries(write.connection, kind, [entry.id for entry in entries])
+    changed: dict[str, E] = {}
+    states = []
+    for place, entry in enumerate(entries):
+        old = stored.get(entry.id)
+        new = replace(old.updated(entry) if old else entry, import_id=import_id)
+        if old and replace(old, import_id=import_id) == new:
+            states.append(ReceiptState.DUPLICATE)
+        elif place in repeats:
+            states.append(ReceiptState.REJECTED)
+        else:
+            stored[entry.id] = changed[entry.id] = new
+            states.append(ReceiptState.RECORDED)
+    await put_entries(write, kind, list(changed.values()), import_id)
+    return states
+
+
+def _title(text: str) -> str | None:
+    return (name := read_name(text)) and mask_numbers(name)
+
+
+def _codes(codes: str | Iterable[str]) -> list[str]:
+    """Reads "5411, 5412" and "3000-3299; 4511"."""
+    text = codes if isinstance(codes, str) else ",".join(codes)
+    ranges = {(int(first), int(last or first)) for first, last in _CODES.findall(text)}
+    if (
+        re.search(r'[^\s,;|"\[\]]', _CODES.sub("", text))
+        or re.search("[0-9]{5}", text)
+        or any(a > b for a, b in ranges)
+    ):
+        raise Refusal('must be codes of four digits, or ranges of them, as in "5411, 3000-3299"')
+    found: list[int] = []
+    for first, last in sorted(ranges):
+        found += range(max(first, found[-1] + 1 if found else 0), last + 1)
+    return [f"{code:04}" for code in found]

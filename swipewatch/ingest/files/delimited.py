@@ -1,0 +1,88 @@
+"""CSV and its kin."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import dropwhile, islice
+from typing import TextIO
+
+from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.files.tables import (
+    HEAD_ROWS,
+    Batch,
+    Recognise,
+    Table,
+    batches_of,
+    column_names,
+    find_header,
+)
+
+_SEPARATORS = ",;\t|:~^\x1f\x01 "
+_LONGEST_LINE = 1 << 20
+
+
+def read_delimited(
+    open_text: Callable[[], TextIO], encoding: str, recognise: Recognise, separator: str | None
+) -> Table:
+    with open_text() as text:
+        head = list(islice(lines_of(text), HEAD_ROWS))
+    declared = re.match(r'"?sep=(.)', head[0], re.IGNORECASE) if head else None
+    headers = {
+        candidate: header
+        for candidate in separator or (declared[1] if declared else _SEPARATORS)
+        if (header := find_header(list(_rows(head, candidate)), recognise))
+    }
+    if not headers:
+        raise Refusal("is empty")
+    chosen = max(headers, key=lambda candidate: headers[candidate].merit)
+    header = headers[chosen]
+    columns = column_names(header.cells)
+
+    def batches(wanted: Sequence[str]) -> Iterator[Batch]:
+        with open_text() as text:
+            rows = dropwhile(lambda row: row[0] <= header.line, _rows(lines_of(text), chosen))
+            yield from batches_of(rows, columns, wanted, typed=False)
+
+    return Table(f"{encoding} text separated by {chosen!r}, header on line {header.line}", columns, batches)
+
+
+def lines_of(text: TextIO) -> Iterator[str]:
+    while line := text.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise Refusal(f"has a line of over {_LONGEST_LINE:,} characters, which is the limit")
+        yield line
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of its first line. A stray quote spoils its own line and no other."""
+    source = iter(lines)
+    taken: list[str] = []  # The lines of the row being read.
+    again: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while line := (again.popleft() if again else next(source, "")):
+            taken.append(line)
+            yield line
+
+    number = 1
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+        except csv.Error:
+            yield number, _alone(taken[0], separator)
+            number += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
+        else:
+            return
+
+
+def _alone(line: str, separator: str) -> list[str]:
+    """A line that breaks the rules of quoting, read as a spreadsheet would read it."""
+    if line.count('"') % 2 or len(line) > csv.field_size_limit():
+        return line.split(separator)
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -1,0 +1,183 @@
+"""The fields that each kind of file can fill, and the column names by which each is known."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+
+from swipewatch.domain.imports import ImportKind
+
+
+class Form(Enum):
+    """How a field's cells are read."""
+
+    ID = auto()
+    KEY = auto()  # Names something, and may look like a number.
+    CARD = auto()
+    TEXT = auto()
+    TIME = auto()
+    AMOUNT = auto()
+    NUMBER = auto()
+    LABEL = auto()
+    STATUS = auto()
+    LIST = auto()
+    JSON = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str  # As in the API.
+    form: Form
+    # Column names, as `squeeze` leaves them. Those after a "|" count only where none before it is found.
+    known_as: str
+    required: bool = False
+
+    def rank(self, column: str) -> int | None:
+        """How well a column's name fits: 0 is best, and None is not at all."""
+        tiers = [tier.split() for tier in self.known_as.split("|")]
+        for attempt, name in enumerate(_readings(column)):
+            for tier, names in enumerate(tiers):
+                if name in names:
+                    return attempt * len(tiers) + tier
+        return None
+
+
+def squeeze(column: str) -> str:
+    """A name without its letter case, accents, spaces and punctuation, and with "transaction" spelled one way."""
+    letters = "".join(
+        filter(str.isalnum, unicodedata.normalize("NFKD", column).casefold().replace("#", "no"))
+    )
+    return re.sub("^(?:transactions?|trans|txn|trx|tx)(?!fer|port|it)", "tx", letters)
+
+
+@lru_cache(maxsize=4096)
+def _readings(column: str) -> list[str]:
+    """The whole name, then without a unit, as in "Amount (EUR)", or a table, as in "FIN.TRANSACTION DATE"."""
+    bare = _UNIT.sub("", column)
+    last = bare.rpartition(".")[2]
+    # One word is not enough: "merchant.id" is no id of a transaction.
+    return [squeeze(column), squeeze(bare), *([squeeze(last)] if re.search(r"\w[ _]\w", last) else [])]
+
+
+def currency_in(column: str) -> str | None:
+    """The sign or code in a name such as "Amount (€)" or "amount_eur"."""
+    unit = _UNIT.search(column)
+    return unit[0].strip(" _()[]").removeprefix("in ").upper() if unit else None
+
+
+@lru_cache(maxsize=4096)
+def is_secret(name: str) -> bool:
+    """Whether this names a CVV, a PIN or track data. The result of checking one is no secret."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
+    return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+_UNIT = re.compile(
+    r"(?i)\s*[(\[][^()]*[)\]]$|[ _](?:in )?(?:[€£$]|utc|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|sgd|hkd|rub)$"
+)
+_SECRET = re.compile(
+    r"cvv|cvc|security ?code|card ?verification|mag(?:netic)? ?stripe|track ?(?:[123]|data|one|two)"
+    r"|\b(?:cvn|csc|cv2|cav2|track|(?:card)?pin(?:block|code|number)?)\b"
+)
+_ABOUT_A_SECRET = re.compile(r"result|match|check|resp|present|status|verified|indicator|provided|used")
+
+_ID = "id txid txno txnum txnumber txref txreference | paymentid chargeid uuid"
+_ACCOUNT = "account accountid accountno accountnumber acct acctid acctno | customerid clientid userid customer client user"
+_AMOUNT = "amount amt txamount txamt betrag montant importe importo valor bedrag сумма | billingamount value txvalue"
+_CURRENCY = "currency currencycode ccy txcurrency wahrung waehrung devise moneda валюта"
+_CATEGORY = (
+    "category categoryid productcategory merchantcategory kategorie | mcc mcccode merchantcategorycode"
+)
+_LABEL = (
+    "label fraud isfraud txfraud fraudlabel fraudflag fraudulent isfraudulent | chargeback ischargeback class"
+)
+_KNOWN_AT = (
+    "labelledat labeledat knownat whenknown reportedat reporteddate chargebackdate disputedate labeldate"
+)
+_NOTES = "notes note memo comment comments remarks verwendungszweck"
+
+_ATTRIBUTES = Field("attributes", Form.JSON, "attributes")
+CARD = Field(
+    "card",
+    Form.CARD,
+    "card cardnumber cardnum cardno ccnum ccnumber ccno creditcard creditcardnumber pan primaryaccountnumber"
+    " cardid cardtoken maskedpan maskedcard kartennummer numerodecarte",
+)
+
+FIELDS = {
+    ImportKind.TRANSACTIONS: (
+        Field("id", Form.ID, _ID),
+        Field(
+            "occurredAt",
+            Form.TIME,
+            "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp txdatetranstime"
+            " unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha data дата"
+            " | createdat created createddate posteddate postdate postingdate bookingdate ts | valuedate",
+            required=True,
+        ),
+        Field("amount", Form.AMOUNT, _AMOUNT, required=True),
+        Field("currency", Form.TEXT, _CURRENCY),
+        CARD,
+        Field("bin", Form.KEY, "bin cardbin iin"),
+        Field("network", Form.TEXT, "network cardnetwork cardbrand cardscheme | scheme"),
+        Field("account", Form.KEY, _ACCOUNT),
+        Field(
+            "merchant",
+            Form.KEY,
+            "merchant merchantname payee handler haendler commercant comercio"
+            " | vendor vendorname supplier suppliername counterparty store shop | merchantid | terminalid | description",
+        ),
+        Field("category", Form.KEY, _CATEGORY),
+        Field("type", Form.TEXT, "type txtype"),
+        Field("location", Form.TEXT, "location txlocation merchantlocation | merchantcity | city"),
+        Field("latitude", Form.NUMBER, "merchlat merchantlat merchantlatitude | latitude lat"),
+        Field(
+            "longitude",
+            Form.NUMBER,
+            "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
+        ),
+        Field("status", Form.STATUS, "status txstatus authstatus | approved isapproved declined isdeclined"),
+        Field("label", Form.LABEL, _LABEL),
+        Field("labelledAt", Form.TIME, _KNOWN_AT),
+        Field("riskScore", Form.NUMBER, "riskscore"),
+        Field("tags", Form.LIST, "tags tag"),
+        Field("notes", Form.TEXT, f"{_NOTES} | description"),
+        Field("items", Form.JSON, "items"),
+        _ATTRIBUTES,
+    ),
+    ImportKind.LABELS: (
+        Field(
+            "id",
+            Form.ID,
+            "txid txno txnum txnumber txref txreference | paymentid chargeid | id",
+            required=True,
+        ),
+        Field("label", Form.LABEL, f"{_LABEL} verdict", required=True),
+        Field("knownAt", Form.TIME, f"{_KNOWN_AT} | date when known reported timestamp createdat"),
+        Field("note", Form.TEXT, f"{_NOTES} | reason description"),
+    ),
+    ImportKind.ACCOUNTS: (
+        Field("id", Form.KEY, f"id {_ACCOUNT}", required=True),
+        Field("name", Form.TEXT, "name accountname fullname customername clientname holder accountholder"),
+        _ATTRIBUTES,
+    ),
+    ImportKind.CATEGORIES: (
+        Field("id", Form.KEY, "id categoryid | code", required=True),
+        Field("name", Form.TEXT, "name categoryname | category title"),
+        Field("description", Form.TEXT, "description"),
+        Field(
+            "codes", Form.TEXT, "codes mcc mccs mcccode mcccodes merchantcategorycode merchantcategorycodes"
+        ),
+    ),
+    ImportKind.RECURRING: (
+        Field("id", Form.ID, "id subscriptionid"),
+        Field("account", Form.KEY, _ACCOUNT, required=True),
+        Field("category", Form.KEY, _CATEGORY),
+        Field("merchant", Form.KEY, "merchant merchantname payee company productcompany | vendor provider"),
+        Field("amount", Form.AMOUNT, f"{_AMOUNT} price", required=True),
+        Field("currency", Form.TEXT, _CURRENCY),
+        Field("start", Form.TIME, "start startdate datestart startedat startsat from | date", required=True),
+        Field("end", Form.TIME, "end enddate dateend endedat endsat to until cancelledat canceledat"),
+    ),
+}

@@ -1,0 +1,174 @@
+"""What becomes of the rows of each kind of file: first how they are checked, then how they are stored."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from itertools import repeat
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from swipewatch.db.imports import labelled_since
+from swipewatch.db.revisions import Verdict
+from swipewatch.db.writing import Write
+from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
+from swipewatch.domain.imports import Import, ImportKind
+from swipewatch.domain.problems import Problem
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.time import to_instant
+from swipewatch.domain.transaction import ItemInput, Receipt, ReceiptState, TransactionInput
+from swipewatch.ingest import enrichment, writer
+from swipewatch.ingest.files.identity import Namer, Predecessors, Tally, purchase, rename
+from swipewatch.ingest.files.reading import Part, Reading
+from swipewatch.ingest.revisions import apply_labels
+from swipewatch.ingest.validate import Draft, Rejection, Validator, read_note
+from swipewatch.ingest.validate import _id as read_id
+from swipewatch.settings import Settings
+
+R = TypeVar("R")
+
+_UNNAMED = "?"  # Stands in until an id has been derived from the checked content.
+_REPEATED = Problem("CONFLICT", "an earlier row of the file has this id, with other content", "id")
+
+
+class Loader(Protocol[R]):
+    def check(self, part: Part) -> list[R | Rejection]:
+        """One for each sound row. This runs in a thread, while the batch before is stored."""
+
+    async def store(self, write: Write, rows: Sequence[R], import_id: int) -> list[Receipt]: ...
+
+
+def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] = ()) -> Loader[Any]:
+    """`earlier` are the imports of transactions that had no ids."""
+    secret = Secret(settings.secret_key)
+    match reading.kind:
+        case ImportKind.TRANSACTIONS:
+            return Transactions(reading, secret, settings.currency, earlier)
+        case ImportKind.LABELS:
+            return Labels()
+        case ImportKind.ACCOUNTS:
+            return Entries(Account, enrichment.read_account, secret)
+        case ImportKind.CATEGORIES:
+            return Entries(Category, enrichment.read_category, secret)
+        case ImportKind.RECURRING:
+            return Entries(
+                RecurringPayment, partial(enrichment.read_payment, currency=settings.currency), secret
+            )
+
+
+class Transactions:
+    def __init__(
+        self, reading: Reading, secret: Secret, currency: str, earlier: Iterable[Import] = ()
+    ) -> None:
+        self._validate = Validator(secret, currency)
+        self._name = None if "id" in reading.layout.sources else Namer(secret)
+        self._predecessors = Predecessors(secret, reading.layout, earlier)
+        self._delay = reading.options.label_delay
+
+    def check(self, part: Part) -> list[Draft | Rejection]:
+        columns = (
+            part.values.get(field) or repeat(_UNNAMED if field == "id" else None)
+            for field in TransactionInput.__struct_encode_fields__
+        )
+        sent = list(map(TransactionInput, *columns))
+        rows = [
+            self._with_items(sent[place]) if sent[place].items else self._validate(sent[place])
+            for place in part.sound
+        ]
+        drafts = [row for row in rows if isinstance(row, Draft)]
+        now = datetime.now(UTC)
+        for draft in drafts:
+            if (t := draft.transaction).label and not t.labelled_at:
+                t.labelled_at = min(t.occurred_at + self._delay, now)
+        if self._name:
+            for draft, identity in zip(
+                drafts, self._name(purchase(draft.transaction) for draft in drafts), strict=True
+            ):
+                rename(draft, identity)
+        return rows
+
+    async def store(self, write: Write, rows: Sequence[Draft], import_id: int) -> list[Receipt]:
+        await self._predecessors.adopt(write.connection, rows)
+        for draft in rows:
+            draft.transaction.import_id = import_id
+        return await writer.store(write, rows)
+
+    def _with_items(self, sent: TransactionInput) -> Draft | Rejection:
+        try:
+            return self._validate(replace(sent, items=msgspec.convert(sent.items, list[ItemInput])))
+        except msgspec.ValidationError:
+            return Rejection(
+                None,
+                (Problem("INVALID", "items must be a list of objects with a name and an amount", "items"),),
+            )
+
+
+class Labelling(NamedTuple):
+    id: str
+    verdict: Verdict
+
+
+class Labels:
+    def check(self, part: Part) -> list[Labelling | Rejection]:
+        now = datetime.now(UTC)
+
+        def make(id: str, **read: Any) -> Labelling:
+            return Labelling(id, Verdict(read["label"], read.get("knownAt", now), note=read.get("note")))
+
+        checks = {"id": read_id, "label": lambda label: label, "knownAt": to_instant, "note": read_note}
+        return [enrichment.checked(values, make, **checks) for values in _rows(part)]
+
+    async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
+        """Of several rows for one transaction, the one that became known last stands."""
+        in_order = sorted(rows, key=lambda row: row.verdict.known_at)
+        verdicts = {id: verdict._replace(author=f"import {import_id}") for id, verdict in in_order}
+        before = write.arrivals
+        missing = set((await apply_labels(write, verdicts)).missing)
+        changed = await labelled_since(write.connection, before, list(verdicts))
+        receipts = []
+        for id, _ in rows:
+            if id in missing:
+                problem = Problem("NOT_FOUND", f'no stored transaction has the id "{mask_numbers(id)}"', "id")
+                receipts.append(Receipt(id, ReceiptState.REJECTED, errors=(problem,)))
+            else:
+                receipts.append(
+                    Receipt(id, ReceiptState.RECORDED if id in changed else ReceiptState.DUPLICATE)
+                )
+                changed.discard(id)
+        return receipts
+
+
+class Entries(Generic[E]):
+    def __init__(
+        self, kind: type[E], read: Callable[[enrichment.Values], E | Rejection], secret: Secret
+    ) -> None:
+        self._kind, self._read = kind, read
+        self._name, self._ids = Namer(secret), Tally()
+
+    def check(self, part: Part) -> list[E | Rejection]:
+        rows = [self._read({"id": _UNNAMED, **values}) for values in _rows(part)]
+        if "id" not in part.values:
+            # The end is left out, so that a later export which has one ends the same payment.
+            payments = {place: row for place, row in enumerate(rows) if isinstance(row, RecurringPayment)}
+            identities = self._name(
+                (p.account, p.merchant, p.start, p.amount, p.currency) for p in payments.values()
+            )
+            for (place, payment), identity in zip(payments.items(), identities, strict=True):
+                rows[place] = replace(payment, id=identity.id)
+        return rows
+
+    async def store(self, write: Write, rows: Sequence[E], import_id: int) -> list[Receipt]:
+        repeats = {
+            place for place, before in enumerate(self._ids.add([hash(row.id) for row in rows])) if before
+        }
+        states = await enrichment.save(write, self._kind, rows, import_id, repeats)
+        return [
+            Receipt(row.id, state, errors=(_REPEATED,) if state is ReceiptState.REJECTED else ())
+            for row, state in zip(rows, states, strict=True)
+        ]
+
+
+def _rows(part: Part) -> Iterator[enrichment.Values]:
+    return ({field: values[place] for field, values in part.values.items()} for place in part.sound)

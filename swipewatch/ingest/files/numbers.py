@@ -1,0 +1,119 @@
+"""Amounts as people write them: 1.234,56, $1,234.56, ($12.50), 12.50- and 12,50 EUR."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+# The currencies that each sign can stand for.
+SIGNS: Mapping[str, tuple[str, ...]] = {
+    "$": (
+        "USD",
+        "CAD",
+        "AUD",
+        "NZD",
+        "SGD",
+        "HKD",
+        "TWD",
+        "MXN",
+        "ARS",
+        "CLP",
+        "COP",
+        "UYU",
+        "BRL",
+        "JMD",
+        "TTD",
+    ),
+    "¥": ("JPY", "CNY"),
+    "kr": ("SEK", "NOK", "DKK", "ISK"),
+    "kr.": ("DKK", "ISK", "SEK", "NOK"),
+
+        "€": ("EUR",),
+        "£": ("GBP",),
+        "₹": ("INR",),
+        "₽": ("RUB",),
+        "₩": ("KRW",),
+        "₺": ("TRY",),
+        "₪": ("ILS",)
+    ,
+
+        "₴": ("UAH",),
+        "₦": ("NGN",),
+        "₱": ("PHP",),
+        "₫": ("VND",),
+        "฿": ("THB",),
+        "zł": ("PLN",),
+        "Kč": ("CZK",)
+    ,
+    "US$": ("USD",), "CA$": ("CAD",), "C$": ("CAD",), "A$": ("AUD",), "AU$": ("AUD",), "NZ$": ("NZD",),
+    "HK$": ("HKD",), "S$": ("SGD",), "R$": ("BRL",), "MX$": ("MXN",), "Ft": ("HUF",), "\u0440\u0443\u0431.": ("RUB",),
+}
+
+_UNIT = "|".join(["[A-Z]{3}", *(sign.replace("$", r"\$").replace(".", r"\.") for sign in SIGNS)])
+_PARTS = (
+    rf"^(?<open>\()? ?(?<lead>[+-])? ?(?<before>{_UNIT})? ?(?<inner>[+(-])? ?"
+    r"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]{1,3})?)"
+    rf" ?(?<early>[)-])? ?(?<after>{_UNIT})? ?(?<late>[)-])?$"
+)
+_PLAIN = r"^-?[0-9]+(?:[.,][0-9]+)?$"
+_MARKS = {"point": (".", ","), "comma": (",", ".")}  # The decimal mark, and the other one.
+
+
+class Written(NamedTuple):
+    """A column of amounts, taken apart."""
+
+    digits: pl.Series  # With a minus sign, and with the marks as they were written.
+    unit: pl.Series  # A currency's sign or code.
+
+
+def take_apart(texts: pl.Series) -> Written:
+    if texts.str.contains(_PLAIN).all():
+        return Written(texts, texts.clear(len(texts)))
+    tidy = (
+        texts.str.normalize("NFKC")
+        .str.replace_all("[\u2212\u2010-\u2015]", "-")
+        .str.replace_all("\u2019", "'")
+    )
+    parts = tidy.str.extract_groups(_PARTS).struct.unnest()
+    signs = pl.concat_str("open", "lead", "inner", "early", "late", ignore_nulls=True)
+    sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None)
+    one_unit = pl.col("before").is_null() | pl.col("after").is_null()
+    return Written(
+        *parts.select(pl.when(one_unit).then(sign + pl.col("digits")), pl.coalesce("before", "after"))
+    )
+
+
+def read_digits(digits: pl.Series, style: str) -> pl.Series:
+    """Plain decimal text, if the decimal mark is a "point" or a "comma" as `style` says. Otherwise null."""
+    mark, other = _MARKS[style]
+    # Groups are of three digits, but for India's lakhs and crores.
+    groups = (
+        rf"[1-9][0-9]{{0,2}}(?:(?:{gap}[0-9]{{2}})*|(?:{gap}[0-9]{{3}})*){gap}[0-9]{{3}}"
+        for gap in (f"[{other}]", "[ ']")
+    )
+    number = rf"^-?(?:(?:[0-9]+|{'|'.join(groups)})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?$"
+    plain = digits.str.replace_many([other, " ", "'", mark], ["", "", "", "."])
+    return pl.select(pl.when(digits.str.contains(number)).then(plain)).to_series()
+
+
+def readings(digits: pl.Series) -> dict[str, pl.Series]:
+    return {style: read_digits(digits, style) for style in _MARKS}
+
+
+def exact_or_float(plain: pl.Series, typed: pl.Series) -> list[str | float | None]:
+    """Text, except for what was a binary float, even one printed in full: `to_amount` rounds only those."""
+    values: list[str | float | None] = plain.to_list()
+    long = plain.str.contains(r"\.[0-9]{5}|[eE]")
+    for place in (long & (typed | plain.str.contains(r"[0-9.]{16}"))).arg_true():
+        values[place] = float(plain[place])
+    return values
+
+
+def as_unit(text: str | None) -> str | None:
+    """`text`, if it is a currency's sign or code."""
+    return text if text and re.fullmatch(_UNIT, text) else None
+
+
+def meanings(unit: str) -> tuple[str, ...]:
+    return SIGNS.get(unit, (unit,))

@@ -1,0 +1,109 @@
+"""Opens a file, or standard input, and tells its format by its content."""
+
+import gzip
+import io
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, TextIO
+
+import chardet
+import polars as pl
+from python_calamine import CalamineError
+
+from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.files.delimited import read_delimited
+from swipewatch.ingest.files.json_lines import read_json
+from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.parquet import read_parquet
+from swipewatch.ingest.files.tables import Recognise, Table
+from swipewatch.ingest.files.workbooks import read_workbook
+
+STANDARD_INPUT = Path("-")
+
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
+    *("gb18030", "big5"),
+)
+_JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
+
+
+def open_table(path: Path, recognise: Recognise, options: Options, stack: ExitStack) -> Table:
+    """The table can be read until `stack` closes."""
+    return _table(_rereadable(path, stack), recognise, options)
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Raises whatever keeps a file from being read as a Refusal that begins with the file's name."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"{name} {refusal}") from None
+    except UnicodeError:
+        raise Refusal(
+            f"{name} is not all in the encoding that it was read in: name the right one with --encoding"
+        ) from None
+    except (EOFError, gzip.BadGzipFile, zlib.error, CalamineError, pl.exceptions.ComputeError) as error:
+        raise Refusal(f"{name} is damaged, cut short or not a table: {mask_digits(str(error))}") from None
+
+
+def _rereadable(path: Path, stack: ExitStack) -> IO[bytes]:
+    try:
+        stream: IO[bytes] = (
+            sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+        )
+    except OSError as error:
+        raise Refusal(f"can't be opened: {error.strerror}") from None
+    if not stream.seekable():
+        stream = _spool(stream, stack)
+    if _start(stream).startswith(_GZIP):
+        stream = _spool(io.BufferedReader(gzip.GzipFile(fileobj=stream)), stack)
+    return stream
+
+
+def _spool(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    # The copy may hold card numbers. It has no name, so it goes with the process, even after kill -9.
+    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    return copy
+
+
+def _start(stream: IO[bytes]) -> bytes:
+    stream.seek(0)
+    start = stream.read(4)
+    stream.seek(0)
+    return start
+
+
+def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
+    start = _start(stream)
+    if start == _PARQUET:
+        return read_parquet(stream)
+    if start in _WORKBOOKS:
+        return read_workbook(stream, recognise, options.sheet)
+
+    telling = b"".join(islice((line for line in stream if not line.isascii()), 2_000))
+    encoding = options.encoding or chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet")
+
+    def open_text() -> TextIO:
+        text = open(stream.fileno(), encoding=encoding, newline="", closefd=False)  # noqa: SIM115
+        text.seek(0)
+        return text
+
+    with open_text() as text:
+        json = _JSON.match(text.read(10_000))
+    if json:
+        return read_json(open_text, array=bool(json["array"]))
+    return read_delimited(open_text, encoding, recognise, options.separator)

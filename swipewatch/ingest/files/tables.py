@@ -1,0 +1,166 @@
+"""A file of any format, seen as named columns that can be read in batches, as often as needed."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, time
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+import msgspec
+import polars as pl
+
+from swipewatch.domain.cards import mask_digits
+
+HEAD_ROWS = 60  # How far down a header is looked for.
+_BATCH_ROWS, _BATCH_CELLS = 10_000, 250_000
+_PADDING = " \t\r\n\0\xa0\u202f\u3000\ufeff"
+_EXACT_FLOATS = 2**53
+
+Row = tuple[int, Sequence[Any]]  # A line number, and that line's cells.
+Recognise = Callable[[Iterable[str]], int]  # How many fields these column names would fill.
+
+
+class Damage(NamedTuple):
+    """A row whose cells can't be trusted to lie under their headings."""
+
+    cause: str
+    text: str
+    lacks: Sequence[str] = ()  # If all that is wrong is that the row ends early: the columns that it lacks.
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    lines: Sequence[int]
+    text: pl.DataFrame  # Every cell as trimmed text, and null where it is blank.
+    # The cells as the file holds them, where its format has types: there, 1.234 is never a thousand.
+    typed: Mapping[str, pl.Series | Sequence[Any]] = field(default_factory=dict)
+    damage: Mapping[int, Damage] = field(default_factory=dict)  # By place in the batch.
+
+    def is_typed(self, column: str) -> pl.Series:
+        """Which cells the file holds as something other than text."""
+        cells = self.typed.get(column)
+        if cells is None or isinstance(cells, pl.Series):
+            return pl.repeat(cells is not None, len(self.lines), eager=True)
+        return pl.Series([not isinstance(cell, str) for cell in cells])
+
+    def json(self, column: str) -> list[Any]:
+        """The cells as JSON values."""
+        cells, texts = self.typed.get(column), self.text[column]
+        if isinstance(cells, pl.Series):
+            if cells.dtype.is_nested():
+                return [text and msgspec.json.decode(text) for text in texts]
+            if cells.dtype.is_float():
+                return texts.cast(pl.Float64).to_list()
+            return (cells if cells.dtype.is_integer() or cells.dtype == pl.Boolean else texts).to_list()
+        if cells is None:
+            return texts.to_list()
+        return [
+            cell if isinstance(cell, int | float | list | dict) else text
+            for cell, text in zip(cells, texts.to_list(), strict=True)
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    format: str  # For the user: "CSV, separated by ';', in Windows-1252".
+    columns: Sequence[str]
+    batches: Callable[[Sequence[str]], Iterator[Batch]]  # Reads these columns, from the top.
+
+
+class Header(NamedTuple):
+    """The row that is likeliest to name the columns. Of two headers, the greater is the likelier."""
+
+    fields: int
+    rows_alike: int
+    line: int
+    cells: Sequence[str]
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        return self.fields, self.rows_alike
+
+
+def find_header(head: Sequence[Row], recognise: Recognise) -> Header | None:
+    """Looks past titles and export details, for the row that names the most fields."""
+    widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
+    rows = [(line, [(to_text(cell) or "").strip(_PADDING) for cell in cells]) for line, cells in head]
+    headers = [
+        Header(recognise(names), widths[len(names)], line, names) for line, names in rows if any(names)
+    ]
+    return max(headers, key=lambda header: (header.merit, sum(map(bool, header.cells)) > 1), default=None)
+
+
+def column_names(cells: Iterable[str]) -> list[str]:
+    """A distinct name for each column. A file with no header has data here, so numbers are masked."""
+    names: dict[str, None] = {}
+    for place, cell in enumerate(cells, 1):
+        name = " ".join(mask_digits(cell).split()) or unnamed(place)
+        while name in names:
+            name = f"{name} ({place})"
+        names[name] = None
+    return list(names)
+
+
+def unnamed(place: int) -> str:
+    return f"column {place}"
+
+
+def batch_size(columns: Sequence[str]) -> int:
+    return max(1, min(_BATCH_ROWS, _BATCH_CELLS // max(len(columns), 1)))
+
+
+def batches_of(
+    rows: Iterator[tuple[int, Sequence[Any] | Damage]],
+    columns: Sequence[str],
+    wanted: Sequence[str],
+    *,
+    typed: bool,
+) -> Iterator[Batch]:
+    """Turns rows of Python values into batches of the `wanted` columns."""
+    while chunk := list(islice(rows, batch_size(columns))):
+        lines, records = zip(*chunk, strict=True)
+        damage = {
+            place: found
+            for place, cells in enumerate(records)
+            if (
+                found := _damage(cells, columns)
+                if type(cells) is Damage or len(cells) != len(columns)
+                else None
+            )
+        }
+        if damage:
+            records = tuple(() if isinstance(cells, Damage) else cells for cells in records)
+        cells = dict(zip(columns, zip_longest(*records), strict=False))
+        cells = {name: cells.get(name) or (None,) * len(lines) for name in wanted}
+        texts = {name: list(map(to_text, column)) for name, column in cells.items()} if typed else cells
+        frame = pl.DataFrame([pl.Series(name, column, pl.String) for name, column in texts.items()])
+        yield Batch(lines, trimmed(frame), cells if typed else {}, damage)
+
+
+def _damage(cells: Sequence[Any] | Damage, columns: Sequence[str]) -> Damage | None:
+    if isinstance(cells, Damage):
+        return cells
+    texts = [to_text(cell) or "" for cell in cells]
+    cause = f"has {len(cells)} cells where the header has {len(columns)}"
+    if len(cells) < len(columns):
+        return Damage(cause, " | ".join(texts), columns[len(cells) :])
+    if any(text.strip() for text in texts[len(columns) :]):
+        return Damage(f"{cause}: put quotes around a value that holds the separator", " | ".join(texts))
+    return None
+
+
+def trimmed(texts: pl.DataFrame) -> pl.DataFrame:
+    cells = pl.all().str.strip_chars(_PADDING)
+    return texts.select(pl.when(cells != "").then(cells))
+
+
+def to_text(cell: Any) -> str | None:
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        # Past this size a float has lost digits, and the exponent shows it.
+        return f"{cell:E}" if abs(cell) >= _EXACT_FLOATS else repr(cell).removesuffix(".0")
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return msgspec.json.encode(cell).decode()

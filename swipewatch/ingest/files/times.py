@@ -1,0 +1,184 @@
+"""Times as people and programs write them. A style is one way to read a whole column."""
+
+import re
+from datetime import UTC, datetime
+
+import msgspec
+import polars as pl
+
+from swipewatch.domain.problems import Refusal
+
+ISO, DAY_FIRST, MONTH_FIRST, SERIAL = "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "excel"
+
+_CLOCK = (
+    r"(?:(?:T|,? +|,? at )(?<hour>[0-9]{1,2})[:.h](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?:[.,](?<part>[0-9]+))?)?"
+    r" ?(?<half>[ap])?(?:\.?m\.?)? ?(?<zone>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?"
+)
+_DAY, _MONTH, _YEAR = "(?<day>[0-9]{1,2})", "(?<month>[0-9]{1,2})", "(?<year>[0-9]{4}|[0-9]{2})"
+_GAP, _NAME, _WEEKDAY = (
+    r"(?:[-/. ]|\. )",
+    r"(?<month>[a-z]{3,9})\.?",
+    "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?",
+)
+_DATES = {
+    ISO: f"(?<year>[0-9]{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",
+    DAY_FIRST: f"{_DAY}{_GAP}{_MONTH}{_GAP}{_YEAR}",
+    MONTH_FIRST: f"{_MONTH}[-/. ]{_DAY}[-/. ]{_YEAR}",
+    "%y-%m-%d": "(?<year>[0-9]{2})[-/](?<month>[0-9]{2})[-/](?<day>[0-9]{2})",
+    "%d %b %Y": rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
+    "%b %d %Y": f"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:st|nd|rd|th)?,?[-/ ]{_YEAR}",
+}
+_PATTERNS = {style: f"(?i)^{date}{_CLOCK}$" for style, date in _DATES.items()} | {
+    "%Y%m%d": "^(?<year>19[7-9][0-9]|20[0-9]{2})(?<month>[0-9]{2})(?<day>[0-9]{2})"
+    "(?:[T _]?(?<hour>[0-9]{2}):?(?<minute>[0-9]{2})?:?(?<second>[0-9]{2})?(?<zone>Z)?)?$"
+}
+_MONTHS = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+)
+_MONTH_NUMBERS = {
+    name[:length]: str(number) for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)
+}
+# What programs write. A batch that is all in one of these is read several times faster.
+_QUICK = {"%Y-%m-%d %H:%M:%S%.f": None, "%Y-%m-%dT%H:%M:%S%.f": None, "%Y-%m-%dT%H:%M:%S%.fZ": 0}
+_EPOCHS = {
+    "%s": ("[0-9]{9,10}", 6),
+    "epoch-ms": ("[3-9][0-9]{11}|[0-9]{13}", 3),
+    "epoch-us": ("[0-9]{16}", 0),
+    "epoch-ns": ("[0-9]{19}", -3),
+}
+_SERIAL_OF_1970 = 25_569
+
+STYLES = (*_PATTERNS, *_EPOCHS, SERIAL)
+
+
+def readings(texts: pl.Series) -> dict[str, pl.Series]:
+    """What each style that fits some value makes of the column."""
+    if (quick := _quick(texts)) is not None:
+        return {ISO: quick["clock"]}
+    return {style: _read(texts, style)["clock"] for style in STYLES}
+
+
+def read_times(texts: pl.Series, style: str, zone: str) -> tuple[pl.Series, pl.Series]:
+    """The instants, and which cells are null only because `zone` skips or repeats their time of day.
+
+    `style` is one of STYLES, or else strptime codes.
+    """
+    read = _quick(texts) if style == ISO else None
+    clock, offset = pl.col("clock"), pl.col("offset")
+    local = clock.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone(
+        "UTC"
+    )
+    stated = (clock - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")
+    instant = pl.when(offset.is_null()).then(local).otherwise(stated)
+    frame = (_read(texts, style) if read is None else read).select(
+        instant, unsure=instant.is_null() & clock.is_not_null()
+    )
+    return frame.to_series(), frame["unsure"]
+
+
+def _quick(texts: pl.Series) -> pl.DataFrame | None:
+    if texts.str.contains("^[0-9]{4}-").all():
+        for codes, offset in _QUICK.items():
+            if texts.drop_nulls().head(1).str.to_datetime(codes, strict=False).count():
+                clock = texts.str.to_datetime(codes, time_unit="us", strict=False, cache=False)
+                if clock.count() == texts.count():
+                    return pl.select(clock=clock.dt.replace_time_zone(None), offset=pl.lit(offset, pl.Int32))
+    return None
+
+
+def _read(texts: pl.Series, style: str) -> pl.DataFrame:
+    """The time on the clock, and the offset from UTC in minutes where the text gives one."""
+    if style in _PATTERNS:
+        return _from_parts(texts, style)
+    if style in _EPOCHS:
+        digits, power = _EPOCHS[style]
+        number = texts.str.extract(rf"^((?:{digits})(?:\.[0-9]+)?)$").cast(pl.Decimal(38, 9), strict=False)
+        micros = (number * 10 ** (power + 3)).cast(pl.Int128) // 1000
+        return pl.select(clock=micros.cast(pl.Int64).cast(pl.Datetime("us")), offset=0)
+    if style == SERIAL:
+        days = texts.str.extract("^([0-9]{5}(?:[.,][0-9]+)?)$").str.replace(",", ".").cast(pl.Float64)
+        seconds = ((days - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+        return pl.select(
+            clock=pl.when(seconds >= 0).then(seconds * 10**6).cast(pl.Datetime("us")),
+            offset=pl.lit(None, pl.Int32),
+        )
+    return _from_codes(texts, style)
+
+
+def _from_parts(texts: pl.Series, style: str) -> pl.DataFrame:
+    if not texts.str.contains(_PATTERNS[style]).any():
+        return pl.DataFrame(schema={"clock": pl.Datetime("us"), "offset": pl.Int32}).clear(len(texts))
+    parts = texts.str.extract_groups(_PATTERNS[style]).struct.unnest()
+
+    def text(name: str) -> pl.Expr:
+        return pl.col(name).str.to_lowercase() if name in parts else pl.lit(None, pl.String)
+
+    def number(name: str) -> pl.Expr:
+        return text(name).cast(pl.Int32).fill_null(0)
+
+    short = number("year") + pl.when(number("year") < 70).then(2000).otherwise(1900)
+    year = pl.when(text("year").str.len_bytes() == 2).then(short).otherwise(number("year"))
+    if style.startswith("%y"):  # Else every 31/01/24 could be in 2031.
+        year = pl.when(year <= datetime.now(UTC).year).then(year)
+    half = text("half").replace_strict({"a": 0, "p": 12}, default=None)
+    hour = (
+        pl.when(half.is_null())
+        .then(number("hour"))
+        .when(number("hour") <= 12)
+        .then(number("hour") % 12 + half)
+    )
+    fraction = text("part").fill_null("0")
+    written = pl.format(
+        "{}-{}-{} {}:{}:{}.{}",
+        year,
+        text("month").replace(_MONTH_NUMBERS),
+        text("day"),
+        hour,
+        number("minute"),
+        number("second"),
+        fraction,
+    )
+    ahead = (number("hours") * 60 + number("minutes")) * text("sign").replace_strict(
+        {"+": 1, "-": -1}, default=None
+    )
+    clock = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    return parts.select(
+        clock=pl.when((number("hours") < 24) & (number("minutes") < 60)).then(clock),
+        offset=pl.coalesce(ahead, pl.when(text("zone").is_not_null()).then(0)),
+    )
+
+
+def _from_codes(texts: pl.Series, codes: str) -> pl.DataFrame:
+    try:
+        clock = texts.str.to_datetime(codes.replace(".%f", "%.f"), time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise Refusal(f"can't be read with --date-format '{codes}': {str(error).splitlines()[0]}") from None
+    offset = pl.lit(0 if "%z" in codes else None, pl.Int32)
+    return pl.select(clock=clock.dt.replace_time_zone(None), offset=offset)
+
+
+def style_for(codes: str) -> str:
+    """Codes that only give the order of day, month and year also read a time of day that follows."""
+    return (
+        {"dmy": DAY_FIRST, "mdy": MONTH_FIRST}.get(re.sub("[-/.%]", "", codes).lower(), codes)
+        if re.fullmatch(r"%[dm][-/.]%[dm][-/.]%[yY]", codes)
+        else codes
+    )
+
+
+def to_datetimes(instants: pl.Series) -> list[datetime | None]:
+    """Through JSON, which is several times faster than `to_list` and gives `datetime.UTC` as the zone."""
+    storable = instants.set(~instants.dt.year().is_between(1, 9999).fill_null(True), None)
+    texts = storable.dt.replace_time_zone(None).dt.to_string("iso:strict") + "Z"
+    return msgspec.convert(texts.to_list(), list[datetime | None])

@@ -1,0 +1,121 @@
+"""What is kept of a row that was turned away: enough to repair it, and no card number or CVV."""
+
+import logging
+import random
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from swipewatch.db.database import Database
+from swipewatch.db.rejected import insert_rejected, trim_rejected
+from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
+from swipewatch.domain.imports import RejectedRow
+from swipewatch.domain.problems import Problem, Unavailable
+from swipewatch.domain.transaction import Receipt, TransactionInput
+from swipewatch.ingest.files.fields import CARD, is_secret
+from swipewatch.ingest.validate import MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
+
+log = logging.getLogger(__name__)
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_QUOTED_NAME = re.compile(r"([^\W\d][\w -]{0,40})[\"'\\]*\s*[:=]")
+_TRIM_EVERY_ROWS = 1_000
+
+
+async def keep_rejected(
+    db: Database,
+    source: str,
+    sent: Sequence[object],
+    receipts: Sequence[Receipt],
+    first_line: int = 1,
+) -> None:
+    """Keeps the rejected rows of an API call. The sender gets its receipts whether or not this works.
+
+    `sent` holds what each receipt answers: a TransactionInput, or the bytes of a line.
+    """
+    rows = [
+        from_api(source, line, row, receipt.errors)
+        for line, (row, receipt) in enumerate(zip(sent, receipts, strict=True), first_line)
+        if receipt.errors
+    ]
+    if rows:
+        try:
+            await keep_rows(db, rows)
+        except Unavailable as error:
+            log.warning("%d rejected rows were not kept: %s", len(rows), error)
+
+
+async def keep_rows(db: Database, rows: Sequence[RejectedRow]) -> None:
+    async with db.connection() as connection:
+        await insert_rejected(connection, rows)
+        # By chance, so that no process needs to keep count.
+        if random.random() * _TRIM_EVERY_ROWS < len(rows):
+            await trim_rejected(connection)
+
+
+def with_cells(
+    source: str,
+    line: int,
+    errors: Sequence[Problem],
+    cells: Mapping[str, Any],
+    *,
+    card_columns: Collection[str] = (),
+    account: object = None,
+) -> RejectedRow:
+    """A row whose columns are clear, so that its own card can be found and masked wherever it occurs."""
+    cards = {
+        name: str(cell) for name, cell in cells.items() if name in card_columns or CARD.rank(name) is not None
+    }
+    own = next(filter(None, (card_number(card.removesuffix(".0")) for card in cards.values())), None)
+    content = _masked(dict(cells), own, MAX_ATTRIBUTES_DEPTH)
+    content |= {
+        name: mask_digits(_masked(card, own, 0)) for name, card in cards.items() if cells[name] is not None
+    }
+    known = _storable(str(account)).strip()[:MAX_NAME] if isinstance(account, str | int) else None
+    return RejectedRow(source, line, _safe(errors), content, account=known)
+
+
+def with_text(source: str, line: int, errors: Sequence[Problem], text: str | None) -> RejectedRow:
+    """A row with no clear columns. Any long number in it may be its card, and any short one its CVV."""
+    if text is not None:
+        text = _storable(mask_digits(text))
+        text = None if any(map(is_secret, _QUOTED_NAME.findall(text))) else text
+    return RejectedRow(source, line, _safe(errors), None, text)
+
+
+def from_api(source: str, line: int, sent: object, errors: Sequence[Problem]) -> RejectedRow:
+    if isinstance(sent, TransactionInput):
+        cells = msgspec.to_builtins(sent)
+    elif isinstance(sent, bytes):
+        try:
+            cells = msgspec.json.decode(sent, type=dict)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return with_text(source, line, errors, sent[: 2 * MAX_ATTRIBUTES_BYTES].decode(errors="replace"))
+    else:
+        return with_text(source, line, errors, None)
+    return with_cells(source, line, errors, cells, account=cells.get("account"))
+
+
+def _masked(value: Any, own: str | None, depth: int) -> Any:
+    if isinstance(value, dict | list) and not depth:
+        return None
+    if isinstance(value, dict):
+        kept = ((key, item) for key, item in value.items() if item is not None and not is_secret(key))
+        return {_masked(key, own, 0): _masked(item, own, depth - 1) for key, item in kept}
+    if isinstance(value, list):
+        return [_masked(item, own, depth - 1) for item in value]
+    masked = _storable(mask_numbers(str(value), own))
+    return value if masked == str(value) else masked
+
+
+def _safe(errors: Sequence[Problem]) -> tuple[Problem, ...]:
+    return tuple(
+        Problem(error.code, _storable(error.message), error.field and _storable(error.field))
+        for error in errors
+    )
+
+
+def _storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text[:MAX_ATTRIBUTES_BYTES])
