@@ -1,5 +1,6 @@
 """Conditions without windows, as SQL over `transactions AS t`. `detect.table` gives the same answers in Python."""
 
+from swipewatch.db.lists import UNEXPIRED
 from swipewatch.db.sql import Parameters
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
@@ -102,6 +103,6 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
         return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
     digits = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
     number = f"left(encode(sha256({p(node.salt, 'bytea')} || {digits}), 'hex'), 32)"
-    item = f"SELECT FROM list_items WHERE list = {p(node.name, 'text')} AND (expires_at IS NULL OR expires_at > now())"
+    item = f"SELECT FROM list_items WHERE list = {p(node.name, 'text')} AND {UNEXPIRED}"
     return f"""CASE WHEN length({text}) > 10 AND {folded} ~ '^{LONG_NUMBER}$'
         THEN EXISTS ({item} AND number_key = {number}) ELSE EXISTS ({item} AND key = {folded}) END"""

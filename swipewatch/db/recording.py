@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 
 from swipewatch.db.database import Connection
 from swipewatch.db.writing import Write
+from swipewatch.domain.rules import FLAGGED
 from swipewatch.domain.transaction import Transaction
 
 
@@ -33,4 +34,7 @@ async def insert(write: Write, transactions: Sequence[Transaction], digests: Seq
     await write.connection.copy_records_to_table(
         "transactions", records=map(astuple, transactions), columns=Transaction.__struct_fields__
     )
+    if flagged := [(t.seq, t.occurred_at) for t in transactions if t.outcome in FLAGGED]:
+        sql = "INSERT INTO alerts (seq, occurred_at) SELECT * FROM unnest($1::bigint[], $2::timestamptz[])"
+        await write.connection.execute(sql, *zip(*flagged, strict=True))
     write.touched(t.occurred_at for t in transactions)

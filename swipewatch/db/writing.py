@@ -15,9 +15,22 @@ from swipewatch.db.rollups import FRAUD, ROLLUPS, Rollup
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
 
+# A process that freezes or vanishes must not keep the lock from everyone else.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'"
 # The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
-_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
-_STATE = "SELECT version, topics, arrivals, horizon, kept_from FROM store"
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
+# For statements that only ever look rows up by index. Each is planned once, and a plan made while a table
+# was small must still be the right one when it has grown.
+_BY_INDEX = (
+    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;"
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
+)
+# A restore or a failover, after which a count of arrivals may come round again, begins another epoch.
+_STATE = """
+    SELECT concat(id, pg_relation_filenode(tableoid), pg_postmaster_start_time()) AS epoch,
+        version, topics, arrivals, horizon, kept_from
+    FROM store
+"""
 _FINISH = """
     WITH days AS (
         INSERT INTO day_versions SELECT unnest($1::date[]), $2
@@ -37,6 +50,7 @@ class Write:
     def __init__(self, connection: Connection, store: asyncpg.Record) -> None:
         self.connection = connection
         self.now = datetime.now(UTC)
+        self.epoch: str = store["epoch"]
         self.version: int = store["version"] + 1
         self.topics: dict[str, int] = store["topics"]
         self.arrivals: int = store["arrivals"]
@@ -44,6 +58,11 @@ class Write:
         self.kept_from: datetime = store["kept_from"]
         self._times: list[datetime] = []
         self._label_times: list[datetime] = []
+
+    @classmethod
+    async def _begin(cls, connection: Connection) -> "Write":
+        (store,) = await connection.fetch(_STATE)
+        return cls(connection, store)
 
     def take_seqs(self, count: int) -> range:
         self.arrivals += count
@@ -74,12 +93,27 @@ class Write:
 
 
 @asynccontextmanager
-async def writing(db: Database) -> AsyncIterator[Write]:
-    async with db.connection() as connection, transaction(connection, _BEGIN):
-        (store,) = await connection.fetch(_STATE)
-        write = Write(connection, store)
+async def writing(db: Database, *, by_index: bool = False) -> AsyncIterator[Write]:
+    begin = ";".join([_BEGIN, _BY_INDEX, _LOCK] if by_index else [_BEGIN, _LOCK])
+    async with db.connection() as connection, transaction(connection, begin):
+        write = await Write._begin(connection)
         yield write
         await write._finish()
+
+
+@asynccontextmanager
+async def preparing(db: Database) -> AsyncIterator[Connection]:
+    """A write whose slow part needs no lock. It must end with `locked`, so that it commits under the lock."""
+    async with db.connection(db.reports) as connection, transaction(connection, _BEGIN):
+        yield connection
+
+
+@asynccontextmanager
+async def locked(connection: Connection) -> AsyncIterator[Write]:
+    await connection.execute(_LOCK)
+    write = await Write._begin(connection)
+    yield write
+    await write._finish()
 
 
 async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:

@@ -1,4 +1,4 @@
-"""Every window function, defined once: how it is written, which tallies it takes, and what it makes of them."""
+"""Every window function, defined once: how it is written, the tallies it takes, and what it makes of them."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from swipewatch.detect.tallies import MONEY, NOTHING, TIME, Column, Key, Tally, Units
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Kind
+from swipewatch.domain.tallies import MONEY, NOTHING, TIME, Column, Key, Tally, Units
 from swipewatch.domain.time import MICROSECOND
 
 _KEYWORDS = ("by", "over", "where", "prior", "offset")
@@ -34,12 +34,9 @@ def _as(tally: Tally, kind: str, **changes: Any) -> Tally:
     return replace(tally, kind=kind, **changes)
 
 
-def _count(tally: Tally) -> Tally:
-    return _as(tally, "count", of=TIME)
-
-
-def _frauds(tally: Tally) -> Tally:
-    return replace(tally, frauds=True, prior=True)
+def _known(tally: Tally, *, fraud: bool = True) -> Tally:
+    """No transaction knows its own label."""
+    return replace(tally, fraud=fraud, prior=True)
 
 
 def _least(tally: Tally) -> Tally:
@@ -50,11 +47,15 @@ def _least(tally: Tally) -> Tally:
 def _previous_place(tally: Tally) -> tuple[c.Expression, ...]:
     located = replace(tally, where=c.all_of(c.Present(_LATITUDE), c.Present(_LONGITUDE)), prior=True)
     before = [_as(located, "last", of=Units(angle, _DEGREE)) for angle in (_LATITUDE, _LONGITUDE)]
-    return TIME, _as(located, "max"), located.where, *(last.of for last in before), *before
+    return TIME, _as(located, "last"), located.where, *(last.of for last in before), *before
 
 
 def _float(whole: Column) -> Column:
     return whole.astype(np.float64)
+
+
+def _total(units: Column) -> Column:
+    return _float(units) / MONEY.scale
 
 
 def _found(whole: Column) -> Column:
@@ -88,20 +89,20 @@ FUNCTIONS = {
         'sum(amount, by=card, over="24h")',
         "The exact total. Zero when there is nothing to add.",
         lambda t: (_as(t, "sum"),),
-        lambda total: _float(total) / MONEY.scale,
+        _total,
         of=(Kind.NUMBER,),
     ),
     "mean": Function(
         'mean(amount, by=card, over="30d", prior=True)',
         "The average.",
-        lambda t: (_as(t, "sum"), _count(t)),
+        lambda t: (_as(t, "sum"), t.frame),
         lambda total, count: _share(total, count * MONEY.scale),
         of=(Kind.NUMBER,),
     ),
     "stddev": Function(
         'stddev(amount, by=card, over="30d", prior=True)',
         "The standard deviation, taking the window as the whole population.",
-        lambda t: (_as(t, "squares"), _as(t, "sum"), _count(t)),
+        lambda t: (_as(t, "squares"), _as(t, "sum"), t.frame),
         _deviation,
         of=(Kind.NUMBER,),
     ),
@@ -129,27 +130,40 @@ FUNCTIONS = {
     "fraud_count": Function(
         'fraud_count(by=merchant, over="30d")',
         "How many were known to be fraud when this transaction occurred.",
-        lambda t: (_frauds(t),),
+        lambda t: (_known(t),),
         _float,
     ),
+    "fraud_sum": Function(
+        'fraud_sum(amount, by=merchant, over="30d")',
+        "The total of those known to be fraud.",
+        lambda t: (_as(_known(t), "sum"),),
+        _total,
+        of=(Kind.NUMBER,),
+    ),
     "fraud_rate": Function(
-        'fraud_rate(by=merchant, over="30d")', "fraud_count / count.", lambda t: (_frauds(t), t), _share
+        'fraud_rate(by=merchant, over="30d")', "fraud_count / count.", lambda t: (_known(t), t), _share
     ),
     "seconds_since": Function(
         'seconds_since(by=card, over="1h")',
         "Seconds since the previous transaction in the window.",
-        lambda t: (TIME, _as(t, "max", prior=True)),
+        lambda t: (TIME, _as(t, "last", prior=True)),
         _seconds,
     ),
     "seconds_since_fraud": Function(
         'seconds_since_fraud(by=merchant, over="30d")',
         "Seconds since the latest transaction known to be fraud occurred.",
-        lambda t: (TIME, _as(_frauds(t), "max")),
+        lambda t: (TIME, _as(_known(t), "last")),
+        _seconds,
+    ),
+    "seconds_since_clean": Function(
+        'seconds_since_clean(by=merchant, over="30d", offset="7d")',
+        "Seconds since the latest earlier transaction that is not known to be fraud occurred.",
+        lambda t: (TIME, _as(_known(t, fraud=False), "last")),
         _seconds,
     ),
     "travel_kmh": Function(
         "travel_kmh(by=card)",
-        'The speed from the previous located transaction, counting at least a second. over is "30d" unless given.',
+        'The speed from the previous located transaction within over ("30d"), counting at least a second.',
         _previous_place,
         _speed,
         keywords=("by", "over"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
 from enum import StrEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -107,7 +108,7 @@ class Comparison(Expression, frozen=True):
     @property
     def computed(self) -> bool:
         """Whether a side may carry a rounding error, and so is compared within NEAR."""
-        return any(isinstance(node, Arithmetic) for node in walk(self))
+        return _has_arithmetic(self)
 
 
 class Among(Expression, frozen=True):
@@ -191,6 +192,16 @@ def walk(node: Expression) -> Iterator[Expression]:
         yield from walk(child)
 
 
+def lists_in(node: Expression) -> list[InList]:
+    return [part for part in walk(node) if isinstance(part, InList)]
+
+
+@lru_cache(maxsize=4096)
+def _has_arithmetic(node: Expression) -> bool:
+    return any(isinstance(part, Arithmetic) for part in walk(node))
+
+
+@lru_cache(maxsize=4096)
 def kind_of(node: Expression) -> Kind:
     match node:
         case Field(name):

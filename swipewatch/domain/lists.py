@@ -17,7 +17,6 @@ _LONG_NUMBER = re.compile(LONG_NUMBER)
 
 class SavedList(Struct, frozen=True):
     name: str
-    size: int
     saved_at: datetime
     saved_by: str
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from swipewatch.domain.transaction import Outcome, Transaction
+
+Place = tuple[datetime, int]  # A stored transaction's `occurred_at` and `seq`.
 
 FLAGGED = (Outcome.REVIEW, Outcome.BLOCK)
 _WINS_A_TIE = {Outcome.ALLOW: 2, Outcome.BLOCK: 1, Outcome.REVIEW: 0}
@@ -53,6 +57,69 @@ class Alert(Struct, gc=False):
     resolved_by: str | None
     note: str | None
     transaction: Transaction
+
+    @property
+    def id(self) -> str:
+        return str(self.seq)
+
+    cursor = id
+
+    @property
+    def raised_at(self) -> datetime:
+        return self.transaction.received_at
+
+
+class StoppedAmounts(NamedTuple):
+    currency: str
+    fraud_caught: Decimal
+    fraud_missed: Decimal
+    good_stopped: Decimal
+
+
+class TrackRecord(Struct):
+    hit_count: int
+    caught_count: int
+    fraud_count: int
+    amounts: list[StoppedAmounts]
+
+    @property
+    def precision(self) -> float | None:
+        return self.caught_count / self.hit_count if self.hit_count else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.caught_count / self.fraud_count if self.fraud_count else None
+
+
+class DayHits(NamedTuple):
+    start: datetime
+    transaction_count: int
+    hit_count: int
+    caught_count: int
+    fraud_count: int
+
+
+class Backtest(TrackRecord):
+    transaction_count: int
+    days: list[DayHits]
+    first_hits: list[Place]
+    first_missed: list[Place]
+
+
+class TermKind(StrEnum):
+    FIELD = "FIELD"
+    WINDOW = "WINDOW"
+    FUNCTION = "FUNCTION"
+    LIST = "LIST"
+
+
+class Term(NamedTuple):
+    """A word of the rule language."""
+
+    name: str
+    kind: TermKind
+    example: str
+    description: str
 
 
 def by_precedence(rules: Iterable[Rule]) -> list[Rule]:

@@ -1,13 +1,15 @@
 """News that comes after a transaction: the issuer's answer, and the truth."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from swipewatch.db import revisions
+from swipewatch.db import alerts, revisions
 from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import Write, writing
+from swipewatch.domain.rules import FLAGGED, AlertState
 from swipewatch.domain.transaction import Status, Transaction
 
 
@@ -35,7 +37,18 @@ async def apply_labels(write: Write, verdicts: Mapping[str, Verdict]) -> Revised
     found = await _find(write, list(verdicts))
     changes = [(t, verdicts[t.id]) for t in found.transactions]
     await revisions.change_labels(write, [change for t, v in changes if (change := _news(t, v))])
+    await settle_alerts(write, changes)
     return found
+
+
+async def settle_alerts(write: Write, verdicts: Iterable[tuple[Transaction, Verdict]]) -> None:
+    """A label resolves its transaction's alert, and taking it back reopens the alert."""
+    groups: dict[tuple[AlertState, str | None, str | None], list[int]] = defaultdict(list)
+    for transaction, (label, _, author, note) in verdicts:
+        if transaction.outcome in FLAGGED:
+            groups[AlertState.RESOLVED if label else AlertState.OPEN, author, note].append(transaction.seq)
+    for verdict, seqs in groups.items():
+        await alerts.settle(write, seqs, *verdict)
 
 
 def _news(transaction: Transaction, verdict: Verdict) -> tuple[Transaction, Verdict] | None:

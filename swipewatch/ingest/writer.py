@@ -1,6 +1,7 @@
 """The one writer. Requests that arrive together are decided and committed together."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,9 +11,13 @@ from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import Write, writing
+from swipewatch.detect.decider import Decider
 from swipewatch.domain.problems import Problem, Unavailable
-from swipewatch.domain.transaction import Outcome, Receipt, ReceiptState, Status, Transaction
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.transaction import Receipt, ReceiptState, Status, Transaction
+from swipewatch.ingest.revisions import settle_alerts
 from swipewatch.ingest.validate import Draft, Rejection
+from swipewatch.live.metrics import count_receipts
 
 # How many rows one commit takes, and so how long the write lock is held.
 COMMIT_ROWS = 2_000
@@ -26,11 +31,13 @@ _CONFLICT = Problem("CONFLICT", "this id was recorded before with other content"
 class _Request(NamedTuple):
     rows: Sequence[Checked]
     receipts: asyncio.Future[list[Receipt]]
+    began: float
 
 
 class Writer:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._decider: Decider | None = None
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
         self._working: asyncio.Task[None] | None = None
@@ -39,7 +46,7 @@ class Writer:
         """Stores and decides live transactions. A receipt for each, in order, follows the commit."""
         if self._waiting_rows > MAX_WAITING_ROWS:
             raise Unavailable(f"more than {MAX_WAITING_ROWS:,} transactions are waiting: try again shortly")
-        request = _Request(rows, asyncio.get_running_loop().create_future())
+        request = _Request(rows, asyncio.get_running_loop().create_future(), time.monotonic())
         self._waiting.append(request)
         self._waiting_rows += len(rows)
         if self._working is None or self._working.done():
@@ -59,17 +66,26 @@ class Writer:
         while self._waiting:
             requests = self._take()
             try:
-                async with writing(self._db) as write:
-                    receipts = iter(await store(write, [row for r in requests for row in r.rows], live=True))
+                committed = await self._commit([row for request in requests for row in request.rows])
             except Exception as error:
                 for request in requests:
                     if not request.receipts.done():
                         request.receipts.set_exception(error)
                 continue
+            count_receipts(committed, time.monotonic() - requests[0].began)
+            receipts = iter(committed)
             for request in requests:
                 own = [next(receipts) for _ in request.rows]
                 if not request.receipts.done():
                     request.receipts.set_result(own)
+
+    async def _commit(self, rows: Sequence[Checked]) -> list[Receipt]:
+        async with writing(self._db, by_index=True) as write:
+            # Until the commit is sure, the decider remembers rows that may never have been stored.
+            decider, self._decider = self._decider or Decider(Secret(self._db.settings.secret_key)), None
+            receipts = await store(write, rows, decider)
+        self._decider = decider
+        return receipts
 
     def _take(self) -> list[_Request]:
         requests, rows = [], 0
@@ -80,7 +96,8 @@ class Writer:
         return requests
 
 
-async def store(write: Write, rows: Sequence[Checked], *, live: bool = False) -> list[Receipt]:
+async def store(write: Write, rows: Sequence[Checked], decider: Decider | None = None) -> list[Receipt]:
+    """Without a decider, the rows are history."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
     digests = {
         id: entry.digest for id, entry in (await recording.find_entries(write.connection, ids)).items()
@@ -110,7 +127,8 @@ async def store(write: Write, rows: Sequence[Checked], *, live: bool = False) ->
     if new:
         for transaction, seq in zip(new, write.take_seqs(len(new)), strict=True):
             transaction.seq, transaction.received_at = seq, write.now
-            transaction.outcome = Outcome.ALLOW if live else None
+        if decider:
+            await decider.decide(write, new)
         await recording.insert(write, new, [digests[transaction.id] for transaction in new])
     await _fill_in(write, repeats)
     return receipts
@@ -127,6 +145,7 @@ async def _fill_in(write: Write, repeats: list[tuple[Transaction, Transaction]])
             labels.setdefault(stored.seq, (stored, Verdict(sent.label, sent.labelled_at or write.now)))
     await revisions.change_statuses(write, list(statuses.values()))
     await revisions.change_labels(write, list(labels.values()))
+    await settle_alerts(write, labels.values())
 
 
 def behind_retention(write: Write) -> Problem:

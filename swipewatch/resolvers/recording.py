@@ -4,7 +4,9 @@ from collections.abc import Sequence, Sized
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from swipewatch.db.audit import audit
 from swipewatch.db.revisions import Verdict
+from swipewatch.db.writing import writing
 from swipewatch.domain.cards import mask_numbers
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.time import to_instant
@@ -40,7 +42,11 @@ async def label(
         verdict = Verdict(label, known_at, context.caller.name, note and read_note(note))
     except Refusal as refusal:
         return TransactionsPayload([], [Problem(refusal.problem.code, f"{field} {refusal}", field)])
-    return _payload(await revisions.set_labels(context.runtime.db, {id.strip(): verdict for id in ids}))
+    async with writing(context.runtime.db) as write:
+        revised = await revisions.apply_labels(write, {id.strip(): verdict for id in ids})
+        detail = {"label": label, "transactions": len(revised.transactions)}
+        await audit(write, context.caller.name, "labelTransactions", None, detail)
+    return _payload(revised)
 
 
 async def set_status(context: Context, ids: Sequence[str], status: Status) -> TransactionsPayload:

@@ -9,7 +9,8 @@ from strawberry.scalars import JSON
 from swipewatch.domain import transaction as domain
 from swipewatch.domain.transaction import Label, ReceiptState, Status
 from swipewatch.resolvers import recording
-from swipewatch.schema.fields import Info, Problem, described, optional
+from swipewatch.schema.decisions import Decision, decision_of
+from swipewatch.schema.fields import Info, Problem, described, optional, serves
 from swipewatch.schema.transactions import Transaction
 
 
@@ -61,6 +62,11 @@ class Receipt:
     transaction_id: strawberry.ID | None = described("Null for a line that could not be read.")
     state: ReceiptState
     errors: list[Problem]
+
+    @serves(Decision | None, "For a DUPLICATE, the first one.")
+    @staticmethod
+    def decision(receipt: strawberry.Parent[domain.Receipt]) -> domain.Transaction | None:
+        return decision_of(receipt.stored)
 
 
 @strawberry.type

@@ -2,24 +2,35 @@
 
 from datetime import datetime
 from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated
 
 import strawberry
 from strawberry.scalars import JSON
 
+from swipewatch.domain import rules
 from swipewatch.domain import transaction as stored
 from swipewatch.domain.transaction import Label, Status
-from swipewatch.resolvers import entities
+from swipewatch.resolvers import alerts, entities
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.cards import Card
 from swipewatch.schema.categories import Category
-from swipewatch.schema.fields import Info, described
+from swipewatch.schema.decisions import DECISION_COLUMNS, Decision, decision_of
+from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.lookahead import Selected, lookahead
 from swipewatch.schema.merchants import Merchant
 
+if TYPE_CHECKING:
+    from swipewatch.schema.alerts import Alert
+
+LazyAlert = Annotated["Alert", strawberry.lazy("swipewatch.schema.alerts")]
 Stored = strawberry.Parent[stored.Transaction]
 
 # The columns behind each field that is not simply the column of its own name.
-_COLUMNS = {"card": entities.CARD_COLUMNS}
+_COLUMNS = {
+    "card": entities.CARD_COLUMNS,
+    "decision": DECISION_COLUMNS,
+    "alert": frozenset({"seq", "outcome"}),
+}
 _EVERY_COLUMN = frozenset(stored.Transaction.__struct_fields__)
 
 
@@ -64,6 +75,16 @@ class Transaction:
     @staticmethod
     def items(transaction: Stored) -> list[Item]:
         return [Item(name=item["name"], amount=Decimal(item["amount"])) for item in transaction.items or ()]
+
+    @serves(Decision | None, "Null for imported history.")
+    @staticmethod
+    def decision(transaction: Stored) -> stored.Transaction | None:
+        return decision_of(transaction)
+
+    @serves(LazyAlert | None, "Null unless it was decided REVIEW or BLOCK.")
+    @staticmethod
+    async def alert(transaction: Stored, info: Info) -> rules.Alert | None:
+        return await alerts.alert_of(info.context, transaction)
 
 
 def columns_for(selected: Selected) -> frozenset[str]:

@@ -46,3 +46,5 @@ CREATE INDEX ON alerts (state, seq) INCLUDE (occurred_at);
 
 -- How a process finds the transactions that others have stored since it last held the write lock.
 CREATE INDEX ledger_arrivals ON ledger (seq);
+-- How it finds what was known of a row's label before.
+CREATE INDEX label_changes_of_fraud ON label_changes (transaction_seq) WHERE label = 'FRAUD' OR previous = 'FRAUD';

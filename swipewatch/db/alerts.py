@@ -1,0 +1,132 @@
+"""The review queue. An alert is raised with its transaction, in `db.recording`."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import asyncpg
+
+from swipewatch.db.database import Connection, Database
+from swipewatch.db.filters import where
+from swipewatch.db.lookups import COLUMNS, column_list
+from swipewatch.db.pages import after_sql, order_sql
+from swipewatch.db.sql import Parameters
+from swipewatch.db.writing import Write
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.ordering import Direction, Position, TransactionOrder
+from swipewatch.domain.rules import Alert, AlertState
+from swipewatch.domain.transaction import Transaction
+
+_OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
+# Saying that the transaction is flagged lets a partial index find it.
+_JOIN = """alerts AS a JOIN transactions AS t
+    ON t.occurred_at = a.occurred_at AND t.seq = a.seq AND t.outcome IN ('REVIEW', 'BLOCK')"""
+# LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
+_EACH = """alerts AS a, LATERAL (
+    SELECT * FROM transactions WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
+) AS t"""
+
+
+class Selection(NamedTuple):
+    filter: Filter
+    state: AlertState | None
+
+    def sql(self, p: Parameters) -> str:
+        return where(self.filter, p) + (f" AND a.state = {p(self.state, 'text')}" if self.state else "")
+
+
+def _alert(row: asyncpg.Record) -> Alert:
+    columns = dict(row)
+    state, at, by, note = (columns.pop(name) for name in ("state", "resolved_at", "resolved_by", "note"))
+    return Alert(row["seq"], AlertState(state), at, by, note, Transaction(**columns))
+
+
+async def _read(connection: Connection, rest: str, *arguments: object) -> list[Alert]:
+    return list(
+        map(_alert, await connection.fetch(f"SELECT {_OWN}, {column_list(COLUMNS)} FROM {rest}", *arguments))
+    )
+
+
+async def page(
+    connection: Connection,
+    selection: Selection,
+    order: TransactionOrder | None,
+    after: Position | None,
+    limit: int,
+) -> list[Alert]:
+    """The greatest first; without an order, the last raised."""
+    p = Parameters()
+    if order is None:
+        later, ordering = f"a.seq < {p(after.seq, 'bigint')}" if after else "true", "a.seq DESC"
+    else:
+        later, ordering = after_sql(order, Direction.DESC, after, p), order_sql(order, Direction.DESC)
+    rest = f"{_JOIN} WHERE {selection.sql(p)} AND {later} ORDER BY {ordering} LIMIT {int(limit)}"
+    return await _read(connection, rest, *p.values)
+
+
+async def count(connection: Connection, selection: Selection, through: int) -> int:
+    p = Parameters()
+    source = "alerts AS a" if selection.filter == Filter() else _JOIN
+    sql = f"SELECT count(*) FROM {source} WHERE {selection.sql(p)} AND a.seq <= {p(through, 'bigint')}"
+    total: int = await connection.fetchval(sql, *p.values)
+    return total
+
+
+async def last_seq(connection: Connection) -> int:
+    seq: int = await connection.fetchval("SELECT coalesce(max(seq), 0) FROM alerts")
+    return seq
+
+
+async def alerts_between(db: Database, filter: Filter, after: int, through: int, limit: int) -> list[Alert]:
+    """The first that match of those raised in (after, through], in the order raised."""
+    p = Parameters()
+    within = f"a.seq > {p(after, 'bigint')} AND a.seq <= {p(through, 'bigint')}"
+    rest = f"{_EACH} WHERE {within} AND {where(filter, p)} ORDER BY a.seq LIMIT {int(limit)}"
+    async with db.connection() as connection:
+        return await _read(connection, rest, *p.values)
+
+
+async def fetch_alerts(db: Database, _: None, seqs: Sequence[int]) -> list[Alert | None]:
+    async with db.connection() as connection:
+        found = {
+            alert.seq: alert for alert in await _read(connection, f"{_EACH} WHERE a.seq = ANY($1)", seqs)
+        }
+    return [found.get(seq) for seq in seqs]
+
+
+async def settle(
+    write: Write, seqs: Collection[int], state: AlertState, author: str | None, note: str | None
+) -> None:
+    """Resolves or reopens these transactions' alerts. A second verdict with no note keeps the first's."""
+    rows = await write.connection.fetch(
+        """UPDATE alerts SET state = $2,
+            resolved_at = CASE WHEN $2 <> 'OPEN' THEN $3::timestamptz END,
+            resolved_by = CASE WHEN $2 <> 'OPEN' THEN $4 END,
+            note = CASE WHEN $2 = state THEN coalesce($5, note) ELSE $5 END
+        WHERE seq = ANY($1) RETURNING occurred_at""",
+        list(seqs),
+        state,
+        write.now,
+        author,
+        note,
+    )
+    write.touched((time for (time,) in rows), labels_only=True)
+
+
+async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
+    p = Parameters()
+    sql = f"SELECT array_agg(a.seq ORDER BY a.seq) FROM {_JOIN} WHERE {Selection(filter, AlertState.OPEN).sql(p)}"
+    return await connection.fetchval(sql, *p.values) or []
+
+
+async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | None) -> int:
+    """Those that are still open."""
+    done = await write.connection.execute(
+        "UPDATE alerts SET state = 'DISMISSED', resolved_at = $2, resolved_by = $3, note = $4 "
+        "WHERE seq = ANY($1) AND state = 'OPEN'",
+        seqs,
+        write.now,
+        author,
+        note,
+    )
+    write.changed("alerts")
+    return int(done.split()[-1])

@@ -1,0 +1,192 @@
+"""Reads stored rows for the window engine: only the columns it asks for, packed for NumPy."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import asyncpg
+import numpy as np
+
+from swipewatch.db.conditions import condition_sql, value_sql
+from swipewatch.db.database import Connection
+from swipewatch.db.sql import Parameters
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.tallies import FRAUD_KNOWN, MONEY, NEVER, SEQ, TIME, Column
+from swipewatch.domain.time import EARLIEST, MICROSECOND
+from swipewatch.domain.transaction import Transaction
+
+# The keys whose rows an index finds, the most selective first.
+INDEXED = tuple(c.Field(name) for name in ("card", "account", "merchant", "bin"))
+# Only a change to or from FRAUD bears on a window. A partial index has this same predicate.
+OF_FRAUD = "(c.label = 'FRAUD' OR c.previous = 'FRAUD')"
+
+_PAGE = 20_000
+_YEAR_2000 = 946_684_800_000_000  # PostgreSQL counts its microseconds from then.
+
+
+class LabelChange(NamedTuple):
+    seq: int
+    known_at: int
+    fraud: bool
+    fraud_known_before: int
+
+
+LabelChanges = dict[int, list[LabelChange]]  # By the row's `seq`, oldest first.
+
+
+class Rows(NamedTuple):
+    size: int
+    columns: dict[Expression, Column]
+    label_changes: LabelChanges
+
+
+def micros_sql(time: str) -> str:
+    return f"(extract(epoch FROM {time}) * 1000000)::bigint"
+
+
+def instant(micros: int) -> datetime:
+    return EARLIEST + micros * MICROSECOND
+
+
+def _fraud_known(label: str, known_at: str) -> str:
+    return f"coalesce(CASE WHEN {label} = 'FRAUD' THEN {micros_sql(known_at)} END, {NEVER})"
+
+
+LABEL_CHANGES = (
+    f"array_agg(ARRAY[c.seq, {micros_sql('c.known_at')}, (c.label IS NOT DISTINCT FROM 'FRAUD')::int, "
+    f"{_fraud_known('c.previous', 'c.previous_known_at')}] ORDER BY c.seq)"
+)
+
+
+def label_changes(histories: Iterable[tuple[int, list[Any]]]) -> LabelChanges:
+    return {seq: [LabelChange(*change) for change in changes] for seq, changes in histories}
+
+
+def with_status(row: str, status: str) -> str:
+    """A lateral `t`: the row, with another status."""
+    columns = [f"{row}.{name}" for name in Transaction.__struct_fields__ if name != "status"]
+    return f"LATERAL (SELECT {', '.join(columns)}, {status} AS status) AS t"
+
+
+def packed_sql(leaf: Expression, p: Parameters) -> tuple[str, str]:
+    """A column that is not text, as bytes of a fixed width, and the NumPy type that reads them."""
+    if leaf == TIME:
+        return "timestamptz_send(t.occurred_at)", ">i8"
+    whole = {SEQ: "t.seq", MONEY: f"(t.amount * {MONEY.scale})::bigint"}
+    whole[FRAUD_KNOWN] = _fraud_known("t.label", "t.labelled_at")
+    if leaf in whole:
+        return f"int8send({whole[leaf]})", ">i8"
+    if isinstance(leaf, c.Hash):
+        return f'int8send(coalesce(hashtextextended({value_sql(leaf.value, p)} COLLATE "C", 0), 0))', ">i8"
+    if kind_of(leaf) is Kind.NUMBER:
+        return f"float8send(coalesce({value_sql(leaf, p)}::float8, 'NaN'))", ">f8"
+    return f"boolsend({condition_sql(leaf, p)})", "?"
+
+
+def unpack(leaf: Expression, packed: Column) -> Column:
+    column = packed.astype(packed.dtype.newbyteorder("="))
+    return column + _YEAR_2000 if leaf == TIME else column
+
+
+def is_text(leaf: Expression) -> bool:
+    return kind_of(leaf) is Kind.TEXT
+
+
+class _Reader:
+    """A statement that gives, for each row `t`: a number of the caller's, the packed columns, and the texts."""
+
+    def __init__(self, leaves: Sequence[Expression], own: int) -> None:
+        self._p = Parameters()
+        self._p.values = [None] * own
+        self._own = own
+        self._texts = [leaf for leaf in leaves if is_text(leaf)]
+        self._packed = [leaf for leaf in leaves if not is_text(leaf)]
+        parts, types = zip(*(packed_sql(leaf, self._p) for leaf in self._packed), strict=True)
+        self._dtype = np.dtype([("", dtype) for dtype in types])
+        history = (
+            f"(SELECT {LABEL_CHANGES} FROM label_changes AS c WHERE c.transaction_seq = t.seq AND {OF_FRAUD})"
+        )
+        texts = [value_sql(leaf, self._p) for leaf in self._texts]
+        self._select = ", ".join([" || ".join(parts), history if FRAUD_KNOWN in leaves else "NULL", *texts])
+
+    async def _read(
+        self, connection: Connection, sql: str, *own: object
+    ) -> AsyncIterator[tuple[Column, Rows]]:
+        arguments = (*own, *self._p.values[self._own :])
+        # One round trip serves nearly every read. A long one starts again, and comes in pages.
+        records = await connection.fetch(f"{sql} LIMIT {_PAGE}", *arguments)
+        if len(records) < _PAGE:
+            if records:
+                yield self._rows(records)
+            return
+        cursor = await connection.cursor(sql, *arguments)
+        while records := await cursor.fetch(_PAGE):
+            yield self._rows(records)
+
+    def _rows(self, records: list[asyncpg.Record]) -> tuple[Column, Rows]:
+        numbers, packed, histories, *texts = zip(*records, strict=True)
+        fields = np.frombuffer(b"".join(packed), self._dtype)
+        columns = {leaf: unpack(leaf, fields[f"f{place}"]) for place, leaf in enumerate(self._packed)}
+        columns |= {leaf: np.array(values, object) for leaf, values in zip(self._texts, texts, strict=True)}
+        revised = zip(columns[SEQ].tolist(), histories, strict=True) if any(histories) else ()
+        return np.array(numbers), Rows(
+            len(records), columns, label_changes(pair for pair in revised if pair[1])
+        )
+
+
+class SpanReader(_Reader):
+    """The rows that pass `where` in some spans of time: of one key each, or without `anchor` of all keys."""
+
+    def __init__(self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression) -> None:
+        super().__init__(leaves, own=3)
+        keyed = f"{value_sql(anchor, self._p)} = span.key" if anchor else "true"
+        # Behind a sub-select the arrays' length is hidden, so one plan serves a batch of any size.
+        self._sql = f"""
+            SELECT span.place - 1, found.*
+            FROM unnest((SELECT $1::text[]), (SELECT $2::timestamptz[]), (SELECT $3::timestamptz[]))
+                WITH ORDINALITY AS span (key, since, until, place),
+            LATERAL (
+                SELECT {self._select} FROM transactions AS t
+                WHERE {keyed} AND t.occurred_at >= span.since AND t.occurred_at < span.until
+                    AND {condition_sql(where, self._p)}
+                OFFSET 0
+            ) AS found"""
+
+    def read(
+        self, connection: Connection, keys: list[str | None], since: Column, until: Column
+    ) -> AsyncIterator[tuple[Column, Rows]]:
+        """Pages of rows, with the place of each one's span."""
+        ends = (list(map(instant, times.tolist())) for times in (since, until))
+        return self._read(connection, self._sql, keys, *ends)
+
+
+class FeedReader(_Reader):
+    """The rows that were stored or revised after some arrival. A revised one comes twice: as it was, as it is."""
+
+    def __init__(self, leaves: Sequence[Expression]) -> None:
+        super().__init__(leaves, own=2)
+        sources = ["SELECT occurred_at, seq FROM ledger WHERE seq > $1"]
+        if any(c.STATUS in c.walk(leaf) for leaf in leaves):
+            sources.append("SELECT occurred_at, transaction_seq FROM status_changes WHERE seq > $1")
+        if FRAUD_KNOWN in leaves:
+            sources.append(
+                f"SELECT occurred_at, transaction_seq FROM label_changes AS c WHERE seq > $1 AND {OF_FRAUD}"
+            )
+        status = """CASE WHEN NOT was THEN stored.status ELSE (coalesce((
+            SELECT ARRAY[previous] FROM status_changes AS c
+            WHERE c.occurred_at = stored.occurred_at AND c.transaction_seq = stored.seq AND c.seq + 0 > $1
+            ORDER BY c.seq + 0 LIMIT 1
+        ), ARRAY[stored.status]))[1] END"""
+        self._sql = f"""
+            SELECT was, {self._select}
+            FROM (SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2 ORDER BY seq OFFSET 0) AS news,
+            LATERAL (
+                SELECT * FROM transactions WHERE occurred_at = news.occurred_at AND seq = news.seq LIMIT 1
+            ) AS stored,
+            unnest(CASE WHEN stored.seq <= $1 THEN ARRAY[true, false] ELSE ARRAY[false] END) AS was,
+            {with_status("stored", status)}"""
+
+    def read(self, connection: Connection, after: int, since: int) -> AsyncIterator[tuple[Column, Rows]]:
+        """Pages of the rows that occurred from `since`, and for each whether it is as it was."""
+        return self._read(connection, self._sql, after, instant(since))

@@ -1,0 +1,128 @@
+"""Decides a batch of transactions, under the write lock, with the rules, lists and model as they stand."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swipewatch.db.rules import current_rules
+from swipewatch.db.writing import Write
+from swipewatch.detect.lists import HeldLists
+from swipewatch.detect.live.windows import LiveWindows, Need
+from swipewatch.detect.model.active import Scorer, active_scorer
+from swipewatch.detect.model.features import matrix_of
+from swipewatch.detect.parse import Condition, parse_condition
+from swipewatch.detect.table import Table
+from swipewatch.domain import conditions as c
+from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.tallies import Column
+from swipewatch.domain.transaction import Outcome, Transaction
+
+_TOPICS = ("rules", "lists", "models", "history")
+
+
+class _Armed(NamedTuple):
+    rule: Rule
+    condition: Condition
+
+
+class Decider:
+    """Remembers each batch that it decides. So if one is not committed, the decider must be thrown away."""
+
+    def __init__(self, secret: Secret) -> None:
+        self._secret = secret
+        self._seen: dict[str, object] = {}
+        self._rules: list[_Armed] = []
+        self._scorer: Scorer | None = None
+        self._list_tests: set[c.InList] = set()
+        self._lists = HeldLists()
+        self._windows = LiveWindows()
+
+    async def decide(self, write: Write, transactions: Sequence[Transaction]) -> None:
+        """Sets their scores and decisions. They have the latest `seq`s, in order, and are not stored yet."""
+        await self._refresh(write)
+        connection, table = write.connection, Table(len(transactions), transactions=transactions)
+        await self._windows.catch_up(connection, transactions[0].seq - 1, len(transactions))
+        for test in self._list_tests:
+            await self._lists.look_up(connection, table, test)
+        await self._windows.judge(connection, table, scored=False)
+        matrix = _score(self._scorer, table, transactions) if self._scorer else None
+        await self._windows.judge(connection, table, scored=True)
+
+        for rule, condition in self._rules:
+            if len(hits := np.flatnonzero(table[condition.expression])):
+                _record_hits(rule, condition, table, hits, transactions)
+        for transaction in transactions:
+            transaction.outcome = transaction.outcome or Outcome.ALLOW
+        if self._scorer and matrix is not None:
+            _give_reasons(self._scorer, matrix, transactions)
+
+    async def _refresh(self, write: Write) -> None:
+        seen = {topic: (write.epoch, write.topics.get(topic)) for topic in _TOPICS}
+        if seen == self._seen and not self._lists.expired(write.now):
+            return
+        changed = {topic for topic in _TOPICS if seen[topic] != self._seen.get(topic)}
+        if "history" in changed:
+            self._windows, self._lists = LiveWindows(), HeldLists()
+        if "rules" in changed:
+            rules = [rule for rule in await current_rules(write.connection) if rule.mode is not RuleMode.OFF]
+            self._rules = [
+                _Armed(r, parse_condition(r.condition, self._secret)) for r in by_precedence(rules)
+            ]
+        if "models" in changed:
+            self._scorer = await active_scorer(write.connection)
+        needs = [
+            Need(armed.condition.expression, _guard(armed.condition.expression)) for armed in self._rules
+        ]
+        needs += map(Need, self._scorer.inputs if self._scorer else ())
+        self._list_tests = {test for need in needs for test in c.lists_in(need.expression)}
+        await self._lists.refresh(write.connection, {test.name for test in self._list_tests})
+        self._windows.plan(needs, self._lists.states)
+        self._seen = dict(seen)
+
+
+def _guard(condition: c.Expression) -> c.Expression:
+    """What must be true for the condition to be, and can be told from the transaction as it was sent."""
+    parts = condition.parts if isinstance(condition, c.And) else ()
+    later = (c.SCORE, c.RISK_SCORE)
+    return c.all_of(
+        *(part for part in parts if not any(isinstance(n, c.Window) or n in later for n in c.walk(part)))
+    )
+
+
+def _score(scorer: Scorer, table: Table, transactions: Sequence[Transaction]) -> Column:
+    matrix = matrix_of(table, scorer.inputs)
+    for transaction, score in zip(transactions, scorer.score(matrix).tolist(), strict=True):
+        transaction.score = score
+        if transaction.risk_score is None:
+            transaction.risk_score = score
+    return matrix
+
+
+def _record_hits(
+    rule: Rule, condition: Condition, table: Table, hits: Column, transactions: Sequence[Transaction]
+) -> None:
+    columns = {text: table[window][hits].tolist() for text, window in condition.windows.items()}
+    for hit, place in enumerate(hits.tolist()):
+        transaction = transactions[place]
+        values = {text: _as_json(column[hit]) for text, column in columns.items()}
+        if transaction.rules is None or transaction.explanation is None:
+            transaction.rules, transaction.explanation = [], {"hits": []}
+        transaction.rules.append(rule.name)
+        transaction.explanation["hits"].append({"name": rule.name, "version": rule.version, "values": values})
+        if transaction.outcome is None and rule.mode is RuleMode.LIVE:
+            transaction.outcome = rule.action
+
+
+def _as_json(value: float) -> Any:
+    return None if value != value else int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def _give_reasons(scorer: Scorer, matrix: Column, transactions: Sequence[Transaction]) -> None:
+    """Only for the flagged, since reasons cost many times what a score does."""
+    if flagged := [place for place, t in enumerate(transactions) if t.outcome in FLAGGED]:
+        for place, reasons in zip(flagged, scorer.reasons(matrix[flagged]), strict=True):
+            explanation = transactions[place].explanation
+            assert explanation is not None
+            explanation |= {"model": scorer.version, "reasons": reasons}

@@ -1,0 +1,124 @@
+"""Any expressions, for the stored rows that a filter picks, as they stood when each row arrived."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import aclosing
+
+import numpy as np
+
+from swipewatch.db.cover import Snapshot, reading
+from swipewatch.db.database import Database
+from swipewatch.db.history import PICKED, Page, read_pages, scope_of
+from swipewatch.db.windows import INDEXED
+from swipewatch.detect.functions import tallies_of
+from swipewatch.detect.labels import with_label_versions
+from swipewatch.detect.live.shelf import shelf_key
+from swipewatch.detect.sweep import sweep
+from swipewatch.detect.table import Table, leaves
+from swipewatch.domain.conditions import Expression
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, FROM_SEQ, NEVER, SEQ, TO_SEQ, Tally
+from swipewatch.domain.time import EARLIEST
+
+# How many rows are judged at a time.
+SLICE_ROWS = 300_000
+# How many rows, of all keys, the longest window may hold.
+MAX_CONTEXT_ROWS = 5_000_000
+
+
+async def scan(
+    db: Database, expressions: Sequence[Expression], filter: Filter
+) -> AsyncGenerator[Table, None]:
+    """Tables with a column for each expression, oldest rows first."""
+    async with reading(db) as snapshot, aclosing(scan_snapshot(snapshot, expressions, filter)) as tables:
+        async for table in tables:
+            yield table
+
+
+async def scan_snapshot(
+    snapshot: Snapshot, expressions: Sequence[Expression], filter: Filter
+) -> AsyncGenerator[Table, None]:
+    tallies = list(dict.fromkeys(tally for node in expressions for tally in tallies_of(node)))
+    reach = max((tally.reach for tally in tallies), default=0)
+    scope = await scope_of(snapshot.connection, filter, _anchors(tallies), reach)
+    if filter.span.start > EARLIEST:
+        snapshot.require_rows(scope.span.start)
+    columns = leaves(expressions, hashed=True) + [FRAUD_KNOWN] * any(t.fraud is not None for t in tallies)
+
+    context: list[Table] = []  # The pages that a window of a row still to be judged could reach into.
+    fresh = 0  # How many of them, at the end, are still to be judged.
+    working: asyncio.Future[Table] | None = None
+    async for page in read_pages(snapshot.connection, scope, columns):
+        table = await asyncio.to_thread(_versions, page)
+        if not fresh:
+            context = [old for old in context if old.time[-1] > table.time[0] - reach]
+        context.append(table)
+        fresh += bool(fresh or table[PICKED].any())
+        if (held := sum(old.size for old in context)) > MAX_CONTEXT_ROWS + 2 * SLICE_ROWS:
+            raise Refusal(
+                f"the longest window spans more than the limit of {MAX_CONTEXT_ROWS:,} stored transactions: "
+                "shorten it, or pick some cards, accounts or merchants",
+                code="LIMIT",
+            )
+        if fresh and sum(new.size for new in context[-fresh:]) >= min(
+            max(SLICE_ROWS, held // 4), 2 * SLICE_ROWS
+        ):
+            if working:
+                yield await working
+            # PostgreSQL reads the next pages while a thread works on these.
+            working = asyncio.ensure_future(
+                asyncio.to_thread(_judge, list(context), fresh, tallies, expressions)
+            )
+            fresh = 0
+    if working:
+        yield await working
+    if fresh:
+        yield await asyncio.to_thread(_judge, context, fresh, tallies, expressions)
+
+
+def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
+    keys = {shelf_key(tally).parts for tally in tallies}
+    return (
+        [parts[0] for parts in keys]
+        if all(len(parts) == 1 and parts[0] in INDEXED for parts in keys)
+        else None
+    )
+
+
+def _versions(page: Page) -> Table:
+    """Each row once for each status and each label that it has had. Only the first of them stays PICKED."""
+    table = Table(page.rows.size, page.rows.columns.items())
+    if page.earlier:
+        table = _with_status_versions(table, Table(len(page.earlier[SEQ]), page.earlier.items()))
+    if FRAUD_KNOWN in table:
+        table, _ = with_label_versions(table, page.rows.label_changes)
+        table[PICKED] = table[PICKED] & table[FIRST]
+    return table
+
+
+def _with_status_versions(table: Table, earlier: Table) -> Table:
+    by_seq = table.seq.argsort()
+    rows = by_seq[table.seq[by_seq].searchsorted(earlier.seq).clip(max=table.size - 1)]
+    here = np.flatnonzero(table.seq[rows] == earlier.seq)
+    rows = rows[here]
+    table[TO_SEQ] = np.full(table.size, NEVER)
+    before = table.take(rows)
+    before.update(earlier.take(here))
+    both = Table.joined([before, table])
+    versions = both.take(np.lexsort((both[TO_SEQ], np.append(rows, np.arange(table.size)))))
+    first = np.diff(versions.seq, prepend=0) != 0
+    versions[FROM_SEQ] = np.where(first, 0, np.roll(versions[TO_SEQ], 1))
+    versions[PICKED] &= first
+    return versions
+
+
+def _judge(
+    context: list[Table], fresh: int, tallies: Collection[Tally], expressions: Sequence[Expression]
+) -> Table:
+    rows = Table.joined(context)
+    start = sum(old.size for old in context[:-fresh])
+    judged = start + np.flatnonzero(rows[PICKED][start:])
+    table = rows.take(judged)
+    table.update(sweep(rows, judged, tallies))
+    return Table(table.size, ((node, table[node]) for node in (*leaves((), hashed=True), *expressions)))

@@ -1,0 +1,182 @@
+"""The recent history of the keys of one kind, such as cards, as far as this process holds it.
+
+Time is cut into periods as long as the longest window. An entry holds one key's rows for one period and the
+period before, which is all that a row of that period can need. So nothing is ever pruned, and a row that is
+years late or early gets an entry of its own and disturbs no other.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import compress, islice
+
+import numpy as np
+
+from swipewatch.db.database import Connection
+from swipewatch.db.windows import INDEXED, LabelChanges, SpanReader
+from swipewatch.detect.labels import with_label_versions
+from swipewatch.detect.live.entries import Entries
+from swipewatch.detect.live.layout import Layout
+from swipewatch.detect.table import Table, leaves
+from swipewatch.domain import conditions as c
+from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, NEVER, Column, Key, Tally
+
+_SHORTEST_PERIOD = 3_600_000_000
+# An entry's id is its key's hash, and in the lowest bits the number of its period.
+_PERIOD_BITS = 21
+_PERIOD = 2**_PERIOD_BITS - 1
+
+
+def shelf_key(tally: Tally) -> Key:
+    """What a tally's rows are fetched by: a part of its key that has an index, if one has."""
+    return next((Key((name,)) for name in INDEXED if name in tally.key.parts), tally.key)
+
+
+class Shelf:
+    def __init__(self, key: Key, tallies: Collection[Tally]) -> None:
+        self._key, self._keyed = key, c.all_of(*map(c.Present, key.parts))
+        self._layout = Layout(key, tallies)
+        self._period = max(_SHORTEST_PERIOD, *(tally.reach for tally in tallies))
+        self.entries = Entries(self._layout)
+        self.earliest = NEVER  # No entry holds a row from before this.
+        self._in_use: Collection[int] = ()
+        # Without an index, one key costs as much to read as all do, so whole periods are read.
+        self._anchor = key.parts[0] if len(key.parts) == 1 and key.parts[0] in INDEXED else None
+        self._whole_periods: set[int] = set()
+
+        labels = [FRAUD_KNOWN] if self._layout.timed else []
+        self.leaves = leaves([key, self._keyed, *tallies], hashed=False) + labels
+        self._reader = SpanReader(
+            leaves(self._layout.inputs, hashed=False) + labels if self._anchor else self.leaves,
+            self._anchor,
+            c.all_of(self._keyed, c.any_of(*(_sieve(tally.where) for tally in tallies))),
+        )
+
+    async def judge(self, connection: Connection, table: Table, wanted: Column) -> None:
+        """Takes in the rows of a batch, in order, and gives `table` each tally of the wanted ones."""
+        versions, rows = self._versions(table, {})
+        judged = versions[self._keyed] & versions[FIRST] & wanted[rows]
+        ids = self._ids(versions)
+        self._in_use = ids
+        await self._load(connection, versions, ids, judged.tolist())
+        for tally in self._layout.slots:
+            table[tally] = np.zeros(table.size, np.int64)
+        for places, tally, values in self._advance(versions, ids, judged):
+            table[tally] = column = table[tally].astype(np.result_type(table[tally], values), copy=False)
+            column[rows[places]] = values
+
+    def add(self, table: Table, changes: LabelChanges) -> None:
+        """Takes in rows that another process stored."""
+        versions, _ = self._versions(table, changes)
+        for _answer in self._advance(versions, self._ids(versions), np.zeros(versions.size, bool)):
+            pass
+
+    def revise(self, before: Table, after: Table, changes: LabelChanges, known: int) -> None:
+        """Swaps rows as they were at the arrival `known` for the same rows as they are."""
+        old, new = self._by_entry(before, changes, known), self._by_entry(after, changes, NEVER)
+        for place in old.keys() | new.keys():
+            if old[place] != new[place]:
+                for id in filter(self._holds, (place[0], place[0] + 1)):
+                    self.entries.revise(id, old[place], new[place])
+
+    def lighten(self) -> None:
+        """Forgets the quarter of its keys that have gone unused longest, or the periods not in use."""
+        held = self.entries.held
+        if self._anchor:
+            self.entries.forget(set(islice(held, -(-len(held) // 4))).difference(self._in_use))
+        else:
+            self._whole_periods &= {id & _PERIOD for id in self._in_use}
+            self.entries.forget([id for id in held if id & _PERIOD not in self._whole_periods])
+
+    def _versions(self, table: Table, changes: LabelChanges, through: int = NEVER) -> tuple[Table, Column]:
+        if self._layout.timed:
+            return with_label_versions(table, changes, through)
+        return table, np.arange(table.size)
+
+    def _shifted(self, table: Table) -> Column:
+        """Each key's periods begin at times of their own, so that entries are not all read anew at once."""
+        return table.time + table[self._key] % self._period if self._anchor else table.time
+
+    def _ids(self, table: Table) -> list[int]:
+        periods = self._shifted(table) // self._period
+        pairs = zip(table[self._key].tolist(), periods.tolist(), strict=True)
+        return [hash << _PERIOD_BITS | period for hash, period in pairs]
+
+    def _holds(self, id: int) -> bool:
+        if id not in self.entries.held and id & _PERIOD in self._whole_periods:
+            self.entries.open([id])
+        return id in self.entries.held
+
+    def _advance(
+        self, table: Table, ids: list[int], judged: Column
+    ) -> Iterator[tuple[Column, Tally, Column]]:
+        records = self._layout.pack(table)
+        kept = self._layout.matter(records) & table[self._keyed]
+        holds = self.entries.held.__contains__ if self._anchor else self._holds
+        # A row goes to the entry of its own period, where it may be judged, and to that of the next.
+        own = [place for place in np.flatnonzero(kept | judged).tolist() if holds(ids[place])]
+        steps = [2 * place for place in own]
+        steps += [2 * place + 1 for place in np.flatnonzero(kept).tolist() if holds(ids[place] + 1)]
+        if not steps:
+            return
+        steps.sort()
+        places, ahead = np.divmod(np.array(steps), 2)
+        entries = [ids[step >> 1] + (step & 1) for step in steps]
+        asked = (judged[places] & (ahead == 0)).tolist()
+        group, found = None, places
+        for answered, tally, values in self.entries.advance(
+            entries, self._layout.take(records, places), asked, kept[places].tolist()
+        ):
+            if answered is not group:
+                group, found = answered, places[answered]
+            yield found, tally, values
+
+    def _by_entry(self, table: Table, changes: LabelChanges, through: int) -> dict[tuple[int, int], bytes]:
+        """The records of each row, by its entry and its `seq`."""
+        versions, _ = self._versions(table, changes, through)
+        records = self._layout.pack(versions)
+        kept = self._layout.matter(records) & versions[self._keyed]
+        found: dict[tuple[int, int], bytes] = defaultdict(bytes)
+        rows = zip(self._ids(versions), versions.seq.tolist(), self._layout.split(records), strict=True)
+        for id, seq, record in compress(rows, kept):
+            found[id, seq] += record
+        return found
+
+    async def _load(self, connection: Connection, table: Table, ids: list[int], judged: list[bool]) -> None:
+        """Reads the entries that the judged rows need and that are not held."""
+        held = self.entries.held
+        missing = {id: place for place, id in compress(enumerate(ids), judged) if id not in held}
+        if self._anchor:
+            self.entries.open(missing)
+        else:
+            missing = {
+                id & _PERIOD: at for id, at in missing.items() if id & _PERIOD not in self._whole_periods
+            }
+            self._whole_periods.update(missing)
+        if not missing:
+            return
+        spans, firsts = list(missing), list(missing.values())
+        since = (table.time - self._shifted(table) % self._period)[firsts] - self._period
+        self.earliest = min(self.earliest, int(since.min()))
+        keys = table[self._anchor][firsts].tolist() if self._anchor else [None] * len(firsts)
+        async for span, rows in self._reader.read(connection, keys, since, since + 2 * self._period):
+            versions, row = self._versions(Table(rows.size, rows.columns.items()), rows.label_changes)
+            self._shelve(versions, span[row], spans)
+
+    def _shelve(self, table: Table, span: Column, spans: list[int]) -> None:
+        """A span is an entry's id, or for a whole period the part of an id that lacks only the key."""
+        records = self._layout.pack(table)
+        hashes = np.zeros_like(span) if self._anchor else table[self._key]
+        order = np.flatnonzero(self._layout.matter(records))
+        order = order[np.lexsort((hashes[order], span[order]))]
+        span, hashes = span[order], hashes[order]
+        starts = np.flatnonzero(np.diff(span, prepend=-1) | np.diff(hashes, prepend=0))
+        runs = zip(hashes[starts].tolist(), span[starts].tolist(), strict=True)
+        ids = [hash << _PERIOD_BITS | spans[place] for hash, place in runs]
+        self.entries.extend(ids, starts, self._layout.take(records, order))
+
+
+def _sieve(where: c.Expression) -> c.Expression:
+    """The part of `where` that can be left to PostgreSQL, whose arithmetic has more digits than ours."""
+    parts = where.parts if isinstance(where, c.And) else [where]
+    inexact = c.Arithmetic | c.Attribute
+    return c.all_of(*(part for part in parts if not any(isinstance(node, inexact) for node in c.walk(part))))

@@ -1,0 +1,226 @@
+"""A busy key's rows in time order, and readers that cost far less than a pass over them."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swipewatch.domain.tallies import NEVER, NOTHING, Column, Tally, addends
+
+if TYPE_CHECKING:
+    Numbers = array[int]
+
+# Up to this many values, Python's own loops beat both NumPy and keeping a running answer.
+_FEW = 32
+
+
+class Track:
+    """Columns of whole numbers. The first is the time; if labels count, the last two are since and until."""
+
+    __slots__ = ("columns", "memos", "runners", "times")
+
+    def __init__(self, width: int) -> None:
+        self.columns = [array("q") for _ in range(width)]
+        self.times = self.columns[0]
+        self.runners: dict[Tally, _Runner] = {}
+        self.memos: dict[Tally, tuple[int, int, int]] = {}
+
+    def insert(self, row: Sequence[int]) -> None:
+        times = self.times
+        if not times or times[-1] <= row[0]:
+            for column, value in zip(self.columns, row, strict=False):
+                column.append(value)
+        else:
+            place = bisect_right(times, row[0])
+            for column, value in zip(self.columns, row, strict=False):
+                column.insert(place, value)
+            for runner in self.runners.values():
+                runner.shift(place, 1)
+        if self.memos:
+            self.memos.clear()
+
+    def remove(self, row: Sequence[int]) -> None:
+        ties = range(bisect_left(self.times, row[0]), bisect_right(self.times, row[0]))
+        place = next(at for at in ties if all(c[at] == v for c, v in zip(self.columns, row, strict=True)))
+        for runner in self.runners.values():
+            runner.shift(place, -1)
+        for column in self.columns:
+            del column[place]
+        self.memos.clear()
+
+    def extend(self, columns: Sequence[Column]) -> None:
+        """Adds many rows, which are in time order."""
+        start = bisect_right(self.times, columns[0][0])
+        merged = [np.append(_view(old[start:]), new) for old, new in zip(self.columns, columns, strict=True)]
+        order = merged[0].argsort(kind="stable")
+        for column, values in zip(self.columns, merged, strict=True):
+            column[start:] = array("q", values[order].tobytes())
+        self.runners.clear()
+        self.memos.clear()
+
+
+def _view(values: "Numbers") -> Column:
+    return np.frombuffer(values, np.int64)
+
+
+class _Runner:
+    """The answer for the rows [start, end), which follows the window by taking in and giving up rows."""
+
+    def __init__(self, kind: str, values: "Numbers") -> None:
+        self._kind, self._values = kind, values
+        self._start = self._end = 0
+        self._clear()
+
+    def answer(self, start: int, end: int) -> int:
+        if abs(start - self._start) + abs(end - self._end) >= end - start:
+            self._clear()
+            self._start = self._end = start
+        for since, until, sign in (
+            (start, self._start, 1),
+            (self._end, end, 1),
+            (self._start, start, -1),
+            (end, self._end, -1),
+        ):
+            if since < until:
+                self._change(self._values[since:until], sign)
+        self._start, self._end = start, end
+        return self._answer()
+
+    def shift(self, place: int, sign: int) -> None:
+        """A row was just inserted at `place`, or is about to be removed from there."""
+        if place < self._start:
+            self._start += sign
+            self._end += sign
+        elif place < self._end:
+            self._change(self._values[place : place + 1], sign)
+            self._end += sign
+
+    def _clear(self) -> None:
+        raise NotImplementedError
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        raise NotImplementedError
+
+    def _answer(self) -> int:
+        raise NotImplementedError
+
+
+class _Total(_Runner):
+    def _clear(self) -> None:
+        self._total = 0
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        many = len(values) > 4 * _FEW
+        self._total += sign * (
+            int(addends(self._kind, _view(values)).sum()) if many else _PLAIN[self._kind](values)
+        )
+
+    def _answer(self) -> int:
+        return self._total
+
+
+class _Distinct(_Runner):
+    def _clear(self) -> None:
+        self._counts: Counter[int] = Counter()
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        counts = self._counts
+        if sign > 0 and len(values) > _FEW:
+            counts.update(values)
+            return
+        for value in values:
+            if count := counts.get(value, 0) + sign:
+                counts[value] = count
+            else:
+                counts.pop(value)
+
+    def _answer(self) -> int:
+        return len(self._counts)
+
+
+class _Greatest(_Runner):
+    """Looks at all its rows again only when the last copy of the greatest value has left."""
+
+    def _clear(self) -> None:
+        self._best, self._copies = NOTHING, 0
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        many = len(values) > _FEW
+        best = int(_view(values).max()) if many else max(values)
+        if best > self._best:
+            self._best, self._copies = best, 0
+        if best == self._best:
+            self._copies += sign * (
+                int(np.count_nonzero(_view(values) == best)) if many else values.count(best)
+            )
+
+    def _answer(self) -> int:
+        if not self._copies:
+            self._clear()
+            self._change(self._values[self._start : self._end], 1)
+        return self._best
+
+
+_RUNNERS = {"sum": _Total, "squares": _Total, "distinct": _Distinct, "max": _Greatest}
+_PLAIN: dict[str, Callable[[Any], int]] = {
+    "sum": sum,
+    "squares": lambda values: sum(value * value for value in values),
+    "distinct": lambda values: len(set(values)),
+    "max": lambda values: max(values, default=NOTHING),
+}
+
+
+def reader(tally: Tally, column: int) -> Callable[[Track, int, int], int]:
+    """A function of a track, the judged time, and `tally.opens` of that time."""
+    offset, kind = tally.offset, tally.kind
+
+    def count(track: Track, time: int, opens: int) -> int:
+        times, time = track.times, time - offset
+        end = len(times) if times and times[-1] <= time else bisect_right(times, time)
+        return end - bisect_right(times, opens)
+
+    def last(track: Track, time: int, opens: int) -> int:
+        times = track.times
+        place = bisect_right(times, time - offset) - 1
+        if tally.fraud is not None:
+            since, until = track.columns[-2:]
+            while place >= 0 and times[place] > opens and not since[place] <= time < until[place]:
+                place -= 1
+        return track.columns[column][place] if place >= 0 and times[place] > opens else NOTHING
+
+    def running(track: Track, time: int, opens: int) -> int:
+        start, end = bisect_right(track.times, opens), bisect_right(track.times, time - offset)
+        if end - start <= _FEW:
+            return _PLAIN[kind](track.columns[column][start:end])
+        if (runner := track.runners.get(tally)) is None:
+            runner = track.runners[tally] = _RUNNERS[kind](kind, track.columns[column])
+        return runner.answer(start, end)
+
+    def known(track: Track, time: int, opens: int) -> int:
+        """Frauds are few, so the answer changes seldom. It is kept until the next instant at which it can."""
+        memo = track.memos.get(tally)
+        if memo is None or not memo[0] <= time < memo[1]:
+            times, since, until = (_view(track.columns[place]) for place in (0, -2, -1))
+            enters, leaves = np.maximum(times + offset, since), np.minimum(tally.expires(times), until)
+            values = _view(track.columns[column])[(enters <= time) & (time < leaves)]
+            edges = np.concatenate([enters, leaves, [NOTHING, NEVER]])
+            answer = len(values) if kind == "count" else int(addends(kind, values).sum())
+            memo = track.memos[tally] = (
+                int(edges[edges <= time].max()),
+                int(edges[edges > time].min()),
+                answer,
+            )
+        return memo[2]
+
+    return (
+        last
+        if kind == "last"
+        else known
+        if tally.fraud is not None
+        else count
+        if kind == "count"
+        else running
+    )

@@ -1,0 +1,102 @@
+"""All the shelves of a process, kept exactly in step with the database.
+
+They are used only under the write lock. `write.arrivals` then says whether anything has been stored or
+revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as a deletion,
+a restore or a commit that may have failed, empties them: they are only ever a copy.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from swipewatch.db.database import Connection
+from swipewatch.db.windows import FeedReader, LabelChanges
+from swipewatch.detect.functions import tallies_of
+from swipewatch.detect.live.shelf import Shelf, shelf_key
+from swipewatch.detect.table import Table
+from swipewatch.domain import conditions as c
+from swipewatch.domain.tallies import NEVER, Key, Tally
+
+BUDGET_BYTES = 200 * 2**20
+# Further behind than this, it is quicker to read anew what is needed than to catch up.
+MAX_LAG = 100_000
+
+
+class Need(NamedTuple):
+    expression: c.Expression
+    guard: c.Expression = c.ALWAYS_TRUE  # Where this is false, the expression's windows are not looked at.
+
+
+class _Plan(NamedTuple):
+    key: Key
+    scored: bool  # Its rows can be packed only once the model has given them a risk score.
+    tallies: frozenset[Tally]
+    lists: frozenset[Hashable]  # The state of each list that its tallies read.
+
+
+class LiveWindows:
+    def __init__(self) -> None:
+        self._shelves: dict[_Plan, Shelf] = {}
+        self._guards: dict[_Plan, c.Expression] = {}
+        self._feed: FeedReader | None = None
+        self._known = 0
+
+    def plan(self, needs: Iterable[Need], list_states: Mapping[str, Hashable]) -> None:
+        """A shelf whose tallies and lists are as they were keeps what it holds."""
+        groups: dict[tuple[Key, bool], list[tuple[Tally, c.Expression]]] = defaultdict(list)
+        for expression, guard in needs:
+            for tally in tallies_of(expression):
+                groups[shelf_key(tally), c.RISK_SCORE in c.walk(tally)].append((tally, guard))
+        self._guards = {}
+        for (key, scored), group in groups.items():
+            tallies, guards = zip(*group, strict=True)
+            lists = frozenset(list_states[node.name] for tally in tallies for node in c.lists_in(tally))
+            self._guards[_Plan(key, scored, frozenset(tallies), lists)] = c.any_of(*guards)
+        self._shelves = {
+            plan: self._shelves.get(plan) or Shelf(plan.key, plan.tallies) for plan in self._guards
+        }
+        leaves = list(dict.fromkeys(leaf for shelf in self._shelves.values() for leaf in shelf.leaves))
+        self._feed = FeedReader(leaves) if leaves else None
+
+    async def catch_up(self, connection: Connection, arrivals: int, batch: int) -> None:
+        """Brings the shelves up to `arrivals`. The next `batch` arrivals must then go through `judge`."""
+        known, self._known = self._known, arrivals + batch
+        earliest = min((shelf.earliest for shelf in self._shelves.values()), default=NEVER)
+        if self._feed is None or earliest == NEVER:
+            return
+        if not known <= arrivals <= known + MAX_LAG:
+            self._shelves = {plan: Shelf(plan.key, plan.tallies) for plan in self._shelves}
+        elif arrivals > known:
+            await self._follow(self._feed, connection, known, earliest)
+        if sum(shelf.entries.added_bytes for shelf in self._shelves.values()) > BUDGET_BYTES // 16:
+            self._keep_to_budget()
+
+    async def judge(self, connection: Connection, table: Table, *, scored: bool) -> None:
+        for plan, shelf in self._shelves.items():
+            if plan.scored is scored:
+                await shelf.judge(connection, table, table[self._guards[plan]])
+
+    async def _follow(self, feed: FeedReader, connection: Connection, known: int, earliest: int) -> None:
+        before, after = [], []
+        changes: LabelChanges = {}
+        async for was, rows in feed.read(connection, known, earliest):
+            table = Table(rows.size, rows.columns.items())
+            changes |= rows.label_changes
+            if not (new := table.seq > known).all():
+                before.append(table.take(np.flatnonzero(was)))
+                after.append(table.take(np.flatnonzero(~was & ~new)))
+                table = table.take(np.flatnonzero(new))
+            for shelf in self._shelves.values() if table.size else ():
+                shelf.add(table, changes)
+        for shelf in self._shelves.values() if before else ():
+            shelf.revise(Table.joined(before), Table.joined(after), changes, known)
+
+    def _keep_to_budget(self) -> None:
+        weights = {shelf: shelf.entries.weight() for shelf in self._shelves.values()}
+        for shelf in sorted(weights, key=weights.__getitem__, reverse=True):
+            shelf.entries.added_bytes = 0
+            if sum(weights.values()) > BUDGET_BYTES:
+                shelf.lighten()
+                weights[shelf] = shelf.entries.weight()

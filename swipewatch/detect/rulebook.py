@@ -1,0 +1,109 @@
+"""Saving, restoring and deleting rules. Each adds a version, which holds on every process from its commit."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from swipewatch.db import lists, rules
+from swipewatch.db.audit import audit
+from swipewatch.db.database import Database
+from swipewatch.db.models import find_model
+from swipewatch.db.writing import Write, writing
+from swipewatch.detect.model.features import read
+from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.source import unknown, unstorable
+from swipewatch.domain import conditions as c
+from swipewatch.domain.cards import mask_digits, mask_numbers
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.rules import Rule, RuleMode
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.transaction import Outcome
+
+MAX_RULES = 500  # That are not OFF.
+MAX_NAME = 100
+
+
+def read_name(name: str) -> str:
+    """A rule's or a list's."""
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable() or unstorable(name) is not None:
+        raise Refusal(f"a name has from 1 to {MAX_NAME} printable characters", field="name")
+    if mask_numbers(name) != name:
+        raise Refusal("this name looks like a card number, and those are never kept", field="name")
+    return name
+
+
+async def save_rule(
+    db: Database,
+    secret: Secret,
+    author: str,
+    name: str,
+    condition: str,
+    action: Outcome,
+    mode: RuleMode | None = None,
+    priority: int | None = None,
+) -> Rule:
+    name = read_name(name)
+    async with writing(db) as write:
+        rule = Rule(name, 0, condition, action, RuleMode.SHADOW, 0, write.now, author)
+        if (last := await _last(write, name)) and not last.deleted:
+            rule = replace(rule, mode=last.mode, priority=last.priority)
+        rule = replace(rule, mode=mode or rule.mode, priority=rule.priority if priority is None else priority)
+        return await _add(write, await _checked(write, secret, rule), author, "saveRule")
+
+
+async def restore_rule(db: Database, secret: Secret, author: str, name: str, version: int) -> Rule:
+    async with writing(db) as write:
+        found = await rules.versions(write.connection, read_name(name), 1, version)
+        if not found or found[0].version != version:
+            await _existing(write, name)
+            raise Refusal(f"the rule has no version {version}", code="NOT_FOUND", field="version")
+        return await _add(
+            write, await _checked(write, secret, replace(found[0], deleted=False)), author, "restoreRule"
+        )
+
+
+async def delete_rule(db: Database, author: str, name: str) -> Rule:
+    async with writing(db) as write:
+        rule = replace(await _existing(write, name), mode=RuleMode.OFF, deleted=True)
+        return await _add(write, rule, author, "deleteRule")
+
+
+async def longest_window(db: Database) -> timedelta:
+    """How far back the rules that are not OFF, and the active model, look."""
+    async with db.connection() as connection:
+        armed = [rule for rule in await rules.current_rules(connection) if rule.mode is not RuleMode.OFF]
+        model = await find_model(connection, None)
+    expressions = [parse_condition(rule.condition, Secret("")).expression for rule in armed]
+    expressions += [read(feature.expression) for feature in (model.features if model else ())]
+    windows = (
+        node for expression in expressions for node in c.walk(expression) if isinstance(node, c.Window)
+    )
+    return max((window.over + window.offset for window in windows), default=timedelta())
+
+
+async def _last(write: Write, name: str) -> Rule | None:
+    return next(iter(await rules.versions(write.connection, name, 1)), None)
+
+
+async def _existing(write: Write, name: str) -> Rule:
+    current = {rule.name: rule for rule in await rules.current_rules(write.connection)}
+    if name.strip() not in current:
+        raise Refusal(mask_digits(unknown("rule", read_name(name), current)), code="NOT_FOUND", field="name")
+    return current[name.strip()]
+
+
+async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:
+    condition = parse_condition(rule.condition, secret, await lists.all_lists(write.connection))
+    others = [r for r in await rules.current_rules(write.connection) if r.name != rule.name]
+    if rule.mode is not RuleMode.OFF and sum(r.mode is not RuleMode.OFF for r in others) >= MAX_RULES:
+        raise Refusal(f"at most {MAX_RULES} rules can be live or in shadow: turn one off", code="LIMIT")
+    return replace(rule, condition=condition.text)
+
+
+async def _add(write: Write, rule: Rule, author: str, action: str) -> Rule:
+    last = await _last(write, rule.name)
+    rule = replace(rule, version=last.version + 1 if last else 1, saved_at=write.now, saved_by=author)
+    await rules.add_version(write, rule)
+    await audit(write, author, action, rule.name, {"version": rule.version, "mode": rule.mode})
+    return rule

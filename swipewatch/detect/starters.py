@@ -1,0 +1,37 @@
+"""The demo's rules: a first set for anyone, which catches what the simulator plants."""
+
+from swipewatch.db.database import Database
+from swipewatch.db.rules import versions
+from swipewatch.detect.rulebook import save_rule
+from swipewatch.domain.rules import RuleMode
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.transaction import Outcome
+
+LIVE, SHADOW, REVIEW, BLOCK = RuleMode.LIVE, RuleMode.SHADOW, Outcome.REVIEW, Outcome.BLOCK
+
+STARTER_RULES = {
+    "card-testing": ('count(by=card, over="10m", where=0 < amount < 5) >= 3', BLOCK, LIVE),
+    "repeated-declines": ('count(by=card, over="1h", where=status == "DECLINED") >= 3', REVIEW, LIVE),
+    "impossible-travel": ("travel_kmh(by=card) > 900", REVIEW, LIVE),
+    "spending-spree": (
+        'count(by=account, over="30m", where=amount > 250) >= 2 and amount > 100',
+        REVIEW,
+        LIVE,
+    ),
+    "large-at-new-merchant": (
+        'amount > 400 and count(by=[card, merchant], over="30d") == 1\n'
+        'and amount > 6 * mean(amount, by=card, over="30d", prior=True)',
+        REVIEW,
+        SHADOW,
+    ),
+    "high-score": ("score > 50", REVIEW, LIVE),
+}
+
+
+async def install_starter_rules(db: Database, secret: Secret) -> None:
+    """Leaves alone any that has been saved before, even if it was since changed or deleted."""
+    for name, (condition, action, mode) in STARTER_RULES.items():
+        async with db.connection() as connection:
+            known = await versions(connection, name, 1)
+        if not known:
+            await save_rule(db, secret, "demo", name, condition, action, mode)

@@ -1,0 +1,294 @@
+"""Rows as columns. Ask for any expression's column, and it is worked out from those already there.
+
+A missing number is NaN and a missing text None. `db.conditions` gives the same answers in SQL.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from swipewatch.detect.functions import FUNCTIONS, inputs
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.lists import fold, lower
+from swipewatch.domain.tallies import (
+    FIRST,
+    FRAUD_KNOWN,
+    MONEY,
+    NEVER,
+    SEQ,
+    TIME,
+    Column,
+    Key,
+    Stamp,
+    Tally,
+    Units,
+)
+from swipewatch.domain.time import EARLIEST, MICROSECOND
+from swipewatch.domain.transaction import Label, Transaction
+
+_HOUR = 3_600_000_000
+_MIXER = 0x2545F4914F6CDD1D
+_NUMERIC = re.compile(c.NUMERIC)
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: a / np.where(b == 0, np.nan, b),
+    "%": lambda a, b: np.fmod(np.rint(a * MONEY.scale), np.rint(b * MONEY.scale)) / MONEY.scale,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_FROM_TIME: dict[Expression, Callable[[Column], Column]] = {
+    c.OCCURRED_AT: lambda time: time,
+    c.Field("hour"): lambda time: time // _HOUR % 24,
+    c.Field("weekday"): lambda time: (time // (24 * _HOUR) + 3) % 7 + 1,  # 1970 began on a Thursday.
+}
+_READERS: dict[str, Callable[[Transaction], Any]] = {
+    "time": lambda t: (t.occurred_at - EARLIEST) // MICROSECOND,
+    "fraud_known": lambda t: (
+        (t.labelled_at - EARLIEST) // MICROSECOND if t.label is Label.FRAUD and t.labelled_at else NEVER
+    ),
+    "bin": lambda t: t.bin and t.bin[:6],
+    "bin8": lambda t: t.bin if t.bin and len(t.bin) == 8 else None,
+    "status": lambda t: t.status and t.status.value,  # An enum's member need not hash as its text does.
+    "tags": lambda t: t.tags or (),
+    "items": lambda t: [item["name"] for item in t.items or ()],
+}
+
+
+class Table(dict[Expression, Column]):
+    """Made from `transactions`, or from columns that were read with them: see `leaves`."""
+
+    def __init__(
+        self,
+        size: int,
+        columns: Iterable[tuple[Expression, Column]] = (),
+        transactions: Sequence[Transaction] | None = None,
+    ) -> None:
+        super().__init__(columns)
+        self.size, self._transactions = size, transactions
+
+    @property
+    def time(self) -> Column:
+        return self[TIME]
+
+    @property
+    def seq(self) -> Column:
+        return self[SEQ]
+
+    def take(self, rows: Column) -> "Table":
+        """These rows, by place, with the columns worked out so far."""
+        transactions = self._transactions and [self._transactions[row] for row in rows.tolist()]
+        return Table(len(rows), ((node, column[rows]) for node, column in self.items()), transactions)
+
+    @staticmethod
+    def joined(tables: Sequence["Table"]) -> "Table":
+        """One after another, with the columns that they all have."""
+        shared = [node for node in tables[0] if all(node in table for table in tables)]
+        columns = ((node, np.concatenate([table[node] for table in tables])) for node in shared)
+        return Table(sum(table.size for table in tables), columns)
+
+    def __missing__(self, node: Expression) -> Column:
+        column = self[node] = _COMPUTE[type(node)](self, node)
+        return column
+
+    def each(self, read: Callable[[Transaction], Any], dtype: type) -> Column:
+        assert self._transactions is not None, "a column was not among the leaves that were read"
+        return np.fromiter(map(read, self._transactions), dtype, self.size)
+
+    def texts(self, node: Expression, test: Callable[[str], bool]) -> Column:
+        """Whether the text, or one of the texts, passes."""
+        if kind_of(node) is Kind.TEXTS:
+            return np.array([any(map(test, texts)) for texts in self[node]], bool)
+        return np.array([text is not None and test(text) for text in self[node].tolist()], bool)
+
+
+def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
+    """The columns to read from the database, so that a `Table` can work out `nodes`.
+
+    If `hashed`, PostgreSQL hashes the texts. Its hashes are not Python's: the two must never meet.
+    """
+
+    def below(node: Expression) -> Iterator[Expression]:
+        parts: Iterable[Expression] = ()
+        match node:
+            case c.Number() | c.Text() | c.Truth() | Stamp():
+                pass
+            case Tally():
+                parts = node.of, node.key, node.where
+            case c.Window():
+                parts = inputs(node)
+            case Key(names):
+                parts = [c.Hash(name) if kind_of(name) is Kind.TEXT else name for name in names]
+            case c.Field("amount"):
+                yield MONEY
+            case c.Field() if node in _FROM_TIME:
+                pass
+            case c.Field() | c.Attribute() | c.Length():
+                yield node
+            case c.Hash() if hashed:
+                yield node
+            case _ if _sql_can_test(node):
+                yield node
+            case _:
+                parts = c.children(node)
+        for part in parts:
+            yield from below(part)
+
+    return list(dict.fromkeys([TIME, SEQ, *(leaf for node in nodes for leaf in below(node))]))
+
+
+def _sql_can_test(node: Expression) -> bool:
+    """Numbers are always compared here, and everything about texts in the database."""
+    if isinstance(node, c.Comparison):
+        return kind_of(node.left) is Kind.TEXT
+    if isinstance(node, c.Present):
+        return kind_of(node.value) is Kind.TEXT
+    return isinstance(node, c.Among | c.InList | c.Contains)
+
+
+def _reader(name: str) -> Callable[[Transaction], Any]:
+    return _READERS.get(name) or operator.attrgetter(name)
+
+
+def _stamp(table: Table, node: Stamp) -> Column:
+    if node == FIRST:
+        return np.ones(table.size, bool)
+    assert node in (TIME, SEQ, FRAUD_KNOWN)
+    return table.each(_reader(node.name), np.int64)
+
+
+def _field(table: Table, node: c.Field) -> Column:
+    if node == c.AMOUNT:
+        return table[MONEY] / MONEY.scale
+    if node in _FROM_TIME:
+        return _FROM_TIME[node](table.time).astype(np.float64)
+    values = table.each(_reader(node.name), object)
+    return values.astype(np.float64) if kind_of(node) is Kind.NUMBER else values
+
+
+def _attribute(table: Table, node: c.Attribute) -> Column:
+    if node.kind is Kind.NUMBER:
+        texts = table[c.Attribute(node.path, Kind.TEXT)]
+        return np.array([float(text) if text and _NUMERIC.fullmatch(text) else np.nan for text in texts])
+    return table.each(lambda t: _attribute_text(t.attributes, node.path), object)
+
+
+def _attribute_text(value: Any, path: tuple[str, ...]) -> str | None:
+    """As jsonb writes it."""
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    if isinstance(value, float | Decimal):
+        return format(Decimal(str(value or 0.0)), "f")
+    if isinstance(value, int):
+        return str(value).lower()
+    return value if isinstance(value, str) else None
+
+
+def _units(table: Table, node: Units) -> Column:
+    if node == MONEY:
+        return table.each(lambda t: int(t.amount * MONEY.scale), np.int64)
+    if node.value in (c.AMOUNT, c.Absolute(c.AMOUNT)):
+        money = table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
+        return money if node.scale > 0 else -money
+    scaled = np.rint(table[node.value] * node.scale).clip(-1e18, 1e18)
+    return np.where(np.isnan(scaled), 0, scaled).astype(np.int64)  # type: ignore[no-any-return]
+
+
+def _key(table: Table, node: Key) -> Column:
+    def bits(name: Expression) -> Column:
+        if kind_of(name) is Kind.TEXT:
+            return table[c.Hash(name)]
+        return table[MONEY] if name == c.AMOUNT else (table[name] + 0.0).view(np.int64)
+
+    def mix(key: Column, part: Column) -> Column:
+        key = key * _MIXER
+        return (key ^ (key >> 32 & 0xFFFFFFFF)) * _MIXER + part  # type: ignore[no-any-return]
+
+    return reduce(mix, map(bits, node.parts)) if node.parts else np.zeros(table.size, np.int64)
+
+
+def _arithmetic(table: Table, node: c.Arithmetic) -> Column:
+    with np.errstate(all="ignore"):
+        value = _OPERATORS[node.operator](table[node.left], table[node.right])
+    return np.where(np.isinf(value), np.nan, value)
+
+
+def _comparison(table: Table, node: c.Comparison) -> Column:
+    compare = _OPERATORS[node.operator]
+    if (exact := _in_units(node)) is not None:
+        return compare(table[exact[0]], exact[1])  # type: ignore[no-any-return]
+    left, right = table[node.left], table[node.right]
+    if node.computed:
+        gap = left - right
+        left, right = (
+            np.where(np.abs(gap) <= np.maximum(c.NEAR, c.NEAR_SHARE * np.abs(left)), 0, gap),
+            gap * 0,
+        )
+    holds: Column = compare(left, right)
+    if node.operator == "!=" or (left.dtype == object and not isinstance(node.right, c.Text)):
+        return holds & table[c.Present(node.left)] & table[c.Present(node.right)]  # type: ignore[no-any-return]
+    return holds
+
+
+@lru_cache(maxsize=4096)
+def _in_units(node: c.Comparison) -> tuple[Units, int] | None:
+    """An amount has more digits than a float holds, so it is compared with a number in whole units."""
+    if node.left in (c.AMOUNT, c.Absolute(c.AMOUNT)) and isinstance(node.right, c.Number):
+        numerator, denominator = node.right.value.as_integer_ratio()
+        units, rest = divmod(numerator * MONEY.scale, denominator)
+        if not rest:
+            return Units(node.left, MONEY.scale), units
+    return None
+
+
+def _present(table: Table, node: c.Present) -> Column:
+    values = table[node.value]
+    return np.not_equal(values, None) if values.dtype == object else ~np.isnan(values)  # type: ignore[call-overload, no-any-return]
+
+
+def _contains(table: Table, node: c.Contains) -> Column:
+    test = operator.contains if node.place == "anywhere" else getattr(str, node.place)
+    return table.texts(node.value, lambda text: test(lower(text), node.part))
+
+
+def _window(table: Table, node: c.Window) -> Column:
+    keyed, *columns = (table[part] for part in inputs(node))
+    return np.where(keyed, FUNCTIONS[node.function].finish(*columns), np.nan)
+
+
+# A Tally's column and an InList's are put in from outside, since they take more than the rows themselves.
+_COMPUTE: dict[type, Callable[[Table, Any], Column]] = {
+    c.Number: lambda table, node: np.full(table.size, float(node.value)),
+    c.Text: lambda table, node: np.full(table.size, node.value, object),
+    c.Truth: lambda table, node: np.full(table.size, node.value),
+    c.Field: _field,
+    c.Attribute: _attribute,
+    c.Arithmetic: _arithmetic,
+    c.Absolute: lambda table, node: np.abs(table[node.value]),
+    c.Length: lambda table, node: np.array(
+        [np.nan if v is None else len(v) for v in table[node.value]], float
+    ),
+    c.Comparison: _comparison,
+    c.Among: lambda table, node: table.texts(node.value, lambda text: fold(text) in node.options),
+    c.Contains: _contains,
+    c.Present: _present,
+    c.Not: lambda table, node: ~table[node.value],
+    c.And: lambda table, node: reduce(operator.and_, map(table.__getitem__, node.parts)),
+    c.Or: lambda table, node: reduce(operator.or_, map(table.__getitem__, node.parts)),
+    c.Hash: lambda table, node: np.fromiter(map(hash, table[node.value].tolist()), np.int64, table.size),
+    c.Window: _window,
+    Stamp: _stamp,
+    Units: _units,
+    Key: _key,
+}

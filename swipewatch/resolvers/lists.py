@@ -1,0 +1,135 @@
+"""Saved lists. Their items are written before the write lock is taken, so a million of them stall no decision."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Sequence
+from datetime import UTC, datetime
+from keyword import iskeyword
+from typing import Literal, NamedTuple
+
+from swipewatch.db import lists as stored
+from swipewatch.db.audit import audit
+from swipewatch.db.database import Connection
+from swipewatch.db.rules import current_rules
+from swipewatch.db.writing import locked, preparing
+from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.rulebook import read_name
+from swipewatch.detect.source import unknown
+from swipewatch.domain.conditions import lists_in
+from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item, list_salt
+from swipewatch.domain.problems import Problem, Refusal, Unavailable
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.time import to_instant
+from swipewatch.ingest.validate import read_text
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.paging import Page, page_size, read_cursor
+
+MAX_ITEMS_AT_ONCE = 1_000_000
+
+_PAGE = 2_000
+
+Action = Literal["saveList", "addListItems", "removeListItems", "deleteList"]
+
+
+class ListPayload(NamedTuple):
+    list_: SavedList | None
+    errors: list[Problem]
+
+
+async def lists(context: Context) -> dict[str, SavedList]:
+    async with context.runtime.db.connection() as connection:
+        return await stored.all_lists(connection)
+
+
+async def size(context: Context, name: str) -> int:
+    async with context.runtime.db.snapshot() as connection:
+        return await stored.size(connection, name)
+
+
+async def items(context: Context, name: str, search: str, first: int, after: str | None) -> Page[ListItem]:
+    secret = context.runtime.secret
+    beginning = keep_item(_text(search, "search"), secret, list_salt(secret)).key
+    place = None if after is None else _text(read_cursor(after, str), "after")
+    async with context.runtime.db.snapshot() as connection:
+        found = await stored.items(connection, name, beginning, place, page_size(first) + 1)
+    return Page.of(found, first, after, lambda item: item.key)
+
+
+async def edit(
+    context: Context, action: Action, name: str, texts: Sequence[str] = (), expires_at: datetime | None = None
+) -> ListPayload:
+    try:
+        return ListPayload(await _edit(context, action, _list_name(name), texts, _expiry(expires_at)), [])
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        return ListPayload(None, [refusal.problem])
+
+
+async def _edit(
+    context: Context, action: Action, name: str, texts: Sequence[str], expires_at: datetime | None
+) -> SavedList | None:
+    if len(texts) > MAX_ITEMS_AT_ONCE:
+        raise Refusal(f"one call takes up to {MAX_ITEMS_AT_ONCE:,} items", code="LIMIT", field="items")
+    secret, author = context.runtime.secret, context.caller.name
+    async with preparing(context.runtime.db) as connection:
+        if not await stored.claim(connection, name) and action != "saveList":
+            raise Refusal(
+                unknown("list", name, await stored.all_lists(connection)), code="NOT_FOUND", field="name"
+            )
+        if action in ("saveList", "deleteList"):
+            await stored.clear(connection, name)
+        if action == "removeListItems":
+            await stored.remove(connection, name, _kept(texts, secret))
+        else:
+            await stored.add(connection, name, _kept(texts, secret), expires_at)
+        async with locked(connection) as write:
+            await audit(write, author, action, name, {"items": len(texts)})
+            if action != "deleteList":
+                return await stored.stamp(write, name, author)
+            await _check_unused(connection, secret, name)
+            await stored.delete(write, name)
+    return None
+
+
+async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:
+    for rule in await current_rules(connection):
+        if any(test.name == name for test in lists_in(parse_condition(rule.condition, secret).expression)):
+            raise Refusal(f'the rule "{rule.name}" reads this list', code="IN_USE", field="name")
+
+
+async def _kept(texts: Sequence[str], secret: Secret) -> AsyncIterator[Collection[KeptItem]]:
+    """Pages without blanks or repeats."""
+    salt = list_salt(secret)
+
+    def page(start: int) -> Collection[KeptItem]:
+        places = range(start, min(start + _PAGE, len(texts)))
+        kept = (keep_item(_text(texts[at], "items", f"item {at + 1}"), secret, salt) for at in places)
+        return {item.key: item for item in kept if item.key}.values()
+
+    for start in range(0, len(texts), _PAGE):
+        if kept := await asyncio.to_thread(page, start):
+            yield kept
+
+
+def _text(text: str, field: str, what: str = "") -> str:
+    try:
+        return read_text(text)
+    except Refusal as refusal:
+        raise Refusal(f"{what or field} {refusal}", code=refusal.problem.code, field=field) from None
+
+
+def _list_name(name: str) -> str:
+    name = read_name(name)
+    if not name.isascii() or not name.isidentifier() or iskeyword(name):
+        reason = "a list's name is letters, digits and underscores, so that a rule can say lists.stolen_cards"
+        raise Refusal(reason, field="name")
+    return name
+
+
+def _expiry(expires_at: datetime | None) -> datetime | None:
+    try:
+        if expires_at is not None and to_instant(expires_at) <= datetime.now(UTC):
+            raise Refusal("is in the past")
+    except Refusal as refusal:
+        raise Refusal(f"expiresAt {refusal}", field="expiresAt") from None
+    return expires_at

@@ -1,0 +1,103 @@
+"""Rules, their language, and backtests."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import NamedTuple
+
+from swipewatch.db import rules as stored
+from swipewatch.db.history import transactions_at
+from swipewatch.db.lists import all_lists
+from swipewatch.detect import backtest as backtests
+from swipewatch.detect.functions import FUNCTIONS
+from swipewatch.detect.parse import PLAIN_FUNCTIONS, Condition, parse_condition
+from swipewatch.detect.source import Fault, unstorable
+from swipewatch.domain.conditions import FIELDS
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.problems import Problem, Refusal, Unavailable
+from swipewatch.domain.rules import Backtest, Place, Rule, Term, TermKind, TrackRecord
+from swipewatch.domain.time import ALWAYS
+from swipewatch.domain.transaction import Transaction
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.paging import page_size
+from swipewatch.resolvers.runtime import Runtime
+
+
+class RulePayload(NamedTuple):
+    rule: Rule | None
+    errors: list[Problem]
+
+
+async def changing(change: Awaitable[Rule]) -> RulePayload:
+    try:
+        return RulePayload(await change, [])
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        return RulePayload(None, [refusal.problem])
+
+
+async def rules(context: Context) -> list[Rule]:
+    async with context.runtime.db.connection() as connection:
+        return await stored.current_rules(connection)
+
+
+async def versions(context: Context, name: str, first: int, through: int | None = None) -> list[Rule]:
+    if unstorable(name) is not None:
+        return []
+    async with context.runtime.db.connection() as connection:
+        return await stored.versions(connection, name.strip(), page_size(first), through)
+
+
+async def version(context: Context, name: str, number: int) -> Rule:
+    return await context.runtime.batcher.load(stored.fetch_versions, None, (name, number))
+
+
+async def track_record(context: Context, name: str, filter: Filter) -> TrackRecord:
+    context.footprint.spans.add(filter.reach())
+    async with context.runtime.db.snapshot() as connection:
+        return await stored.track_record(connection, name, filter)
+
+
+async def faults(context: Context, text: str) -> list[Fault]:
+    try:
+        await _read(context, text)
+    except Fault as fault:
+        return [fault]
+    return []
+
+
+async def vocabulary(context: Context) -> list[Term]:
+    async with context.runtime.db.connection() as connection:
+        lists = [f"lists.{name}" for name in await all_lists(connection)]
+    return [
+        *(Term(name, TermKind.FIELD, name, field.meaning) for name, field in FIELDS.items()),
+        Term("attributes", TermKind.FIELD, "attributes.channel", "Read as text, a number, or true or false."),
+        *(Term(name, TermKind.WINDOW, each.example, each.meaning) for name, each in FUNCTIONS.items()),
+        *(Term(name, TermKind.FUNCTION, *each) for name, each in PLAIN_FUNCTIONS.items()),
+        *(Term(name, TermKind.LIST, f"merchant in {name}", "A saved list.") for name in lists),
+    ]
+
+
+async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool) -> Backtest:
+    condition = await _read(context, text)
+    context.footprint.spans.add(ALWAYS)
+    async with context.runtime.shared(_one_backtest_at_a_time):
+        return await backtests.backtest(context.runtime.db, condition.expression, filter, amounts=amounts)
+
+
+async def samples(
+    context: Context, places: list[Place], first: int, columns: frozenset[str]
+) -> list[Transaction]:
+    async with context.runtime.db.connection() as connection:
+        return await transactions_at(connection, places[: page_size(first)], columns)
+
+
+def _one_backtest_at_a_time(_: Runtime) -> asyncio.Lock:
+    """One takes a core and much of the memory that a process may use."""
+    return asyncio.Lock()
+
+
+async def _read(context: Context, text: str) -> Condition:
+    async with context.runtime.db.connection() as connection:
+        lists = await all_lists(connection)
+    return parse_condition(text, context.runtime.secret, lists)

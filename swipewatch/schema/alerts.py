@@ -1,0 +1,80 @@
+"""The review queue."""
+
+from datetime import datetime
+
+import strawberry
+
+from swipewatch.db.alerts import Selection
+from swipewatch.domain import rules as domain
+from swipewatch.domain.ordering import TransactionOrder
+from swipewatch.domain.rules import AlertState
+from swipewatch.resolvers import alerts
+from swipewatch.schema.fields import Info, Problem, described, serves
+from swipewatch.schema.filters import TransactionFilter, read_filter
+from swipewatch.schema.paging import Edge, PageInfo
+from swipewatch.schema.scalars import Count
+from swipewatch.schema.transactions import Transaction
+
+strawberry.enum(AlertState, description="A label resolves an alert, and taking it back reopens the alert.")
+
+
+@strawberry.type(description="One for each transaction decided REVIEW or BLOCK.")
+class Alert:
+    id: strawberry.ID
+    cursor: str = described("For the subscription's `after`.")
+    raised_at: datetime
+    state: AlertState
+    resolved_at: datetime | None = described("When it was resolved or dismissed.")
+    resolved_by: str | None = described("The name of the key that resolved or dismissed it.")
+    note: str | None = described("What was said with the label or the dismissal.")
+    transaction: Transaction
+
+
+@strawberry.type
+class AlertConnection:
+    nodes: list[Alert]
+    edges: list[Edge[Alert]]
+    page_info: PageInfo
+    live_cursor: str = described("Subscribe after this, and nothing falls between the list and the stream.")
+
+    @serves(Count)
+    @staticmethod
+    async def total_count(page: strawberry.Parent[alerts.AlertPage], info: Info) -> int:
+        return await alerts.total_count(info.context, page)
+
+
+@strawberry.type
+class DismissalPayload:
+    dismissed_count: Count
+    errors: list[Problem]
+
+
+@strawberry.type
+class Query:
+    @serves(Alert | None)
+    async def alert(self, info: Info, id: strawberry.ID) -> domain.Alert | None:
+        return await alerts.alert(info.context, id)
+
+    @serves(AlertConnection, "By default, the last raised comes first. With `orderBy`, the greatest.")
+    async def alerts(
+        self,
+        info: Info,
+        where: TransactionFilter | None = None,
+        state: AlertState | None = None,
+        order_by: TransactionOrder | None = None,
+        first: int = 50,
+        after: str | None = None,
+    ) -> alerts.AlertPage:
+        selection = Selection(read_filter(where, info.context), state)
+        return await alerts.alerts(info.context, selection, order_by, first, after)
+
+
+@strawberry.type
+class Mutation:
+    @serves(
+        DismissalPayload, "Closes the open alerts that match, and labels nothing: for a bad rule's flood."
+    )
+    async def dismiss_alerts(
+        self, info: Info, where: TransactionFilter, note: str | None = None
+    ) -> alerts.DismissalPayload:
+        return await alerts.dismiss(info.context, where.read(info.context), note)

@@ -1,0 +1,54 @@
+"""What was decided about a transaction, and why. A decision's value is the transaction itself."""
+
+from types import SimpleNamespace
+
+import strawberry
+from strawberry.scalars import JSON
+
+from swipewatch.domain import models as trained
+from swipewatch.domain import rules as domain
+from swipewatch.domain.transaction import Outcome, Transaction
+from swipewatch.resolvers import models, rules
+from swipewatch.schema.fields import Info, described, serves
+from swipewatch.schema.models import Model, Reason
+from swipewatch.schema.rules import Rule
+
+DECISION_COLUMNS = frozenset({"outcome", "score", "explanation"})
+
+Decided = strawberry.Parent[Transaction]
+
+
+@strawberry.type
+class RuleHit:
+    values: JSON = described("The text of each window function in the condition, and its value at the time.")
+
+    @serves(Rule, "The version that hit.")
+    @staticmethod
+    async def rule(hit: strawberry.Parent[domain.RuleHit], info: Info) -> domain.Rule:
+        return await rules.version(info.context, hit.name, hit.version)
+
+
+@strawberry.type
+class Decision:
+    outcome: Outcome
+    score: float | None = described("The active model's chance of fraud, 0 to 100.")
+
+    @serves(list[RuleHit], "Live and in shadow, in order of precedence: the first live one decided.")
+    @staticmethod
+    def hits(transaction: Decided) -> list[domain.RuleHit]:
+        return [domain.RuleHit(**hit) for hit in (transaction.explanation or {}).get("hits", ())]
+
+    @serves(list[Reason], "What raised the model's score, strongest first. Only for a flagged transaction.")
+    @staticmethod
+    def reasons(transaction: Decided) -> list[SimpleNamespace]:
+        return [SimpleNamespace(**reason) for reason in (transaction.explanation or {}).get("reasons", ())]
+
+    @serves(Model | None, "The one that gave `reasons`.")
+    @staticmethod
+    async def model(transaction: Decided, info: Info) -> trained.Model | None:
+        id = (transaction.explanation or {}).get("model")
+        return None if id is None else await models.model(info.context, id)
+
+
+def decision_of(transaction: Transaction | None) -> Transaction | None:
+    return transaction if transaction is not None and transaction.outcome else None

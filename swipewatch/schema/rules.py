@@ -1,0 +1,146 @@
+"""Rules, and the language that their conditions are written in."""
+
+from datetime import datetime
+from decimal import Decimal
+
+import strawberry
+
+from swipewatch.detect import rulebook
+from swipewatch.detect.source import Fault
+from swipewatch.domain import rules as domain
+from swipewatch.domain.filter import Dimension
+from swipewatch.domain.rules import RuleMode, TermKind
+from swipewatch.domain.transaction import Outcome
+from swipewatch.resolvers import rules
+from swipewatch.schema.fields import Info, Problem, described, serves
+from swipewatch.schema.filters import TransactionFilter, read_filter
+from swipewatch.schema.scalars import Count
+from swipewatch.schema.scopes import activity_of
+
+strawberry.enum(RuleMode, description="A rule in SHADOW records its hits and changes no outcome.")
+strawberry.enum(TermKind)
+
+
+@strawberry.type(description="Signs dropped, and by today's labels.")
+class StoppedAmounts:
+    currency: str
+    fraud_caught: Decimal
+    fraud_missed: Decimal
+    good_stopped: Decimal = described("Hits that are not labelled FRAUD.")
+
+
+@strawberry.type(description="How a rule did on the transactions decided since it was first saved.")
+class TrackRecord:
+    hit_count: Count
+    caught_count: Count = described("Hits that are labelled FRAUD.")
+    fraud_count: Count = described("Labelled FRAUD, hit or not.")
+    precision: float | None = described("caughtCount / hitCount. Null with no hits.")
+    recall: float | None = described("caughtCount / fraudCount. Null with no fraud.")
+    amounts: list[StoppedAmounts] = described("One for each currency with a hit or a fraud.")
+
+
+@strawberry.type(description="One version of a rule.")
+class Rule:
+    name: str
+    version: int
+    condition: str = described("As it was saved, but with each card number replaced by its `Card.id`.")
+    action: Outcome
+    mode: RuleMode
+    priority: int
+    saved_at: datetime
+    saved_by: str = described("A key's name.")
+    deleted: bool = described("This version took the rule away. Saving or restoring it brings it back.")
+    activity = activity_of(Dimension.RULE, lambda rule: rule.name)
+
+    @serves(list["Rule"], "The newest first. `through` is the newest that is wanted, for paging.")
+    @staticmethod
+    async def versions(
+        rule: strawberry.Parent[domain.Rule], info: Info, first: int = 50, through: int | None = None
+    ) -> list[domain.Rule]:
+        return await rules.versions(info.context, rule.name, first, through)
+
+    @serves(TrackRecord | None, "Its real hits, live and in shadow, in all its versions.")
+    @staticmethod
+    async def record(
+        rule: strawberry.Parent[domain.Rule], info: Info, where: TransactionFilter | None = None
+    ) -> domain.TrackRecord:
+        return await rules.track_record(info.context, rule.name, read_filter(where, info.context))
+
+
+@strawberry.type
+class RulePayload:
+    rule: Rule | None
+    errors: list[Problem]
+
+
+@strawberry.type(description="What is wrong with a condition, and where.")
+class ConditionProblem:
+    start: int = described("In Unicode characters, from 0.")
+    end: int = described("Exclusive.")
+    line: int = described("From 1.")
+    column: int = described("From 1.")
+
+    @strawberry.field
+    @staticmethod
+    def message(fault: strawberry.Parent[Fault]) -> str:
+        return fault.reason
+
+
+@strawberry.type(description="A word of the rule language.")
+class Term:
+    name: str
+    kind: TermKind
+    example: str = described("A use of it, to insert.")
+    description: str
+
+
+@strawberry.type
+class Query:
+    @serves(list[Rule], "The latest version of each, by name.")
+    async def rules(self, info: Info) -> list[domain.Rule]:
+        return await rules.rules(info.context)
+
+    @serves(Rule | None, "The latest version, even of a deleted rule.")
+    async def rule(self, info: Info, name: str) -> domain.Rule | None:
+        return next(iter(await rules.versions(info.context, name, 1)), None)
+
+    @serves(list[ConditionProblem], "The first problem that `saveRule` would find. Empty if there is none.")
+    async def check_condition(self, info: Info, condition: str) -> list[Fault]:
+        return await rules.faults(info.context, condition)
+
+    @serves(list[Term], "Every name, function and list that a condition can use.")
+    async def rule_language(self, info: Info) -> list[domain.Term]:
+        return await rules.vocabulary(info.context)
+
+
+@strawberry.type
+class Mutation:
+    @serves(
+        RulePayload,
+        "Creates the rule, or a new version of the one with this name. `mode` and `priority` stay as they "
+        "were if left out; a new rule starts in SHADOW, at 0.",
+    )
+    async def save_rule(
+        self,
+        info: Info,
+        name: str,
+        condition: str,
+        action: Outcome,
+        mode: RuleMode | None = None,
+        priority: int | None = None,
+    ) -> rules.RulePayload:
+        runtime, author = info.context.runtime, info.context.caller.name
+        return await rules.changing(
+            rulebook.save_rule(runtime.db, runtime.secret, author, name, condition, action, mode, priority)
+        )
+
+    @serves(RulePayload, "Saves an old version's condition, action, mode and priority as a new version.")
+    async def restore_rule(self, info: Info, name: str, version: int) -> rules.RulePayload:
+        runtime, author = info.context.runtime, info.context.caller.name
+        return await rules.changing(rulebook.restore_rule(runtime.db, runtime.secret, author, name, version))
+
+    @serves(RulePayload, "Takes the rule out of `rules`. Its versions stay, since decisions name them.")
+    async def delete_rule(self, info: Info, name: str) -> rules.RulePayload:
+        return await rules.changing(
+            rulebook.delete_rule(info.context.runtime.db, info.context.caller.name, name)
+        )
