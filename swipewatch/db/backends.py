@@ -15,8 +15,8 @@ class Backend(Protocol):
     def create(self, rollup: Rollup) -> list[str]:
         """These can run in a transaction."""
 
-    def drop(self, rollup: Rollup) -> list[str]:
-        """These can run in a transaction."""
+    def drop(self, rollup: Rollup) -> str:
+        """This can run in a transaction."""
 
     def refresh(self, rollup: Rollup, span: Span) -> list[str]: ...
 
@@ -36,8 +36,8 @@ class Stock:
             *_lookup_index(rollup),
         ]
 
-    def drop(self, rollup: Rollup) -> list[str]:
-        return [f"DROP TABLE IF EXISTS {rollup.name}"]
+    def drop(self, rollup: Rollup) -> str:
+        return f"DROP TABLE {rollup.name}"
 
     def refresh(self, rollup: Rollup, span: Span) -> list[str]:
         within = f"t.occurred_at >= {_literal(span.start)} AND t.occurred_at < {_literal(span.end)}"
@@ -83,8 +83,8 @@ class Timescale:
             *_lookup_index(rollup),
         ]
 
-    def drop(self, rollup: Rollup) -> list[str]:
-        return [f"DROP MATERIALIZED VIEW IF EXISTS {rollup.name} CASCADE"]
+    def drop(self, rollup: Rollup) -> str:
+        return f"DROP MATERIALIZED VIEW {rollup.name}"
 
     def refresh(self, rollup: Rollup, span: Span) -> list[str]:
         bounds = f"{_literal(span.start)}, {_literal(span.end)}"

@@ -71,14 +71,13 @@ def _build_rollups(connection: Connection, backend: Backend) -> None:
     changed = {
         rollup.name for rollup in ROLLUPS if built.get(rollup.name) != ";".join(backend.create(rollup))
     }
-    for rollup in ROLLUPS:
-        if changed.isdisjoint(rollup.lineage):
-            continue
-        if rollup.name in built and value(connection, "SELECT kept_from > 'epoch' FROM store"):
-            raise Refusal(
-                f"{rollup.name} can't be rebuilt: retention has dropped rows that only it remembers"
-            )
-        for statement in (*backend.drop(rollup), *backend.create(rollup)):
+    outdated = [rollup for rollup in ROLLUPS if not changed.isdisjoint(rollup.lineage)]
+    for rollup in reversed([rollup for rollup in outdated if rollup.name in built]):
+        if value(connection, "SELECT kept_from > 'epoch' FROM store"):
+            raise Refusal(f"{rollup.name} can't be rebuilt: it alone remembers rows that retention dropped")
+        connection.execute(backend.drop(rollup).encode())
+    for rollup in outdated:
+        for statement in backend.create(rollup):
             connection.execute(statement.encode())
         connection.execute(
             "INSERT INTO rollups VALUES (%s, %s) ON CONFLICT (name) DO UPDATE "

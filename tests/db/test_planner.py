@@ -50,23 +50,24 @@ def sources(statements):
     }
 
 
-@pytest.mark.parametrize(
-    ("arguments", "fields", "expected"),
-    [
-        ("", "metrics { count fraudCount }", {"totals_by_year", "fraud_by_day"}),
-        ("", "series(every: MONTH) { metrics { count } }", {"totals_by_day"}),
-        ("", "groups(by: [MERCHANT]) { nodes { metrics { amounts { max } } } }", {"merchants_by_year"}),
-        ("", "groups(by: [BIN], orderBy: APPROVAL_RATE) { nodes { key } }", {"bins_by_month"}),
-        ("", "groups(by: [NETWORK, STATUS]) { nodes { key } }", {"segments_by_month"}),
-        ("", "groups(by: [HOUR_OF_DAY]) { nodes { key } }", {"totals_by_hour"}),
-        ("", "metrics { merchantCount }", {"totals_by_year", "merchants_by_year"}),
-        ('timeZone: "Asia/Kolkata"', "series(every: DAY) { start }", {"totals_by_hour", "totals_by_minute"}),
-        ("", "metrics { cardCount }", {"totals_by_year", "transactions"}),
-    ],
-)
-async def test_the_coarsest_rollup_that_is_exact_answers(year, ask, statements, arguments, fields, expected):
-    await ask(f"{{ activity(where: {{{YEAR}}} {arguments}) {{ {fields} }} }}")
-    assert sources(statements) == expected
+PLANS = [
+    ("", "metrics { count fraudCount }", {"totals_by_year", "fraud_by_day"}),
+    ("", "series(every: MONTH) { metrics { count } }", {"totals_by_day"}),
+    ("", "groups(by: [MERCHANT]) { nodes { metrics { amounts { max } } } }", {"merchants_by_year"}),
+    ("", "groups(by: [BIN], orderBy: APPROVAL_RATE) { nodes { key } }", {"bins_by_month"}),
+    ("", "groups(by: [NETWORK, STATUS]) { nodes { key } }", {"segments_by_month"}),
+    ("", "groups(by: [HOUR_OF_DAY]) { nodes { key } }", {"totals_by_hour"}),
+    ("", "metrics { merchantCount }", {"totals_by_year", "merchants_by_year"}),
+    ('timeZone: "Asia/Kolkata"', "series(every: DAY) { start }", {"totals_by_hour", "totals_by_minute"}),
+    ("", "metrics { cardCount }", {"totals_by_year", "transactions"}),
+]
+
+
+async def test_the_coarsest_rollup_that_is_exact_answers(year, ask, statements):
+    for arguments, fields, expected in PLANS:
+        statements.clear()
+        await ask(f"{{ activity(where: {{{YEAR}}} {arguments}) {{ {fields} }} }}")
+        assert sources(statements) == expected, fields
 
 
 async def test_a_late_row_costs_only_its_own_minute_and_a_late_label_no_large_rollup(
@@ -107,28 +108,28 @@ async def test_only_the_selected_columns_are_fetched(year, ask, statements):
     assert "SELECT t.seq, t.occurred_at, t.amount FROM" in sql
 
 
-@pytest.mark.parametrize(
-    ("where", "index"),
-    [
-        ('merchant: ["Shop 7"]', "merchant"),
-        ('card: ["4000070000000000"]', "card"),
-        ('bin: ["400007"]', "bin"),
-        ('bin: ["40000700"]', "bin"),
-        ('bin: ["55"]', "bin"),
-        ('amount: {gte: "7", lte: "7"}', "amount"),
-        ('text: "bakery"', "words"),
-    ],
-)
-async def test_a_search_uses_its_index(year, ask, runtime, statements, where, index):
-    await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
-    sql, arguments = statements[-1]
-    async with runtime.db.connection() as connection, connection.transaction():
-        # On so few rows any plan is cheap. This leaves only plans that look the term up.
-        await connection.execute(
-            "ANALYZE transactions; SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off"
-        )
-        plan = "\n".join(row[0] for row in await connection.fetch(f"EXPLAIN {sql}", *arguments))
-    assert re.search(rf"Index Scan on \S*transactions_{index}\b", plan), plan
+SEARCHES = [
+    ('merchant: ["Shop 7"]', "merchant"),
+    ('card: ["4000070000000000"]', "card"),
+    ('bin: ["400007"]', "bin"),
+    ('bin: ["40000700"]', "bin"),
+    ('bin: ["55"]', "bin"),
+    ('amount: {gte: "7", lte: "7"}', "amount"),
+    ('text: "bakery"', "words"),
+]
+
+
+async def test_a_search_uses_its_index(year, ask, runtime, statements):
+    for where, index in SEARCHES:
+        await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
+        sql, arguments = statements[-1]
+        async with runtime.db.connection() as connection, connection.transaction():
+            # On so few rows any plan is cheap. This leaves only plans that look the term up.
+            await connection.execute(
+                "ANALYZE transactions; SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off"
+            )
+            plan = "\n".join(row[0] for row in await connection.fetch(f"EXPLAIN {sql}", *arguments))
+        assert re.search(rf"transactions_{index}\b.*(\n.*Disabled.*)?\n *Index Cond", plan), plan
 
 
 async def test_a_row_that_commits_during_a_refresh_is_not_lost(year, ask, record, runtime, monkeypatch):
