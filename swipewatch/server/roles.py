@@ -20,9 +20,10 @@ _FOR_ALL = _fields(
 
 # Reading what holds no identity. `Connection` and `Edge` stand for every type whose name ends so.
 _CLEAR = _fields(
-    Query="activity transaction card account merchant bin riskTable rules models model activeModel",
-    Subscription="activity",
-    Connection="nodes edges pageInfo",
+    Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
+        checkCondition ruleLanguage list lists model models activeModel""",
+    Subscription="activity alerts",
+    Connection="nodes edges pageInfo totalCount",
     Edge="node",
     PageInfo="hasNextPage hasPreviousPage",
     Activity="metrics series groups transactions",
@@ -32,13 +33,24 @@ _CLEAR = _fields(
     Point="start end metrics",
     Group="metrics activity merchant account bin category card",
     Transaction="""occurredAt receivedAt amount currency card account merchant category type location status
-        label labelledAt riskScore tags items""",
+        label labelledAt riskScore tags items decision alert""",
     Item="name amount",
     Card="bin network activity",
     Account="activity",
     Merchant="name activity",
     Bin="prefix activity",
     Category="id",
+    Decision="outcome score hits model",
+    RuleHit="rule",
+    Alert="id raisedAt state resolvedAt transaction",
+    Rule="name version action mode priority savedAt deleted activity versions record",
+    TrackRecord="hitCount caughtCount fraudCount precision recall amounts",
+    Backtest="hitCount caughtCount fraudCount precision recall amounts transactionCount days hits missed",
+    BacktestDay="start transactionCount hitCount caughtCount fraudCount",
+    StoppedAmounts="currency fraudCaught fraudMissed goodStopped",
+    ConditionProblem="start end line column message",
+    Term="name kind example description",
+    List="name savedAt size",
     RiskTable="baseRate entries scores",
     RiskEntry="count positiveCount risk smoothedRisk",
     RiskScore="score",
@@ -48,6 +60,10 @@ _CLEAR = _fields(
     ThresholdReport="""threshold precision recall truePositives falsePositives falseNegatives trueNegatives
         amounts""",
     ThresholdAmounts="currency fraudCaught fraudMissed goodStopped",
+    # A user's own feature may quote an attribute, so for ANONYMOUS the lists of these three are empty.
+    Reason="text feature weight",
+    FeatureImportance="feature share",
+    Feature="name description expression",
 )
 
 # Reading what may hold an identity. ANONYMOUS gets only those that `execution.anonymous` veils.
@@ -58,14 +74,19 @@ _IDENTIFYING = _fields(
     Transaction="id notes attributes latitude longitude",
     Card="id display",
     Account="id",
+    Connection="liveCursor",
+    Decision="reasons",
+    RuleHit="values",
+    Alert="cursor resolvedBy note",
+    Rule="condition savedBy",
+    List="savedBy items",
+    ListItem="value key addedAt expiresAt",
     RiskEntry="key",
     RiskScore="key",
     Query="trainings training",
     Training="id requestedAt state progress message model",
     Model="author",
     ModelReport="importance",
-    FeatureImportance="feature share",
-    Feature="name description expression",
 )
 
 _REVISING = _fields(
@@ -76,12 +97,17 @@ _REVISING = _fields(
 # INGEST can read nothing but the replies to its own writes, and no link leads it out of them.
 _RECORDING = _fields(
     Mutation="recordTransactions setTransactionStatus",
-    Receipt="transactionId state errors",
-    Transaction="id status label",
+    Receipt="transactionId state decision errors",
+    Transaction="id status label decision",
+    Decision="outcome",
 )
 
 _ANALYSING = _fields(
-    Mutation="trainModel activateModel deactivateModel rollBackModel",
+    Mutation="""saveRule restoreRule deleteRule saveList addListItems removeListItems deleteList dismissAlerts
+        trainModel activateModel deactivateModel rollBackModel""",
+    RulePayload="rule errors",
+    ListPayload="list errors",
+    DismissalPayload="dismissedCount errors",
     TrainingPayload="training errors",
     ModelPayload="model errors",
 )

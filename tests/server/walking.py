@@ -36,7 +36,7 @@ def reachable(role):
 
 
 def everything(role, type_, name, arguments, above=()):
-    """The field, with all below it that the role may select. `arguments(coordinate, name)` fills required ones.
+    """The field, with all below it that the role may select. `arguments` fills in the required ones.
 
     A type that recurs ends the descent, and so does a second `Activity` of any kind.
     """

@@ -6,6 +6,7 @@ input field, dimension or name in a condition that is not listed here.
 
 from collections.abc import Awaitable, Callable
 from copy import copy
+from functools import lru_cache
 from inspect import isawaitable
 from typing import Any
 
@@ -16,6 +17,7 @@ from swipewatch.domain import conditions
 from swipewatch.domain.filter import Dimension
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import Kind
+from swipewatch.domain.secret import Secret
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.pseudonyms import pseudonyms
 from swipewatch.server.execution.binding import Bind, Fixed, Resolve, default_arguments
@@ -52,20 +54,21 @@ def _group_key(context: Context, group: Any, key: tuple[str | None, ...]) -> lis
 
 
 def _shown_condition(context: Context, _: object, text: str) -> str:
-    # A comment may name anyone.
-    return (
-        text
-        if "#" not in text and _is_clear(parse_condition(text, context.runtime.secret).expression)
-        else HIDDEN
-    )
+    return text if _may_show(text, context.runtime.secret) else HIDDEN
 
 
 def _window_values(context: Context, _: object, values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        text: value
-        for text, value in values.items()
-        if _shown_condition(context, _, f"({text}) > 0") != HIDDEN
-    }
+    return {text: value for text, value in values.items() if _may_show(f"{text} > 0", context.runtime.secret)}
+
+
+@lru_cache(maxsize=1024)
+def _may_show(condition: str, secret: Secret) -> bool:
+    # A comment may name anyone.
+    return "#" not in condition and _is_clear(parse_condition(condition, secret).expression)
+
+
+def _always(value: object, *coordinates: str) -> dict[str, Callable[[Context, Any], Any]]:
+    return dict.fromkeys(coordinates, lambda _, __: value)
 
 
 VEILS: dict[str, Veil] = {
@@ -79,14 +82,16 @@ VEILS: dict[str, Veil] = {
     "Rule.condition": _shown_condition,
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
+    **dict.fromkeys(["Alert.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
+    "Alert.resolvedBy": lambda *_: HIDDEN,
 }
 # These are answered with no look at the true value.
 STAND_INS: dict[str, Callable[[Context, Any], Any]] = {
     "Account.name": lambda context, account: pseudonyms(context.runtime).account_name(account),
-    **dict.fromkeys(
-        ["Transaction.notes", "Transaction.attributes", "Transaction.latitude", "Transaction.longitude"],
-        lambda _, __: None,
-    ),
+    **_always(None, "Transaction.notes", "Transaction.attributes", "Alert.note"),
+    **_always(None, "Transaction.latitude", "Transaction.longitude"),
+    **_always((), "Decision.reasons", "ModelReport.importance"),
+    **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author"),
 }
 
 # What goes in. Each gate takes the context and a value that is not null, and gives the value to use.
@@ -158,7 +163,13 @@ GATES: dict[str, Gate] = {
     "condition": _condition,
     **dict.fromkeys(
         [
-            *("Query.merchant.name", "Query.bin.prefix", "Query.model.id"),
+            *("Query.merchant.name", "Query.bin.prefix", "Query.model.id", "Query.alert.id"),
+            *(
+                "Query.rule.name",
+                "Query.list.name",
+                "Query.checkCondition.condition",
+                "Rule.versions.through",
+            ),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "merchant", "bin", "network", "category", "type", "location", "currency"),

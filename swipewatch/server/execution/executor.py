@@ -46,8 +46,8 @@ from swipewatch.server.execution.plan import Guard, Planner, Selection
 from swipewatch.server.execution.run import Run
 
 _RULES = (*specified_rules, MaybeNullValidationRule)
-# The weight of the operations that are kept, in tokens and planned fields: each is about 600 bytes.
-_CACHE_WEIGHT = 60_000
+# The weight of the operations that are kept, in tokens and planned fields: each is about a kilobyte.
+_CACHE_WEIGHT = 40_000
 _SWITCHED_PLANS = 4  # Kept for each operation: one for each setting of its @skip and @include.
 
 
@@ -168,8 +168,8 @@ class Executor:
             )
         except Refusal as refusal:
             raise RequestError([refused(refusal)]) from None
-        # A document that may hold a card number is not kept.
-        if mask_digits(document) == document:
+        # A document that may hold a card number is not kept, nor one that would push out many others.
+        if operation.weight <= _CACHE_WEIGHT // 4 and mask_digits(document) == document:
             self._prepared[key] = operation
         return operation
 
