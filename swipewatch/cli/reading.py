@@ -15,7 +15,7 @@ from swipewatch.ingest.files.identity import IDENTIFYING
 from swipewatch.ingest.files.importing import Summary
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.reading import Reading
-from swipewatch.ingest.validate import _currency as read_currency
+from swipewatch.ingest.validate import read_currency
 
 
 @Parameter(name="*", group="Reading")

@@ -15,10 +15,14 @@ from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.domain.words import searchable
-from swipewatch.ingest.validate import Rejection, read_attributes, read_note
-from swipewatch.ingest.validate import _currency as read_currency
-from swipewatch.ingest.validate import _id as read_id
-from swipewatch.ingest.validate import _name as read_name
+from swipewatch.ingest.validate import (
+    Rejection,
+    read_attributes,
+    read_currency,
+    read_id,
+    read_name,
+    read_note,
+)
 
 T = TypeVar("T")
 Values = Mapping[str, Any]  # By field, as in the API.

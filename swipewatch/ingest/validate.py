@@ -59,7 +59,7 @@ class Validator:
                 problems.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
                 return None
 
-        id = read("id", _id, sent.id)
+        id = read("id", read_id, sent.id)
         occurred_at = read("occurredAt", to_instant, sent.occurred_at)
         amount = read("amount", money.to_amount, sent.amount)
         t = Transaction(latitude=sent.latitude, longitude=sent.longitude, risk_score=sent.risk_score)
@@ -150,43 +150,43 @@ def _json(value: object, own: str | None, depth: int) -> Any:
     return value
 
 
-def _name(value: str | int) -> str | None:
+def read_name(value: str | int) -> str | None:
     """Outer spaces are dropped, and a blank is a missing value."""
     return read_text(str(value)).strip() or None
 
 
-def _id(value: str | int) -> str:
-    if (id := _name(value)) is None:
+def read_id(value: str | int) -> str:
+    if (id := read_name(value)) is None:
         raise Refusal("is empty")
     return id
 
 
 def _capitals(value: str) -> str | None:
-    return _name(value.upper())
+    return read_name(value.upper())
 
 
-def _currency(value: str) -> str | None:
+def read_currency(value: str) -> str | None:
     if (code := _capitals(value)) and not _CURRENCY.fullmatch(code):
         raise Refusal("must be three letters (ISO 4217), such as USD")
     return code
 
 
 def _bin(value: str) -> str | None:
-    if (digits := _name(value)) and not _BIN.fullmatch(digits):
+    if (digits := read_name(value)) and not _BIN.fullmatch(digits):
         raise Refusal("must be six to eight digits")
     return digits
 
 
 _NAMES: tuple[tuple[str, Callable[[Any], str | None]], ...] = (
-    ("currency", _currency),
-    ("card", _name),
+    ("currency", read_currency),
+    ("card", read_name),
     ("bin", _bin),
     ("network", _capitals),
-    ("account", _name),
-    ("merchant", _name),
-    ("category", _name),
-    ("type", _name),
-    ("location", _name),
+    ("account", read_name),
+    ("merchant", read_name),
+    ("category", read_name),
+    ("type", read_name),
+    ("location", read_name),
 )
 
 
@@ -205,7 +205,7 @@ def _out_of_range(t: Transaction) -> list[Problem]:
 
 def _tags(tags: list[str], own: str | None) -> list[str] | None:
     _check_count(tags, MAX_TAGS)
-    return list(dict.fromkeys(cards.mask_numbers(tag, own) for tag in map(_name, tags) if tag)) or None
+    return list(dict.fromkeys(cards.mask_numbers(tag, own) for tag in map(read_name, tags) if tag)) or None
 
 
 def _items(items: list[ItemInput], own: str | None) -> list[dict[str, str]]:

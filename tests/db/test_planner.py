@@ -119,17 +119,18 @@ SEARCHES = [
 ]
 
 
-async def test_a_search_uses_its_index(year, ask, runtime, statements):
+async def test_a_search_uses_its_index(ask, runtime, settings, statements):
+    rows = [
+        draft(settings, amount=index, merchant=f"Shop {index % 999}", card=f"4{index % 999:05}0000000000")
+        for index in range(5000)
+    ]
+    await runtime.writer.load(rows)
+    await runtime.db.fetch("VACUUM ANALYZE transactions")
     for where, index in SEARCHES:
         await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
         sql, arguments = statements[-1]
-        async with runtime.db.connection() as connection, connection.transaction():
-            # On so few rows any plan is cheap. This leaves only plans that look the term up.
-            await connection.execute(
-                "ANALYZE transactions; SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off"
-            )
-            plan = "\n".join(row[0] for row in await connection.fetch(f"EXPLAIN {sql}", *arguments))
-        assert re.search(rf"transactions_{index}\b.*(\n.*Disabled.*)?\n *Index Cond", plan), plan
+        plan = "\n".join(row[0] for row in await runtime.db.fetch(f"EXPLAIN {sql}", *arguments))
+        assert f"transactions_{index} " in plan, plan
 
 
 async def test_a_row_that_commits_during_a_refresh_is_not_lost(year, ask, record, runtime, monkeypatch):

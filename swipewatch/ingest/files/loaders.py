@@ -23,8 +23,7 @@ from swipewatch.ingest import enrichment, writer
 from swipewatch.ingest.files.identity import Namer, Predecessors, Tally, purchase, rename
 from swipewatch.ingest.files.reading import Part, Reading
 from swipewatch.ingest.revisions import apply_labels
-from swipewatch.ingest.validate import Draft, Rejection, Validator, read_note
-from swipewatch.ingest.validate import _id as read_id
+from swipewatch.ingest.validate import Draft, Rejection, Validator, read_id, read_note
 from swipewatch.settings import Settings
 
 R = TypeVar("R")
