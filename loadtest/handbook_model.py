@@ -1,0 +1,118 @@
+"""The Fraud Detection Handbook's protocol, through `swipewatch import`, `train` and `score`.
+
+    python -m loadtest.handbook_model path/to/handbook.parquet
+
+The data and the protocol are those of Le Borgne, Siblini, Lebichot and Bontempi. A label is known 7 days
+after its transaction. A fold trains on 7 days, skips 7, and tests on the next 7.
+"""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cyclopts
+import numpy as np
+import polars as pl
+
+from loadtest.report import print_table, progress
+from loadtest.stores import PROGRAM
+from swipewatch.detect.model.evaluation import Outcomes
+
+WEEK = timedelta(days=7)
+TEST_FOLDS = [date(2018, 7, 25) + WEEK * fold for fold in range(4)]
+# These end before the first test fold begins. Choose features and settings on them alone.
+TUNING_FOLDS = [date(2018, 5, 30) + WEEK * fold for fold in range(6)]
+BOOKS_BEST = (0.879, 0.687, 0.305)
+NEEDED = (0.879, 0.72, 0.305)
+
+_COLUMNS = {
+    "id": "TRANSACTION_ID",
+    "occurredAt": "TX_DATETIME",
+    "card": "CUSTOMER_ID",
+    "merchant": "TERMINAL_ID",
+    "amount": "TX_AMOUNT",
+    "label": "TX_FRAUD",
+}
+
+
+def main(file: Path, /, *, tuning: bool = False, folder: Path | None = None) -> int:
+    """Exits with 1 if a mean falls short.
+
+    Args:
+        file: The book's simulated transactions, joined into one Parquet file.
+        tuning: Run the weeks before 2018-07-25 in place of the test folds.
+        folder: A data folder to keep, so that the next run needs no import.
+    """
+    with TemporaryDirectory() as scratch:
+        data = folder or Path(scratch, "data")
+        # No setting is inherited: a benchmark must never write to a store in real use.
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("SWIPEWATCH_")
+        }
+
+        def run(*arguments: object) -> bytes:
+            command = [str(word) for word in (PROGRAM, *arguments)]
+            return subprocess.check_output(command, env=environment | {"SWIPEWATCH_DATA_DIR": str(data)})
+
+        if not data.exists():
+            with progress("Importing"):
+                maps = (f"--map={field}={column}" for field, column in _COLUMNS.items())
+                run("import", file, "--label-delay=7d", *maps)
+        truth = pl.read_parquet(file).select(**_COLUMNS).with_columns(day=pl.col("occurredAt").dt.date())
+        folds = {start: _fold(run, truth, start) for start in (TUNING_FOLDS if tuning else TEST_FOLDS)}
+
+    means = np.mean([figures[:3] for figures in folds.values()], axis=0)
+    print_table(
+        [
+            "training from",
+            "ROC AUC",
+            "average precision",
+            "card precision at 100",
+            "rows",
+            "frauds",
+            "train, s",
+        ],
+        [
+            *([start, *figures] for start, figures in folds.items()),
+            ["mean", *means.tolist(), "", "", ""],
+            ["the book's best", *BOOKS_BEST, "", "", ""],
+        ],
+    )
+    return int((means < NEEDED).any())
+
+
+def _fold(run: Callable[..., bytes], truth: pl.DataFrame, start: date) -> list[float]:
+    with progress(f"Fold from {start}"):
+        began = time.perf_counter()
+        run("train", f"--from={start}", f"--to={start + WEEK}")
+        seconds = time.perf_counter() - began
+        scores = pl.read_csv(run("score", f"--from={start + 2 * WEEK}", f"--to={start + 3 * WEEK}"))
+    day = pl.col("day")
+    first_frauds = truth.filter(day >= start, label=1).group_by("card").agg(first=day.min())
+    # A card is left out once a fraud on it is known, since a bank would have blocked it.
+    tested = (
+        truth.filter(day.is_between(start + 2 * WEEK, start + 3 * WEEK, closed="left"))
+        .join(first_frauds, on="card", how="left", maintain_order="left")
+        .filter((pl.col("first") + WEEK >= day).fill_null(True))
+        .join(scores, on="id", how="left", maintain_order="left", validate="1:1")
+    )
+    assert not tested["score"].has_nulls(), "a transaction was not scored"
+    columns = tested.select("score", pl.col("label") == 1, day.cast(pl.Int64), "card", "amount")
+    outcomes = Outcomes(*(column.to_numpy() for column in columns), np.full(len(tested), "USD"))
+    precision = outcomes.card_precision(100) or 0
+    return [
+        outcomes.roc_auc(),
+        outcomes.average_precision(),
+        precision,
+        len(tested),
+        int(outcomes.fraud.sum()),
+        seconds,
+    ]
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,85 @@
+"""`swipewatch train`, `swipewatch score` and `swipewatch export features`."""
+
+import csv
+import sys
+from datetime import UTC, datetime
+from typing import Annotated
+
+from cyclopts import Parameter
+from rich.console import Console
+from rich.progress import Progress
+
+from swipewatch.cli.store import ready_runtime
+from swipewatch.detect.model import offline
+from swipewatch.domain.models import Model
+from swipewatch.domain.time import EARLIEST, LATEST, Span
+from swipewatch.resolvers.models import read_recipe
+
+From = Annotated[datetime | None, Parameter(name="--from")]
+Features = Annotated[tuple[str, ...], Parameter(name="--feature")]
+
+_SHOWN_FEATURES = 5
+
+
+async def train(
+    *, start: From = None, to: datetime | None = None, features: Features = (), inactive: bool = False
+) -> int:
+    """Fit a model on the stored labels, test it on the last of its days, and make it the active one.
+
+    Args:
+        start: The first moment to learn from, in UTC unless it has an offset. Default: 90 days before --to.
+        to: Exclusive. Default: the end of the day of the latest fraud that is at least 7 days old.
+        features: A number or a condition in the rule language, to learn from beside the built-in features.
+        inactive: Keep the model, and don't activate it.
+    """
+    from swipewatch.detect.model import training
+
+    recipe = read_recipe("command line", _utc(start), _utc(to), list(features), activate=not inactive)
+    async with ready_runtime() as runtime:
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("counting labels", total=1)
+
+            async def progress(share: float, stage: str) -> None:
+                bar.update(task, completed=share, description=stage)
+
+            model = await training.train(runtime.db, recipe, progress)
+    print(_summary(model))
+    return 0 if model.report.beats_chance else 1
+
+
+async def score(*, start: From = None, to: datetime | None = None, model: int | None = None) -> None:
+    """Print CSV of id,score: each stored transaction's chance of fraud, from 0 to 100, with no hindsight.
+
+    Args:
+        start: Inclusive, in UTC unless it has an offset.
+        to: Exclusive.
+        model: A model's id. Default: the active one.
+    """
+    async with ready_runtime() as runtime:
+        scorer = await offline.scorer(runtime.db, model)
+        output = csv.writer(sys.stdout, lineterminator="\n")
+        output.writerow(["id", "score"])
+        async for frame in offline.scores(runtime.db, scorer, _span(start, to)):
+            output.writerows(frame.iter_rows())
+
+
+def _utc(moment: datetime | None) -> datetime | None:
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def _span(start: datetime | None, end: datetime | None) -> Span:
+    return Span(_utc(start) or EARLIEST, _utc(end) or LATEST)
+
+
+def _summary(model: Model) -> str:
+    report, ranked = model.report, sorted(model.importance, key=lambda each: -each.share)
+    return "\n".join(
+        [
+            f"Learned from {model.transaction_count:,} transactions, {model.fraud_count:,} of them fraud, "
+            f"from {model.start:%F} to {model.end:%F}.",
+            f"On the days from {report.held_out_from:%F}, held out: ROC AUC {report.roc_auc:.3f}, "
+            f"average precision {report.average_precision:.3f}.",
+            *(f"{each.share:5.0%}  {each.feature.description}" for each in ranked[:_SHOWN_FEATURES]),
+            f"The result: {model.verdict}.",
+        ]
+    )

@@ -1,0 +1,48 @@
+"""Scores and features of stored transactions, as they stood when each occurred."""
+
+from collections.abc import AsyncIterator, Sequence
+
+import polars as pl
+
+from swipewatch.db.database import Database
+from swipewatch.detect.history import scan
+from swipewatch.detect.model.active import Scorer, active_scorer
+from swipewatch.detect.model.features import matrix_of, read
+from swipewatch.domain import conditions as c
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.models import Feature
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import Span
+
+_ID = c.Field("id")
+_TEXTS = [c.Field(name) for name in ("id", "card", "account", "merchant", "currency", "label")]
+
+
+async def scorer(db: Database, id: int | None) -> Scorer:
+    """With no id, the active model's."""
+    async with db.connection() as connection:
+        if found := await active_scorer(connection, id):
+            return found
+    raise Refusal("no model is active: run `swipewatch train`" if id is None else f"there is no model {id}")
+
+
+async def scores(db: Database, scorer: Scorer, span: Span) -> AsyncIterator[pl.DataFrame]:
+    async for table in scan(db, [_ID, *scorer.inputs], Filter(span)):
+        ids = pl.Series(table[_ID].tolist(), dtype=pl.String)
+        yield pl.DataFrame({"id": ids, "score": scorer.score(matrix_of(table, scorer.inputs))})
+
+
+def feature_schema(features: Sequence[Feature]) -> pl.Schema:
+    texts = {field.name: pl.String() for field in _TEXTS}
+    return pl.Schema(
+        {"occurredAt": pl.Datetime("us", "UTC"), **texts} | {f.name: pl.Float64() for f in features}
+    )
+
+
+async def feature_frames(
+    db: Database, features: Sequence[Feature], span: Span
+) -> AsyncIterator[pl.DataFrame]:
+    inputs = [read(feature.expression) for feature in features]
+    async for table in scan(db, [*_TEXTS, *inputs], Filter(span)):
+        columns = [table.time, *(table[field].tolist() for field in _TEXTS), *matrix_of(table, inputs).T]
+        yield pl.DataFrame(columns, feature_schema(features), orient="col", nan_to_null=True)
