@@ -1,5 +1,6 @@
 """Servers under test, as real processes on loopback."""
 
+import resource
 import socket
 import subprocess
 import threading
@@ -13,6 +14,8 @@ import httpx
 import psutil
 
 from loadtest.stores import PROGRAM, Store
+
+LIMIT_MEGABYTES = 500
 
 _START_SECONDS = 120
 
@@ -83,6 +86,12 @@ def started(command: Sequence[str], environment: Mapping[str, str], port: int, k
         finally:
             done.set()
             child.terminate()
+
+
+def children_cpu_seconds() -> float:
+    """Of the programs that this one has run to their end."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def free_port() -> int:

@@ -1,5 +1,6 @@
 """Simulated stores to measure on. Each is built once, outside the repo, and reused."""
 
+import asyncio
 import os
 import secrets
 import subprocess
@@ -20,12 +21,24 @@ from psycopg.sql import SQL, Identifier
 
 from loadtest.report import progress
 from swipewatch.cli.store import ready_settings
+from swipewatch.db.database import Database
+from swipewatch.db.refresh import refresh_all
+from swipewatch.db.writing import writing
 from swipewatch.domain.time import Span
 from swipewatch.settings import Settings
 from swipewatch.simulator.simulation import Simulation
 
 PROGRAM = Path(sys.executable).with_name("swipewatch")
 DAYS = 365
+
+_FORGET = """
+    WITH gone AS (DELETE FROM transactions WHERE occurred_at >= $1 RETURNING id, occurred_at),
+    ids AS (DELETE FROM ledger WHERE id IN (SELECT id FROM gone)),
+    statuses AS (DELETE FROM status_changes WHERE occurred_at >= $1),
+    labels AS (DELETE FROM label_changes WHERE occurred_at >= $1),
+    alerted AS (DELETE FROM alerts WHERE occurred_at >= $1)
+    SELECT DISTINCT date_trunc('minute', occurred_at) FROM gone
+"""
 
 
 @Parameter(name="*")
@@ -53,6 +66,9 @@ class Choice:
         )
 
 
+DEFAULT_CHOICE = Choice()
+
+
 @dataclass(frozen=True)
 class Store:
     settings: Settings
@@ -77,7 +93,7 @@ class Store:
     def describe(self) -> str:
         [(version,)] = self.sql("SHOW server_version")
         extension = self.sql("SELECT extversion FROM pg_extension WHERE extname = 'timescaledb'")
-        [(rows,)] = self.sql("SELECT arrivals FROM store")
+        [(rows,)] = self.sql("SELECT sum(count)::bigint FROM totals_by_day")
         return ", ".join(
             [
                 f"{rows:,} rows, {self.simulation.cards:,} cards, {self.simulation.merchants:,} merchants",
@@ -108,6 +124,31 @@ def open_store(choice: Choice) -> Iterator[Store]:
             _fill(store, choice.home)
             record.write_bytes(msgspec.json.encode(built))
         yield store
+
+
+@contextmanager
+def restoring(store: Store) -> Iterator[None]:
+    """Takes back the transactions sent inside, and any that a killed run left, so that runs can be compared.
+
+    Servers keep recent history in memory: start and stop them inside.
+    """
+    asyncio.run(_forget_traffic(store))
+    try:
+        yield
+    finally:
+        asyncio.run(_forget_traffic(store))
+
+
+async def _forget_traffic(store: Store) -> None:
+    async with Database.open(store.settings) as db:
+        async with writing(db) as write:
+            await write.connection.execute("SET LOCAL statement_timeout = 0")
+            minutes = await write.connection.fetch(_FORGET, store.year.end)
+            write.touched(minute for (minute,) in minutes)
+        await refresh_all(db)
+    if minutes:
+        with progress("Taking back the transactions that were sent"):
+            store.sql("VACUUM (INDEX_CLEANUP ON) transactions, ledger, alerts")
 
 
 def _settings(choice: Choice) -> Settings:
