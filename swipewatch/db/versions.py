@@ -14,7 +14,7 @@ Pin = tuple[Dimension, str | None]
 # recovery from files, or a failover, the postmaster is one that started at another time.
 _CHANGES = """
     SELECT epoch, version, arrivals,
-        CASE WHEN version > since THEN 0 END,
+        CASE WHEN version > since THEN (SELECT max(seq) FROM alerts) END,
         CASE WHEN version > since THEN topics END,
         CASE WHEN version > since THEN ARRAY(
             SELECT (day, d.version) FROM day_versions AS d WHERE d.version > since ORDER BY d.version
@@ -29,7 +29,8 @@ _MOST_ALERTS = 2_000
 _PINS = f"""
     SELECT t.* FROM (SELECT * FROM alerts WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT {_MOST_ALERTS}) AS a
     LEFT JOIN LATERAL (
-        SELECT card, account, merchant FROM transactions WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
+        SELECT card, account, merchant FROM transactions
+        WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
     ) AS t ON true
 """
 _BACKLOG = "SELECT date_part('epoch', now() - horizon), (SELECT count(*) FROM stale) FROM store"

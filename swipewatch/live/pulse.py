@@ -117,7 +117,7 @@ class Pulse:
 
     async def _hear(self) -> None:
         async with self._link.redis.pubsub(ignore_subscribe_messages=True) as channel:
-            await channel.subscribe(_CHANNEL)
+            await asyncio.wait_for(channel.subscribe(_CHANNEL), RETRY_SECONDS)
             while self._link.up and self.listeners:
                 message = await channel.get_message(timeout=RETRY_SECONDS)
                 if message and message["data"] == self._versions.epoch.encode():

@@ -52,7 +52,7 @@ class Shelf:
         """Empty if Redis has nothing to give."""
         if not self._link.up:
             return b""
-        found = asyncio.get_running_loop().create_future()
+        found: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._reads.append((key, found))
         self._to_read.set()
         return await found

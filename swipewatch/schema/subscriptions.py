@@ -2,20 +2,28 @@
 
 import strawberry
 
-from swipewatch.resolvers import activity
+from swipewatch.resolvers import activity as answer
+from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.schema.activity import Activity
-from swipewatch.schema.fields import Info
-from swipewatch.schema.filters import TransactionFilter
+from swipewatch.schema.alerts import Alert
+from swipewatch.schema.fields import Info, serves
+from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.scopes import read_activity
 
 
 @strawberry.type
 class Subscription:
-    @strawberry.subscription(
-        graphql_type=Activity,
-        description="The current answer, then a new one whenever it changes, at most once a second.",
+    @serves(
+        Alert,
+        "Each alert once. With `after` (an `Alert.cursor`), first all that came after it; without, from now.",
     )
+    def alerts(
+        self, info: Info, where: TransactionFilter | None = None, after: str | None = None
+    ) -> AlertStream:
+        return AlertStream(read_filter(where, info.context), after)
+
+    @serves(Activity, "The current answer, then a new one whenever it changes, at most once a second.")
     def activity(
         self, info: Info, where: TransactionFilter | None = None, time_zone: str = "UTC"
-    ) -> activity.Activity:
+    ) -> answer.Activity:
         return read_activity(info.context, where, time_zone)

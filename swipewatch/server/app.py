@@ -4,14 +4,12 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
 from swipewatch.db.backends import backend
@@ -29,34 +27,37 @@ from swipewatch.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def create_app(settings: Settings) -> Starlette:
-    """The database must be migrated already."""
-    routes = [
-        Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
-        WebSocketRoute("/graphql", _GraphQL()),
-        Route("/ingest", _Endpoint(ingest), methods=["POST"]),
-        Route("/healthz", _Endpoint(health.alive), methods=["GET"]),
-        Route("/readyz", _Endpoint(health.ready), methods=["GET"]),
-        Route("/metrics", _Endpoint(health.metrics), methods=["GET"]),
-        Route("/{path:path}", pages.file_or_console),
-    ]
-    return Starlette(routes=routes, middleware=_cors(settings), lifespan=partial(_lifespan, settings))
+class App:
+    """`asgi` is what a server runs. The database must be migrated already."""
 
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._subscriptions: Subscriptions | None = None
+        routes = [
+            Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
+            WebSocketRoute("/graphql", _GraphQL()),
+            Route("/ingest", _Endpoint(ingest), methods=["POST"]),
+            Route("/healthz", _Endpoint(health.alive), methods=["GET"]),
+            Route("/readyz", _Endpoint(health.ready), methods=["GET"]),
+            Route("/metrics", _Endpoint(health.metrics), methods=["GET"]),
+            Route("/{path:path}", pages.file_or_console),
+        ]
+        # A bare router: the endpoints answer their own failures, so no layer need wrap every reply.
+        self.asgi = Router(routes, lifespan=self._lifespan, middleware=_cors(settings))
 
-def end_streams(app: Starlette) -> None:
-    """For when the server begins to drain."""
-    if subscriptions := getattr(app.state, "subscriptions", None):
-        subscriptions.stop()
+    def end_streams(self) -> None:
+        """For when the server begins to drain."""
+        if self._subscriptions:
+            self._subscriptions.stop()
 
-
-@asynccontextmanager
-async def _lifespan(settings: Settings, app: Starlette) -> AsyncIterator[dict[str, Any]]:
-    async with open_runtime(settings) as runtime:
-        worker = Worker(runtime)
-        subscriptions = app.state.subscriptions = Subscriptions(worker)
-        async with running_jobs(worker, subscriptions):
-            log.info("Serving from %s", backend(runtime.db.timescale).name)
-            yield {"worker": worker, "subscriptions": subscriptions}
+    @asynccontextmanager
+    async def _lifespan(self, _: object) -> AsyncIterator[dict[str, Any]]:
+        async with open_runtime(self._settings) as runtime:
+            worker = Worker(runtime)
+            self._subscriptions = Subscriptions(worker)
+            async with running_jobs(worker, self._subscriptions):
+                log.info("Serving from %s", backend(runtime.db.timescale).name)
+                yield {"worker": worker, "subscriptions": self._subscriptions}
 
 
 def _cors(settings: Settings) -> list[Middleware]:

@@ -74,20 +74,16 @@ class Exchange:
         return bearer(self.headers.get(b"authorization", b"").decode("latin-1"))
 
     async def body(self, limit: int, room: Capacity) -> bytes:
-        """The whole body. One that comes in parts takes up `room` until the exchange is over."""
-        parts, size = [], 0
+        parts = []
         if int(self.headers.get(b"content-length", limit)) <= _SMALL_BYTES:
             parts.append(await self._part())
         if self._unread:
-            async for part in self.parts(limit):
-                room.take(len(part))
-                size += len(part)
-                self._held = room, size
-                parts.append(part)
+            parts += [part async for part in self.parts(limit, room, limit)]
         return b"".join(parts)
 
-    async def parts(self, limit: int) -> AsyncIterator[bytes]:
-        size, promised = 0, int(self.headers.get(b"content-length", 0))
+    async def parts(self, limit: int, room: Capacity, kept: int) -> AsyncIterator[bytes]:
+        """What the caller keeps of them, `kept` bytes at most, takes up `room` until the exchange is over."""
+        size, held, promised = 0, 0, int(self.headers.get(b"content-length", 0))
         while self._unread and max(size, promised) <= limit:
             try:
                 async with asyncio.timeout(SILENCE_SECONDS):
@@ -97,10 +93,13 @@ class Exchange:
                     f"the body stalled for {SILENCE_SECONDS} seconds", code="SLOW_REQUEST"
                 ) from None
             size += len(part)
+            room.take(min(size, kept) - held)
+            held = min(size, kept)
+            self._held = room, held
             if size <= limit:
                 yield part
         if max(size, promised) > limit:
-            raise Refusal(f"the body is over the limit of {limit // 2**20} MiB: split it", code="TOO_LARGE")
+            raise Refusal(f"the body is over the limit of {limit // 2**20:,} MiB: split it", code="TOO_LARGE")
 
     async def while_present(self, work: Awaitable[T]) -> T:
         """Cancels `work`, and so its SQL, if the client leaves. Quick work isn't worth a task to watch it."""

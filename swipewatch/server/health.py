@@ -35,7 +35,7 @@ async def metrics(worker: Worker, exchange: Exchange) -> None:
         GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", marks),
         GaugeMetricFamily("swipewatch_redis_up", "Whether Redis answers.", worker.link.up),
     ]
-    counted = MultiProcessCollector(None) if METRICS_FOLDER in os.environ else REGISTRY
+    counted = MultiProcessCollector(None) if METRICS_FOLDER in os.environ else REGISTRY  # type: ignore[no-untyped-call]
     exchange.media_type = CONTENT_TYPE_PLAIN_0_0_4.encode()
     await exchange.reply(200, generate_latest(_Collected([*counted.collect(), *now])))
 

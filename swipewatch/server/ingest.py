@@ -9,7 +9,7 @@ import msgspec
 
 from swipewatch.domain.caller import Role
 from swipewatch.domain.problems import Problem, Refusal
-from swipewatch.domain.transaction import Receipt, TransactionInput
+from swipewatch.domain.transaction import Receipt, Transaction, TransactionInput
 from swipewatch.ingest.ndjson import parse_line
 from swipewatch.ingest.validate import Rejection
 from swipewatch.live.metrics import REQUESTS
@@ -19,6 +19,7 @@ from swipewatch.server.roles import require
 from swipewatch.server.worker import Worker
 
 MAX_BODY_BYTES = 2**30
+MAX_LINES = 2_000_000
 MAX_LINE_BYTES = 2**20
 BATCH_LINES = 1_000
 NDJSON = b"application/x-ndjson"
@@ -40,7 +41,7 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
     if exchange.headers.get(b"content-encoding", b"identity") != b"identity":
         raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
-        async for lines in _batches(exchange):
+        async for lines in _batches(worker, exchange):
             recorded = await record(worker.runtime, [read_line(line) for line in lines])
             worker.pulse.announce()
             receipts.write(_encode_lines([shown(receipt, role) for receipt in recorded]))
@@ -53,18 +54,25 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
     _observe(perf_counter() - began)
 
 
-async def _batches(exchange: Exchange) -> AsyncIterator[list[bytes]]:
+async def _batches(worker: Worker, exchange: Exchange) -> AsyncIterator[list[bytes]]:
     """The lines that aren't blank. Of one that is too long, only enough is kept to show it."""
     batch: list[bytes] = []
-    size, rest = 0, b""
-    async for part in exchange.parts(MAX_BODY_BYTES):
+    size, count, rest = 0, 0, b""
+    # A body of unknown length may be a live feed, whose lines mustn't wait for a full batch.
+    feed = b"content-length" not in exchange.headers
+    async for part in exchange.parts(MAX_BODY_BYTES, worker.bodies, _BATCH_BYTES + MAX_LINE_BYTES):
         *lines, rest = (rest[: MAX_LINE_BYTES + 1] + part).split(b"\n")
+        if (count := count + len(lines)) > MAX_LINES:
+            raise Refusal(f"the body is over the limit of {MAX_LINES:,} lines: split it", code="TOO_LARGE")
         for line in filter(_counts, lines):
             batch.append(line)
             size += len(line)
             if len(batch) == BATCH_LINES or size >= _BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
+        if feed and batch:
+            yield batch
+            batch, size = [], 0
     if _counts(rest):
         batch.append(rest)
     if batch:
@@ -80,16 +88,20 @@ def read_line(line: bytes) -> TransactionInput | Rejection:
 
 
 def shown(receipt: Receipt, role: Role) -> dict[str, object]:
-    stored, decision = receipt.stored, None
-    if stored and stored.outcome:
-        decision = (
-            {"outcome": stored.outcome}
-            if role is Role.INGEST
-            else {"outcome": stored.outcome, "score": stored.score}
-        )
+    stored = receipt.stored
     return {
         "transactionId": receipt.transaction_id,
         "state": receipt.state,
-        "decision": decision,
+        "decision": _decision(stored, role) if stored and stored.outcome else None,
         "errors": receipt.errors,
     }
+
+
+def _decision(stored: Transaction, role: Role) -> dict[str, object]:
+    if role is Role.INGEST:
+        return {"outcome": stored.outcome}
+    hits = [
+        {"rule": {"name": hit["name"], "version": hit["version"]}, "values": hit["values"]}
+        for hit in (stored.explanation or {}).get("hits", ())
+    ]
+    return {"outcome": stored.outcome, "score": stored.score, "hits": hits}

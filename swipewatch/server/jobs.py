@@ -8,7 +8,10 @@ from functools import partial
 
 from swipewatch.db.leases import run_alone
 from swipewatch.db.refresh import keep_fresh
+from swipewatch.db.retention import keep_tidy
 from swipewatch.detect.model.queue import run_trainings
+from swipewatch.detect.rulebook import longest_window
+from swipewatch.live.webhooks import send_webhooks
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
@@ -28,7 +31,9 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     }
     on_one_instance: dict[str, Job] = {
         "refresher": partial(keep_fresh, db),
+        "tidying": partial(keep_tidy, db, partial(longest_window, db)),
         "trainings": partial(run_trainings, db),
+        "webhooks": partial(send_webhooks, db, worker.runtime.secret),
     }
     tasks = [asyncio.create_task(_keep_running(name, job)) for name, job in everywhere.items()]
     tasks += [asyncio.create_task(run_alone(db, name, job)) for name, job in on_one_instance.items()]

@@ -39,6 +39,6 @@ async def file_or_console(request: Request) -> Response:
     except HTTPException:
         if not path or "text/html" in request.headers.get("accept", ""):
             return page("index.html")
-        raise
+        return PlainTextResponse("Not Found", 404)
     response.headers.update(_HEADERS | _FOREVER if path.startswith("assets/") else _HEADERS)
     return response

@@ -16,12 +16,13 @@ from types import FrameType
 
 import uvicorn
 from prometheus_client.multiprocess import mark_process_dead
-from starlette.applications import Starlette
+from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.server.app import create_app, end_streams
+from swipewatch.server.app import App
+from swipewatch.server.connections import Http
 from swipewatch.server.health import METRICS_FOLDER
 from swipewatch.server.logs import configure_logs
 from swipewatch.server.sockets import MAX_MESSAGE_BYTES
@@ -66,13 +67,13 @@ def serve(
             signal.signal(number, handler)
 
 
-def uvicorn_config(make_app: Callable[[], Starlette], workers: int = 1) -> uvicorn.Config:
+def uvicorn_config(make_app: Callable[[], ASGIApp], workers: int = 1) -> uvicorn.Config:
     return uvicorn.Config(
         make_app,
         factory=True,
         workers=workers,
         loop="uvloop",
-        http="httptools",
+        http=Http,
         ws="websockets-sansio",
         ws_max_size=MAX_MESSAGE_BYTES,
         # It would compress each event once for each subscriber, and keep a compressor for each.
@@ -129,14 +130,14 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def _load(settings: Settings) -> Starlette:
+def _load(settings: Settings) -> ASGIApp:
     """Runs in each worker, inside its event loop, with uvicorn's signal handlers in place."""
     configure_logs(settings)
-    app = create_app(settings)
+    app = App(settings)
     loop = asyncio.get_running_loop()
 
     def stop(number: int, frame: FrameType | None) -> None:
-        loop.call_soon_threadsafe(end_streams, app)
+        loop.call_soon_threadsafe(app.end_streams)
         if callable(handler := handlers[number]):
             handler(number, frame)
 
@@ -153,7 +154,7 @@ def _load(settings: Settings) -> Starlette:
     # The schema and the modules live for ever, and to scan them in each full collection stalls requests.
     gc.freeze()
     gc.set_threshold(20_000)
-    return app
+    return app.asgi
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -13,8 +13,9 @@ from msgspec import Raw, Struct
 from starlette.types import Receive, Scope, Send
 
 from swipewatch.domain.problems import Refusal, Unavailable
-from swipewatch.live.cache import Result
+from swipewatch.live.cache import Answer, Result
 from swipewatch.server.exchange import as_errors, bearer
+from swipewatch.server.execution import RequestError
 from swipewatch.server.parameters import from_json, read_json
 from swipewatch.server.subscriptions import Stopping, Subscriptions
 from swipewatch.server.worker import Request, Worker
@@ -23,6 +24,8 @@ PROTOCOL = "graphql-transport-ws"
 MAX_MESSAGE_BYTES = 2**20
 MAX_OPERATIONS = 1_000
 INIT_SECONDS = 10
+
+_ANSWERS_AT_ONCE = 32
 
 
 class _Message(Struct):
@@ -48,6 +51,7 @@ class Socket:
         self._scope, self._receive, self._send = scope, receive, send
         self._credential = ""
         self._operations: dict[str, asyncio.Task[None]] = {}
+        self._turns = asyncio.Semaphore(_ANSWERS_AT_ONCE)
         self._closed = False
 
     async def serve(self) -> None:
@@ -119,7 +123,8 @@ class Socket:
                 raise Refusal(f"a socket has a limit of {MAX_OPERATIONS:,} open operations", code="TOO_MANY")
             grant = await self._worker.admit(self._credential)
             request = await self._worker.prepare(grant, from_json(message.payload))
-            ending = await self._run(request, head, standing)
+            await self._run(request, head, standing)
+            ending = '"complete"'
         except Exception as error:
             # A client connects again after a close, but gives up on an error.
             lost = isinstance(error, Refusal) and error.problem.code == "UNAUTHENTICATED"
@@ -135,29 +140,29 @@ class Socket:
         del self._operations[message.id]
         return await self._say(f"{head}{ending}}}")
 
-    async def _run(self, request: Request, head: str, standing: asyncio.Event) -> str:
-        """Returns the end of the operation's last message."""
-
+    async def _run(self, request: Request, head: str, standing: asyncio.Event) -> None:
         async def begin() -> None:
             standing.set()
 
         async def send(response: bytes) -> None:
             await self._say(f'{head}"next","payload":{response.decode()}}}')
 
-        worker = self._worker
         if request.operation.kind == "subscription":
-            await self._subscriptions.serve(self._credential, request, begin, send)
-        await begin()
+            return await self._subscriptions.serve(self._credential, request, begin, send)
+        # A turn lasts until the answer is sent, so a client that doesn't read can't pile answers up.
+        async with self._turns:
+            await begin()
+            answer = await self._answer(request)
+            if answer.result is Result.REFUSED:
+                raise RequestError(msgspec.json.decode(answer.body)["errors"])
+            return await send(answer.body)
+
+    async def _answer(self, request: Request) -> Answer:
         if request.operation.kind == "mutation":
             # A write that has begun is finished, whether or not its client stays.
-            answer = await asyncio.shield(worker.mutate(request))
-        else:
-            key = worker.cache_key(request)
-            answer = worker.cached(key) or (await worker.query(request, key))[0]
-        if answer.result is Result.REFUSED:
-            return f'"error","payload":{msgspec.json.encode(msgspec.json.decode(answer.body)["errors"]).decode()}'
-        await send(answer.body)
-        return '"complete"'
+            return await asyncio.shield(self._worker.mutate(request))
+        key = self._worker.cache_key(request)
+        return self._worker.cached(key) or (await self._worker.query(request, key))[0]
 
     async def _close(self, error: Exception) -> None:
         if isinstance(error, _Close):

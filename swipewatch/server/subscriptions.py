@@ -11,10 +11,12 @@ from typing import Any
 
 import msgspec
 
+from swipewatch.db.alerts import alerts_between
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.live.cache import Answer, Result
 from swipewatch.live.feeds import AlertFeed, LiveQuery, Page, Send
 from swipewatch.live.metrics import SUBSCRIBERS
+from swipewatch.resolvers.alerts import parse_cursor
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.server.execution import RequestError
@@ -23,6 +25,9 @@ from swipewatch.server.worker import Request, Worker
 MAX_FOR_A_KEY = 20_000
 MAX_LIVE_QUERIES = 200
 PAGE_ALERTS = 100
+
+# How far one statement looks, so that catching up with a rare filter holds no connection for long.
+_PAGE_SPAN = 20_000
 
 
 class Stopping(Unavailable):
@@ -60,7 +65,7 @@ class Subscriptions:
     async def serve(
         self, credential: str, request: Request, begin: Callable[[], Awaitable[None]], send: Send
     ) -> None:
-        """Calls `begin` once the subscription stands, then `send` with each response. It ends only by raising."""
+        """Calls `begin` once the subscription stands, then `send` with each response, until it raises."""
         versions = self._worker.versions
         cursor = versions.last_alert
         source = await self._source(request, self._worker.context(request))
@@ -165,6 +170,7 @@ class Subscriptions:
     async def _page(self, request: Request, after: int, through: int) -> Page:
         # The filter is read again each time, since `last` moves.
         source: AlertStream = await self._source(request, self._worker.context(request))
+        through = min(through, after + _PAGE_SPAN)
         async with self._reading:
             alerts = await alerts_between(self._worker.runtime.db, source.filter, after, through, PAGE_ALERTS)
         answers = await asyncio.gather(*(self._worker.compute(request, alert) for alert in alerts))

@@ -1,0 +1,170 @@
+"""Webhooks and their outbox. Nothing here is cached, so an attempt takes no write lock."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from swipewatch.db.database import Database
+from swipewatch.db.lookups import column_list
+from swipewatch.db.writing import Write
+from swipewatch.domain.transaction import Outcome, Transaction
+from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
+
+_COLUMNS = "id, name, url, outcomes, rules, created_at, salt"
+_SENT = column_list(
+    {
+        "seq",
+        "id",
+        "occurred_at",
+        "received_at",
+        "amount",
+        "currency",
+        "account",
+        "merchant",
+        "score",
+        "outcome",
+    }
+    | {"rules", "card", "bin", "last4", "card_length"}
+)
+# LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
+_ITS_TRANSACTION = """LATERAL (
+    SELECT {} FROM transactions AS t WHERE t.occurred_at = d.occurred_at AND t.seq = d.seq LIMIT 1
+) AS t"""
+# An alert commits with its transaction, in the order of `seq`, and the cursor moves in the statement
+# that fills the outbox. So no crash can lose an alert, or queue it twice.
+_QUEUE = f"""
+    WITH hook AS (SELECT * FROM webhooks WHERE id = $1),
+    raised AS (SELECT * FROM alerts WHERE seq > (SELECT cursor FROM hook) ORDER BY seq LIMIT $2),
+    queued AS (
+        INSERT INTO deliveries (webhook, seq, occurred_at)
+        SELECT hook.id, d.seq, d.occurred_at
+        FROM hook, raised AS d, {_ITS_TRANSACTION.format("outcome, rules")}
+        WHERE t.outcome = ANY (hook.outcomes) AND (hook.rules IS NULL OR t.rules && hook.rules)
+        ON CONFLICT DO NOTHING
+    )
+    UPDATE webhooks SET cursor = (SELECT max(seq) FROM raised)
+    WHERE id = $1 AND cursor < (SELECT max(seq) FROM raised)
+    RETURNING true
+"""
+_DUE = f"""
+    SELECT d.id::text AS message, d.attempts, d.seq AS place, t.* FROM (
+        SELECT * FROM deliveries WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
+            AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4)
+        ORDER BY next_attempt_at, seq LIMIT $2
+    ) AS d LEFT JOIN {_ITS_TRANSACTION.format(_SENT)} ON true
+"""
+_SETTLE = """
+    UPDATE deliveries AS d SET attempts = attempts + 1, last_attempt_at = now(), last_error = tried.error,
+        (state, next_attempt_at) = (
+            SELECT state, CASE WHEN state = 'PENDING' THEN now() + tried.wait END
+            FROM coalesce(
+                CASE WHEN tried.error IS NULL THEN 'DELIVERED' END,
+                CASE WHEN tried.wait IS NULL OR now() + tried.wait > d.queued_at + $2 THEN 'FAILED' END,
+                'PENDING'
+            ) AS state
+        )
+    FROM unnest($3::bigint[], $4::text[], $5::interval[]) AS tried(seq, error, wait)
+    WHERE d.webhook = $1 AND d.seq = tried.seq
+"""
+
+
+class Due(NamedTuple):
+    seq: int
+    message_id: str
+    attempts: int
+    transaction: Transaction | None  # None if retention has dropped it.
+
+
+class Attempt(NamedTuple):
+    seq: int
+    error: str | None
+    wait: timedelta | None  # Before the next one, if there is to be one.
+
+
+async def list_webhooks(db: Database) -> list[Webhook]:
+    return [Webhook(*row) for row in await db.fetch(f"SELECT {_COLUMNS} FROM webhooks ORDER BY name")]
+
+
+async def webhook_names(write: Write) -> set[str]:
+    return {name for (name,) in await write.connection.fetch("SELECT name FROM webhooks")}
+
+
+async def upsert_webhook(
+    write: Write, name: str, url: str, outcomes: Sequence[Outcome], rules: Sequence[str] | None, salt: bytes
+) -> Webhook:
+    """A new one starts with the next alert. One that exists keeps its salt and its place."""
+    (row,) = await write.connection.fetch(
+        f"""INSERT INTO webhooks (name, url, outcomes, rules, created_at, salt, cursor)
+        VALUES ($1, $2, $3::text[]::outcome[], $4, $5, $6, $7)
+        ON CONFLICT (name) DO UPDATE
+        SET url = excluded.url, outcomes = excluded.outcomes, rules = excluded.rules
+        RETURNING {_COLUMNS}""",
+        *(name, url, outcomes, rules, write.now, salt, write.arrivals),
+    )
+    return Webhook(*row)
+
+
+async def set_salt(write: Write, name: str, salt: bytes) -> Webhook | None:
+    row = await write.connection.fetchrow(
+        f"UPDATE webhooks SET salt = $2 WHERE name = $1 RETURNING {_COLUMNS}", name, salt
+    )
+    return Webhook(*row) if row else None
+
+
+async def delete_webhook(write: Write, name: str) -> Webhook | None:
+    row = await write.connection.fetchrow(f"DELETE FROM webhooks WHERE name = $1 RETURNING {_COLUMNS}", name)
+    return Webhook(*row) if row else None
+
+
+async def requeue(db: Database, webhook: Webhook) -> None:
+    await db.fetch(
+        """UPDATE deliveries SET state = 'PENDING', queued_at = now(), next_attempt_at = now()
+        WHERE webhook = $1 AND state <> 'DELIVERED'""",
+        webhook.id,
+    )
+
+
+async def queue_alerts(db: Database, webhook: Webhook, limit: int) -> bool:
+    """Whether there were any."""
+    return bool(await db.fetch(_QUEUE, webhook.id, limit))
+
+
+async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due]:
+    """None if the address or the secret has changed since `webhook` was read."""
+    due = []
+    for row in await db.fetch(_DUE, webhook.id, limit, webhook.url, webhook.salt):
+        columns = dict(row)
+        head = columns.pop("place"), columns.pop("message"), columns.pop("attempts")
+        due.append(Due(*head, Transaction(**columns) if columns["id"] is not None else None))
+    return due
+
+
+async def settle(db: Database, webhook: Webhook, attempts: Sequence[Attempt], patience: timedelta) -> None:
+    await db.fetch(_SETTLE, webhook.id, patience, *zip(*attempts, strict=True))
+
+
+async def forget_delivered(db: Database, before: datetime) -> None:
+    await db.fetch("DELETE FROM deliveries WHERE state = 'DELIVERED' AND last_attempt_at < $1", before)
+
+
+async def count_deliveries(db: Database, webhook: Webhook, state: DeliveryState) -> int:
+    async with db.snapshot() as connection:
+        count: int = await connection.fetchval(
+            "SELECT count(*) FROM deliveries WHERE webhook = $1 AND state = $2", webhook.id, state
+        )
+    return count
+
+
+async def list_deliveries(
+    db: Database, webhook: Webhook, state: DeliveryState | None, before: int | None, limit: int
+) -> list[Delivery]:
+    """The newest first."""
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(
+            f"""SELECT d.seq, d.id::text, t.id, state, attempts, last_attempt_at, next_attempt_at, last_error
+            FROM deliveries AS d LEFT JOIN {_ITS_TRANSACTION.format("id")} ON true
+            WHERE webhook = $1 AND ($2::text IS NULL OR state = $2) AND ($3::bigint IS NULL OR d.seq < $3)
+            ORDER BY d.seq DESC LIMIT $4""",
+            *(webhook.id, state, before, limit),
+        )
+    return [Delivery(*row)._replace(state=DeliveryState(row["state"])) for row in rows]

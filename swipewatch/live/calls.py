@@ -1,0 +1,86 @@
+"""One signed call to a webhook, by the Standard Webhooks scheme."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import httpx
+import standardwebhooks
+
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.webhooks import is_public
+
+TIMEOUT_SECONDS = 15
+PRIVATE = "is not a public address: set SWIPEWATCH_PRIVATE_WEBHOOKS=true to allow it"
+
+_LONGEST_URL = 2_000
+_LONGEST_REPLY = 2**16
+
+
+def read_url(text: str, *, allow_private: bool) -> str:
+    """A host's name can lead elsewhere tomorrow, so it is checked at each call, and not here."""
+    try:
+        url = httpx.URL(text.strip())
+        usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16
+    except (httpx.InvalidURL, UnicodeError):
+        usable = False
+    if not usable or len(text) > _LONGEST_URL:
+        raise Refusal(f"give an http or https address of at most {_LONGEST_URL:,} characters", field="url")
+    private = url.host.rstrip(".").rpartition(".")[2] == "localhost"
+    with suppress(ValueError):
+        private = not is_public(url.host)
+    if private and not allow_private:
+        raise Refusal(f"{url.host} {PRIVATE}", code="PRIVATE_ADDRESS", field="url")
+    return str(url)
+
+
+def new_client() -> httpx.AsyncClient:
+    """It follows no redirect and takes no proxy: either would lead past the check of the address."""
+    return httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(None, connect=TIMEOUT_SECONDS / 3))
+
+
+async def call(
+    client: httpx.AsyncClient, url: str, secret: str, message_id: str, body: bytes, *, allow_private: bool
+) -> str | None:
+    """What went wrong, if anything did."""
+    target, now = httpx.URL(url), datetime.now(UTC)
+    headers = {
+        "host": target.netloc.decode(),
+        "content-type": "application/json",
+        "user-agent": "Swipewatch",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": standardwebhooks.Webhook(secret).sign(message_id, now, body.decode()),
+    }
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            *others, last = addresses = await _addresses(target)
+            if not allow_private and not all(map(is_public, addresses)):
+                return f"{target.host} {PRIVATE}"
+            for address in others:
+                with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                    return await _post(client, target, address, headers, body)
+            return await _post(client, target, last, headers, body)
+    except TimeoutError:
+        return f"no answer in {TIMEOUT_SECONDS} seconds"
+    except (httpx.HTTPError, OSError, UnicodeError) as error:
+        return f"{type(error).__name__}: {error}"[:300]
+
+
+async def _addresses(url: httpx.URL) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
+async def _post(
+    client: httpx.AsyncClient, url: httpx.URL, address: str, headers: dict[str, str], body: bytes
+) -> str | None:
+    # To the very address that was checked. The certificate must still be the named host's.
+    pinned, name = url.copy_with(host=address), {"sni_hostname": url.raw_host.decode()}
+    async with client.stream("POST", pinned, headers=headers, content=body, extensions=name) as response:
+        # A reply that is read to its end leaves the connection fit for the next call.
+        async for _ in response.aiter_raw():
+            if response.num_bytes_downloaded > _LONGEST_REPLY:
+                break
+    return None if response.is_success else f"HTTP {response.status_code}"

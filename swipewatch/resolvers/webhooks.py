@@ -1,0 +1,87 @@
+"""Setting up webhooks, and seeing how they fare."""
+
+from collections.abc import Sequence
+from secrets import token_bytes
+from typing import NamedTuple
+
+from swipewatch.db import webhooks as stored
+from swipewatch.db.audit import audit
+from swipewatch.db.writing import writing
+from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.transaction import Outcome
+from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
+from swipewatch.live.calls import read_url
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.keys import read_name
+from swipewatch.resolvers.paging import Page, page_size, read_cursor
+
+MAX_WEBHOOKS = 100
+
+
+class Saved(NamedTuple):
+    webhook: Webhook | None = None
+    secret: str | None = None
+    errors: Sequence[Problem] = ()
+
+
+_MISSING = Saved(errors=[Problem("NOT_FOUND", "there is no webhook of this name", "name")])
+
+
+async def every(context: Context) -> list[Webhook]:
+    return await stored.list_webhooks(context.runtime.db)
+
+
+async def save(
+    context: Context, name: str, url: str, outcomes: Sequence[Outcome], rules: Sequence[str] | None
+) -> Saved:
+    runtime, salt = context.runtime, token_bytes(16)
+    try:
+        name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
+        if not outcomes or Outcome.ALLOW in outcomes:
+            raise Refusal("only REVIEW and BLOCK raise alerts: name one or both", field="outcomes")
+    except Refusal as refusal:
+        return Saved(errors=[refusal.problem])
+    async with writing(runtime.db) as write:
+        names = await stored.webhook_names(write)
+        if name not in names and len(names) >= MAX_WEBHOOKS:
+            return Saved(errors=[Problem("LIMIT", f"there is a limit of {MAX_WEBHOOKS} webhooks", "name")])
+        webhook = await stored.upsert_webhook(write, name, url, outcomes, rules, salt)
+        # The address is left out: it often holds a token.
+        await audit(write, context.caller.name, "saveWebhook", name, {"outcomes": outcomes})
+    return Saved(webhook, None if name in names else webhook.signing_secret(runtime.secret))
+
+
+async def rotate(context: Context, name: str) -> Saved:
+    async with writing(context.runtime.db) as write:
+        if (webhook := await stored.set_salt(write, name, token_bytes(16))) is None:
+            return _MISSING
+        await audit(write, context.caller.name, "rotateWebhookSecret", name)
+    return Saved(webhook, webhook.signing_secret(context.runtime.secret))
+
+
+async def delete(context: Context, name: str) -> Saved:
+    async with writing(context.runtime.db) as write:
+        if (webhook := await stored.delete_webhook(write, name)) is None:
+            return _MISSING
+        await audit(write, context.caller.name, "deleteWebhook", name)
+    return Saved(webhook)
+
+
+async def retry(context: Context, name: str) -> Saved:
+    for webhook in await every(context):
+        if webhook.name == name:
+            await stored.requeue(context.runtime.db, webhook)
+            return Saved(webhook)
+    return _MISSING
+
+
+async def count(context: Context, webhook: Webhook, state: DeliveryState) -> int:
+    return await stored.count_deliveries(context.runtime.db, webhook, state)
+
+
+async def deliveries(
+    context: Context, webhook: Webhook, state: DeliveryState | None, first: int, after: str | None
+) -> Page[Delivery]:
+    before = None if after is None else read_cursor(after, int)
+    found = await stored.list_deliveries(context.runtime.db, webhook, state, before, page_size(first) + 1)
+    return Page.of(found, first, after, lambda delivery: delivery.seq)

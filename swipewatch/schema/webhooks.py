@@ -1,0 +1,101 @@
+"""Webhooks: alerts, sent to other systems."""
+
+from datetime import datetime
+
+import strawberry
+
+from swipewatch.domain import webhooks as domain
+from swipewatch.domain.transaction import Outcome
+from swipewatch.domain.webhooks import DeliveryState
+from swipewatch.resolvers import webhooks
+from swipewatch.resolvers.paging import Page
+from swipewatch.schema.fields import Info, Problem, described, serves
+from swipewatch.schema.paging import Connection
+from swipewatch.schema.scalars import Count
+
+strawberry.enum(
+    DeliveryState, description="PENDING is tried again until it is DELIVERED, or has FAILED for three days."
+)
+
+
+@strawberry.type(description="One alert on its way to one webhook. Kept for a week once it is delivered.")
+class Delivery:
+    id: strawberry.ID = described("The `webhook-id` header, the same in every attempt.")
+    transaction_id: strawberry.ID | None = described("Null once retention has dropped the transaction.")
+    state: DeliveryState
+    attempts: int
+    last_attempt_at: datetime | None
+    next_attempt_at: datetime | None
+    last_error: str | None = described("Why the last attempt failed: `HTTP 500`, say.")
+
+
+@strawberry.type(description="An address that is sent each alert, signed by the Standard Webhooks scheme.")
+class Webhook:
+    name: str
+    url: str
+    outcomes: list[Outcome]
+    rules: list[str] | None = described("If set, only the alerts that one of these rules hit are sent.")
+    created_at: datetime
+
+    @serves(Count)
+    @staticmethod
+    async def delivery_count(of: strawberry.Parent[domain.Webhook], info: Info, state: DeliveryState) -> int:
+        return await webhooks.count(info.context, of, state)
+
+    @serves(Connection[Delivery], "The newest first.")
+    @staticmethod
+    async def deliveries(
+        of: strawberry.Parent[domain.Webhook],
+        info: Info,
+        state: DeliveryState | None = None,
+        first: int = 50,
+        after: str | None = None,
+    ) -> Page[domain.Delivery]:
+        return await webhooks.deliveries(info.context, of, state, first, after)
+
+
+@strawberry.type
+class WebhookPayload:
+    webhook: Webhook | None
+    secret: str | None = described(
+        "Verifies the calls. Shown once: when the webhook or a new secret is made."
+    )
+    errors: list[Problem]
+
+
+@strawberry.type
+class Query:
+    @serves(list[Webhook])
+    async def webhooks(self, info: Info) -> list[domain.Webhook]:
+        return await webhooks.every(info.context)
+
+
+@strawberry.type
+class Mutation:
+    @serves(
+        WebhookPayload,
+        "Creates the webhook, which starts with the next alert, or replaces the settings of the one "
+        "with this name. `outcomes` is REVIEW and BLOCK if left out.",
+    )
+    async def save_webhook(
+        self,
+        info: Info,
+        name: str,
+        url: str,
+        outcomes: list[Outcome] | None = None,
+        rules: list[str] | None = None,
+    ) -> webhooks.Saved:
+        chosen = [Outcome.REVIEW, Outcome.BLOCK] if outcomes is None else outcomes
+        return await webhooks.save(info.context, name, url, chosen, rules)
+
+    @serves(WebhookPayload, "Signs with a new secret from now on.")
+    async def rotate_webhook_secret(self, info: Info, name: str) -> webhooks.Saved:
+        return await webhooks.rotate(info.context, name)
+
+    @serves(WebhookPayload, "Sends all that is PENDING or FAILED again now.")
+    async def retry_webhook(self, info: Info, name: str) -> webhooks.Saved:
+        return await webhooks.retry(info.context, name)
+
+    @serves(WebhookPayload, "What it had not yet been sent is dropped.")
+    async def delete_webhook(self, info: Info, name: str) -> webhooks.Saved:
+        return await webhooks.delete(info.context, name)

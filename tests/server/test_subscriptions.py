@@ -1,0 +1,247 @@
+import asyncio
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from swipewatch.domain.filter import Filter
+from swipewatch.live import feeds, pulse
+from swipewatch.server import subscriptions
+from tests.databases import run_sql
+from tests.factories import sent
+from tests.serving import serving
+
+ALERTS = """subscription ($where: TransactionFilter, $after: String) {
+    alerts(where: $where, after: $after) { cursor transaction { id } } }"""
+LIVE = "subscription ($where: TransactionFilter) { activity(where: $where) { metrics { count } } }"
+
+
+@pytest.fixture
+def computed(api, monkeypatch):
+    """The kind of each operation that the server has executed."""
+    kinds, compute = [], api.worker.compute
+
+    def counting(request, *rest):
+        kinds.append(request.operation.kind)
+        return compute(request, *rest)
+
+    monkeypatch.setattr(api.worker, "compute", counting)
+    return kinds
+
+
+async def ids(socket, count):
+    return [(await socket.next())["transaction"]["id"] for _ in range(count)]
+
+
+async def live_cursor(api):
+    return (await api.ask("{ alerts { liveCursor } }"))["alerts"]["liveCursor"]
+
+
+async def test_alerts_begin_now_and_keep_to_their_filter(api):
+    await api.flag_all()
+    await api.record(sent(id="before", merchant="m", card="4111111111111111"))
+    filters = [
+        {"merchant": ["m"]},
+        {"card": ["4111 1111 1111 1111"]},
+        {"not": {"merchant": ["x"]}},
+        {"last": "1h"},
+    ]
+    for number, where in enumerate(filters):
+        async with api.socket() as socket:
+            await socket.subscribe(ALERTS, {"where": where})
+            await api.record(sent(merchant="x"))
+            await api.record(sent(merchant="m", amount="0.5"))
+            matching = {"merchant": "m", "card": "4111111111111111", "occurredAt": datetime.now(UTC)}
+            await api.record(sent(id=f"match{number}", **matching))
+            assert await ids(socket, 1) == [f"match{number}"]
+
+
+async def test_nested_fields_are_fresh_on_each_event(api):
+    await api.flag_all()
+    document = (
+        "subscription { alerts { transaction { card { activity { metrics { amounts { total } } } } } } }"
+    )
+    async with api.events(document) as events:
+        for amount, total in [(10, 10), (20, 30)]:
+            await api.record(sent(card="c", amount=amount))
+            _, event = await anext(events)
+            (amounts,) = event["data"]["alerts"]["transaction"]["card"]["activity"]["metrics"]["amounts"]
+            assert float(amounts["total"]) == total
+
+
+async def test_each_alert_arrives_once_though_writers_race_and_the_subscriber_keeps_dropping(
+    api, settings, record
+):
+    await api.flag_all()
+    chance, cursor, seen = random.Random(3), await live_cursor(api), []
+
+    async def write(name, record):
+        for batch in range(10):
+            times = [f"2024-03-{chance.randint(1, 28):02}T00:00:00Z" for _ in range(12)]
+            await record(
+                *(sent(id=f"{name}{batch}-{n}", occurredAt=at, amount=n % 4) for n, at in enumerate(times))
+            )
+            await asyncio.sleep(chance.random() / 20)
+
+    async with serving(settings) as other:
+        writers = asyncio.gather(write("a", api.record), write("b", other.record), write("c", record))
+        while len(seen) < 270:
+            async with chance.choice([api, other]).socket() as socket:
+                await socket.subscribe(ALERTS, {"after": cursor})
+                for _ in range(min(chance.randint(0, 30), 270 - len(seen))):
+                    alert = await socket.next()
+                    cursor = alert["cursor"]
+                    seen.append(alert["transaction"]["id"])
+        await writers
+    assert seen == [
+        id for (id,) in run_sql(settings, "SELECT id FROM transactions WHERE amount >= 1 ORDER BY seq")
+    ]
+
+
+async def test_a_write_by_another_command_arrives_with_redis_down(settings, record):
+    async with (
+        serving(settings, redis_url=f"unix://{settings.data_dir}/absent.sock") as api,
+        api.socket() as socket,
+    ):
+        await api.flag_all()
+        await socket.subscribe(ALERTS)
+        await record(sent(id="direct"))
+        assert await ids(socket, 1) == ["direct"]
+
+
+async def test_redis_alone_wakes_another_instance(api, settings, monkeypatch):
+    await api.flag_all()
+    monkeypatch.setattr(pulse, "POLL_SECONDS", 3600)
+    async with serving(settings) as other, other.socket() as socket:
+        await socket.subscribe(ALERTS)
+        arrival = asyncio.create_task(socket.next())
+        while not arrival.done():
+            await api.record(sent())
+            await asyncio.wait([arrival], timeout=0.1)
+        assert arrival.result()["transaction"]
+
+
+async def test_a_subscription_outlasts_the_loss_of_its_connections_to_postgresql(api, settings):
+    await api.flag_all()
+    async with api.socket() as socket:
+        await socket.subscribe(ALERTS)
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        run_sql(settings, f"SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity WHERE {others}")
+        await api.record(sent(id="after"))
+        assert await ids(socket, 1) == ["after"]
+
+
+async def test_identical_subscriptions_share_one_computation_wherever_they_resumed(api, computed):
+    await api.flag_all()
+    async with api.socket() as socket:
+        for number in range(20):
+            await api.record(sent(amount="0.5"))
+            await socket.subscribe(ALERTS, {"after": await live_cursor(api)}, id=str(number))
+        await api.record(sent(id="shared"))
+        assert await ids(socket, 20) == ["shared"] * 20
+        for number in range(20):
+            await socket.subscribe(LIVE, id=f"live{number}")
+        assert [await socket.next() for _ in range(20)] == [{"metrics": {"count": 21}}] * 20
+    assert computed.count("subscription") == 2
+
+
+async def test_an_alert_is_looked_up_only_for_the_cardholder_that_it_concerns(api, monkeypatch):
+    await api.flag_all()
+    filters, read = [], subscriptions.alerts_between
+    monkeypatch.setattr(
+        subscriptions, "alerts_between", lambda *given: filters.append(given[1]) or read(*given)
+    )
+    async with api.socket() as socket:
+        for number in range(30):
+            await socket.subscribe(ALERTS, {"where": {"card": [f"c{number}"]}}, id=str(number))
+        for number in [7, 8, 7]:
+            await api.record(sent(card="nobody's"), sent(card=f"c{number}"))
+            assert (await socket.receive())["id"] == str(number)
+    assert len(filters) == 3
+
+
+async def test_a_stalled_subscriber_holds_nobody_up_has_nothing_queued_and_misses_nothing(api):
+    await api.flag_all()
+    await api.worker.versions.refresh()
+    api.worker.pulse.listeners += 1
+    reads, slow, quick, unblocked = [], asyncio.Queue(), asyncio.Queue(), asyncio.Event()
+
+    async def read(after, through):
+        reads.append(after)
+        return feeds.Page([b"%d" % (after + 1)], after + 1)
+
+    async def stall(event):
+        await unblocked.wait()
+        slow.put_nowait(event)
+
+    feed = feeds.AlertFeed(api.worker.versions, api.worker.pulse, Filter(), read)
+    tasks = [asyncio.create_task(feed.follow(0, send)) for send in (stall, quick.put)]
+    await api.record(*(sent() for _ in range(50)))
+    expected = [b"%d" % seq for seq in range(1, 51)]
+    assert [await quick.get() for _ in expected] == expected
+    assert reads == list(range(50))
+    unblocked.set()
+    assert [await slow.get() for _ in expected] == expected
+    for task in tasks:
+        task.cancel()
+
+
+async def test_a_live_query_speaks_only_of_changes_by_a_write_or_by_time(api, computed, monkeypatch):
+    monkeypatch.setattr(feeds, "INTERVAL_SECONDS", 0.05)
+    async with api.socket() as socket:
+        await socket.subscribe(LIVE, {"where": {"last": "1m", "merchant": ["m"]}})
+        assert await socket.next() == {"metrics": {"count": 0}}
+        await api.record(sent(merchant="other", occurredAt=datetime.now(UTC)))
+        await api.record(sent(merchant="m", occurredAt=datetime.now(UTC) - timedelta(seconds=57)))
+        assert [await socket.next() for _ in range(2)] == [
+            {"metrics": {"count": 1}},
+            {"metrics": {"count": 0}},
+        ]
+
+
+async def test_a_burst_is_one_event_and_a_newcomer_gets_the_current_answer(api):
+    async with api.socket() as first, api.socket() as second:
+        await first.subscribe(LIVE)
+        assert await first.next() == {"metrics": {"count": 0}}
+        await asyncio.gather(*(api.record(sent()) for _ in range(5)))
+        await second.subscribe(LIVE)
+        assert await second.next() == {"metrics": {"count": 5}}
+        assert await first.next() == {"metrics": {"count": 5}}
+
+
+async def test_revoking_a_key_ends_its_subscriptions_on_another_instance_before_the_next_alert(api, settings):
+    await api.flag_all()
+    key = await api.new_key("VIEWER")
+    async with (
+        serving(settings) as other,
+        other.socket(key) as socket,
+        other.events(ALERTS, key=key) as events,
+    ):
+        await socket.subscribe(ALERTS)
+        await api.ask('mutation { revokeKey(name: "other") { errors { code } } }')
+        await api.record(sent())
+        assert await socket.close_code() == 4403
+        assert not socket.raw.recv_messages.frames
+        (_, failure), end = [event async for event in events]
+    assert (failure["errors"][0]["extensions"]["code"], end) == ("UNAUTHENTICATED", ("complete", None))
+
+
+async def test_a_tokens_expiry_ends_its_subscriptions(api):
+    minted = await api.ask('mutation { createToken(role: VIEWER, lifetime: "2s") { token } }')
+    async with api.socket(minted["createToken"]["token"]) as socket:
+        await socket.subscribe(ALERTS)
+        assert await socket.close_code() == 4403
+
+
+@pytest.mark.parametrize(
+    ("limit", "named"), [("MAX_FOR_A_KEY", "1 open"), ("MAX_LIVE_QUERIES", "1 different")]
+)
+async def test_a_key_past_its_limit_is_refused_and_another_key_is_not(api, monkeypatch, limit, named):
+    monkeypatch.setattr(subscriptions, limit, 1)
+    another = {"where": {"merchant": ["m"]}}
+    async with api.events(LIVE):
+        refused = await api.post(LIVE, another, headers={"Accept": "text/event-stream"})
+        assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
+        assert named in refused.text
+        async with api.events(LIVE, another, key=await api.new_key("VIEWER")) as events:
+            assert (await anext(events))[0] == "next"
