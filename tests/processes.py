@@ -43,7 +43,7 @@ class Server:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.key = settings.admin_key
-        self.headers = {"Authorization": f"Bearer {self.key}"}
+        self.headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         self.http = httpx.Client(base_url=self.url, headers=self.headers, timeout=60, trust_env=False)
         self._command = [PROGRAM, command, "--port", str(self.port), *options]
 

@@ -1,0 +1,52 @@
+import re
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+from swipewatch.cli import demo
+from swipewatch.cli.traffic import HISTORY
+from swipewatch.domain.time import Span
+from swipewatch.settings import Settings
+from tests.databases import run_sql
+from tests.factories import sent
+from tests.processes import Server, eventually
+
+STATE = """{ rules { name } alerts { totalCount } activity(where: {last: "2s"}) { metrics { count } } }"""
+
+
+def test_the_demo_prints_a_link_that_signs_in_and_keeps_traffic_flowing(tmp_path):
+    with closing(
+        Server(Settings(data_dir=tmp_path / "data"), tmp_path / "log", ["--days", "1"], "demo")
+    ) as server:
+        server.start()
+        key = eventually(lambda: re.search(rf"{server.url}/#key=(\S+)", server.log.read_text()))[1]
+        server.http.headers["Authorization"] = f"Bearer {key}"
+        eventually(lambda: server.ask(STATE)["activity"]["metrics"]["count"])
+        state = server.ask(STATE)
+        assert state["rules"]
+        assert state["alerts"]["totalCount"] > 0
+        assert server.stop() == 0
+    assert [path.name for path in (tmp_path / "data").iterdir()] == ["demo"]
+
+
+async def test_a_later_start_fills_the_gap(settings, monkeypatch):
+    class Yesterday(datetime):
+        @classmethod
+        def now(cls, zone):
+            return then
+
+    then, length = datetime.now(UTC) - timedelta(days=1), timedelta(hours=26)
+    with monkeypatch.context() as patch:
+        patch.setattr(demo, "datetime", Yesterday)
+        await demo._prepare(settings, timedelta(hours=2))
+    now = datetime.now(UTC)
+    await demo._prepare(settings, length)
+    span = Span(then - timedelta(hours=2), now)
+    stored = run_sql(settings, "SELECT id FROM transactions WHERE occurred_at < %s", now)
+    assert {id for (id,) in stored} == {row.id for day in HISTORY.transactions(span) for row in day}
+
+
+async def test_a_database_with_real_data_is_refused(record, cli, settings):
+    await record(sent())
+    done = cli("demo")
+    assert (done.returncode, "data of its own" in done.stderr) == (1, True)
+    assert run_sql(settings, "SELECT count(*) FROM transactions") == [(1,)]
