@@ -12,6 +12,7 @@ from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import Label, Receipt, Status, Transaction, TransactionInput
 from swipewatch.ingest import revisions
+from swipewatch.ingest.rejected import keep_rejected
 from swipewatch.ingest.validate import Rejection, read_note
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime
@@ -24,11 +25,19 @@ class TransactionsPayload(NamedTuple):
     errors: list[Problem]
 
 
-async def record(runtime: Runtime, sent: Sequence[TransactionInput | Rejection]) -> list[Receipt]:
+async def record(
+    runtime: Runtime,
+    sent: Sequence[TransactionInput | Rejection],
+    lines: Sequence[bytes] | None = None,
+    first_line: int = 1,
+) -> list[Receipt]:
+    """`lines` are the NDJSON that `sent` was read from: a rejected one is kept under its number."""
     _check_size(sent)
-    return await runtime.writer.record(
-        [row if isinstance(row, Rejection) else runtime.validator(row) for row in sent]
-    )
+    checked = [row if isinstance(row, Rejection) else runtime.validator(row) for row in sent]
+    receipts = await runtime.writer.record(checked)
+    source = "recordTransactions" if lines is None else "POST /ingest"
+    await keep_rejected(runtime.db, source, lines or sent, receipts, first_line)
+    return receipts
 
 
 async def label(

@@ -1,0 +1,133 @@
+"""The rule language's meaning, said as plainly as possible: every window looks at every row."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from fractions import Fraction
+
+WATCHED = {"m1", "m3"}
+WHERES = {
+    None: lambda row, status: True,
+    'status == "DECLINED"': lambda row, status: status == "DECLINED",
+    'status != "DECLINED"': lambda row, status: status == "APPROVED",
+    "amount < 5 or status is None": lambda row, status: Fraction(row["amount"]) < 5 or status is None,
+    "merchant in lists.watch": lambda row, status: (row["merchant"] or "").lower() in WATCHED,
+    "risk_score > 40": lambda row, status: (row["riskScore"] or 0) > 40,
+    'attributes.device != "d1" and amount * 3 >= 0.3': lambda row, status: (
+        row["attributes"].get("device") not in ("d1", None) and Fraction(row["amount"]) >= Fraction("0.1")
+    ),
+}
+VALUES = {
+    "amount": lambda row, status: Fraction(row["amount"]),
+    "abs(amount)": lambda row, status: abs(Fraction(row["amount"])),
+    "risk_score": lambda row, status: row["riskScore"],
+    "status": lambda row, status: status,
+    "hour": lambda row, status: row["occurredAt"].hour,
+    "attributes.device": lambda row, status: row["attributes"].get("device"),
+    **{name: lambda row, status, name=name: row[name] for name in ("card", "account", "merchant", "category", "bin")},
+}
+LENGTHS = {"10m": timedelta(minutes=10), "1h": timedelta(hours=1), "5h": timedelta(hours=5), "2d": timedelta(days=2)}
+
+
+@dataclass
+class Stored:
+    sent: dict
+    arrival: int
+    statuses: list = field(default_factory=list)  # (arrival, status)
+    labels: list = field(default_factory=list)  # (arrival, known at, label)
+
+    def __getitem__(self, name):
+        return self.sent[name]
+
+    def status_at(self, arrival):
+        return [self["status"], *(status for changed, status in self.statuses if changed < arrival)][-1]
+
+    def fraud_at(self, time, arrival):
+        known = [label for changed, known_at, label in self.labels if changed < arrival and known_at <= time]
+        return known[-1:] == ["FRAUD"]
+
+
+@dataclass(frozen=True)
+class Window:
+    function: str
+    by: tuple
+    over: str
+    of: str | None = None
+    where: str | None = None
+    prior: bool = False
+    offset: str | None = None
+
+    def __str__(self):
+        arguments = [self.of, f"by=[{', '.join(self.by)}]", f'over="{self.over}"']
+        arguments += [self.where and f"where={self.where}", self.prior and "prior=True"]
+        arguments += [self.offset and f'offset="{self.offset}"']
+        return f"{self.function}({', '.join(filter(None, arguments))})"
+
+    def value(self, judged, rows, *, live):
+        """Live, a row is seen if it has arrived. In a backtest, if it occurred earlier."""
+        time = judged["occurredAt"]
+        key = [VALUES[name](judged, judged["status"]) for name in self.by]
+        if None in key:
+            return None
+        seen = []
+        for row in sorted(rows, key=lambda row: (row["occurredAt"], row.arrival)):
+            status = row.status_at(judged.arrival)
+            if (
+                (row.arrival <= judged.arrival or (not live and row["occurredAt"] < time))
+                and self._within(row["occurredAt"], time)
+                and not (self.prior and row is judged)
+                and [VALUES[name](row, status) for name in self.by] == key
+                and WHERES[self.where](row, status)
+                and ("amount" not in (self.of or "") or row["currency"] == judged["currency"])
+                and (value := VALUES[self.of](row, status) if self.of else 0) is not None
+            ):
+                seen.append((row, value))
+        values = [value for _, value in seen]
+        earlier = [row for row, _ in seen if row is not judged]
+        frauds = [row for row in earlier if row.fraud_at(time, judged.arrival if live else math.inf)]
+        match self.function:
+            case "count":
+                return len(values)
+            case "sum":
+                return sum(values)
+            case "distinct":
+                return len(set(values))
+            case "mean" | "stddev" | "min" | "max":
+                reduce = {"mean": statistics.mean, "stddev": statistics.pstdev, "min": min, "max": max}
+                return reduce[self.function](map(Fraction, values)) if values else None
+            case "fraud_count":
+                return len(frauds)
+            case "fraud_rate":
+                return Fraction(len(frauds), len(values)) if values else None
+            case "fraud_sum":
+                return sum(value for row, value in seen if row in frauds)
+            case "seconds_since":
+                return _seconds(earlier, time)
+            case "seconds_since_fraud":
+                return _seconds(frauds, time)
+            case "seconds_since_clean":
+                return _seconds([row for row in earlier if row not in frauds], time)
+        located = [row for row in earlier if row["latitude"] is not None]
+        if not located or judged["latitude"] is None:
+            return None
+        return _kilometres(located[-1], judged) * 3600 / max(1, _seconds(located, time))
+
+    def _within(self, occurred: datetime, time: datetime):
+        if self.over in ("hour", "day"):
+            start = time.replace(minute=0, second=0, microsecond=0)
+            return (start if self.over == "hour" else start.replace(hour=0)) <= occurred <= time
+        end = time - LENGTHS.get(self.offset, timedelta())
+        return end - LENGTHS[self.over] < occurred <= end
+
+
+def _seconds(rows, time):
+    return (time - rows[-1]["occurredAt"]).total_seconds() if rows else None
+
+
+def _kilometres(*rows):
+    points = []
+    for row in rows:
+        north, east = math.radians(row["latitude"]), math.radians(row["longitude"])
+        points.append((math.cos(north) * math.cos(east), math.cos(north) * math.sin(east), math.sin(north)))
+    return 2 * 6371 * math.asin(math.dist(*points) / 2)
