@@ -41,8 +41,10 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
     if exchange.headers.get(b"content-encoding", b"identity") != b"identity":
         raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
+        number = 1
         async for lines in _batches(worker, exchange):
-            recorded = await record(worker.runtime, [read_line(line) for line in lines])
+            recorded = await record(worker.runtime, [read_line(line) for line in lines], lines, number)
+            number += len(lines)
             worker.pulse.announce()
             receipts.write(_encode_lines([shown(receipt, role) for receipt in recorded]))
         exchange.media_type = NDJSON
