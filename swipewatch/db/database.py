@@ -35,6 +35,8 @@ _OUTAGES = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.TransactionRollbackError,  # A replica ends a report that stands in the way of its replay.
 )
+# asyncpg has no class for a connection that the server ended between two statements.
+_LOST = ("is closed", "released back", "cannot switch to state")
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,11 @@ async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]
         await connection.execute(begin)
         yield
     except BaseException:
-        with suppress(asyncpg.InterfaceError, *_OUTAGES):
+        try:
             await connection.execute("ROLLBACK")
+        except Exception:
+            with suppress(asyncpg.InterfaceError):  # The pool may have taken it back already.
+                connection.terminate()
         raise
     await connection.execute("COMMIT")
 
@@ -120,9 +125,8 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable("the database's disk is full") from error
     except _OUTAGES as error:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
-    except asyncpg.InterfaceError as error:
-        # asyncpg has no class for a connection that broke between two statements.
-        if not any(words in str(error) for words in ("is closed", "released back")):
+    except (asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
+        if not any(words in str(error) for words in _LOST):
             raise
         raise Unavailable("the database is unavailable (the connection was lost)") from error
 
