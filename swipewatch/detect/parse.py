@@ -32,8 +32,12 @@ PLAIN_FUNCTIONS = {
 
 _ARITHMETIC: dict[type, Any] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%"}
 _COMPARISONS: dict[type, Any] = {
-    ast.Eq: "==", ast.NotEq: "!=",
-    ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
 }
 _FOREIGN = {"true": "True", "false": "False", "null": "None"}
 _SENDERS_OWN = {c.Field("id"), c.Field("account"), c.Field("merchant")}

@@ -56,15 +56,9 @@ class Source:
     def _parse(self) -> ast.expr:
         whole = 0, len(self.text)
         try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(b"".join(self._lines).decode(), mode="eval").body
+            tree = _tree(b"".join(self._lines).decode())
         except SyntaxError as error:
-            start = self._within(
-                self._starts[min(error.lineno or 1, len(self._lines)) - 1] + (error.offset or 1) - 1
-            )
-            raise Fault(
-                _explain(error.msg, self.text[start:]), self.text, start, self._within(start + 1)
-            ) from None
+            raise self._misread(error) from None
         except (RecursionError, MemoryError):
             raise Fault("the condition is nested too deeply", self.text, *whole, "TOO_LARGE") from None
         if isinstance(tree, ast.Tuple):
@@ -73,6 +67,21 @@ class Source:
         if (tree.lineno, tree.col_offset) == (1, 0):
             raise Fault("the brackets don't match", self.text, *whole)
         return tree
+
+    def _misread(self, error: SyntaxError) -> Fault:
+        line = self._starts[min(error.lineno or 1, len(self._lines)) - 1]
+        try:
+            # Inside brackets, Python blames the start of the expression for a mistake in its middle.
+            _tree("0," + " ".join(self.text.split("\n")))
+        except SyntaxError as closer:
+            error, line = closer, -2 if closer.offset else len(self.text)
+        start = self._within(line + (error.offset or 1) - 1)
+        return Fault(_explain(error.msg, self.text[start:]), self.text, start, self._within(start + 1))
+
+
+def _tree(text: str) -> ast.expr:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text, mode="eval").body
 
 
 def unstorable(text: str) -> int | None:
@@ -107,6 +116,8 @@ def _explain(message: str, rest: str) -> str:
         return "this text has no closing quote"
     if "decimal literal" in message:
         return 'this is not a number: a duration goes in quotes, as in over="10m"'
+    if rest.startswith(("AND", "OR", "NOT", "IN")):
+        return 'write "and", "or", "not" and "in" in lower case'
     if message.startswith("invalid syntax"):
-        return 'this can\'t be read: is a comparison, a comma, or a lower-case "and" or "or" missing?'
+        return 'this can\'t be read: is a comparison, a comma, an "and" or an "or" missing?'
     return message

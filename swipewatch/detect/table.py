@@ -40,7 +40,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "-": operator.sub,
     "*": operator.mul,
     "/": lambda a, b: a / np.where(b == 0, np.nan, b),
-    "%": lambda a, b: np.fmod(np.rint(a * MONEY.scale), np.rint(b * MONEY.scale)) / MONEY.scale,
     "<": operator.lt,
     "<=": operator.le,
     "==": operator.eq,
@@ -219,8 +218,12 @@ def _key(table: Table, node: Key) -> Column:
 
 
 def _arithmetic(table: Table, node: c.Arithmetic) -> Column:
+    left, right = table[node.left], table[node.right]
     with np.errstate(all="ignore"):
-        value = _OPERATORS[node.operator](table[node.left], table[node.right])
+        if node.operator == "%":
+            whole, divisor = table[Units(node.left, MONEY.scale)], table[Units(node.right, MONEY.scale)]
+            return np.where(np.isnan(left) | (divisor == 0), np.nan, np.fmod(whole, divisor) / MONEY.scale)
+        value = _OPERATORS[node.operator](left, right)
     return np.where(np.isinf(value), np.nan, value)
 
 

@@ -69,7 +69,10 @@ class Traffic:
             **{"account": choice(["a1", "a2", None]), "merchant": choice(["M1", "M1", "M2", "m3", None])},
             **{"category": choice(["x", "y"]), "bin": choice(["411111", "550000", None])},
             **{"latitude": place[0], "longitude": place[1], "riskScore": choice([None, 12.5, 80])},
-            **{"status": choice([None, "APPROVED", "DECLINED"]), "attributes": choice([{}, {"device": "d1"}, {"device": "d2"}])},
+            **{
+                "status": choice([None, "APPROVED", "DECLINED"]),
+                "attributes": choice([{}, {"device": "d1"}, {"device": "d2"}]),
+            },
             **{"label": label, "labelledAt": label and time + timedelta(minutes=choice([0, 10, 90]))},
         }
         self.rows.append(row := Stored(sent, next(self.arrivals)))
@@ -126,10 +129,15 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
     chosen = [random_window(random, function) for function in FUNCTIONS]
     guarded, least = random_window(random, random.choice(["count", "distinct"])), random.randint(1, 3)
     conditions = {
-        "values": " or ".join(["True", *(f"{window} > 0" for window in chosen)]).replace("True", "amount != 1", 1),
+        "values": " or ".join(["True", *(f"{window} > 0" for window in chosen)]).replace(
+            "True", "amount != 1", 1
+        ),
         "guarded": f"amount < 5 and {guarded} >= {least}",
     }
-    await ask("mutation ($items: [String!]!) { saveList(name: \"watch\", items: $items) { errors { code } } }", {"items": sorted(WATCHED)})
+    await ask(
+        'mutation ($items: [String!]!) { saveList(name: "watch", items: $items) { errors { code } } }',
+        {"items": sorted(WATCHED)},
+    )
     for name, condition in conditions.items():
         assert await ask(SAVE, {"name": name, "condition": condition}) == {"saveRule": {"errors": []}}
     while len(traffic.rows) < 110:
@@ -143,14 +151,20 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
     for id, values in live.items():
         assert ("guarded" in traffic.decided[id].rules) == hits(rows[id], live=True), (id, str(guarded))
         for window in chosen:
-            assert same(values[str(window)], window.value(rows[id], traffic.rows, live=True)), (id, str(window))
+            assert same(values[str(window)], window.value(rows[id], traffic.rows, live=True)), (
+                id,
+                str(window),
+            )
 
     parsed = parse_condition(conditions["values"], runtime.secret).windows
     in_order = sorted(traffic.rows, key=lambda row: (row["occurredAt"], row.arrival))
     since = START + timedelta(hours=9)
     for filter, picks in (
         (Filter(), lambda row: True),
-        (Filter(Span(since), (having(Dimension.CARD, "c1"),)), lambda row: row["card"] == "c1" and row["occurredAt"] >= since),
+        (
+            Filter(Span(since), (having(Dimension.CARD, "c1"),)),
+            lambda row: row["card"] == "c1" and row["occurredAt"] >= since,
+        ),
     ):
         for text, window in zip(parsed, chosen, strict=True):
             if filter.tests or window is chosen[0]:  # Alone, a window has only its own keys' rows read.

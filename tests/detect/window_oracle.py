@@ -25,9 +25,17 @@ VALUES = {
     "status": lambda row, status: status,
     "hour": lambda row, status: row["occurredAt"].hour,
     "attributes.device": lambda row, status: row["attributes"].get("device"),
-    **{name: lambda row, status, name=name: row[name] for name in ("card", "account", "merchant", "category", "bin")},
+    **{
+        name: lambda row, status, name=name: row[name]
+        for name in ("card", "account", "merchant", "category", "bin")
+    },
 }
-LENGTHS = {"10m": timedelta(minutes=10), "1h": timedelta(hours=1), "5h": timedelta(hours=5), "2d": timedelta(days=2)}
+LENGTHS = {
+    "10m": timedelta(minutes=10),
+    "1h": timedelta(hours=1),
+    "5h": timedelta(hours=5),
+    "2d": timedelta(days=2),
+}
 
 
 @dataclass

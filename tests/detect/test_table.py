@@ -1,0 +1,101 @@
+"""A condition means the same in a live decision, in a backtest and in a filter."""
+
+from tests.factories import sent
+
+CARD, ACCOUNT = "4111111111111111", "1234567890123456789"
+ROWS = {
+    "bare": {"amount": "0.3"},
+    "shop": {
+        **{
+            "amount": "-200",
+            "merchant": "Ünï Straße ΟΔΟΣ",
+            "card": CARD,
+            "account": ACCOUNT,
+            "riskScore": 80.1,
+        },
+        **{"tags": ["Suspicious", "b"], "notes": "100% Refund_now", "status": "DECLINED"},
+        "attributes": {"n": "1200", "ok": True, "deep": {"a b": 1.5}},
+    },
+    "huge": {
+        **{"amount": "99999999999999.9999", "merchant": "İ-store", "account": "İ-store", "currency": "eur"},
+        **{"occurredAt": "2024-03-10T23:30:00-02:00", "items": [{"name": "Gift Card", "amount": "5"}]},
+        **{"attributes": {"n": 7, "ok": False, "deep": [1]}, "latitude": 10.5, "longitude": 0},
+    },
+}
+CASES = {
+    "True": "bare shop huge",
+    "abs(amount) > 100": "shop huge",
+    "amount == 99999999999999.9999": "huge",
+    "amount == 99999999999999.9998": "",
+    "-300 < amount <= 0.3": "bare shop",
+    "amount == 0.1 * 3 and amount / 3 * 3 >= 0.3 and amount - 0.1 - 0.2 == 0": "bare",
+    "amount % 100 == 0": "shop",
+    "amount % 0.1 == 0 and amount > 0 and amount < 1": "bare",
+    "amount / 0 > 1 or amount / 0 <= 1 or amount % 0 != 1": "",
+    "amount in [0.3, 5]": "bare",
+    "risk_score == 80.1": "shop",
+    "risk_score != 5": "shop",
+    "risk_score not in [5]": "shop",
+    "not risk_score == 5": "bare shop huge",
+    "risk_score is None": "bare huge",
+    "latitude * 2 == 21": "huge",
+    'merchant != "x"': "shop huge",
+    'merchant not in ["x"]': "shop huge",
+    "merchant not in []": "shop huge",
+    'merchant == "ünï straße οδος"': "",
+    'merchant in [" ünï straße οδος ", "i-STORE"]': "shop huge",
+    "merchant == account": "huge",
+    "merchant != account": "shop",
+    "merchant in lists.watch": "shop",
+    "merchant not in lists.watch": "huge",
+    "card in lists.watch and account in lists.watch and tags in lists.watch": "shop",
+    f'card == "{CARD}" and account == "{ACCOUNT}"': "shop",
+    'bin == "411111" and bin8 == "41111111" and last4 == "1111" and network == "visa"': "shop",
+    'startswith(bin, "41") and merchant.endswith("οδος")': "shop",
+    '"0% refund_" in notes': "shop",
+    '"0_" in notes or "%now" in notes': "",
+    '"x" not in notes': "shop",
+    '"suspicious" in tags and len(tags) == 2': "shop",
+    '"suspicious" not in tags and len(tags) == 0': "bare huge",
+    '"gift card" in items and len(items) == 1 and len(merchant) == 7': "huge",
+    'status == "declined"': "shop",
+    'currency == "EUR"': "huge",
+    "hour == 1 and weekday == 1": "huge",
+    "weekday == 6": "bare shop",
+    'occurred_at > "2024-03-09T12:00:00Z"': "huge",
+    "attributes.n > 5": "shop huge",
+    'attributes.n == "7"': "huge",
+    "attributes.ok": "shop",
+    "attributes.ok == False": "huge",
+    'attributes.deep["a b"] == 1.5': "shop",
+    "attributes.deep is None and attributes.ok is not None": "shop huge",
+    "attributes.ok > 0": "",
+    "score > 0 or score <= 0": "",
+}
+
+
+async def test_each_condition_picks_the_same_transactions_everywhere(ask, record):
+    items = ["ÜNÏ STRAßE ΟΔΟΣ ", "4111-1111-1111-1111", ACCOUNT, "B"]
+    await ask(
+        'mutation ($all: [String!]!) { saveList(name: "watch", items: $all) { errors { code } } }',
+        {"all": items},
+    )
+    for number, condition in enumerate(CASES):
+        save = "mutation ($n: String!, $c: String!) { saveRule(name: $n, condition: $c, action: BLOCK) { errors { message } } }"
+        assert (await ask(save, {"n": str(number), "c": condition}))["saveRule"]["errors"] == []
+    await record(*(sent(id=id, **fields) for id, fields in ROWS.items()))
+
+    for number, (condition, expected) in enumerate(CASES.items()):
+        found = await ask(
+            """query ($n: String!, $c: String!) {
+                live: activity(where: {rule: [$n]}) { ...ids }
+                filter: activity(where: {condition: $c}) { ...ids }
+                others: activity(where: {not: {condition: $c}}) { metrics { count } }
+                backtest(condition: $c) { hits { id } }
+            } fragment ids on Activity { transactions(direction: ASC) { nodes { id } } }""",
+            {"n": str(number), "c": condition},
+        )
+        picked = {way: found[way]["transactions"]["nodes"] for way in ("live", "filter")}
+        for way, rows in (picked | {"backtest": found["backtest"]["hits"]}).items():
+            assert [row["id"] for row in rows] == expected.split(), (way, condition)
+        assert found["others"]["metrics"]["count"] == len(ROWS) - len(expected.split())

@@ -1,0 +1,86 @@
+import pytest
+
+from swipewatch.resolvers import alerts
+from tests.detect.rule_calls import save_rule
+from tests.factories import sent
+
+QUEUE = """query ($where: TransactionFilter, $state: AlertState, $by: TransactionOrder, $after: String) {
+    alerts(where: $where, state: $state, orderBy: $by, first: 2, after: $after) {
+        totalCount liveCursor nodes { id cursor transaction { id } } pageInfo { hasNextPage endCursor } } }"""
+
+
+@pytest.fixture(autouse=True)
+async def raised(ask, record):
+    await save_rule(ask, "large", "amount > 100")
+    await save_rule(ask, "bad", 'merchant == "m"', "BLOCK")
+    await save_rule(ask, "quiet", "True", mode="SHADOW")
+    await record(
+        sent(id="a", amount="300", riskScore=5),
+        sent(id="allowed"),
+        sent(id="b", merchant="m", occurredAt="2024-03-01T00:00:00Z"),
+        sent(id="c", amount="200", merchant="m"),
+    )
+
+
+async def listed(ask, **variables):
+    ids = ""
+    while True:
+        page = (await ask(QUEUE, variables))["alerts"]
+        ids += "".join(alert["transaction"]["id"] for alert in page["nodes"])
+        if not page["pageInfo"]["hasNextPage"]:
+            assert page["totalCount"] == len(ids)
+            return ids
+        variables["after"] = page["pageInfo"]["endCursor"]
+
+
+async def alert_of(ask, id):
+    return (await ask(f'{{ transaction(id: "{id}") {{ alert {{ state note resolvedBy }} }} }}'))[
+        "transaction"
+    ]["alert"]
+
+
+async def test_the_queue_is_paged_in_each_order_and_filtered(ask):
+    orders = [None, "AMOUNT", "OCCURRED_AT", "RISK_SCORE"]
+    assert [await listed(ask, by=order) for order in orders] == ["cba", "acb", "cab", "acb"]
+    assert await listed(ask, where={"rule": ["large"]}) == "ca"
+    assert await listed(ask, where={"outcome": ["BLOCK"]}) == "cb"
+    assert await alert_of(ask, "allowed") is None
+
+
+async def test_an_alert_is_found_by_id_and_the_live_cursor_is_the_last_raised(ask):
+    page = (await ask(QUEUE))["alerts"]
+    assert page["liveCursor"] == page["nodes"][0]["cursor"]
+    document = "query ($id: ID!) { alert(id: $id) { transaction { id } } }"
+    assert await ask(document, {"id": page["nodes"][1]["id"]}) == {"alert": {"transaction": {"id": "b"}}}
+    assert await ask(document, {"id": "nonsense"}) == {"alert": None}
+
+
+async def test_a_label_resolves_an_alert_and_taking_it_back_reopens_it(ask):
+    await ask(
+        'mutation { labelTransactions(ids: ["a"], label: FRAUD, note: "4111111111111111 stolen") { errors { code } } }'
+    )
+    assert await alert_of(ask, "a") == {
+        "state": "RESOLVED",
+        "note": "411111******1111 stolen",
+        "resolvedBy": "tester",
+    }
+    assert await listed(ask, state="OPEN") == "cb"
+    await ask('mutation { labelTransactions(ids: ["a"], label: null) { errors { code } } }')
+    assert await alert_of(ask, "a") == {"state": "OPEN", "note": None, "resolvedBy": None}
+
+
+async def test_a_repeat_that_brings_a_label_resolves_the_alert(ask, record):
+    await record(sent(id="a", amount="300", riskScore=5, label="LEGITIMATE"))
+    assert await listed(ask, state="RESOLVED") == "a"
+
+
+async def test_dismissing_closes_the_open_alerts_that_match_and_labels_nothing(ask, monkeypatch):
+    monkeypatch.setattr(alerts, "_DISMISSALS", 1)
+    await ask('mutation { labelTransactions(ids: ["c"], label: FRAUD) { errors { code } } }')
+    done = await ask(
+        'mutation { dismissAlerts(where: {rule: ["bad", "large"]}, note: "oops") { dismissedCount } }'
+    )
+    assert done == {"dismissAlerts": {"dismissedCount": 2}}
+    assert [await listed(ask, state=state) for state in ("OPEN", "RESOLVED", "DISMISSED")] == ["", "c", "ba"]
+    assert await alert_of(ask, "b") == {"state": "DISMISSED", "note": "oops", "resolvedBy": "tester"}
+    assert await ask('{ transaction(id: "b") { label } }') == {"transaction": {"label": None}}

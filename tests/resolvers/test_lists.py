@@ -1,0 +1,84 @@
+import pytest
+
+from swipewatch.resolvers import lists
+from tests.detect.rule_calls import outcome, save_rule
+
+NUMBER = "4111111111111111"
+
+
+async def edit(ask, mutation, items, name="l"):
+    document = f"""mutation ($name: String!, $items: [String!]!) {{
+        edit: {mutation}(name: $name, items: $items) {{ list {{ size }} errors {{ code field message }} }} }}"""
+    return (await ask(document, {"name": name, "items": items}))["edit"]
+
+
+async def page(ask, **variables):
+    document = """query ($search: String, $first: Int! = 50, $after: String) { list(name: "l") {
+        items(search: $search, first: $first, after: $after) { nodes { value key } pageInfo { hasNextPage endCursor } } } }"""
+    return (await ask(document, variables))["list"]["items"]
+
+
+async def test_items_are_replaced_added_and_removed_from_the_next_decision_on(ask):
+    assert (await edit(ask, "saveList", ["A", " a ", "", "b"]))["list"] == {"size": 2}
+    await save_rule(ask, "r", "merchant in lists.l")
+    seen = []
+    for mutation, items in (("addListItems", ["C"]), ("removeListItems", [" B"]), ("saveList", ["b"])):
+        await edit(ask, mutation, items)
+        seen.append("".join([name for name in "abc" if await outcome(ask, merchant=name) == "REVIEW"]))
+    assert seen == ["abc", "ac", "b"]
+
+
+async def test_items_are_paged_and_searched(ask, monkeypatch):
+    monkeypatch.setattr(lists, "_PAGE", 2)
+    await edit(ask, "saveList", ["Cherry", "apple", "Avocado", "APPLE", "banana"])
+    first = await page(ask, first=3)
+    second = await page(ask, first=3, after=first["pageInfo"]["endCursor"])
+    assert [item["value"] for item in first["nodes"] + second["nodes"]] == [
+        "apple",
+        "Avocado",
+        "banana",
+        "Cherry",
+    ]
+    assert (first["pageInfo"]["hasNextPage"], second["pageInfo"]["hasNextPage"]) == (True, False)
+    assert [item["value"] for item in (await page(ask, search="AV"))["nodes"]] == ["Avocado"]
+
+
+async def test_a_card_number_in_a_list_matches_and_is_not_kept(ask, db):
+    await edit(ask, "saveList", ["4111 1111 1111 1111", f"see {NUMBER}"])
+    await save_rule(ask, "r", "card in lists.l")
+    assert [await outcome(ask, card=card) for card in (NUMBER, "4111111111111112")] == ["REVIEW", "ALLOW"]
+    ((stored,),) = await db.fetch("SELECT string_agg(item::text, '') FROM list_items AS item")
+    assert NUMBER not in stored.replace(" ", "")
+
+    (item,) = (await page(ask, search=NUMBER))["nodes"]
+    assert item["value"] == "411111******1111"
+    await edit(ask, "removeListItems", [item["key"]])
+    assert await outcome(ask, card=NUMBER) == "ALLOW"
+
+
+@pytest.mark.parametrize(
+    ("mutation", "name", "items", "says"),
+    [
+        ("saveList", "stolen cards", [], "letters, digits and underscores"),
+        ("addListItems", "ll", ["x"], 'did you mean "l"?'),
+        ("saveList", "l", ["x", "y" * 501], "item 2 is longer than the limit of 500"),
+    ],
+)
+async def test_a_refused_edit_changes_nothing(ask, mutation, name, items, says):
+    await edit(ask, "saveList", ["kept"])
+    (error,) = (await edit(ask, mutation, items, name))["errors"]
+    assert says in error["message"]
+    assert await ask("{ lists { name items { nodes { value } } } }") == {
+        "lists": [{"name": "l", "items": {"nodes": [{"value": "kept"}]}}]
+    }
+
+
+async def test_a_list_can_be_deleted_only_when_no_rule_reads_it(ask):
+    await edit(ask, "saveList", ["x"])
+    await save_rule(ask, "r", "merchant in lists.l", mode="OFF")
+    delete = 'mutation { deleteList(name: "l") { errors { code } } }'
+    assert await ask(delete) == {"deleteList": {"errors": [{"code": "IN_USE"}]}}
+    assert await ask("{ lists { size } }") == {"lists": [{"size": 1}]}
+    await ask('mutation { deleteRule(name: "r") { errors { code } } }')
+    assert await ask(delete) == {"deleteList": {"errors": []}}
+    assert await ask("{ lists { size } }") == {"lists": []}

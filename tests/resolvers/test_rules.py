@@ -1,0 +1,156 @@
+from datetime import timedelta
+
+from swipewatch.detect import history, rulebook
+from tests.detect.rule_calls import outcome, save_rule
+from tests.factories import sent
+
+RECORD = "hitCount caughtCount fraudCount precision recall amounts { currency fraudCaught fraudMissed goodStopped }"
+TRAFFIC = [
+    {"id": "caught", "amount": "-150.25", "label": "FRAUD"},
+    {"id": "missed", "amount": "20", "label": "FRAUD"},
+    {"id": "stopped", "amount": "300", "occurredAt": "2024-03-11T00:00:00Z"},
+    {
+        "id": "euros",
+        "amount": "101",
+        "currency": "EUR",
+        "label": "LEGITIMATE",
+        "occurredAt": "2024-03-11T01:00:00Z",
+    },
+    {"id": "fine", "amount": "5"},
+]
+EXPECTED = {
+    **{"hitCount": 3, "caughtCount": 1, "fraudCount": 2, "precision": 1 / 3, "recall": 0.5},
+    "amounts": [
+        {"currency": "EUR", "fraudCaught": "0.0000", "fraudMissed": "0.0000", "goodStopped": "101.0000"},
+        {"currency": "USD", "fraudCaught": "150.2500", "fraudMissed": "20.0000", "goodStopped": "300.0000"},
+    ],
+}
+
+
+async def test_a_new_rule_starts_in_shadow_and_an_edit_keeps_its_mode_and_priority(ask):
+    first = await save_rule(ask, "r", "amount > 1", mode=None)
+    await save_rule(ask, "r", "amount > 2", priority=7)
+    third = await save_rule(ask, " r ", "amount > 3", mode=None)
+    assert first["rule"] == {
+        "version": 1,
+        "condition": "amount > 1",
+        "mode": "SHADOW",
+        "priority": 0,
+        "savedBy": "tester",
+    }
+    assert third["rule"] == {
+        "version": 3,
+        "condition": "amount > 3",
+        "mode": "LIVE",
+        "priority": 7,
+        "savedBy": "tester",
+    }
+
+
+async def test_a_faulty_rule_is_not_saved(ask):
+    for name, condition, field in (
+        ("r", "ammount > 1", "condition"),
+        ("", "True", "name"),
+        ("4111111111111111", "True", "name"),
+    ):
+        saved = await save_rule(ask, name, condition)
+        assert (saved["rule"], [error["field"] for error in saved["errors"]]) == (None, [field])
+    assert await ask("{ rules { name } }") == {"rules": []}
+
+
+async def test_only_so_many_rules_can_be_on(ask, monkeypatch):
+    monkeypatch.setattr(rulebook, "MAX_RULES", 1)
+    saves = [("a", "LIVE"), ("a", "SHADOW"), ("b", "OFF"), ("b", "SHADOW")]
+    errors = [(await save_rule(ask, name, "True", mode=mode))["errors"] for name, mode in saves]
+    assert [[error["code"] for error in each] for each in errors] == [[], [], [], ["LIMIT"]]
+
+
+async def test_a_deleted_rule_stops_deciding_and_an_old_version_can_be_restored(ask):
+    await save_rule(ask, "r", "amount > 1", "BLOCK")
+    await save_rule(ask, "r", "amount > 2", "REVIEW")
+    await ask('mutation { deleteRule(name: "r") { errors { code } } }')
+    assert (await outcome(ask), await ask("{ rules { name } }")) == ("ALLOW", {"rules": []})
+
+    await ask('mutation { restoreRule(name: "r", version: 1) { errors { code } } }')
+    assert await outcome(ask) == "BLOCK"
+    versions = (await ask('{ rule(name: "r") { versions { version condition deleted } } }'))["rule"][
+        "versions"
+    ]
+    assert [tuple(version.values()) for version in versions] == [
+        (4, "amount > 1", False), (3, "amount > 2", True), (2, "amount > 2", False), (1, "amount > 1", False),
+    ]  # fmt: skip
+    missing = await ask('mutation { restoreRule(name: "r", version: 9) { errors { code field } } }')
+    assert missing["restoreRule"]["errors"] == [{"code": "NOT_FOUND", "field": "version"}]
+
+
+async def test_the_editor_gets_problems_and_words_without_saving(ask):
+    await ask('mutation { saveList(name: "watch", items: []) { errors { code } } }')
+    data = await ask("""{
+        bad: checkCondition(condition: "amount > 1 and card in lists.wath") { message start end line column }
+        good: checkCondition(condition: "card in lists.watch") { message }
+        ruleLanguage { name kind } }""")
+    message = 'unknown list "wath": did you mean "watch"?'
+    assert data["bad"] == [{"message": message, "start": 23, "end": 33, "line": 1, "column": 24}]
+    assert data["good"] == []
+    words = {term["name"]: term["kind"] for term in data["ruleLanguage"]}
+    assert (
+        words.items()
+        >= {"amount": "FIELD", "count": "WINDOW", "abs": "FUNCTION", "lists.watch": "LIST"}.items()
+    )
+
+
+async def test_a_backtest_reports_counts_amounts_days_and_samples(ask, record):
+    await record(*(sent(**fields) for fields in TRAFFIC))
+    fields = f"{RECORD} transactionCount days {{ start transactionCount hitCount caughtCount }} hits(first: 2) {{ id }} missed {{ id }}"
+    assert (await ask(f'{{ backtest(condition: "abs(amount) > 100") {{ {fields} }} }}'))[
+        "backtest"
+    ] == EXPECTED | {
+        "transactionCount": 5,
+        "days": [
+            {"start": "2024-03-09T00:00:00Z", "transactionCount": 3, "hitCount": 1, "caughtCount": 1},
+            {"start": "2024-03-11T00:00:00Z", "transactionCount": 2, "hitCount": 2, "caughtCount": 0},
+        ],
+        "hits": [{"id": "caught"}, {"id": "stopped"}],
+        "missed": [{"id": "missed"}],
+    }
+
+
+async def test_a_backtest_of_nothing_has_no_rates(ask, record):
+    document = """query ($where: TransactionFilter) { backtest(condition: "travel_kmh(by=card) > 1", where: $where) {
+        transactionCount precision recall amounts { currency } days { start } hits { id } } }"""
+    nothing = {
+        "transactionCount": 0,
+        "precision": None,
+        "recall": None,
+        "amounts": [],
+        "days": [],
+        "hits": [],
+    }
+    assert await ask(document) == {"backtest": nothing}
+    await record(sent(card="c"))
+    for where in ({"card": ["other"]}, {"from": "2024-03-10T00:00:00Z"}):
+        assert await ask(document, {"where": where}) == {"backtest": nothing}
+
+
+async def test_a_backtest_whose_window_holds_too_many_rows_is_refused(respond, record, monkeypatch):
+    monkeypatch.setattr(history, "MAX_CONTEXT_ROWS", 2)
+    monkeypatch.setattr(history, "SLICE_ROWS", 0)
+    await record(*(sent(card="c") for _ in range(3)))
+    response = await respond('{ backtest(condition: "travel_kmh(by=card) > 1") { hitCount } }')
+    assert "limit of 2 stored transactions" in response["errors"][0]["message"]
+
+
+async def test_a_rules_record_starts_when_it_was_first_saved(ask, record):
+    await record(sent(amount="999", label="FRAUD"))
+    await save_rule(ask, "r", "abs(amount) > 100", mode="SHADOW")
+    await record(*(sent(**fields) for fields in TRAFFIC))
+    rule = (
+        await ask(f'{{ rule(name: "r") {{ record {{ {RECORD} }} activity {{ metrics {{ count }} }} }} }}')
+    )["rule"]
+    assert rule == {"record": EXPECTED, "activity": {"metrics": {"count": 3}}}
+
+
+async def test_retention_is_told_the_longest_window_in_use(ask, db):
+    await save_rule(ask, "on", 'count(by=card, over="30d", offset="7d") > 1')
+    await save_rule(ask, "off", 'count(by=card, over="90d") > 1', mode="OFF")
+    assert await rulebook.longest_window(db) == timedelta(days=37)
