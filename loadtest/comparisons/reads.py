@@ -1,0 +1,77 @@
+"""A merchant's newest transactions, beside PostGraphile."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+
+from loadtest.comparisons.bench import Bench, Goal, Line
+from loadtest.report import progress
+from loadtest.samples import Json
+from loadtest.servers import Server, WrongAnswer
+from loadtest.wrk import UNIQUE, Load, bodies, hammer
+
+CONNECTIONS = 16
+PEER_WARM_UP_SECONDS = 10
+
+_FIELDS = "occurredAt amount currency status label type location"
+_OURS = """query ($merchant: String!) { merchant(name: $merchant) { activity {
+    transactions(first: %d) { nodes { id %s } } } } }"""
+_THEIRS = """query ($merchant: String!) {
+    allTransactionsList(condition: {merchant: $merchant}, orderBy: OCCURRED_AT_DESC, first: %d) {
+        id: rowId %s } }"""
+_GOALS = {1: (Goal(0.8, 2), Goal(2, 4)), 100: (Goal(1.2, 2.5), Goal(6, 15))}
+_HOT_MERCHANTS = 200
+_CHECKED_MERCHANTS = 50
+
+
+def newest(bench: Bench, peer: Server, size: int) -> Iterator[Line]:
+    """With the cache missed, then hit. PostGraphile has no cache, but is asked for the same keys."""
+    ours, theirs = _OURS % (size, _FIELDS), _THEIRS % (size, _FIELDS)
+    merchants = _merchants(bench, size)
+    for merchant in merchants[:_CHECKED_MERCHANTS]:
+        variables = {"merchant": merchant}
+        page = bench.server.ask(ours, variables)["merchant"]["activity"]["transactions"]["nodes"]
+        if len(page) != size or not same_rows(page, peer.ask(theirs, variables)["allTransactionsList"]):
+            raise WrongAnswer(f"the two servers disagree on the newest {size} of {merchant}")
+
+    fresh = [{"merchant": merchant, "nonce": UNIQUE} for merchant in merchants]
+    hot = [{"merchant": merchant} for merchant in merchants[:_HOT_MERCHANTS]]
+    for cache, variables_sent, goal in zip(("miss", "hit"), (fresh, hot), _GOALS[size], strict=True):
+        work = f"a merchant's newest {size}, cache {cache}"
+        with progress(work):
+            our_load = Load(bench.server, bodies(ours, variables_sent), CONNECTIONS, '"occurredAt"', cache)
+            their_load = replace(our_load, server=peer, bodies=bodies(theirs, variables_sent), cache="")
+            if cache == "miss":
+                hammer(their_load, PEER_WARM_UP_SECONDS)
+            else:
+                for body in our_load.bodies:
+                    bench.server.http.post(
+                        "/graphql", content=body, headers={"Content-Type": "application/json"}
+                    )
+            us, them = bench.race(our_load, their_load)
+        ratio = us.per_second / them.per_second
+        note = f"CPU {us.cpu_microseconds:,.0f} µs to {them.cpu_microseconds:,.0f}; wrk at {us.generator_cores:.0%}"
+        yield Line(work, "requests/s", us.per_second, "PostGraphile", them.per_second, ratio, goal, note)
+
+
+def same_rows(ours: list[Json], theirs: list[Json]) -> bool:
+    """The two write times and decimals differently."""
+
+    def read(row: Json) -> Json:
+        return row | {
+            "occurredAt": datetime.fromisoformat(row["occurredAt"]),
+            "amount": Decimal(row["amount"]),
+        }
+
+    return list(map(read, ours)) == list(map(read, theirs))
+
+
+def _merchants(bench: Bench, size: int) -> list[str]:
+    """All that can fill the page, shuffled."""
+    rows = bench.store.sql(
+        "SELECT merchant FROM peer.transactions GROUP BY merchant HAVING count(*) >= %s ORDER BY merchant",
+        size,
+    )
+    return random.Random(bench.seed).sample([merchant for (merchant,) in rows], len(rows))

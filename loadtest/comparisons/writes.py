@@ -1,0 +1,88 @@
+"""Transactions recorded and decided, beside PostGraphile's bare insert."""
+
+from collections.abc import Iterator
+
+from loadtest.comparisons.bench import Bench, Goal, Line
+from loadtest.comparisons.reads import PEER_WARM_UP_SECONDS
+from loadtest.report import progress
+from loadtest.samples import Json, new_transactions
+from loadtest.servers import Server, WrongAnswer
+from loadtest.wrk import NOW, UNIQUE, Load, bodies, hammer
+
+CONNECTIONS = 32
+BATCH_CONNECTIONS = 4
+BATCH = 1_000
+
+RECORD = """mutation ($transactions: [TransactionInput!]!) {
+    recordTransactions(transactions: $transactions) { state decision { outcome } errors { message } } }"""
+_INSERT = """mutation ($transaction: TransactionInput!) {
+    createTransaction(input: {transaction: $transaction}) { transaction { rowId } } }"""
+_SINGLES = "one transaction a request, decided"
+_BATCHES = f"batches of {BATCH:,}, decided"
+_DECIDED = '"decision":{"outcome":'
+_DIFFERENT_TRANSACTIONS = 200_000
+_WARM_UP_SECONDS = 3
+
+
+def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
+    sent = _transactions(bench)
+    theirs = Load(
+        peer, bodies(_INSERT, [{"transaction": _for_peer(row)} for row in sent]), CONNECTIONS, "rowId"
+    )
+    with progress(_SINGLES):
+        hammer(theirs, PEER_WARM_UP_SECONDS - _WARM_UP_SECONDS)
+        single, insert = bench.race(_singles(bench, sent), theirs, warm_up=_WARM_UP_SECONDS)
+    with progress(_BATCHES):
+        (batch,) = bench.race(_batches(bench, sent), warm_up=_WARM_UP_SECONDS)
+    flagged = _check_stored(bench)
+    for work, rows, rate, goal in (
+        (_SINGLES, 1, single, Goal(0.5, 2)),
+        (_BATCHES, BATCH, batch, Goal(2.5, 10)),
+    ):
+        ours = rate.per_second * rows
+        cpu = f"CPU {rate.cpu_microseconds / rows:,.0f} µs to {insert.cpu_microseconds:,.0f}"
+        note = f"{cpu}; p99 {rate.p99_milliseconds:,.0f} ms; {flagged:.0%} flagged"
+        beside = "PostGraphile's insert"
+        yield Line(work, "rows/s", ours, beside, insert.per_second, ours / insert.per_second, goal, note)
+
+
+def decisions_alone(bench: Bench) -> list[tuple[str, float]]:
+    sent = _transactions(bench)
+    (single,) = bench.race(_singles(bench, sent), warm_up=_WARM_UP_SECONDS)
+    (batch,) = bench.race(_batches(bench, sent), warm_up=_WARM_UP_SECONDS)
+    return [(_SINGLES, single.per_second), (_BATCHES, batch.per_second * BATCH)]
+
+
+def _transactions(bench: Bench) -> list[Json]:
+    rows = new_transactions(bench.store, bench.seed, _DIFFERENT_TRANSACTIONS)
+    return [row | {"id": f"{UNIQUE}-{place % BATCH}", "occurredAt": NOW} for place, row in enumerate(rows)]
+
+
+def _singles(bench: Bench, sent: list[Json]) -> Load:
+    return Load(
+        bench.server, bodies(RECORD, [{"transactions": [row]} for row in sent]), CONNECTIONS, _DECIDED, "miss"
+    )
+
+
+def _batches(bench: Bench, sent: list[Json]) -> Load:
+    batches = [{"transactions": sent[start : start + BATCH]} for start in range(0, len(sent), BATCH)]
+    return Load(bench.server, bodies(RECORD, batches), BATCH_CONNECTIONS, _DECIDED, "miss")
+
+
+def _for_peer(row: Json) -> Json:
+    return {("rowId" if name == "id" else name): value for name, value in row.items()}
+
+
+def _check_stored(bench: Bench) -> float:
+    """Gives the share that the rules flagged."""
+    [(durable, rows, decided, flagged)] = bench.store.sql(
+        """SELECT current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off',
+            count(*), count(outcome), count(*) FILTER (WHERE outcome <> 'ALLOW')
+        FROM transactions WHERE occurred_at >= %s""",
+        bench.store.year.end,
+    )
+    if not durable:
+        raise WrongAnswer("this PostgreSQL acknowledges commits that are not on disk")
+    if not rows or decided != rows:
+        raise WrongAnswer(f"of {rows} transactions stored, {decided} have a decision")
+    return float(flagged / rows)
