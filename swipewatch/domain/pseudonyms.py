@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Transaction
 
-Kind = Literal["account", "card", "transaction", "cursor"]
+Kind = Literal["account", "card", "transaction", "payment", "cursor"]
 
 _PREFIX = "anon_"
 _BLOCK = 32  # Identities are padded to a multiple of this, so that a pseudonym's length says little.

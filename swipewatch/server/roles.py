@@ -21,8 +21,9 @@ _FOR_ALL = _fields(
 # Reading what holds no identity. `Connection` and `Edge` stand for every type whose name ends so.
 _CLEAR = _fields(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
-        checkCondition ruleLanguage list lists model models activeModel""",
-    Subscription="activity alerts",
+        checkCondition ruleLanguage list lists model models activeModel accounts categories
+        recurringPayments""",
+    Subscription="activity alerts recurringPayments",
     Connection="nodes edges pageInfo totalCount",
     Edge="node",
     PageInfo="hasNextPage hasPreviousPage",
@@ -36,10 +37,13 @@ _CLEAR = _fields(
         label labelledAt riskScore tags items decision alert""",
     Item="name amount",
     Card="bin network activity",
-    Account="activity",
+    Account="activity recurringPayments",
     Merchant="name activity",
     Bin="prefix activity",
-    Category="id",
+    Category="id name description codes",
+    RecurringPayments="payments totals",
+    RecurringPayment="account merchant category amount currency start end",
+    RecurringTotal="account merchant category currency count total",
     Decision="outcome score hits model",
     RuleHit="rule",
     Alert="id raisedAt state resolvedAt transaction",
@@ -73,7 +77,8 @@ _IDENTIFYING = _fields(
     Group="key",
     Transaction="id notes attributes latitude longitude",
     Card="id display",
-    Account="id",
+    Account="id name attributes",
+    RecurringPayment="id",
     Connection="liveCursor",
     Decision="reasons",
     RuleHit="values",
@@ -83,7 +88,12 @@ _IDENTIFYING = _fields(
     ListItem="value key addedAt expiresAt",
     RiskEntry="key",
     RiskScore="key",
-    Query="trainings training",
+    Query="trainings training imports import rejectedRows",
+    Import="""id kind state source format startedAt finishedAt undoneAt mapping droppedColumns recorded
+        duplicates rejected skipped earliest latest rejectionReasons rejectedRows""",
+    MappedField="field columns completeness",
+    RejectionReason="field code count example",
+    RejectedRow="id rejectedAt source line errors content text",
     Training="id requestedAt state progress message model",
     Model="author",
     ModelReport="importance",
@@ -114,9 +124,14 @@ _ANALYSING = _fields(
 
 _ADMINISTERING = _fields(
     Query="keys auditLog webhooks",
-    Mutation="createKey revokeKey saveWebhook rotateWebhookSecret retryWebhook deleteWebhook",
+    Mutation="""createKey revokeKey eraseAccount saveWebhook rotateWebhookSecret retryWebhook deleteWebhook
+        saveAccounts saveCategories saveRecurringPayments deleteAccounts deleteCategories
+        deleteRecurringPayments undoImport""",
     Key="name role createdAt createdBy revokedAt",
     KeyPayload="key secret errors",
+    ErasurePayload="account transactionCount changedRules changedLists errors",
+    ChangePayload="changedCount errors",
+    UndoImportPayload="import removedCount reversedCount errors",
     AuditEntry="id at author action subject detail",
     Webhook="name url outcomes rules createdAt deliveryCount deliveries",
     WebhookPayload="webhook secret errors",

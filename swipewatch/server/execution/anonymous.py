@@ -74,6 +74,7 @@ def _always(value: object, *coordinates: str) -> dict[str, Callable[[Context, An
 VEILS: dict[str, Veil] = {
     "Transaction.id": _pseudonym("transaction"),
     "Account.id": _pseudonym("account"),
+    "RecurringPayment.id": _pseudonym("payment"),
     "Card.id": _pseudonym("card"),
     "Card.display": lambda context, card, _: pseudonyms(context.runtime).card_display(card.id, card.bin),
     "Group.key": _group_key,
@@ -88,7 +89,7 @@ VEILS: dict[str, Veil] = {
 # These are answered with no look at the true value.
 STAND_INS: dict[str, Callable[[Context, Any], Any]] = {
     "Account.name": lambda context, account: pseudonyms(context.runtime).account_name(account),
-    **_always(None, "Transaction.notes", "Transaction.attributes", "Alert.note"),
+    **_always(None, "Transaction.notes", "Transaction.attributes", "Account.attributes", "Alert.note"),
     **_always(None, "Transaction.latitude", "Transaction.longitude"),
     **_always((), "Decision.reasons", "ModelReport.importance"),
     **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author"),
@@ -157,6 +158,7 @@ GATES: dict[str, Gate] = {
     "Query.account.id": _identity("account"),
     "Query.card.id": _identity("card"),
     "TransactionFilter.account": _identity("account"),
+    "RecurringFilter.account": _identity("account"),
     "TransactionFilter.card": _identity("card"),
     "after": _cursor,
     "by": _dimensions,
@@ -174,7 +176,7 @@ GATES: dict[str, Gate] = {
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "merchant", "bin", "network", "category", "type", "location", "currency"),
             *("tag", "status", "label", "labelled", "outcome", "rule", "amount", "riskScore"),
-            *("cardHas", "or", "not"),
+            *("cardHas", "or", "not", "RecurringFilter.active", "RecurringFilter.at"),
             *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
         ],
         _as_given,

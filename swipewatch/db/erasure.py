@@ -1,0 +1,136 @@
+"""The SQL that takes one person's identity out of every table. Rollups hold none, and stay as they are."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from swipewatch.db import enrichment
+from swipewatch.db.database import Connection
+from swipewatch.db.writing import Write
+from swipewatch.domain.words import searchable
+
+PREFIX = "erased_"  # Of the ids that take the place of a person's own.
+
+# A shorter id could be any cell of a damaged line, and that line someone else's.
+_SHORTEST_TELLING_ID = 6
+_ROWS = 5_000
+_PREPARE = (
+    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;"
+    "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
+)
+_OWN_CARDS = """
+    SELECT card FROM transactions
+    WHERE card = ANY(ARRAY(SELECT DISTINCT card FROM transactions WHERE account = $1))
+    GROUP BY card HAVING bool_and(account = $1 OR starts_with(account, $2))
+"""
+_OWN_ROWS = """
+    SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
+    FROM transactions WHERE account = $1 OR card = ANY($2) ORDER BY occurred_at, seq
+"""
+# The bounds on time let TimescaleDB pass over the other chunks.
+_SCRUB = """
+    WITH own (at, seq, card, words) AS (
+        SELECT * FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::text[])
+    ),
+    labels AS (
+        UPDATE label_changes AS c SET note = NULL FROM own
+        WHERE (c.occurred_at, c.transaction_seq) = (own.at, own.seq) AND c.note IS NOT NULL
+    ),
+    alerted AS (UPDATE alerts SET note = NULL WHERE seq = ANY($2) AND note IS NOT NULL)
+    UPDATE transactions AS t SET
+        account = CASE WHEN t.account = $5 THEN $6 ELSE t.account END,
+        card = coalesce(own.card, t.card),
+        last4 = CASE WHEN own.card IS NULL THEN t.last4 END,
+        card_length = CASE WHEN own.card IS NULL THEN t.card_length END,
+        words = own.words, notes = NULL, attributes = NULL, latitude = NULL, longitude = NULL
+    FROM own WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
+"""
+_SCRUB_ENRICHMENT = """
+    WITH named AS (DELETE FROM accounts WHERE id = $1 RETURNING 1),
+    paying AS (UPDATE recurring_payments SET account = $2 WHERE account = $1 RETURNING 1),
+    once_named AS (DELETE FROM replaced_rows WHERE id = $1 AND previous ? 'words' RETURNING 1),
+    once_paying AS (
+        UPDATE replaced_rows SET previous = previous || jsonb_build_object('account', $2::text)
+        WHERE previous ->> 'account' = $1 RETURNING 1
+    ),
+    rejected AS (DELETE FROM rejected_rows WHERE account = $1 OR text ~ $3 RETURNING 1)
+    SELECT EXISTS (
+        TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying
+        UNION ALL TABLE rejected
+    )
+"""
+
+
+async def own_cards(connection: Connection, account: str) -> list[str]:
+    """The account's cards, but for those that another account, not yet erased, has used too."""
+    await connection.execute(_PREPARE)
+    return [card for (card,) in await connection.fetch(_OWN_CARDS, account, PREFIX)]
+
+
+async def scrub_transactions(
+    write: Write, account: str, new_account: str, new_cards: Mapping[str, str]
+) -> int:
+    """Those of the account, and those of its cards. Returns how many."""
+    cursor, count = await write.connection.cursor(_OWN_ROWS, account, list(new_cards)), 0
+    while rows := await cursor.fetch(_ROWS):
+        changes = [
+            (time, seq, new_cards.get(card), searchable(merchant, location, *(items or ())))
+            for time, seq, card, merchant, location, items in rows
+        ]
+        await write.connection.execute(
+            _SCRUB, *zip(*changes, strict=True), account, new_account, rows[0][0], rows[-1][0]
+        )
+        count += len(rows)
+    write.changed("history")
+    return count
+
+
+async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool:
+    """Its name, recurring payments, rejected rows and what an undo could restore. False if it had none."""
+    telling = rf"(?<!\w){re.escape(account)}(?!\w)" if len(account) >= _SHORTEST_TELLING_ID else None
+    write.changed(enrichment.TOPIC)
+    return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account, telling))
+
+
+async def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:
+    """The name, version and condition of every version of every rule."""
+    return [
+        tuple(row) for row in await connection.fetch("SELECT name, version, condition FROM rule_versions")
+    ]
+
+
+async def reword_rule(
+    write: Write, name: str, version: int, condition: str, windows: Mapping[str, str]
+) -> None:
+    """`windows` are the old and new texts of its windows, which the decisions that it hit quote."""
+    await write.connection.execute(
+        "UPDATE rule_versions SET condition = $3 WHERE (name, version) = ($1, $2)", name, version, condition
+    )
+    for old, new in windows.items():
+        await write.connection.execute(
+            """UPDATE transactions
+            SET explanation =
+                replace(explanation::text, to_jsonb($2::text)::text, to_jsonb($3::text)::text)::jsonb
+            WHERE rules @> ARRAY[$1::text]""",
+            name,
+            old,
+            new,
+        )
+    write.changed("rules")
+
+
+async def unlist(connection: Connection, name: str, match_keys: Sequence[str]) -> bool:
+    gone = await connection.fetch(
+        "DELETE FROM list_items WHERE list = $1 AND (key = ANY($2) OR number_key = ANY($2)) RETURNING 1",
+        name,
+        match_keys,
+    )
+    return bool(gone)
+
+
+async def merchants_among(connection: Connection, texts: Sequence[str]) -> set[str]:
+    rows = await connection.fetch(
+        "SELECT name FROM unnest($1::text[]) AS name "
+        "WHERE EXISTS (SELECT FROM transactions WHERE merchant = name)",
+        texts,
+    )
+    return {name for (name,) in rows}

@@ -1,0 +1,83 @@
+"""Erases a person. Their account and cards get random ids, so every total and count stays as it was."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from secrets import choice
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from swipewatch.db import erasure, lists
+from swipewatch.db.audit import audit
+from swipewatch.db.writing import Write, locked, preparing
+from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.renaming import renamed
+from swipewatch.domain.conditions import Field, InList, walk
+from swipewatch.domain.lists import list_salt, match_key
+from swipewatch.domain.problems import Problem
+from swipewatch.domain.secret import Secret
+from swipewatch.resolvers.context import Context
+
+Names = Mapping[str, Mapping[str, str]]  # For "account" and for "card", the new id of each old one.
+
+
+class Erasure(NamedTuple):
+    account: str | None = None
+    transaction_count: int = 0
+    changed_rules: tuple[str, ...] = ()
+    changed_lists: tuple[str, ...] = ()
+    errors: tuple[Problem, ...] = ()
+
+
+async def erase_account(context: Context, account: str) -> Erasure:
+    """One transaction: all of it is erased, or none."""
+    secret, author, new_account = context.runtime.secret, context.caller.name, _random_id()
+    async with preparing(context.runtime.db) as connection:
+        # Before the write lock, as every editor of a list takes the two.
+        claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
+        async with locked(connection) as write:
+            cards = {card: _random_id() for card in await erasure.own_cards(connection, account)}
+            names = {"account": {account: new_account}, "card": cards}
+            count = await erasure.scrub_transactions(write, account, new_account, cards)
+            enriched = await erasure.scrub_enrichment(write, account, new_account)
+            changed_lists = await _unlist(write, secret, author, claimed, names)
+            changed_rules = await _reword_rules(write, secret, names)
+            if not (count or enriched or changed_rules or changed_lists):
+                return Erasure(errors=(Problem("NOT_FOUND", "nothing is stored about this account", "id"),))
+            detail = {"transactions": count, "rules": changed_rules, "lists": changed_lists}
+            await audit(write, author, "eraseAccount", new_account, detail)
+    return Erasure(new_account if count else None, count, changed_rules, changed_lists)
+
+
+async def _reword_rules(write: Write, secret: Secret, names: Names) -> tuple[str, ...]:
+    changed = set()
+    for name, version, condition in await erasure.rule_texts(write.connection):
+        if (reworded := renamed(condition, names)) != condition:
+            texts = parse_condition(condition, secret).windows
+            windows = {text: new for text in texts if (new := renamed(text, names)) != text}
+            await erasure.reword_rule(write, name, version, reworded, windows)
+            changed.add(name)
+    return tuple(sorted(changed))
+
+
+async def _unlist(
+    write: Write, secret: Secret, author: str, saved: list[str], names: Names
+) -> tuple[str, ...]:
+    """An item "42" may be a merchant, and not account 42. How rules use its list tells which."""
+    uses = defaultdict(set)
+    for condition in {condition for _, _, condition in await erasure.rule_texts(write.connection)}:
+        for node in walk(parse_condition(condition, secret).expression):
+            if isinstance(node, InList):
+                uses[node.name].add(node.value)
+    ids = [(Field(field), id) for field, renames in names.items() for id in renames]
+    merchants = await erasure.merchants_among(write.connection, [id for _, id in ids])
+    changed = []
+    for name in saved:
+        meant = [id for field, id in ids if (field in uses[name] if uses[name] else id not in merchants)]
+        if await erasure.unlist(write.connection, name, [match_key(id, list_salt(secret)) for id in meant]):
+            await lists.stamp(write, name, author)
+            changed.append(name)
+    return tuple(changed)
+
+
+def _random_id() -> str:
+    return erasure.PREFIX + "".join(choice(ascii_lowercase) for _ in range(16))

@@ -1,0 +1,72 @@
+"""A store with one person's identity planted wherever one can be held. Each piece of it contains MARK."""
+
+from tests.factories import sent
+
+MARK = "zebulon"
+ACCOUNT, TOKEN, NUMBER = f"acct-{MARK}", f"tok-{MARK}", "4000056655665556"
+LATITUDE, LONGITUDE = 48.858371, 2.294481
+TELLTALES = (MARK, "*5556", '"5556"', str(LATITUDE), str(LONGITUDE))
+
+_SET_UP = f"""mutation {{
+    a: saveList(name: "people", items: ["{ACCOUNT}", "someone else"]) {{ errors {{ message }} }}
+    b: saveList(name: "cards", items: ["{NUMBER}", "{TOKEN}"]) {{ errors {{ message }} }}
+    c: saveRule(name: "named", action: REVIEW, mode: LIVE, condition:
+        "account == '{ACCOUNT}' or count(by=merchant, over='1h', where=card in ['{TOKEN}']) > 0"
+    ) {{ errors {{ message }} }}
+    d: saveRule(name: "listed", action: REVIEW, mode: LIVE, condition:
+        "account in lists.people or card in lists.cards") {{ errors {{ message }} }}
+    e: saveRule(name: "plain", action: REVIEW, condition: "count(by=card, over='1h') > 0"
+    ) {{ errors {{ message }} }}
+    f: saveAccounts(accounts: [
+        {{id: "{ACCOUNT}", name: "{MARK.title()} Pike", attributes: {{email: "{MARK}@example.com"}}}},
+        {{id: "other", name: "Other Person"}}
+    ]) {{ errors {{ message }} }}
+    g: saveCategories(categories: [{{id: "food", name: "Food", description: "To eat"}}]
+    ) {{ errors {{ message }} }}
+    h: saveRecurringPayments(payments: [{{
+        id: "p1", account: "{ACCOUNT}", merchant: "Cafe", category: "food", amount: "9.99",
+        start: "2024-01-01T00:00:00Z", end: "2090-01-01T00:00:00Z"
+    }}]) {{ errors {{ message }} }}
+}}"""
+_RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
+_LABEL = f"""mutation ($ids: [ID!]!) {{
+    labelTransactions(ids: $ids, label: FRAUD, note: "{MARK} called") {{ errors {{ message }} }} }}"""
+
+
+async def plant(ask, id_prefix="t"):
+    """Four of the person's transactions, ids 1 to 4, two of another's, 5 and 6, and a rejected row."""
+    assert not any(payload["errors"] for payload in (await ask(_SET_UP)).values())
+    common = {
+        "merchant": "Cafe",
+        "category": "food",
+        "type": "online",
+        "location": "Paris",
+        "tags": ["lunch"],
+        "status": "APPROVED",
+        "riskScore": 70,
+        "items": [{"name": "soup", "amount": "4"}],
+    }
+    personal = {
+        "account": ACCOUNT,
+        "notes": f"ask for {MARK}",
+        "attributes": {"email": f"{MARK}@example.com"},
+        "latitude": LATITUDE,
+        "longitude": LONGITUDE,
+    }
+    rows = [
+        personal | {"card": NUMBER},
+        personal | {"card": TOKEN, "bin": "510510"},
+        personal | {"card": "family card", "occurredAt": "2022-03-09T12:00:00Z"},
+        personal | {"card": TOKEN, "account": None},
+        {"account": "other", "card": "family card", "notes": "no secret", "attributes": {"a": 1}},
+        {"account": "other", "card": "4111111111111111", "occurredAt": "2024-03-09T13:30:00Z"},
+        personal | {"currency": "wrong"},
+    ]
+    sends = [sent(id=f"{id_prefix}{n}", amount=str(n), **common | row) for n, row in enumerate(rows, 1)]
+    receipts = (await ask(_RECORD, {"all": sends}))["recordTransactions"]
+    assert [receipt["state"] for receipt in receipts] == ["RECORDED"] * 6 + ["REJECTED"]
+    await ask(_LABEL, {"ids": [f"{id_prefix}1"]})
+
+
+def telltales_in(text):
+    return [telltale for telltale in TELLTALES if telltale in text.lower()]

@@ -1,0 +1,150 @@
+import asyncio
+
+import pytest
+
+from swipewatch.db.backends import backend
+from swipewatch.db.enrichment import put_entries
+from swipewatch.db.writing import writing
+from swipewatch.detect.renaming import renamed
+from swipewatch.domain.cards import keep_card
+from swipewatch.domain.enrichment import Account
+from swipewatch.domain.time import LATEST
+from tests.databases import run_sql
+from tests.factories import sent
+from tests.planted import ACCOUNT, MARK, NUMBER, plant, telltales_in
+
+ERASE = """mutation ($id: ID!) { eraseAccount(id: $id) {
+    account { id name } transactionCount changedRules changedLists errors { code } } }"""
+TOTALS = """{
+    activity { metrics { ...M }
+        a: groups(by: [ACCOUNT], orderBy: TOTAL_AMOUNT) { nodes { metrics { ...M } } }
+        b: groups(by: [BIN8, NETWORK, LOCATION, RULE]) { nodes { key metrics { ...M } } } }
+    soup: activity(where: {text: "soup cafe paris"}) { metrics { count } }
+    recurringPayments { totals(by: [ACCOUNT]) { nodes { count total } } }
+    backtest(condition: "count(by=card, over='1h') > 1") { hitCount }
+    alerts { totalCount }
+} fragment M on Metrics { count cardCount fraudCount flaggedCount amounts { total } }"""
+
+
+async def erase(ask, id):
+    return (await ask(ERASE, {"id": id}))["eraseAccount"]
+
+
+def every_row(settings):
+    tables = run_sql(settings, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+    rows = " UNION ALL ".join(f"SELECT '{name}', to_jsonb(t)::text FROM {name} AS t" for (name,) in tables)
+    return run_sql(settings, rows)
+
+
+async def test_no_table_keeps_the_identity_and_every_total_stays(ask, runtime, settings):
+    await plant(ask)
+    [(import_id,)] = run_sql(
+        settings,
+        """INSERT INTO imports (kind, source, format, started_at, mapping, dropped_columns, fingerprint)
+        VALUES ('ACCOUNTS', 'a.csv', 'csv', now(), '[]', '{}', '') RETURNING id""",
+    )
+    async with writing(runtime.db) as write:
+        await put_entries(write, Account, [Account(ACCOUNT, f"{MARK} again")], import_id)
+    damaged = "INSERT INTO rejected_rows (line, source, errors, text) VALUES (1, 'a.csv', '[]', %s)"
+    run_sql(settings, damaged, f'7,"{ACCOUNT}",oops')
+    for statement in backend(runtime.db.timescale).compress(LATEST.replace(year=2023)):
+        run_sql(settings, statement)
+    card = keep_card(NUMBER, runtime.secret).id
+
+    def holders():
+        return {table for table, row in every_row(settings) if telltales_in(row) or card in row}
+
+    assert holders() == {
+        *("transactions", "label_changes", "alerts", "rule_versions", "list_items", "accounts"),
+        *("recurring_payments", "rejected_rows", "replaced_rows"),
+    }
+    before = await ask(TOTALS)
+
+    erased = await erase(ask, ACCOUNT)
+
+    assert holders() == set()
+    assert await ask(TOTALS) == before
+    left = erased.pop("account")
+    assert left["name"] is None
+    assert erased == {
+        "transactionCount": 4,
+        "changedRules": ["named"],
+        "changedLists": ["cards", "people"],
+        "errors": [],
+    }
+    [entry] = (await ask('{ auditLog(action: "eraseAccount") { nodes { author subject } } }'))["auditLog"][
+        "nodes"
+    ]
+    assert entry == {"author": "tester", "subject": left["id"]}
+    assert (await erase(ask, ACCOUNT))["errors"] == [{"code": "NOT_FOUND"}]
+
+
+async def test_another_person_keeps_what_is_theirs_and_a_shared_card_goes_with_the_last_of_them(
+    ask, settings
+):
+    await plant(ask)
+    theirs = """{ transaction(id: "t5") { notes attributes card { id } account { id name } }
+        list(name: "people") { items { nodes { value } } } }"""
+    before = await ask(theirs)
+    await erase(ask, ACCOUNT)
+    after = await ask(theirs)
+    assert after["transaction"] == before["transaction"]
+    assert after["list"]["items"]["nodes"] == [{"value": "someone else"}]
+
+    await erase(ask, "other")
+    assert "family card" not in str(every_row(settings))
+    counts = await ask(
+        "{ activity { metrics { cardCount } groups(by: [ACCOUNT]) { nodes { metrics { count } } } } }"
+    )
+    assert counts["activity"]["metrics"]["cardCount"] == 4
+    assert [group["metrics"]["count"] for group in counts["activity"]["groups"]["nodes"]] == [3, 2, 1]
+
+
+async def test_a_retry_does_not_bring_an_erased_transaction_back(ask, record):
+    transaction = sent(account="gone", notes="private")
+    await record(transaction)
+    await erase(ask, "gone")
+    assert [receipt["state"] for receipt in await record(transaction)] == ["DUPLICATE"]
+    assert await ask('{ account(id: "gone") { id } }') == {"account": None}
+
+
+async def test_decisions_forget_the_account_at_once(ask, record):
+    await ask("""mutation { saveRule(name: "again", condition: "count(by=account, over='1h') > 1",
+        action: BLOCK, mode: LIVE) { errors { code } } }""")
+    await record(sent(account="a"))
+    await erase(ask, "a")
+    await record(sent(id="fresh", account="a"))
+    decided = await ask('{ transaction(id: "fresh") { decision { outcome } } }')
+    assert decided["transaction"]["decision"]["outcome"] == "ALLOW"
+
+
+async def test_a_merchant_with_the_accounts_id_stays_in_its_lists(ask, record):
+    await ask("""mutation {
+        a: saveList(name: "shops", items: ["42"]) { errors { code } }
+        b: saveList(name: "people", items: ["42"]) { errors { code } }
+        c: saveList(name: "unused", items: ["42"]) { errors { code } }
+        saveRule(name: "r", condition: "merchant in lists.shops or account in lists.people", action: BLOCK) {
+            errors { code } } }""")
+    await record(sent(account="42", merchant="42"))
+    assert (await erase(ask, "42"))["changedLists"] == ["people"]
+
+
+async def test_erasing_while_its_list_is_edited_does_not_deadlock(ask, record):
+    edit = 'mutation { saveList(name: "people", items: ["p0", "p1", "p2", "p3"]) { errors { code } } }'
+    await ask(edit)
+    await record(*(sent(account=f"p{n}") for n in range(4)))
+    results = await asyncio.gather(*(step for n in range(4) for step in (erase(ask, f"p{n}"), ask(edit))))
+    assert [erased["transactionCount"] for erased in results[::2]] == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("account == 'Ab' or merchant == 'Ab'", "account == \"new\" or merchant == 'Ab'"),
+        ("'é' != merchant and\n'Ab' != account", "'é' != merchant and\n\"new\" != account"),
+        ("account == 'ab' or account in ['x', 'ab']", "account == 'ab' or account in ['x', \"new\"]"),
+        ("startswith(account, 'ab') or card == 'Ab'", "startswith(account, \"new\") or card == 'Ab'"),
+    ],
+)
+def test_only_the_accounts_own_mentions_in_a_rule_change(condition, expected):
+    assert renamed(condition, {"account": {"Ab": "new"}}) == expected
