@@ -12,7 +12,14 @@ import msgspec
 from cyclopts import Parameter
 from pydantic.alias_generators import to_camel
 
-from swipewatch.cli.reading import ReadingOptions, progress_bar, show_layout, show_leftovers, tell
+from swipewatch.cli.reading import (
+    ReadingOptions,
+    progress_bar,
+    show_counts,
+    show_layout,
+    show_leftovers,
+    tell,
+)
 from swipewatch.cli.store import read_settings, ready_runtime
 from swipewatch.db.imports import list_imports
 from swipewatch.db.refresh import refresh_all
@@ -59,17 +66,14 @@ async def import_files(
             summaries = [_rehearse(each, settings, json=json) for each in readings]
         else:
             summaries = await _load(readings)
-    totals = {name: sum(getattr(summary, name) for summary in summaries) for name in Counts.__struct_fields__}
+    totals = {name: sum(summary.counts()[name] for summary in summaries) for name in Counts.__struct_fields__}
     if dry_run:
         totals = {
             "readable": totals["recorded"],
             "rejected": totals["rejected"],
             "skipped": totals["skipped"],
         }
-    if json:
-        _print(totals | ({} if dry_run else {"imports": [summary.import_id for summary in summaries]}))
-    else:
-        print(", ".join(f"{count:,} {name}" for name, count in totals.items()))
+    show_counts(totals, json=json, imports=[summary.import_id for summary in summaries if summary.import_id])
     return 1 if totals["rejected"] else 0
 
 

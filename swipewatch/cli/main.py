@@ -15,6 +15,8 @@ COMMANDS = {
     "query": ("query:query", "Run a GraphQL document and print the response."),
     "import": ("imports:import_files", "Load history, labels or names from files."),
     "undo-import": ("imports:undo_import", "Take back an import."),
+    "replay": ("replay:replay", "Send a file as live traffic."),
+    "export": ("export:app", "Write transactions or rejected rows as CSV or Parquet."),
     "simulate": ("simulate:simulate", "Write simulated transactions to a file."),
     "train": ("models:train", "Fit a fraud model on the stored labels, and activate it."),
     "score": ("models:score", "Print the model's score for stored transactions."),

@@ -1,7 +1,9 @@
 """What `import` and `replay` share: the options for reading a file, and how its reading is shown."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from json import dumps
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -112,6 +114,15 @@ def show_leftovers(summary: Summary) -> None:
             tell(f"  line {row.line}, {problem.message}")
     if summary.rejected > len(summary.first_rejected):
         tell(f"  ... and {summary.rejected - len(summary.first_rejected):,} more")
+
+
+def show_counts(counts: Mapping[str, int], *, json: bool, **more: object) -> None:
+    """`more` is for JSON alone."""
+    print(
+        dumps({**counts, **more})
+        if json
+        else ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    )
 
 
 def progress_bar() -> Progress:

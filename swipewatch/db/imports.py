@@ -77,11 +77,16 @@ async def set_state(write: Write, id: int, state: ImportState) -> None:
     write.changed(TOPIC)
 
 
-async def labelled_since(connection: Connection, arrivals: int, ids: Sequence[str]) -> set[str]:
-    """Those of these transactions whose label has changed since this many had arrived."""
+async def arrivals(db: Database) -> int:
+    """The last `seq` handed out."""
+    return int((await db.fetch("SELECT arrivals FROM store"))[0][0])
+
+
+async def labelled_since(connection: Connection, seq: int, ids: Sequence[str]) -> set[str]:
+    """Those of these transactions whose label has changed since this `seq`."""
     rows = await connection.fetch(
         "SELECT id FROM ledger WHERE id = ANY($2) AND seq IN (SELECT transaction_seq FROM label_changes WHERE seq > $1)",
-        arrivals,
+        seq,
         ids,
     )
     return {id for (id,) in rows}

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
+from enum import StrEnum
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct
@@ -48,3 +49,25 @@ class RecurringPayment(Entry, frozen=True, kw_only=True):
     def updated(self, news: Self) -> Self:
         """Here a missing value means something: the payment has no end."""
         return news
+
+
+class RecurringDimension(StrEnum):
+    ACCOUNT = "ACCOUNT"
+    MERCHANT = "MERCHANT"
+    CATEGORY = "CATEGORY"
+
+
+class RecurringFilter(Struct, frozen=True):
+    keys: tuple[tuple[str, tuple[str, ...]], ...] = ()  # A field, and the values that it may have.
+    active_at: datetime | None = None
+    ended_by: datetime | None = None
+
+
+class RecurringTotal(Struct, frozen=True):
+    currency: str
+    count: int
+    total: Decimal
+    place: int  # In its list, from 1.
+    account: str | None = None
+    merchant: str | None = None
+    category: str | None = None

@@ -1,11 +1,20 @@
 """Accounts. An account's value is its id."""
 
+from typing import Any
+
 import strawberry
+from strawberry.scalars import JSON
 
 from swipewatch.domain.filter import Dimension
-from swipewatch.resolvers import entities
-from swipewatch.schema.fields import Info
+from swipewatch.resolvers import enrichment
+from swipewatch.resolvers.paging import Page
+from swipewatch.resolvers.recurring import Selection
+from swipewatch.schema.fields import Info, serves
+from swipewatch.schema.paging import Connection
+from swipewatch.schema.recurring import RecurringFilter, RecurringPayments, select
 from swipewatch.schema.scopes import activity_of, own_key
+
+Id = strawberry.Parent[str]
 
 
 @strawberry.type
@@ -13,9 +22,33 @@ class Account:
     id = own_key(strawberry.ID)
     activity = activity_of(Dimension.ACCOUNT)
 
+    @serves(str | None, "Null until one is imported or saved.")
+    @staticmethod
+    async def name(id: Id, info: Info) -> str | None:
+        return (await enrichment.account_details(info.context, id)).name
+
+    @serves(JSON | None, "Whatever else was imported or saved with it.")
+    @staticmethod
+    async def attributes(id: Id, info: Info) -> dict[str, Any] | None:
+        return (await enrichment.account_details(info.context, id)).attributes
+
+    @serves(RecurringPayments)
+    @staticmethod
+    def recurring_payments(id: Id, info: Info, where: RecurringFilter | None = None) -> Selection:
+        return select(info.context, where, id)
+
 
 @strawberry.type
 class Query:
-    @strawberry.field(graphql_type=Account | None)
+    @serves(Account | None, "Null unless it has been saved, or has a transaction or a recurring payment.")
     async def account(self, info: Info, id: strawberry.ID) -> str | None:
-        return await entities.existing(info.context, Dimension.ACCOUNT, id.strip())
+        return await enrichment.account(info.context, id.strip())
+
+    @serves(
+        Connection[Account],
+        "In order of id. `search` keeps those whose name has each of its words, or beginnings of words, in any letter case.",
+    )
+    async def accounts(
+        self, info: Info, search: str | None = None, first: int = 50, after: str | None = None
+    ) -> Page[str]:
+        return await enrichment.accounts(info.context, search, first, after)

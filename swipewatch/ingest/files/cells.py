@@ -36,7 +36,7 @@ def text_of(source: Source, batch: Batch) -> pl.Series:
 
 def _bare(texts: pl.Series, source: Source) -> pl.Series:
     if texts.str.contains("^['=]").any():
-        texts = texts.str.replace(r"""^(?:="(.*)"|'([-+=@].*|[0-9]+))$""", "${1}${2}")
+        texts = texts.str.replace(r"""^(?:="(.*)"|'('*\s*[-+=@](?s:.*)|[0-9]+))$""", "${1}${2}")
     nothing = texts.is_in([""] if source.field.form is Form.ID else ["", *_NOTHING])
     return texts.set(nothing, None) if nothing.any() else texts
 

@@ -42,6 +42,9 @@ class Summary(Counts):
     first_rejected: list[RejectedRow] = []  # noqa: RUF012
     first_skipped: list[int] = []  # noqa: RUF012
 
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in Counts.__struct_fields__}
+
     def add(self, receipts: list[Receipt], rejected: list[RejectedRow], skipped: list[int]) -> Counts:
         """Returns the counts of this batch alone."""
         states = Counter(receipt.state for receipt in receipts)

@@ -14,6 +14,7 @@ from swipewatch.ingest.files.fields import CARD, Field, Form, is_secret, squeeze
 from swipewatch.ingest.files.tables import Recognise, unnamed
 
 SECRET = "a CVV, PIN or track data is never stored"
+REJECTION_PREFIX = "rejected_"  # Begins the columns that an export of rejected rows adds.
 
 _CLOCK = r"^[0-9]{1,2}[:.][0-9]{2}(?:[:. ]|$|[apAP])"
 _DATE_PARTS = ("year", "month", "day")
@@ -82,17 +83,19 @@ def lay_out(fields: Sequence[Field], given: Mapping[str, str], sample: pl.DataFr
     for column in free():
         if CARD.rank(column) is not None:
             dropped[column] = "it may hold card numbers"
-        elif (
-            column == unnamed(1)
-            and sample[column].cast(pl.Int64, strict=False).diff().eq(1).all()
-            and sample[column].str.contains("^[0-9]+$").all()
-        ):
-            dropped[column] = "it only numbers the rows" if sample[column].count() else "it is empty"
+        elif column.removeprefix(REJECTION_PREFIX) in {"source", "line", "reason", "text"} - {column}:
+            dropped[column] = "it only says why the row was rejected"
+        elif column == unnamed(1) and _is_index(sample[column]):
+            dropped[column] = "it has no name, and only numbers the rows"
         elif not keeps_extra:
             dropped[column] = "it fills no field"
     return Layout(
         {field.name: sources[field.name] for field in fields if field.name in sources}, free(), dropped
     )
+
+
+def _is_index(cells: pl.Series) -> bool:
+    return cells.cast(pl.UInt32, strict=False).drop_nulls().n_unique() == len(cells)
 
 
 def _field_named(name: str, fields: Sequence[Field]) -> Field:

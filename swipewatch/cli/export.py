@@ -1,0 +1,106 @@
+"""`swipewatch export`"""
+
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Annotated
+
+import msgspec
+import polars as pl
+from cyclopts import App, Parameter
+
+from swipewatch.cli.store import ready_runtime
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.export import Format, encode
+from swipewatch.resolvers import export
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.imports import read_id
+from swipewatch.resolvers.pseudonyms import pseudonyms
+from swipewatch.server.execution import read_where
+
+app = App(name="export")
+app.command("swipewatch.cli.models:features", name="features", help="Write the model's features.")
+
+
+@app.default
+async def transactions(
+    file: Path | None = None,
+    /,
+    *,
+    where: str = "{}",
+    anonymised: Annotated[bool, Parameter(alias="--anonymized")] = False,
+    format: Format | None = None,
+) -> None:
+    """Write transactions as CSV or Parquet, oldest first.
+
+    Args:
+        file: It must not exist yet. Default: standard output.
+        where: A TransactionFilter, as JSON: '{"label": ["FRAUD"], "last": "30d"}'.
+        anonymised: Write what a key with the ANONYMOUS role would see.
+        format: Default: by the file's ending, or else CSV.
+    """
+    try:
+        given = msgspec.json.decode(where)
+    except msgspec.DecodeError as error:
+        raise Refusal(f'--where must be JSON, such as \'{{"last": "30d"}}\': {error}') from None
+    async with ready_runtime() as runtime:
+        filter = read_where(given, Context(runtime, Caller("command line", Role.ADMIN)))
+        found = await export.transactions(runtime.db, filter, pseudonyms(runtime) if anonymised else None)
+        await write_frames(*found, file, format)
+
+
+@app.command
+async def rejected(
+    file: Path | None = None,
+    /,
+    *,
+    import_id: Annotated[str | None, Parameter(name="--import")] = None,
+    format: Format | None = None,
+) -> None:
+    """Write rejected rows, each with its line and reason, to be repaired and imported again.
+
+    Args:
+        file: It must not exist yet. Default: standard output.
+        import_id: The import whose rows to write. Default: the rows that came through the API.
+        format: Default: by the file's ending, or else CSV.
+    """
+    async with ready_runtime() as runtime:
+        found = await export.rejected_rows(runtime.db, None if import_id is None else read_id(import_id))
+        await write_frames(*found, file, format)
+
+
+async def write_frames(
+    frames: AsyncIterator[pl.DataFrame], schema: pl.Schema, output: Path | None, format: Format | None = None
+) -> None:
+    """A file appears only once it is whole."""
+    with _writable(output) as stream:
+        async with aclosing(encode(frames, schema, format or _format_of(output))) as parts:
+            async for part in parts:
+                stream.write(part)
+        stream.flush()
+
+
+@contextmanager
+def _writable(output: Path | None) -> Iterator[IO[bytes]]:
+    if output is None:
+        yield sys.stdout.buffer
+        return
+    if output.exists():
+        raise Refusal(f"{output} exists: delete it, or choose another name")
+    if not output.parent.is_dir():
+        raise Refusal(f"there is no folder {output.parent}")
+    with TemporaryDirectory(dir=output.parent, prefix=".export-") as folder:
+        partial = Path(folder, output.name)
+        with partial.open("wb") as stream:
+            yield stream
+        partial.replace(output)
+
+
+def _format_of(output: Path | None) -> Format:
+    suffix = output.suffix.lower() if output else ".csv"
+    if suffix not in (".csv", ".parquet"):
+        raise Refusal(f"{output} should end with .csv or .parquet: or else give --format")
+    return "csv" if suffix == ".csv" else "parquet"

@@ -1,0 +1,60 @@
+"""The list of accounts: those that are named, that have a transaction, or that have a recurring payment."""
+
+from collections.abc import Sequence
+
+from swipewatch.db.database import Database
+from swipewatch.db.sql import Parameters
+
+# Hops from each account to the next along an index, so the cost is in accounts, not in their rows.
+_HOPS = """(
+    WITH RECURSIVE hops(id) AS (
+        SELECT {after} COLLATE "C"
+        UNION ALL
+        SELECT (SELECT account FROM {table} WHERE account > hops.id ORDER BY account LIMIT 1) FROM hops WHERE id IS NOT NULL
+    )
+    SELECT id FROM hops WHERE id > {after} {limit}
+)"""
+
+
+def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
+    """What to sort an account's id by. With a salt, the order says nothing of the id."""
+    return key if salt is None else f"sha256(convert_to({p(salt, 'text')} || {key}, 'UTF8'))"
+
+
+async def list_accounts(
+    db: Database, words: Sequence[str] | None, after: str | None, limit: int, salt: str | None
+) -> list[str]:
+    """With `words`, only those whose name has a word that begins with each."""
+    p = Parameters()
+    start, cut = (p(after or "", "text"), f"LIMIT {limit:d}") if salt is None else ("''", "")
+    if words is None:
+        sources = [
+            f"(SELECT id FROM accounts WHERE id > {start} ORDER BY id {cut})",
+            *(
+                _HOPS.format(table=table, after=start, limit=cut)
+                for table in ("transactions", "recurring_payments")
+            ),
+        ]
+    else:
+        query = p(" & ".join(f"'{word}':*" for word in words), "tsquery")
+        sources = [
+            f"SELECT id FROM accounts WHERE array_to_tsvector(string_to_array(ltrim(words), ' ')) @@ {query}"
+        ]
+    order = hidden_order("id", salt, p)
+    beyond = "true" if after is None else f"{order} > {hidden_order(p(after, 'text'), salt, p)}"
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(
+            f"SELECT id FROM ({' UNION '.join(sources)}) AS known WHERE {beyond} ORDER BY {order} LIMIT {limit:d}",
+            *p.values,
+        )
+    return [id for (id,) in rows]
+
+
+async def fetch_described(db: Database, _: None, ids: list[str]) -> list[bool]:
+    """Whether each account is known apart from any transaction."""
+    rows = await db.fetch(
+        "SELECT EXISTS (SELECT FROM accounts WHERE id = key) OR EXISTS (SELECT FROM recurring_payments WHERE account = key) "
+        "FROM unnest($1::text[]) WITH ORDINALITY AS wanted(key, place) ORDER BY place",
+        ids,
+    )
+    return [known for (known,) in rows]

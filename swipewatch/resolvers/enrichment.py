@@ -1,0 +1,87 @@
+"""Accounts and categories, and the mutations that they share with recurring payments."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from swipewatch.db import accounts as stored_accounts
+from swipewatch.db import enrichment as stored
+from swipewatch.db.audit import audit
+from swipewatch.db.writing import writing
+from swipewatch.domain.enrichment import Account, Category, E, Entry
+from swipewatch.domain.filter import Dimension
+from swipewatch.domain.problems import Problem
+from swipewatch.domain.transaction import ReceiptState
+from swipewatch.domain.words import words_of
+from swipewatch.ingest import enrichment
+from swipewatch.ingest.validate import Rejection
+from swipewatch.resolvers import entities
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.places import id_after
+from swipewatch.resolvers.pseudonyms import order_salt
+from swipewatch.resolvers.recording import _check_size as check_size
+
+
+class Changed(NamedTuple):
+    changed_count: int
+    errors: list[Problem]
+
+
+async def account(context: Context, id: str) -> str | None:
+    if await context.runtime.batcher.load(stored_accounts.fetch_described, None, id):
+        return id
+    return await entities.existing(context, Dimension.ACCOUNT, id)
+
+
+async def account_details(context: Context, id: str) -> Account:
+    return await context.runtime.batcher.load(stored.fetch_entries, Account, id) or Account(id=id)
+
+
+async def accounts(context: Context, search: str | None, first: int, after: str | None) -> Page[str]:
+    words = words_of(search[:1000]) if search and search.strip() else None
+    limit, found = page_size(first) + 1, []
+    if words != []:
+        found = await stored_accounts.list_accounts(
+            context.runtime.db, words, id_after(after), limit, order_salt(context)
+        )
+    return Page.of(found, first, after, lambda id: [id])
+
+
+async def category_details(context: Context, id: str) -> Category:
+    return await context.runtime.batcher.load(stored.fetch_categories, None, id) or Category(id=id)
+
+
+async def categories(context: Context, first: int, after: str | None) -> Page[str]:
+    found = await stored.list_categories(context.runtime.db, id_after(after), page_size(first) + 1)
+    return Page.of(found, first, after, lambda id: [id])
+
+
+async def save(
+    context: Context,
+    action: str,
+    kind: type[E],
+    read: Callable[[enrichment.Values], E | Rejection],
+    inputs: Sequence[object],
+) -> Changed:
+    """A faulty entry costs no other."""
+    check_size(inputs)
+    rows = [read(vars(each)) for each in inputs]
+    errors = [
+        Problem(problem.code, f"entry {place}: {problem.message}", problem.field)
+        for place, row in enumerate(rows, 1)
+        if isinstance(row, Rejection)
+        for problem in row.errors
+    ]
+    async with writing(context.runtime.db) as write:
+        states = await enrichment.save(write, kind, [row for row in rows if not isinstance(row, Rejection)])
+        if count := states.count(ReceiptState.RECORDED):
+            await audit(write, context.caller.name, action, None, {"count": count})
+    return Changed(count, errors)
+
+
+async def delete(context: Context, action: str, kind: type[Entry], ids: Sequence[str]) -> Changed:
+    check_size(ids)
+    async with writing(context.runtime.db) as write:
+        if count := await stored.delete_entries(write, kind, [id.strip() for id in ids]):
+            await audit(write, context.caller.name, action, None, {"count": count})
+    return Changed(count, [])

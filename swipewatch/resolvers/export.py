@@ -1,0 +1,132 @@
+"""What can be exported, as frames. No connection is held between two of them, however slow their reader is."""
+
+from collections.abc import AsyncIterator, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import polars as pl
+from pydantic.alias_generators import to_snake
+
+from swipewatch.db.cohorts import split
+from swipewatch.db.database import Database
+from swipewatch.db.enrichment import fetch_categories, fetch_entries
+from swipewatch.db.imports import arrivals, find_imports
+from swipewatch.db.pages import PageQuery, fetch_pages
+from swipewatch.db.rejected import list_rejected, rejected_columns
+from swipewatch.domain.enrichment import Account
+from swipewatch.domain.filter import Compare, Filter
+from swipewatch.domain.ordering import Direction, Position
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.pseudonyms import Pseudonyms
+from swipewatch.domain.transaction import Transaction
+from swipewatch.ingest.files.mapping import REJECTION_PREFIX
+from swipewatch.resolvers.entities import card_of
+
+_PAGE = 5_000
+_TIME = pl.Datetime("us", "UTC")
+_JSON = ("tags", "items", "attributes", "rules")
+# The names are those of the API, so `import` reads an export as it is.
+_SCHEMA = pl.Schema(
+    {
+        "id": pl.String,
+        "occurredAt": _TIME,
+        "amount": pl.Decimal(18, 4),
+        **dict.fromkeys(
+            ["currency", "card", "cardDisplay", "bin", "network", "account", "accountName"], pl.String
+        ),
+        **dict.fromkeys(["merchant", "category", "categoryName", "type", "location"], pl.String),
+        **dict.fromkeys(["latitude", "longitude"], pl.Float64),
+        **dict.fromkeys(["status", "label"], pl.String),
+        "labelledAt": _TIME,
+        **dict.fromkeys(["riskScore", "score"], pl.Float64),
+        **dict.fromkeys(["outcome", "rules", "tags", "notes", "items", "attributes"], pl.String),
+    }
+)
+_READ = frozenset(Transaction.__struct_fields__) - {"words", "explanation", "received_at", "import_id"}
+
+
+class Export(NamedTuple):
+    frames: AsyncIterator[pl.DataFrame]
+    schema: pl.Schema
+
+
+async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
+    """Oldest first, of those that had arrived when the export began. A refusal comes now, not with a frame."""
+    cohort, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
+
+    async def page(after: Position | None) -> list[Transaction]:
+        return (await fetch_pages(db, PageQuery(cohort, Direction.ASC, _PAGE, _READ, after=after), [member]))[
+            0
+        ]
+
+    async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:
+        while rows:
+            yield await _frame(db, rows, veil)
+            rows = await page(Position(rows[-1].occurred_at, rows[-1].seq)) if len(rows) == _PAGE else []
+
+    return Export(frames(await page(None)), _SCHEMA)
+
+
+async def rejected_rows(db: Database, import_id: int | None) -> Export:
+    """An import's, or else the API's: each row's own columns, then its line and what was wrong."""
+    if import_id is not None and await find_imports(db, None, [import_id]) == [None]:
+        raise Refusal("there is no import with this id", code="NOT_FOUND")
+    columns = [
+        name for name in await rejected_columns(db, import_id) if not name.startswith(REJECTION_PREFIX)
+    ]
+    about = {"source": pl.String, "line": pl.Int64, "reason": pl.String, "text": pl.String}
+    schema = pl.Schema(
+        dict.fromkeys(columns, pl.String) | {REJECTION_PREFIX + name: about[name] for name in about}
+    )
+
+    async def frames() -> AsyncIterator[pl.DataFrame]:
+        after = None
+        while rows := await list_rejected(
+            db, import_id, after=after, limit=max(1, 20 * _PAGE // len(schema))
+        ):
+            cells = [
+                (
+                    *(_text((row.content or {}).get(name)) for name in columns),
+                    *(row.source, row.line, "; ".join(problem.message for problem in row.errors), row.text),
+                )
+                for row in rows
+            ]
+            yield pl.DataFrame(cells, schema, orient="row")
+            after = rows[-1].id
+
+    return Export(frames(), schema)
+
+
+async def _frame(db: Database, rows: list[Transaction], veil: Pseudonyms | None) -> pl.DataFrame:
+    accounts, categories = (
+        list({key for t in rows if (key := getattr(t, name))}) for name in ("account", "category")
+    )
+    category_names = {
+        key: found.name
+        for key, found in zip(categories, await fetch_categories(db, None, categories), strict=True)
+        if found
+    }
+    if veil:
+        names: dict[str, str | None] = {account: veil.account_name(account) for account in accounts}
+        displays = [t.card and veil.card_display(t.card, t.bin) for t in rows]
+    else:
+        names = {found.id: found.name for found in await fetch_entries(db, Account, accounts) if found}
+        displays = [card and card.display for card in map(card_of, rows)]
+    derived: dict[str, Sequence[Any]] = {
+        "cardDisplay": displays,
+        "accountName": [names.get(t.account or "") for t in rows],
+        "categoryName": [category_names.get(t.category or "") for t in rows],
+        "bin": [t.bin and t.bin[:6] for t in rows],
+    }
+    shown = list(map(veil.anonymised, rows)) if veil else rows
+
+    def column(name: str) -> Sequence[Any]:
+        values = derived.get(name) or list(map(attrgetter(to_snake(name)), shown))
+        return list(map(_text, values)) if name in _JSON else values
+
+    return pl.DataFrame({name: column(name) for name in _SCHEMA}, _SCHEMA)
+
+
+def _text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()

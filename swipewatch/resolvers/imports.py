@@ -1,0 +1,63 @@
+"""Imports and rejected rows."""
+
+from typing import NamedTuple
+
+from swipewatch.db import imports as stored
+from swipewatch.db.rejected import find_reasons, list_rejected
+from swipewatch.domain.imports import Import, RejectedRow, RejectionReason
+from swipewatch.domain.problems import Problem, Refusal, Unavailable
+from swipewatch.domain.time import ALWAYS
+from swipewatch.ingest.undo import undo_import
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.places import number_after
+
+
+class UndoPayload(NamedTuple):
+    import_: Import | None
+    removed_count: int
+    reversed_count: int
+    errors: list[Problem]
+
+
+def read_id(id: str) -> int:
+    """0, which no import has, for what is no id at all."""
+    return int(id) if id.isascii() and id.isdecimal() and len(id) < 10 else 0
+
+
+async def find(context: Context, id: int | None) -> Import | None:
+    if id is None:
+        return None
+    context.footprint.spans.add(ALWAYS)  # A running import's counts change with each batch that it records.
+    return await context.runtime.batcher.load(stored.find_imports, None, id)
+
+
+async def imports(context: Context, first: int, after: str | None) -> Page[Import]:
+    found = await stored.list_imports(context.runtime.db, number_after(after), page_size(first) + 1)
+    return Page.of(found, first, after, lambda each: [each.id])
+
+
+async def reasons(context: Context, id: int) -> list[RejectionReason]:
+    return await context.runtime.batcher.load(find_reasons, None, id)
+
+
+async def rejected_rows(
+    context: Context, import_id: int | None, first: int, after: str | None
+) -> Page[RejectedRow]:
+    found = await list_rejected(
+        context.runtime.db,
+        import_id,
+        after=number_after(after),
+        limit=page_size(first) + 1,
+        newest_first=import_id is None,
+    )
+    return Page.of(found, first, after, lambda row: [row.id])
+
+
+async def undo(context: Context, id: int) -> UndoPayload:
+    try:
+        return UndoPayload(*await undo_import(context.runtime.db, id, context.caller.name), [])
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        return UndoPayload(None, 0, 0, [refusal.problem])
