@@ -1,8 +1,8 @@
 /** What the API takes for a card number: 11 to 19 digits, spaces and dashes aside. */
 const NUMBER = String.raw`\d(?:[ -]*\d){10,18}`;
 
-export function isCardNumber(text: string): boolean {
-  return new RegExp(`^${NUMBER}$`).test(text.trim());
+export function holdsCardNumber(text: string): boolean {
+  return new RegExp(NUMBER).test(text);
 }
 
 /** Empties each quoted card number in a document, a condition or JSON that holds either. */

@@ -39,8 +39,8 @@ function SignIn() {
           Sign in
         </button>
         <p className="muted">
-          <code>swipewatch serve</code> prints a link that signs the admin in. An admin makes keys for others
-          under Data.
+          The admin's key is <code>SWIPEWATCH_ADMIN_KEY</code>, or else in the file that{" "}
+          <code>swipewatch serve</code> names as it starts. An admin makes keys for others under Data.
         </p>
       </form>
     </main>

@@ -1,0 +1,86 @@
+import type { Locator } from "@playwright/test";
+import { createKey, expect, record, saveLiveRule, sent, test } from "./fixtures";
+
+test("a link signs in and its key leaves the address", async ({ page, open, server }) => {
+  const sentTo: string[] = [];
+  page.on("request", (request) => sentTo.push(request.url()));
+  await open("/search?status=DECLINED");
+  await expect(page.getByRole("heading", { name: "Search" })).toBeVisible();
+  await expect(page).toHaveURL(`${server.url}/search?status=DECLINED`);
+  expect(sentTo.filter((url) => url.includes(server.key))).toEqual([]);
+});
+
+test("the form refuses a wrong key, takes a right one, and returns when it is revoked", async ({
+  page,
+  server,
+}) => {
+  const { name, secret } = await createKey(server, "ANALYST");
+  await page.goto(server.url);
+  await page.getByLabel("API key").fill("wrong");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("alert")).toContainText("unknown");
+  await page.getByLabel("API key").fill(secret);
+  await page.keyboard.press("Enter");
+  await expect(page.getByText(name)).toBeVisible();
+  await server.ask("mutation($name: String!) { revokeKey(name: $name) { errors { message } } }", { name });
+  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
+});
+
+for (const role of ["VIEWER", "ANONYMOUS"]) {
+  test(`${role} is offered nothing that would be refused`, async ({ page, open, server }) => {
+    await saveLiveRule(server, "roles", 'type == "roles"');
+    await record(
+      server,
+      sent({ type: "roles", merchant: "Role Shop", card: "role-card", account: "role-account" }),
+    );
+    const refusals: string[] = [];
+    page.on("response", async (response) => {
+      const body = response.url().endsWith("/graphql") ? await response.text().catch(() => "") : "";
+      if (body.includes('"errors"')) refusals.push(body);
+    });
+    await open("/data/keys", (await createKey(server, role)).secret);
+    await expect(page.getByRole("heading", { name: "Not for this key" })).toBeVisible();
+
+    const visit = async (link: Locator) => {
+      await link.click();
+      await expect(page.locator("[aria-busy=true]")).toHaveCount(0);
+      await expect(
+        page.getByRole("button", { name: /^(Fraud|Legitimate|Save|Go live|Dismiss|Undo|Train)/ }),
+      ).toHaveCount(0);
+    };
+    for (const link of await page
+      .getByRole("navigation", { name: "Sections" })
+      .locator("a:not([target])")
+      .all()) {
+      await visit(link);
+    }
+    await visit(page.getByRole("link", { name: "Search" }));
+    await visit(
+      page
+        .getByRole("row", { name: /Role Shop/ })
+        .first()
+        .getByRole("link")
+        .first(),
+    );
+    await visit(page.getByRole("dialog").locator('a[href^="/account"]').first());
+    expect(refusals).toEqual([]);
+  });
+}
+
+test("GraphiQL opens signed in with its reports, and a panel opens its own question there", async ({
+  page,
+  open,
+  server,
+}) => {
+  await record(server, sent({ merchant: "Linked", amount: "86.53" }));
+  await open("/merchant?id=Linked");
+  const link = page.getByRole("region", { name: "Totals" }).getByRole("link", { name: "Open in GraphiQL" });
+  await page.goto(server.url + (await link.getAttribute("href")));
+  await expect(page.getByRole("tab", { name: "AccountProfile" })).toBeAttached();
+  await expect(page.getByText("approvedCount")).toBeVisible();
+  await page
+    .getByRole("button", { name: /^(Run|Execute)/ })
+    .first()
+    .click();
+  await expect(page.getByText('"86.53"').first()).toBeVisible();
+});

@@ -1,0 +1,77 @@
+import { expect, RECORD, record, saveLiveRule, sent, test } from "./fixtures";
+
+const VERDICT = "query($id: ID!) { transaction(id: $id) { label alert { state note } } }";
+
+test("an alert arrives live, says why, and one keystroke labels it and moves on", async ({
+  page,
+  open,
+  server,
+}) => {
+  await saveLiveRule(server, "burst", 'type == "burst" and count(by=card, over="10m") > 1');
+  await open("/alerts?rule=burst");
+  await expect(page.getByText("The queue is clear")).toBeVisible();
+
+  const swipe = (id: string) => sent({ id, merchant: `Shop ${id}`, card: "burst-card", type: "burst" });
+  await record(server, swipe("a"), swipe("b"));
+  const shown = page.getByRole("region", { name: "Transaction" });
+  await expect(shown).toContainText("Shop b");
+  await expect(page.getByRole("region", { name: "Why" })).toContainText(/count\(by=card, over="10m"\)\s*2/);
+  await expect(page.getByRole("region", { name: "This card" })).toContainText("Shop a");
+
+  await record(server, swipe("c"));
+  const queue = page.getByRole("region", { name: "Queue" }).getByRole("listitem");
+  await expect(queue).toContainText(["Shop c", "Shop b"]);
+  await expect(shown).toContainText("Shop b");
+
+  await page.getByLabel("Note").fill("called the cardholder");
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("f");
+  await expect(shown).toContainText("Shop c");
+  await expect(queue).toHaveCount(1);
+  expect(await server.ask(VERDICT, { id: "b" })).toEqual({
+    transaction: { label: "FRAUD", alert: { state: "RESOLVED", note: "called the cardholder" } },
+  });
+
+  await page.keyboard.press("u");
+  await expect(queue).toHaveCount(2);
+  expect(await server.ask(VERDICT, { id: "b" })).toMatchObject({ transaction: { label: null } });
+});
+
+test("on a phone, a tap opens an alert and another labels it", async ({ page, open, server }) => {
+  await saveLiveRule(server, "phone", 'type == "phone"');
+  await record(server, sent({ id: "phoned", merchant: "Phone Shop", type: "phone" }));
+  await page.setViewportSize({ width: 390, height: 800 });
+  await open("/alerts?rule=phone");
+  await page.getByRole("link", { name: /Phone Shop/ }).click();
+  await expect(page.getByRole("button", { name: "Legitimate" })).toBeInViewport();
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  await page.getByRole("button", { name: "Legitimate" }).click();
+  await expect(page.getByText("The queue is clear")).toBeVisible();
+  expect(await server.ask(VERDICT, { id: "phoned" })).toMatchObject({ transaction: { label: "LEGITIMATE" } });
+});
+
+test("no alert is missed or repeated across a server restart", async ({ page, open, server }) => {
+  const swipe = (merchant: string) => sent({ merchant, type: "restart" });
+  await saveLiveRule(server, "restart", 'type == "restart"');
+  await open("/alerts?rule=restart");
+  await expect(page.getByText("The queue is clear")).toBeVisible();
+  // With the list never read again, only the stream's cursor can bring what follows.
+  await page.route("**/graphql", (route) =>
+    route.request().postData()?.includes("query Alerts") ? null : route.continue(),
+  );
+
+  const queue = page.getByRole("region", { name: "Queue" }).getByRole("listitem");
+  await record(server, swipe("Before"));
+  await expect(queue).toContainText(["Before"]);
+
+  await server.stop();
+  await expect(page.getByText("Reconnecting")).toBeVisible();
+  expect(await server.run("query", RECORD, "--variables", JSON.stringify({ list: [swipe("During")] }))).toBe(
+    0,
+  );
+  await server.start();
+  await record(server, swipe("After"));
+
+  await expect(queue).toHaveText([/After/, /During/, /Before/]);
+  await expect(page.getByText("Reconnecting")).toBeHidden();
+});

@@ -1,0 +1,74 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect } from "@playwright/test";
+
+const PROGRAM = join(import.meta.dirname, "../../.venv/bin/swipewatch");
+
+async function freePort(): Promise<number> {
+  const listener = createServer().listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), "close");
+  return port;
+}
+
+/** A real `swipewatch serve` on loopback, with a store of its own. */
+export class Server {
+  readonly key = `test-${crypto.randomUUID()}`;
+  readonly folder = mkdtempSync(join(tmpdir(), "swipewatch-e2e-"));
+  url = "";
+  private process?: ChildProcess;
+
+  private spawn(args: string[]): ChildProcess {
+    // None of the developer's own settings may point a test at their data.
+    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("SWIPEWATCH_"));
+    const env = {
+      ...Object.fromEntries(inherited),
+      SWIPEWATCH_DATA_DIR: join(this.folder, "data"),
+      SWIPEWATCH_ADMIN_KEY: this.key,
+    };
+    return spawn(PROGRAM, args, { env, stdio: ["ignore", "ignore", "inherit"] });
+  }
+
+  async start(): Promise<void> {
+    chmodSync(this.folder, 0o755); // Under root, PostgreSQL runs as another user.
+    this.url ||= `http://127.0.0.1:${await freePort()}`;
+    this.process = this.spawn(["serve", "--port", new URL(this.url).port]);
+    const ready = () =>
+      fetch(`${this.url}/readyz`).then(
+        ({ ok }) => ok,
+        () => false,
+      );
+    await expect.poll(ready, { timeout: 90_000, intervals: [100] }).toBe(true);
+  }
+
+  async stop(): Promise<void> {
+    if (this.process?.kill("SIGTERM")) await once(this.process, "exit");
+  }
+
+  async remove(): Promise<void> {
+    await this.stop();
+    rmSync(this.folder, { recursive: true });
+  }
+
+  /** Runs another command on the same store, whether or not the server is up. */
+  async run(...args: string[]): Promise<number> {
+    const [status] = await once(this.spawn(args), "exit");
+    return status;
+  }
+
+  async ask<Data>(query: string, variables: object = {}): Promise<Data> {
+    const response = await fetch(`${this.url}/graphql`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${this.key}`, "Content-Type": "application/json" },
+      body: JSON.stringify({ query, variables }),
+    });
+    const { data, errors } = await response.json();
+    expect(errors).toBeUndefined();
+    return data;
+  }
+}

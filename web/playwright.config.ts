@@ -1,0 +1,19 @@
+import { defineConfig } from "@playwright/test";
+import { launchOptions } from "./e2e/browser";
+
+export default defineConfig({
+  testDir: "e2e",
+  projects: [{ name: "e2e" }, { name: "timing", testMatch: "time-overview.ts" }],
+  workers: 1,
+  timeout: 90_000,
+  expect: { timeout: 15_000 },
+  forbidOnly: true,
+  reporter: "list",
+  use: {
+    launchOptions,
+    locale: "en-US",
+    timezoneId: "UTC",
+    viewport: { width: 1440, height: 900 },
+    screenshot: "only-on-failure",
+  },
+});

@@ -1,0 +1,15 @@
+import type { Filter } from "../api/graphql";
+import type { Range } from "../time/range";
+import type { Changes } from "../url";
+
+/** The transactions that a page is about. */
+export interface Scope {
+  range: Range;
+  where: Filter;
+  /** The same selection, as parameters of the search page. */
+  params: Changes;
+}
+
+export function scopeOf(range: Range, only: Record<string, string[]> = {}): Scope {
+  return { range, where: { ...range.where, ...only }, params: { ...range.params, ...only } };
+}

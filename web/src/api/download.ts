@@ -1,0 +1,20 @@
+import { messageOf, Refusal, type Reply, send } from "./http";
+
+export interface Download {
+  path: string;
+  name: string;
+  /** Sent by POST, as JSON. */
+  body?: object;
+}
+
+/** A plain link can't carry the key, so the file is fetched and then handed to the browser. */
+export async function download({ path, name, body }: Download): Promise<void> {
+  const response = await send(path, body && { method: "POST", body: JSON.stringify(body) });
+  if (!response.ok) {
+    const { errors = [] }: Reply<never> = await response.json();
+    throw new Refusal(messageOf(errors));
+  }
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

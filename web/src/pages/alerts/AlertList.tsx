@@ -1,0 +1,40 @@
+import { Link } from "wouter";
+import { cardName } from "../../activity/links";
+import { money } from "../../format";
+import { Ago } from "../../time/Time";
+import { Badge } from "../../ui/Badge";
+import type { Alert } from "./useAlerts";
+import "./AlertList.css";
+
+interface Props {
+  alerts: Alert[];
+  /** A transaction's id. */
+  selected?: string;
+  link(transactionId: string): string;
+}
+
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
+
+export function AlertList({ alerts, selected, link }: Props) {
+  return (
+    <ol className="alert-list">
+      {alerts.map(({ raisedAt, transaction: { id, merchant, card, amount, currency, decision, label } }) => (
+        <li key={id} ref={id === selected ? reveal : undefined}>
+          <Link href={link(id)} aria-current={id === selected || undefined}>
+            <span className="row">
+              <strong className="clip grow">{merchant?.name ?? (card ? cardName(card) : id)}</strong>
+              <strong>{money(amount, currency, "exact")}</strong>
+            </span>
+            <span className="row muted">
+              <Badge value={label ?? decision?.outcome ?? "REVIEW"} />
+              <span className="clip grow">
+                {decision?.hits.flatMap(({ rule }) => (rule.mode === "LIVE" ? rule.name : [])).join(", ")}
+              </span>
+              <Ago at={raisedAt} />
+            </span>
+          </Link>
+        </li>
+      ))}
+    </ol>
+  );
+}

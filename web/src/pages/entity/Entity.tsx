@@ -1,0 +1,137 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { cardName, EntityLink, type Kind } from "../../activity/links";
+import { type Ranked, Ranking } from "../../activity/Ranking";
+import { scopeOf } from "../../activity/scope";
+import { Totals } from "../../activity/Totals";
+import { Amount, Approval, Volume } from "../../activity/Trends";
+import { graphql } from "../../api/graphql";
+import { useAnswer } from "../../api/queries";
+import { RangePicker } from "../../time/RangePicker";
+import { type Preset, useRange } from "../../time/range";
+import { Transactions } from "../../transactions/Transactions";
+import { Page } from "../../ui/Page";
+import { Empty, Loaded } from "../../ui/Panel";
+import { href } from "../../url";
+import { Profile } from "./Profile";
+import { Recurring } from "./Recurring";
+
+const KINDS: Record<Kind, { noun: string; range: Preset; rankings: Ranked[] }> = {
+  card: { noun: "Card", range: "all", rankings: ["merchant", "location"] },
+  account: { noun: "Account", range: "all", rankings: ["card", "merchant"] },
+  merchant: { noun: "Merchant", range: "30d", rankings: ["card", "bin"] },
+  bin: { noun: "BIN", range: "30d", rankings: ["merchant", "card"] },
+};
+
+interface Props {
+  kind: Kind;
+  id: string;
+  title?: string;
+  about?: ReactNode;
+  children?: ReactNode;
+}
+
+/** What a card, an account, a merchant and a BIN all show. */
+export function Entity({ kind, id, title = id, about, children }: Props) {
+  const { noun, rankings, range: initial } = KINDS[kind];
+  const scope = scopeOf(useRange(initial), { [kind]: [id] });
+  const refine = (
+    <Link href={href("/search", scope.params)} className="button small">
+      Filter and export
+    </Link>
+  );
+  return (
+    <Page
+      title={title}
+      about={
+        <>
+          <span className="badge plain">{noun}</span>
+          {about}
+        </>
+      }
+      tools={<RangePicker range={scope.range} />}
+    >
+      <Totals scope={scope} />
+      <div className="columns">
+        <Volume scope={scope} height={150} />
+        <Amount scope={scope} />
+        {(kind === "merchant" || kind === "bin") && <Approval scope={scope} />}
+      </div>
+      {children}
+      <div className="split top">
+        <Transactions
+          where={scope.where}
+          without={kind === "card" ? ["card", "account"] : [kind]}
+          actions={refine}
+        />
+        <div className="stack">
+          {rankings.map((of) => (
+            <Ranking key={of} of={of} scope={scope} />
+          ))}
+        </div>
+      </div>
+    </Page>
+  );
+}
+
+function Unknown({ kind }: { kind: Kind }) {
+  return (
+    <Page title={KINDS[kind].noun}>
+      <Empty title={`There is no such ${kind}`}>
+        Its link may be from another store, or from a key with another role.
+      </Empty>
+    </Page>
+  );
+}
+
+const CardQuery = graphql(`
+  query Card($id: ID!) {
+    card(id: $id) {
+      id display network bin { prefix }
+      activity { transactions(first: 1) { nodes { account { id name } } } }
+    }
+  }
+`);
+
+export function Card({ id }: { id: string }) {
+  return (
+    <Loaded answer={useAnswer(CardQuery, { id })}>
+      {({ card }) => {
+        if (!card) return <Unknown kind="card" />;
+        const account = card.activity.transactions?.nodes[0]?.account;
+        const about = (
+          <>
+            {card.network && <span>{card.network}</span>}
+            {card.bin && <EntityLink kind="bin" id={card.bin.prefix} name={`BIN ${card.bin.prefix}`} />}
+            {account && <EntityLink kind="account" {...account} />}
+          </>
+        );
+        return <Entity kind="card" id={card.id} title={cardName(card)} about={about} />;
+      }}
+    </Loaded>
+  );
+}
+
+const AccountQuery = graphql("query Account($id: ID!) { account(id: $id) { id name } }");
+
+export function Account({ id }: { id: string }) {
+  return (
+    <Loaded answer={useAnswer(AccountQuery, { id })}>
+      {({ account }) =>
+        account ? (
+          <Entity
+            kind="account"
+            id={account.id}
+            title={account.name ?? account.id}
+            about={account.name && <span>{account.id}</span>}
+          >
+            <Profile id={account.id} />
+            <Recurring id={account.id} />
+          </Entity>
+        ) : (
+          <Unknown kind="account" />
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,190 @@
+import { Link } from "wouter";
+import { graphql, type ResultOf } from "../../api/graphql";
+import { useAnswer, useChange } from "../../api/queries";
+import { count, fixed, percent } from "../../format";
+import { useMay } from "../../session/session";
+import { Time } from "../../time/Time";
+import { Badge } from "../../ui/Badge";
+import { Bar, Stat, Stats } from "../../ui/Figures";
+import { Page } from "../../ui/Page";
+import { Empty, Panel } from "../../ui/Panel";
+import { Table } from "../../ui/Table";
+import { here } from "../../url";
+import { RiskTabs } from "./RiskTabs";
+import { Threshold } from "./Threshold";
+import { TrainButton, TrainingNotice } from "./Training";
+
+const ModelsQuery = graphql(`
+  query Models {
+    models(first: 20) {
+      id active trainedAt author start end transactionCount
+      report { heldOutFrom transactionCount fraudCount rocAuc averagePrecision cardPrecision(k: 100) beatsChance }
+    }
+  }
+`);
+
+const ImportanceQuery = graphql(`
+  query Importance($id: ID!) { model(id: $id) { report { importance { share feature { name description expression } } } } }
+`);
+
+const ActivateModel = graphql(
+  "mutation ActivateModel($id: ID!) { result: activateModel(id: $id) { errors { message } } }",
+);
+const DeactivateModel = graphql(
+  "mutation DeactivateModel { result: deactivateModel { errors { message } } }",
+);
+
+type Model = ResultOf<typeof ModelsQuery>["models"][number];
+
+function Importance({ id }: { id: string }) {
+  return (
+    <Panel
+      title="What the model relies on"
+      className="tall"
+      answer={useAnswer(ImportanceQuery, { id })}
+      height={372}
+    >
+      {({ model }) => {
+        const rows = model?.report.importance ?? [];
+        return (
+          <Table
+            rows={rows}
+            rowKey={({ feature }) => feature.name}
+            empty="It reads no feature."
+            columns={[
+              {
+                title: "Feature",
+                kind: "prose",
+                cell: ({ feature }) => <span title={feature.expression}>{feature.description}</span>,
+              },
+              { title: "Share", kind: "number", cell: ({ share }) => percent(share) },
+              {
+                title: "Against the first",
+                kind: "wide",
+                cell: ({ share }) => <Bar share={share / (rows[0]?.share ?? 1)} />,
+              },
+            ]}
+          />
+        );
+      }}
+    </Panel>
+  );
+}
+
+function Switch({ model: { id, active, report } }: { model: Model }) {
+  const activate = useChange(ActivateModel);
+  const deactivate = useChange(DeactivateModel);
+  if (!report.beatsChance) return <span className="muted">No better than chance</span>;
+  return (
+    <button
+      type="button"
+      className="button small"
+      onClick={() => (active ? deactivate.run({}) : activate.run({ id }))}
+    >
+      {active ? "Stop scoring" : "Activate"}
+    </button>
+  );
+}
+
+function Summary({ model: { report, start, end, transactionCount } }: { model: Model }) {
+  return (
+    <Stats>
+      <Stat
+        label="Average precision"
+        note={`chance is ${fixed(report.fraudCount / report.transactionCount)}`}
+      >
+        {fixed(report.averagePrecision)}
+      </Stat>
+      <Stat label="ROC AUC" note={`chance is ${fixed(0.5)}`}>
+        {fixed(report.rocAuc)}
+      </Stat>
+      <Stat label="Card precision" note="of each day's top 100 cards">
+        {percent(report.cardPrecision)}
+      </Stat>
+      <Stat
+        label="Learned from"
+        note={
+          <>
+            <Time at={start} style="dayOfYear" /> – <Time at={end} style="day" />
+          </>
+        }
+      >
+        {count(transactionCount)}
+      </Stat>
+      <Stat
+        label="Judged on"
+        note={
+          <>
+            {count(report.fraudCount)} fraud, from <Time at={report.heldOutFrom} style="dayOfYear" />
+          </>
+        }
+      >
+        {count(report.transactionCount)}
+      </Stat>
+    </Stats>
+  );
+}
+
+export function Models({ selected }: { selected: string }) {
+  const answer = useAnswer(ModelsQuery, {});
+  const edits = useMay("edit");
+  const models = answer.data?.models ?? [];
+  const model = models.find(({ id }) => id === selected) ?? models.find(({ active }) => active) ?? models[0];
+  return (
+    <Page title="Risk" about={<RiskTabs />} tools={edits && <TrainButton />}>
+      <TrainingNotice />
+      <Panel
+        title={model ? `Model ${model.id}` : "Model"}
+        hint={model?.active && <Badge value="ACTIVE" />}
+        answer={answer}
+        height={82}
+      >
+        {() =>
+          model ? (
+            <Summary model={model} />
+          ) : (
+            <Empty title="No model yet">
+              A model learns from the transactions that are labelled as fraud. Once active, it gives each new
+              one a score from 0 to 100 that rules can use.
+            </Empty>
+          )
+        }
+      </Panel>
+      {model && (
+        <>
+          <Threshold id={model.id} />
+          <Importance id={model.id} />
+          <Panel title="All models" answer={answer}>
+            {() => (
+              <Table
+                rows={models}
+                rowKey={({ id }) => id}
+                selected={({ id }) => id === model.id}
+                empty={null}
+                columns={[
+                  {
+                    title: "Model",
+                    cell: ({ id, active }) => (
+                      <Link href={here({ id })}>
+                        Model {id} {active && <Badge value="ACTIVE" />}
+                      </Link>
+                    ),
+                  },
+                  { title: "Trained", cell: ({ trainedAt }) => <Time at={trainedAt} style="minute" /> },
+                  { title: "By", kind: "text", cell: ({ author }) => author },
+                  {
+                    title: "Average precision",
+                    kind: "number",
+                    cell: ({ report }) => fixed(report.averagePrecision),
+                  },
+                  { title: "ROC AUC", kind: "number", cell: ({ report }) => fixed(report.rocAuc) },
+                  edits && { title: "Actions", kind: "action", cell: (each) => <Switch model={each} /> },
+                ]}
+              />
+            )}
+          </Panel>
+        </>
+      )}
+    </Page>
+  );
+}

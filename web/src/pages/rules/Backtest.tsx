@@ -1,0 +1,106 @@
+import { Money } from "../../activity/Money";
+import { graphql } from "../../api/graphql";
+import { useAnswer } from "../../api/queries";
+import { TimeChart } from "../../charts/TimeChart";
+import { count, percent, ratio } from "../../format";
+import { DAY, type Range } from "../../time/range";
+import { TransactionRow, TransactionTable } from "../../transactions/TransactionTable";
+import { Segments } from "../../ui/Choices";
+import { Stat, Stats } from "../../ui/Figures";
+import { Panel } from "../../ui/Panel";
+import { setParams, useChoice } from "../../url";
+
+const BacktestQuery = graphql(
+  `
+  query Backtest($condition: String!, $where: TransactionFilter) {
+    backtest(condition: $condition, where: $where) {
+      transactionCount hitCount caughtCount fraudCount precision recall
+      amounts { currency fraudCaught fraudMissed goodStopped }
+      days { start hitCount caughtCount }
+      hits(first: 10) { ...TransactionRow }
+      missed(first: 10) { ...TransactionRow }
+    }
+  }
+`,
+  [TransactionRow],
+);
+
+const SAMPLES = { hits: "Hits", missed: "Fraud missed" };
+
+export function Backtest({ condition, range, edited }: { condition: string; range: Range; edited: boolean }) {
+  const answer = useAnswer(BacktestQuery, { condition, where: range.where }, { once: true });
+  const sample = useChoice("sample", SAMPLES);
+  const backtest = answer.data?.backtest;
+  const hint = edited ? (
+    <span className="badge warn">The condition has changed since</span>
+  ) : (
+    backtest && `${count(backtest.transactionCount)} transactions, judged with no hindsight`
+  );
+  return (
+    <>
+      <Panel title="Backtest" hint={hint} answer={answer} height={260}>
+        {() =>
+          backtest && (
+            <>
+              <Stats>
+                <Stat
+                  label="Hits"
+                  note={`${percent(ratio(backtest.hitCount, backtest.transactionCount))} of all`}
+                >
+                  {count(backtest.hitCount)}
+                </Stat>
+                <Stat label="Precision" note={`${count(backtest.caughtCount)} were fraud`}>
+                  {percent(backtest.precision)}
+                </Stat>
+                <Stat label="Recall" note={`of ${count(backtest.fraudCount)} frauds`}>
+                  {percent(backtest.recall)}
+                </Stat>
+                <Stat
+                  label="Fraud caught"
+                  note={
+                    <>
+                      <Money amounts={backtest.amounts} field="fraudMissed" short /> missed
+                    </>
+                  }
+                >
+                  <Money amounts={backtest.amounts} field="fraudCaught" short />
+                </Stat>
+                <Stat label="Good stopped" note="not labelled fraud">
+                  <Money amounts={backtest.amounts} field="goodStopped" short />
+                </Stat>
+              </Stats>
+              <TimeChart
+                label="Hits by UTC day"
+                zone="UTC"
+                points={backtest.days.map((day) => ({
+                  ...day,
+                  end: new Date(Date.parse(day.start) + DAY).toISOString(),
+                }))}
+                series={[
+                  { label: "Hits", tone: "accent", shape: "bars", value: (day) => day.hitCount },
+                  { label: "Fraud among them", tone: "bad", shape: "bars", value: (day) => day.caughtCount },
+                ]}
+              />
+            </>
+          )
+        }
+      </Panel>
+      {backtest && (
+        <Panel
+          title="Samples"
+          actions={
+            <Segments
+              label="Samples"
+              choices={SAMPLES}
+              value={sample}
+              onChange={(sample) => setParams({ sample })}
+            />
+          }
+          answer={answer}
+        >
+          {() => <TransactionTable rows={backtest[sample]} without={["account"]} />}
+        </Panel>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+import { type CompletionContext, type CompletionResult, snippetCompletion } from "@codemirror/autocomplete";
+import { linter } from "@codemirror/lint";
+import { EditorView } from "@codemirror/view";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { graphql } from "../../api/graphql";
+import { request } from "../../api/http";
+import { useAnswer } from "../../api/queries";
+import { conditionEditing } from "./editor";
+import "./ConditionEditor.css";
+
+const LanguageQuery = graphql("query RuleLanguage { ruleLanguage { name kind example description } }");
+const CheckQuery = graphql(
+  "query CheckCondition($condition: String!) { checkCondition(condition: $condition) { start end message } }",
+);
+
+interface Props {
+  /** The text to start from. The editor owns it from then on. */
+  initial: string;
+  readOnly: boolean;
+  onChange(condition: string): void;
+}
+
+export function ConditionEditor({ initial, readOnly, onChange }: Props) {
+  const host = useRef<HTMLDivElement>(null);
+  const [problem, setProblem] = useState<string>();
+  const terms = useAnswer(LanguageQuery, {}).data?.ruleLanguage ?? [];
+
+  const complete = (context: CompletionContext): CompletionResult | null => {
+    const word = context.matchBefore(/[a-z_][\w.]*/i);
+    const inText = context.state.sliceDoc(0, context.pos).split('"').length % 2 === 0;
+    if (inText || !(word || context.explicit)) return null;
+    const options = terms.map(({ name, kind, example, description }) => {
+      const completion = { label: name, detail: kind.toLowerCase(), info: description };
+      return kind === "WINDOW" || kind === "FUNCTION" ? snippetCompletion(example, completion) : completion;
+    });
+    return { from: word?.from ?? context.pos, options };
+  };
+  const latest = useEffectEvent(() => ({ initial, complete, onChange }));
+
+  useEffect(() => {
+    async function check({ state }: EditorView) {
+      const condition = state.doc.toString();
+      const problems = condition.trim() ? (await request(CheckQuery, { condition })).checkCondition : [];
+      setProblem(problems[0]?.message);
+      // The API counts characters, and the editor UTF-16 units.
+      const at = (offset: number) => [...condition].slice(0, offset).join("").length;
+      return problems.map(({ start, end, message }) => ({
+        from: at(start),
+        to: at(end),
+        message,
+        severity: "error" as const,
+      }));
+    }
+    const view = new EditorView({
+      parent: host.current as HTMLDivElement,
+      doc: latest().initial,
+      extensions: [
+        conditionEditing((context) => latest().complete(context), readOnly),
+        linter(check, { delay: 400 }),
+        EditorView.updateListener.of(
+          ({ docChanged, state }) => docChanged && latest().onChange(state.doc.toString()),
+        ),
+      ],
+    });
+    return () => view.destroy();
+  }, [readOnly]);
+
+  return (
+    <div className="condition">
+      <div ref={host} />
+      <p role="status" className={problem ? "toned bad" : "muted"}>
+        {problem ?? (!readOnly && "Ctrl-Space lists every field, window and list.")}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,27 @@
+import { Frame } from "../../ui/Panel";
+
+const IDEAS = {
+  "Card testing": 'count(by=card, over="10m", where=amount < 5) >= 3',
+  "Far above the card's usual": 'amount > 3 * mean(amount, by=card, over="30d", prior=True)',
+  "Many merchants at once": 'distinct(merchant, by=card, over="1h") >= 4',
+  "A merchant with known fraud": 'fraud_count(by=merchant, over="30d") >= 3',
+  "A large first payment": 'amount > 500 and count(by=[account, merchant], over="30d") == 1',
+  "Impossible travel": "travel_kmh(by=card) > 900",
+};
+
+export function Ideas({ onPick }: { onPick(condition: string): void }) {
+  return (
+    <Frame title="Start from an example">
+      <ul className="ideas">
+        {Object.entries(IDEAS).map(([name, condition]) => (
+          <li key={name}>
+            <button type="button" onClick={() => onPick(condition)}>
+              {name}
+              <code className="muted">{condition}</code>
+            </button>
+          </li>
+        ))}
+      </ul>
+    </Frame>
+  );
+}

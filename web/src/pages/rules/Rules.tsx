@@ -1,0 +1,87 @@
+import { Link } from "wouter";
+import { Money } from "../../activity/Money";
+import { graphql } from "../../api/graphql";
+import { useAnswer } from "../../api/queries";
+import { count, percent } from "../../format";
+import { useMay } from "../../session/session";
+import { RangePicker } from "../../time/RangePicker";
+import { useRange } from "../../time/range";
+import { Badge } from "../../ui/Badge";
+import { Page } from "../../ui/Page";
+import { Panel } from "../../ui/Panel";
+import { Table } from "../../ui/Table";
+import { href } from "../../url";
+import { RulesTabs } from "./RulesTabs";
+import { ModeSwitch, RuleFields } from "./saving";
+
+const RulesQuery = graphql("query Rules { rules { ...RuleFields } }", [RuleFields]);
+
+const RecordsQuery = graphql(`
+  query RuleRecords($where: TransactionFilter) {
+    rules { name record(where: $where) { hitCount precision amounts { currency fraudCaught } } }
+  }
+`);
+
+export function Rules() {
+  const range = useRange("7d");
+  const edits = useMay("edit");
+  // The records read transactions, so the rules themselves don't wait for them.
+  const records = useAnswer(RecordsQuery, { where: range.where }, range).data?.rules;
+  const recordOf = (name: string) => records?.find((rule) => rule.name === name)?.record;
+  const create = edits && (
+    <Link href="/rules/edit" className="button small primary">
+      New rule
+    </Link>
+  );
+  return (
+    <Page title="Rules" about={<RulesTabs />} tools={<RangePicker range={range} />}>
+      <Panel
+        title="All rules"
+        hint="The live hit of highest priority decides"
+        actions={create}
+        answer={useAnswer(RulesQuery, {})}
+      >
+        {({ rules }) => (
+          <Table
+            rows={rules}
+            rowKey={({ name }) => name}
+            empty="There are no rules yet, so every transaction is allowed. A new rule can be tried on your history, and then run in shadow, before it decides anything."
+            columns={[
+              {
+                title: "Rule",
+                kind: "prose",
+                cell: ({ name, condition }) => (
+                  <Link href={href("/rules/edit", { id: name })}>
+                    <strong>{name}</strong>
+                    <code className="muted clamp">{condition}</code>
+                  </Link>
+                ),
+              },
+              { title: "Action", cell: ({ action }) => <Badge value={action} /> },
+              { title: "Mode", cell: ({ mode }) => <Badge value={mode} /> },
+              { title: "Priority", kind: "number", cell: ({ priority }) => priority },
+              {
+                title: "Hits",
+                kind: "number",
+                cell: ({ name }) => (
+                  <Link href={href("/search", { ...range.params, rule: name })}>
+                    {count(recordOf(name)?.hitCount)}
+                  </Link>
+                ),
+              },
+              { title: "Precision", kind: "number", cell: ({ name }) => percent(recordOf(name)?.precision) },
+              {
+                title: "Fraud caught",
+                kind: "number",
+                cell: ({ name }) => (
+                  <Money amounts={recordOf(name)?.amounts ?? []} field="fraudCaught" short />
+                ),
+              },
+              edits && { title: "Actions", kind: "action", cell: (rule) => <ModeSwitch rule={rule} small /> },
+            ]}
+          />
+        )}
+      </Panel>
+    </Page>
+  );
+}

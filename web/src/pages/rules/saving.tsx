@@ -1,0 +1,49 @@
+import { toast } from "sonner";
+import { graphql, type ResultOf, type RuleMode } from "../../api/graphql";
+import { useChange } from "../../api/queries";
+
+export const RuleFields = graphql(
+  "fragment RuleFields on Rule { name version condition action mode priority savedAt savedBy deleted }",
+);
+
+export type SavedRule = ResultOf<typeof RuleFields>;
+
+const SaveRule = graphql(`
+  mutation SaveRule($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int) {
+    result: saveRule(name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority) {
+      rule { name mode }
+      errors { message }
+    }
+  }
+`);
+
+const NOW: Record<RuleMode, string> = { LIVE: "live", SHADOW: "in shadow", OFF: "off" };
+
+export function useSaveRule(onSaved?: (name: string) => void) {
+  return useChange(SaveRule, ({ rule }) => {
+    if (!rule) return;
+    toast(`${rule.name} is saved, and ${NOW[rule.mode]}`);
+    onSaved?.(rule.name);
+  });
+}
+
+/** The one click between shadow and live. */
+export function ModeSwitch({
+  rule: { name, condition, action, mode },
+  small,
+}: {
+  rule: SavedRule;
+  small?: boolean;
+}) {
+  const save = useSaveRule();
+  return (
+    <button
+      type="button"
+      className={small ? "button small" : "button"}
+      disabled={save.pending}
+      onClick={() => save.run({ name, condition, action, mode: mode === "SHADOW" ? "LIVE" : "SHADOW" })}
+    >
+      {mode === "SHADOW" ? "Go live" : "To shadow"}
+    </button>
+  );
+}

@@ -1,0 +1,114 @@
+import { PlusIcon, XMarkIcon } from "@heroicons/react/16/solid";
+import { useState } from "react";
+import { toast } from "sonner";
+import { holdsCardNumber, withoutCardNumbers } from "../../cards";
+import { find } from "../../shell/find";
+import { Select } from "../../ui/Choices";
+import { Dialog } from "../../ui/Dialog";
+import { setParams, useParams } from "../../url";
+import { FIELDS, LISTS, toggled } from "./filter";
+
+// These three are enums, which the facets offer in full.
+const { status: _status, outcome: _outcome, label: _label, text: _text, ...TYPED } = FIELDS;
+
+function AddFilter({ onClose }: { onClose(): void }) {
+  const params = useParams();
+  const [name, setName] = useState<keyof typeof TYPED>("min");
+
+  async function add(form: FormData) {
+    const value = String(form.get("value")).trim();
+    const apply = () =>
+      setParams({ [name]: name in LISTS ? [...new Set([...params.getAll(name), value])] : value });
+    onClose();
+    if (name === "condition" && withoutCardNumbers(value) !== value) {
+      toast.error("A card number can't go in the address. Search for the number alone.");
+    } else if (name !== "condition" && holdsCardNumber(value)) await find(value, apply);
+    else apply();
+  }
+
+  return (
+    <Dialog title="Add a filter" onClose={onClose}>
+      <form className="stack" action={add}>
+        <Select label="Field" choices={TYPED} value={name} onChange={setName} />
+        <label className="field">
+          Value
+          <input
+            name="value"
+            required
+            autoComplete="off"
+            {...(["min", "max", "risk"].includes(name) && { type: "number", step: "0.0001" })}
+            placeholder={name === "condition" ? 'attributes.channel == "web"' : ""}
+          />
+        </label>
+        <button type="submit" className="button primary">
+          Add
+        </button>
+      </form>
+    </Dialog>
+  );
+}
+
+export function Filters() {
+  const params = useParams();
+  const [adding, setAdding] = useState(false);
+  const text = params.get("text") ?? "";
+  const chips = Object.entries(FIELDS).flatMap(([name, title]) =>
+    params.getAll(name).map((value) => ({ name, title, value })),
+  );
+
+  async function search(form: FormData) {
+    const words = String(form.get("text")).trim();
+    const apply = () => setParams({ text: words });
+    if (holdsCardNumber(words)) await find(words, apply);
+    else apply();
+  }
+
+  return (
+    <>
+      <form className="row" action={search}>
+        <input
+          key={text}
+          className="grow"
+          type="search"
+          name="text"
+          defaultValue={text}
+          autoComplete="off"
+          aria-label="Search"
+          placeholder="Words in a merchant, place, note or item, or a card number"
+        />
+        <button type="submit" className="button primary">
+          Search
+        </button>
+        <button type="button" className="button" onClick={() => setAdding(true)}>
+          <PlusIcon className="muted" />
+          Filter
+        </button>
+      </form>
+      {chips.length > 0 && (
+        <div className="row wrap">
+          {chips.map(({ name, title, value }) => (
+            <button
+              key={`${name}=${value}`}
+              type="button"
+              className="button small chip"
+              title="Remove this filter"
+              onClick={() => setParams({ [name]: toggled(params, name, value) })}
+            >
+              <span className="muted">{title}</span>
+              <span className="clip">{value}</span>
+              <XMarkIcon className="muted" />
+            </button>
+          ))}
+          <button
+            type="button"
+            className="muted"
+            onClick={() => setParams(Object.fromEntries(chips.map(({ name }) => [name, null])))}
+          >
+            Clear all
+          </button>
+        </div>
+      )}
+      {adding && <AddFilter onClose={() => setAdding(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,49 @@
+import type { Filter } from "../../api/graphql";
+
+/** The address's parameters that take several values, and their names for the user. */
+export const LISTS = {
+  status: "Status",
+  outcome: "Outcome",
+  label: "Label",
+  network: "Network",
+  category: "Category",
+  type: "Type",
+  merchant: "Merchant",
+  card: "Card",
+  account: "Account",
+  bin: "BIN",
+  last4: "Last four",
+  location: "Location",
+  currency: "Currency",
+  tag: "Tag",
+  rule: "Rule",
+} satisfies Partial<Record<keyof Filter, string>>;
+
+export const SINGLES = {
+  text: "Words",
+  min: "Amount from",
+  max: "Amount up to",
+  risk: "Risk from",
+  condition: "Condition",
+};
+
+export const FIELDS = { ...LISTS, ...SINGLES };
+
+export function readFilter(params: URLSearchParams): Filter {
+  const one = (name: keyof typeof SINGLES) => params.get(name) ?? undefined;
+  const [min, max, risk] = [one("min"), one("max"), one("risk")];
+  const lists = Object.keys(LISTS).filter((name) => params.has(name));
+  return {
+    ...Object.fromEntries(lists.map((name) => [name, params.getAll(name)])),
+    text: one("text"),
+    condition: one("condition"),
+    amount: min || max ? { gte: min, lte: max } : undefined,
+    riskScore: risk ? { gte: Number(risk) } : undefined,
+  };
+}
+
+/** The parameter's values, with this one added or taken out. */
+export function toggled(params: URLSearchParams, name: string, value: string): string[] {
+  const values = params.getAll(name);
+  return values.includes(value) ? values.filter((each) => each !== value) : [...values, value];
+}

@@ -1,0 +1,36 @@
+import { createContext, use } from "react";
+import type { Role } from "../api/graphql";
+
+/** Who is signed in, and the outline of the store that every page starts from. */
+export interface Session {
+  name: string;
+  role: Role;
+  /** When the first and the last transaction occurred. Null for an empty store. */
+  extent: { oldest: number; newest: number } | null;
+  /** The most used first. */
+  currencies: string[];
+}
+
+export const SessionContext = createContext<Session | null>(null);
+
+export function useSession(): Session {
+  return use(SessionContext) as Session;
+}
+
+// The server enforces these. They are here so that nobody is offered what would be refused.
+const ROLES = {
+  analyse: ["ANONYMOUS", "VIEWER", "ANALYST", "ADMIN"],
+  read: ["VIEWER", "ANALYST", "ADMIN"],
+  edit: ["ANALYST", "ADMIN"],
+  administer: ["ADMIN"],
+} satisfies Record<string, Role[]>;
+
+export type Permission = keyof typeof ROLES;
+
+export function may(role: Role, permission: Permission): boolean {
+  return (ROLES[permission] as Role[]).includes(role);
+}
+
+export function useMay(permission: Permission): boolean {
+  return may(useSession().role, permission);
+}

@@ -1,0 +1,96 @@
+import { lazy, type ReactNode, Suspense } from "react";
+import { useLocation } from "wouter";
+import { Alerts } from "../pages/alerts/Alerts";
+import { AuditLog } from "../pages/data/AuditLog";
+import { Data } from "../pages/data/Data";
+import { Imports } from "../pages/data/Imports";
+import { Keys } from "../pages/data/Keys";
+import { RejectedRows } from "../pages/data/RejectedRows";
+import { Webhooks } from "../pages/data/Webhooks";
+import { Account, Card, Entity } from "../pages/entity/Entity";
+import { Overview } from "../pages/overview/Overview";
+import { Models } from "../pages/risk/Models";
+import { RiskTables } from "../pages/risk/RiskTables";
+import { Lists } from "../pages/rules/Lists";
+import { Rules } from "../pages/rules/Rules";
+import { Search } from "../pages/search/Search";
+import { may, type Permission, useSession } from "../session/session";
+import { Page } from "../ui/Page";
+import { Empty } from "../ui/Panel";
+import { useParams } from "../url";
+
+// The code editor is half of the console's weight, and only this page needs it.
+const Rule = lazy(async () => ({ default: (await import("../pages/rules/Rule")).Rule }));
+
+/** Each path, what it needs of the key, and its page for the address's `id`. */
+const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
+  "/": ["analyse", () => <Overview />],
+  "/alerts": ["analyse", () => <Alerts />],
+  "/search": ["analyse", () => <Search />],
+  "/card": ["analyse", (id) => <Card key={id} id={id} />],
+  "/account": ["analyse", (id) => <Account key={id} id={id} />],
+  "/merchant": ["analyse", (id) => <Entity key={id} kind="merchant" id={id} />],
+  "/bin": ["analyse", (id) => <Entity key={id} kind="bin" id={id} />],
+  "/rules": ["read", () => <Rules />],
+  "/rules/edit": ["read", (id) => <Rule key={id} name={id} />],
+  "/rules/lists": ["read", (id) => <Lists selected={id} />],
+  "/risk": ["analyse", () => <RiskTables />],
+  "/risk/model": ["read", (id) => <Models selected={id} />],
+  "/data": [
+    "read",
+    (id) => (
+      <Data>
+        <Imports selected={id} />
+      </Data>
+    ),
+  ],
+  "/data/rejected": [
+    "read",
+    (id) => (
+      <Data>
+        <RejectedRows importId={id} />
+      </Data>
+    ),
+  ],
+  "/data/keys": [
+    "administer",
+    () => (
+      <Data>
+        <Keys />
+      </Data>
+    ),
+  ],
+  "/data/webhooks": [
+    "administer",
+    () => (
+      <Data>
+        <Webhooks />
+      </Data>
+    ),
+  ],
+  "/data/audit": [
+    "administer",
+    () => (
+      <Data>
+        <AuditLog />
+      </Data>
+    ),
+  ],
+};
+
+export function Routes() {
+  const [path] = useLocation();
+  const id = useParams().get("id") ?? "";
+  const { role } = useSession();
+  const [needs, page] = ROUTES[path] ?? [];
+  if (needs && may(role, needs)) return <Suspense key={path}>{page?.(id)}</Suspense>;
+  return (
+    <Page title={needs ? "Not for this key" : "Not found"}>
+      <Empty>
+        {needs
+          ? `A key with the ${role} role can't open this page. Ask an admin for another.`
+          : "There is no page at this address."}
+      </Empty>
+    </Page>
+  );
+}

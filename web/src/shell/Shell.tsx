@@ -1,0 +1,89 @@
+import { Toaster } from "sonner";
+import { graphql, type ResultOf } from "../api/graphql";
+import { connection } from "../api/live";
+import { useAnswer } from "../api/queries";
+import { may, type Session, SessionContext } from "../session/session";
+import { useStore } from "../store";
+import { theme } from "../theme";
+import { TransactionDrawer } from "../transactions/TransactionDrawer";
+import { Loaded } from "../ui/Panel";
+import { Routes } from "./Routes";
+import { Sidebar } from "./Sidebar";
+import "./Shell.css";
+
+const ViewerQuery = graphql("query Viewer { viewer { name role } }");
+
+const OutlineQuery = graphql(`
+  query Outline {
+    activity {
+      oldest: transactions(first: 1, direction: ASC) { nodes { occurredAt } }
+      newest: transactions(first: 1) { nodes { occurredAt } }
+      currencies: groups(by: [CURRENCY], first: 200) { nodes { key } }
+    }
+  }
+`);
+
+function outline({ activity }: ResultOf<typeof OutlineQuery>): Pick<Session, "extent" | "currencies"> {
+  const oldest = activity.oldest?.nodes[0]?.occurredAt;
+  const newest = activity.newest?.nodes[0]?.occurredAt;
+  return {
+    extent: oldest && newest ? { oldest: Date.parse(oldest), newest: Date.parse(newest) } : null,
+    currencies: activity.currencies?.nodes.flatMap(({ key }) => key[0] ?? []) ?? [],
+  };
+}
+
+function Console({ session }: { session: Session }) {
+  const lost = useStore(connection) === "lost";
+  return (
+    <SessionContext value={session}>
+      <div className="shell">
+        <Sidebar />
+        <main>
+          <div role="status" className="reconnecting">
+            {lost && (
+              <p className="notice warn">
+                Reconnecting… Alerts raised meanwhile will arrive when the server is back.
+              </p>
+            )}
+          </div>
+          <Routes />
+        </main>
+      </div>
+      <TransactionDrawer />
+    </SessionContext>
+  );
+}
+
+export function Shell() {
+  const viewer = useAnswer(ViewerQuery, {}, { every: 60_000 });
+  // Asked beside the viewer, not after it, to save the first page a round trip.
+  const blind = viewer.data !== undefined && !may(viewer.data.viewer.role, "analyse");
+  const store = useAnswer(
+    OutlineQuery,
+    {},
+    {
+      enabled: !blind,
+      every: (data) => (data && outline(data).extent ? 60_000 : 2000),
+    },
+  );
+  return (
+    <div className="app">
+      <Loaded answer={viewer} height={0}>
+        {({ viewer }) =>
+          blind ? (
+            <Console session={{ ...viewer, extent: null, currencies: [] }} />
+          ) : (
+            <Loaded answer={store} height={0}>
+              {(data) => <Console session={{ ...viewer, ...outline(data) }} />}
+            </Loaded>
+          )
+        }
+      </Loaded>
+      <Toaster
+        theme={useStore(theme) === "dark" ? "dark" : "light"}
+        position="bottom-left"
+        visibleToasts={1}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,83 @@
+import {
+  ArrowRightStartOnRectangleIcon,
+  CodeBracketIcon,
+  MoonIcon,
+  SunIcon,
+} from "@heroicons/react/16/solid";
+import { useHotkeys } from "react-hotkeys-hook";
+import { Link, useLocation } from "wouter";
+import { graphql } from "../api/graphql";
+import { useAnswer } from "../api/queries";
+import { compact, words } from "../format";
+import { key } from "../session/key";
+import { may, useSession } from "../session/session";
+import { useStore } from "../store";
+import { theme, toggleTheme } from "../theme";
+import { Brand } from "../ui/Brand";
+import { href, useParams } from "../url";
+import { Jump } from "./Jump";
+import { SECTIONS } from "./sections";
+
+const OpenCountQuery = graphql("query OpenCount { alerts(state: OPEN, first: 1) { totalCount } }");
+
+function OpenCount() {
+  const total = useAnswer(OpenCountQuery, {}, { every: 5000 }).data?.alerts.totalCount;
+  return total ? <span className="badge warn">{compact(total)}</span> : null;
+}
+
+function SectionLink({ name, path, shortcut, Icon }: (typeof SECTIONS)[number]) {
+  const [current, navigate] = useLocation();
+  const target = href(path, { tz: useParams().get("tz") });
+  useHotkeys(`g>${shortcut}`, () => navigate(target), [target]);
+  const active = current === path || current.startsWith(`${path}/`);
+  return (
+    <Link
+      href={target}
+      aria-current={active ? "page" : undefined}
+      title={`G, then ${shortcut.toUpperCase()}`}
+    >
+      <Icon />
+      <span className="grow">{name}</span>
+      {path === "/alerts" && <OpenCount />}
+    </Link>
+  );
+}
+
+export function Sidebar() {
+  const { name, role } = useSession();
+  const dark = useStore(theme) === "dark";
+  return (
+    <header className="sidebar">
+      <Link href="/">
+        <Brand />
+      </Link>
+      {may(role, "analyse") && <Jump />}
+      <nav aria-label="Sections">
+        {SECTIONS.filter(({ needs }) => may(role, needs)).map((section) => (
+          <SectionLink key={section.path} {...section} />
+        ))}
+        <a href="/graphql" target="_blank" rel="noreferrer" className="desktop">
+          <CodeBracketIcon />
+          GraphiQL
+        </a>
+      </nav>
+      <div className="row account">
+        <div className="grow desktop">
+          <div className="clip">{name}</div>
+          <div className="muted">{words(role)}</div>
+        </div>
+        <button
+          type="button"
+          className="icon-button"
+          title={dark ? "Light theme" : "Dark theme"}
+          onClick={toggleTheme}
+        >
+          {dark ? <SunIcon /> : <MoonIcon />}
+        </button>
+        <button type="button" className="icon-button" title="Sign out" onClick={() => key.set(null)}>
+          <ArrowRightStartOnRectangleIcon />
+        </button>
+      </div>
+    </header>
+  );
+}

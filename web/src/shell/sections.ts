@@ -1,0 +1,27 @@
+import {
+  BellAlertIcon,
+  ChartBarIcon,
+  CircleStackIcon,
+  MagnifyingGlassIcon,
+  ScaleIcon,
+  ShieldCheckIcon,
+} from "@heroicons/react/16/solid";
+import type { Permission } from "../session/session";
+
+interface Section {
+  name: string;
+  path: string;
+  /** Pressed after G, goes to the section. */
+  shortcut: string;
+  Icon: typeof ChartBarIcon;
+  needs: Permission;
+}
+
+export const SECTIONS: Section[] = [
+  { name: "Overview", path: "/", shortcut: "o", Icon: ChartBarIcon, needs: "analyse" },
+  { name: "Alerts", path: "/alerts", shortcut: "a", Icon: BellAlertIcon, needs: "analyse" },
+  { name: "Search", path: "/search", shortcut: "s", Icon: MagnifyingGlassIcon, needs: "analyse" },
+  { name: "Rules", path: "/rules", shortcut: "r", Icon: ShieldCheckIcon, needs: "read" },
+  { name: "Risk", path: "/risk", shortcut: "i", Icon: ScaleIcon, needs: "analyse" },
+  { name: "Data", path: "/data", shortcut: "d", Icon: CircleStackIcon, needs: "read" },
+];

@@ -1,0 +1,44 @@
+import { TZDate } from "@date-fns/tz";
+import { useParams } from "../url";
+
+const LOCAL = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+export const ZONES = [...new Set([LOCAL, "UTC", ...Intl.supportedValuesOf("timeZone")])];
+
+export function useZone(): string {
+  const zone = useParams().get("tz");
+  return zone && !Number.isNaN(TZDate.tz(zone).getTime()) ? zone : LOCAL;
+}
+
+const DAY = { year: "numeric", month: "short", day: "numeric" } as const;
+const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
+const STYLES = {
+  month: { year: "numeric", month: "short" },
+  day: DAY,
+  dayOfYear: { month: "short", day: "numeric" },
+  clock: CLOCK,
+  minute: { ...DAY, ...CLOCK },
+  second: { ...DAY, ...CLOCK, second: "2-digit" },
+} satisfies Record<string, Intl.DateTimeFormatOptions>;
+
+export type TimeStyle = keyof typeof STYLES;
+
+// Making a format costs a hundred times more than using one.
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+export function formatTime(time: string | number, zone: string, style: TimeStyle): string {
+  const format =
+    formats.get(style + zone) ?? new Intl.DateTimeFormat(undefined, { ...STYLES[style], timeZone: zone });
+  formats.set(style + zone, format);
+  return format.format(new Date(time));
+}
+
+/** An instant as a `datetime-local` input holds it. */
+export function toWallClock(time: number, zone: string): string {
+  return new TZDate(time, zone).toISOString().slice(0, 16);
+}
+
+export function fromWallClock(text: string, zone: string): number {
+  const [year = 0, month = 1, day = 1, hour = 0, minute = 0] = text.split(/\D/).map(Number);
+  return new TZDate(year, month - 1, day, hour, minute, zone).getTime();
+}

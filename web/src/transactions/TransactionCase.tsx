@@ -1,0 +1,123 @@
+import type { ReactNode } from "react";
+import { cardName, EntityLink } from "../activity/links";
+import { graphql, type ResultOf } from "../api/graphql";
+import { useAnswer } from "../api/queries";
+import { count, json, money, words } from "../format";
+import { useMay } from "../session/session";
+import { Ago, Time } from "../time/Time";
+import { Badge } from "../ui/Badge";
+import { Facts } from "../ui/Figures";
+import { Empty, Panel } from "../ui/Panel";
+import { History } from "./History";
+import { TransactionRow } from "./TransactionTable";
+import { Verdict, type VerdictOptions } from "./Verdict";
+import { Explanation, Why } from "./Why";
+import "./TransactionCase.css";
+
+const Case = graphql(
+  `
+  fragment Case on Transaction {
+    ...TransactionRow
+    type location tags notes attributes
+    card { network bin { prefix } }
+    category { id name }
+    items { name amount }
+    alert { state resolvedAt resolvedBy note }
+    decision { ...Explanation }
+  }
+`,
+  [TransactionRow, Explanation],
+);
+
+const CaseQuery = graphql("query Transaction($id: ID!) { transaction(id: $id) { ...Case } }", [Case]);
+
+type Transaction = ResultOf<typeof Case>;
+
+function factsOf(transaction: Transaction): [string, ReactNode][] {
+  const { card, account, category, status, riskScore, currency } = transaction;
+  return [
+    ["Time", <Time key="time" at={transaction.occurredAt} />],
+    ["Card", card && <EntityLink kind="card" id={card.id} name={cardName(card)} />],
+    ["Account", account && <EntityLink kind="account" {...account} />],
+    [
+      "BIN",
+      card?.bin && (
+        <EntityLink kind="bin" id={card.bin.prefix} name={`${card.bin.prefix} ${card.network ?? ""}`} />
+      ),
+    ],
+    ["Issuer's answer", status && words(status)],
+    ["Risk score", riskScore !== null && count(riskScore)],
+    ["Category", category?.name ?? category?.id],
+    ["Type", transaction.type],
+    ["Location", transaction.location],
+    ["Tags", transaction.tags.join(", ")],
+    ["Items", transaction.items.map(({ name, amount }) => `${name} ${money(amount, currency)}`).join(", ")],
+    ["Notes", transaction.notes],
+    ...Object.entries(transaction.attributes ?? {}).map(([name, value]): [string, string] => [
+      name,
+      json(value),
+    ]),
+  ];
+}
+
+function Summary({ transaction }: { transaction: Transaction }) {
+  const { amount, currency, merchant, decision, label, alert } = transaction;
+  return (
+    <>
+      <div className="row wrap headline">
+        <strong>{money(amount, currency, "exact")}</strong>
+        <span className="grow">{merchant && <EntityLink kind="merchant" id={merchant.name} />}</span>
+        {decision && <Badge value={decision.outcome} />}
+        {label && <Badge value={label} />}
+      </div>
+      <Facts facts={factsOf(transaction)} />
+      {alert?.resolvedAt && (
+        <p className="notice plain">
+          {words(alert.state)} {alert.resolvedBy && `by ${alert.resolvedBy}`} <Ago at={alert.resolvedAt} />
+          {alert.note && `: ${alert.note}`}
+        </p>
+      )}
+    </>
+  );
+}
+
+/** All that it takes to judge a transaction: what it is, why it was flagged, and what surrounds it. */
+export function TransactionCase({ id, ...options }: { id: string } & VerdictOptions) {
+  const answer = useAnswer(CaseQuery, { id });
+  const judges = useMay("edit");
+  const transaction = answer.data?.transaction;
+  const holder = transaction?.card ?? transaction?.account;
+  return (
+    <div className="stack">
+      <Panel title="Transaction" hint={transaction?.id} answer={answer} height={200}>
+        {() =>
+          transaction ? (
+            <div className="stack padded">
+              <Summary transaction={transaction} />
+              {judges && (
+                // Until the next one is on screen, a keystroke must judge nothing.
+                <Verdict
+                  key={transaction.id}
+                  id={transaction.id}
+                  label={transaction.label}
+                  ready={!answer.outdated}
+                  {...options}
+                />
+              )}
+            </div>
+          ) : (
+            <Empty>There is no transaction with this id.</Empty>
+          )
+        }
+      </Panel>
+      {transaction?.decision && (
+        <Panel title="Why" answer={answer}>
+          {() => transaction.decision && <Why decision={transaction.decision} />}
+        </Panel>
+      )}
+      {holder && transaction && (
+        <History kind={transaction.card ? "card" : "account"} id={holder.id} around={transaction} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import { Link } from "wouter";
+import { cardName, EntityLink, type Kind } from "../activity/links";
+import { graphql, type ResultOf } from "../api/graphql";
+import { count, money } from "../format";
+import { Time } from "../time/Time";
+import { Badge } from "../ui/Badge";
+import { type Column, Table } from "../ui/Table";
+import { here } from "../url";
+
+export const TransactionRow = graphql(`
+  fragment TransactionRow on Transaction {
+    id occurredAt amount currency status label riskScore
+    card { id display } account { id name } merchant { name } decision { outcome }
+  }
+`);
+
+export type Row = ResultOf<typeof TransactionRow>;
+export type Order = "OCCURRED_AT" | "AMOUNT" | "RISK_SCORE";
+
+/** Only what is out of the ordinary, so that it stands out in a list. */
+export function Marks({ transaction: { status, decision, label } }: { transaction: Row }) {
+  const marks = [
+    decision?.outcome !== "ALLOW" && decision?.outcome,
+    status === "DECLINED" && status,
+    label === "FRAUD" && label,
+  ];
+  return <span className="row marks">{marks.map((mark) => mark && <Badge key={mark} value={mark} />)}</span>;
+}
+
+export function Risk({ score }: { score: number }) {
+  return score > 60 ? (
+    <strong className="toned bad">{count(score)}</strong>
+  ) : (
+    <span className="muted">{count(score)}</span>
+  );
+}
+
+interface Props {
+  rows: readonly Row[];
+  /** Columns that the page makes needless. */
+  without?: Kind[];
+  selected?: string;
+  sort?(order: Order): Column<Row>["sort"];
+}
+
+export function TransactionTable({ rows, without = [], selected, sort }: Props) {
+  const shows = (kind: Exclude<Kind, "bin">) => !without.includes(kind) && rows.some((row) => row[kind]);
+  return (
+    <Table
+      rows={rows}
+      rowKey={({ id }) => id}
+      selected={({ id }) => id === selected}
+      empty="No transactions match."
+      columns={[
+        {
+          title: "Time",
+          sort: sort?.("OCCURRED_AT"),
+          cell: ({ id, occurredAt }) => (
+            <Link href={here({ transaction: id })} className="muted">
+              <Time at={occurredAt} />
+            </Link>
+          ),
+        },
+        shows("merchant") && {
+          title: "Merchant",
+          kind: "text",
+          cell: ({ merchant }) => merchant && <EntityLink kind="merchant" id={merchant.name} />,
+        },
+        shows("card") && {
+          title: "Card",
+          kind: "text",
+          cell: ({ card }) => card && <EntityLink kind="card" id={card.id} name={cardName(card)} />,
+        },
+        shows("account") && {
+          title: "Account",
+          kind: "text",
+          cell: ({ account }) => account && <EntityLink kind="account" {...account} />,
+        },
+        {
+          title: "Amount",
+          kind: "number",
+          sort: sort?.("AMOUNT"),
+          cell: ({ id, amount, currency }) => (
+            <Link href={here({ transaction: id })} tabIndex={-1}>
+              {money(amount, currency, "exact")}
+            </Link>
+          ),
+        },
+        rows.some(({ riskScore }) => riskScore !== null) && {
+          title: "Risk",
+          kind: "number",
+          sort: sort?.("RISK_SCORE"),
+          cell: ({ riskScore }) => (riskScore === null ? null : <Risk score={riskScore} />),
+        },
+        { title: "Flags", cell: (row) => <Marks transaction={row} /> },
+      ]}
+    />
+  );
+}
