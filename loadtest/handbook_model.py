@@ -101,8 +101,9 @@ def _fold(run: Callable[..., bytes], truth: pl.DataFrame, start: date) -> list[f
         .join(scores, on="id", how="left", maintain_order="left", validate="1:1")
     )
     assert not tested["score"].has_nulls(), "a transaction was not scored"
-    columns = tested.select("score", pl.col("label") == 1, day.cast(pl.Int64), "card", "amount")
-    outcomes = Outcomes(*(column.to_numpy() for column in columns), np.full(len(tested), "USD"))
+    columns = tested.select("score", day.cast(pl.Int64), "card", "amount", fraud=pl.col("label") == 1)
+    arrays = {column.name: column.to_numpy() for column in columns}
+    outcomes = Outcomes(**arrays, currency=np.full(len(tested), "USD"))
     precision = outcomes.card_precision(100) or 0
     return [
         outcomes.roc_auc(),

@@ -1,16 +1,17 @@
 """`swipewatch train`, `swipewatch score` and `swipewatch export features`."""
 
-import csv
-import sys
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 from rich.console import Console
 from rich.progress import Progress
 
+from swipewatch.cli.export import write_frames
 from swipewatch.cli.store import ready_runtime
-from swipewatch.detect.model import offline
+from swipewatch.detect.model import offline, training
+from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.resolvers.models import read_recipe
@@ -22,19 +23,17 @@ _SHOWN_FEATURES = 5
 
 
 async def train(
-    *, start: From = None, to: datetime | None = None, features: Features = (), inactive: bool = False
+    *, start: From = None, to: datetime | None = None, extras: Features = (), inactive: bool = False
 ) -> int:
     """Fit a model on the stored labels, test it on the last of its days, and make it the active one.
 
     Args:
         start: The first moment to learn from, in UTC unless it has an offset. Default: 90 days before --to.
         to: Exclusive. Default: the end of the day of the latest fraud that is at least 7 days old.
-        features: A number or a condition in the rule language, to learn from beside the built-in features.
+        extras: A number or a condition in the rule language, to learn from beside the built-in features.
         inactive: Keep the model, and don't activate it.
     """
-    from swipewatch.detect.model import training
-
-    recipe = read_recipe("command line", _utc(start), _utc(to), list(features), activate=not inactive)
+    recipe = read_recipe("command line", _utc(start), _utc(to), list(extras), activate=not inactive)
     async with ready_runtime() as runtime:
         with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task("counting labels", total=1)
@@ -57,10 +56,24 @@ async def score(*, start: From = None, to: datetime | None = None, model: int | 
     """
     async with ready_runtime() as runtime:
         scorer = await offline.scorer(runtime.db, model)
-        output = csv.writer(sys.stdout, lineterminator="\n")
-        output.writerow(["id", "score"])
-        async for frame in offline.scores(runtime.db, scorer, _span(start, to)):
-            output.writerows(frame.iter_rows())
+        await write_frames(offline.scores(runtime.db, scorer, _span(start, to)), offline.SCORES, None)
+
+
+async def features(
+    file: Path | None = None, /, *, start: From = None, to: datetime | None = None, extras: Features = ()
+) -> None:
+    """Write each stored transaction's features, as they stood when it occurred, and its label as it is now.
+
+    Args:
+        file: Ends with .parquet or .csv, and must not exist yet. Default: CSV on standard output.
+        start: Inclusive, in UTC unless it has an offset.
+        to: Exclusive.
+        extras: A number or a condition in the rule language, to write beside the built-in features.
+    """
+    chosen = with_extras(extras)
+    async with ready_runtime() as runtime:
+        frames = offline.feature_frames(runtime.db, chosen, _span(start, to))
+        await write_frames(frames, offline.feature_schema(chosen), file)
 
 
 def _utc(moment: datetime | None) -> datetime | None:

@@ -24,7 +24,7 @@ async def fetch_table(db: Database, question: RiskQuestion, limit: int) -> RiskT
             f"ORDER BY smoothed DESC, {_tie(question, question.by, 'key', p)} LIMIT {limit}",
             *p.values,
         )
-    entries = [RiskEntry(*row[:-1], dimension=question.by.dimension) for row in rows]
+    entries = [RiskEntry._make((*row[:-1], question.by.dimension)) for row in rows]
     return RiskTable(question, rows[0]["rate"] if rows else None, entries)
 
 

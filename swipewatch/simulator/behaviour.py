@@ -67,7 +67,7 @@ def takeovers(world: World, random: Generator, count: int) -> pl.DataFrame:
     """Someone who holds an account's password buys what can be resold, with each of its cards."""
     attack, second = _bursts(random, random.integers(3, 7, count), pause=240)
     account = world.account[_victims(world, random, count)][attack]
-    card = random.integers(*(np.searchsorted(world.account, account, side) for side in ("left", "right")))
+    card = random.integers(world.account.searchsorted(account), world.account.searchsorted(account + 1))
     return _spree(world, random, second, card, usual=600)
 
 

@@ -26,7 +26,7 @@ class World:
         self._open_merchants(np.random.default_rng([seed, 1]), merchants)
 
     def _issue_cards(self, random: np.random.Generator) -> None:
-        self.account = np.cumsum(random.random(self.cards) < 0.8)
+        self.account = np.cumsum(random.random(self.cards) < 0.8, dtype=np.int64)
         self.account -= self.account[0]
         accounts = int(self.account[-1]) + 1
         self.accounts = pl.DataFrame(

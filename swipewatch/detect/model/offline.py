@@ -14,6 +14,8 @@ from swipewatch.domain.models import Feature
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
 
+SCORES = pl.Schema({"id": pl.String(), "score": pl.Float64()})
+
 _ID = c.Field("id")
 _TEXTS = [c.Field(name) for name in ("id", "card", "account", "merchant", "currency", "label")]
 
@@ -28,8 +30,9 @@ async def scorer(db: Database, id: int | None) -> Scorer:
 
 async def scores(db: Database, scorer: Scorer, span: Span) -> AsyncIterator[pl.DataFrame]:
     async for table in scan(db, [_ID, *scorer.inputs], Filter(span)):
-        ids = pl.Series(table[_ID].tolist(), dtype=pl.String)
-        yield pl.DataFrame({"id": ids, "score": scorer.score(matrix_of(table, scorer.inputs))})
+        yield pl.DataFrame(
+            {"id": table[_ID].tolist(), "score": scorer.score(matrix_of(table, scorer.inputs))}, SCORES
+        )
 
 
 def feature_schema(features: Sequence[Feature]) -> pl.Schema:
