@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Protocol
 
 from swipewatch.db.rollups import Rollup
+from swipewatch.domain.calendar import Grain
 from swipewatch.domain.time import Span
 
 
@@ -41,13 +42,14 @@ class Stock:
 
     def refresh(self, rollup: Rollup, span: Span) -> list[str]:
         within = f"t.occurred_at >= {_literal(span.start)} AND t.occurred_at < {_literal(span.end)}"
-        # One string is one transaction. Its lock lets readers by, but not a second refresher.
-        return [
-            f"LOCK {rollup.name} IN SHARE ROW EXCLUSIVE MODE; SET LOCAL "
-            "work_mem = '128MB'; SET LOCAL jit = off;"
-            f"DELETE FROM {rollup.name} AS t WHERE {within};"
-            f"INSERT INTO {rollup.name} {rollup.select(self._bucket(rollup), within)} ORDER BY 1"
+        steps = [
+            f"LOCK {rollup.name} IN SHARE ROW EXCLUSIVE MODE",  # Lets readers by, but not a second refresher.
+            # PostgreSQL expects a group for each row, and would sort them all where a small hash will do.
+            "SET LOCAL enable_sort = off; SET LOCAL work_mem = '128MB'; SET LOCAL jit = off",
+            f"DELETE FROM {rollup.name} AS t WHERE {within}",
+            f"INSERT INTO {rollup.name} {rollup.select(self._bucket(rollup), within)}",
         ]
+        return [";".join(steps)]  # One string is one transaction.
 
     def forget(self, table: str, before: datetime) -> list[str]:
         return [f"DELETE FROM {table} WHERE occurred_at < {_literal(before)}"]
@@ -57,7 +59,9 @@ class Stock:
 
     @staticmethod
     def _bucket(rollup: Rollup) -> str:
-        return f"date_trunc('{rollup.grain}', t.occurred_at AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
+        if rollup.grain in (Grain.MONTH, Grain.YEAR):
+            return f"date_trunc('{rollup.grain}', t.occurred_at AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
+        return f"date_bin('1 {rollup.grain}', t.occurred_at, 'epoch')"  # Plain arithmetic: far quicker.
 
 
 class Timescale:

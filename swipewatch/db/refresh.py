@@ -28,7 +28,7 @@ LEASE = "rollups"
 # A minute closes this long after its end, so that ordinary live traffic is never late.
 _GRACE = timedelta(seconds=5)
 # The most that one statement refreshes.
-_STRIDE = timedelta(days=31)
+_STRIDE = timedelta(days=7)
 # Old hours are dropped this late, so that no running query still counts on them.
 _MARGIN = timedelta(days=1)
 _PAUSE_SECONDS = 2

@@ -96,6 +96,8 @@ FAMILIES = (
         (Grain.DAY, Grain.MONTH),
         recent_hours=True,
     ),
+    Family("marks", TRAFFIC, ("currency", "outcome", "tags", "rules"), (Grain.DAY,), recent_hours=True),
+    Family("places", TRAFFIC, ("currency", "location"), (Grain.DAY, Grain.MONTH), recent_hours=True),
     Family(
         "bins",
         TRAFFIC,

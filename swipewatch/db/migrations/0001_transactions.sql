@@ -74,6 +74,16 @@ CREATE INDEX transactions_merchant ON transactions (merchant, occurred_at, seq) 
 -- An index on an expression is not partial, or the planner would ignore its statistics.
 CREATE INDEX transactions_bin ON transactions (left(bin, 6), occurred_at, seq);
 CREATE INDEX transactions_amount ON transactions (amount);
+CREATE INDEX transactions_risk_score ON transactions (risk_score DESC NULLS LAST, seq DESC);
+CREATE INDEX transactions_labelled ON transactions (labelled_at) WHERE labelled_at IS NOT NULL;
+-- These find a rare value; a common one is found sooner in time order. Equal keys are stored once, so
+-- each costs about 7 bytes a row.
+CREATE INDEX transactions_currency ON transactions (currency);
+CREATE INDEX transactions_status ON transactions (status) WHERE status IS NOT NULL;
+CREATE INDEX transactions_network ON transactions (network) WHERE network IS NOT NULL;
+CREATE INDEX transactions_category ON transactions (category) WHERE category IS NOT NULL;
+CREATE INDEX transactions_type ON transactions (type) WHERE type IS NOT NULL;
+CREATE INDEX transactions_location ON transactions (location) WHERE location IS NOT NULL;
 CREATE INDEX transactions_last4 ON transactions (last4) WHERE last4 IS NOT NULL;
 -- Every search reads a GIN index's whole pending list, so it is kept short.
 CREATE INDEX transactions_words ON transactions USING gin (array_to_tsvector(string_to_array(ltrim(words), ' ')))
