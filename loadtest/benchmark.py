@@ -27,7 +27,7 @@ _SLOWDOWN = Goal(2, at_most=True)
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Options:
-    only: Annotated[tuple[Part, ...], Parameter(consume_multiple=True)] = get_args(Part)
+    only: Annotated[tuple[Part, ...], Parameter(consume_multiple=True, negative=())] = get_args(Part)
     """The parts of the table to measure."""
     smaller: int | None = None
     """The rows of a second store, to show the slowdown from. Default: a tenth of --rows. 0: none."""
@@ -43,7 +43,7 @@ class Options:
     """A file with a rule's condition on each line."""
 
 
-def main(choice: Choice = DEFAULT_CHOICE, options: Options = Options()) -> int:
+def main(*, choice: Choice = DEFAULT_CHOICE, options: Options = Options()) -> int:
     """Measure Swipewatch beside PostGraphile and plain SQL. Exits with 1 if a ratio misses its must."""
     with _bench(choice, options) as bench:
         heading = f"{bench.store.describe()}; {options.workers} process a side; seed {options.seed}"

@@ -1,5 +1,6 @@
 """Times every feature through its own interface, with the cache missed, and lists the slowest first."""
 
+import json
 import re
 import statistics
 import subprocess
@@ -10,8 +11,9 @@ from functools import partial
 from pathlib import Path
 
 import cyclopts
+import httpx
 
-from loadtest.questions import ROW, Question, questions
+from loadtest.questions import ROW, Question, last, questions
 from loadtest.report import print_table, progress
 from loadtest.rulebook import install, read_rulebook
 from loadtest.samples import stored_rows
@@ -25,8 +27,8 @@ _REPEAT_UNDER_MILLISECONDS = 1_000
 
 
 def main(
-    choice: Choice = DEFAULT_CHOICE,
     *,
+    choice: Choice = DEFAULT_CHOICE,
     only: str = "",
     skip: str = "",
     seed: int = 1,
@@ -58,7 +60,7 @@ def main(
         features: list[Feature] = [(question.name, partial(_ask, stopwatch, question)) for question in asked]
         chosen = [
             (name, use)
-            for name, use in [*features, *_commands(store)]
+            for name, use in [*features, *_beyond_graphql(store, server)]
             if re.search(only, name) and not (skip and re.search(skip, name))
         ]
         with progress(f"Timing {len(chosen)} features"):
@@ -73,7 +75,7 @@ def _time(use: Callable[[], float], repeats: int) -> tuple[float, float, str]:
         times = [use()]
         while len(times) < repeats and min(times) < _REPEAT_UNDER_MILLISECONDS:
             times.append(use())
-    except (WrongAnswer, subprocess.CalledProcessError) as error:
+    except (WrongAnswer, subprocess.CalledProcessError, httpx.HTTPError) as error:
         spent = (time.perf_counter() - began) * 1000
         return spent, spent, str(error)[:70]
     return statistics.median(times), times[0], ""
@@ -102,20 +104,32 @@ def _deep_pages(server: Server, store: Store) -> Iterator[Question]:
     yield Question("deep page: groups", document, {"first": 20, "after": page["pageInfo"]["endCursor"]})
 
 
-def _commands(store: Store) -> Iterator[Feature]:
-    def run(*arguments: str) -> float:
-        began = time.perf_counter()
-        store.run(*arguments)
-        return (time.perf_counter() - began) * 1000
+def _beyond_graphql(store: Store, server: Server) -> Iterator[Feature]:
+    def run(*arguments: str) -> Callable[[], float]:
+        return partial(_clocked, lambda: store.run(*arguments))
+
+    def download(format: str) -> None:
+        server.http.get("/export", params={"where": week, "format": format}).raise_for_status()
 
     def start() -> float:
-        with serve(store) as server:
-            return server.start_seconds * 1000
+        with serve(store) as another:
+            return another.start_seconds * 1000
 
-    yield "command: --help", partial(run, "--help")
-    yield "command: import --help", partial(run, "import", "--help")
-    yield "command: query", partial(run, "query", "{ activity { metrics { count } } }")
+    week = json.dumps(last(7, store.year))
+    for format in "csv", "parquet":
+        yield f"export: {format} over HTTP, 7d", partial(_clocked, partial(download, format))
+    yield "command: export, 7d", run("export", "--where", week)
+    yield "command: export --anonymised, 7d", run("export", "--anonymised", "--where", week)
+    yield "command: --help", run("--help")
+    yield "command: import --help", run("import", "--help")
+    yield "command: query", run("query", "{ activity { metrics { count } } }")
     yield "command: serve, until it answers", start
+
+
+def _clocked(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ def on_activity(selection: str, zone: str = "UTC") -> str:
 
 FIRST_PAGE = on_activity(f"transactions {{ nodes {{ {ROW} }} }}")
 BY_ID = f"query ($id: ID!) {{ transaction(id: $id) {{ {ROW} }} }}"
+BACKTEST = """query ($condition: String!, $where: TransactionFilter) {
+    backtest(condition: $condition, where: $where) { hitCount precision recall hits { id } } }"""
 
 
 def last(days: int, year: Span) -> Json:
@@ -52,10 +54,8 @@ def questions(year: Span, rows: list[Json], conditions: list[str]) -> Iterator[Q
                 yield Question(name, f"query ($where: TransactionFilter) {{ {table} }}", {"where": where})
     yield from _entities(rows[0])
     for condition in conditions:
-        document = """query ($condition: String!, $where: TransactionFilter) {
-            backtest(condition: $condition, where: $where) { hitCount precision recall hits { id } } }"""
         yield Question(
-            f"backtest: {condition}, 30d", document, {"condition": condition, "where": spans["30d"]}
+            f"backtest: {condition[:50]}, 30d", BACKTEST, {"condition": condition, "where": spans["30d"]}
         )
 
 

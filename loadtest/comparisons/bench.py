@@ -53,3 +53,8 @@ class Line(NamedTuple):
     ratio: float
     goal: Goal
     note: str = ""
+
+
+def cpu_note(ours: Rate, theirs: Rate, rows: int = 1) -> str:
+    """On a busy machine, this says more than the rates do."""
+    return f"CPU {ours.cpu_microseconds / rows:,.0f} µs against {theirs.cpu_microseconds:,.0f}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
-from loadtest.comparisons.bench import Bench, Goal, Line
+from loadtest.comparisons.bench import Bench, Goal, Line, cpu_note
 from loadtest.report import progress
 from loadtest.samples import Json
 from loadtest.servers import Server, WrongAnswer
@@ -52,7 +52,7 @@ def newest(bench: Bench, peer: Server, size: int) -> Iterator[Line]:
                     )
             us, them = bench.race(our_load, their_load)
         ratio = us.per_second / them.per_second
-        note = f"CPU {us.cpu_microseconds:,.0f} µs to {them.cpu_microseconds:,.0f}; wrk at {us.generator_cores:.0%}"
+        note = f"{cpu_note(us, them)}; wrk at {us.generator_cores:.0%}"
         yield Line(work, "requests/s", us.per_second, "PostGraphile", them.per_second, ratio, goal, note)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from loadtest.comparisons.bench import Bench, Goal, Line
+from loadtest.comparisons.bench import Bench, Goal, Line, cpu_note
 from loadtest.comparisons.reads import PEER_WARM_UP_SECONDS
 from loadtest.report import progress
 from loadtest.samples import Json, new_transactions
@@ -40,8 +40,7 @@ def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
         (_BATCHES, BATCH, batch, Goal(2.5, 10)),
     ):
         ours = rate.per_second * rows
-        cpu = f"CPU {rate.cpu_microseconds / rows:,.0f} µs to {insert.cpu_microseconds:,.0f}"
-        note = f"{cpu}; p99 {rate.p99_milliseconds:,.0f} ms; {flagged:.0%} flagged"
+        note = f"{cpu_note(rate, insert, rows)}; p99 {rate.p99_milliseconds:,.0f} ms; {flagged:.0%} flagged"
         beside = "PostGraphile's insert"
         yield Line(work, "rows/s", ours, beside, insert.per_second, ours / insert.per_second, goal, note)
 
