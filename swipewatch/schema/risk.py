@@ -1,5 +1,7 @@
 """Risk tables."""
 
+from typing import Any
+
 import strawberry
 
 from swipewatch.domain import risk as domain
@@ -7,10 +9,13 @@ from swipewatch.domain.calendar import zone_named
 from swipewatch.domain.filter import Dimension
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.risk import RiskUnit
-from swipewatch.resolvers import risk
+from swipewatch.resolvers import entities, risk
 from swipewatch.resolvers.activity import facets
 from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.pseudonyms import order_salt
+from swipewatch.schema.accounts import Account
+from swipewatch.schema.cards import Card, find_card
+from swipewatch.schema.categories import Category
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.scalars import Count
@@ -22,9 +27,32 @@ strawberry.enum(
 )
 
 
+def _key_if(of: domain.RiskEntry | domain.RiskScore, dimension: Dimension) -> str | None:
+    kind: str = of.unit if isinstance(of, domain.RiskScore) else of.dimension
+    return of.key if kind == dimension else None
+
+
+def _link(graphql_type: object, dimension: Dimension) -> Any:
+    def resolve(of: strawberry.Parent[Any]) -> str | None:
+        return _key_if(of, dimension)
+
+    return serves(graphql_type, f"Set where the key is of the kind {dimension}.")(resolve)
+
+
+def _card_link() -> Any:
+    async def resolve(of: strawberry.Parent[Any], info: Info) -> entities.Card | None:
+        id = _key_if(of, Dimension.CARD)
+        return None if id is None else await find_card(info, id)
+
+    return serves(Card | None, "Set where the key is of the kind CARD.")(resolve)
+
+
 @strawberry.type
 class RiskEntry:
     key: str | None = described("Null stands for a missing value.")
+    card = _card_link()
+    account = _link(Account | None, Dimension.ACCOUNT)
+    category = _link(Category | None, Dimension.CATEGORY)
 
     @serves(Count, "The units that have this value.")
     @staticmethod
@@ -44,6 +72,8 @@ class RiskEntry:
 class RiskScore:
     key: strawberry.ID = described("The id of the transaction, card or account.")
     score: float
+    card = _card_link()
+    account = _link(Account | None, Dimension.ACCOUNT)
 
 
 @strawberry.type

@@ -56,8 +56,8 @@ _CLEAR = _fields(
     Term="name kind example description",
     List="name savedAt size",
     RiskTable="baseRate entries scores",
-    RiskEntry="count positiveCount risk smoothedRisk",
-    RiskScore="score",
+    RiskEntry="count positiveCount risk smoothedRisk card account category",
+    RiskScore="score card account",
     Model="id active trainedAt start end transactionCount fraudCount report",
     ModelReport="""heldOutFrom transactionCount fraudCount rocAuc averagePrecision beatsChance cardPrecision
         curve at""",

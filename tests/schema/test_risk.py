@@ -145,3 +145,13 @@ async def test_a_risk_of_zero_scores_last_and_stays_finite(record, ask):
 async def test_negative_smoothing_is_refused(respond):
     (error,) = (await respond(TABLE, {"by": "TYPE", "smoothing": -1}))["errors"]
     assert "`smoothing` must be 0, or from" in error["message"]
+
+
+async def test_keys_link_to_what_they_name(record, ask):
+    await record(sent(card="4111111111111111", account="a", category="fuel", label="FRAUD"))
+    data = await ask("""{ riskTable(by: CATEGORY, unit: CARD) {
+        entries { category { id } card { id } } scores { card { display } account { id } } } }""")
+    assert data["riskTable"] == {
+        "entries": [{"category": {"id": "fuel"}, "card": None}],
+        "scores": [{"card": {"display": "411111******1111"}, "account": None}],
+    }
