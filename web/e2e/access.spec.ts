@@ -1,5 +1,18 @@
+import { execSync } from "node:child_process";
 import type { Locator } from "@playwright/test";
 import { createKey, expect, record, saveLiveRule, sent, test } from "./fixtures";
+
+// This file runs first, and this test before anything is recorded.
+test("an empty store says how to send a transaction, and fills when one arrives", async ({
+  page,
+  open,
+  server,
+}) => {
+  await open("/");
+  const command = await page.getByRole("region", { name: "Send one" }).locator("pre").innerText();
+  execSync(command, { env: { PATH: process.env.PATH, KEY: server.key }, stdio: "ignore" });
+  await expect(page.getByRole("region", { name: "Totals" })).toContainText("$12.50");
+});
 
 test("a link signs in and its key leaves the address", async ({ page, open, server }) => {
   const sentTo: string[] = [];

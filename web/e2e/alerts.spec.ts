@@ -25,6 +25,7 @@ test("an alert arrives live, says why, and one keystroke labels it and moves on"
 
   await page.getByLabel("Note").fill("called the cardholder");
   await page.keyboard.press("Enter");
+  await page.keyboard.press("Control+l"); // The browser's own shortcut is no verdict.
   await page.keyboard.press("f");
   await expect(shown).toContainText("Shop c");
   await expect(queue).toHaveCount(1);

@@ -8,9 +8,10 @@ function numberFormat(options: Intl.NumberFormatOptions): Format {
 }
 
 export const count = numberFormat({ maximumFractionDigits: 0 });
-export const decimal = numberFormat({ maximumFractionDigits: 2 });
+const decimal = numberFormat({ maximumFractionDigits: 2 });
 export const compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
-export const fixed = numberFormat({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
+export const hundredths = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const thousandths = numberFormat({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
 export const percentTick = numberFormat({ style: "percent", maximumSignificantDigits: 3 });
 
 const tenths = numberFormat({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });

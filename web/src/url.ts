@@ -23,8 +23,13 @@ export function here(changes: Changes): string {
 }
 
 /** Changes what the view shows. A list goes back to its first page, unless told another. */
-export function setParams(changes: Changes, options?: { replace: boolean }): void {
-  navigate(here({ after: null, ...changes }), options);
+export function setParams(changes: Changes): void {
+  navigate(here({ after: null, ...changes }));
+}
+
+/** Changes a detail that deserves no entry in the history, and keeps a list on its page. */
+export function adjustParams(changes: Changes): void {
+  navigate(here(changes), { replace: true });
 }
 
 /** The parameter's value if it is one of the choices, or else the first choice. */

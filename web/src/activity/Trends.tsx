@@ -122,11 +122,11 @@ export function Amount({ scope }: Props) {
             sums: metrics.amounts.find((sums) => sums.currency === currency),
           }))}
           series={[
-            { label: "Total", tone: "accent", shape: "area", value: ({ sums }) => Number(sums?.total ?? 0) },
+            { label: "Total", tone: "accent", shape: "bars", value: ({ sums }) => Number(sums?.total ?? 0) },
             {
               label: "Fraud",
               tone: "bad",
-              shape: "line",
+              shape: "bars",
               value: ({ sums }) => Number(sums?.fraudTotal ?? 0),
             },
           ]}

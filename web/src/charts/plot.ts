@@ -43,7 +43,7 @@ function drawn(host: HTMLElement, { tone, shape }: Omit<Series, "values">): uPlo
         fill: stroke,
         width: 0,
         points: { show: false },
-        paths: uPlot.paths.bars?.({ size: [0.72, 48] }),
+        paths: uPlot.paths.bars?.({ size: [0.72, 48, 1] }),
       };
     case "point":
       return { stroke, points: { show: true, size: 11, fill: stroke } };
@@ -81,7 +81,7 @@ export function plotOptions(
   return {
     ms: 1,
     legend: { show: false },
-    padding: bare ? [2, 0, 1, 0] : [8, 16, 0, 0],
+    padding: bare ? [2, 16, 4, 16] : [8, 26, 0, 0],
     tzDate: (time) => uPlot.tzDate(new Date(time), x.zone ?? "UTC"),
     series: [{}, ...series.map((each) => drawn(host, each))],
     axes: [

@@ -20,6 +20,7 @@ const linked = { query: fragment.get("query"), variables: fragment.get("variable
 
 const transport = createTransport({
   url: "/graphql",
+  supportedMethods: ["POST"],
   enableIncrementalDelivery: false,
   subscriptionClient: openSocket(),
   fetch: (url, init) => send(String(url), init),

@@ -20,7 +20,7 @@ export function Jump() {
         ref={input}
         name="text"
         autoComplete="off"
-        placeholder="Card, merchant, id…"
+        placeholder="Find anything"
         aria-label="Go to a card, account, merchant, BIN or transaction"
       />
       <kbd className="muted desktop">/</kbd>

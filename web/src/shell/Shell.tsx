@@ -81,7 +81,8 @@ export function Shell() {
       </Loaded>
       <Toaster
         theme={useStore(theme) === "dark" ? "dark" : "light"}
-        position="bottom-left"
+        position="bottom-center"
+        mobileOffset={{ bottom: 120 }}
         visibleToasts={1}
       />
     </div>

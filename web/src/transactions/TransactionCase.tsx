@@ -2,15 +2,15 @@ import type { ReactNode } from "react";
 import { cardName, EntityLink } from "../activity/links";
 import { graphql, type ResultOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
-import { count, json, money, words } from "../format";
+import { count, money, words } from "../format";
 import { useMay } from "../session/session";
 import { Ago, Time } from "../time/Time";
 import { Badge } from "../ui/Badge";
-import { Facts } from "../ui/Figures";
+import { attributeFacts, Facts } from "../ui/Figures";
 import { Empty, Panel } from "../ui/Panel";
 import { History } from "./History";
 import { TransactionRow } from "./TransactionTable";
-import { Verdict, type VerdictOptions } from "./Verdict";
+import { type OnLabel, Verdict } from "./Verdict";
 import { Explanation, Why } from "./Why";
 import "./TransactionCase.css";
 
@@ -53,10 +53,7 @@ function factsOf(transaction: Transaction): [string, ReactNode][] {
     ["Tags", transaction.tags.join(", ")],
     ["Items", transaction.items.map(({ name, amount }) => `${name} ${money(amount, currency)}`).join(", ")],
     ["Notes", transaction.notes],
-    ...Object.entries(transaction.attributes ?? {}).map(([name, value]): [string, string] => [
-      name,
-      json(value),
-    ]),
+    ...attributeFacts(transaction.attributes),
   ];
 }
 
@@ -82,7 +79,7 @@ function Summary({ transaction }: { transaction: Transaction }) {
 }
 
 /** All that it takes to judge a transaction: what it is, why it was flagged, and what surrounds it. */
-export function TransactionCase({ id, ...options }: { id: string } & VerdictOptions) {
+export function TransactionCase({ id, onLabel }: { id: string; onLabel?: OnLabel }) {
   const answer = useAnswer(CaseQuery, { id });
   const judges = useMay("edit");
   const transaction = answer.data?.transaction;
@@ -101,7 +98,7 @@ export function TransactionCase({ id, ...options }: { id: string } & VerdictOpti
                   id={transaction.id}
                   label={transaction.label}
                   ready={!answer.outdated}
-                  {...options}
+                  onLabel={onLabel}
                 />
               )}
             </div>

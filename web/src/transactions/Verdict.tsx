@@ -1,30 +1,31 @@
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
 import type { Label } from "../api/graphql";
 import { useLabel } from "./useLabel";
 
-export interface VerdictOptions {
-  hotkeys: boolean;
-  onLabel?(id: string, label: Label | null): void;
-}
+export type OnLabel = (id: string, label: Label | null, previous: Label | null) => void;
 
-interface Props extends VerdictOptions {
+interface Props {
+  onLabel?: OnLabel;
   id: string;
   label: Label | null;
   ready: boolean;
 }
 
-export function Verdict({ id, label, ready, hotkeys, onLabel }: Props) {
+export function Verdict({ id, label, ready, onLabel }: Props) {
   const [note, setNote] = useState("");
-  const { run, pending } = useLabel(onLabel);
+  const host = useRef<HTMLDivElement>(null);
+  const { run, pending } = useLabel((id, next) => onLabel?.(id, next, label));
   const idle = ready && !pending;
   const mark = (label: Label | null) => run({ id, label, note: note.trim() || null });
-  // A key held down would otherwise label the whole queue.
-  const options = { enabled: hotkeys && idle, ignoreEventWhen: (event: KeyboardEvent) => event.repeat };
+  // A key held down would label the whole queue, and one pressed in a dialog what lies behind it.
+  const stray = (event: KeyboardEvent) =>
+    event.repeat || !(document.querySelector("dialog[open]") ?? document).contains(host.current);
+  const options = { useKey: true, enabled: idle, ignoreEventWhen: stray };
   useHotkeys("f", () => mark("FRAUD"), options, [mark]);
   useHotkeys("l", () => mark("LEGITIMATE"), options, [mark]);
   return (
-    <div className="row wrap verdict">
+    <div ref={host} className="row wrap verdict">
       <input
         className="grow"
         aria-label="Note"

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { json } from "../format";
 import type { Tone } from "./Badge";
 import "./Figures.css";
 
@@ -41,6 +42,10 @@ export function Facts({ facts }: { facts: [name: string, value: ReactNode][] }) 
         ))}
     </dl>
   );
+}
+
+export function attributeFacts(attributes: unknown): [string, string][] {
+  return Object.entries(attributes ?? {}).map(([name, value]) => [name, json(value)]);
 }
 
 /** A share of the width, from 0 to 1, with a tick at `mark`. The figure must stand beside it. */

@@ -10,8 +10,9 @@ import { useAnswer } from "../../api/queries";
 import { RangePicker } from "../../time/RangePicker";
 import { type Preset, useRange } from "../../time/range";
 import { Transactions } from "../../transactions/Transactions";
+import { attributeFacts, Facts } from "../../ui/Figures";
 import { Page } from "../../ui/Page";
-import { Empty, Loaded } from "../../ui/Panel";
+import { Empty, Frame, Loaded } from "../../ui/Panel";
 import { href } from "../../url";
 import { Profile } from "./Profile";
 import { Recurring } from "./Recurring";
@@ -112,7 +113,7 @@ export function Card({ id }: { id: string }) {
   );
 }
 
-const AccountQuery = graphql("query Account($id: ID!) { account(id: $id) { id name } }");
+const AccountQuery = graphql("query Account($id: ID!) { account(id: $id) { id name attributes } }");
 
 export function Account({ id }: { id: string }) {
   return (
@@ -125,6 +126,13 @@ export function Account({ id }: { id: string }) {
             title={account.name ?? account.id}
             about={account.name && <span>{account.id}</span>}
           >
+            {Object.keys(account.attributes ?? {}).length > 0 && (
+              <Frame title="Attributes">
+                <div className="padded">
+                  <Facts facts={attributeFacts(account.attributes)} />
+                </div>
+              </Frame>
+            )}
             <Profile id={account.id} />
             <Recurring id={account.id} />
           </Entity>

@@ -1,6 +1,6 @@
-import { useEffect, useEffectEvent, useState } from "react";
 import { graphql } from "../../api/graphql";
 import { connection, useLiveAnswer } from "../../api/live";
+import { useAnswer } from "../../api/queries";
 import { Chart } from "../../charts/Chart";
 import { compact, count, percent } from "../../format";
 import { useStore } from "../../store";
@@ -16,17 +16,26 @@ const PulseSubscription = graphql(`
 const SECONDS = 10;
 const MOMENT = { last: `${SECONDS}s` };
 const MINUTE = { last: "1m" };
-const SAMPLES = [...Array(60).keys()];
 
-/** The value at each of the last seconds. */
-function useSamples(value: number | null): (number | null)[] {
-  const [samples, setSamples] = useState<(number | null)[]>([]);
-  const sample = useEffectEvent(() => setSamples((past) => [...past, value].slice(-SAMPLES.length)));
-  useEffect(() => {
-    const timer = setInterval(sample, 1000);
-    return () => clearInterval(timer);
-  }, []);
-  return SAMPLES.map((index) => samples.at(index - SAMPLES.length) ?? null);
+const LastHourQuery = graphql(
+  `query LastHour { activity(where: { last: "1h" }) { series(every: MINUTE) { metrics { count } } } }`,
+);
+
+function LastHour() {
+  const minutes = useAnswer(LastHourQuery, {}, { every: 3000 }).data?.activity.series ?? [];
+  return (
+    <Chart
+      label="Transactions in each minute of the last hour"
+      bare
+      height={32}
+      xs={[...minutes.keys()]}
+      series={[
+        { label: "Count", tone: "plain", shape: "bars", values: minutes.map(({ metrics }) => metrics.count) },
+      ]}
+      x={{ tick: String }}
+      y={{ tick: String }}
+    />
+  );
 }
 
 export function Pulse() {
@@ -34,7 +43,7 @@ export function Pulse() {
   const moment = useLiveAnswer(PulseSubscription, MOMENT).data?.activity.metrics;
   const minute = useLiveAnswer(PulseSubscription, MINUTE);
   const rate = moment && live ? moment.count / SECONDS : null;
-  const values = useSamples(rate);
+
   const state = <span className={`badge ${live ? "good" : "plain"}`}>{live ? "Live" : "Offline"}</span>;
   return (
     <Panel title="Right now" className="pulse" actions={state} answer={minute} height={126}>
@@ -51,15 +60,7 @@ export function Pulse() {
               {count(metrics.flaggedCount)}
             </Stat>
           </Stats>
-          <Chart
-            label="Transactions a second over the last minute"
-            bare
-            height={36}
-            xs={SAMPLES}
-            series={[{ label: "Per second", tone: "accent", shape: "area", values }]}
-            x={{ tick: String }}
-            y={{ tick: String }}
-          />
+          <LastHour />
         </>
       )}
     </Panel>

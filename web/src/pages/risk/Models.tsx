@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer, useChange } from "../../api/queries";
-import { count, fixed, percent } from "../../format";
+import { count, percent, thousandths } from "../../format";
 import { useMay } from "../../session/session";
 import { Time } from "../../time/Time";
 import { Badge } from "../../ui/Badge";
@@ -59,7 +59,7 @@ function Importance({ id }: { id: string }) {
               },
               { title: "Share", kind: "number", cell: ({ share }) => percent(share) },
               {
-                title: "Against the first",
+                title: "Importance",
                 kind: "wide",
                 cell: ({ share }) => <Bar share={share / (rows[0]?.share ?? 1)} />,
               },
@@ -91,12 +91,12 @@ function Summary({ model: { report, start, end, transactionCount } }: { model: M
     <Stats>
       <Stat
         label="Average precision"
-        note={`chance is ${fixed(report.fraudCount / report.transactionCount)}`}
+        note={`chance is ${thousandths(report.fraudCount / report.transactionCount)}`}
       >
-        {fixed(report.averagePrecision)}
+        {thousandths(report.averagePrecision)}
       </Stat>
-      <Stat label="ROC AUC" note={`chance is ${fixed(0.5)}`}>
-        {fixed(report.rocAuc)}
+      <Stat label="ROC AUC" note={`chance is ${thousandths(0.5)}`}>
+        {thousandths(report.rocAuc)}
       </Stat>
       <Stat label="Card precision" note="of each day's top 100 cards">
         {percent(report.cardPrecision)}
@@ -175,9 +175,9 @@ export function Models({ selected }: { selected: string }) {
                   {
                     title: "Average precision",
                     kind: "number",
-                    cell: ({ report }) => fixed(report.averagePrecision),
+                    cell: ({ report }) => thousandths(report.averagePrecision),
                   },
-                  { title: "ROC AUC", kind: "number", cell: ({ report }) => fixed(report.rocAuc) },
+                  { title: "ROC AUC", kind: "number", cell: ({ report }) => thousandths(report.rocAuc) },
                   edits && { title: "Actions", kind: "action", cell: (each) => <Switch model={each} /> },
                 ]}
               />

@@ -1,8 +1,8 @@
 import { Link } from "wouter";
-import { EntityLink } from "../../activity/links";
+import { cardName, EntityLink } from "../../activity/links";
 import { type Dimension, type Filter, graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
-import { count, decimal, percent, ratio } from "../../format";
+import { count, hundredths, percent, ratio } from "../../format";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Select } from "../../ui/Choices";
@@ -17,8 +17,8 @@ const RiskTableQuery = graphql(`
   query RiskTable($by: Dimension!, $where: TransactionFilter, $target: TransactionFilter, $unit: RiskUnit!, $timeZone: String!, $scored: Boolean!) {
     riskTable(by: $by, where: $where, target: $target, unit: $unit, timeZone: $timeZone) {
       baseRate
-      entries(first: 30) { key count positiveCount smoothedRisk }
-      scores(first: 15) @include(if: $scored) { key score }
+      entries(first: 30) { key category { name } count positiveCount smoothedRisk }
+      scores(first: 15) @include(if: $scored) { key score card { display } account { name } }
     }
   }
 `);
@@ -68,30 +68,30 @@ export function RiskTables() {
     scored: holder !== null,
   });
 
-  function value(key: string | null) {
-    if (key === null || table.outdated) return key;
+  function value(key: string | null, name?: string | null) {
+    if (key === null || table.outdated) return name ?? key;
     if (by === "AMOUNT_BAND") return `from ${count(Number(key))}`;
     if (by === "HOUR_OF_DAY") return `${key.padStart(2, "0")}:00`;
     if (by === "DAY_OF_WEEK") return WEEKDAYS[Number(key) - 1];
-    return <Link href={href("/search", { ...range.params, [by.toLowerCase()]: key })}>{key}</Link>;
+    return <Link href={href("/search", { ...range.params, [by.toLowerCase()]: key })}>{name ?? key}</Link>;
   }
 
   const baseRate = table.data?.riskTable?.baseRate;
   return (
     <Page title="Risk" about={<RiskTabs />} tools={<RangePicker range={range} />}>
       <div className="row wrap">
+        <Select label="Risk by" choices={DIMENSIONS} value={by} onChange={(by) => setParams({ by })} />
+        <Select label="Counting" choices={UNITS} value={unit} onChange={(unit) => setParams({ unit })} />
         <Select
-          label="How much likelier does each"
-          choices={DIMENSIONS}
-          value={by}
-          onChange={(by) => setParams({ by })}
+          label="Positive when"
+          choices={TARGETS}
+          value={target}
+          onChange={(target) => setParams({ target })}
         />
-        <Select label="make it that" choices={UNITS} value={unit} onChange={(unit) => setParams({ unit })} />
-        <Select label="are" choices={TARGETS} value={target} onChange={(target) => setParams({ target })} />
       </div>
       <div className={holder ? "split top" : ""}>
         <Panel
-          title={`Risk by ${DIMENSIONS[by]}`}
+          title="Risk table"
           hint={
             baseRate ? `1× is the base rate of ${percent(baseRate)}. Rare values are pulled toward it.` : null
           }
@@ -110,11 +110,15 @@ export function RiskTables() {
                 rowKey={({ key }) => JSON.stringify(key)}
                 empty="No values."
                 columns={[
-                  { title: DIMENSIONS[by], kind: "text", cell: ({ key }) => value(key) },
+                  {
+                    title: DIMENSIONS[by],
+                    kind: "text",
+                    cell: ({ key, category }) => value(key, category?.name),
+                  },
                   {
                     title: "Risk",
                     kind: "number",
-                    cell: ({ smoothedRisk }) => <strong>{decimal(smoothedRisk)}×</strong>,
+                    cell: ({ smoothedRisk }) => <strong>{hundredths(smoothedRisk)}×</strong>,
                   },
                   {
                     title: "Against the base rate",
@@ -150,9 +154,11 @@ export function RiskTables() {
                   {
                     title: UNITS[unit],
                     kind: "text",
-                    cell: ({ key }) => <EntityLink kind={holder} id={key} />,
+                    cell: ({ key, card, account }) => (
+                      <EntityLink kind={holder} id={key} name={card ? cardName(card) : account?.name} />
+                    ),
                   },
-                  { title: "Sum of log risks", kind: "number", cell: ({ score }) => decimal(score) },
+                  { title: "Sum of log risks", kind: "number", cell: ({ score }) => hundredths(score) },
                 ]}
               />
             )}

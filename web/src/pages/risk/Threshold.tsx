@@ -1,6 +1,5 @@
 import { useState } from "react";
 import { Link } from "wouter";
-import { navigate } from "wouter/use-browser-location";
 import { Money } from "../../activity/Money";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
@@ -9,7 +8,7 @@ import { count, percent, percentTick } from "../../format";
 import { useMay } from "../../session/session";
 import { Stat, Stats } from "../../ui/Figures";
 import { Panel } from "../../ui/Panel";
-import { here, href, useParams } from "../../url";
+import { adjustParams, href, useParams } from "../../url";
 import "./Threshold.css";
 
 const CurvePoint = graphql(`
@@ -30,7 +29,7 @@ function Curve({ curve, chosen }: { curve: Point[]; chosen: Point }) {
   const points = curve.filter(({ precision }) => precision !== null).toReversed();
   return (
     <Chart
-      label="Precision against recall"
+      label="The precision-recall curve"
       height={240}
       xs={points.map(({ recall }) => recall)}
       series={[
@@ -92,7 +91,7 @@ export function Threshold({ id }: { id: string }) {
   const linked = useParams().get("threshold");
   // A drag makes more changes than a browser lets into the address, which gets only the last.
   const [threshold, setThreshold] = useState(Number(linked ?? 50));
-  const keep = () => navigate(here({ threshold: String(threshold) }), { replace: true });
+  const keep = () => adjustParams({ threshold: String(threshold) });
   const curve = answer.data?.model?.report.curve ?? [];
   const point = curve.find((each) => each.threshold >= threshold);
   const asRule = useMay("edit") && (
@@ -103,7 +102,7 @@ export function Threshold({ id }: { id: string }) {
 
   return (
     <div className="columns">
-      <Panel title="Precision and recall" hint="recall runs left to right" answer={answer} height={270}>
+      <Panel title="Precision against recall" answer={answer} height={270}>
         {() => point && <Curve curve={curve} chosen={point} />}
       </Panel>
       <Panel title="Threshold" actions={asRule} answer={answer} height={270}>

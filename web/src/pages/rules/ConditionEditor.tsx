@@ -1,7 +1,8 @@
 import { type CompletionContext, type CompletionResult, snippetCompletion } from "@codemirror/autocomplete";
 import { linter } from "@codemirror/lint";
 import { EditorView } from "@codemirror/view";
-import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { graphql } from "../../api/graphql";
 import { request } from "../../api/http";
 import { useAnswer } from "../../api/queries";
@@ -14,14 +15,14 @@ const CheckQuery = graphql(
 );
 
 interface Props {
-  /** The text to start from. The editor owns it from then on. */
-  initial: string;
+  value: string;
   readOnly: boolean;
   onChange(condition: string): void;
 }
 
-export function ConditionEditor({ initial, readOnly, onChange }: Props) {
+export function ConditionEditor({ value, readOnly, onChange }: Props) {
   const host = useRef<HTMLDivElement>(null);
+  const editor = useRef<EditorView>(null);
   const [problem, setProblem] = useState<string>();
   const terms = useAnswer(LanguageQuery, {}).data?.ruleLanguage ?? [];
 
@@ -35,7 +36,7 @@ export function ConditionEditor({ initial, readOnly, onChange }: Props) {
     });
     return { from: word?.from ?? context.pos, options };
   };
-  const latest = useEffectEvent(() => ({ initial, complete, onChange }));
+  const latest = useEffectEvent(() => ({ value, complete, onChange }));
 
   useEffect(() => {
     async function check({ state }: EditorView) {
@@ -53,17 +54,25 @@ export function ConditionEditor({ initial, readOnly, onChange }: Props) {
     }
     const view = new EditorView({
       parent: host.current as HTMLDivElement,
-      doc: latest().initial,
+      doc: latest().value,
       extensions: [
         conditionEditing((context) => latest().complete(context), readOnly),
         linter(check, { delay: 400 }),
-        EditorView.updateListener.of(
-          ({ docChanged, state }) => docChanged && latest().onChange(state.doc.toString()),
-        ),
+        EditorView.updateListener.of(({ docChanged, state }) => {
+          const text = state.doc.toString();
+          // At once, or a render that lags the typing would put older text back.
+          if (docChanged && text !== latest().value) flushSync(() => latest().onChange(text));
+        }),
       ],
     });
+    editor.current = view;
     return () => view.destroy();
   }, [readOnly]);
+
+  useLayoutEffect(() => {
+    const text = editor.current?.state.doc.toString() ?? value;
+    if (text !== value) editor.current?.dispatch({ changes: { from: 0, to: text.length, insert: value } });
+  }, [value]);
 
   return (
     <div className="condition">

@@ -1,23 +1,22 @@
 import { PlayIcon } from "@heroicons/react/16/solid";
-import { type SubmitEvent, useState } from "react";
+import { useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
 import { navigate } from "wouter/use-browser-location";
-import { graphql, type Outcome, type RuleMode } from "../../api/graphql";
+import { graphql } from "../../api/graphql";
 import { useAnswer, useChange } from "../../api/queries";
 import { withoutCardNumbers } from "../../cards";
 import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Badge } from "../../ui/Badge";
-import { Select } from "../../ui/Choices";
 import { Confirm } from "../../ui/Dialog";
 import { Page } from "../../ui/Page";
-import { Empty, Frame, Loaded } from "../../ui/Panel";
-import { setParams, useParams } from "../../url";
+import { Empty, Loaded } from "../../ui/Panel";
+import { adjustParams, useParams } from "../../url";
 import { Backtest } from "./Backtest";
-import { ConditionEditor } from "./ConditionEditor";
 import { Ideas } from "./Ideas";
-import { ModeSwitch, RuleFields, type SavedRule, useSaveRule } from "./saving";
+import { BLANK, type Draft, RuleForm } from "./RuleForm";
+import { ModeSwitch, RuleFields, type SavedRule } from "./saving";
 import { Versions } from "./Versions";
 import "./Rule.css";
 
@@ -29,97 +28,37 @@ const DeleteRule = graphql(
   "mutation DeleteRule($name: String!) { result: deleteRule(name: $name) { errors { message } } }",
 );
 
-const ACTIONS: Record<Outcome, string> = { REVIEW: "Hold for review", BLOCK: "Block", ALLOW: "Allow" };
-const MODES: Record<RuleMode, string> = { SHADOW: "Shadow", LIVE: "Live", OFF: "Off" };
-
-interface Props {
-  rule: SavedRule | null;
-  /** The names in use, since saving under one would replace that rule. */
-  taken: string[];
-}
-
-function Workbench({ rule, taken }: Props) {
+function Workbench({ rule, taken }: { rule: SavedRule | null; taken: string[] }) {
   const range = useRange("30d");
   const linked = useParams().get("condition");
-  const edits = useMay("edit");
-  const [start, setStart] = useState({ condition: linked ?? rule?.condition ?? "", turn: 0 });
-  const [condition, setCondition] = useState(start.condition);
+  // Only what the user has changed is held here, so that a newer version shows through the rest.
+  const [changes, setChanges] = useState<Partial<Draft>>(linked ? { condition: linked } : {});
   const [tested, setTested] = useState(linked);
-  const [name, setName] = useState(rule?.name ?? "");
-  const [action, setAction] = useState(rule?.action ?? "REVIEW");
-  const [mode, setMode] = useState(rule?.mode ?? "SHADOW");
-  const [priority, setPriority] = useState(String(rule?.priority ?? 0));
-  const save = useSaveRule((id) => setParams({ id, condition: null }, { replace: true }));
-  const clash = !rule && taken.includes(name.trim());
+  const draft = { ...BLANK, ...rule, ...changes };
+  const edit = (more: Partial<Draft>) => setChanges((past) => ({ ...past, ...more }));
+
+  function settle(id: string) {
+    setChanges({});
+    adjustParams({ id, condition: null });
+  }
 
   function test() {
-    if (!condition.trim()) return;
-    setTested(condition);
-    setParams({ condition: withoutCardNumbers(condition) }, { replace: true });
+    if (!draft.condition.trim()) return;
+    setTested(draft.condition);
+    adjustParams({ condition: withoutCardNumbers(draft.condition) });
   }
   useHotkeys("mod+enter", test, { enableOnContentEditable: true, enableOnFormTags: true }, [test]);
-
-  function startFrom(text: string) {
-    setStart({ condition: text, turn: start.turn + 1 });
-    setCondition(text);
-  }
-
-  function submit(event: SubmitEvent) {
-    event.preventDefault();
-    save.run({ name: name.trim(), condition, action, mode, priority: Number(priority) });
-  }
 
   return (
     <div className="split top">
       <div className="stack">
-        <Frame title="Condition">
-          <form className="stack padded rule-form" onSubmit={submit}>
-            <ConditionEditor
-              key={start.turn}
-              initial={start.condition}
-              readOnly={!edits}
-              onChange={setCondition}
-            />
-            {edits && (
-              <div className="row wrap bottom">
-                <label className="field grow">
-                  Name
-                  <input
-                    required
-                    value={name}
-                    disabled={!!rule}
-                    onChange={(event) => setName(event.target.value)}
-                  />
-                </label>
-                <Select label="Action" choices={ACTIONS} value={action} onChange={setAction} />
-                <Select label="Mode" choices={MODES} value={mode} onChange={setMode} />
-                <label className="field">
-                  Priority
-                  <input
-                    type="number"
-                    required
-                    value={priority}
-                    onChange={(event) => setPriority(event.target.value)}
-                  />
-                </label>
-                <button
-                  type="submit"
-                  className="button primary"
-                  disabled={save.pending || clash || !condition.trim()}
-                >
-                  Save
-                </button>
-              </div>
-            )}
-            {clash && <p className="toned bad">Another rule has this name.</p>}
-          </form>
-        </Frame>
+        <RuleForm draft={draft} taken={rule ? null : taken} onEdit={edit} onSaved={settle} />
         <div className="row wrap">
           <button
             type="button"
             className="button"
             title="Ctrl-Enter"
-            disabled={!condition.trim()}
+            disabled={!draft.condition.trim()}
             onClick={test}
           >
             <PlayIcon className="toned accent" />
@@ -129,7 +68,7 @@ function Workbench({ rule, taken }: Props) {
           <RangePicker range={range} />
         </div>
         {tested ? (
-          <Backtest condition={tested} range={range} edited={tested !== condition} />
+          <Backtest condition={tested} range={range} edited={tested !== draft.condition} />
         ) : (
           <div className="panel">
             <Empty title="See what it would have caught">
@@ -138,7 +77,11 @@ function Workbench({ rule, taken }: Props) {
           </div>
         )}
       </div>
-      {rule ? <Versions name={rule.name} /> : <Ideas onPick={startFrom} />}
+      {rule ? (
+        <Versions name={rule.name} onRestore={() => settle(rule.name)} />
+      ) : (
+        <Ideas onPick={(condition) => edit({ condition })} />
+      )}
     </div>
   );
 }
@@ -168,7 +111,7 @@ export function Rule({ name }: { name: string }) {
           about={rule && <Badge value={rule.deleted ? "DELETED" : rule.mode} />}
           tools={edits && rule && !rule.deleted && <Tools rule={rule} />}
         >
-          <Workbench key={rule?.version} rule={rule} taken={rules.map((each) => each.name)} />
+          <Workbench rule={rule} taken={rules.map((each) => each.name)} />
         </Page>
       )}
     </Loaded>

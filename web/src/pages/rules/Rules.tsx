@@ -37,9 +37,9 @@ export function Rules() {
     <Page title="Rules" about={<RulesTabs />} tools={<RangePicker range={range} />}>
       <Panel
         title="All rules"
-        hint="The live hit of highest priority decides"
+        hint="Precision counts only the hits that have been labelled fraud so far"
         actions={create}
-        answer={useAnswer(RulesQuery, {})}
+        answer={useAnswer(RulesQuery, {}, { every: 10_000 })}
       >
         {({ rules }) => (
           <Table

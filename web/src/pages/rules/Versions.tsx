@@ -18,11 +18,12 @@ const RestoreRule = graphql(`
   }
 `);
 
-export function Versions({ name }: { name: string }) {
+export function Versions({ name, onRestore }: { name: string; onRestore(): void }) {
   const edits = useMay("edit");
-  const restore = useChange(RestoreRule, (_, { version }) =>
-    toast(`Version ${version} is back, as a new version`),
-  );
+  const restore = useChange(RestoreRule, (_, { version }) => {
+    toast(`Version ${version} is back, as a new version`);
+    onRestore();
+  });
   return (
     <Panel title="Versions" answer={useAnswer(VersionsQuery, { name })}>
       {({ rule }) => (

@@ -1,6 +1,9 @@
 import { PlusIcon, XMarkIcon } from "@heroicons/react/16/solid";
 import { useState } from "react";
 import { toast } from "sonner";
+import { cardName } from "../../activity/links";
+import { graphql } from "../../api/graphql";
+import { useAnswer } from "../../api/queries";
 import { holdsCardNumber, withoutCardNumbers } from "../../cards";
 import { find } from "../../shell/find";
 import { Select } from "../../ui/Choices";
@@ -10,6 +13,13 @@ import { FIELDS, LISTS, toggled } from "./filter";
 
 // These three are enums, which the facets offer in full.
 const { status: _status, outcome: _outcome, label: _label, text: _text, ...TYPED } = FIELDS;
+
+const CardNameQuery = graphql("query CardName($id: ID!) { card(id: $id) { display } }");
+
+function CardName({ id }: { id: string }) {
+  const card = useAnswer(CardNameQuery, { id }).data?.card;
+  return card ? cardName(card) : id;
+}
 
 function AddFilter({ onClose }: { onClose(): void }) {
   const params = useParams();
@@ -95,7 +105,7 @@ export function Filters() {
               onClick={() => setParams({ [name]: toggled(params, name, value) })}
             >
               <span className="muted">{title}</span>
-              <span className="clip">{value}</span>
+              <span className="clip">{name === "card" ? <CardName id={value} /> : value}</span>
               <XMarkIcon className="muted" />
             </button>
           ))}

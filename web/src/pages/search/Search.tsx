@@ -2,6 +2,7 @@ import { Money } from "../../activity/Money";
 import { type Filter, graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { count } from "../../format";
+import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Transactions } from "../../transactions/Transactions";
@@ -11,6 +12,7 @@ import { Export } from "./Export";
 import { Facets } from "./Facets";
 import { Filters } from "./Filters";
 import { readFilter } from "./filter";
+import { NamedAccounts } from "./NamedAccounts";
 import "./Search.css";
 
 const MatchesQuery = graphql(`
@@ -37,9 +39,11 @@ function Matches({ where }: { where: Filter }) {
 export function Search() {
   const range = useRange("30d");
   const where = { ...range.where, ...readFilter(useParams()) };
+  const readsNames = useMay("read");
   return (
     <Page title="Search" tools={<RangePicker range={range} />}>
       <Filters />
+      {readsNames && where.text && <NamedAccounts text={where.text} />}
       <div className="split lead top search">
         <Facets where={where} />
         <Transactions where={where} hint={<Matches where={where} />} actions={<Export where={where} />} />
