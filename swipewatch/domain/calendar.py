@@ -63,8 +63,14 @@ def outward(span: Span, grain: Grain) -> Span:
 
 def buckets(instants: Iterable[datetime], grain: Grain) -> list[Span]:
     """The UTC buckets that hold these instants, merged."""
-    starts = {floor(instant, grain) for instant in instants}
-    return merge(Span(start, floor(start + LONGEST[grain], grain)) for start in starts)
+    spans: list[Span] = []
+    ordered, place = sorted(instants), 0
+    while place < len(ordered):
+        start = floor(ordered[place], grain)
+        end = floor(start + LONGEST[grain], grain)
+        spans.append(Span(spans.pop().start if spans and spans[-1].end == start else start, end))
+        place = bisect_left(ordered, end, place)
+    return spans
 
 
 def coarsen(spans: list[Span], most: int = 32) -> list[Span]:

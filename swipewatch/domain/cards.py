@@ -82,7 +82,7 @@ def network_of(bin: str) -> str | None:
 
 def mask_numbers(text: str, own: str | None = None) -> str:
     """Hides `own`, a row's card number, and any number with a network's prefix and a valid Luhn digit."""
-    return _DIGIT_RUN.sub(lambda run: _mask_run(run[0], own), text)
+    return text if len(text) < _SHORTEST else _DIGIT_RUN.sub(lambda run: _mask_run(run[0], own), text)
 
 
 def mask_digits(text: str) -> str:

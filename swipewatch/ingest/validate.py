@@ -28,6 +28,9 @@ V = TypeVar("V")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CURRENCY = re.compile("[A-Z]{3}")
 _BIN = re.compile("[0-9]{6,8}")
+# In JSON: nesting, an escape, a NaN (written as null), an exponent, or a long run of digits.
+_TELLING = re.compile(rb"[\[{\\]|null|0e|0(?:[ .-]{0,3}0){10}")
+_SHAPES = bytes.maketrans(b"123456789", b"0" * 9)
 _content = msgspec.json.Encoder(order="sorted").encode
 _place_words = lru_cache(maxsize=100_000)(searchable)
 
@@ -126,10 +129,22 @@ def read_note(text: str, own: str | None = None) -> str | None:
 def read_attributes(attributes: object, own: str | None = None) -> dict[str, Any] | None:
     if not isinstance(attributes, dict):
         raise Refusal("must be a JSON object")
+    if _is_plain(attributes):
+        return attributes or None
     masked: dict[str, Any] = _json(attributes, own, MAX_ATTRIBUTES_DEPTH)
     if len(msgspec.json.encode(masked)) > MAX_ATTRIBUTES_BYTES:
         raise Refusal(f"is larger than the limit of {MAX_ATTRIBUTES_BYTES:,} bytes", code="TOO_LARGE")
     return masked or None
+
+
+def _is_plain(attributes: dict[str, Any]) -> bool:
+    """Most attributes are short and flat, with nothing to mask or refuse. One look at their text shows it."""
+    try:
+        text = msgspec.json.encode(attributes)
+    except (UnicodeError, RecursionError):
+        return False
+    short = len(text) <= MAX_ATTRIBUTES_BYTES
+    return short and text.isascii() and not _TELLING.search(text.translate(_SHAPES), 1)
 
 
 def _json(value: object, own: str | None, depth: int) -> Any:
