@@ -6,9 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import astuple
 
 from swipewatch.db.database import Connection
+from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write
 from swipewatch.domain.rules import FLAGGED
 from swipewatch.domain.transaction import Transaction
+
+_COLUMNS = ", ".join(Transaction.__struct_fields__)
 
 
 class Entry(NamedTuple):
@@ -29,12 +32,31 @@ async def find_entries(connection: Connection, ids: Sequence[str]) -> dict[str, 
 
 
 async def insert(write: Write, transactions: Sequence[Transaction], digests: Sequence[int]) -> None:
+    """By COPY, which is the quickest way for many."""
     entries = [(t.seq, t.occurred_at, digest, t.id) for t, digest in zip(transactions, digests, strict=True)]
     await write.connection.copy_records_to_table("ledger", records=entries)
     await write.connection.copy_records_to_table(
         "transactions", records=map(astuple, transactions), columns=Transaction.__struct_fields__
     )
     if flagged := [(t.seq, t.occurred_at) for t in transactions if t.outcome in FLAGGED]:
-        sql = "INSERT INTO alerts (seq, occurred_at) SELECT * FROM unnest($1::bigint[], $2::timestamptz[])"
-        await write.connection.execute(sql, *zip(*flagged, strict=True))
+        await write.connection.copy_records_to_table(
+            "alerts", records=flagged, columns=("seq", "occurred_at")
+        )
+    write.touched(t.occurred_at for t in transactions)
+
+
+def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Sequence[int]) -> None:
+    """The quickest way for a few. Nothing else in the write can see them."""
+
+    def steps(p: Parameters) -> list[str]:
+        rows = p([astuple(transaction) for transaction in transactions], "transactions[]")
+        return [
+            f"INSERT INTO transactions SELECT * FROM unnest({rows})",
+            f"""INSERT INTO ledger (seq, occurred_at, id, digest) SELECT seq, occurred_at, id, digest
+            FROM ROWS FROM (unnest({rows}), unnest({p(digests, "bigint[]")})) AS t ({_COLUMNS}, digest)""",
+            f"""INSERT INTO alerts (seq, occurred_at)
+            SELECT seq, occurred_at FROM unnest({rows}) WHERE outcome IN ('REVIEW', 'BLOCK')""",
+        ]
+
+    write.at_the_end(steps)
     write.touched(t.occurred_at for t in transactions)

@@ -4,14 +4,15 @@ The lock orders all writes. So `seq` and `store.version` go up in the order of c
 misses nothing, and a decision sees every transaction that arrived before it.
 """
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import asyncpg
 
 from swipewatch.db.database import Connection, Database, transaction
 from swipewatch.db.rollups import FRAUD, ROLLUPS, Rollup
+from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
 
@@ -31,17 +32,10 @@ _STATE = """
         version, topics, arrivals, horizon, kept_from
     FROM store
 """
-_FINISH = """
-    WITH days AS (
-        INSERT INTO day_versions SELECT unnest($1::date[]), $2
-        ON CONFLICT (day) DO UPDATE SET version = excluded.version
-    )
-    UPDATE store SET version = $2, topics = $3, arrivals = $4,
-        earliest = least(earliest, $5), latest = greatest(latest, $6)
-"""
-_MARK = "INSERT INTO stale (rollup, spans) SELECT unnest($1::text[]), $2"
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
 _OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.part is FRAUD]
+
+Steps = Callable[[Parameters], Iterable[str]]
 
 
 class Write:
@@ -58,6 +52,7 @@ class Write:
         self.kept_from: datetime = store["kept_from"]
         self._times: list[datetime] = []
         self._label_times: list[datetime] = []
+        self._last_steps: list[Steps] = []
 
     @classmethod
     async def _begin(cls, connection: Connection) -> "Write":
@@ -82,14 +77,33 @@ class Write:
             await mark_stale(self.connection, _FROM_RAW_ROWS, [Span(self.horizon, horizon)])
             await self.connection.execute("UPDATE store SET horizon = $1", horizon)
 
+    def at_the_end(self, steps: Steps) -> None:
+        """Has these ride along with the write's last statement, which saves a round trip under the lock."""
+        self._last_steps.append(steps)
+
     async def _finish(self) -> None:
+        p = Parameters()
+        steps = [step for last in self._last_steps for step in last(p)]
         for rollups, times in ((_FROM_RAW_ROWS, self._times), (_OF_FRAUD, self._label_times)):
-            late = buckets((time for time in times if time < self.horizon), Grain.MINUTE)
-            await mark_stale(self.connection, rollups, coarsen(late))
-        times = self._times + self._label_times
-        days: set[date] = {time.date() for time in times}
-        ends = min(times, default=None), max(times, default=None)
-        await self.connection.execute(_FINISH, days, self.version, self.topics, self.arrivals, *ends)
+            if late := [time for time in times if time < self.horizon]:
+                steps.append(_marking(rollups, coarsen(buckets(late, Grain.MINUTE)), p))
+        times, version = self._times + self._label_times, p(self.version, "bigint")
+        steps.append(
+            f"""INSERT INTO day_versions SELECT unnest({p({time.date() for time in times}, "date[]")}), {version}
+            ON CONFLICT (day) DO UPDATE SET version = excluded.version"""
+        )
+        steps.append(
+            f"""UPDATE store SET version = {version}, topics = {p(self.topics, "jsonb")},
+            arrivals = {p(self.arrivals, "bigint")},
+            earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
+            latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
+        )
+        await self.connection.execute(_together(steps), *p.values)
+
+
+def _together(steps: Sequence[str]) -> str:
+    """Several statements that change rows, as one. None of them sees what another does."""
+    return f"WITH {', '.join(f'step{place} AS ({step})' for place, step in enumerate(steps[1:]))} {steps[0]}"
 
 
 @asynccontextmanager
@@ -118,5 +132,11 @@ async def locked(connection: Connection) -> AsyncIterator[Write]:
 
 async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:
     if rollups and spans:
-        ranges = [asyncpg.Range(start, end) for start, end in spans]
-        await connection.execute(_MARK, [rollup.name for rollup in rollups], ranges)
+        p = Parameters()
+        await connection.execute(_marking(rollups, spans, p), *p.values)
+
+
+def _marking(rollups: list[Rollup], spans: list[Span], p: Parameters) -> str:
+    names = p([rollup.name for rollup in rollups], "text[]")
+    ranges = p([asyncpg.Range(start, end) for start, end in spans], "tstzmultirange")
+    return f"INSERT INTO stale (rollup, spans) SELECT unnest({names}), {ranges}"

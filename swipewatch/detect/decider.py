@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from swipewatch.db.rules import current_rules
 from swipewatch.db.writing import Write
 from swipewatch.detect.lists import HeldLists
@@ -51,7 +49,7 @@ class Decider:
         await self._windows.judge(connection, table, scored=True)
 
         for rule, condition in self._rules:
-            if len(hits := np.flatnonzero(table[condition.expression])):
+            if len(hits := table[condition.expression].nonzero()[0]):
                 _record_hits(rule, condition, table, hits, transactions)
         for transaction in transactions:
             transaction.outcome = transaction.outcome or Outcome.ALLOW

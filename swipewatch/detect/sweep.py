@@ -11,10 +11,11 @@ from itertools import groupby
 import numpy as np
 
 from swipewatch.detect.table import Table
+from swipewatch.domain.conditions import Expression
 from swipewatch.domain.tallies import FROM_SEQ, NOTHING, SINCE, TO_SEQ, UNTIL, Column, Key, Tally, addends
 
 
-def sweep(rows: Table, judged: Column, tallies: Collection[Tally]) -> Iterator[tuple[Tally, Column]]:
+def sweep(rows: Table, judged: Column, tallies: Collection[Tally]) -> Iterator[tuple[Expression, Column]]:
     """`rows` are in order of time and arrival, with a row's versions together. `judged` are places in it."""
     keys = list(dict.fromkeys(tally.key for tally in tallies))
     frames = [tally.frame for tally in tallies]
@@ -22,12 +23,12 @@ def sweep(rows: Table, judged: Column, tallies: Collection[Tally]) -> Iterator[t
     for key, of_key in groupby(in_order, lambda tally: tally.key):
         line = _Line(rows, judged, key)
         for frame, group in groupby(of_key, lambda tally: tally.frame):
-            answers = {tally: np.zeros(len(judged), np.int64) for tally in group}
+            framed = list(group)
+            answers = Table(len(judged), ((tally, np.zeros(len(judged), np.int64)) for tally in framed))
             for places, seen, starts, ends in line.runs(frame):
-                for tally in answers:
+                for tally in framed:
                     values = _cover(tally.kind, rows[tally.of], seen, starts, ends, len(places))
-                    answers[tally] = answers[tally].astype(np.result_type(answers[tally], values), copy=False)
-                    answers[tally][places] = values
+                    answers.put(tally, places, values)
             yield from answers.items()
 
 
@@ -59,10 +60,8 @@ class _Line:
         seen = self._by_key[admitted[self._by_key]]
         for line, eras in self._layers(seen):
             line_keys = keys[self._judged[line]]
-            if len(line) < len(self._line):
-                some = seen[np.isin(keys[seen], line_keys, kind="table")]
-            else:
-                some = seen
+            whole = len(line) == len(self._line)
+            some = seen if whole else seen[np.isin(keys[seen], line_keys, kind="table")]
             ordered, base = line_keys << 32 | line, keys[some] << 32
             first, last = ordered.searchsorted(base | starts[some]), ordered.searchsorted(base | ends[some])
             if len(eras):

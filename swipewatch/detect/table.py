@@ -97,6 +97,12 @@ class Table(dict[Expression, Column]):
         columns = ((node, np.concatenate([table[node] for table in tables])) for node in shared)
         return Table(sum(table.size for table in tables), columns)
 
+    def put(self, node: Expression, rows: Column, values: Column) -> None:
+        """Sets part of a column of whole numbers, which some sums outgrow."""
+        if values.dtype == object:
+            self[node] = self[node].astype(object)
+        self[node][rows] = values
+
     def __missing__(self, node: Expression) -> Column:
         column = self[node] = _COMPUTE[type(node)](self, node)
         return column

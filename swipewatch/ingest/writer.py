@@ -22,6 +22,8 @@ from swipewatch.live.metrics import count_receipts
 # How many rows one commit takes, and so how long the write lock is held.
 COMMIT_ROWS = 2_000
 MAX_WAITING_ROWS = 50_000
+# Up to this many, round trips cost more than COPY saves.
+_FEW_ROWS = 200
 
 Checked = Draft | Rejection
 
@@ -129,7 +131,11 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
             transaction.seq, transaction.received_at = seq, write.now
         if decider:
             await decider.decide(write, new)
-        await recording.insert(write, new, [digests[transaction.id] for transaction in new])
+        own = [digests[transaction.id] for transaction in new]
+        if decider is None or repeats or len(new) > _FEW_ROWS:
+            await recording.insert(write, new, own)
+        else:
+            recording.insert_at_the_end(write, new, own)
     await _fill_in(write, repeats)
     return receipts
 

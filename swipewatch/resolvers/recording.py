@@ -32,7 +32,7 @@ async def record(
     first_line: int = 1,
 ) -> list[Receipt]:
     """`lines` are the NDJSON that `sent` was read from: a rejected one is kept under its number."""
-    _check_size(sent)
+    check_size(sent)
     checked = [row if isinstance(row, Rejection) else runtime.validator(row) for row in sent]
     receipts = await runtime.writer.record(checked)
     source = "recordTransactions" if lines is None else "POST /ingest"
@@ -43,7 +43,7 @@ async def record(
 async def label(
     context: Context, ids: Sequence[str], label: Label | None, known_at: datetime | None, note: str | None
 ) -> TransactionsPayload:
-    _check_size(ids)
+    check_size(ids)
     field = "knownAt"
     try:
         known_at = to_instant(known_at) if known_at else datetime.now(UTC)
@@ -59,7 +59,7 @@ async def label(
 
 
 async def set_status(context: Context, ids: Sequence[str], status: Status) -> TransactionsPayload:
-    _check_size(ids)
+    check_size(ids)
     return _payload(await revisions.set_status(context.runtime.db, [id.strip() for id in ids], status))
 
 
@@ -71,7 +71,7 @@ def _payload(revised: revisions.Revised) -> TransactionsPayload:
     return TransactionsPayload(revised.transactions, missing)
 
 
-def _check_size(batch: Sized) -> None:
+def check_size(batch: Sized) -> None:
     if len(batch) > MAX_BATCH:
         raise Refusal(
             f"a batch of {len(batch):,} is over the limit of {MAX_BATCH:,}: send it in parts", code="LIMIT"

@@ -16,6 +16,7 @@ from swipewatch.schema.cards import Card
 from swipewatch.schema.categories import Category
 from swipewatch.schema.decisions import DECISION_COLUMNS, Decision, decision_of
 from swipewatch.schema.fields import Info, described, serves
+from swipewatch.schema.imports import import_link
 from swipewatch.schema.lookahead import Selected, lookahead
 from swipewatch.schema.merchants import Merchant
 
@@ -28,6 +29,7 @@ Stored = strawberry.Parent[stored.Transaction]
 # The columns behind each field that is not simply the column of its own name.
 _COLUMNS = {
     "card": entities.CARD_COLUMNS,
+    "import": frozenset({"import_id"}),
     "decision": DECISION_COLUMNS,
     "alert": frozenset({"seq", "outcome"}),
 }
@@ -60,6 +62,7 @@ class Transaction:
     risk_score: float | None = described("0 to 100: the sender's own, or else the model's at the time.")
     notes: str | None
     attributes: JSON | None
+    import_ = import_link()
 
     @strawberry.field(graphql_type=Card | None)
     @staticmethod

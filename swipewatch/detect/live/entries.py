@@ -1,8 +1,8 @@
 """The records that a shelf holds, by entry: packed while they are few, on tracks once they are many."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,14 @@ from swipewatch.domain.tallies import Column, Tally
 HOT_RECORDS = 128
 
 _ENTRY_BYTES = 150
+
+# An entry's id, a record's place, whether the record is judged there, and whether it is kept there.
+Step = tuple[int, int, bool, bool]
+
+
+class Answers(NamedTuple):
+    places: list[int]  # Of some of the judged records.
+    tallies: Iterable[tuple[Tally, Column]]
 
 
 class Entries:
@@ -38,38 +46,35 @@ class Entries:
             if isinstance(entry, bytes) and len(entry) + end - start <= HOT_RECORDS * size:
                 self.held[id] = entry + packed[start:end]
             else:
-                self._heat(id, packed[start:end])
+                self.held[id] = self._heated(entry, packed[start:end])
         self.added_bytes += len(packed)
 
-    def advance(
-        self, ids: list[int], records: Column, judged: list[bool], kept: list[bool]
-    ) -> Iterator[tuple[list[int], Tally, Column]]:
-        """Takes each record to its entry in turn. Gives the tallies of the judged ones, with their places."""
-        held, size = self.held, records.itemsize
-        for id, count in Counter(compress(ids, kept)).items():
-            if isinstance(entry := held[id], bytes) and len(entry) > (HOT_RECORDS - count) * size:
-                self._heat(id)
-        histories, cold, hots, hot = [], [], [], []
-        for place, (id, record) in enumerate(zip(ids, self._layout.split(records), strict=True)):
+    def advance(self, records: Column, steps: list[Step]) -> list[Answers]:
+        """Takes records to their entries, in turn."""
+        held, packed, most = self.held, self._layout.split(records), HOT_RECORDS * records.itemsize
+        cold, histories, hot = [], [], []
+        for id, place, judged, kept in steps:
             entry = held.pop(id)
+            if isinstance(entry, bytes) and len(entry) >= most:
+                entry = self._heated(entry)
             if isinstance(entry, bytes):
-                history = entry + record
-                if judged[place]:
-                    histories.append(history)
+                history = entry + packed[place]
+                if judged:
                     cold.append(place)
-                held[id] = history if kept[place] else entry
+                    histories.append(history)
+                held[id] = history if kept else entry
             else:
-                hots.append(entry)
-                hot.append(place)
+                hot.append((entry, place, judged))
                 held[id] = entry
-        self.added_bytes += size * len(ids)
-        if cold:
-            yield from ((cold, *answer) for answer in tally_cold(self._layout, histories))
+        self.added_bytes += records.itemsize * len(steps)
+
+        answers = [Answers(cold, tally_cold(self._layout, histories))] if cold else []
         if hot:
-            asked = [judged[place] for place in hot]
-            places, records = list(compress(hot, asked)), self._layout.take(records, hot)
-            for series in self._series:
-                yield from ((places, *answer) for answer in series.advance(hots, records, asked))
+            hots, places, asked = zip(*hot, strict=True)
+            records = self._layout.take(records, list(places))
+            tallies = [answer for series in self._series for answer in series.advance(hots, records, asked)]
+            answers.append(Answers(list(compress(places, asked)), tallies))
+        return answers
 
     def revise(self, id: int, before: bytes, after: bytes) -> None:
         """Swaps the records of one row. Either side may be none."""
@@ -91,12 +96,10 @@ class Entries:
         for id in ids:
             del self.held[id]
 
-    def _heat(self, id: int, more: bytes = b"") -> None:
-        entry = self.held.get(id, b"")
-        if isinstance(entry, bytes):
-            more = entry + more
-            entry = self.held[id] = Hot()
-        records = self._layout.unpack(more)
+    def _heated(self, entry: bytes | Hot, more: bytes = b"") -> Hot:
+        hot, packed = (Hot(), entry + more) if isinstance(entry, bytes) else (entry, more)
+        records = self._layout.unpack(packed)
         records = self._layout.take(records, np.lexsort((records["seq"], records["time"])))
         for series in self._series:
-            series.extend(entry, records)
+            series.extend(hot, records)
+        return hot

@@ -35,7 +35,9 @@ class Series:
         }
         self._empty = Track(len(self._fields))
 
-    def advance(self, hots: list[Hot], records: Column, judged: list[bool]) -> Iterator[tuple[Tally, Column]]:
+    def advance(
+        self, hots: Sequence[Hot], records: Column, judged: Sequence[bool]
+    ) -> Iterator[tuple[Tally, Column]]:
         """Adds each record to its key in turn, and gives the tallies of those that are judged."""
         answers: dict[Tally, list[int]] = {tally: [] for tally in self._readers}
         before, after = (

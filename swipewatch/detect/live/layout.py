@@ -1,6 +1,8 @@
 """How a row is packed, for the tallies that share a key."""
 
 from collections.abc import Collection
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +57,9 @@ class Layout:
             records[name] = table[where] & table[versions]
         return records
 
-    def matter(self, records: Column) -> Column:
-        """Whether some tally admits each record."""
-        return np.logical_or.reduce([records[name] for name in self._flags.values()])  # type: ignore[no-any-return]
+    def matters(self, table: Table) -> Column:
+        """Whether some tally admits each row."""
+        return reduce(or_, (table[where] & table[versions] for where, versions in self._flags))
 
     def split(self, records: Column) -> list[bytes]:
         return records.view(self._opaque).tolist()  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ years late or early gets an entry of its own and disturbs no other.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import compress, islice
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from swipewatch.db.database import Connection
 from swipewatch.db.windows import INDEXED, LabelChanges, SpanReader
 from swipewatch.detect.labels import with_label_versions
-from swipewatch.detect.live.entries import Entries
+from swipewatch.detect.live.entries import Answers, Entries
 from swipewatch.detect.live.layout import Layout
 from swipewatch.detect.table import Table, leaves
 from swipewatch.domain import conditions as c
@@ -55,20 +55,22 @@ class Shelf:
         """Takes in the rows of a batch, in order, and gives `table` each tally of the wanted ones."""
         versions, rows = self._versions(table, {})
         judged = versions[self._keyed] & versions[FIRST] & wanted[rows]
-        ids = self._ids(versions)
-        self._in_use = ids
+        kept = self._kept(versions)
+        zeros = np.zeros((len(self._layout.slots), table.size), np.int64)
+        table.update(zip(self._layout.slots, zeros, strict=True))
+        if not (judged | kept).any():
+            return
+        self._in_use = ids = self._ids(versions)
         await self._load(connection, versions, ids, judged.tolist())
-        for tally in self._layout.slots:
-            table[tally] = np.zeros(table.size, np.int64)
-        for places, tally, values in self._advance(versions, ids, judged):
-            table[tally] = column = table[tally].astype(np.result_type(table[tally], values), copy=False)
-            column[rows[places]] = values
+        for places, tallies in self._advance(versions, ids, judged.tolist(), kept.tolist()):
+            found = rows[places]
+            for tally, values in tallies:
+                table.put(tally, found, values)
 
     def add(self, table: Table, changes: LabelChanges) -> None:
         """Takes in rows that another process stored."""
         versions, _ = self._versions(table, changes)
-        for _answer in self._advance(versions, self._ids(versions), np.zeros(versions.size, bool)):
-            pass
+        self._advance(versions, self._ids(versions), [False] * versions.size, self._kept(versions).tolist())
 
     def revise(self, before: Table, after: Table, changes: LabelChanges, known: int) -> None:
         """Swaps rows as they were at the arrival `known` for the same rows as they are."""
@@ -106,35 +108,25 @@ class Shelf:
             self.entries.open([id])
         return id in self.entries.held
 
-    def _advance(
-        self, table: Table, ids: list[int], judged: Column
-    ) -> Iterator[tuple[Column, Tally, Column]]:
-        records = self._layout.pack(table)
-        kept = self._layout.matter(records) & table[self._keyed]
+    def _kept(self, table: Table) -> Column:
+        return self._layout.matters(table) & table[self._keyed]  # type: ignore[no-any-return]
+
+    def _advance(self, table: Table, ids: list[int], judged: list[bool], kept: list[bool]) -> list[Answers]:
+        """A row goes to the entry of its own period, where it may be judged, and to that of the next."""
         holds = self.entries.held.__contains__ if self._anchor else self._holds
-        # A row goes to the entry of its own period, where it may be judged, and to that of the next.
-        own = [place for place in np.flatnonzero(kept | judged).tolist() if holds(ids[place])]
-        steps = [2 * place for place in own]
-        steps += [2 * place + 1 for place in np.flatnonzero(kept).tolist() if holds(ids[place] + 1)]
-        if not steps:
-            return
-        steps.sort()
-        places, ahead = np.divmod(np.array(steps), 2)
-        entries = [ids[step >> 1] + (step & 1) for step in steps]
-        asked = (judged[places] & (ahead == 0)).tolist()
-        group, found = None, places
-        for answered, tally, values in self.entries.advance(
-            entries, self._layout.take(records, places), asked, kept[places].tolist()
-        ):
-            if answered is not group:
-                group, found = answered, places[answered]
-            yield found, tally, values
+        steps = []
+        for place, id in enumerate(ids):
+            if judged[place] or kept[place]:
+                if holds(id):
+                    steps.append((id, place, judged[place], kept[place]))
+                if kept[place] and holds(id + 1):
+                    steps.append((id + 1, place, False, True))
+        return self.entries.advance(self._layout.pack(table), steps) if steps else []
 
     def _by_entry(self, table: Table, changes: LabelChanges, through: int) -> dict[tuple[int, int], bytes]:
         """The records of each row, by its entry and its `seq`."""
         versions, _ = self._versions(table, changes, through)
-        records = self._layout.pack(versions)
-        kept = self._layout.matter(records) & versions[self._keyed]
+        records, kept = self._layout.pack(versions), self._kept(versions)
         found: dict[tuple[int, int], bytes] = defaultdict(bytes)
         rows = zip(self._ids(versions), versions.seq.tolist(), self._layout.split(records), strict=True)
         for id, seq, record in compress(rows, kept):
@@ -166,7 +158,7 @@ class Shelf:
         """A span is an entry's id, or for a whole period the part of an id that lacks only the key."""
         records = self._layout.pack(table)
         hashes = np.zeros_like(span) if self._anchor else table[self._key]
-        order = np.flatnonzero(self._layout.matter(records))
+        order = np.flatnonzero(self._layout.matters(table))
         order = order[np.lexsort((hashes[order], span[order]))]
         span, hashes = span[order], hashes[order]
         starts = np.flatnonzero(np.diff(span, prepend=-1) | np.diff(hashes, prepend=0))
