@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from swipewatch.db.backends import backend
 from swipewatch.resolvers.runtime import open_runtime
-from swipewatch.server import health, pages
+from swipewatch.server import export, health, pages
 from swipewatch.server.exchange import Exchange
 from swipewatch.server.ingest import ingest
 from swipewatch.server.jobs import running_jobs
@@ -37,6 +37,8 @@ class App:
             Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
             WebSocketRoute("/graphql", _GraphQL()),
             Route("/ingest", _Endpoint(ingest), methods=["POST"]),
+            Route("/export", _Endpoint(export.transactions), methods=["GET", "POST"]),
+            Route("/export/rejected", _Endpoint(export.rejected), methods=["GET", "POST"]),
             Route("/healthz", _Endpoint(health.alive), methods=["GET"]),
             Route("/readyz", _Endpoint(health.ready), methods=["GET"]),
             Route("/metrics", _Endpoint(health.metrics), methods=["GET"]),

@@ -20,7 +20,19 @@ from swipewatch.server.keyring import Grant, Keyring
 from swipewatch.server.parameters import Documents, Parameters
 
 # A root belongs here only if all below it depends on nothing but the role, the topics and the footprint.
-CACHED_ROOTS = frozenset({"__typename", "activity", "card", "account", "merchant", "bin", "riskTable"})
+CACHED_ROOTS = frozenset(
+    {
+        "__typename",
+        "activity",
+        "card",
+        "account",
+        "merchant",
+        "bin",
+        "riskTable",
+        "recurringPayments",
+        "categories",
+    }
+)
 
 MAX_QUERIES = 1_024
 MAX_WRITES = 4_096
