@@ -14,7 +14,7 @@ _UPDATE = """
     WHERE c.seq BETWEEN $1 AND $2 AND t.occurred_at BETWEEN $3 AND $4
         AND t.occurred_at = c.occurred_at AND t.seq = c.transaction_seq
 """
-_PREPARE = (
+PREPARE_REWRITE = (
     "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_hashjoin = off;"
     "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;"
     "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
@@ -68,7 +68,7 @@ async def _apply(
     seqs = write.take_seqs(len(rows))
     records = [(seq, *row) for seq, row in zip(seqs, rows, strict=True)]
     await write.connection.copy_records_to_table(changes, records=records)
-    await write.connection.execute(_PREPARE)
+    await write.connection.execute(PREPARE_REWRITE)
     times = [row[1] for row in rows]
     update = _UPDATE.format(assignments=assignments, changes=changes)
     await write.connection.execute(update, seqs[0], seqs[-1], min(times), max(times))

@@ -1,7 +1,7 @@
 """Any expressions, for the stored rows that a filter picks, as they stood when each row arrived."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing
 
 import numpy as np
@@ -18,10 +18,10 @@ from swipewatch.detect.table import Table, leaves
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, FROM_SEQ, NEVER, SEQ, TO_SEQ, Tally
+from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, FROM_SEQ, NEVER, SEQ, TIME, TO_SEQ, Tally
 from swipewatch.domain.time import EARLIEST
 
-# How many rows are judged at a time.
+# About how many rows, at most, are judged at a time.
 SLICE_ROWS = 300_000
 # How many rows, of all keys, the longest window may hold.
 MAX_CONTEXT_ROWS = 5_000_000
@@ -39,42 +39,48 @@ async def scan(
 async def scan_snapshot(
     snapshot: Snapshot, expressions: Sequence[Expression], filter: Filter
 ) -> AsyncGenerator[Table, None]:
-    tallies = list(dict.fromkeys(tally for node in expressions for tally in tallies_of(node)))
+    tallies = {tally for node in expressions for tally in tallies_of(node)}
     reach = max((tally.reach for tally in tallies), default=0)
     scope = await scope_of(snapshot.connection, filter, _anchors(tallies), reach)
     if filter.span.start > EARLIEST:
         snapshot.require_rows(scope.span.start)
     columns = leaves(expressions, hashed=True) + [FRAUD_KNOWN] * any(t.fraud is not None for t in tallies)
 
-    context: list[Table] = []  # The pages that a window of a row still to be judged could reach into.
-    fresh = 0  # How many of them, at the end, are still to be judged.
     working: asyncio.Future[Table] | None = None
-    async for page in read_pages(snapshot.connection, scope, columns):
+    async for older, fresh in _slices(read_pages(snapshot.connection, scope, columns), reach):
+        done = working and await working
+        # PostgreSQL reads the next pages while a thread works on these.
+        working = asyncio.get_running_loop().run_in_executor(None, _judge, older, fresh, tallies, expressions)
+        if done is not None:
+            yield done
+    if working:
+        yield await working
+
+
+async def _slices(pages: AsyncIterator[Page], reach: int) -> AsyncIterator[tuple[list[Table], list[Table]]]:
+    """The pages that a window could reach back into, and the pages to judge."""
+    older: list[Table] = []
+    fresh: list[Table] = []
+    async for page in pages:
         table = await asyncio.to_thread(_versions, page)
         if not fresh:
-            context = [old for old in context if old.time[-1] > table.time[0] - reach]
-        context.append(table)
-        fresh += bool(fresh or table[PICKED].any())
-        if (held := sum(old.size for old in context)) > MAX_CONTEXT_ROWS + 2 * SLICE_ROWS:
+            older = [old for old in older if old.time[-1] > table.time[0] - reach]
+        (fresh if fresh or table[PICKED].any() else older).append(table)
+        if _size(older) > MAX_CONTEXT_ROWS:
             raise Refusal(
                 f"the longest window spans more than the limit of {MAX_CONTEXT_ROWS:,} stored transactions: "
                 "shorten it, or pick some cards, accounts or merchants",
                 code="LIMIT",
             )
-        if fresh and sum(new.size for new in context[-fresh:]) >= min(
-            max(SLICE_ROWS, held // 4), 2 * SLICE_ROWS
-        ):
-            if working:
-                yield await working
-            # PostgreSQL reads the next pages while a thread works on these.
-            working = asyncio.ensure_future(
-                asyncio.to_thread(_judge, list(context), fresh, tallies, expressions)
-            )
-            fresh = 0
-    if working:
-        yield await working
+        if fresh and _size(fresh) >= min(_size(older), SLICE_ROWS):
+            yield older, fresh
+            older, fresh = older + fresh, []
     if fresh:
-        yield await asyncio.to_thread(_judge, context, fresh, tallies, expressions)
+        yield older, fresh
+
+
+def _size(pages: list[Table]) -> int:
+    return sum(page.size for page in pages)
 
 
 def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
@@ -114,11 +120,12 @@ def _with_status_versions(table: Table, earlier: Table) -> Table:
 
 
 def _judge(
-    context: list[Table], fresh: int, tallies: Collection[Tally], expressions: Sequence[Expression]
+    older: list[Table], fresh: list[Table], tallies: Collection[Tally], expressions: Sequence[Expression]
 ) -> Table:
-    rows = Table.joined(context)
-    start = sum(old.size for old in context[:-fresh])
-    judged = start + np.flatnonzero(rows[PICKED][start:])
-    table = rows.take(judged)
-    table.update(sweep(rows, judged, tallies))
-    return Table(table.size, ((node, table[node]) for node in (*leaves((), hashed=True), *expressions)))
+    table = Table.joined([page.take(np.flatnonzero(page[PICKED])) for page in fresh])
+    places, start = [np.broadcast_to(-1, page.size) for page in older], 0
+    for page in fresh:
+        places.append(np.where(page[PICKED], start + page[PICKED].cumsum() - 1, -1))
+        start += np.count_nonzero(page[PICKED])
+    sweep(older + fresh, places, table, tallies)
+    return Table(table.size, ((node, table[node]) for node in (TIME, SEQ, *expressions)))

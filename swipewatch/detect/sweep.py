@@ -5,31 +5,45 @@ them, whether what limits it is a window's length, a label's timing or a change 
 or takes the greatest of, the runs that cover each judged row. The cost does not depend on a window's size.
 """
 
-from collections.abc import Collection, Iterator
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from swipewatch.detect.table import Table
-from swipewatch.domain.conditions import Expression
 from swipewatch.domain.tallies import FROM_SEQ, NOTHING, SINCE, TO_SEQ, UNTIL, Column, Key, Tally, addends
 
+# Keys are taken in shares of about this many rows, which bounds the memory that the work takes.
+SHARE_ROWS = 100_000
 
-def sweep(rows: Table, judged: Column, tallies: Collection[Tally]) -> Iterator[tuple[Expression, Column]]:
-    """`rows` are in order of time and arrival, with a row's versions together. `judged` are places in it."""
-    keys = list(dict.fromkeys(tally.key for tally in tallies))
-    frames = [tally.frame for tally in tallies]
-    in_order = sorted(tallies, key=lambda tally: (keys.index(tally.key), frames.index(tally.frame)))
-    for key, of_key in groupby(in_order, lambda tally: tally.key):
-        line = _Line(rows, judged, key)
-        for frame, group in groupby(of_key, lambda tally: tally.frame):
-            framed = list(group)
-            answers = Table(len(judged), ((tally, np.zeros(len(judged), np.int64)) for tally in framed))
-            for places, seen, starts, ends in line.runs(frame):
-                for tally in framed:
-                    values = _cover(tally.kind, rows[tally.of], seen, starts, ends, len(places))
-                    answers.put(tally, places, values)
-            yield from answers.items()
+
+def sweep(
+    pages: Sequence[Table], places: Sequence[Column], judged: Table, tallies: Collection[Tally]
+) -> None:
+    """Gives `judged` each tally. `places` says where in it each row of each page is, or is -1.
+
+    The pages are in order of time and arrival, with a row's versions together.
+    """
+    judged.update((tally, np.zeros(judged.size, np.int64)) for tally in tallies)
+    count = min(255, sum(page.size for page in pages) // SHARE_ROWS + 1)
+    for key in {tally.key for tally in tallies}:
+        frames: dict[Tally, list[Tally]] = defaultdict(list)
+        for tally in tallies:
+            if tally.key == key:
+                frames[tally.frame].append(tally)
+        # On a copy, so that the page is not left holding the column.
+        shares = [(Table(page.size, page.items())[key] % count).astype(np.uint8) for page in pages]
+        for share in range(count):
+            picks = [np.flatnonzero(of_page == share) for of_page in shares]
+            where = np.concatenate([of_page[pick] for of_page, pick in zip(places, picks, strict=True)])
+            if len(asked := np.flatnonzero(where >= 0)):
+                rows = Table.joined([page.take(pick) for page, pick in zip(pages, picks, strict=True)])
+                line = _Line(rows, asked, key)
+                for frame, framed in frames.items():
+                    for part, *runs in line.runs(frame):
+                        for tally in framed:
+                            values = _cover(tally.kind, rows[tally.of], len(part), *runs)
+                            judged.put(tally, where[asked[part]], values)
 
 
 def _ranks(values: Column) -> Column:
@@ -107,7 +121,7 @@ class _Line:
             line, arrivals = line[~in_order], arrivals[~in_order]
 
 
-def _cover(kind: str, column: Column, rows: Column, starts: Column, ends: Column, size: int) -> Column:
+def _cover(kind: str, column: Column, size: int, rows: Column, starts: Column, ends: Column) -> Column:
     match kind:
         case "count":
             return _count(starts, ends, size)

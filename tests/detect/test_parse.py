@@ -129,7 +129,11 @@ def test_every_functions_example_can_be_used():
 @given(
     st.lists(
         st.sampled_from(
-            [*"()[],.=<>\"'\n#-*\\é", *"amount in not is None tags lists count by 5 and".split(), " "]
+            [
+                *"()[],.=<>\"'\n#-*\\é",
+                *["amount", "in", "not", "is", "None", "tags", "lists", "count", "by", "5", "and"],
+                " ",
+            ]
         )
     )
 )

@@ -6,20 +6,26 @@ CARD, ACCOUNT = "4111111111111111", "1234567890123456789"
 ROWS = {
     "bare": {"amount": "0.3"},
     "shop": {
-        **{
-            "amount": "-200",
-            "merchant": "Ünï Straße ΟΔΟΣ",
-            "card": CARD,
-            "account": ACCOUNT,
-            "riskScore": 80.1,
-        },
-        **{"tags": ["Suspicious", "b"], "notes": "100% Refund_now", "status": "DECLINED"},
+        "amount": "-200",
+        "merchant": "Ünï Straße ΟΔΟΣ",
+        "card": CARD,
+        "account": ACCOUNT,
+        "riskScore": 80.1,
+        "tags": ["Suspicious", "b"],
+        "notes": "100% Refund_now",
+        "status": "DECLINED",
         "attributes": {"n": "1200", "ok": True, "deep": {"a b": 1.5}},
     },
     "huge": {
-        **{"amount": "99999999999999.9999", "merchant": "İ-store", "account": "İ-store", "currency": "eur"},
-        **{"occurredAt": "2024-03-10T23:30:00-02:00", "items": [{"name": "Gift Card", "amount": "5"}]},
-        **{"attributes": {"n": 7, "ok": False, "deep": [1]}, "latitude": 10.5, "longitude": 0},
+        "amount": "99999999999999.9999",
+        "merchant": "İ-store",
+        "account": "İ-store",
+        "currency": "eur",
+        "occurredAt": "2024-03-10T23:30:00-02:00",
+        "items": [{"name": "Gift Card", "amount": "5"}],
+        "attributes": {"n": 7, "ok": False, "deep": [1]},
+        "latitude": 10.5,
+        "longitude": 0,
     },
 }
 CASES = {

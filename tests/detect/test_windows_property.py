@@ -10,7 +10,7 @@ import pytest
 
 from swipewatch.db import history as stored_history
 from swipewatch.db import windows as stored_windows
-from swipewatch.detect import history, lists
+from swipewatch.detect import history, lists, sweep
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.live import entries, tracks, windows
 from swipewatch.detect.parse import parse_condition
@@ -64,16 +64,22 @@ class Traffic:
         place = choice([(None, None), (48.85, 2.35), (40.7, -74.0), (-33.9, 151.2)])
         time, label = self.time - timedelta(minutes=late), choice([None] * 4 + ["FRAUD", "LEGITIMATE"])
         sent = {
-            **{"id": f"t{len(self.rows)}", "occurredAt": time, "amount": choice(AMOUNTS)},
-            **{"currency": choice(["USD", "USD", "EUR"]), "card": choice(["c1", "c1", "c2", "c3", None])},
-            **{"account": choice(["a1", "a2", None]), "merchant": choice(["M1", "M1", "M2", "m3", None])},
-            **{"category": choice(["x", "y"]), "bin": choice(["411111", "550000", None])},
-            **{"latitude": place[0], "longitude": place[1], "riskScore": choice([None, 12.5, 80])},
-            **{
-                "status": choice([None, "APPROVED", "DECLINED"]),
-                "attributes": choice([{}, {"device": "d1"}, {"device": "d2"}]),
-            },
-            **{"label": label, "labelledAt": label and time + timedelta(minutes=choice([0, 10, 90]))},
+            "id": f"t{len(self.rows)}",
+            "occurredAt": time,
+            "amount": choice(AMOUNTS),
+            "currency": choice(["USD", "USD", "EUR"]),
+            "card": choice(["c1", "c1", "c2", "c3", None]),
+            "account": choice(["a1", "a2", None]),
+            "merchant": choice(["M1", "M1", "M2", "m3", None]),
+            "category": choice(["x", "y"]),
+            "bin": choice(["411111", "550000", None]),
+            "latitude": place[0],
+            "longitude": place[1],
+            "riskScore": choice([None, 12.5, 80]),
+            "status": choice([None, "APPROVED", "DECLINED"]),
+            "attributes": choice([{}, {"device": "d1"}, {"device": "d2"}]),
+            "label": label,
+            "labelledAt": label and time + timedelta(minutes=choice([0, 10, 90])),
         }
         self.rows.append(row := Stored(sent, next(self.arrivals)))
         row.labels += [(row.arrival, sent["labelledAt"], label)] if label else []
@@ -113,6 +119,7 @@ def shrink_limits(monkeypatch, random):
     monkeypatch.setattr(stored_windows, "_PAGE", random.choice([7, 1000]))
     monkeypatch.setattr(stored_history, "PAGE_ROWS", random.choice([19, 1000]))
     monkeypatch.setattr(history, "SLICE_ROWS", 30)
+    monkeypatch.setattr(sweep, "SHARE_ROWS", 60)
 
 
 def same(got, expected):

@@ -19,7 +19,11 @@ TRAFFIC = [
     {"id": "fine", "amount": "5"},
 ]
 EXPECTED = {
-    **{"hitCount": 3, "caughtCount": 1, "fraudCount": 2, "precision": 1 / 3, "recall": 0.5},
+    "hitCount": 3,
+    "caughtCount": 1,
+    "fraudCount": 2,
+    "precision": 1 / 3,
+    "recall": 0.5,
     "amounts": [
         {"currency": "EUR", "fraudCaught": "0.0000", "fraudMissed": "0.0000", "goodStopped": "101.0000"},
         {"currency": "USD", "fraudCaught": "150.2500", "fraudMissed": "20.0000", "goodStopped": "300.0000"},
@@ -134,8 +138,8 @@ async def test_a_backtest_of_nothing_has_no_rates(ask, record):
 
 async def test_a_backtest_whose_window_holds_too_many_rows_is_refused(respond, record, monkeypatch):
     monkeypatch.setattr(history, "MAX_CONTEXT_ROWS", 2)
-    monkeypatch.setattr(history, "SLICE_ROWS", 0)
-    await record(*(sent(card="c") for _ in range(3)))
+    monkeypatch.setattr("swipewatch.db.history.PAGE_ROWS", 1)
+    await record(*(sent(card="c") for _ in range(4)))
     response = await respond('{ backtest(condition: "travel_kmh(by=card) > 1") { hitCount } }')
     assert "limit of 2 stored transactions" in response["errors"][0]["message"]
 

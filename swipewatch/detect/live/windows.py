@@ -19,7 +19,7 @@ from swipewatch.detect.table import Table
 from swipewatch.domain import conditions as c
 from swipewatch.domain.tallies import NEVER, Key, Tally
 
-BUDGET_BYTES = 200 * 2**20
+BUDGET_BYTES = 150 * 2**20
 # Further behind than this, it is quicker to read anew what is needed than to catch up.
 MAX_LAG = 100_000
 
