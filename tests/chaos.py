@@ -216,6 +216,8 @@ def run(folder, count, seed, pause=1.0):
     random, clients = Random(seed), Clients(servers, seed)
     faults = Faults(servers, settings.data_dir, random)
     with ThreadPoolExecutor(len(WRITERS) + 2) as threads, ExitStack() as stack:
+        embedded = faults.postgres.process, faults.redis.process
+        stack.callback(eventually, lambda: not any(process.is_alive() for process in embedded))
         for server in servers:
             stack.callback(server.close)
             server.start()
@@ -258,7 +260,7 @@ def run(folder, count, seed, pause=1.0):
         assert stored == sorted((row["id"], Decimal(row["amount"])) for row in rows), "lost or doubled"
         assert clients.days(random) == faults.sql(RAW_DAYS)
         faults.expire_leases()
-        wait_until(lambda: not faults.sql("SELECT FROM stale"))
+        wait_until(lambda: not faults.sql("SELECT id FROM stale"))
         assert clients.days(random) == faults.sql(RAW_DAYS)
         assert faults.sql("SELECT sum(count) FROM totals_by_day") == faults.sql(
             "SELECT count(*) FROM transactions, store WHERE occurred_at < date_trunc('day', horizon, 'UTC')"

@@ -10,7 +10,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import supply_openmp
 
 COMMANDS = {
-    "demo": ("demo:demo", "Serve simulated traffic, and print a signed-in link."),
+    "demo": ("demo.command:demo", "Serve simulated traffic, and print a signed-in link."),
     "serve": ("serve:serve", "Migrate the database and serve the API."),
     "query": ("query:query", "Run a GraphQL document and print the response."),
     "import": ("imports:import_files", "Load history, labels or names from files."),

@@ -2,15 +2,15 @@ import re
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-from swipewatch.cli import demo
-from swipewatch.cli.traffic import HISTORY
+from swipewatch.cli.demo import history
+from swipewatch.cli.demo.traffic import HISTORY
 from swipewatch.domain.time import Span
 from swipewatch.settings import Settings
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.processes import Server, eventually
 
-STATE = """{ rules { name } alerts { totalCount } activity(where: {last: "2s"}) { metrics { count } } }"""
+STATE = """{ rules { name } lists { size } alerts { totalCount } activity(where: {last: "2s"}) { metrics { count } } }"""
 
 
 def test_the_demo_prints_a_link_that_signs_in_and_keeps_traffic_flowing(tmp_path):
@@ -18,11 +18,12 @@ def test_the_demo_prints_a_link_that_signs_in_and_keeps_traffic_flowing(tmp_path
         Server(Settings(data_dir=tmp_path / "data"), tmp_path / "log", ["--days", "1"], "demo")
     ) as server:
         server.start()
-        key = eventually(lambda: re.search(rf"{server.url}/#key=(\S+)", server.log.read_text()))[1]
+        key = eventually(lambda: re.search(rf"{server.url}/\?last=1h#key=(\S+)", server.log.read_text()))[1]
         server.http.headers["Authorization"] = f"Bearer {key}"
         eventually(lambda: server.ask(STATE)["activity"]["metrics"]["count"])
         state = server.ask(STATE)
         assert state["rules"]
+        assert state["lists"][0]["size"] > 0
         assert state["alerts"]["totalCount"] > 0
         assert server.stop() == 0
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["demo"]
@@ -36,10 +37,10 @@ async def test_a_later_start_fills_the_gap(settings, monkeypatch):
 
     then, length = datetime.now(UTC) - timedelta(days=1), timedelta(hours=26)
     with monkeypatch.context() as patch:
-        patch.setattr(demo, "datetime", Yesterday)
-        await demo._prepare(settings, timedelta(hours=2))
+        patch.setattr(history, "datetime", Yesterday)
+        await history.prepare(settings, timedelta(hours=2))
     now = datetime.now(UTC)
-    await demo._prepare(settings, length)
+    await history.prepare(settings, length)
     span = Span(then - timedelta(hours=2), now)
     stored = run_sql(settings, "SELECT id FROM transactions WHERE occurred_at < %s", now)
     assert {id for (id,) in stored} == {row.id for day in HISTORY.transactions(span) for row in day}

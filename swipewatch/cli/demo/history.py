@@ -1,17 +1,13 @@
-"""`swipewatch demo`: a store of its own, months of simulated history, rules, a model, and live traffic."""
+"""What the demo's store holds before live traffic starts: months of history, names, rules and a model."""
 
-import asyncio
-import threading
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from urllib.parse import quote
 
-from cyclopts.types import Port, PositiveInt
+import polars as pl
 from rich.console import Console
 from rich.progress import Progress
 
-from swipewatch.cli.store import read_settings, ready_settings
-from swipewatch.cli.traffic import HISTORY, send_traffic
+from swipewatch.cli.demo.traffic import HISTORY
 from swipewatch.db.cover import reading
 from swipewatch.db.models import find_model
 from swipewatch.db.refresh import refresh_all
@@ -19,16 +15,18 @@ from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import writing
 from swipewatch.detect.model.training import train
 from swipewatch.detect.starters import install_starter_rules
-from swipewatch.domain.enrichment import Account, Category
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.enrichment import Account, Category, RecurringPayment
 from swipewatch.domain.models import Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import MICROSECOND, Span
-from swipewatch.embedded.provide import data_folder
-from swipewatch.ingest import enrichment
+from swipewatch.domain.words import searchable
+from swipewatch.ingest.enrichment import save
 from swipewatch.ingest.revisions import set_labels
 from swipewatch.ingest.writer import Checked
+from swipewatch.resolvers import lists
+from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime, open_runtime
-from swipewatch.server import run
 from swipewatch.settings import Settings
 
 _MARK = "demo"  # A topic that only the demo's store has.
@@ -36,52 +34,14 @@ _MARK = "demo"  # A topic that only the demo's store has.
 _DECIDED = timedelta(days=2)
 
 
-def demo(*, host: str = "127.0.0.1", port: Port = 8000, days: PositiveInt = 90) -> None:
-    """Serve simulated traffic, and print a signed-in link. Its data is kept apart from yours.
-
-    Parameters
-    ----------
-    host
-        The address to listen on.
-    port
-        The port to listen on.
-    days
-        How much history to simulate.
-    """
-    given = read_settings()
-    stop = threading.Event()
-    with ready_settings(given.model_copy(update={"data_dir": data_folder(given) / "demo"})) as settings:
-        since = asyncio.run(_prepare(settings, timedelta(days)))
-        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        url = f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}"
-
-        def begin() -> None:
-            threading.Thread(
-                target=send_traffic, args=(url, settings.admin_key, since, stop), daemon=True
-            ).start()
-            fragment = f"#key={quote(settings.admin_key, safe='')}"
-            print(
-                f"\nSwipewatch is running on simulated traffic. Ctrl-C stops it.\n\n"
-                f"  Console   {url}/{fragment}\n"
-                f"  GraphiQL  {url}/graphql{fragment}\n\n"
-                f"Other commands reach this data with SWIPEWATCH_DATA_DIR={settings.data_dir}\n",
-                flush=True,
-            )
-
-        try:
-            run.serve(settings, host=host, port=port, on_ready=begin)
-        finally:
-            stop.set()
-
-
-async def _prepare(settings: Settings, length: timedelta) -> datetime:
+async def prepare(settings: Settings, length: timedelta) -> datetime:
     """Brings the history up to now, and returns where it had stopped. Any step can be cut short."""
     async with open_runtime(settings) as runtime:
-        await _claim(runtime)
+        now = datetime.now(UTC)
+        await _claim(runtime, now)
         await install_starter_rules(runtime.db, runtime.secret)
         async with reading(runtime.db) as snapshot:
             stored = snapshot.stored
-        now = datetime.now(UTC)
         gap = Span(now - length, now) & Span(start=stored.end)
         with Progress(console=Console(stderr=True)) as progress:
             older = gap & Span(end=now - _DECIDED)
@@ -98,20 +58,29 @@ async def _prepare(settings: Settings, length: timedelta) -> datetime:
     return gap.start
 
 
-async def _claim(runtime: Runtime) -> None:
-    """Makes an empty store the demo's, with its names. Any other is refused."""
+async def _claim(runtime: Runtime, now: datetime) -> None:
+    """Makes an empty store the demo's, with all that is known beside transactions. Any other is refused."""
     async with writing(runtime.db) as write:
         if _MARK in write.topics:
             return
         if write.arrivals or write.topics:
             raise Refusal("this database holds data of its own: give the demo an empty one, or no URL")
         write.changed(_MARK)
-        accounts = [
-            enrichment.read_account({"id": id, "name": n}) for id, n in HISTORY.account_names().items()
-        ]
-        await enrichment.save(write, Account, [row for row in accounts if isinstance(row, Account)])
-        categories = [Category(id=id, name=name) for id, name in HISTORY.category_names().items()]
-        await enrichment.save(write, Category, categories)
+        names = HISTORY.account_names().items()
+        await save(write, Account, [Account(id=id, name=name, words=searchable(name)) for id, name in names])
+        await save(write, Category, [Category(id=id, name=n) for id, n in HISTORY.category_names().items()])
+        await save(write, RecurringPayment, _subscriptions(now, runtime.settings.currency))
+    breached = [HISTORY.breached_merchant(now.date() - timedelta(weeks=weeks)) for weeks in range(1, 6)]
+    await lists.edit(Context(runtime, Caller(_MARK, Role.ADMIN)), "saveList", "watch", breached)
+
+
+def _subscriptions(now: datetime, currency: str) -> list[RecurringPayment]:
+    """As they were paid in a month half a year ago: the simulation's never change."""
+    month = Span(now - timedelta(days=183), now - timedelta(days=152))
+    paid = pl.concat(day.filter(type="subscription") for day in HISTORY.frames(month))
+    rows = paid.unique("card", keep="first")["id", "account", "merchant", "category", "amount", "occurredAt"]
+    payments = rows.rename({"occurredAt": "start"}).iter_rows(named=True)
+    return [RecurringPayment(currency=currency, **payment) for payment in payments]
 
 
 async def _simulate(

@@ -19,7 +19,7 @@ _LIVE = replace(HISTORY, per_day=170_000, attacks_per_day=1_500)
 
 _TICK_SECONDS = 0.25
 # What was missed is sent at once, so the charts are full from the start: but no more than this.
-_LONGEST_CATCH_UP = timedelta(minutes=30)
+_LONGEST_CATCH_UP = timedelta(minutes=65)
 # A chargeback takes days. Here it takes minutes, so that a visitor sees some arrive.
 _HASTE = 500
 _LABEL = "mutation ($id: ID!, $label: Label!) { labelTransactions(ids: [$id], label: $label) { __typename } }"

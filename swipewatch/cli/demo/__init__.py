@@ -1,0 +1,1 @@
+"""A store of its own, filled and kept moving by the simulator."""

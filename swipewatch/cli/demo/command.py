@@ -1,0 +1,52 @@
+"""`swipewatch demo`."""
+
+import asyncio
+import threading
+from datetime import timedelta
+from urllib.parse import quote
+
+from cyclopts.types import Port, PositiveInt
+
+from swipewatch.cli.demo.history import prepare
+from swipewatch.cli.demo.traffic import send_traffic
+from swipewatch.cli.store import read_settings, ready_settings
+from swipewatch.embedded.provide import data_folder
+from swipewatch.server import run
+
+
+def demo(*, host: str = "127.0.0.1", port: Port = 8000, days: PositiveInt = 90) -> None:
+    """Serve simulated traffic, and print a signed-in link. Its data is kept apart from yours.
+
+    Parameters
+    ----------
+    host
+        The address to listen on.
+    port
+        The port to listen on.
+    days
+        How much history to simulate.
+    """
+    given = read_settings()
+    stop = threading.Event()
+    with ready_settings(given.model_copy(update={"data_dir": data_folder(given) / "demo"})) as settings:
+        since = asyncio.run(prepare(settings, timedelta(days)))
+        local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        url = f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}"
+
+        def begin() -> None:
+            threading.Thread(
+                target=send_traffic, args=(url, settings.admin_key, since, stop), daemon=True
+            ).start()
+            fragment = f"#key={quote(settings.admin_key, safe='')}"
+            print(
+                f"\nSwipewatch is running on simulated traffic. Ctrl-C stops it.\n\n"
+                f"  Console   {url}/?last=1h{fragment}\n"
+                f"  GraphiQL  {url}/graphql{fragment}\n\n"
+                f"Other commands reach this data with SWIPEWATCH_DATA_DIR={settings.data_dir}\n",
+                flush=True,
+            )
+
+        try:
+            run.serve(settings, host=host, port=port, on_ready=begin)
+        finally:
+            stop.set()
