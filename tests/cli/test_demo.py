@@ -10,7 +10,8 @@ from tests.databases import run_sql
 from tests.factories import sent
 from tests.processes import Server, eventually
 
-STATE = """{ rules { name } lists { size } alerts { totalCount } activity(where: {last: "2s"}) { metrics { count } } }"""
+STATE = """{ rules { name } lists { size } alerts { totalCount }
+    activity(where: {last: "2s"}) { metrics { count } } }"""
 
 
 def test_the_demo_prints_a_link_that_signs_in_and_keeps_traffic_flowing(tmp_path):
@@ -49,5 +50,6 @@ async def test_a_later_start_fills_the_gap(settings, monkeypatch):
 async def test_a_database_with_real_data_is_refused(record, cli, settings):
     await record(sent())
     done = cli("demo")
-    assert (done.returncode, "data of its own" in done.stderr) == (1, True)
+    assert "data of its own" in done.stderr
+    assert done.returncode == 1
     assert run_sql(settings, "SELECT count(*) FROM transactions") == [(1,)]
