@@ -86,9 +86,8 @@ async def undo_import(id: int | None = None, /) -> None:
     async with ready_runtime() as runtime:
         if id is None:
             for past in await list_imports(runtime.db, None, 20):
-                tell(
-                    f"{past.id:>5}  {past.started_at:%F %R}  {past.state:<10}  {past.recorded:>11,} {past.kind.lower()}  {past.source}"
-                )
+                held = f"{past.recorded:,} {past.kind.lower()} from {past.source}"
+                tell(f"{past.id:>5}  {past.started_at:%F %R}  {past.state:<10}  {held}")
             raise Refusal("name the import to undo, as in: swipewatch undo-import 7")
         with progress_bar() as bar:
             undone = await undo.undo_import(
@@ -128,7 +127,7 @@ def _rehearse(reading: Reading, settings: Settings, *, json: bool) -> Summary:
     for checked in check(reading, loader_for(reading, settings)):
         for row in checked.rows[: 0 if json else max(0, _PREVIEWED - summary.recorded)]:
             _print(_previewed(row, derived_id="id" not in reading.layout.sources))
-        summary.add([], checked.rejected, list(checked.part.skipped))
+        summary.add([], checked.rejected, checked.skipped)
         summary.recorded += len(checked.rows)
     show_leftovers(summary)
     return summary

@@ -13,6 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from swipewatch.domain.calendar import zone_named
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import parse_duration
+from swipewatch.domain.transaction import Label
 from swipewatch.ingest.files.identity import IDENTIFYING
 from swipewatch.ingest.files.importing import Summary
 from swipewatch.ingest.files.options import Options
@@ -32,6 +33,7 @@ class ReadingOptions:
         date_format: strptime codes, such as '%d/%m/%Y'; or %s, epoch-ms or excel.
         time_zone: For times with no offset, such as Europe/Paris.
         decimal: The amounts' decimal mark.
+        label: For rows that have none, as in a list of chargebacks.
         label_delay: How long after its transaction a label became known, where the file doesn't say.
         encoding: Such as utf-8 or cp1250. Default: told from the file.
         separator: One character, or "tab". Default: told from the file.
@@ -43,6 +45,7 @@ class ReadingOptions:
     date_format: str | None = None
     time_zone: str = "UTC"
     decimal: Literal["point", "comma"] | None = None
+    label: Label | None = None
     label_delay: str = "7d"
     encoding: str | None = None
     separator: str | None = None
@@ -74,6 +77,7 @@ class ReadingOptions:
             self.date_format,
             self.time_zone,
             self.decimal,
+            self.label,
             delay,
             self.encoding,
             separator,

@@ -10,7 +10,8 @@ _HOPS = """(
     WITH RECURSIVE hops(id) AS (
         SELECT {after} COLLATE "C"
         UNION ALL
-        SELECT (SELECT account FROM {table} WHERE account > hops.id ORDER BY account LIMIT 1) FROM hops WHERE id IS NOT NULL
+        SELECT (SELECT account FROM {table} WHERE account > hops.id ORDER BY account LIMIT 1)
+        FROM hops WHERE id IS NOT NULL
     )
     SELECT id FROM hops WHERE id > {after} {limit}
 )"""
@@ -26,8 +27,8 @@ async def list_accounts(
 ) -> list[str]:
     """With `words`, only those whose name has a word that begins with each."""
     p = Parameters()
-    start, cut = (p(after or "", "text"), f"LIMIT {limit:d}") if salt is None else ("''", "")
     if words is None:
+        start, cut = (p(after or "", "text"), f"LIMIT {limit:d}") if salt is None else ("''", "")
         sources = [
             f"(SELECT id FROM accounts WHERE id > {start} ORDER BY id {cut})",
             *(
@@ -44,7 +45,8 @@ async def list_accounts(
     beyond = "true" if after is None else f"{order} > {hidden_order(p(after, 'text'), salt, p)}"
     async with db.snapshot() as connection:
         rows = await connection.fetch(
-            f"SELECT id FROM ({' UNION '.join(sources)}) AS known WHERE {beyond} ORDER BY {order} LIMIT {limit:d}",
+            f"SELECT id FROM ({' UNION '.join(sources)}) AS known "
+            f"WHERE {beyond} ORDER BY {order} LIMIT {limit:d}",
             *p.values,
         )
     return [id for (id,) in rows]
@@ -53,7 +55,8 @@ async def list_accounts(
 async def fetch_described(db: Database, _: None, ids: list[str]) -> list[bool]:
     """Whether each account is known apart from any transaction."""
     rows = await db.fetch(
-        "SELECT EXISTS (SELECT FROM accounts WHERE id = key) OR EXISTS (SELECT FROM recurring_payments WHERE account = key) "
+        "SELECT EXISTS (SELECT FROM accounts WHERE id = key) "
+        "OR EXISTS (SELECT FROM recurring_payments WHERE account = key) "
         "FROM unnest($1::text[]) WITH ORDINALITY AS wanted(key, place) ORDER BY place",
         ids,
     )

@@ -19,9 +19,9 @@ async def find_entries(connection: Connection, kind: type[E], ids: Sequence[str]
     return {row["id"]: kind(**row) for row in rows}
 
 
-async def fetch_entries(db: Database, kind: type[E], ids: list[str]) -> list[E | None]:
+async def fetch_accounts(db: Database, _: None, ids: list[str]) -> list[Account | None]:
     async with db.connection() as connection:
-        found = await find_entries(connection, kind, ids)
+        found = await find_entries(connection, Account, ids)
     return [found.get(id) for id in ids]
 
 
@@ -58,7 +58,8 @@ async def take_back_entries(write: Write, kind: type[Entry], import_id: int) -> 
     table, run = TABLES[kind], write.connection.execute
     gone = await write.connection.fetch(f"DELETE FROM {table} WHERE import_id = $1 RETURNING id", import_id)
     await run(
-        f"INSERT INTO {table} SELECT old.* FROM replaced_rows AS r, jsonb_populate_record(NULL::{table}, previous) AS old "
+        f"INSERT INTO {table} SELECT old.* FROM replaced_rows AS r, "
+        f"jsonb_populate_record(NULL::{table}, previous) AS old "
         "WHERE r.import_id = $1 AND r.id = ANY($2)",
         import_id,
         [id for (id,) in gone],
@@ -81,7 +82,8 @@ async def fetch_categories(db: Database, _: None, keys: list[str]) -> list[Categ
     rows = await db.fetch(
         """
         SELECT key, c.* FROM unnest($1::text[]) AS key, LATERAL (
-            SELECT * FROM categories WHERE id = key OR codes @> ARRAY[lpad(key, greatest(length(key), 4), '0')]
+            SELECT * FROM categories
+            WHERE id = key OR codes @> ARRAY[lpad(key, greatest(length(key), 4), '0')]
             ORDER BY id = key DESC, cardinality(codes), id LIMIT 1
         ) AS c
         """,

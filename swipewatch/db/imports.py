@@ -17,7 +17,8 @@ _COLUMNS = ", ".join(Import.__struct_fields__)
 # What a run that was cut short had recorded, the next run meets again as duplicates.
 _RESUME = """
     UPDATE imports SET duplicates = 0, rejected = 0, skipped = 0
-    WHERE id = (SELECT max(id) FROM imports WHERE fingerprint = $1 AND state = 'UNFINISHED') RETURNING id, recorded
+    WHERE id = (SELECT max(id) FROM imports WHERE fingerprint = $1 AND state = 'UNFINISHED')
+    RETURNING id, recorded
 """
 _BEGIN = """
     INSERT INTO imports (kind, source, format, started_at, mapping, dropped_columns, fingerprint)
@@ -30,7 +31,8 @@ _ADVANCE = """
     WHERE id = $1 AND state IN ('UNFINISHED', 'FINISHED') RETURNING true
 """
 _FINISH = """
-    UPDATE imports SET state = 'FINISHED', finished_at = $2, mapping = $3, duplicates = greatest(duplicates - $4, 0)
+    UPDATE imports SET state = 'FINISHED', finished_at = $2, mapping = $3,
+        duplicates = greatest(duplicates - $4, 0)
     WHERE id = $1 AND state = 'UNFINISHED'
 """
 
@@ -85,7 +87,8 @@ async def arrivals(db: Database) -> int:
 async def labelled_since(connection: Connection, seq: int, ids: Sequence[str]) -> set[str]:
     """Those of these transactions whose label has changed since this `seq`."""
     rows = await connection.fetch(
-        "SELECT id FROM ledger WHERE id = ANY($2) AND seq IN (SELECT transaction_seq FROM label_changes WHERE seq > $1)",
+        "SELECT id FROM ledger WHERE id = ANY($2) "
+        "AND seq IN (SELECT transaction_seq FROM label_changes WHERE seq > $1)",
         seq,
         ids,
     )

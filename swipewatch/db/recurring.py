@@ -1,4 +1,4 @@
-"""Pages and totals of recurring payments. Each statement answers for many accounts, or for None: all of them."""
+"""Pages and totals of recurring payments. A statement answers for many accounts; None stands for all."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar

@@ -53,7 +53,8 @@ async def list_rejected(
 
 async def rejected_columns(db: Database, import_id: int | None) -> list[str]:
     rows = await db.fetch(
-        "SELECT DISTINCT jsonb_object_keys(content) FROM rejected_rows WHERE import_id IS NOT DISTINCT FROM $1::bigint ORDER BY 1",
+        "SELECT DISTINCT jsonb_object_keys(content) FROM rejected_rows "
+        "WHERE import_id IS NOT DISTINCT FROM $1::bigint ORDER BY 1",
         import_id,
     )
     return [name for (name,) in rows]

@@ -5,14 +5,13 @@ from datetime import datetime
 
 import asyncpg
 
+from swipewatch.db.alerts import settle
 from swipewatch.db.database import Database
+from swipewatch.db.revisions import PREPARE_REWRITE
 from swipewatch.db.writing import Write, writing
+from swipewatch.domain.rules import AlertState
 
 _ROWS = 5_000
-_PREPARE = (
-    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;"
-    "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
-)
 _NEXT_ROWS = """
     SELECT occurred_at, seq FROM transactions
     WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $3 AND (occurred_at, seq) > ($2, $4)
@@ -20,11 +19,13 @@ _NEXT_ROWS = """
 """
 _DELETE = """
     DELETE FROM transactions
-    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4 AND (occurred_at, seq) BETWEEN ($2, $3) AND ($4, $5)
+    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4
+        AND (occurred_at, seq) BETWEEN ($2, $3) AND ($4, $5)
     RETURNING id
 """
 _DELETE_CHANGES = """
-    DELETE FROM {changes} WHERE (occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)
+    DELETE FROM {changes}
+    WHERE (occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)
 """
 _NEXT_CHANGES = """
     SELECT seq FROM {changes} WHERE seq < $2 AND seq <@ (SELECT arrivals FROM imports WHERE id = $1)
@@ -41,11 +42,15 @@ _CUT = """
         ) AS following
         ORDER BY transaction_seq, next, seq
     ),
-    mended AS (UPDATE {changes} AS c SET ({before}) = (SELECT {before} FROM (SELECT firsts.*) AS f) FROM firsts WHERE c.seq = firsts.next)
+    mended AS (
+        UPDATE {changes} AS c SET ({before}) = (SELECT {before} FROM (SELECT firsts.*) AS earlier)
+        FROM firsts WHERE c.seq = firsts.next
+    )
     SELECT occurred_at, transaction_seq, {before} FROM firsts WHERE next IS NULL
 """
 _RESTORE = """
-    UPDATE transactions AS t SET {assignments} FROM unnest($3::timestamptz[], $4::bigint[], {arrays}) AS c(occurred_at, seq, {before})
+    UPDATE transactions AS t SET {assignments}
+    FROM unnest($3::timestamptz[], $4::bigint[], {arrays}) AS c(occurred_at, seq, {before})
     WHERE t.occurred_at BETWEEN $1 AND $2 AND (t.occurred_at, t.seq) = (c.occurred_at, c.seq)
 """
 _STATUSES = {
@@ -60,10 +65,6 @@ _LABELS = {
     "arrays": "$5::label[], $6::timestamptz[]",
     "assignments": "label = c.previous, labelled_at = c.previous_known_at",
 }
-_REOPEN = """
-    UPDATE alerts SET state = 'OPEN', resolved_at = NULL, resolved_by = NULL, note = NULL
-    WHERE seq = ANY($1) AND state = 'RESOLVED'
-"""
 
 
 async def delete_transactions(
@@ -90,7 +91,7 @@ async def delete_transactions(
 
 
 async def reverse_changes(db: Database, import_id: int) -> AsyncIterator[int]:
-    """Takes back the statuses and labels that an import gave to transactions stored before. Yields how many."""
+    """Takes back the statuses and labels that an import gave to other transactions. Yields how many."""
     for kind in (_STATUSES, _LABELS):
         before = 2**62
         while seqs := [
@@ -121,13 +122,10 @@ async def _restore(write: Write, kind: dict[str, str], rows: list[asyncpg.Record
             _RESTORE.format_map(kind), min(times), max(times), *zip(*rows, strict=True)
         )
         write.touched(times, labels_only=kind is _LABELS)
-    if kind is _LABELS:
-        await write.connection.execute(
-            _REOPEN, [row["transaction_seq"] for row in rows if row["previous"] is None]
-        )
-        write.changed("alerts")
+    if kind is _LABELS and (unlabelled := [row["transaction_seq"] for row in rows if not row["previous"]]):
+        await settle(write, unlabelled, AlertState.OPEN, None, None)
 
 
 async def _prepare(write: Write) -> None:
-    await write.connection.execute(_PREPARE)
+    await write.connection.execute(PREPARE_REWRITE)
     write.changed("history")

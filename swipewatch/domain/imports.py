@@ -8,6 +8,9 @@ from msgspec import Struct
 
 from swipewatch.domain.problems import Problem
 
+# What an export of rejected rows adds to their own columns, and an import of it leaves out.
+REJECTION_COLUMNS = ("rejected_source", "rejected_line", "rejected_reason", "rejected_text")
+
 
 class ImportKind(StrEnum):
     TRANSACTIONS = "TRANSACTIONS"

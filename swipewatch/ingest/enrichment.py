@@ -12,7 +12,7 @@ from swipewatch.domain.cards import mask_numbers
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.problems import Problem, Refusal
-from swipewatch.domain.time import to_instant
+from swipewatch.domain.time import LATEST, to_instant
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.domain.words import searchable
 from swipewatch.ingest.validate import (
@@ -63,7 +63,7 @@ def read_payment(values: Values, currency: str) -> RecurringPayment | Rejection:
         amount=to_amount,
         currency=read_currency,
         start=to_instant,
-        end=to_instant,
+        end=lambda end: None if end >= LATEST else to_instant(end),  # 9999-12-31 means "never".
     )
     if isinstance(payment, RecurringPayment) and payment.end and payment.end < payment.start:
         return Rejection(payment.id, (Problem("INVALID", "end is before start", "end"),))
@@ -77,7 +77,7 @@ async def save(
     import_id: int | None = None,
     repeats: Container[int] = (),
 ) -> list[ReceiptState]:
-    """A DUPLICATE changes nothing. An entry whose place is in `repeats` is REJECTED if it would change anything."""
+    """A DUPLICATE changes nothing. One whose place is in `repeats` is REJECTED unless it is a DUPLICATE."""
     stored = await find_entries(write.connection, kind, [entry.id for entry in entries])
     changed: dict[str, E] = {}
     states = []

@@ -13,7 +13,7 @@ from polars.io.plugins import register_io_source
 
 Format = Literal["csv", "parquet"]
 
-# What a spreadsheet would take for a formula. An apostrophe before it keeps it text, and `import` takes that off.
+# What a spreadsheet would take for a formula. An apostrophe keeps it text, and `import` takes that off.
 _FORMULA = r"^('*\s*[-+=@]|[\t\r])"
 _ROW_GROUP = 50_000
 

@@ -14,13 +14,12 @@ from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
 from swipewatch.domain.imports import RejectedRow
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.transaction import Receipt, TransactionInput
-from swipewatch.ingest.files.fields import CARD, is_secret
+from swipewatch.ingest.files.fields import CARD, is_secret, secrets_in
 from swipewatch.ingest.validate import MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
 
 log = logging.getLogger(__name__)
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_QUOTED_NAME = re.compile(r"([^\W\d][\w -]{0,40})[\"'\\]*\s*[:=]")
 _TRIM_EVERY_ROWS = 1_000
 
 
@@ -81,7 +80,7 @@ def with_text(source: str, line: int, errors: Sequence[Problem], text: str | Non
     """A row with no clear columns. Any long number in it may be its card, and any short one its CVV."""
     if text is not None:
         text = _storable(mask_digits(text))
-        text = None if any(map(is_secret, _QUOTED_NAME.findall(text))) else text
+        text = None if secrets_in(text) else text
     return RejectedRow(source, line, _safe(errors), None, text)
 
 

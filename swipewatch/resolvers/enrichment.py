@@ -34,7 +34,7 @@ async def account(context: Context, id: str) -> str | None:
 
 
 async def account_details(context: Context, id: str) -> Account:
-    return await context.runtime.batcher.load(stored.fetch_entries, Account, id) or Account(id=id)
+    return await context.runtime.batcher.load(stored.fetch_accounts, None, id) or Account(id=id)
 
 
 async def accounts(context: Context, search: str | None, first: int, after: str | None) -> Page[str]:

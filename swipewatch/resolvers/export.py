@@ -1,4 +1,4 @@
-"""What can be exported, as frames. No connection is held between two of them, however slow their reader is."""
+"""What can be exported, as frames. No connection is held between two, however slow their reader is."""
 
 from collections.abc import AsyncIterator, Sequence
 from operator import attrgetter
@@ -10,39 +10,32 @@ from pydantic.alias_generators import to_snake
 
 from swipewatch.db.cohorts import split
 from swipewatch.db.database import Database
-from swipewatch.db.enrichment import fetch_categories, fetch_entries
+from swipewatch.db.enrichment import fetch_accounts, fetch_categories
 from swipewatch.db.imports import arrivals, find_imports
 from swipewatch.db.pages import PageQuery, fetch_pages
 from swipewatch.db.rejected import list_rejected, rejected_columns
-from swipewatch.domain.enrichment import Account
 from swipewatch.domain.filter import Compare, Filter
+from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import Pseudonyms
 from swipewatch.domain.transaction import Transaction
-from swipewatch.ingest.files.mapping import REJECTION_PREFIX
 from swipewatch.resolvers.entities import card_of
 
 _PAGE = 5_000
-_TIME = pl.Datetime("us", "UTC")
 _JSON = ("tags", "items", "attributes", "rules")
 # The names are those of the API, so `import` reads an export as it is.
-_SCHEMA = pl.Schema(
-    {
-        "id": pl.String,
-        "occurredAt": _TIME,
-        "amount": pl.Decimal(18, 4),
-        **dict.fromkeys(
-            ["currency", "card", "cardDisplay", "bin", "network", "account", "accountName"], pl.String
-        ),
-        **dict.fromkeys(["merchant", "category", "categoryName", "type", "location"], pl.String),
-        **dict.fromkeys(["latitude", "longitude"], pl.Float64),
-        **dict.fromkeys(["status", "label"], pl.String),
-        "labelledAt": _TIME,
-        **dict.fromkeys(["riskScore", "score"], pl.Float64),
-        **dict.fromkeys(["outcome", "rules", "tags", "notes", "items", "attributes"], pl.String),
-    }
+_COLUMNS = (
+    "id occurredAt amount currency card cardDisplay bin network account accountName merchant category "
+    "categoryName type location latitude longitude status label labelledAt riskScore score outcome rules "
+    "tags notes items attributes"
 )
+_TYPES: dict[str, pl.DataType] = {
+    "amount": pl.Decimal(18, 4),
+    **dict.fromkeys(["occurredAt", "labelledAt"], pl.Datetime("us", "UTC")),
+    **dict.fromkeys(["latitude", "longitude", "riskScore", "score"], pl.Float64()),
+}
+_SCHEMA = pl.Schema({name: _TYPES.get(name, pl.String()) for name in _COLUMNS.split()})
 _READ = frozenset(Transaction.__struct_fields__) - {"words", "explanation", "received_at", "import_id"}
 
 
@@ -52,7 +45,7 @@ class Export(NamedTuple):
 
 
 async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
-    """Oldest first, of those that had arrived when the export began. A refusal comes now, not with a frame."""
+    """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
     cohort, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
 
     async def page(after: Position | None) -> list[Transaction]:
@@ -72,13 +65,8 @@ async def rejected_rows(db: Database, import_id: int | None) -> Export:
     """An import's, or else the API's: each row's own columns, then its line and what was wrong."""
     if import_id is not None and await find_imports(db, None, [import_id]) == [None]:
         raise Refusal("there is no import with this id", code="NOT_FOUND")
-    columns = [
-        name for name in await rejected_columns(db, import_id) if not name.startswith(REJECTION_PREFIX)
-    ]
-    about = {"source": pl.String, "line": pl.Int64, "reason": pl.String, "text": pl.String}
-    schema = pl.Schema(
-        dict.fromkeys(columns, pl.String) | {REJECTION_PREFIX + name: about[name] for name in about}
-    )
+    columns = [name for name in await rejected_columns(db, import_id) if name not in REJECTION_COLUMNS]
+    schema = pl.Schema(dict.fromkeys([*columns, *REJECTION_COLUMNS], pl.String))
 
     async def frames() -> AsyncIterator[pl.DataFrame]:
         after = None
@@ -88,7 +76,12 @@ async def rejected_rows(db: Database, import_id: int | None) -> Export:
             cells = [
                 (
                     *(_text((row.content or {}).get(name)) for name in columns),
-                    *(row.source, row.line, "; ".join(problem.message for problem in row.errors), row.text),
+                    *(
+                        row.source,
+                        str(row.line),
+                        "; ".join(problem.message for problem in row.errors),
+                        row.text,
+                    ),
                 )
                 for row in rows
             ]
@@ -111,7 +104,7 @@ async def _frame(db: Database, rows: list[Transaction], veil: Pseudonyms | None)
         names: dict[str, str | None] = {account: veil.account_name(account) for account in accounts}
         displays = [t.card and veil.card_display(t.card, t.bin) for t in rows]
     else:
-        names = {found.id: found.name for found in await fetch_entries(db, Account, accounts) if found}
+        names = {found.id: found.name for found in await fetch_accounts(db, None, accounts) if found}
         displays = [card and card.display for card in map(card_of, rows)]
     derived: dict[str, Sequence[Any]] = {
         "cardDisplay": displays,

@@ -46,7 +46,8 @@ class Query:
 
     @serves(
         Connection[Account],
-        "In order of id. `search` keeps those whose name has each of its words, or beginnings of words, in any letter case.",
+        "In order of id. `search` keeps those whose name has each of its words, "
+        "or beginnings of words, in any letter case.",
     )
     async def accounts(
         self, info: Info, search: str | None = None, first: int = 50, after: str | None = None

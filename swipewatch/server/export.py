@@ -67,7 +67,7 @@ def _room(_: Runtime) -> Capacity:
 
 
 async def _parameters(worker: Worker, exchange: Exchange, shape: type[T]) -> T:
-    """From the query string, or from a JSON body, which keeps a card number in a filter out of a proxy's log."""
+    """From the query string, or from a JSON body, which keeps a filter's card out of a proxy's log."""
     try:
         given: dict[str, Any] = dict(parse_qsl(exchange.scope["query_string"].decode()))
         if "where" in given:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
+from msgspec.json import decode
 
 from swipewatch.ingest.files import numbers, times
 from swipewatch.ingest.files.choices import vocabulary
-from swipewatch.ingest.files.fields import Form
-from swipewatch.ingest.files.mapping import Source
+from swipewatch.ingest.files.fields import Form, without_secrets
+from swipewatch.ingest.files.mapping import Source, secret_keys
 from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.tables import Batch
 
@@ -24,7 +25,7 @@ class Cells(NamedTuple):
 
 
 def text_of(source: Source, batch: Batch) -> pl.Series:
-    """The field's text, without what programs write for "nothing" and what shields text from a spreadsheet."""
+    """The field's text, less the words for "nothing" and the marks that shield text from a spreadsheet."""
     columns = [_bare(batch.text[column], source) for column in source.columns]
     if len(columns) == 1:
         return columns[0]
@@ -77,11 +78,25 @@ def read_cells(source: Source, batch: Batch, style: str | None, zone: str) -> Ce
         case Form.LIST:
             return _each(texts, _list, "is not a list of words")
         case Form.JSON:
-            return _each(texts, msgspec.json.decode, "is not JSON")
+            clean = not secret_keys(texts)
+            return _each(
+                texts, decode if clean else lambda text: without_secrets(decode(text)), "is not JSON"
+            )
+        case Form.CURRENCY:
+            texts = texts.replace(
+                {sign: codes[0] for sign, codes in numbers.SIGNS.items() if len(codes) == 1}
+            )
         case Form.CARD | Form.KEY:
             # A column of whole numbers that has blanks becomes floats in many programs.
             texts = texts.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
-    return Cells(texts.str.normalize("NFC").to_list(), {})
+    return Cells(_tidy(texts).to_list(), {})
+
+
+def _tidy(texts: pl.Series) -> pl.Series:
+    """A name that looks the same is the same, whichever system typed it."""
+    if (texts.str.len_bytes() == texts.str.len_chars()).all():
+        return texts
+    return texts.str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ")
 
 
 def _times(texts: pl.Series, typed: pl.Series, style: str, zone: str) -> Cells:
@@ -106,7 +121,7 @@ def _amounts(texts: pl.Series, typed: pl.Series, style: str) -> Cells:
 
 def _list(text: str) -> list[str]:
     if text.startswith("["):
-        return [str(item) for item in msgspec.json.decode(text, type=list[str | int])]
+        return [str(item) for item in decode(text, type=list[str | int])]
     return re.split("[,;|]", text)
 
 

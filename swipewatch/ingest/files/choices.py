@@ -7,7 +7,10 @@ from swipewatch.domain.transaction import Label, Status
 from swipewatch.ingest.files.fields import Form
 
 _YES, _NO = "1 1.0 yes y true t", "0 0.0 no n false f"
-_APPROVED = "approved approve accepted authorized authorised success successful succeeded completed complete settled posted cleared captured paid ok"
+_APPROVED = (
+    "approved approve accepted authorized authorised success successful succeeded "
+    "completed complete settled posted cleared captured paid ok"
+)
 _DECLINED = "declined decline denied rejected refused failed failure"
 _UNDECIDED = dict.fromkeys(["pending", "unknown", "unlabeled", "unlabelled", "-", "?"])
 

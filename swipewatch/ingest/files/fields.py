@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from typing import Any
 
 from swipewatch.domain.imports import ImportKind
 
@@ -18,6 +19,7 @@ class Form(Enum):
     TEXT = auto()
     TIME = auto()
     AMOUNT = auto()
+    CURRENCY = auto()
     NUMBER = auto()
     LABEL = auto()
     STATUS = auto()
@@ -44,7 +46,7 @@ class Field:
 
 
 def squeeze(column: str) -> str:
-    """A name without its letter case, accents, spaces and punctuation, and with "transaction" spelled one way."""
+    """A name with no capitals, accents, spaces or punctuation, and with "transaction" spelled one way."""
     letters = "".join(
         filter(str.isalnum, unicodedata.normalize("NFKD", column).casefold().replace("#", "no"))
     )
@@ -73,18 +75,38 @@ def is_secret(name: str) -> bool:
     return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
 
 
+def secrets_in(text: str) -> list[str]:
+    """The names of secrets among the keys in text such as JSON."""
+    return [name for name in _KEY.findall(text) if is_secret(name)]
+
+
+def without_secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_secrets(item) for key, item in value.items() if not is_secret(key)}
+    return list(map(without_secrets, value)) if isinstance(value, list) else value
+
+
+_KEY = re.compile(r"""\b([^\W\d][\w -]{0,40})["'\\]*\s?[:=]""")
+# Only a unit that changes nothing: "Amount (cents)" and "Date (PST)" are left for the user to map.
 _UNIT = re.compile(
-    r"(?i)\s*[(\[][^()]*[)\]]$|[ _](?:in )?(?:[€£$]|utc|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|sgd|hkd|rub)$"
+    r"\s*[(\[](?:in )?(?:[A-Z]{3}(?<![SDE]T)|[€£$¥₹]|(?i:utc|[dmyhs/.: -]{8,}))[)\]]$"
+    r"|[ _](?i:in )?(?i:[€£$]|utc|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk)$"
 )
 _SECRET = re.compile(
     r"cvv|cvc|security ?code|card ?verification|mag(?:netic)? ?stripe|track ?(?:[123]|data|one|two)"
-    r"|\b(?:cvn|csc|cv2|cav2|track|(?:card)?pin(?:block|code|number)?)\b"
+    r"|\b(?:cvn|csc|cv2|cav2|(?:card)?pin(?:block|code|number)?)\b|^track$"
 )
 _ABOUT_A_SECRET = re.compile(r"result|match|check|resp|present|status|verified|indicator|provided|used")
 
 _ID = "id txid txno txnum txnumber txref txreference | paymentid chargeid uuid"
-_ACCOUNT = "account accountid accountno accountnumber acct acctid acctno | customerid clientid userid customer client user"
-_AMOUNT = "amount amt txamount txamt betrag montant importe importo valor bedrag сумма | billingamount value txvalue"
+_ACCOUNT = (
+    "account accountid accountno accountnumber acct acctid acctno"
+    " | customerid clientid userid customer client user"
+)
+_AMOUNT = (
+    "amount amt txamount txamt betrag montant importe importo valor bedrag сумма"
+    " | billingamount value txvalue"
+)
 _CURRENCY = "currency currencycode ccy txcurrency wahrung waehrung devise moneda валюта"
 _CATEGORY = (
     "category categoryid productcategory merchantcategory kategorie | mcc mcccode merchantcategorycode"
@@ -95,7 +117,7 @@ _LABEL = (
 _KNOWN_AT = (
     "labelledat labeledat knownat whenknown reportedat reporteddate chargebackdate disputedate labeldate"
 )
-_NOTES = "notes note memo comment comments remarks verwendungszweck"
+_NOTES = "notes | note | memo | comments | comment | remarks | verwendungszweck"
 
 _ATTRIBUTES = Field("attributes", Form.JSON, "attributes")
 CARD = Field(
@@ -111,13 +133,14 @@ FIELDS = {
         Field(
             "occurredAt",
             Form.TIME,
-            "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp txdatetranstime"
-            " unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha data дата"
-            " | createdat created createddate posteddate postdate postingdate bookingdate ts | valuedate",
+            "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp"
+            " txdatetranstime unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha дата"
+            " | createdat created createddate posteddate postdate postingdate bookingdate ts"
+            " | valuedate | data",
             required=True,
         ),
         Field("amount", Form.AMOUNT, _AMOUNT, required=True),
-        Field("currency", Form.TEXT, _CURRENCY),
+        Field("currency", Form.CURRENCY, _CURRENCY),
         CARD,
         Field("bin", Form.KEY, "bin cardbin iin"),
         Field("network", Form.TEXT, "network cardnetwork cardbrand cardscheme | scheme"),
@@ -126,7 +149,8 @@ FIELDS = {
             "merchant",
             Form.KEY,
             "merchant merchantname payee handler haendler commercant comercio"
-            " | vendor vendorname supplier suppliername counterparty store shop | merchantid | terminalid | description",
+            " | vendor vendorname supplier suppliername counterparty store shop"
+            " | merchantid | terminalid | description",
         ),
         Field("category", Form.KEY, _CATEGORY),
         Field("type", Form.TEXT, "type txtype"),
@@ -176,7 +200,7 @@ FIELDS = {
         Field("category", Form.KEY, _CATEGORY),
         Field("merchant", Form.KEY, "merchant merchantname payee company productcompany | vendor provider"),
         Field("amount", Form.AMOUNT, f"{_AMOUNT} price", required=True),
-        Field("currency", Form.TEXT, _CURRENCY),
+        Field("currency", Form.CURRENCY, _CURRENCY),
         Field("start", Form.TIME, "start startdate datestart startedat startsat from | date", required=True),
         Field("end", Form.TIME, "end enddate dateend endedat endsat to until cancelledat canceledat"),
     ),

@@ -1,6 +1,6 @@
-"""Ids for rows that have none, such that two identical purchases are both kept and a second import adds nothing.
+"""Ids for rows that have none: two identical purchases are both kept, and a second import adds nothing.
 
-An id is a keyed digest of what identifies a purchase, and how many rows before it in the file had that digest.
+An id is a keyed digest of what identifies a purchase, and the count of that digest so far in the file.
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,13 +1,17 @@
-"""An import from start to end. Each batch commits with its counts and rejected rows, while the next is read."""
+"""An import from start to end. A batch commits with its counts and rejections while the next is read."""
 
 import asyncio
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from dataclasses import dataclass
+from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from swipewatch.db import imports
 from swipewatch.db.database import Database
@@ -18,21 +22,32 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Receipt, ReceiptState
 from swipewatch.ingest.files.loaders import Loader, loader_for
-from swipewatch.ingest.files.reading import Part, Reading
+from swipewatch.ingest.files.reading import Reading
+from swipewatch.ingest.files.tables import Batch
 from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
 
 _SHOWN = 10
+_CROWDED_ROWS, _CROWDED_SECONDS = 1_000, 60
 
 
 class Checked(NamedTuple):
     """A batch, ready to be stored."""
 
-    part: Part
+    batch: Batch
     rows: list[Any]
     places: list[int]  # Of `rows`, in the batch.
     rejected: list[RejectedRow]
+    skipped: list[int]
+
+    def pieces(self, size: int) -> Iterator["Checked"]:
+        for start in range(0, len(self.batch.lines), size):
+            lines = self.batch.lines[start : start + size]
+            own = slice(bisect_left(self.places, start), bisect_left(self.places, start + size))
+            rejected = [row for row in self.rejected if lines[0] <= row.line <= lines[-1]]
+            skipped = [line for line in self.skipped if lines[0] <= line <= lines[-1]]
+            yield Checked(self.batch, self.rows[own], self.places[own], rejected, skipped)
 
 
 class Summary(Counts):
@@ -68,13 +83,13 @@ def check(reading: Reading, loader: Loader[Any]) -> Iterator[Checked]:
                 rows.append(row)
                 places.append(place)
         rejected = [reading.rejected_row(part.batch, place, problems[place]) for place in sorted(problems)]
-        yield Checked(part, rows, places, rejected)
+        yield Checked(part.batch, rows, places, rejected, part.skipped)
 
 
 def all_rejected(reading: Reading, checked: Checked, receipts: list[Receipt]) -> list[RejectedRow]:
     """Those rejected when they were checked and those rejected when they were stored, by line."""
     late = [
-        reading.rejected_row(checked.part.batch, place, receipt.errors)
+        reading.rejected_row(checked.batch, place, receipt.errors)
         for place, receipt in zip(checked.places, receipts, strict=True)
         if receipt.errors
     ]
@@ -97,27 +112,45 @@ async def run_import(db: Database, reading: Reading, on_rows: Callable[[int], ob
             list(reading.layout.dropped),
             fingerprint,
         )
-    summary, filled, accepted = Summary(import_id=id), Counter[str](), 0
+    run = _Run(db, reading, loader, Summary(import_id=id), id, write.arrivals)
+    filled, accepted = Counter[str](), 0
     async with aclosing(ahead(check(reading, loader))) as batches:
         async for checked in batches:
-            async with writing(db) as write:
-                arrivals = write.arrivals
-                receipts = await loader.store(write, checked.rows, id)
-                rejected = all_rejected(reading, checked, receipts)
-                await insert_rejected(write.connection, rejected, id)
-                counts = summary.add(receipts, rejected, list(checked.part.skipped))
-                await imports.advance(write, id, counts, arrivals, _times(receipts))
+            await run.store(checked)
+            present = checked.batch.text[checked.places].count().row(0, named=True)
+            filled.update({each.field: max(present[column] for column in each.columns) for each in mapping})
             accepted += len(checked.rows)
-            present = checked.part.batch.text[checked.places].count().row(0, named=True)
-            filled.update({mapped.field: max(map(present.__getitem__, mapped.columns)) for mapped in mapping})
-            on_rows(len(checked.part.batch.lines))
-    mapping = [
-        MappedField(mapped.field, mapped.columns, filled[mapped.field] / (accepted or 1))
-        for mapped in mapping
-    ]
+            on_rows(len(checked.batch.lines))
+    mapping = [replace(each, completeness=filled[each.field] / (accepted or 1)) for each in mapping]
     async with writing(db) as write:
         await imports.finish(write, id, mapping, recorded_before)
-    return summary
+    return run.summary
+
+
+@dataclass
+class _Run:
+    db: Database
+    reading: Reading
+    loader: Loader[Any]
+    summary: Summary
+    id: int
+    arrivals: int  # As this import's last write left them.
+    crowded_until: float = 0
+
+    async def store(self, checked: Checked) -> None:
+        """A live transaction waits for the write before it, so writes are small while any are arriving."""
+        crowded = monotonic() < self.crowded_until
+        for piece in checked.pieces(_CROWDED_ROWS) if crowded else [checked]:
+            async with writing(self.db) as write:
+                before = write.arrivals
+                receipts = await self.loader.store(write, piece.rows, self.id)
+                rejected = all_rejected(self.reading, piece, receipts)
+                await insert_rejected(write.connection, rejected, self.id)
+                counts = self.summary.add(receipts, rejected, piece.skipped)
+                await imports.advance(write, self.id, counts, before, _times(receipts))
+            if before != self.arrivals:
+                self.crowded_until = monotonic() + _CROWDED_SECONDS
+            self.arrivals = write.arrivals
 
 
 async def ahead(items: Iterator[T]) -> AsyncGenerator[T]:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import polars as pl
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
+from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.choices import vocabulary
-from swipewatch.ingest.files.fields import CARD, Field, Form, is_secret, squeeze
+from swipewatch.ingest.files.fields import CARD, Field, Form, is_secret, secrets_in, squeeze
 from swipewatch.ingest.files.tables import Recognise, unnamed
 
 SECRET = "a CVV, PIN or track data is never stored"
-REJECTION_PREFIX = "rejected_"  # Begins the columns that an export of rejected rows adds.
 
 _CLOCK = r"^[0-9]{1,2}[:.][0-9]{2}(?:[:. ]|$|[apAP])"
 _DATE_PARTS = ("year", "month", "day")
@@ -35,8 +35,8 @@ class Layout:
     extra: Sequence[str]  # The columns that go into `attributes`.
     dropped: Mapping[str, str]  # The columns that go nowhere, and why.
 
-    def columns_of(self, field: str) -> tuple[str, ...]:
-        return self.sources[field].columns if field in self.sources else ()
+    def columns_of(self, *fields: str) -> list[str]:
+        return [column for field in fields if field in self.sources for column in self.sources[field].columns]
 
 
 def recogniser(fields: Sequence[Field], given: Mapping[str, str]) -> Recognise:
@@ -58,40 +58,73 @@ def lay_out(fields: Sequence[Field], given: Mapping[str, str], sample: pl.DataFr
     """`sample` is the text of the first rows."""
     chosen = {_field_named(name, fields): columns for name, columns in given.items()}
     sources = {field.name: _given(field, text, sample.columns) for field, text in chosen.items() if text}
-    dropped = dict.fromkeys(filter(is_secret, sample.columns), SECRET)
 
-    def free() -> list[str]:
+    def free() -> pl.DataFrame:
         used = {column for source in sources.values() for column in source.columns}
-        return [column for column in sample.columns if column not in used and column not in dropped]
+        return sample[[column for column in sample.columns if column not in used and not is_secret(column)]]
 
     doubts = []
     for field in fields:
-        found = [] if field in chosen else _candidates(field, sample.select(pl.selectors.by_name(free())))
-        if len(found) == 1:
-            sources[field.name] = found[0]
+        found = [] if field in chosen else _candidates(field, free())
+        if doubt := _doubt(field, found, sample):
+            doubts.append(doubt)
         elif found:
-            names = " and ".join(f'"{source}"' for source in found)
-            doubts.append(
-                f"the columns {names} could each be {field.name}: choose one, as in --map '{field.name}={found[0]}'"
-            )
+            sources[field.name] = found[0]
         elif field.required and field.name not in sources:
             doubts.append(_missing(field, sample.columns))
     if doubts:
         raise Refusal("needs a hint: " + "; ".join(doubts))
 
     keeps_extra = any(field.name == "attributes" and chosen.get(field) != "" for field in fields)
-    for column in free():
-        if CARD.rank(column) is not None:
-            dropped[column] = "it may hold card numbers"
-        elif column.removeprefix(REJECTION_PREFIX) in {"source", "line", "reason", "text"} - {column}:
-            dropped[column] = "it only says why the row was rejected"
-        elif column == unnamed(1) and _is_index(sample[column]):
-            dropped[column] = "it has no name, and only numbers the rows"
-        elif not keeps_extra:
-            dropped[column] = "it fills no field"
+    reasons = {
+        cells.name: _why_dropped(cells) or (None if keeps_extra else "it fills no field") for cells in free()
+    }
+    dropped = dict.fromkeys(filter(is_secret, sample.columns), SECRET)
+    for column in sources["attributes"].columns if "attributes" in sources else ():
+        dropped |= {f"{column}.{key}": SECRET for key in secret_keys(sample[column])}
     return Layout(
-        {field.name: sources[field.name] for field in fields if field.name in sources}, free(), dropped
+        {field.name: sources[field.name] for field in fields if field.name in sources},
+        [column for column, reason in reasons.items() if not reason],
+        dropped | {column: reason for column, reason in reasons.items() if reason},
     )
+
+
+def secret_keys(cells: pl.Series) -> list[str]:
+    """The keys, in cells that hold JSON, that name a CVV, a PIN or track data."""
+    keys = cells.filter(cells.str.contains('":', literal=True)).str.extract_all(r'"[^"]{1,40}":').explode()
+    return secrets_in(" ".join(keys.drop_nulls().unique().sort()))
+
+
+def _doubt(field: Field, found: Sequence[Source], sample: pl.DataFrame) -> str | None:
+    if len(found) > 1:
+        names = " and ".join(f'"{source}"' for source in found)
+        example = f"--map '{field.name}={found[0]}'"
+        return f"the columns {names} could each be {field.name}: choose one, as in {example}"
+    if found and field.name in ("id", "account") and _holds_cards(sample[found[0].columns[0]]):
+        return (
+            f'the column "{found[0]}" seems to hold card numbers, which {field.name} would store whole: '
+            f"give --map 'card={found[0]}', or --map '{field.name}={found[0]}' if they are not"
+        )
+    return None
+
+
+def _holds_cards(cells: pl.Series) -> bool:
+    values = cells.drop_nulls().unique(maintain_order=True).head(50).to_list()
+    return bool(values) and all(
+        len(card_number(value) or "") in (15, 16) and mask_numbers(value) != value for value in values
+    )
+
+
+def _why_dropped(cells: pl.Series) -> str | None:
+    if secret_keys(cells):
+        return SECRET
+    if CARD.rank(cells.name) is not None:
+        return "it may hold card numbers"
+    if cells.name in REJECTION_COLUMNS:
+        return "it only says why the row was rejected"
+    if cells.name == unnamed(1) and _is_index(cells):
+        return "it has no name, and only numbers the rows"
+    return None
 
 
 def _is_index(cells: pl.Series) -> bool:
@@ -158,6 +191,10 @@ def _could_hold(field: Field, cells: pl.Series) -> bool:
     """Words like "status" and "items" are used for other things too. Such a column becomes an attribute."""
     if field.form in (Form.LABEL, Form.STATUS) and not field.required:
         return _mostly(cells.str.to_lowercase().is_in(list(vocabulary(field.form, cells.name))))
+    if field.form is Form.NUMBER:
+        return _mostly(cells.str.contains(r"^\W?[0-9]"))
+    if field.name == "bin":
+        return _mostly(cells.str.contains("^[0-9]{6}"))
     return field.form is not Form.JSON or _mostly(cells.str.contains(r"^[\[{]"))
 
 
@@ -170,7 +207,7 @@ def _missing(field: Field, columns: Sequence[str]) -> str:
     if field.form is Form.AMOUNT and {"debit", "credit"} <= by_name.keys():
         debit, credit = by_name["debit"], by_name["credit"]
         return f"its amounts are in two columns. Say which is positive, as in --map 'amount={debit}-{credit}'"
-    return f"no column is known to be {field.name}, so name it with --map {field.name}=COLUMN. {_listed(columns)}"
+    return f"no column is known as {field.name}: give --map {field.name}=COLUMN. {_listed(columns)}"
 
 
 def _listed(columns: Sequence[str]) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
+from swipewatch.domain.transaction import Label
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
@@ -13,6 +15,7 @@ class Options:
     date_format: str | None = None
     time_zone: str = "UTC"
     decimal: Literal["point", "comma"] | None = None
+    label: Label | None = None
     label_delay: timedelta = timedelta(days=7)
     encoding: str | None = None
     separator: str | None = None

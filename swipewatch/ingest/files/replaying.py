@@ -65,5 +65,5 @@ async def replay(
                 receipts += answers
             if rejected := all_rejected(reading, checked, receipts):
                 await keep_rows(db, rejected)
-            summary.add(receipts, rejected, list(checked.part.skipped))
+            summary.add(receipts, rejected, checked.skipped)
     return summary

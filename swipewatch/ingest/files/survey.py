@@ -1,4 +1,4 @@
-"""The first pass over a file. It settles each column's format, or stops the import before anything is written."""
+"""The first pass over a file. It settles each column's format, or stops before anything is written."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -22,9 +22,8 @@ _TELLING = 8
 class Survey(NamedTuple):
     rows: int
     styles: Mapping[str, str]  # By field.
-    currencies: Mapping[
-        str, str
-    ]  # What each sign beside an amount stands for, in a row that names no currency.
+    # What each sign beside an amount stands for, in a row that names no currency. None if that is unclear.
+    currencies: Mapping[str, str | None]
 
 
 def survey(table: Table, layout: Layout, options: Options, currency: str) -> Survey:
@@ -40,7 +39,7 @@ def survey(table: Table, layout: Layout, options: Options, currency: str) -> Sur
         for check in checks:
             check.add(text_of(check.source, batch), batch)
     styles = {check.source.field.name: style for check in checks if (style := check.settle())}
-    signs = (sign for check in checks if isinstance(check, _Amounts) for sign in check.signs)
+    signs = sorted(sign for check in checks if isinstance(check, _Amounts) for sign in check.signs)
     stated = "currency" in layout.sources
     return Survey(
         rows,
@@ -103,7 +102,7 @@ class _Times(_Check):
             )
         if self.true_dates and (poll.fits[times.DAY_FIRST] or poll.fits[times.MONTH_FIRST]):
             raise self.refusal(
-                "some cells are dates and some are text. A spreadsheet does that when it has swapped days and "
+                "some cells are dates and some are text, as when a spreadsheet has swapped days and "
                 "months: import the original file, or give the text's --date-format if the dates are right"
             )
         return style
@@ -159,7 +158,7 @@ class _Keys(_Check):
     def _ruined(self, evidence: str) -> Refusal:
         name = self.source.field.name
         return Refusal(
-            f'has numbers that Excel or another spreadsheet has ruined: in the column "{self.source}", {evidence}. '
+            f'has numbers that Excel has ruined: in the column "{self.source}", {evidence}. '
             f"Different {name}s would be merged. Export the file again with that column as text"
             + ("" if self.source.field.required else f", or import the rest with --map {name}=")
         )
@@ -172,12 +171,11 @@ _CHECKS: Mapping[Form, type[_Check]] = {
 }
 
 
-def _currency_of(sign: str, default: str, *, stated: bool) -> str:
+def _currency_of(sign: str, default: str, *, stated: bool) -> str | None:
+    """`stated`: the file has a column of currencies, so only a row that is blank there is in doubt."""
     meanings = numbers.meanings(sign)
-    if default in meanings:
-        return default
-    if len(meanings) > 1 and not stated:
-        raise Refusal(
-            f'needs a hint: "{sign}" beside an amount may be {", ".join(meanings[:4])} or another. Give --currency'
-        )
-    return meanings[0]
+    if default in meanings or len(meanings) == 1:
+        return default if default in meanings else meanings[0]
+    if stated:
+        return None
+    raise Refusal(f'needs a hint: "{sign}" beside an amount may be {", ".join(meanings)}. Give --currency')

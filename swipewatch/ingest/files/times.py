@@ -11,8 +11,10 @@ from swipewatch.domain.problems import Refusal
 ISO, DAY_FIRST, MONTH_FIRST, SERIAL = "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "excel"
 
 _CLOCK = (
-    r"(?:(?:T|,? +|,? at )(?<hour>[0-9]{1,2})[:.h](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?:[.,](?<part>[0-9]+))?)?"
-    r" ?(?<half>[ap])?(?:\.?m\.?)? ?(?<zone>z|utc|gmt)?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?"
+    r"(?:(?:T|,? +|,? at )(?<hour>[0-9]{1,2})[:.h](?<minute>[0-9]{2})"
+    r"(?:[:.](?<second>[0-9]{2})(?:[.,](?<part>[0-9]+))?)?"
+    r"(?:\s?(?<half>[ap])\.?m\.?)? ?(?<zone>z|utc|gmt)?"
+    r"(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?"
 )
 _DAY, _MONTH, _YEAR = "(?<day>[0-9]{1,2})", "(?<month>[0-9]{1,2})", "(?<year>[0-9]{4}|[0-9]{2})"
 _GAP, _NAME, _WEEKDAY = (
