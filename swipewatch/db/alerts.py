@@ -114,7 +114,8 @@ async def settle(
 
 async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
     p = Parameters()
-    sql = f"SELECT array_agg(a.seq ORDER BY a.seq) FROM {_JOIN} WHERE {Selection(filter, AlertState.OPEN).sql(p)}"
+    matching = Selection(filter, AlertState.OPEN).sql(p)
+    sql = f"SELECT array_agg(a.seq ORDER BY a.seq) FROM {_JOIN} WHERE {matching}"
     return await connection.fetchval(sql, *p.values) or []
 
 

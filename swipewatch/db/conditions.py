@@ -1,4 +1,4 @@
-"""Conditions without windows, as SQL over `transactions AS t`. `detect.table` gives the same answers in Python."""
+"""Conditions without windows, as SQL over `transactions AS t`. `detect.table` must agree with it."""
 
 from swipewatch.db.lists import UNEXPIRED
 from swipewatch.db.sql import Parameters
@@ -87,7 +87,8 @@ def _comparison(node: c.Comparison, p: Parameters) -> str:
     if node.computed:
         left, right = _exact(node.left, p), _exact(node.right, p)
         side = f"CASE WHEN abs(a - b) <= greatest({c.NEAR}, {c.NEAR_SHARE} * abs(a)) THEN 0 ELSE a - b END"
-        return f"coalesce((SELECT {side} {operator} 0 FROM (SELECT {left}, {right} OFFSET 0) AS sides (a, b)), false)"
+        sides = f"(SELECT {left}, {right} OFFSET 0) AS sides (a, b)"
+        return f"coalesce((SELECT {side} {operator} 0 FROM {sides}), false)"
     left, right = value_sql(node.left, p), value_sql(node.right, p)
     # Spelled with AND rather than coalesce, so that an index can serve it.
     return f"({left} {operator} {right} AND {left} IS NOT NULL AND {right} IS NOT NULL)"

@@ -38,7 +38,7 @@ class Scope(NamedTuple):
 
 class Page(NamedTuple):
     rows: Rows
-    # For each change of one of their statuses: the row's SEQ, the change's TO_SEQ, and the columns it changed.
+    # For each change of status: the row's SEQ, the change's TO_SEQ, and the changed columns as they were.
     earlier: dict[Expression, Column]
 
 
@@ -87,11 +87,8 @@ async def read_pages(
         )
         if not (size := len(columns[SEQ])):
             return
-        first, after = (
-            instant(int(columns[TIME][0])),
-            (instant(int(columns[TIME][-1])), int(columns[SEQ][-1])),
-        )
-        span = Span(first, after[0] + MICROSECOND)
+        first, last = map(instant, columns[TIME][[0, -1]].tolist())
+        span, after = Span(first, last + MICROSECOND), (last, int(columns[SEQ][-1]))
         changes = await _label_changes(connection, span) if FRAUD_KNOWN in leaves else {}
         yield Page(Rows(size, columns, changes), await _earlier(connection, span, leaves))
         if size < PAGE_ROWS:
@@ -151,7 +148,8 @@ async def transactions_at(
     if not places:
         return []
     rows = await connection.fetch(
-        f"""SELECT t.* FROM unnest($1::timestamptz[], $2::bigint[]) WITH ORDINALITY AS wanted (time, seq, place),
+        f"""SELECT t.*
+        FROM unnest($1::timestamptz[], $2::bigint[]) WITH ORDINALITY AS wanted (time, seq, place),
         LATERAL (
             SELECT {column_list({*columns, "seq", "occurred_at"})} FROM transactions AS t
             WHERE t.occurred_at = wanted.time AND t.seq = wanted.seq LIMIT 1

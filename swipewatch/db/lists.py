@@ -21,7 +21,8 @@ class ListState(NamedTuple):
 
 async def states(connection: Connection, names: Collection[str]) -> list[ListState]:
     rows = await connection.fetch(
-        """SELECT name, version, (SELECT min(expires_at) FROM list_items WHERE list = name AND expires_at > now())
+        """SELECT name, version,
+            (SELECT min(expires_at) FROM list_items WHERE list = name AND expires_at > now())
         FROM unnest($1::text[]) AS name LEFT JOIN lists USING (name)""",
         list(names),
     )
@@ -40,7 +41,8 @@ async def among(connection: Connection, name: str, wanted: Sequence[str]) -> fro
     item = f"SELECT FROM list_items WHERE list = $1 AND {UNEXPIRED}"
     rows = await connection.fetch(
         f"""SELECT wanted FROM unnest($2::text[]) AS wanted
-        WHERE EXISTS ({item} AND key = wanted OFFSET 0) OR EXISTS ({item} AND number_key = wanted OFFSET 0)""",
+        WHERE EXISTS ({item} AND key = wanted OFFSET 0)
+            OR EXISTS ({item} AND number_key = wanted OFFSET 0)""",
         name,
         wanted,
     )
@@ -109,8 +111,8 @@ async def remove(connection: Connection, name: str, pages: AsyncIterable[Collect
 async def stamp(write: Write, name: str, author: str) -> SavedList:
     """Makes the list exist, and tells every process that its items have changed."""
     await write.connection.execute(
-        """INSERT INTO lists VALUES ($1, $2, $3, $4) ON CONFLICT (name)
-        DO UPDATE SET version = excluded.version, saved_at = excluded.saved_at, saved_by = excluded.saved_by""",
+        """INSERT INTO lists VALUES ($1, $2, $3, $4)
+        ON CONFLICT (name) DO UPDATE SET version = $2, saved_at = $3, saved_by = $4""",
         name,
         write.version,
         write.now,

@@ -22,10 +22,9 @@ def _rule(row: asyncpg.Record) -> Rule:
 async def current_rules(connection: Connection) -> list[Rule]:
     """By name."""
     rows = await connection.fetch(
-        f"SELECT * FROM (SELECT DISTINCT ON (name) {_COLUMNS} FROM rule_versions ORDER BY name, version DESC) AS r "
-        "WHERE NOT deleted ORDER BY name"
+        f"SELECT DISTINCT ON (name) {_COLUMNS} FROM rule_versions ORDER BY name, version DESC"
     )
-    return [_rule(row) for row in rows]
+    return [_rule(row) for row in rows if not row["deleted"]]
 
 
 async def versions(connection: Connection, name: str, limit: int, through: int | None = None) -> list[Rule]:
@@ -74,7 +73,8 @@ async def track_record(connection: Connection, name: str, filter: Filter) -> Tra
             UNION ALL
             SELECT t.currency, abs(t.amount), false, true FROM transactions AS t
             WHERE t.label = 'FRAUD' AND t.outcome IS NOT NULL AND (t.rules @> ARRAY[{rule}]) IS NOT TRUE
-                AND t.received_at >= (SELECT min(saved_at) FROM rule_versions WHERE name = {rule}) AND {picked}
+                AND t.received_at >= (SELECT min(saved_at) FROM rule_versions WHERE name = {rule})
+                AND {picked}
         ) AS judged (currency, amount, hit, fraud)
         GROUP BY currency ORDER BY currency""",
         *p.values,

@@ -94,7 +94,7 @@ def is_text(leaf: Expression) -> bool:
 
 
 class _Reader:
-    """A statement that gives, for each row `t`: a number of the caller's, the packed columns, and the texts."""
+    """A statement that gives, for each row `t`: a value of its own, the packed columns, and the texts."""
 
     def __init__(self, leaves: Sequence[Expression], own: int) -> None:
         self._p = Parameters()
@@ -162,7 +162,7 @@ class SpanReader(_Reader):
 
 
 class FeedReader(_Reader):
-    """The rows that were stored or revised after some arrival. A revised one comes twice: as it was, as it is."""
+    """The rows stored or revised after some arrival. A revised one comes twice: as it was, and as it is."""
 
     def __init__(self, leaves: Sequence[Expression]) -> None:
         super().__init__(leaves, own=2)
@@ -180,7 +180,9 @@ class FeedReader(_Reader):
         ), ARRAY[stored.status]))[1] END"""
         self._sql = f"""
             SELECT was, {self._select}
-            FROM (SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2 ORDER BY seq OFFSET 0) AS news,
+            FROM (
+                SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2 ORDER BY seq
+            ) AS news,
             LATERAL (
                 SELECT * FROM transactions WHERE occurred_at = news.occurred_at AND seq = news.seq LIMIT 1
             ) AS stored,

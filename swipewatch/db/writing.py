@@ -88,8 +88,9 @@ class Write:
             if late := [time for time in times if time < self.horizon]:
                 steps.append(_marking(rollups, coarsen(buckets(late, Grain.MINUTE)), p))
         times, version = self._times + self._label_times, p(self.version, "bigint")
+        days = p({time.date() for time in times}, "date[]")
         steps.append(
-            f"""INSERT INTO day_versions SELECT unnest({p({time.date() for time in times}, "date[]")}), {version}
+            f"""INSERT INTO day_versions SELECT unnest({days}), {version}
             ON CONFLICT (day) DO UPDATE SET version = excluded.version"""
         )
         steps.append(

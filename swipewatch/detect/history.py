@@ -48,7 +48,7 @@ async def scan_snapshot(
 
     working: asyncio.Future[Table] | None = None
     async for older, fresh in _slices(read_pages(snapshot.connection, scope, columns), reach):
-        done = working and await working
+        done = await working if working else None
         # PostgreSQL reads the next pages while a thread works on these.
         working = asyncio.get_running_loop().run_in_executor(None, _judge, older, fresh, tallies, expressions)
         if done is not None:
@@ -126,6 +126,6 @@ def _judge(
     places, start = [np.broadcast_to(-1, page.size) for page in older], 0
     for page in fresh:
         places.append(np.where(page[PICKED], start + page[PICKED].cumsum() - 1, -1))
-        start += np.count_nonzero(page[PICKED])
+        start += int(page[PICKED].sum())
     sweep(older + fresh, places, table, tallies)
     return Table(table.size, ((node, table[node]) for node in (TIME, SEQ, *expressions)))

@@ -99,7 +99,7 @@ class _Checker:
         return value
 
     def without_card_numbers(self) -> str:
-        """The text, with ids for the numbers that `card` is compared with. Any other card number is a fault."""
+        """The text, with ids for the numbers that `card` is compared with. Any other is a fault."""
         text = rest = self.source.text
         for start, end in self._cards.keys() | self._identifiers:
             rest = rest[:start] + "_" * (end - start) + rest[end:]

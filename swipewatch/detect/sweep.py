@@ -67,7 +67,7 @@ class _Line:
         self._row_numbers = np.cumsum(np.diff(rows.seq, prepend=0) != 0)
 
     def runs(self, frame: Tally) -> Iterator[tuple[Column, Column, Column, Column]]:
-        """Some of the judged; the rows that their windows hold; and for each row its run [start, end) of them."""
+        """Some of the judged; the rows in their windows; and each such row's run [start, end) of them."""
         rows, keys = self._rows, self._keys
         starts, ends = self._in_time(frame)
         admitted = rows[frame.where] & rows[frame.versions] & (starts < ends)
@@ -89,7 +89,7 @@ class _Line:
             yield line, some[real], first[real], last[real]
 
     def _in_time(self, frame: Tally) -> tuple[Column, Column]:
-        """For each row, the run of the judged rows of any key that are neither too early nor too late for it."""
+        """For each row, the run of the judged, of any key, that are neither too early nor too late for it."""
         rows, times = self._rows, self._times
         if frame.offset:
             starts = times.searchsorted(rows.time + frame.offset)
@@ -150,7 +150,7 @@ def _count(starts: Column, ends: Column, size: int) -> Column:
 
 
 def _greatest(values: Column, starts: Column, ends: Column, size: int) -> Column:
-    """Two blocks of the same power of two cover any run. Each size of block is then handed down to its halves."""
+    """Two blocks of the same power of two cover any run. Each block is then handed down to its halves."""
     powers = np.frexp(ends - starts)[1] - 1
     best = np.full(size, NOTHING)
     for power in range(powers.max(initial=-1), -1, -1):

@@ -207,7 +207,7 @@ def _units(table: Table, node: Units) -> Column:
         money = table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
         return money if node.scale > 0 else -money
     scaled = np.rint(table[node.value] * node.scale).clip(-1e18, 1e18)
-    return np.where(np.isnan(scaled), 0, scaled).astype(np.int64)  # type: ignore[no-any-return]
+    return np.where(np.isnan(scaled), 0, scaled).astype(np.int64)
 
 
 def _key(table: Table, node: Key) -> Column:
@@ -246,7 +246,7 @@ def _comparison(table: Table, node: c.Comparison) -> Column:
         )
     holds: Column = compare(left, right)
     if node.operator == "!=" or (left.dtype == object and not isinstance(node.right, c.Text)):
-        return holds & table[c.Present(node.left)] & table[c.Present(node.right)]  # type: ignore[no-any-return]
+        return holds & table[c.Present(node.left)] & table[c.Present(node.right)]
     return holds
 
 
@@ -263,7 +263,8 @@ def _in_units(node: c.Comparison) -> tuple[Units, int] | None:
 
 def _present(table: Table, node: c.Present) -> Column:
     values = table[node.value]
-    return np.not_equal(values, None) if values.dtype == object else ~np.isnan(values)  # type: ignore[call-overload, no-any-return]
+    present: Column = np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
+    return present
 
 
 def _contains(table: Table, node: c.Contains) -> Column:

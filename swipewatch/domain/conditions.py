@@ -161,7 +161,7 @@ ALWAYS_TRUE = Truth(True)
 
 
 class Window(Expression, frozen=True):
-    """A function of the transactions that share `by` with the judged one, in (t - offset - over, t - offset]."""
+    """Of the transactions that share `by` with the judged one, in (t - offset - over, t - offset]."""
 
     function: str
     by: tuple[Expression, ...]

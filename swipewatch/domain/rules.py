@@ -106,6 +106,14 @@ class Backtest(TrackRecord):
     first_missed: list[Place]
 
 
+class ConditionProblem(NamedTuple):
+    message: str
+    start: int
+    end: int
+    line: int
+    column: int
+
+
 class TermKind(StrEnum):
     FIELD = "FIELD"
     WINDOW = "WINDOW"

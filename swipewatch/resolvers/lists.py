@@ -1,4 +1,4 @@
-"""Saved lists. Their items are written before the write lock is taken, so a million of them stall no decision."""
+"""Saved lists. Items are written before the write lock is taken, so a million of them stall no decision."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence

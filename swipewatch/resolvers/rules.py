@@ -14,7 +14,7 @@ from swipewatch.detect.source import Fault, unstorable
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Problem, Refusal, Unavailable
-from swipewatch.domain.rules import Backtest, Place, Rule, Term, TermKind, TrackRecord
+from swipewatch.domain.rules import Backtest, ConditionProblem, Place, Rule, Term, TermKind, TrackRecord
 from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
@@ -58,11 +58,11 @@ async def track_record(context: Context, name: str, filter: Filter) -> TrackReco
         return await stored.track_record(connection, name, filter)
 
 
-async def faults(context: Context, text: str) -> list[Fault]:
+async def faults(context: Context, text: str) -> list[ConditionProblem]:
     try:
         await _read(context, text)
     except Fault as fault:
-        return [fault]
+        return [ConditionProblem(fault.reason, fault.start, fault.end, fault.line, fault.column)]
     return []
 
 

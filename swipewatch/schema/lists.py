@@ -1,5 +1,6 @@
 """Saved lists, which conditions read as `lists.NAME`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import strawberry
@@ -50,11 +51,11 @@ class ListPayload:
 @strawberry.type
 class Query:
     @serves(list[List], "By name.")
-    async def lists(self, info: Info) -> list[domain.SavedList]:
+    async def lists(self, info: Info) -> Sequence[domain.SavedList]:
         return [*(await lists.lists(info.context)).values()]
 
-    @strawberry.field(name="list", graphql_type=List | None)
-    async def list_(self, info: Info, name: str) -> domain.SavedList | None:
+    @serves(List | None)
+    async def list(self, info: Info, name: str) -> domain.SavedList | None:
         return (await lists.lists(info.context)).get(name.strip())
 
 

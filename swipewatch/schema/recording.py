@@ -79,19 +79,19 @@ class TransactionsPayload:
 
 @strawberry.type
 class Mutation:
-    @strawberry.mutation(
-        graphql_type=list[Receipt],
-        description="Stores and decides each transaction, in list order. One result for each, in the same order. "
-        "(A value that isn't of its GraphQL type fails the whole request, as in any GraphQL API.)",
+    @serves(
+        list[Receipt],
+        "Stores and decides each transaction, in list order. One result for each, in the same "
+        "order. (A value that isn't of its GraphQL type fails the whole request, as in any GraphQL API.)",
     )
     async def record_transactions(
         self, info: Info, transactions: list[TransactionInput]
     ) -> list[domain.Receipt]:
         return await recording.record(info.context.runtime, [each.read() for each in transactions])
 
-    @strawberry.mutation(
-        graphql_type=TransactionsPayload,
-        description="The truth, learned later: a chargeback, or an analyst's verdict. Resolves these "
+    @serves(
+        TransactionsPayload,
+        "The truth, learned later: a chargeback, or an analyst's verdict. Resolves these "
         "transactions' alerts. Null takes the label back and reopens them.",
     )
     async def label_transactions(
@@ -104,9 +104,9 @@ class Mutation:
     ) -> recording.TransactionsPayload:
         return await recording.label(info.context, ids, label, known_at, note)
 
-    @strawberry.mutation(
-        graphql_type=TransactionsPayload,
-        description="The issuer's answer, where it arrives after the decision.",
+    @serves(
+        TransactionsPayload,
+        "The issuer's answer, where it arrives after the decision.",
     )
     async def set_transaction_status(
         self, info: Info, ids: list[strawberry.ID], status: Status

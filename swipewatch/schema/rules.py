@@ -6,7 +6,6 @@ from decimal import Decimal
 import strawberry
 
 from swipewatch.detect import rulebook
-from swipewatch.detect.source import Fault
 from swipewatch.domain import rules as domain
 from swipewatch.domain.filter import Dimension
 from swipewatch.domain.rules import RuleMode, TermKind
@@ -75,15 +74,11 @@ class RulePayload:
 
 @strawberry.type(description="What is wrong with a condition, and where.")
 class ConditionProblem:
+    message: str
     start: int = described("In Unicode characters, from 0.")
     end: int = described("Exclusive.")
     line: int = described("From 1.")
     column: int = described("From 1.")
-
-    @strawberry.field
-    @staticmethod
-    def message(fault: strawberry.Parent[Fault]) -> str:
-        return fault.reason
 
 
 @strawberry.type(description="A word of the rule language.")
@@ -105,7 +100,7 @@ class Query:
         return next(iter(await rules.versions(info.context, name, 1)), None)
 
     @serves(list[ConditionProblem], "The first problem that `saveRule` would find. Empty if there is none.")
-    async def check_condition(self, info: Info, condition: str) -> list[Fault]:
+    async def check_condition(self, info: Info, condition: str) -> list[domain.ConditionProblem]:
         return await rules.faults(info.context, condition)
 
     @serves(list[Term], "Every name, function and list that a condition can use.")

@@ -64,7 +64,7 @@ class Transaction:
     attributes: JSON | None
     import_ = import_link()
 
-    @strawberry.field(graphql_type=Card | None)
+    @serves(Card | None)
     @staticmethod
     def card(transaction: Stored) -> entities.Card | None:
         return entities.card_of(transaction)
@@ -103,6 +103,6 @@ _columns = lookahead(columns_for)
 
 @strawberry.type
 class Query:
-    @strawberry.field(graphql_type=Transaction | None)
+    @serves(Transaction | None)
     async def transaction(self, info: Info, id: strawberry.ID) -> stored.Transaction | None:
         return await entities.transaction(info.context, id.strip(), _columns(info))

@@ -2,7 +2,9 @@
 
 from tests.factories import sent
 
-SAVE_RULE = """mutation ($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int) {
+SAVE_RULE = """mutation (
+    $name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int
+) {
     saveRule(name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority) {
         rule { version condition mode priority savedBy } errors { field code message } } }"""
 DECIDE = """mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) {

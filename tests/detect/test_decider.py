@@ -101,7 +101,8 @@ async def test_a_list_item_stops_matching_when_it_expires(ask):
     await ask('mutation { saveList(name: "held", items: []) { errors { code } } }')
     await save_rule(ask, "r", 'count(by=card, over="1h", where=merchant in lists.held) > 0')
     await outcome(ask, card="c", merchant="m")
-    add = 'mutation ($at: DateTime) { addListItems(name: "held", items: ["m"], expiresAt: $at) { list { size } } }'
+    add = """mutation ($at: DateTime) {
+        addListItems(name: "held", items: ["m"], expiresAt: $at) { list { size } } }"""
     await ask(add, {"at": datetime.now(UTC) + timedelta(hours=1)})
     assert await outcome(ask, card="c") == "REVIEW"
 

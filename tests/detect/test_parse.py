@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -89,10 +91,10 @@ def test_a_condition_past_a_limit_is_refused_by_name(text, limit):
 
 def test_a_card_number_becomes_the_cards_id():
     id = keep_card(NUMBER, SECRET).id
-    text = f'card in ["4111 1111 1111 1111", "tok"] or count(by=account, over="1h", where=card == "{NUMBER}") > 1'
+    text = f'card in ["4111 1111 1111 1111", "tok"] or count(by=bin, over="1h", where=card == "{NUMBER}")>1'
     condition = parse_condition(text, SECRET)
     assert condition.text == text.replace("4111 1111 1111 1111", id).replace(NUMBER, id)
-    assert list(condition.windows) == [f'count(by=account, over="1h", where=card == "{id}")']
+    assert list(condition.windows) == [f'count(by=bin, over="1h", where=card == "{id}")']
 
 
 @pytest.mark.parametrize(
@@ -144,3 +146,9 @@ def test_any_text_is_a_condition_or_a_fault_within_it(pieces):
     except Fault as fault:
         place = fault.start, fault.end
     assert 0 <= place[0] <= place[1] <= len(text)
+
+
+def test_the_manuals_conditions_can_be_used():
+    manual = (Path(__file__).parents[2] / "docs/rules.md").read_text()
+    conditions = manual.partition("```python\n")[2].partition("```")[0].splitlines()
+    assert [parse_condition(text, SECRET).text for text in conditions] == conditions != []

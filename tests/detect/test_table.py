@@ -1,5 +1,6 @@
 """A condition means the same in a live decision, in a backtest and in a filter."""
 
+from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 
 CARD, ACCOUNT = "4111111111111111", "1234567890123456789"
@@ -87,8 +88,7 @@ async def test_each_condition_picks_the_same_transactions_everywhere(ask, record
         {"all": items},
     )
     for number, condition in enumerate(CASES):
-        save = "mutation ($n: String!, $c: String!) { saveRule(name: $n, condition: $c, action: BLOCK) { errors { message } } }"
-        assert (await ask(save, {"n": str(number), "c": condition}))["saveRule"]["errors"] == []
+        assert (await save_rule(ask, str(number), condition))["errors"] == []
     await record(*(sent(id=id, **fields) for id, fields in ROWS.items()))
 
     for number, (condition, expected) in enumerate(CASES.items()):

@@ -17,6 +17,7 @@ from swipewatch.detect.parse import parse_condition
 from swipewatch.domain.filter import Dimension, Filter, having
 from swipewatch.domain.time import Span
 from swipewatch.ingest.writer import Writer
+from tests.detect.rule_calls import save_rule
 from tests.detect.window_oracle import LENGTHS, WATCHED, WHERES, Stored, Window
 from tests.factories import draft
 
@@ -28,8 +29,6 @@ LABEL = """mutation ($ids: [ID!]!, $label: Label, $at: DateTime) {
     labelTransactions(ids: $ids, label: $label, knownAt: $at) { errors { code } } }"""
 STATUS = """mutation ($ids: [ID!]!, $status: Status!) {
     setTransactionStatus(ids: $ids, status: $status) { errors { code } } }"""
-SAVE = """mutation ($name: String!, $condition: String!) {
-    saveRule(name: $name, condition: $condition, action: REVIEW) { errors { message } } }"""
 
 
 def random_window(random, function):
@@ -136,9 +135,7 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
     chosen = [random_window(random, function) for function in FUNCTIONS]
     guarded, least = random_window(random, random.choice(["count", "distinct"])), random.randint(1, 3)
     conditions = {
-        "values": " or ".join(["True", *(f"{window} > 0" for window in chosen)]).replace(
-            "True", "amount != 1", 1
-        ),
+        "values": " or ".join(["amount != 1", *(f"{window} > 0" for window in chosen)]),  # Always hits.
         "guarded": f"amount < 5 and {guarded} >= {least}",
     }
     await ask(
@@ -146,7 +143,7 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
         {"items": sorted(WATCHED)},
     )
     for name, condition in conditions.items():
-        assert await ask(SAVE, {"name": name, "condition": condition}) == {"saveRule": {"errors": []}}
+        assert (await save_rule(ask, name, condition, mode="SHADOW"))["errors"] == []
     while len(traffic.rows) < 110:
         await traffic.step()
 
@@ -178,7 +175,7 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
                 nodes = [parsed[text]] if filter.tests else list(parsed.values())
                 tables = [table async for table in history.scan(runtime.db, nodes, filter)]
             got = [value for table in tables for value in table[parsed[text]].tolist()]
-            for row, value in zip(filter_rows(in_order, picks), got, strict=True):
+            for row, value in zip([row for row in in_order if picks(row)], got, strict=True):
                 assert same(value, window.value(row, traffic.rows, live=False)), (row["id"], text)
                 if traffic.in_order and row["id"] in live:
                     assert live[row["id"]][text] == (None if math.isnan(value) else value)
@@ -186,7 +183,3 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
     document = "query ($c: String!) { backtest(condition: $c) { hits(first: 1000) { id } } }"
     found = (await ask(document, {"c": conditions["guarded"]}))["backtest"]["hits"]
     assert [hit["id"] for hit in found] == [row["id"] for row in in_order if hits(row, live=False)]
-
-
-def filter_rows(rows, picks):
-    return [row for row in rows if picks(row)]

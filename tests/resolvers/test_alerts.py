@@ -57,7 +57,8 @@ async def test_an_alert_is_found_by_id_and_the_live_cursor_is_the_last_raised(as
 
 async def test_a_label_resolves_an_alert_and_taking_it_back_reopens_it(ask):
     await ask(
-        'mutation { labelTransactions(ids: ["a"], label: FRAUD, note: "4111111111111111 stolen") { errors { code } } }'
+        """mutation { labelTransactions(ids: ["a"], label: FRAUD, note: "4111111111111111 stolen") {
+            errors { code } } }"""
     )
     assert await alert_of(ask, "a") == {
         "state": "RESOLVED",

@@ -8,13 +8,15 @@ NUMBER = "4111111111111111"
 
 async def edit(ask, mutation, items, name="l"):
     document = f"""mutation ($name: String!, $items: [String!]!) {{
-        edit: {mutation}(name: $name, items: $items) {{ list {{ size }} errors {{ code field message }} }} }}"""
+        edit: {mutation}(name: $name, items: $items) {{
+            list {{ size }} errors {{ code field message }} }} }}"""
     return (await ask(document, {"name": name, "items": items}))["edit"]
 
 
 async def page(ask, **variables):
     document = """query ($search: String, $first: Int! = 50, $after: String) { list(name: "l") {
-        items(search: $search, first: $first, after: $after) { nodes { value key } pageInfo { hasNextPage endCursor } } } }"""
+        items(search: $search, first: $first, after: $after) {
+            nodes { value key } pageInfo { hasNextPage endCursor } } } }"""
     return (await ask(document, variables))["list"]["items"]
 
 

@@ -4,7 +4,8 @@ from swipewatch.detect import history, rulebook
 from tests.detect.rule_calls import outcome, save_rule
 from tests.factories import sent
 
-RECORD = "hitCount caughtCount fraudCount precision recall amounts { currency fraudCaught fraudMissed goodStopped }"
+RECORD = """hitCount caughtCount fraudCount precision recall
+    amounts { currency fraudCaught fraudMissed goodStopped }"""
 TRAFFIC = [
     {"id": "caught", "amount": "-150.25", "label": "FRAUD"},
     {"id": "missed", "amount": "20", "label": "FRAUD"},
@@ -105,7 +106,8 @@ async def test_the_editor_gets_problems_and_words_without_saving(ask):
 
 async def test_a_backtest_reports_counts_amounts_days_and_samples(ask, record):
     await record(*(sent(**fields) for fields in TRAFFIC))
-    fields = f"{RECORD} transactionCount days {{ start transactionCount hitCount caughtCount }} hits(first: 2) {{ id }} missed {{ id }}"
+    fields = f"""{RECORD} transactionCount days {{ start transactionCount hitCount caughtCount }}
+        hits(first: 2) {{ id }} missed {{ id }}"""
     assert (await ask(f'{{ backtest(condition: "abs(amount) > 100") {{ {fields} }} }}'))[
         "backtest"
     ] == EXPECTED | {
@@ -120,7 +122,8 @@ async def test_a_backtest_reports_counts_amounts_days_and_samples(ask, record):
 
 
 async def test_a_backtest_of_nothing_has_no_rates(ask, record):
-    document = """query ($where: TransactionFilter) { backtest(condition: "travel_kmh(by=card) > 1", where: $where) {
+    document = """query ($where: TransactionFilter) {
+        backtest(condition: "travel_kmh(by=card) > 1", where: $where) {
         transactionCount precision recall amounts { currency } days { start } hits { id } } }"""
     nothing = {
         "transactionCount": 0,

@@ -70,10 +70,10 @@ class _Pairs:
 
     def _beside(self, values: Column) -> Column:
         """For each record, the value of the judged record of its history."""
-        return values[self._judged].repeat(self._lengths)
+        return np.repeat(values[self._judged], self._lengths)
 
     def _greatest(self, values: Column, seen: Column) -> Column:
         return np.maximum.reduceat(np.where(seen, values, NOTHING), self._starts)
 
     def _at_greatest(self, values: Column, seen: Column) -> Column:
-        return seen & (values == self._greatest(values, seen).repeat(self._lengths))  # type: ignore[no-any-return]
+        return seen & np.equal(values, self._greatest(values, seen).repeat(self._lengths))

@@ -84,7 +84,7 @@ class Series:
             self._track(hot, name).extend([records[field][group] for field in self._fields])
 
     def revise(self, hot: Hot, before: Column, after: Column) -> None:
-        """Swaps one row's records. A track that they don't differ for is left alone, with its ties in order."""
+        """Swaps one row's records. Where they don't differ the track is left alone, its ties in order."""
         gone, come = self._entries(hot, before), self._entries(hot, after)
         if gone == come:
             return

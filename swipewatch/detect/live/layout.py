@@ -66,7 +66,7 @@ class Layout:
 
     def take(self, records: Column, places: Column | list[int]) -> Column:
         """As `records[places]`, which NumPy would copy field by field."""
-        return records.view(self._opaque)[places].view(self.dtype)  # type: ignore[no-any-return]
+        return records.view(self._opaque)[places].view(self.dtype)
 
     def unpack(self, packed: bytes) -> Column:
         return np.frombuffer(packed, self.dtype)

@@ -109,7 +109,7 @@ class Shelf:
         return id in self.entries.held
 
     def _kept(self, table: Table) -> Column:
-        return self._layout.matters(table) & table[self._keyed]  # type: ignore[no-any-return]
+        return self._layout.matters(table) & table[self._keyed]
 
     def _advance(self, table: Table, ids: list[int], judged: list[bool], kept: list[bool]) -> list[Answers]:
         """A row goes to the entry of its own period, where it may be judged, and to that of the next."""

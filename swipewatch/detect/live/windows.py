@@ -1,8 +1,8 @@
 """All the shelves of a process, kept exactly in step with the database.
 
 They are used only under the write lock. `write.arrivals` then says whether anything has been stored or
-revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as a deletion,
-a restore or a commit that may have failed, empties them: they are only ever a copy.
+revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as a
+deletion, a restore or a commit that may have failed, empties them: they are only ever a copy.
 """
 
 from collections import defaultdict
