@@ -8,7 +8,7 @@ from swipewatch.db.cover import reading
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.facets import READINGS, has_key
 from swipewatch.db.filters import where
-from swipewatch.db.lookups import column_list
+from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.planner import key_names
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import Dimension, Facet, Filter
@@ -53,12 +53,12 @@ async def read_pages(
         # With its keys in plain sight, PostgreSQL can tell a rare one from a common one.
         p = Parameters()
         sql = _page_sql(query, where(query.cohort.covering(members), p), p)
-        return [[Transaction(**row) for row in await connection.fetch(sql, *p.values)]]
+        return [as_transactions(await connection.fetch(sql, *p.values))]
     sql, arguments = _pages_sql(query)
     pages: list[list[Transaction]] = [[] for _ in members]
-    for row in await connection.fetch(sql, *arguments, *zip(*members, strict=True)):
-        values = dict(row)
-        pages[values.pop("place") - 1].append(Transaction(**values))
+    rows = await connection.fetch(sql, *arguments, *zip(*members, strict=True))
+    for row, transaction in zip(rows, as_transactions(rows), strict=True):
+        pages[row[0] - 1].append(transaction)
     return pages
 
 
