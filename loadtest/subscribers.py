@@ -54,35 +54,72 @@ def main(choice: Choice = SMALL, *, subscribers: int = 10_000, alerts: int = 10,
     print_table(["subscribers", "all have it, median ms", "worst ms", "server CPU ms", "peak MB"], rows)
 
 
+class _Tally:
+    """Which sockets have had the awaited alert."""
+
+    def __init__(self, wanted: int) -> None:
+        self.id, self.wanted = uuid4().hex, wanted
+        self.reached: set[object] = set()
+        self.complete = asyncio.Event()
+
+    def note(self, socket: object, data: bytes) -> bool:
+        if self.id.encode() not in data:
+            return False
+        if b'"errors"' in data:
+            raise WrongAnswer(data)
+        self.reached.add(socket)
+        if len(self.reached) == self.wanted:
+            self.complete.set()
+        return True
+
+
 async def _measure(
     server: Server, filters: list[object], concerned: int, alerts: int
 ) -> tuple[list[float], float]:
+    tally = _Tally(concerned)
+
+    class Subscriber(ClientConnection):
+        def data_received(self, data: bytes) -> None:
+            # To parse each frame would take this one process longer than it takes the server to send them.
+            if not tally.note(self, data):
+                super().data_received(data)
+
     sockets: list[ClientConnection] = []
     for start in range(0, len(filters), 200):
-        sockets += await asyncio.gather(
-            *(_subscribe(server, where) for where in filters[start : start + 200])
-        )
+        joining = (_subscribe(server, where, Subscriber) for where in filters[start : start + 200])
+        sockets += await asyncio.gather(*joining)
     times, cpu = [], server.cpu_seconds()
     for _ in range(alerts):
-        id, now = uuid4().hex, datetime.now(UTC).isoformat()
-        transaction = {"id": id, "occurredAt": now, "amount": "500", "type": "fan-out", "card": "holder-0"}
+        tally = _Tally(concerned)
+        now = datetime.now(UTC).isoformat()
+        transaction = {
+            "id": tally.id,
+            "occurredAt": now,
+            "amount": "500",
+            "type": "fan-out",
+            "card": "holder-0",
+        }
         began = time.perf_counter()
         server.ask(RECORD, {"t": transaction})
-        async with asyncio.timeout(30):
-            for socket in sockets[:concerned]:
-                if id not in str(message := await socket.recv()):
-                    raise WrongAnswer(message)
+        await asyncio.wait_for(tally.complete.wait(), 30)
         times.append((time.perf_counter() - began) * 1000)
         await asyncio.sleep(0.2)
+        if len(tally.reached) != concerned:
+            raise WrongAnswer("an alert reached a subscriber that had not asked for it")
     cpu = (server.cpu_seconds() - cpu) / alerts * 1000
     for socket in sockets:
         socket.transport.abort()
     return times, cpu
 
 
-async def _subscribe(server: Server, where: object) -> ClientConnection:
-    address = f"ws://127.0.0.1:{server.port}/graphql"
-    socket = await connect(address, subprotocols=[Subprotocol(PROTOCOL)], proxy=None, ping_interval=None)
+async def _subscribe(server: Server, where: object, kind: type[ClientConnection]) -> ClientConnection:
+    socket = await connect(
+        f"ws://127.0.0.1:{server.port}/graphql",
+        subprotocols=[Subprotocol(PROTOCOL)],
+        proxy=None,
+        ping_interval=None,
+        create_connection=kind,
+    )
     for message in [
         {"type": "connection_init", "payload": {"Authorization": f"Bearer {server.key}"}},
         {"type": "subscribe", "id": "1", "payload": {"query": ALERTS, "variables": {"where": where}}},

@@ -32,14 +32,21 @@ class Link:
     async def attempt(self, call: Callable[[], Awaitable[T]]) -> T | None:
         if not self.up:
             return None
+        loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
+        # In two steps, so that a stall of our own, with the reply waiting to be read, isn't blamed on Redis.
+        first = loop.call_later(
+            PATIENCE_SECONDS * 0.8, lambda: limit.reschedule(loop.time() + PATIENCE_SECONDS * 0.2)
+        )
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with limit:
                 return await call()
         except FAULTS as error:
             if self.up:
                 log.warning("Redis failed, so we go on without it: %r", error)
             self.up = False
             return None
+        finally:
+            first.cancel()
 
     async def run(self) -> None:
         try:

@@ -1,15 +1,22 @@
-"""uvicorn's HTTP, with bounds on what anyone can do before showing a key."""
+"""uvicorn's HTTP, with two changes. They rest on its internals, so its version is pinned.
+
+As it comes, it takes headers of any size and waits for them for ever, from anyone. And it sends a reply's
+head and body apart, which is a quarter of the cost of a cached answer.
+"""
 
 import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 MAX_HEAD_BYTES = 2**16
+# The key, in a request's scope, of a function that sends the whole reply in one write, if it can.
+AT_ONCE = "swipewatch.reply_at_once"
 
 
 class Http(HttpToolsProtocol):
-    """As it comes, it takes headers of any size, and waits for them for ever."""
-
     _head_bytes: int | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -30,7 +37,29 @@ class Http(HttpToolsProtocol):
         else:
             self._close_if_silent()
 
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        cycle.scope[AT_ONCE] = partial(_reply_at_once, cycle)  # type: ignore[literal-required]
+        super()._start_asgi_task(cycle, app)
+
     def _close_if_silent(self) -> None:
         self.timeout_keep_alive_task = self.loop.call_later(
             self.timeout_keep_alive, self.timeout_keep_alive_handler
         )
+
+
+def _reply_at_once(
+    cycle: RequestResponseCycle, status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes
+) -> bool:
+    if (
+        cycle.disconnected
+        or cycle.flow.write_paused
+        or not cycle.keep_alive
+        or cycle.scope["method"] == "HEAD"
+    ):
+        return False
+    head = b"\r\n".join(map(b": ".join, (*cycle.default_headers, *headers)))
+    cycle.transport.write(b"".join((STATUS_LINE[status], head, b"\r\n\r\n", body)))
+    cycle.response_started = cycle.response_complete = True
+    cycle.message_event.set()
+    cycle.on_response()
+    return True

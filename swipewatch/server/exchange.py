@@ -12,12 +12,14 @@ from starlette.types import Receive, Scope, Send
 from swipewatch.domain.problems import Refusal
 from swipewatch.live.metrics import REFUSALS
 from swipewatch.server.capacity import Capacity
+from swipewatch.server.connections import AT_ONCE
 from swipewatch.server.execution.errors import Error, Masking, RequestError
 
 JSON = b"application/json; charset=utf-8"
 RETRY_AFTER = (b"retry-after", b"1")
 SILENCE_SECONDS = 30
 
+_NO_STORE = (b"cache-control", b"no-store")
 _SMALL_BYTES = 2**14
 _LINGER_SECONDS = 5
 _WATCH_AFTER_SECONDS = 0.05
@@ -57,7 +59,17 @@ def bearer(authorization: str) -> str:
 
 
 class Exchange:
-    __slots__ = ("_held", "_receive", "_unread", "headers", "media_type", "scope", "send", "started")
+    __slots__ = (
+        "_at_once",
+        "_held",
+        "_receive",
+        "_unread",
+        "headers",
+        "media_type",
+        "scope",
+        "send",
+        "started",
+    )
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.scope = scope
@@ -65,6 +77,8 @@ class Exchange:
         self.send = send
         self.media_type = JSON
         self.started = False
+        # Taken out of the scope, where it would make a cycle for the garbage collector.
+        self._at_once = scope.pop(AT_ONCE, None)
         self._receive = receive
         self._unread = True
         self._held: tuple[Capacity, int] | None = None
@@ -127,7 +141,7 @@ class Exchange:
 
     async def start(self, status: int, headers: Headers) -> None:
         self.started = True
-        headers = [(b"content-type", self.media_type), (b"cache-control", b"no-store"), *headers]
+        headers = [(b"content-type", self.media_type), _NO_STORE, *headers]
         await self.send({"type": "http.response.start", "status": status, "headers": headers})
 
     async def write(self, part: bytes = b"") -> None:
@@ -135,7 +149,15 @@ class Exchange:
         await self.send({"type": "http.response.body", "body": part, "more_body": bool(part)})
 
     async def reply(self, status: int, body: bytes, headers: Headers = ()) -> None:
-        await self.start(status, ((b"content-length", b"%d" % len(body)), *headers))
+        headers = (b"content-length", b"%d" % len(body)), *headers
+        # A reply to another origin must pass through the CORS middleware.
+        if self._at_once and not self._unread and b"origin" not in self.headers:
+            self.started = self._at_once(
+                status, ((b"content-type", self.media_type), _NO_STORE, *headers), body
+            )
+            if self.started:
+                return
+        await self.start(status, headers)
         await self.send({"type": "http.response.body", "body": body, "more_body": self._unread})
         if self._unread:
             # To close on a client that is still sending would reset the connection, and lose our reply.

@@ -97,7 +97,7 @@ class Worker:
         with self.queries:
             if key is None:
                 return await self.compute(request), False
-            return await self._cache.fetch(key, lambda: self.compute(request))
+            return await self._cache.fetch(key, request.operation, lambda: self.compute(request))
 
     async def mutate(self, request: Request) -> Answer:
         with self.writes:

@@ -6,6 +6,7 @@ import pytest
 import redis
 
 from swipewatch.embedded.programs import REDIS, programs
+from swipewatch.live import link
 from tests.processes import eventually, free_port
 from tests.server.conftest import api  # noqa: F401
 
@@ -37,7 +38,8 @@ class OwnRedis:
 
 
 @pytest.fixture
-def own_redis(tmp_path):
+def own_redis(tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "PATIENCE_SECONDS", 1)  # A busy machine must not pass for a hung Redis.
     server = OwnRedis(tmp_path)
     server.start()
     yield server

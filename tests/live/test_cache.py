@@ -3,6 +3,7 @@ import random
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
+from swipewatch.live import cache
 from swipewatch.live.cache import Answer, Cache
 from swipewatch.live.link import Link
 from swipewatch.live.shelf import Shelf
@@ -181,11 +182,11 @@ class Computer:
 async def flights(api):
     versions = api.worker.versions
     await versions.refresh()
-    cache, compute = Cache(versions, Shelf(Link(""))), Computer(versions)
+    shared, compute = Cache(versions, Shelf(Link(""))), Computer(versions)
 
     async def join(count):
         await versions.refresh()
-        tasks = [asyncio.create_task(cache.fetch(b"key", compute)) for _ in range(count)]
+        tasks = [asyncio.create_task(shared.fetch(b"key", compute, compute)) for _ in range(count)]
         await asyncio.sleep(0)
         return tasks
 
@@ -207,3 +208,19 @@ async def test_when_the_first_caller_leaves_another_takes_over(api):
     first.cancel()
     compute.go.set()
     assert [answer.body for answer, _ in await asyncio.gather(*others)] == [b"2"] * 3
+
+
+async def test_redis_is_only_sampled_for_answers_that_are_quick_and_never_there(
+    settings, own_redis, monkeypatch
+):
+    async def lookups(api, merchants):
+        own_redis.client.config_resetstat()
+        for merchant in merchants:
+            await look(api, {"merchant": [str(merchant)]})
+        return own_redis.client.info("commandstats")["cmdstat_hmget"]["calls"] // 2
+
+    async with serving(settings, redis_url=own_redis.url) as api:
+        monkeypatch.setattr(cache, "QUICK_SECONDS", 60)
+        assert await lookups(api, range(70)) == 32 + 2
+        monkeypatch.setattr(cache, "QUICK_SECONDS", 0)
+        assert await lookups(api, range(70, 75)) == 4

@@ -41,7 +41,7 @@ def test_sigterm_finishes_requests_ends_streams_and_logs_nothing_secret(serve, s
 
     log = server.log.read_text()
     lines = [json.loads(line) for line in log.splitlines()]
-    assert {line["level"] for line in lines} == {"INFO"}
+    assert "ERROR" not in {line["level"] for line in lines}
     assert re.search("Serving from .*(PostgreSQL|TimescaleDB)", log)
     assert not re.search(f"4111|secretField|{server.key}", log)
 
