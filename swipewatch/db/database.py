@@ -11,6 +11,7 @@ import msgspec
 
 from swipewatch.db.hosts import Hosts
 from swipewatch.db.replicas import POSITION, Replicas
+from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.domain.transaction import Label, Outcome, Status
 from swipewatch.settings import Settings
@@ -119,6 +120,8 @@ def _explaining(settings: Settings) -> Iterator[None]:
     except asyncpg.QueryCanceledError as error:
         limit = f"the query ran past the limit of {settings.statement_seconds:g} seconds"
         raise Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT") from error
+    except asyncpg.RaiseError as error:  # Our own SQL functions raise only what a user should read.
+        raise Refusal(mask_digits(str(error))) from error
     except TimeoutError as error:
         raise Unavailable("the database is too busy: try again shortly") from error
     except asyncpg.DiskFullError as error:
