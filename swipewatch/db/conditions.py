@@ -56,6 +56,9 @@ def value_sql(node: Expression, p: Parameters) -> str:
             return _FIELDS.get(name, f"t.{name}")
         case c.Attribute(path, kind):
             found = "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
+            if kind is Kind.TEXTS:
+                strings = f"jsonb_path_query({found}, 'strict $[*] ? (@.type() == \"string\")', '{{}}', true)"
+                return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
             text = f"(CASE WHEN jsonb_typeof({found}) NOT IN ('object', 'array') THEN {found} #>> '{{}}' END)"
             return (
                 text
@@ -104,6 +107,7 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
         return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
     digits = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
     number = f"left(encode(sha256({p(node.salt, 'bytea')} || {digits}), 'hex'), 32)"
-    item = f"SELECT FROM list_items WHERE list = {p(node.name, 'text')} AND {UNEXPIRED}"
-    return f"""CASE WHEN length({text}) > 10 AND {folded} ~ '^{LONG_NUMBER}$'
+    name = p(node.name, "text")
+    item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
+    return f"""CASE WHEN (SELECT require_list({name})) AND length({text}) > 10 AND {folded} ~ '^{LONG_NUMBER}$'
         THEN EXISTS ({item} AND number_key = {number}) ELSE EXISTS ({item} AND key = {folded}) END"""

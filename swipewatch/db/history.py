@@ -20,7 +20,6 @@ from swipewatch.domain.tallies import FRAUD_KNOWN, SEQ, TIME, TO_SEQ, Column, St
 from swipewatch.domain.time import MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction
 
-PAGE_ROWS = 100_000
 # Whether the filter picks the row.
 PICKED = Stamp("picked")
 
@@ -63,7 +62,7 @@ async def scope_of(
 
 
 async def read_pages(
-    connection: Connection, scope: Scope, leaves: Sequence[Expression]
+    connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int
 ) -> AsyncIterator[Page]:
     """In order of time, then of arrival."""
     after = scope.span.start, -1
@@ -80,7 +79,7 @@ async def read_pages(
             SELECT * FROM transactions AS t
             WHERE t.occurred_at >= {time} AND (t.occurred_at, t.seq) > ({time}, {seq})
                 AND t.occurred_at < {p(scope.span.end, "timestamptz")} AND ({wanted})
-            ORDER BY t.occurred_at, t.seq LIMIT {PAGE_ROWS}
+            ORDER BY t.occurred_at, t.seq LIMIT {int(page_rows)}
         ) AS t"""
         columns = await _columns(
             connection, source, leaves, p, {PICKED: (f"boolsend(({picked}) IS TRUE)", "?")}
@@ -91,7 +90,7 @@ async def read_pages(
         span, after = Span(first, last + MICROSECOND), (last, int(columns[SEQ][-1]))
         changes = await _label_changes(connection, span) if FRAUD_KNOWN in leaves else {}
         yield Page(Rows(size, columns, changes), await _earlier(connection, span, leaves))
-        if size < PAGE_ROWS:
+        if size < page_rows:
             return
 
 

@@ -27,6 +27,11 @@ async def current_rules(connection: Connection) -> list[Rule]:
     return [_rule(row) for row in rows if not row["deleted"]]
 
 
+async def armed_rules(connection: Connection) -> list[Rule]:
+    """Those that are live or in shadow."""
+    return [rule for rule in await current_rules(connection) if rule.mode is not RuleMode.OFF]
+
+
 async def versions(connection: Connection, name: str, limit: int, through: int | None = None) -> list[Rule]:
     """The newest first."""
     rows = await connection.fetch(

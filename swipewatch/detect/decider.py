@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from swipewatch.db.rules import current_rules
+from swipewatch.db.rules import armed_rules
 from swipewatch.db.writing import Write
 from swipewatch.detect.lists import HeldLists
 from swipewatch.detect.live.windows import LiveWindows, Need
 from swipewatch.detect.model.active import Scorer, active_scorer
 from swipewatch.detect.model.features import matrix_of
-from swipewatch.detect.parse import Condition, parse_condition
+from swipewatch.detect.parse import Condition, saved_condition
 from swipewatch.detect.table import Table
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
@@ -64,9 +64,9 @@ class Decider:
         if "history" in changed:
             self._windows, self._lists = LiveWindows(), HeldLists()
         if "rules" in changed:
-            rules = [rule for rule in await current_rules(write.connection) if rule.mode is not RuleMode.OFF]
+            rules = await armed_rules(write.connection)
             self._rules = [
-                _Armed(r, parse_condition(r.condition, self._secret)) for r in by_precedence(rules)
+                _Armed(r, saved_condition(r.condition, self._secret)) for r in by_precedence(rules)
             ]
         if "models" in changed:
             self._scorer = await active_scorer(write.connection)

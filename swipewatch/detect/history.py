@@ -15,16 +15,20 @@ from swipewatch.detect.labels import with_label_versions
 from swipewatch.detect.live.shelf import shelf_key
 from swipewatch.detect.sweep import sweep
 from swipewatch.detect.table import Table, leaves
-from swipewatch.domain.conditions import Expression
+from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, FROM_SEQ, NEVER, SEQ, TIME, TO_SEQ, Tally
+from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, FROM_SEQ, NEVER, SEQ, TIME, TO_SEQ, Stamp, Tally
 from swipewatch.domain.time import EARLIEST
 
-# About how many rows, at most, are judged at a time.
-SLICE_ROWS = 300_000
-# How many rows, of all keys, the longest window may hold.
-MAX_CONTEXT_ROWS = 5_000_000
+# These three are for rows of up to `_USUAL_BYTES`, and shrink in proportion for wider ones.
+PAGE_ROWS = 100_000
+SLICE_ROWS = 300_000  # About how many, at most, are judged at a time.
+MAX_CONTEXT_ROWS = 5_000_000  # How many, of all keys, the longest window may hold.
+
+_USUAL_BYTES = 64
+# A condition has a column for each of its parts, so it is worked out for only so many rows at once.
+_BLOCK_ROWS = 10_000
 
 
 async def scan(
@@ -46,8 +50,12 @@ async def scan_snapshot(
         snapshot.require_rows(scope.span.start)
     columns = leaves(expressions, hashed=True) + [FRAUD_KNOWN] * any(t.fraud is not None for t in tallies)
 
+    width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
+    pages = read_pages(snapshot.connection, scope, columns, _scaled(PAGE_ROWS, width))
+    sizes = _scaled(SLICE_ROWS, width + 8 * len(tallies)), _scaled(MAX_CONTEXT_ROWS, width)
+
     working: asyncio.Future[Table] | None = None
-    async for older, fresh in _slices(read_pages(snapshot.connection, scope, columns), reach):
+    async for older, fresh in _slices(pages, reach, *sizes):
         done = await working if working else None
         # PostgreSQL reads the next pages while a thread works on these.
         working = asyncio.get_running_loop().run_in_executor(None, _judge, older, fresh, tallies, expressions)
@@ -57,7 +65,13 @@ async def scan_snapshot(
         yield await working
 
 
-async def _slices(pages: AsyncIterator[Page], reach: int) -> AsyncIterator[tuple[list[Table], list[Table]]]:
+def _scaled(rows: int, width: int) -> int:
+    return max(1, rows * _USUAL_BYTES // max(_USUAL_BYTES, width))
+
+
+async def _slices(
+    pages: AsyncIterator[Page], reach: int, most_fresh: int, most_older: int
+) -> AsyncIterator[tuple[list[Table], list[Table]]]:
     """The pages that a window could reach back into, and the pages to judge."""
     older: list[Table] = []
     fresh: list[Table] = []
@@ -66,13 +80,13 @@ async def _slices(pages: AsyncIterator[Page], reach: int) -> AsyncIterator[tuple
         if not fresh:
             older = [old for old in older if old.time[-1] > table.time[0] - reach]
         (fresh if fresh or table[PICKED].any() else older).append(table)
-        if _size(older) > MAX_CONTEXT_ROWS:
+        if _size(older) > most_older:
             raise Refusal(
-                f"the longest window spans more than the limit of {MAX_CONTEXT_ROWS:,} stored transactions: "
+                f"the longest window spans more than the limit of {most_older:,} stored transactions: "
                 "shorten it, or pick some cards, accounts or merchants",
                 code="LIMIT",
             )
-        if fresh and _size(fresh) >= min(_size(older), SLICE_ROWS):
+        if fresh and _size(fresh) >= min(_size(older), most_fresh):
             yield older, fresh
             older, fresh = older + fresh, []
     if fresh:
@@ -85,11 +99,8 @@ def _size(pages: list[Table]) -> int:
 
 def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
     keys = {shelf_key(tally).parts for tally in tallies}
-    return (
-        [parts[0] for parts in keys]
-        if all(len(parts) == 1 and parts[0] in INDEXED for parts in keys)
-        else None
-    )
+    anchors: list[Expression] = [name for name in INDEXED if (name,) in keys]
+    return anchors if len(anchors) == len(keys) else None
 
 
 def _versions(page: Page) -> Table:
@@ -128,4 +139,6 @@ def _judge(
         places.append(np.where(page[PICKED], start + page[PICKED].cumsum() - 1, -1))
         start += int(page[PICKED].sum())
     sweep(older + fresh, places, table, tallies)
-    return Table(table.size, ((node, table[node]) for node in (TIME, SEQ, *expressions)))
+    blocks = map(table.take, np.array_split(np.arange(table.size), table.size // _BLOCK_ROWS + 1))
+    wanted = (TIME, SEQ, *expressions)
+    return Table.joined([Table(block.size, ((node, block[node]) for node in wanted)) for block in blocks])

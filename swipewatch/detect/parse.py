@@ -9,6 +9,8 @@ from decimal import Decimal
 from os.path import commonprefix
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from swipewatch.detect.arguments import read_window
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.source import Fault, Source, unknown, unstorable
@@ -41,6 +43,8 @@ _COMPARISONS: dict[type, Any] = {
 }
 _FOREIGN = {"true": "True", "false": "False", "null": "None"}
 _SENDERS_OWN = {c.Field("id"), c.Field("account"), c.Field("merchant")}
+_LONGEST_PATH = 16
+_MOST_READS = 20_000  # A part is read again for each value that it is compared with.
 _LARGEST = Decimal("1e30")
 
 
@@ -58,6 +62,12 @@ def parse_condition(text: str, secret: Secret, lists: Collection[str] | None = N
     if (kept := checker.without_card_numbers()) != text:
         return parse_condition(kept, secret)
     return Condition(text, expression, checker.windows)
+
+
+@cached(LRUCache(2_000), key=lambda text, secret: (text, list_salt(secret)))
+def saved_condition(text: str, secret: Secret) -> Condition:
+    """Remembered, since every rule is read again, under the write lock, when one of them changes."""
+    return parse_condition(text, secret)
 
 
 def parse_filter(text: str, secret: Secret) -> Expression:
@@ -81,7 +91,7 @@ class _Checker:
         self.windows: dict[str, c.Window] = {}
         self._cards: dict[tuple[int, int], str] = {}
         self._identifiers: set[tuple[int, int]] = set()
-        self._depth = 0
+        self._depth = self._reads = 0
 
     def read(self, node: ast.expr, *kinds: Kind) -> Expression:
         """The node, which must be of one of these kinds. An attribute is read as the first."""
@@ -120,6 +130,9 @@ class _Checker:
             raise self.source.fault(
                 node, f"a condition is limited to {MAX_DEPTH} levels of nesting", "TOO_LARGE"
             )
+        if self._reads >= _MOST_READS:
+            raise self.source.fault(self.source.tree, "the condition has too many parts", "TOO_LARGE")
+        self._reads += 1
         self._depth += 1
         yield
         self._depth -= 1
@@ -195,7 +208,7 @@ class _Checker:
 
     def _attribute(self, node: ast.expr) -> Expression:
         root, *path = _path(node) or [""]
-        if root == "attributes" and len(path) <= MAX_DEPTH and unstorable("".join(path)) is None:
+        if root == "attributes" and len(path) <= _LONGEST_PATH and unstorable("".join(path)) is None:
             return c.Attribute(tuple(path), Kind.TEXT)
         if root == "lists":
             raise self.source.fault(node, 'a list can only follow "in" or "not in"')
@@ -226,10 +239,8 @@ class _Checker:
 
     def _compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Expression:
         if isinstance(operator, ast.In | ast.NotIn):
-            value, test = self._membership(left, right)
-            if isinstance(operator, ast.In):
-                return test
-            return c.Not(test) if kind_of(value) is Kind.TEXTS else c.all_of(c.Present(value), c.Not(test))
+            present, test = self._membership(left, right)
+            return test if isinstance(operator, ast.In) else c.all_of(present, c.Not(test))
         if isinstance(operator, ast.Is | ast.IsNot):
             if not (isinstance(right, ast.Constant) and right.value is None):
                 raise self.source.fault(right, '"is" goes only with None: compare values with "=="')
@@ -288,14 +299,14 @@ class _Checker:
         return text
 
     def _membership(self, left: ast.expr, right: ast.expr) -> tuple[Expression, Expression]:
-        """The value that must be present, and the test."""
+        """Whether there is anything to test, and the test."""
         if isinstance(right, ast.List | ast.Tuple | ast.Set):
             if all(kind_of(self.read(option)) is Kind.TEXT for option in right.elts):
                 value = self.read(left, Kind.TEXT, Kind.TEXTS, *([] if right.elts else [Kind.NUMBER]))
                 options = [fold(self._spelling(option, self._quoted(option), value)) for option in right.elts]
-                return value, c.Among(value, frozenset(options)) if options else c.Truth(False)
+                return _there(value), c.Among(value, frozenset(options)) if options else c.Truth(False)
             tests = [self._comparison(left, "==", option) for option in right.elts]
-            return self.read(left, Kind.NUMBER), c.any_of(*tests)
+            return _there(self.read(left, Kind.NUMBER)), c.any_of(*tests)
         match _path(right):
             case ["lists", name]:
                 if unstorable(name) is not None or (self._lists is not None and name not in self._lists):
@@ -303,16 +314,26 @@ class _Checker:
                 value = self.read(left, Kind.TEXT, Kind.TEXTS)
                 if isinstance(value, c.Text):
                     raise self.source.fault(left, "look up a field, as in: merchant in lists.watch")
-                return value, c.InList(value, name, list_salt(self._secret))
+                return _there(value), c.InList(value, name, list_salt(self._secret))
         value, part = self.read(right, Kind.TEXT, Kind.TEXTS), self._quoted(left)
         if kind_of(value) is Kind.TEXTS:
-            return value, c.Among(value, frozenset({fold(part)}))
-        return value, c.Contains(value, lower(part), "anywhere")
+            return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(part)}))
+        present, test = c.Present(value), c.Contains(value, lower(part), "anywhere")
+        if not isinstance(value, c.Attribute):
+            return present, test
+        array = c.Attribute(value.path, Kind.TEXTS)
+        filled = c.Comparison(">", c.Length(array), c.Number(Decimal(0)))
+        return c.any_of(present, filled), c.any_of(test, c.Among(array, frozenset({fold(part)})))
 
     def _quoted(self, node: ast.expr) -> str:
         if not isinstance(text := self.read(node), c.Text):
             raise self.source.fault(node, "this must be text in quotes")
         return text.value
+
+
+def _there(value: Expression) -> Expression:
+    """A list of texts may be empty, but is never missing."""
+    return c.ALWAYS_TRUE if kind_of(value) is Kind.TEXTS else c.Present(value)
 
 
 def _path(node: ast.expr) -> list[str] | None:

@@ -10,8 +10,9 @@ from swipewatch.db.database import Database
 from swipewatch.db.models import find_model
 from swipewatch.db.writing import Write, writing
 from swipewatch.detect.model.features import read
-from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.parse import Condition, parse_condition, saved_condition
 from swipewatch.detect.source import unknown, unstorable
+from swipewatch.detect.table import leaves
 from swipewatch.domain import conditions as c
 from swipewatch.domain.cards import mask_digits, mask_numbers
 from swipewatch.domain.problems import Refusal
@@ -20,6 +21,8 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Outcome
 
 MAX_RULES = 500  # That are not OFF.
+MAX_WINDOW_PARTS = 10_000
+MAX_WINDOW_COLUMNS = 500
 MAX_NAME = 100
 
 
@@ -71,10 +74,11 @@ async def delete_rule(db: Database, author: str, name: str) -> Rule:
 
 async def longest_window(db: Database) -> timedelta:
     """How far back the rules that are not OFF, and the active model, look."""
+    secret = Secret(db.settings.secret_key)
     async with db.connection() as connection:
-        armed = [rule for rule in await rules.current_rules(connection) if rule.mode is not RuleMode.OFF]
+        armed = await rules.armed_rules(connection)
         model = await find_model(connection, None)
-    expressions = [parse_condition(rule.condition, Secret("")).expression for rule in armed]
+    expressions = [saved_condition(rule.condition, secret).expression for rule in armed]
     expressions += [read(feature.expression) for feature in (model.features if model else ())]
     windows = (
         node for expression in expressions for node in c.walk(expression) if isinstance(node, c.Window)
@@ -95,10 +99,24 @@ async def _existing(write: Write, name: str) -> Rule:
 
 async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:
     condition = parse_condition(rule.condition, secret, await lists.all_lists(write.connection))
-    others = [r for r in await rules.current_rules(write.connection) if r.name != rule.name]
-    if rule.mode is not RuleMode.OFF and sum(r.mode is not RuleMode.OFF for r in others) >= MAX_RULES:
-        raise Refusal(f"at most {MAX_RULES} rules can be live or in shadow: turn one off", code="LIMIT")
+    if rule.mode is not RuleMode.OFF:
+        others = [other for other in await rules.armed_rules(write.connection) if other.name != rule.name]
+        _check_room([condition, *(saved_condition(other.condition, secret) for other in others)])
     return replace(rule, condition=condition.text)
+
+
+def _check_room(conditions: list[Condition]) -> None:
+    """What all the windows read must fit one statement, or no transaction could be decided."""
+    if len(conditions) > MAX_RULES:
+        raise Refusal(f"at most {MAX_RULES} rules can be live or in shadow: turn one off", code="LIMIT")
+    windows = {window for condition in conditions for window in condition.windows.values()}
+    parts = sum(1 for window in windows for _ in c.walk(window))
+    if parts > MAX_WINDOW_PARTS or len(leaves(windows, hashed=False)) > MAX_WINDOW_COLUMNS:
+        raise Refusal(
+            f"the windows of the live and shadow rules are limited to {MAX_WINDOW_PARTS:,} parts, and to "
+            f"{MAX_WINDOW_COLUMNS} different fields and tests of text: use a list, or turn a rule off",
+            code="LIMIT",
+        )
 
 
 async def _add(write: Write, rule: Rule, author: str, action: str) -> Rule:

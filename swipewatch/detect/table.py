@@ -186,13 +186,20 @@ def _attribute(table: Table, node: c.Attribute) -> Column:
     if node.kind is Kind.NUMBER:
         texts = table[c.Attribute(node.path, Kind.TEXT)]
         return np.array([float(text) if text and _NUMERIC.fullmatch(text) else np.nan for text in texts])
-    return table.each(lambda t: _attribute_text(t.attributes, node.path), object)
+    read = _as_texts if node.kind is Kind.TEXTS else _as_text
+    return table.each(lambda t: read(reduce(_part, node.path, t.attributes)), object)
 
 
-def _attribute_text(value: Any, path: tuple[str, ...]) -> str | None:
+def _part(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
+
+
+def _as_texts(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _as_text(value: Any) -> str | None:
     """As jsonb writes it."""
-    for step in path:
-        value = value.get(step) if isinstance(value, dict) else None
     if isinstance(value, float | Decimal):
         return format(Decimal(str(value or 0.0)), "f")
     if isinstance(value, int):

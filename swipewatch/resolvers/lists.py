@@ -11,7 +11,7 @@ from swipewatch.db.audit import audit
 from swipewatch.db.database import Connection
 from swipewatch.db.rules import current_rules
 from swipewatch.db.writing import locked, preparing
-from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.parse import saved_condition
 from swipewatch.detect.rulebook import read_name
 from swipewatch.detect.source import unknown
 from swipewatch.domain.conditions import lists_in
@@ -93,7 +93,7 @@ async def _edit(
 
 async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:
     for rule in await current_rules(connection):
-        if any(test.name == name for test in lists_in(parse_condition(rule.condition, secret).expression)):
+        if any(test.name == name for test in lists_in(saved_condition(rule.condition, secret).expression)):
             raise Refusal(f'the rule "{rule.name}" reads this list', code="IN_USE", field="name")
 
 

@@ -82,8 +82,9 @@ def test_a_fault_on_a_later_line_names_the_line():
         ("amount" + "+1" * 4000 + " > 1", "nest"),
         ("(" * 2000 + "True" + ")" * 2000, "nest"),
         (" or ".join(f'count(by=card, over="{n}m") > 1' for n in range(1, 22)), "20 windows"),
+        (f"amount{' + 1 + amount' * 10} in [{'1, ' * 2000}]", "too many parts"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_condition_past_a_limit_is_refused_by_name(text, limit):
     assert limit in fault_in(text).reason

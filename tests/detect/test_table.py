@@ -24,7 +24,7 @@ ROWS = {
         "currency": "eur",
         "occurredAt": "2024-03-10T23:30:00-02:00",
         "items": [{"name": "Gift Card", "amount": "5"}],
-        "attributes": {"n": 7, "ok": False, "deep": [1]},
+        "attributes": {"n": 7, "ok": False, "deep": [1, "VIP"]},
         "latitude": 10.5,
         "longitude": 0,
     },
@@ -76,6 +76,8 @@ CASES = {
     "attributes.ok == False": "huge",
     'attributes.deep["a b"] == 1.5': "shop",
     "attributes.deep is None and attributes.ok is not None": "shop huge",
+    '"vip" in attributes.deep or "20" in attributes.n': "shop huge",
+    '"v" not in attributes.deep': "huge",
     "attributes.ok > 0": "",
     "score > 0 or score <= 0": "",
 }

@@ -8,7 +8,6 @@ from random import Random
 
 import pytest
 
-from swipewatch.db import history as stored_history
 from swipewatch.db import windows as stored_windows
 from swipewatch.detect import history, lists, sweep
 from swipewatch.detect.functions import FUNCTIONS
@@ -116,7 +115,7 @@ def shrink_limits(monkeypatch, random):
     monkeypatch.setattr(windows, "MAX_LAG", random.choice([15, 1000, 1000]))
     monkeypatch.setattr(lists, "MAX_HELD_ITEMS", random.choice([1, 10]))
     monkeypatch.setattr(stored_windows, "_PAGE", random.choice([7, 1000]))
-    monkeypatch.setattr(stored_history, "PAGE_ROWS", random.choice([19, 1000]))
+    monkeypatch.setattr(history, "PAGE_ROWS", random.choice([19, 1000]))
     monkeypatch.setattr(history, "SLICE_ROWS", 30)
     monkeypatch.setattr(sweep, "SHARE_ROWS", 60)
 

@@ -70,6 +70,24 @@ async def test_only_so_many_rules_can_be_on(ask, monkeypatch):
     assert [[error["code"] for error in each] for each in errors] == [[], [], [], ["LIMIT"]]
 
 
+async def test_the_rules_windows_together_must_fit_one_statement(ask):
+    def reading(first):
+        tests = " or ".join(f'attributes.a{n} == "x"' for n in range(first, first + 300))
+        return f'count(by=card, over="1h", where={tests}) == 0'
+
+    assert (await save_rule(ask, "a", reading(0)))["errors"] == []
+    assert [error["code"] for error in (await save_rule(ask, "b", reading(300)))["errors"]] == ["LIMIT"]
+    assert await outcome(ask, card="c") == "REVIEW"
+
+
+async def test_a_filter_that_names_an_unknown_list_is_refused(respond, record):
+    await record(sent(merchant="m"))
+    response = await respond(
+        '{ activity(where: {condition: "merchant not in lists.typo"}) { metrics { count } } }'
+    )
+    assert response["errors"][0]["message"] == 'unknown list "typo"'
+
+
 async def test_a_deleted_rule_stops_deciding_and_an_old_version_can_be_restored(ask):
     await save_rule(ask, "r", "amount > 1", "BLOCK")
     await save_rule(ask, "r", "amount > 2", "REVIEW")
@@ -141,8 +159,8 @@ async def test_a_backtest_of_nothing_has_no_rates(ask, record):
 
 async def test_a_backtest_whose_window_holds_too_many_rows_is_refused(respond, record, monkeypatch):
     monkeypatch.setattr(history, "MAX_CONTEXT_ROWS", 2)
-    monkeypatch.setattr("swipewatch.db.history.PAGE_ROWS", 1)
-    await record(*(sent(card="c") for _ in range(4)))
+    monkeypatch.setattr(history, "PAGE_ROWS", 1)
+    await record(*(sent(card="c") for _ in range(6)))
     response = await respond('{ backtest(condition: "travel_kmh(by=card) > 1") { hitCount } }')
     assert "limit of 2 stored transactions" in response["errors"][0]["message"]
 

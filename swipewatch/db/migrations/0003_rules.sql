@@ -33,6 +33,16 @@ CREATE TABLE list_items (
 CREATE INDEX ON list_items (list, number_key) WHERE number_key IS NOT NULL;
 CREATE INDEX ON list_items (list, expires_at) WHERE expires_at IS NOT NULL;
 
+-- A filter is read without the database at hand, and a misspelt list must not pass for an empty one.
+CREATE FUNCTION require_list(wanted text) RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM lists WHERE name = wanted) THEN
+        RAISE 'unknown list "%"', wanted;
+    END IF;
+    RETURN true;
+END
+$$;
+
 -- One for each transaction decided REVIEW or BLOCK, under that transaction's key.
 CREATE TABLE alerts (
     seq bigint PRIMARY KEY,

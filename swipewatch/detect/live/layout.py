@@ -29,7 +29,7 @@ class Layout:
         stamps = (TIME, SEQ, SINCE, UNTIL) if self.timed else (TIME, SEQ)
         self._numbers: dict[Expression, str] = {stamp: stamp.name for stamp in stamps}
         self._flags: dict[tuple[Expression, Stamp], str] = {}
-        frames = [tally.frame for tally in tallies]
+        frames: dict[Tally, int] = {}
         self.slots: dict[Tally, Slots] = {}
         for tally in tallies:
             rest = tuple(part for part in tally.key.parts if part not in key.parts)
@@ -37,7 +37,7 @@ class Layout:
                 self._flags.setdefault((tally.where, tally.versions), f"flag{len(self._flags)}"),
                 self._number(tally.of),
                 self._number(Key(rest)) if rest else None,
-                frames.index(tally.frame),
+                frames.setdefault(tally.frame, len(frames)),
             )
         fields = [(name, "i8") for name in self._numbers.values()] + [
             (name, "?") for name in self._flags.values()
