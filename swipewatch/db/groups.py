@@ -9,11 +9,11 @@ from swipewatch.db.cohorts import Cohort, Member
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
 from swipewatch.db.facets import READINGS, key_order
-from swipewatch.db.metrics import Key, measure
+from swipewatch.db.metrics import Key, measure, totals_columns
 from swipewatch.db.planner import facts, fold, key_names
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import Dimension, Facet
-from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics
+from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
 
@@ -29,6 +29,14 @@ class GroupsQuery(NamedTuple):
     wanted: frozenset[str]
     # If set, ties between cards or accounts go by a salted hash, so that order says nothing of an identity.
     tie_salt: str | None = None
+
+    @property
+    def measures(self) -> list[Measure]:
+        return sorted({self.order, *(threshold.measure for threshold in self.thresholds)})
+
+    @property
+    def compares_money(self) -> bool:
+        return any(_FORMULAS[measure].money for measure in self.measures)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,7 @@ _FORMULAS = {
     Measure.FRAUD_AMOUNT: _plain("fraud_total", money=True),
 }
 _IDENTITIES = (Dimension.CARD, Dimension.ACCOUNT)
+_ENTITIES = (*_IDENTITIES, Dimension.MERCHANT)
 _MIXED = Refusal(
     "these transactions are in several currencies, whose amounts can't be "
     "ordered or compared: set `where.currency`",
@@ -72,85 +81,85 @@ async def fetch_groups(
     db: Database, query: GroupsQuery, members: list[Member]
 ) -> list[list[tuple[Key, Metrics]] | Refusal]:
     cohort, width = query.cohort, len(query.cohort.pinned)
+    whole = Cohort(cohort.shared, cohort.pinned + query.by)
+    pages: defaultdict[Key, list[Key]] = defaultdict(list)
+    metrics: dict[Key, Metrics] = {}
+    mixed: set[Key] = set()
     async with reading(db) as snapshot:
-        ranked, mixed = await _rank(snapshot, query, members)
-        page = {key: count for member in members for key, count in ranked[member]}
-        if query.wanted == {"count"} or not page:
-            metrics = {key: Metrics(count=count) for key, count in page.items()}
-        else:
-            groups = Cohort(cohort.shared, cohort.pinned + query.by)
-            cells = await measure(snapshot, groups.covering(list(page)), groups.pinned, query.wanted)
-            metrics = {key: cells[key].whole() for key in page}
+        p = Parameters()
+        for row in await snapshot.connection.fetch(_page_sql(snapshot, p, query, members), *p.values):
+            key, (currency, count, *sums) = row[: len(whole.pinned)], row[len(whole.pinned) :]
+            if count is None:
+                mixed.add(key[:width])
+                continue
+            pages[key[:width]].append(key)
+            if query.wanted == {"count"} or (currency and _carried(query) == query.wanted):
+                metrics[key] = Metrics.of([Totals(currency, count, *sums)])
+        if unmeasured := [key for member in members for key in pages[member] if key not in metrics]:
+            cells = await measure(snapshot, whole.covering(unmeasured), whole.pinned, query.wanted)
+            metrics |= {key: cells[key].whole() for key in unmeasured}
     return [
-        _MIXED if member in mixed else [(key[width:], metrics[key]) for key, _ in ranked[member]]
+        _MIXED if member in mixed else [(key[width:], metrics[key]) for key in pages[member]]
         for member in members
     ]
 
 
-async def _rank(
-    snapshot: Snapshot, query: GroupsQuery, members: list[Member]
-) -> tuple[defaultdict[Key, list[tuple[Key, int]]], set[Key]]:
-    """Each member's page of whole keys with their counts, and the members that mix currencies."""
-    p, width = Parameters(), len(query.cohort.pinned)
+def _carried(query: GroupsQuery) -> frozenset[str]:
+    """The totals that ranking computes for every group. With few groups, that saves the second step."""
+    many = any(facet.dimension in _ENTITIES for facet in query.by)
+    return frozenset({"count"}) if many or DISTINCT.keys() & query.wanted else query.wanted
+
+
+def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member]) -> str:
+    """Each member's page, in order: a group's whole key, its currency if it has only one, and its sums."""
+    width = len(query.cohort.pinned)
     names = key_names(width + len(query.by))
-    used = {query.order, *(threshold.measure for threshold in query.thresholds)}
-    groups = _groups_sql(snapshot, p, query, members, used)
     pins = ", ".join(names[:width])
-    partition = f"PARTITION BY {pins}" if pins else ""
     ties = [_tie(query, facet, name, p) for facet, name in zip(query.by, names[width:], strict=True)]
     order = ", ".join([f"by_{query.order} {query.direction} NULLS LAST", *ties])
-    passes = " AND ".join(
+    passes = [
         f"by_{measure} {operator} {p(Decimal(repr(value)), 'numeric')}"
         for measure, operator, value in query.thresholds
-    )
-    passing = f"SELECT * FROM groups WHERE {passes or 'true'}"
+    ]
+    passing = f"SELECT * FROM groups WHERE {' AND '.join(passes) or 'true'}"
     offset, limit = p(query.offset, "bigint"), p(query.limit, "bigint")
     if len(members) == 1:
         page = f"{passing} ORDER BY {order} OFFSET {offset} LIMIT {limit}"
     else:
         page = (
-            f"SELECT * FROM (SELECT *, row_number() OVER ({partition} ORDER BY {order}) AS place "
+            f"SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY {pins} ORDER BY {order}) AS place "
             f"FROM ({passing}) AS passing) AS placed WHERE place > {offset} AND place <= {offset} + {limit}"
         )
+    columns = [*names, "CASE WHEN lowest = highest THEN lowest END", *totals_columns(_carried(query), str)]
     sql = (
-        f"WITH groups AS ({groups}) (SELECT {', '.join(names)}, count FROM ({page}) AS page ORDER BY {order})"
+        f"WITH groups AS ({_groups_sql(snapshot, p, query, members)}) "
+        f"(SELECT {', '.join(columns)} FROM ({page}) AS page ORDER BY {order})"
     )
-    if any(_FORMULAS[measure].money for measure in used):
+    if query.compares_money:
         # A row with no count says that its member's transactions are in several currencies.
-        blanks = ", ".join([*names[:width], *["NULL"] * (len(query.by) + 1)])
+        blanks = ", ".join([*names[:width], *["NULL"] * (len(columns) - width)])
         sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'}"
         sql += " HAVING min(lowest) < max(highest)"
-    ranked: defaultdict[Key, list[tuple[Key, int]]] = defaultdict(list)
-    mixed = set()
-    for row in await snapshot.connection.fetch(sql, *p.values):
-        if row["count"] is None:
-            mixed.add(row[:width])
-        else:
-            ranked[row[:width]].append((row[:-1], row["count"]))
-    return ranked, mixed
+    return sql
 
 
-def _groups_sql(
-    snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member], used: set[Measure]
-) -> str:
-    """Every group, with its count and a column by_<MEASURE> for each measure used."""
+def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member]) -> str:
+    """Every group, with the totals that it carries and a column by_<MEASURE> for each measure used."""
     keys = [*query.cohort.pinned, *query.by]
     names = ", ".join(key_names(len(keys)))
-    needs = {"count", *(name for measure in used for name in _FORMULAS[measure].needs)}
+    needs = _carried(query).union(*(_FORMULAS[measure].needs for measure in query.measures))
     aggregates = {name: fold(name) for name in needs - DISTINCT.keys()}
-    totals = set(aggregates)
     for name in sorted(needs & DISTINCT.keys()):
         aggregates[name] = f"count(DISTINCT k{len(keys)})"
         keys.append(Facet(DISTINCT[name]))
-    columns = [f"{aggregates['count']} AS count"]
-    for each in sorted(used):
+    columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
+    for each in query.measures:
         formula = _FORMULAS[each]
-        columns.append(
-            f"{formula.template.format(*(aggregates[name] for name in formula.needs))} AS by_{each}"
-        )
-    if any(_FORMULAS[each].money for each in used):
-        columns += ["min(currency) AS lowest", "max(currency) AS highest"]
-    source = facts(snapshot, p, query.cohort.covering(members), keys, totals)
+        columns.append(f"{formula.template.format(*map(aggregates.get, formula.needs))} AS by_{each}")
+    in_currencies = query.compares_money or len(_carried(query)) > 1
+    lowest, highest = ("min(currency)", "max(currency)") if in_currencies else ("NULL::text", "NULL::text")
+    columns += [f"{lowest} AS lowest", f"{highest} AS highest"]
+    source = facts(snapshot, p, query.cohort.covering(members), keys, needs - DISTINCT.keys())
     # A transaction with a member's tag also brings its other tags, which are no member's.
     own = [
         f"k{index} = ANY({p([member[index] for member in members], 'text[]')})"

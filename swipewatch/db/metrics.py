@@ -1,7 +1,7 @@
 """Totals and distinct counts, for each member of a cohort."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -47,11 +47,8 @@ async def measure(
     def cell(p: Parameters) -> str:
         return f"width_bucket(occurred_at, {p(cuts, 'timestamptz[]')})" if cuts else "0::integer"
 
-    # In the order of `Totals`' fields, with a constant for those not wanted, so that a row is one call.
     totals = wanted - DISTINCT.keys()
-    fields = Totals.__struct_fields__[1:]
-    last = max(fields.index(name) for name in totals)
-    sums = [fold(name) if name in totals else "0" for name in fields[: last + 1]]
+    sums = totals_columns(totals, fold)
     p = Parameters()
     grouping = ", ".join([*names, "cell", "currency"])
     rows = await snapshot.connection.fetch(
@@ -82,3 +79,10 @@ async def measure(
         for row in rows:
             found[row[:width]].sightings[name].append(row[width:])
     return found
+
+
+def totals_columns(wanted: frozenset[str], sql_of: Callable[[str], str]) -> list[str]:
+    """In the order of `Totals`' fields, with 0 for those not wanted, so that a row is read in one call."""
+    fields = Totals.__struct_fields__[1:]
+    last = max(map(fields.index, wanted))
+    return [sql_of(name) if name in wanted else "0" for name in fields[: last + 1]]

@@ -11,7 +11,7 @@ from swipewatch.db.filters import where
 from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.planner import key_names
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import Dimension, Facet, Filter
+from swipewatch.domain.filter import CardHas, Dimension, Facet, Filter, In
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.time import EARLIEST
 from swipewatch.domain.transaction import Transaction
@@ -23,6 +23,7 @@ _TYPES = {
 }
 # Each has an index in time order, which is the best plan whatever the key.
 _TIMELINES = {(Facet(dimension),) for dimension in (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)}
+_FEW_MATCHES = 5_000
 
 
 class PageQuery(NamedTuple):
@@ -49,6 +50,10 @@ async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> 
 async def read_pages(
     connection: Connection, query: PageQuery, members: list[Member]
 ) -> list[list[Transaction]]:
+    if query.cohort.shared.card_filters():
+        query = query._replace(
+            cohort=query.cohort._replace(shared=await _name_cards(connection, query.cohort.shared))
+        )
     if len(members) == 1 and not _is_timeline(query):
         # With its keys in plain sight, PostgreSQL can tell a rare one from a common one.
         p = Parameters()
@@ -82,6 +87,20 @@ def after_sql(order: TransactionOrder, direction: Direction, after: Position | N
     # The first half says it again for TimescaleDB, which rules out no chunk by a comparison of rows.
     later = f"{column} {beyond}= {value} AND ({column}, t.seq) {beyond} ({value}, {seq})"
     return f"({later} OR {column} IS NULL)" if order is TransactionOrder.RISK_SCORE else later
+
+
+async def _name_cards(connection: Connection, filter: Filter) -> Filter:
+    """Where `cardHas` picks few cards, lists them. PostgreSQL would try one recent card after another."""
+    tests = list(filter.tests)
+    for index, test in enumerate(tests):
+        if isinstance(test, CardHas):
+            p = Parameters()
+            sql = f"SELECT t.card FROM transactions AS t WHERE {where(test.filter, p)} LIMIT {_FEW_MATCHES}"
+            if len(rows := await connection.fetch(sql, *p.values)) < _FEW_MATCHES:
+                tests[index] = In(
+                    Facet(Dimension.CARD), tuple({card for (card,) in rows if card is not None})
+                )
+    return Filter(filter.span, tuple(tests))
 
 
 def _is_timeline(query: PageQuery) -> bool:

@@ -88,7 +88,7 @@ FRAUD = Part("t.label = 'FRAUD'", totals.FRAUD)
 # Smallest first: a query takes the first family that has its columns.
 FAMILIES = (
     Family("totals", TRAFFIC, ("currency",), (Grain.MINUTE, Grain.HOUR, Grain.DAY, Grain.YEAR)),
-    Family("fraud", FRAUD, ("currency",), (Grain.DAY,)),
+    Family("fraud", FRAUD, ("currency",), (Grain.HOUR, Grain.DAY)),
     Family(
         "segments",
         TRAFFIC,

@@ -68,6 +68,9 @@ CREATE TABLE transactions (
     PRIMARY KEY (occurred_at, seq)
 );
 
+-- With the default of 100, every amount in the top 1% looks equally rare, and a search takes the wrong index.
+ALTER TABLE transactions ALTER amount SET STATISTICS 1000;
+
 CREATE INDEX transactions_card ON transactions (card, occurred_at, seq) WHERE card IS NOT NULL;
 CREATE INDEX transactions_account ON transactions (account, occurred_at, seq) WHERE account IS NOT NULL;
 CREATE INDEX transactions_merchant ON transactions (merchant, occurred_at, seq) WHERE merchant IS NOT NULL;
