@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from swipewatch.db import enrichment
 from swipewatch.db.database import Connection
+from swipewatch.db.revisions import PREPARE_REWRITE
 from swipewatch.db.writing import Write
 from swipewatch.domain.words import searchable
 
@@ -13,10 +14,6 @@ PREFIX = "erased_"  # Of the ids that take the place of a person's own.
 # A shorter id could be any cell of a damaged line, and that line someone else's.
 _SHORTEST_TELLING_ID = 6
 _ROWS = 5_000
-_PREPARE = (
-    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;"
-    "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
-)
 _OWN_CARDS = """
     SELECT card FROM transactions
     WHERE card = ANY(ARRAY(SELECT DISTINCT card FROM transactions WHERE account = $1))
@@ -62,7 +59,7 @@ _SCRUB_ENRICHMENT = """
 
 async def own_cards(connection: Connection, account: str) -> list[str]:
     """The account's cards, but for those that another account, not yet erased, has used too."""
-    await connection.execute(_PREPARE)
+    await connection.execute(PREPARE_REWRITE)
     return [card for (card,) in await connection.fetch(_OWN_CARDS, account, PREFIX)]
 
 

@@ -29,10 +29,6 @@ class Grant(Caller):
     key: str  # The key's id.
     expires_at: float | None = None  # A token's end, in seconds since the epoch.
 
-    @property
-    def caller(self) -> Caller:
-        return self
-
 
 class AuditEntry(Struct, frozen=True):
     id: int

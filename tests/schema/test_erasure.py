@@ -44,7 +44,7 @@ async def test_no_table_keeps_the_identity_and_every_total_stays(ask, runtime, s
         VALUES ('ACCOUNTS', 'a.csv', 'csv', now(), '[]', '{}', '') RETURNING id""",
     )
     async with writing(runtime.db) as write:
-        await put_entries(write, Account, [Account(ACCOUNT, f"{MARK} again")], import_id)
+        await put_entries(write, Account, [Account(id=ACCOUNT, name=f"{MARK} again")], import_id)
     damaged = "INSERT INTO rejected_rows (line, source, errors, text) VALUES (1, 'a.csv', '[]', %s)"
     run_sql(settings, damaged, f'7,"{ACCOUNT}",oops')
     for statement in backend(runtime.db.timescale).compress(LATEST.replace(year=2023)):

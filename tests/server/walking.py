@@ -35,24 +35,23 @@ def reachable(role):
     return found
 
 
-def everything(role, type_, name, arguments, above=()):
-    """The field, with all below it that the role may select. `arguments` fills in the required ones.
+def everything(role, type_, name, arguments, followed):
+    """The field, with all below it that the role may select. `arguments` fills in what is required.
 
-    A type that recurs ends the descent, and so does a second `Activity` of any kind.
+    Each link is followed once, and noted in `followed`.
     """
     field = type_.fields[name]
     given = [
         f"{argument}: {arguments(f'{type_}.{name}', argument)}"
         for argument, declared in field.args.items()
-        if is_required_argument(declared)
+        if is_required_argument(declared) or argument == "first"
     ]
     head = f"{name}({', '.join(given)})" if given else name
     below = get_named_type(field.type)
     if not is_object_type(below):
         return head
-    inner = (
-        []
-        if below in above or (below.name == "Activity" and len(above) > 1)
-        else [everything(role, below, each, arguments, (*above, below)) for each in allowed(role, below)]
-    )
+    if (type_, name) in followed:
+        return ""
+    followed.add((type_, name))
+    inner = (everything(role, below, each, arguments, followed) for each in allowed(role, below))
     return f"{head} {{ __typename {' '.join(inner)} }}"

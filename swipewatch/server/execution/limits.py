@@ -30,6 +30,7 @@ NESTING = Limit(32, "levels of nesting in an input", "flatten it")
 COST = Limit(
     1_000_000, "in cost", "page sizes multiply through nesting, so lower `first` or select fewer fields"
 )
+RESPONSE = Limit(100_000_000, "bytes in a response", "lower `first`, or select fewer fields")
 
 # A field costs 1 for each time that it is resolved, or this much if it waits for the database.
 LOOKUP_COST = 20

@@ -58,6 +58,10 @@ class Shape:
     selection: "Selection | None" = None
     unpaged: "Selection | None" = None  # For a list of objects that no `first` bounds: each one's fields.
 
+    @property
+    def innermost(self) -> "Shape":
+        return self.item.innermost if self.item else self
+
 
 @dataclass(slots=True)
 class Field:
@@ -214,11 +218,9 @@ def _arguments(declared: GraphQLField, node: FieldNode) -> Callable[[Variables],
 
 def _add_cost(selection: Selection, field: Field, declared: GraphQLField) -> None:
     waits = getattr(definition(declared), "is_async", False)
-    selection.flat_cost += limits.LOOKUP_COST if waits else 1
-    shape = field.shape
-    while shape.item:
-        shape = shape.item
-    if below := shape.selection:
+    # Every row repeats the key, so a long alias has a price.
+    selection.flat_cost += (limits.LOOKUP_COST if waits else 1) + len(field.key) // 32
+    if below := field.shape.innermost.selection:
         if "first" in declared.args:
             selection.pages.append((_page_size(declared, field.nodes[0]), below))
         else:

@@ -13,6 +13,7 @@ from itertools import chain, islice
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import Encoder
 
 from swipewatch.server.execution import limits
 from swipewatch.server.execution.errors import Error, Masking, refused
@@ -25,6 +26,10 @@ Waiting = list[tuple[Field, Column, list[Struct]]]
 Path = tuple[str | int, ...]
 
 _MOST_ERRORS = 100
+# Up to this cost, no response is large enough to be worth weighing.
+_LIGHT = 2_000
+_WEIGHED_AT_ONCE = 200
+_encode = Encoder(enc_hook=lambda _: None).encode
 _BUBBLE = object()  # A null in a place that can't hold one.
 
 
@@ -36,11 +41,10 @@ class _Failure:
 class Run:
     """One execution. `inputs` is all that the client sent, to be kept out of the log."""
 
-    __slots__ = ("_context", "_cost", "_errors", "_failed", "_inputs", "_masking", "_variables")
-
     def __init__(self, context: Any, variables: Variables, inputs: object) -> None:
         self._context, self._variables, self._inputs = context, variables, inputs
-        self._cost = 0
+        self._cost = self._bytes = 0
+        self._exceeded: limits.Limit | None = None
         self._failed = False
         self._errors: list[Error] = []
         self._masking: Masking | None = None
@@ -54,10 +58,10 @@ class Run:
         else:
             [data] = self._select(root, [source], waiting)
             await self._wait(waiting)
-            if self._failed:
+            if self._failed and not self._exceeded:
                 data = self._settle_row(root, data, ())
-        if self._cost > limits.COST.most:
-            return {"data": None, "errors": [refused(limits.COST.refusal())]}
+        if self._exceeded:
+            return {"data": None, "errors": [refused(self._exceeded.refusal())]}
         if self._failed:
             return {"data": None if data is _BUBBLE else data, "errors": self._errors}
         return {"data": data}
@@ -66,7 +70,7 @@ class Run:
         row = root.row(*[None] * len(root.fields))
         for field in root.fields:
             await self._fill(field, self._resolve(field, [None]), [row])
-            if self._cost > limits.COST.most or (self._failed and not self._settle_field(field, row, ())):
+            if self._exceeded or (self._failed and not self._settle_field(field, row, ())):
                 return _BUBBLE
         return row
 
@@ -82,6 +86,8 @@ class Run:
                 else:
                     values = self._complete(field.shape, values, kinds, waiting)
             columns.append(values)
+            if self._cost > _LIGHT:
+                self._weigh(field, values)
         rows = list(map(selection.row, *columns)) if columns else [selection.row() for _ in parents]
         for field, values in pending:
             waiting.append((field, values, rows))
@@ -132,6 +138,8 @@ class Run:
                 values[index] = self._fail(result) if isinstance(result, BaseException) else result
         waiting: Waiting = []
         completed = self._complete(field.shape, values, set(map(type, values)), waiting)
+        if self._cost > _LIGHT:
+            self._weigh(field, completed)
         for row, value in zip(rows, completed, strict=True):
             setattr(row, field.slot, value)
         if waiting:
@@ -162,7 +170,9 @@ class Run:
             # The estimate counted one item for each list, as it could not know their lengths.
             self._cost += max(len(items) - len(lists), 0) * shape.unpaged.cost(self._variables)
             if self._cost > limits.COST.most:
-                return [[] for _ in lists]
+                self._exceeded = limits.COST
+        if self._exceeded:
+            return [[] for _ in lists]
         completed = self._complete(shape.item, items, set(map(type, items)), waiting)
         if completed is items:
             return lists
@@ -170,6 +180,15 @@ class Run:
             return [completed]
         remaining = iter(completed)
         return [list(islice(remaining, len(each))) for each in lists]
+
+    def _weigh(self, field: Field, values: Column) -> None:
+        """Cost can't tell a long note from a short one, and aliases and links can repeat it many times."""
+        for start in range(0, len(values), _WEIGHED_AT_ONCE):
+            if self._exceeded or field.shape.innermost.selection:
+                return
+            self._bytes += len(_encode(values[start : start + _WEIGHED_AT_ONCE]))
+            if self._bytes > limits.RESPONSE.most:
+                self._exceeded = limits.RESPONSE
 
     def _settle_row(self, selection: Selection, row: Struct, path: Path) -> Any:
         return row if all(self._settle_field(field, row, path) for field in selection.fields) else _BUBBLE

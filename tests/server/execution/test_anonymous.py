@@ -53,10 +53,18 @@ def walks(ids):
     """An operation for each root field that ANONYMOUS has, and for each dimension and unit."""
     required = {
         **{f"Query.{kind}.id": json.dumps(id) for kind, id in ids.items()},
-        "Query.merchant.name": '"Cafe"', "Query.rule.name": '"named"', "Query.list.name": '"people"',
-        "Query.checkCondition.condition": '"nonsense"', "condition": '"amount > 1"', "prefix": '"4"',
-        "Query.riskTable.by": "ACCOUNT", "by": "[ACCOUNT, CARD, MERCHANT, BIN, CATEGORY]",
-        "id": '"1"', "every": "YEAR", "threshold": "50",
+        "Query.merchant.name": '"Cafe"',
+        "Query.rule.name": '"named"',
+        "Query.list.name": '"people"',
+        "Query.checkCondition.condition": '"nonsense"',
+        "condition": '"amount > 1"',
+        "prefix": '"4"',
+        "Query.riskTable.by": "ACCOUNT",
+        "by": "[ACCOUNT, CARD, MERCHANT, BIN, CATEGORY]",
+        "id": '"1"',
+        "every": "YEAR",
+        "threshold": "50",
+        "first": "5",
     }
 
     def argument(coordinate, name):
@@ -64,16 +72,14 @@ def walks(ids):
 
     query = TYPES["Query"]
     for name in allowed(ANONYMOUS, query):
-        yield f"{{ __typename {everything(ANONYMOUS, query, name, argument)} }}"
+        yield f"{{ __typename {everything(ANONYMOUS, query, name, argument, set())} }}"
     for by in Dimension:
         attribute = ', attribute: "email"' if by is Dimension.ATTRIBUTE else ""
         yield f"{{ activity {{ groups(by: [{by}]{attribute}) {{ edges {{ cursor node {{ key }} }} }} }} }}"
         yield f"{{ riskTable(by: {by}{attribute}) {{ entries {{ key }} }} }}"
     for unit in ("TRANSACTION", "CARD", "ACCOUNT"):
         yield f"{{ riskTable(by: TYPE, unit: {unit}) {{ scores {{ key }} }} }}"
-    yield """{ __typename recurringPayments { totals(by: [ACCOUNT, MERCHANT, CATEGORY]) { __typename } __typename
-        totals(by: [ACCOUNT, MERCHANT, CATEGORY]) { nodes { __typename account { id } merchant { name }
-        category { id } } } } }"""
+    yield "{ recurringPayments { totals(by: [ACCOUNT]) { edges { cursor node { account { id name } } } } } }"
 
 
 async def test_a_walk_of_the_whole_schema_finds_no_planted_identity(ask, respond, runtime):
@@ -146,7 +152,8 @@ async def test_it_gets_the_same_totals_and_can_look_up_by_pseudonym(ask):
     found = await ask(
         f"""query ($t: ID!, $c: ID!, $a: ID!) {{
             transaction(id: $t) {fields} card(id: $c) {{ id display }} account(id: $a) {{ id name }}
-            activity(where: {{or: [{{cardHas: {{account: [$a]}}}}], not: {{card: [$c]}}}}) {{ metrics {{ count }} }}
+            activity(where: {{or: [{{cardHas: {{account: [$a]}}}}], not: {{card: [$c]}}}}) {{
+                metrics {{ count }} }}
             recurringPayments(where: {{account: [$a]}}) {{ totals {{ nodes {{ count }} }} }} }}""",
         {"t": seen["id"], "c": seen["card"]["id"], "a": seen["account"]["id"]},
         role=ANONYMOUS,
@@ -258,7 +265,8 @@ async def test_another_roles_cursor_is_refused(ask, respond, record):
 async def test_subscriptions_and_cached_replies_are_anonymised_too(api):
     key = await api.new_key("ANONYMOUS")
     alerts = """subscription ($after: String) { alerts(after: $after) {
-        cursor transaction { id notes account { id name } decision { hits { values rule { condition } } } } } }"""
+        cursor transaction { id notes account { id name }
+        decision { hits { values rule { condition } } } } } }"""
     async with api.socket() as admin, api.socket(key) as guest:
         await admin.subscribe(alerts)
         await guest.subscribe(alerts)

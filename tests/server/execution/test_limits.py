@@ -52,6 +52,8 @@ def _excesses():
         ("1,000,000 in cost", pages, {"n": 2**31 - 1}),
         ("1,000,000 in cost", "{ nodes(first: 2000) { children(first: 1000) { id } } }", {}),
         ("1,000,000 in cost", "{ every(count: 10000) { children(first: 1000) { id } } }", {}),
+        ("1,000,000 in cost", f"{{ nodes(first: 10000) {{ {'a' * 100_000}: id }} }}", {}),
+        ("bytes in a response", "{ every(count: 100000) { essay } }", {}),
     ]
 
 

@@ -16,6 +16,8 @@ from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.execution import Executor
 
+_ESSAY = "word " * 2_000
+
 
 @strawberry.enum
 class Colour(StrEnum):
@@ -104,6 +106,10 @@ class Node:
     @strawberry.field
     def friends(self) -> "list[Node | None]":
         return (Row(self.n + step) if (self.n + step) % 4 else None for step in range(self.n % 4))
+
+    @strawberry.field
+    def essay(self) -> str:
+        return _ESSAY
 
     @strawberry.field
     def promised(self) -> int | None:
