@@ -8,6 +8,7 @@ from typing import Any
 
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
@@ -18,11 +19,15 @@ from swipewatch.server import export, health, pages
 from swipewatch.server.exchange import Exchange
 from swipewatch.server.ingest import ingest
 from swipewatch.server.jobs import running_jobs
-from swipewatch.server.over_http import graphql
+from swipewatch.server.over_http import COMPRESS_FROM_BYTES, graphql
 from swipewatch.server.sockets import Socket
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 from swipewatch.settings import Settings
+
+_PACKED = (*DEFAULT_EXCLUDED_CONTENT_TYPES, "application/vnd.apache.parquet")
+# GraphQL's replies are compressed apart from these, so that the cache can keep the result.
+_GZIP = [Middleware(GZipMiddleware, COMPRESS_FROM_BYTES, compresslevel=1, exclude_content_types=_PACKED)]
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +42,12 @@ class App:
             Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
             WebSocketRoute("/graphql", _GraphQL()),
             Route("/ingest", _Endpoint(ingest), methods=["POST"]),
-            Route("/export", _Endpoint(export.transactions), methods=["GET", "POST"]),
-            Route("/export/rejected", _Endpoint(export.rejected), methods=["GET", "POST"]),
+            Route("/export", _Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
+            Route("/export/rejected", _Endpoint(export.rejected), methods=["GET", "POST"], middleware=_GZIP),
             Route("/healthz", _Endpoint(health.alive), methods=["GET"]),
             Route("/readyz", _Endpoint(health.ready), methods=["GET"]),
             Route("/metrics", _Endpoint(health.metrics), methods=["GET"]),
-            Route("/{path:path}", pages.file_or_console),
+            Route("/{path:path}", pages.file_or_console, middleware=_GZIP),
         ]
         # A bare router: the endpoints answer their own failures, so no layer need wrap every reply.
         self.asgi = Router(routes, lifespan=self._lifespan, middleware=_cors(settings))
@@ -100,11 +105,13 @@ class _GraphQL:
             await Socket(
                 scope["state"]["worker"], scope["state"]["subscriptions"], scope, receive, send
             ).serve()
-        elif scope["method"] != "POST" and _wants_page(dict(scope["headers"])):
+        elif scope["method"] != "POST" and _wants_page(scope):
             await pages.page("graphiql.html")(scope, receive, send)
         else:
             await self._over_http(scope, receive, send)
 
 
-def _wants_page(headers: dict[bytes, bytes]) -> bool:
-    return b"text/html" in headers.get(b"accept", b"") and b"authorization" not in headers
+def _wants_page(scope: Scope) -> bool:
+    headers = dict(scope["headers"])
+    browser = b"text/html" in headers.get(b"accept", b"") and b"authorization" not in headers
+    return browser or not scope["query_string"]

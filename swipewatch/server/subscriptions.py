@@ -174,11 +174,23 @@ class Subscriptions:
         async with self._reading:
             alerts = await alerts_between(self._worker.runtime.db, source.filter, after, through, PAGE_ALERTS)
         answers = await asyncio.gather(*(self._worker.compute(request, alert) for alert in alerts))
-        if any(answer.result is Result.UNAVAILABLE for answer in answers):
-            raise Unavailable("an alert could not be read")
-        return Page(
-            [answer.body for answer in answers], alerts[-1].seq if len(alerts) == PAGE_ALERTS else through
-        )
+        for index, answer in enumerate(answers):
+            if failure := _failure(answer):
+                if not index:
+                    raise failure
+                return Page([good.body for good in answers[:index]], alerts[index - 1].seq)
+        end = alerts[-1].seq if len(alerts) == PAGE_ALERTS else through
+        return Page([answer.body for answer in answers], end)
+
+
+def _failure(answer: Answer) -> Exception | None:
+    """Why an alert can't be sent. To go on without it would lose it: the stream must wait, or end there."""
+    if answer.result is Result.CLEAN:
+        return None
+    response = msgspec.json.decode(answer.body)
+    if any(error["extensions"]["code"] == "UNAVAILABLE" for error in response["errors"]):
+        return Unavailable("an alert could not be read")
+    return None if response.get("data") else RequestError(response["errors"])
 
 
 @contextmanager

@@ -35,6 +35,7 @@ async def test_a_browser_gets_the_pages_under_a_strict_policy(api):
     script = max((pages.FOLDER / "assets").glob("*.js"), key=lambda path: path.stat().st_size)
     response = await api.http.get(f"/assets/{script.name}")
     assert response.content == script.read_bytes()
+    assert response.headers["content-encoding"] == "gzip"
     assert "immutable" in response.headers["cache-control"]
     for path in ["/assets/missing.js", "/assets/%2e%2e/%2e%2e/app.py", "/%00"]:
         assert (await api.http.get(path)).status_code == 404

@@ -26,7 +26,13 @@ def persisted(document):
 
 
 async def test_nobody_gets_in_without_a_key(api):
-    for method, path in [("POST", "/graphql"), ("GET", "/graphql"), ("POST", "/ingest"), ("GET", "/metrics")]:
+    for method, path in [
+        ("POST", "/graphql"),
+        ("GET", "/graphql?query={a}"),
+        ("POST", "/ingest"),
+        ("GET", "/metrics"),
+        ("GET", "/export"),
+    ]:
         for authorization in ["", "Bearer", "Bearer wrong", f"Basic {api.key}", "Bearer \xe9"]:
             response = await api.http.request(method, path, headers={"Authorization": authorization.encode()})
             assert code(response) == (401, "UNAUTHENTICATED")

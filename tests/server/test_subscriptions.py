@@ -9,7 +9,7 @@ from swipewatch.live import feeds, pulse
 from swipewatch.server import subscriptions
 from tests.databases import run_sql
 from tests.factories import sent
-from tests.serving import serving
+from tests.serving import bearer, serving
 
 ALERTS = """subscription ($where: TransactionFilter, $after: String) {
     alerts(where: $where, after: $after) { cursor transaction { id } } }"""
@@ -245,3 +245,33 @@ async def test_a_key_past_its_limit_is_refused_and_another_key_is_not(api, monke
         assert named in refused.text
         async with api.events(LIVE, another, key=await api.new_key("VIEWER")) as events:
             assert (await anext(events))[0] == "next"
+
+
+async def test_an_alert_that_cannot_be_shown_ends_the_stream_and_is_not_passed_over(api):
+    await api.flag_all()
+    cursor = await live_cursor(api)
+    await api.record(sent(id="good"), sent(id="spoiled"), sent(id="later"))
+    run_sql(api.settings, "UPDATE transactions SET tags = '{NULL}' WHERE id = 'spoiled'")
+    async with api.socket() as socket:
+        await socket.subscribe(
+            f'subscription {{ alerts(after: "{cursor}") {{ transaction {{ id tags }} }} }}'
+        )
+        assert await ids(socket, 1) == ["good"]
+        assert (await socket.receive())["type"] == "error"
+
+
+async def test_an_anonymous_subscriber_filters_and_resumes_by_pseudonym(api):
+    await api.flag_all()
+    key = await api.new_key("ANONYMOUS")
+    await api.record(sent(id="one", card="token"), sent(card="other"), sent(id="two", card="token"))
+    listed = await api.post(
+        "{ alerts { nodes { cursor transaction { id card { id } } } } }", headers=bearer(key)
+    )
+    two, _, one = listed.json()["data"]["alerts"]["nodes"]
+    assert two["transaction"]["id"] != "two"
+    async with api.socket(key) as socket:
+        where = {"card": [one["transaction"]["card"]["id"]]}
+        await socket.subscribe(ALERTS, {"where": where, "after": one["cursor"]})
+        assert await ids(socket, 1) == [two["transaction"]["id"]]
+        await socket.subscribe(LIVE, {"where": where}, id="2")
+        assert await socket.next() == {"metrics": {"count": 2}}
