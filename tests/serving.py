@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import httpx
 import uvicorn
@@ -14,6 +15,7 @@ from swipewatch.server.run import uvicorn_config
 
 RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
 PATIENCE = 20
+MANUAL = Path(__file__).parents[1] / "docs" / "subscriptions.md"
 
 
 def bearer(key):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
@@ -12,7 +13,7 @@ from swipewatch.live import webhooks
 from swipewatch.live.calls import call, new_client
 from tests.databases import run_sql
 from tests.factories import sent
-from tests.serving import PATIENCE, serving, until
+from tests.serving import MANUAL, PATIENCE, serving, until
 
 SAVE = """mutation ($name: String! = "hook", $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
     saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) {
@@ -60,6 +61,10 @@ async def api(settings, monkeypatch):
         yield api
 
 
+def shape(value):
+    return {key: shape(inner) for key, inner in value.items()} if isinstance(value, dict) else None
+
+
 async def save(api, **variables):
     saved = (await api.ask(SAVE, variables))["saveWebhook"]
     assert not saved["errors"]
@@ -84,6 +89,9 @@ async def test_an_alert_is_sent_signed_with_no_card_number(api, settings):
         body, headers = await receiver.next()
         delivered = await delivery(api, "DELIVERED")
     message = standardwebhooks.Webhook(secret).verify(body, headers)
+    assert shape(message) == shape(
+        json.loads(re.search(r"```json\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
+    )
     transaction = message["data"]["transaction"]
     assert (transaction["id"], transaction["merchant"]) == ("flagged", "Café")
     assert transaction["card"]["display"] == "411111******1111"

@@ -3,12 +3,17 @@
 import asyncio
 import json
 import os
+import re
+import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from swipewatch.embedded.programs import NODE, programs
+from tests.factories import sent
+from tests.serving import MANUAL, PATIENCE
 
 FOLDER = Path(__file__).with_name("npm")
 
@@ -42,3 +47,22 @@ async def test_the_reference_client_follows_a_live_query_and_resumes_alerts(api,
         "alerts": ["first", "second"],
         "refusal": "INVALID",
     }
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+async def test_the_manuals_curl_commands_work(api, tmp_path):
+    (tmp_path / "transactions.ndjson").write_text(json.dumps(sent()))
+    commands = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    for command, expected in zip(commands, [b'"state":"RECORDED"', b'{"count":1}'], strict=True):
+        curl = await asyncio.create_subprocess_shell(
+            "exec " + command.replace("http://127.0.0.1:8000", api.url),
+            env={"PATH": os.environ["PATH"], "KEY": api.key},
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+        )
+        try:
+            assert await asyncio.wait_for(curl.stdout.readuntil(expected), PATIENCE)
+        finally:
+            with suppress(ProcessLookupError):
+                curl.kill()
+            await curl.wait()

@@ -39,6 +39,7 @@ async def test_a_breach_of_the_protocol_closes_with_its_code(api):
     init = json.dumps({"type": "connection_init", "payload": bearer(api.key)})
     subscribe = json.dumps({"type": "subscribe", "id": "1", "payload": {"query": LIVE}})
     cases = [
+        (1009, [" " * (sockets.MAX_MESSAGE_BYTES + 1)]),
         (4400, ["not json"]),
         (4400, ['{"type": "next"}']),
         (4401, [subscribe]),
