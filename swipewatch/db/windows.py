@@ -140,7 +140,9 @@ class SpanReader(_Reader):
 
     def __init__(self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression) -> None:
         super().__init__(leaves, own=3)
-        keyed = f"{value_sql(anchor, self._p)} = span.key" if anchor else "true"
+        # The range says nothing new. It keeps the key's index the cheapest, even where one key has most rows.
+        key = value_sql(anchor, self._p) if anchor else None
+        keyed = f"{key} = span.key AND {key} BETWEEN span.key AND span.key" if key else "true"
         # Behind a sub-select the arrays' length is hidden, so one plan serves a batch of any size.
         self._sql = f"""
             SELECT span.place - 1, found.*
@@ -170,9 +172,8 @@ class FeedReader(_Reader):
         if any(c.STATUS in c.walk(leaf) for leaf in leaves):
             sources.append("SELECT occurred_at, transaction_seq FROM status_changes WHERE seq > $1")
         if FRAUD_KNOWN in leaves:
-            sources.append(
-                f"SELECT occurred_at, transaction_seq FROM label_changes AS c WHERE seq > $1 AND {OF_FRAUD}"
-            )
+            recent = "SELECT * FROM label_changes WHERE seq > $1 OFFSET 0"
+            sources.append(f"SELECT occurred_at, transaction_seq FROM ({recent}) AS c WHERE {OF_FRAUD}")
         status = """CASE WHEN NOT was THEN stored.status ELSE (coalesce((
             SELECT ARRAY[previous] FROM status_changes AS c
             WHERE c.occurred_at = stored.occurred_at AND c.transaction_seq = stored.seq AND c.seq + 0 > $1

@@ -20,12 +20,13 @@ from swipewatch.domain.time import Span
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'"
 # The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
-# For statements that only ever look rows up by index. Each is planned once, and a plan made while a table
-# was small must still be the right one when it has grown.
+# For statements that only ever look rows up by index. Each is planned once, and the plan is kept.
 _BY_INDEX = (
     "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;"
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
 )
+# In a smaller store every index looks as good as any other, so no plan is kept.
+_TOO_FEW_TO_PLAN_BY = 1_000
 # A restore or a failover, after which a count of arrivals may come round again, begins another epoch.
 _STATE = """
     SELECT concat(id, pg_relation_filenode(tableoid), pg_postmaster_start_time()) AS epoch,
@@ -112,6 +113,8 @@ async def writing(db: Database, *, by_index: bool = False) -> AsyncIterator[Writ
     begin = ";".join([_BEGIN, _BY_INDEX, _LOCK] if by_index else [_BEGIN, _LOCK])
     async with db.connection() as connection, transaction(connection, begin):
         write = await Write._begin(connection)
+        if by_index and write.arrivals < _TOO_FEW_TO_PLAN_BY:
+            await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         yield write
         await write._finish()
 

@@ -39,6 +39,7 @@ class _Request(NamedTuple):
 class Writer:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._secret = Secret(db.settings.secret_key)
         self._decider: Decider | None = None
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
@@ -66,28 +67,21 @@ class Writer:
 
     async def _work(self) -> None:
         while self._waiting:
-            requests = self._take()
+            requests: list[_Request] = []
             try:
-                committed = await self._commit([row for request in requests for row in request.rows])
+                async with writing(self._db, by_index=True) as write:
+                    # Only now, so that all who came while the lock was awaited share this commit.
+                    requests = self._take()
+                    # Until the commit is sure, the decider remembers rows that may never be stored.
+                    decider, self._decider = self._decider or Decider(self._secret), None
+                    receipts = await store(write, [row for each in requests for row in each.rows], decider)
             except Exception as error:
-                for request in requests:
+                for request in requests or self._take():
                     if not request.receipts.done():
                         request.receipts.set_exception(error)
-                continue
-            count_receipts(committed, time.monotonic() - requests[0].began)
-            receipts = iter(committed)
-            for request in requests:
-                own = [next(receipts) for _ in request.rows]
-                if not request.receipts.done():
-                    request.receipts.set_result(own)
-
-    async def _commit(self, rows: Sequence[Checked]) -> list[Receipt]:
-        async with writing(self._db, by_index=True) as write:
-            # Until the commit is sure, the decider remembers rows that may never have been stored.
-            decider, self._decider = self._decider or Decider(Secret(self._db.settings.secret_key)), None
-            receipts = await store(write, rows, decider)
-        self._decider = decider
-        return receipts
+            else:
+                self._decider = decider
+                _answer(requests, receipts)
 
     def _take(self) -> list[_Request]:
         requests, rows = [], 0
@@ -98,12 +92,20 @@ class Writer:
         return requests
 
 
+def _answer(requests: list[_Request], receipts: list[Receipt]) -> None:
+    count_receipts(receipts, time.monotonic() - requests[0].began)
+    start = 0
+    for request in requests:
+        if not request.receipts.done():
+            request.receipts.set_result(receipts[start : start + len(request.rows)])
+        start += len(request.rows)
+
+
 async def store(write: Write, rows: Sequence[Checked], decider: Decider | None = None) -> list[Receipt]:
     """Without a decider, the rows are history."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
-    digests = {
-        id: entry.digest for id, entry in (await recording.find_entries(write.connection, ids)).items()
-    }
+    entries = await recording.find_entries(write.connection, ids)
+    digests = {id: entry.digest for id, entry in entries.items()}
     stored = await find_transactions(write.connection, list(digests)) if digests else {}
     receipts: list[Receipt] = []
     new: list[Transaction] = []
