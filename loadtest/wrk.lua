@@ -38,7 +38,7 @@ function request()
 end
 
 function response(status, headers, body)
-  local failed = body:find('"errors":[{', 1, true) or body:find('"DUPLICATE"', 1, true)
+  local failed = body:find('[{"message"', 1, true)
   if status ~= 200 or failed or not body:find(expected, 1, true) or (headers["x-cache"] or "") ~= cache then
     wrong = wrong + 1
     example = string.format("status %d, x-cache %s: %s", status, headers["x-cache"], body:sub(1, 300))

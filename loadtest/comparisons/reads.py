@@ -16,8 +16,8 @@ CONNECTIONS = 16
 PEER_WARM_UP_SECONDS = 10
 
 _FIELDS = "occurredAt amount currency status label type location"
-_OURS = """query ($merchant: String!) { merchant(name: $merchant) { activity {
-    transactions(first: %d) { nodes { id %s } } } } }"""
+_OURS = """query ($merchant: String!) { activity(where: {merchant: [$merchant]}) {
+    transactions(first: %d) { nodes { id %s } } } }"""
 _THEIRS = """query ($merchant: String!) {
     allTransactionsList(condition: {merchant: $merchant}, orderBy: OCCURRED_AT_DESC, first: %d) {
         id: rowId %s } }"""
@@ -32,7 +32,7 @@ def newest(bench: Bench, peer: Server, size: int) -> Iterator[Line]:
     merchants = _merchants(bench, size)
     for merchant in merchants[:_CHECKED_MERCHANTS]:
         variables = {"merchant": merchant}
-        page = bench.server.ask(ours, variables)["merchant"]["activity"]["transactions"]["nodes"]
+        page = bench.server.ask(ours, variables)["activity"]["transactions"]["nodes"]
         if len(page) != size or not same_rows(page, peer.ask(theirs, variables)["allTransactionsList"]):
             raise WrongAnswer(f"the two servers disagree on the newest {size} of {merchant}")
 

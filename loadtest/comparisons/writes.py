@@ -19,7 +19,7 @@ _INSERT = """mutation ($transaction: TransactionInput!) {
     createTransaction(input: {transaction: $transaction}) { transaction { rowId } } }"""
 _SINGLES = "one transaction a request, decided"
 _BATCHES = f"batches of {BATCH:,}, decided"
-_DECIDED = '"decision":{"outcome":'
+_DECIDED = '"state":"RECORDED","decision":{"outcome":'
 _DIFFERENT_TRANSACTIONS = 200_000
 _WARM_UP_SECONDS = 3
 
