@@ -14,7 +14,7 @@ from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
 from swipewatch.domain.imports import RejectedRow
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.transaction import Receipt, TransactionInput
-from swipewatch.ingest.files.fields import CARD, is_secret, secrets_in
+from swipewatch.ingest.files.fields import CARD, is_secret, secrets_in, without_secrets
 from swipewatch.ingest.validate import MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,9 @@ def with_cells(
 ) -> RejectedRow:
     """A row whose columns are clear, so that its own card can be found and masked wherever it occurs."""
     cards = {
-        name: str(cell) for name, cell in cells.items() if name in card_columns or CARD.rank(name) is not None
+        name: str(without_secrets(cell))
+        for name, cell in cells.items()
+        if name in card_columns or CARD.rank(name) is not None
     }
     own = next(filter(None, (card_number(card.removesuffix(".0")) for card in cards.values())), None)
     content = _masked(dict(cells), own, MAX_ATTRIBUTES_DEPTH)

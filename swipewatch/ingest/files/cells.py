@@ -25,8 +25,8 @@ class Cells(NamedTuple):
 
 
 def text_of(source: Source, batch: Batch) -> pl.Series:
-    """The field's text, less the words for "nothing" and the marks that shield text from a spreadsheet."""
-    columns = [_bare(batch.text[column], source) for column in source.columns]
+    """The field's text, with null for what programs write to mean "nothing"."""
+    columns = [_present(batch.text[column], source) for column in source.columns]
     if len(columns) == 1:
         return columns[0]
     if source.subtracts:
@@ -35,9 +35,7 @@ def text_of(source: Source, batch: Batch) -> pl.Series:
     return pl.select(pl.when(joined != "").then(joined)).to_series()
 
 
-def _bare(texts: pl.Series, source: Source) -> pl.Series:
-    if texts.str.contains("^['=]").any():
-        texts = texts.str.replace(r"""^(?:="(.*)"|'('*\s*[-+=@](?s:.*)|[0-9]+))$""", "${1}${2}")
+def _present(texts: pl.Series, source: Source) -> pl.Series:
     nothing = texts.is_in([""] if source.field.form is Form.ID else ["", *_NOTHING])
     return texts.set(nothing, None) if nothing.any() else texts
 

@@ -4,8 +4,11 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import dropwhile, islice
 from typing import TextIO
+
+import polars as pl
 
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.tables import (
@@ -19,6 +22,8 @@ from swipewatch.ingest.files.tables import (
 )
 
 _SEPARATORS = ",;\t|:~^\x1f\x01 "
+# How programs keep a spreadsheet from taking text for a number or a formula: ="007", '007 and '=1+1.
+_SHIELDED = r"""^(?:="(.*)"|'('*\s*[-+=@](?s:.*)|[0-9]+))$"""
 _LONGEST_LINE = 1 << 20
 
 
@@ -42,9 +47,16 @@ def read_delimited(
     def batches(wanted: Sequence[str]) -> Iterator[Batch]:
         with open_text() as text:
             rows = dropwhile(lambda row: row[0] <= header.line, _rows(lines_of(text), chosen))
-            yield from batches_of(rows, columns, wanted, typed=False)
+            for batch in batches_of(rows, columns, wanted, typed=False):
+                yield replace(batch, text=pl.DataFrame(list(map(_unshielded, batch.text))))
 
     return Table(f"{encoding} text separated by {chosen!r}, header on line {header.line}", columns, batches)
+
+
+def _unshielded(cells: pl.Series) -> pl.Series:
+    if not (cells.str.starts_with("'").any() or cells.str.starts_with("=").any()):
+        return cells
+    return cells.str.replace(_SHIELDED, "${1}${2}").replace("", None)
 
 
 def lines_of(text: TextIO) -> Iterator[str]:

@@ -37,12 +37,8 @@ class Field:
 
     def rank(self, column: str) -> int | None:
         """How well a column's name fits: 0 is best, and None is not at all."""
-        tiers = [tier.split() for tier in self.known_as.split("|")]
-        for attempt, name in enumerate(_readings(column)):
-            for tier, names in enumerate(tiers):
-                if name in names:
-                    return attempt * len(tiers) + tier
-        return None
+        tiers = enumerate(self.known_as.split("|"))
+        return next((tier for tier, names in tiers if not _readings(column).isdisjoint(names.split())), None)
 
 
 def squeeze(column: str) -> str:
@@ -54,12 +50,12 @@ def squeeze(column: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _readings(column: str) -> list[str]:
+def _readings(column: str) -> frozenset[str]:
     """The whole name, then without a unit, as in "Amount (EUR)", or a table, as in "FIN.TRANSACTION DATE"."""
     bare = _UNIT.sub("", column)
     last = bare.rpartition(".")[2]
     # One word is not enough: "merchant.id" is no id of a transaction.
-    return [squeeze(column), squeeze(bare), *([squeeze(last)] if re.search(r"\w[ _]\w", last) else [])]
+    return frozenset(map(squeeze, [column, bare, last if re.search(r"\w[ _]\w", last) else bare]))
 
 
 def currency_in(column: str) -> str | None:

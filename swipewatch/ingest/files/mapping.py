@@ -61,7 +61,9 @@ def lay_out(fields: Sequence[Field], given: Mapping[str, str], sample: pl.DataFr
 
     def free() -> pl.DataFrame:
         used = {column for source in sources.values() for column in source.columns}
-        return sample[[column for column in sample.columns if column not in used and not is_secret(column)]]
+        return pl.DataFrame(
+            [cells for cells in sample if cells.name not in used and not is_secret(cells.name)]
+        )
 
     doubts = []
     for field in fields:

@@ -134,7 +134,7 @@ class Reading:
                 faulty[place].append(
                     Problem("INVALID", f"{quoted(currency)} is not the amount's {unit}", "currency")
                 )
-            elif unit and not currency and unit in signs and not signs[unit]:
+            elif unit and not currency and signs.get(unit, "") is None:
                 faulty[place].append(
                     Problem("MISSING", f"currency is missing, and {unit} may be several", "currency")
                 )
@@ -173,6 +173,8 @@ def open_reading(path: Path, kind: ImportKind, options: Options, currency: str) 
         replace(field, required=False) if options.label and field.name == "label" else field
         for field in FIELDS[kind]
     ]
+    if options.currency == currency:  # To name the default makes no row differ from its earlier self.
+        options = replace(options, currency=None)
     with ExitStack() as stack:
         with naming(name):
             table = open_table(path, recogniser(fields, options.columns), options, stack)

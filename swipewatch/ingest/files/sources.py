@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TextIO
@@ -92,7 +92,8 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
     if start in _WORKBOOKS:
         return read_workbook(stream, recognise, options.sheet)
 
-    telling = b"".join(islice((line for line in stream if not line.isascii()), 2_000))
+    # The first accent may be a million lines down.
+    telling = b"".join([*stream.readlines(1024), *islice(filterfalse(bytes.isascii, stream), 2_000)])
     encoding = options.encoding or chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet")

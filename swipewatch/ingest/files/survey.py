@@ -44,7 +44,7 @@ def survey(table: Table, layout: Layout, options: Options, currency: str) -> Sur
     return Survey(
         rows,
         styles,
-        {sign: _currency_of(sign, options.currency or currency, stated=stated) for sign in signs},
+        {sign: _currency_of(sign, options.currency, currency, stated=stated) for sign in signs},
     )
 
 
@@ -171,11 +171,13 @@ _CHECKS: Mapping[Form, type[_Check]] = {
 }
 
 
-def _currency_of(sign: str, default: str, *, stated: bool) -> str | None:
+def _currency_of(sign: str, given: str | None, server: str, *, stated: bool) -> str | None:
     """`stated`: the file has a column of currencies, so only a row that is blank there is in doubt."""
     meanings = numbers.meanings(sign)
-    if default in meanings or len(meanings) == 1:
-        return default if default in meanings else meanings[0]
+    if len(meanings) == 1:
+        return meanings[0]
+    if (given or server) in meanings:
+        return given or ""  # "$" says no more than the default does, and so leaves a row's content the same.
     if stated:
         return None
     raise Refusal(f'needs a hint: "{sign}" beside an amount may be {", ".join(meanings)}. Give --currency')

@@ -24,7 +24,7 @@ from swipewatch.ingest.files.tables import (
 def read_workbook(stream: IO[bytes], recognise: Recognise, sheet_name: str | None) -> Table:
     book = CalamineWorkbook.from_filelike(stream)
     name, header = _choose(book, recognise, sheet_name)
-    sheet, columns = book.get_sheet_by_name(name), column_names(header.cells)
+    sheet, columns = book.get_sheet_by_name(name, load_merged_cells=False), column_names(header.cells)
 
     def batches(wanted: Sequence[str]) -> Iterator[Batch]:
         rows = dropwhile(lambda row: row[0] <= header.line, _rows(sheet))
@@ -44,7 +44,12 @@ def _choose(book: CalamineWorkbook, recognise: Recognise, wanted: str | None) ->
     headers = {
         name: header
         for name in ([wanted] if wanted else shown)
-        if (header := find_header(list(islice(_rows(book.get_sheet_by_name(name)), HEAD_ROWS)), recognise))
+        if (
+            header := find_header(
+                list(islice(_rows(book.get_sheet_by_name(name, load_merged_cells=False)), HEAD_ROWS)),
+                recognise,
+            )
+        )
     }
     if not headers:
         raise Refusal("is empty")

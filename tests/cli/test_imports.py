@@ -1,0 +1,110 @@
+"""`import`, `undo-import`, `export` and `replay`, as they are typed."""
+
+import json
+import re
+import shlex
+import time
+from pathlib import Path
+
+import pytest
+
+from swipewatch.cli.main import app
+from swipewatch.cli.reading import ReadingOptions
+from swipewatch.domain.imports import ImportKind
+from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.reading import open_reading
+from swipewatch.ingest.files.replaying import replay
+from tests.databases import run_sql
+
+CSV = "id,date,amount,card\na,2024-03-14 10:00,1.50,t\nb,2024-03-14 10:01,oops,t\nc,2024-03-14 10:02,3.00,t\n"
+RULE = """mutation {
+    saveRule(name: "again", condition: "count(by=card, over='1h') > 1", action: BLOCK, mode: LIVE) {
+        errors { code } } }"""
+
+
+def test_a_rejected_row_is_exported_repaired_and_imported_and_the_import_undone(cli, settings):
+    first = cli("import", "-", "--json", input=CSV)
+    assert (first.returncode, json.loads(first.stdout)) == (
+        1,
+        {"recorded": 2, "duplicates": 0, "rejected": 1, "skipped": 0, "imports": [1]},
+    )
+    assert 'line 3, column "amount": "oops" is not a number' in first.stderr
+
+    repaired = cli("export", "rejected", "--import", 1).stdout.replace("oops", "2.00")
+    second = cli("import", "-", input=repaired)
+    assert (second.returncode, second.stdout) == (0, "1 recorded, 0 duplicates, 0 rejected, 0 skipped\n")
+
+    assert cli("undo-import", 1).stdout.startswith("2 rows taken back")
+    assert run_sql(settings, "SELECT id, attributes FROM transactions") == [("b", None)]
+    assert run_sql(settings, "SELECT sum(count) FROM totals_by_day") == [(1,)]
+
+
+def test_doubt_about_one_file_keeps_all_from_being_loaded(cli, settings, tmp_path):
+    (tmp_path / "vague.csv").write_text("date,amount\n01/02/2024,1")
+    done = cli("import", "-", tmp_path / "vague.csv", input=CSV)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert re.fullmatch("swipewatch: vague.csv needs a hint: .*--date-format.*\n", done.stderr)
+    assert run_sql(settings, "SELECT count(*) FROM imports") == [(0,)]
+
+
+def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):
+    done = cli(
+        "import",
+        "-",
+        "--dry-run",
+        input=CSV.replace(",t\n", ",4111111111111111\n"),
+        database_url="postgresql:///absent",
+    )
+    assert json.loads(done.stdout.splitlines()[0]) == {
+        "id": "a",
+        "occurredAt": "2024-03-14T10:00:00Z",
+        "amount": "1.5000",
+        "currency": "USD",
+        "card": "411111******1111",
+        "network": "VISA",
+    }
+    assert "occurredAt  <- date" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"map": ["amount"]},
+        {"currency": "euro"},
+        {"time_zone": "Mars"},
+        {"label_delay": "7"},
+        {"separator": "ab"},
+        {"encoding": "rot13"},
+    ],
+)
+def test_a_faulty_option_is_named(given):
+    with pytest.raises(Refusal, match=f"^--{next(iter(given)).replace('_', '-')}: "):
+        ReadingOptions(**given).read()
+
+
+async def test_a_replay_is_decided_and_a_second_one_is_not(cli, ask):
+    await ask(RULE)
+    counts = [json.loads(cli("replay", "-", "--json", input=CSV).stdout) for _ in range(2)]
+    assert [[run[name] for name in ("allowed", "blocked", "duplicates", "rejected")] for run in counts] == [
+        [1, 1, 0, 1],
+        [0, 0, 2, 1],
+    ]
+
+
+async def test_a_paced_replay_keeps_the_gaps(runtime, tmp_path):
+    (tmp_path / "file.csv").write_text(CSV)
+    bursts, began = [], time.time()
+    with open_reading(tmp_path / "file.csv", ImportKind.TRANSACTIONS, Options(), "USD") as reading:
+        await replay(runtime.db, runtime.writer, reading, bursts.extend, speed=600, now=True)
+    first, last = (receipt.stored.occurred_at.timestamp() for receipt in bursts)
+    assert began <= first
+    assert began + 0.2 <= last
+
+
+def test_the_manual_s_commands_are_understood():
+    manual = (Path(__file__).parents[2] / "docs/ingest.md").read_text().replace("\\\n", "")
+    commands = re.findall(r"(?m)^swipewatch (.*)$", manual)
+    assert len(commands) > 5
+    for command in commands:
+        app.parse_args(shlex.split(command, comments=True), exit_on_error=False)

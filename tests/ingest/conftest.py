@@ -1,0 +1,14 @@
+import pytest
+
+from tests.ingest.files.samples import Read, load, saved
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda content, **options: Read(saved(tmp_path, content), **options)
+
+
+@pytest.fixture
+def imported(db, tmp_path):
+    """`await imported(content, kind, **options)`: the run's summary."""
+    return lambda content, *kind, **options: load(db, saved(tmp_path, content), *kind, **options)

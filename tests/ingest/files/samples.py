@@ -1,0 +1,43 @@
+"""Writes small files, and reads or imports them as `swipewatch import` does."""
+
+from pathlib import Path
+
+from swipewatch.domain.imports import ImportKind
+from swipewatch.ingest.files.importing import check, run_import
+from swipewatch.ingest.files.loaders import loader_for
+from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.reading import open_reading
+from swipewatch.settings import Settings
+
+
+def saved(folder, content, name="file.csv"):
+    """`content` is text, bytes or the path of a file that is there already."""
+    if isinstance(content, Path):
+        return content
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+class Read:
+    """What a file would store, with no database."""
+
+    def __init__(self, path, currency_setting="USD", **options):
+        settings = Settings(secret_key="key", currency=currency_setting)
+        with open_reading(path, ImportKind.TRANSACTIONS, Options(**options), currency_setting) as reading:
+            batches = list(check(reading, loader_for(reading, settings)))
+        self.layout = reading.layout
+        self.rows = [draft.transaction for batch in batches for draft in batch.rows]
+        self.rejected = [row for batch in batches for row in batch.rejected]
+        self.skipped = [line for batch in batches for line in batch.skipped]
+
+    def column(self, name):
+        return [getattr(row, name) for row in self.rows]
+
+    @property
+    def faults(self):
+        return {row.line: row.errors[0].message for row in self.rejected}
+
+
+async def load(db, path, kind="TRANSACTIONS", on_rows=int, **options):
+    with open_reading(path, ImportKind[kind], Options(**options), db.settings.currency) as reading:
+        return await run_import(db, reading, on_rows)

@@ -1,0 +1,137 @@
+"""Imports into a real store: what is recorded, and what a second import does."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swipewatch.ingest.files import importing, tables
+from swipewatch.ingest.files.identity import Tally
+from tests.factories import sent
+
+TWINS = "Date,Amount,Description\n24/05/2024,-6.76,TRAM\n24/05/2024,-6.76,TRAM\n"
+TOTALS = "{ activity { metrics { count fraudCount } } }"
+
+
+def counts(summary):
+    return summary.recorded, summary.duplicates, summary.rejected
+
+
+@given(st.lists(st.lists(st.integers(-3, 3))))
+def test_the_tally_counts_as_a_dictionary_would(batches):
+    tally, seen = Tally(), Counter()
+    for batch in batches:
+        expected = []
+        for digest in batch:
+            expected.append(seen[digest])
+            seen[digest] += 1
+        assert tally.add(batch) == expected
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Date,Amount,Description,Shift,Fraud\n2024-05-24,-6.760,TRAM,a,1\n2024-05-24,-6.76,TRAM,b,0\n2024-05-24,-6.76,TRAM,c,0",
+        "Date,Amount,Description,Card,Fraud\n2024-05-24,-6.76,TRAM,a,1\n2024-05-24,-6.76,TRAM,b,0\n2024-05-24,-6.76,TRAM,b,0",
+        "Date,Amount,Description,Merchant,Fraud\n2024-05-24,-6.76,TRAM,T,1\n2024-05-24,-6.76,TRAM,T,0\n2024-05-24,-6.76,TRAM,T,0",
+        "Date,Amount,Description,Id,Fraud\n2024-05-24,-6.76,TRAM,a,1\n2024-05-24,-6.76,TRAM,b,0\n2024-05-24,-6.76,TRAM,c,0",
+    ],
+    ids=["attributes", "cards", "merchants", "ids"],
+)
+async def test_a_later_export_with_more_columns_adds_only_what_is_new(imported, ask, later):
+    assert counts(await imported(TWINS)) == (2, 0, 0)
+    assert counts(await imported(later)) == (1, 2, 0)
+    header, *rows = later.split("\n")
+    assert counts(await imported("\n".join([header, *rows[::-1]]))) == (0, 3, 0)
+    assert counts(await imported(TWINS)) == (0, 2, 0)
+    assert (await ask(TOTALS))["activity"]["metrics"] == {"count": 3, "fraudCount": 1}
+
+
+async def test_the_same_purchase_on_another_card_is_another_purchase(imported):
+    for card in "ab":
+        assert counts(await imported(f"date,amount,card\n2024-05-24,5,{card}")) == (1, 0, 0)
+
+
+async def test_a_file_and_the_api_agree_on_what_a_repeat_is(imported, record):
+    await record(sent(id="a", amount="1.5", merchant="Diner"), sent(id="b"))
+    summary = await imported(
+        "id,date,amount,merchant\na,2024-03-09 12:00,$1.50,Diner\nb,2024-03-09 12:00,11,"
+    )
+    assert counts(summary) == (0, 1, 1)
+    assert summary.first_rejected[0].errors[0].code == "CONFLICT"
+
+
+async def test_an_import_is_recorded_with_its_rejections(imported, ask):
+    await imported(
+        "id,date,amount,card,cvv\na,2024-03-14,1,,1\nb,2024-03-14,1,t,1\nc,2024-03-14,x,4111111111111112,1\nd,,y,,1\nTotal,,2,,"
+    )
+    data = await ask("""{ transaction(id: "a") { import {
+        state source recorded rejected skipped droppedColumns mapping { field completeness }
+        rejectionReasons { field code count } rejectedRows(first: 1) { nodes { line content } } } } }""")
+    assert data["transaction"]["import"] == {
+        "state": "FINISHED",
+        "source": "file.csv",
+        "recorded": 2,
+        "rejected": 2,
+        "skipped": 1,
+        "droppedColumns": ["cvv"],
+        "mapping": [
+            {"field": field, "completeness": 0.5 if field == "card" else 1}
+            for field in ("id", "occurredAt", "amount", "card")
+        ],
+        "rejectionReasons": [
+            {"field": "amount", "code": "INVALID", "count": 2},
+            {"field": "occurredAt", "code": "MISSING", "count": 1},
+        ],
+        "rejectedRows": {
+            "nodes": [
+                {
+                    "line": 4,
+                    "content": {"id": "c", "date": "2024-03-14", "amount": "x", "card": "411111******1112"},
+                }
+            ]
+        },
+    }
+
+
+async def test_an_interrupted_import_is_finished_under_the_same_record(imported, ask, monkeypatch):
+    monkeypatch.setattr(tables, "_BATCH_ROWS", 4)
+    content = "date,amount\n2024-03-14,x\n" + "2024-03-14,1\n" * 9 + "2024-03-14,y\n"
+
+    def interrupt(_):
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        await imported(content, on_rows=interrupt)
+    assert counts(await imported(content)) == (6, 3, 2)
+    data = await ask(
+        "{ imports { nodes { state recorded duplicates rejected rejectedRows { nodes { line } } } } }"
+    )
+    assert data["imports"]["nodes"] == [
+        {
+            "state": "FINISHED",
+            "recorded": 9,
+            "duplicates": 0,
+            "rejected": 2,
+            "rejectedRows": {"nodes": [{"line": 2}, {"line": 12}]},
+        }
+    ]
+
+
+def test_a_batch_cut_into_pieces_loses_nothing():
+    checked = importing.Checked(tables.Batch([2, 3, 5, 6, 7], None), ["a", "b", "c"], [0, 2, 4], [], [3, 6])
+    pieces = [(piece.rows, piece.places, piece.skipped) for piece in checked.pieces(2)]
+    assert pieces == [(["a"], [0], [3]), (["b"], [2], [6]), (["c"], [4], [])]
+
+
+async def test_a_chargeback_file_labels_and_reports_the_ids_it_did_not_find(imported, record, ask):
+    await record(sent(id="a"), sent(id="b"))
+    content = "case,Transaction ID,Chargeback Date,Reason\n"
+    content += "1,a,2024-04-20,stolen\n2,nobody,2024-04-21,\n3,b,2024-04-22,"
+    summary = await imported(content, "LABELS", label="FRAUD")
+    assert counts(summary) == (2, 0, 1)
+    assert '"nobody"' in summary.first_rejected[0].errors[0].message
+    data = await ask('{ transaction(id: "a") { label labelledAt } }')
+    assert data["transaction"] == {"label": "FRAUD", "labelledAt": "2024-04-20T00:00:00Z"}
+    assert counts(await imported("id,label\na,fraud\nb,0", "LABELS")) == (1, 1, 0)

@@ -1,0 +1,124 @@
+"""Columns find their fields, and what must not be stored is not."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.transaction import Label
+
+
+def mapped(result):
+    return {name: str(source) for name, source in result.layout.sources.items()}
+
+
+def test_usual_names_are_known_in_any_spelling(read):
+    result = read(
+        "Txn #,FIN.TRANSACTION DATE,Posted Date,AMT (USD),card_no,customerId,"
+        "Händler,Description,Is Fraud?,Status,Shift\n"
+        "1,2024-03-14,2024-03-16,5,************5770,7.0,Diner,lunch,Yes,on hold,late"
+    )
+    (t,) = result.rows
+    assert (t.id, t.occurred_at.day, t.card, t.account, t.merchant, t.notes) == (
+        "1",
+        14,
+        "************5770",
+        "7",
+        "Diner",
+        "lunch",
+    )
+    assert (t.label, t.attributes) == (
+        Label.FRAUD,
+        {"Posted Date": "2024-03-16", "Status": "on hold", "Shift": "late"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "columns"),
+    [
+        ("Date,Time", "14.03.2024,09:30", "Date+Time"),
+        ("Year,Month,Day,Time", "2024,3,14,09:30", "Year+Month+Day+Time"),
+    ],
+)
+def test_a_time_in_several_columns_is_joined(read, header, row, columns):
+    result = read(f"{header},Amount\n{row},1")
+    assert (mapped(result)["occurredAt"], result.rows[0].occurred_at) == (
+        columns,
+        datetime(2024, 3, 14, 9, 30, tzinfo=UTC),
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "message"),
+    [
+        ("date,amount,account_id,account", {}, '"account_id" and "account" could each be account'),
+        ("when,amount", {}, "--map occurredAt=COLUMN. The columns are: when, amount"),
+        ("date,Amount (cents)", {}, "--map amount=COLUMN"),
+        ("date,Debit,Credit", {}, "--map 'amount=Debit-Credit'"),
+        ("date,amount", {"amount": "amuont"}, 'Did you mean "amount"'),
+        ("date,amount", {"colour": "amount"}, 'no field "colour"'),
+        ("date,amount,cvv", {"notes": "cvv"}, "never stored"),
+        ("date,amount,Account Number\n2024-03-14,1,4111111111111111", {}, "--map 'card=Account Number'"),
+        ("2024-03-14,1,4111111111111112", {}, r"are: 2024-03-14, 1, \*{16}$"),
+    ],
+)
+def test_a_doubtful_mapping_stops_the_import(read, content, columns, message):
+    with pytest.raises(Refusal, match=message):
+        read(content, columns=columns)
+
+
+def test_map_joins_subtracts_and_leaves_out(read):
+    content = "date,Debit,Credit,User,Card,type\n"
+    content += "2024-03-14,5.50,,1,2,a\n2024-03-14,0.00,7.00,1,2,a\n2024-03-14,1,2,1,2,a"
+    result = read(content, columns={"amount": "debit-credit", "card": "User+Card", "type": ""})
+    assert [(t.amount, t.card, t.type, t.attributes) for t in result.rows] == [
+        (5.5, "1 2", None, {"type": "a"}),
+        (-7, "1 2", None, {"type": "a"}),
+    ]
+    assert list(result.faults) == [4]
+
+
+def test_yes_means_what_the_heading_says(read):
+    content = "date,amount,{}\n2024-03-14,1,1\n2024-03-14,1,No\n2024-03-14,1,"
+    assert read(content.format("approved")).column("status") == ["APPROVED", "DECLINED", None]
+    assert read(content.format("is_declined")).column("status") == ["DECLINED", "APPROVED", None]
+    assert read(content.format("status")).column("status") == [None] * 3
+    assert read(content.format("fraud")).column("label") == ["FRAUD", "LEGITIMATE", None]
+
+
+def test_a_label_is_known_after_the_delay_and_never_in_the_future(read):
+    now = datetime.now(UTC)
+    old, new = read(f"date,amount,fraud\n2024-03-14,1,1\n{now:%F},1,1", label_delay=timedelta(days=2)).column(
+        "labelled_at"
+    )
+    assert old == datetime(2024, 3, 16, tzinfo=UTC)
+    assert now <= new <= datetime.now(UTC)
+
+
+def test_no_card_number_cvv_pin_or_track_is_kept_even_of_a_rejected_row(read):
+    row = "4000 1234 1234 1235,9876,8765,7654,M,paid by 4000123412341235 or 5500000000000004,"
+    row += '"{""a"": {""cvc"": 6543}}"'
+    result = read(
+        "date,amount,card,CVV2,card_pin,Track 2,cvv_result,notes,attributes\n"
+        f"2024-03-14,1,{row}\n2024-03-14,x,{row}\n2024-03-14,1,1,{row}\n"
+    )
+    kept = msgspec.json.encode([result.rows, result.rejected]).decode()
+    assert (len(result.rows), list(result.faults)) == (1, [3, 4])
+    assert not [
+        secret
+        for secret in ("1234 1234", "12341234", "0000000", "9876", "8765", "7654", "6543")
+        if secret in kept.replace("40001234", "")
+    ]
+    assert list(result.layout.dropped) == ["CVV2", "card_pin", "Track 2", "attributes.cvc"]
+    assert result.rows[0].attributes == {"a": {}, "cvv_result": "M"}
+
+
+@pytest.mark.parametrize("text", ["4111111111111111.0", "'4111111111111111", '"=""4111111111111111"""'])
+def test_a_card_number_in_a_spreadsheet_s_wrapping_is_still_one(read, text):
+    assert read(f"date,amount,card\n2024-03-14,1,{text}").column("last4") == ["1111"]
+
+
+def test_a_purchase_from_a_shop_named_total_is_no_total(read):
+    result = read("merchant,date,amount\nTotal,2024-03-14,1\nTotal,14th,2\nTotal,,3")
+    assert (result.column("amount"), list(result.faults), result.skipped) == ([1], [3], [4])

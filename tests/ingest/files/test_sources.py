@@ -1,0 +1,154 @@
+"""However a table is saved, it holds the same rows."""
+
+import gzip
+import io
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from swipewatch.domain.problems import Refusal
+
+HEADER = ["id", "date", "amount", "merchant"]
+ROWS = [
+    ["a", datetime(2024, 3, 14, 9, 30, tzinfo=UTC), 1.234, "Café Müller"],
+    ["b", datetime(2024, 3, 15, tzinfo=UTC), -12.0, "Diner"],
+]
+EXPECTED = [(id, when, Decimal(str(amount)), merchant) for id, when, amount, merchant in ROWS]
+CSV = "id,date,amount,merchant\na,2024-03-14 09:30,1.234,Café Müller\nb,2024-03-15,-12.00,Diner\n"
+FRAME = pl.DataFrame(ROWS, HEADER, orient="row")
+
+
+def parquet(frame):
+    frame.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def workbook(*sheets, corner=(0, 0)):
+    options = {"default_date_format": "yyyy-mm-dd hh:mm", "remove_timezone": True, "in_memory": True}
+    with xlsxwriter.Workbook(file := io.BytesIO(), options) as book:
+        for rows in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(corner[0] + number, corner[1], row)
+    return file.getvalue()
+
+
+SAVED = {
+    "plain": CSV,
+    "tabs": CSV.replace(",", "\t"),
+    "bars": CSV.replace(",", "|"),
+    "declared separator": "sep=!\n" + CSV.replace(",", "!"),
+    "spaces after commas": CSV.replace(",", ", "),
+    "trailing separators": CSV.replace("\n", ",\n") + ",,,,\n",
+    "Windows": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": CSV.replace("\n", "\r"),
+    "BOM": CSV.encode("utf-8-sig"),
+    "UTF-16": CSV.encode("utf-16"),
+    "separate accents": CSV.replace("é ", "e\u0301\xa0"),
+    "title": "Card report, March\nAccount,12345\n\n" + CSV.replace("Müller\n", "Müller\n\n  \n"),
+    "totals": CSV + "Subtotal,,1.00,\n,,-10.766,Grand total\n",
+    "two files joined": CSV.replace("\nb,", "\nid,date,amount,merchant\nb,"),
+    "gzip": gzip.compress(CSV.encode()),
+    "JSON Lines": FRAME.write_ndjson(),
+    "JSON array": FRAME.write_json(),
+    "Parquet": parquet(FRAME),
+    "Parquet in another zone": parquet(
+        FRAME.with_columns(pl.col("date").dt.convert_time_zone("Asia/Kolkata"))
+    ),
+    "gzipped Parquet": gzip.compress(parquet(FRAME)),
+    "xlsx": workbook([HEADER, *ROWS]),
+    "xlsx with notes first": workbook([["Read me"]], [["Report"], [], HEADER, *ROWS], corner=(2, 1)),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_rows(read, form):
+    result = read(SAVED[form])
+    assert [(t.id, t.occurred_at, t.amount, t.merchant) for t in result.rows] == EXPECTED
+    assert result.faults == {}
+
+
+def test_an_accent_far_down_the_file_tells_its_encoding(read):
+    filler = f"x,2024-03-14,1.00,{'m' * 400}\n" * 1000
+    assert (
+        read((CSV.replace("Café Müller\n", "Cafe\n" + filler) + "c,2024-03-16,1.00,Süß\n").encode("cp1252"))
+        .rows[-1]
+        .merchant
+        == "Süß"
+    )
+
+
+def test_a_bad_row_is_named_by_its_line_and_costs_no_other(read):
+    result = read(
+        'id,date,amount,merchant\na,2024-03-14,1.50,"two\nlines"\n'
+        'b,2024-03-14,"1,2,3",x\nc,2024-03-14,1.50,"never closed\n'
+        'd,2024-03-14,1,500.00,x\ne,2024-03-14,1.50,"Quoted" Ltd\nf,2024-03-14,1.50,12" pizza\ng,2024-03-14,1'
+    )
+    assert result.column("id") == ["a", "c", "e", "f"]
+    assert result.faults == {
+        4: 'column "amount": "1,2,3" is not a number with a decimal point',
+        6: "the row has 5 cells where the header has 4: put quotes around a value that holds the separator",
+        9: "the row has 3 cells where the header has 4",
+    }
+
+
+def test_a_bad_line_of_json_costs_no_other(read):
+    result = read(
+        '{"date": "2024-03-14", "amount": 1}\n{"date": \n[1]\n{"amount": 2, "date": "2024-03-15", "new": [1]}'
+    )
+    assert [(t.amount, t.attributes) for t in result.rows] == [(1, None), (2, {"new": [1]})]
+    assert list(result.faults) == [2, 3]
+
+
+def test_a_sheet_s_rows_keep_their_numbers(read):
+    assert list(read(workbook([HEADER, ROWS[0], ["b", "soon", 1, "x"]], corner=(3, 2))).faults) == [6]
+
+
+def test_a_sheet_may_mix_numbers_and_text_and_split_dates_from_times(read):
+    rows = [
+        ["Date", "Time", "Amount"],
+        [date(2024, 3, 14), time(9, 30), 1.234],
+        [date(2024, 3, 15), time(0, 5), "1.234,50"],
+    ]
+    result = read(workbook(rows))
+    assert result.column("amount") == [Decimal("1.234"), Decimal("1234.50")]
+    assert result.rows[0].occurred_at == datetime(2024, 3, 14, 9, 30, tzinfo=UTC)
+
+
+def test_nested_objects_become_columns(read):
+    record = {
+        "date": "2024-03-14",
+        "amount": 1,
+        "card": {"number": "4111111111111111", "cvv": "987"},
+        "merchant": {"id": 7, "name": "Diner"},
+    }
+    for content in (pl.DataFrame([record]).write_ndjson(), parquet(pl.DataFrame([record]))):
+        (row,) = read(content).rows
+        assert (row.last4, row.merchant, row.attributes) == ("1111", "Diner", {"merchant.id": 7})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "file.csv is empty"),
+        (gzip.compress(CSV.encode())[:-12], "cut short"),
+        (parquet(FRAME)[:-20], "cut short"),
+        (workbook([HEADER])[:300], "cut short"),
+        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "choose one with --sheet"),
+        (workbook([["date", "amount"], [date(2024, 4, 3), 1], ["13/04/2024", 1]]), "swapped days and months"),
+        (workbook([["date", "amount", "card"], [date(2024, 4, 3), 1, 4111111111111110]]), "Excel has ruined"),
+        (CSV + "x" * 2**20, "limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_an_unreadable_file_is_refused_with_its_cause(read, content, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(content)
+
+
+def test_the_wrong_encoding_is_refused(read):
+    with pytest.raises(Refusal, match="--encoding"):
+        read(CSV.encode("cp1252"), encoding="utf-8")
