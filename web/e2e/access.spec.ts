@@ -58,7 +58,7 @@ for (const role of ["VIEWER", "ANONYMOUS"]) {
       await link.click();
       await expect(page.locator("[aria-busy=true]")).toHaveCount(0);
       await expect(
-        page.getByRole("button", { name: /^(Fraud|Legitimate|Save|Go live|Dismiss|Undo|Train)/ }),
+        page.getByRole("button", { name: /^(Fraud|Legitimate|Save|Go live|Dismiss|Undo|Train)\b/ }),
       ).toHaveCount(0);
     };
     for (const link of await page
@@ -89,11 +89,8 @@ test("GraphiQL opens signed in with its reports, and a panel opens its own quest
   await open("/merchant?id=Linked");
   const link = page.getByRole("region", { name: "Totals" }).getByRole("link", { name: "Open in GraphiQL" });
   await page.goto(server.url + (await link.getAttribute("href")));
-  await expect(page.getByRole("tab", { name: "AccountProfile" })).toBeAttached();
+  await expect(page.getByRole("button", { name: "AccountProfile" })).toBeInViewport();
   await expect(page.getByText("approvedCount")).toBeVisible();
-  await page
-    .getByRole("button", { name: /^(Run|Execute)/ })
-    .first()
-    .click();
-  await expect(page.getByText('"86.53"').first()).toBeVisible();
+  await page.getByRole("button", { name: "Run operation" }).click();
+  await expect(page.getByText('"86.5300"').first()).toBeVisible();
 });

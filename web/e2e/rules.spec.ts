@@ -29,7 +29,7 @@ test("a rule is written with completion, corrected, backtested, made live and re
   await expect(backtest.getByRole("img", { name: "Hits by UTC day" })).toBeVisible();
 
   await page.getByLabel("Name").fill("very-large");
-  await page.getByLabel("Action").selectOption("Block");
+  await page.getByRole("combobox", { name: "Action" }).selectOption("Block");
   await page.getByRole("button", { name: "Save" }).click();
   await expect(page.getByRole("heading", { name: "very-large" })).toBeVisible();
 

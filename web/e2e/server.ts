@@ -4,6 +4,7 @@ import { chmodSync, mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect } from "@playwright/test";
 
 const PROGRAM = join(import.meta.dirname, "../../.venv/bin/swipewatch");
@@ -23,7 +24,7 @@ export class Server {
   url = "";
   private process?: ChildProcess;
 
-  private spawn(args: string[]): ChildProcess {
+  private spawn(args: string[], stderr: "inherit" | "ignore"): ChildProcess {
     // None of the developer's own settings may point a test at their data.
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("SWIPEWATCH_"));
     const env = {
@@ -31,19 +32,22 @@ export class Server {
       SWIPEWATCH_DATA_DIR: join(this.folder, "data"),
       SWIPEWATCH_ADMIN_KEY: this.key,
     };
-    return spawn(PROGRAM, args, { env, stdio: ["ignore", "ignore", "inherit"] });
+    return spawn(PROGRAM, args, { env, stdio: ["ignore", "ignore", stderr] });
   }
 
   async start(): Promise<void> {
     chmodSync(this.folder, 0o755); // Under root, PostgreSQL runs as another user.
     this.url ||= `http://127.0.0.1:${await freePort()}`;
-    this.process = this.spawn(["serve", "--port", new URL(this.url).port]);
+    this.process = this.spawn(["serve", "--port", new URL(this.url).port], "inherit");
     const ready = () =>
       fetch(`${this.url}/readyz`).then(
         ({ ok }) => ok,
         () => false,
       );
-    await expect.poll(ready, { timeout: 90_000, intervals: [100] }).toBe(true);
+    while (!(await ready())) {
+      expect(this.process.exitCode, "the server's exit status").toBeNull();
+      await setTimeout(100);
+    }
   }
 
   async stop(): Promise<void> {
@@ -57,7 +61,7 @@ export class Server {
 
   /** Runs another command on the same store, whether or not the server is up. */
   async run(...args: string[]): Promise<number> {
-    const [status] = await once(this.spawn(args), "exit");
+    const [status] = await once(this.spawn(args, "ignore"), "exit");
     return status;
   }
 

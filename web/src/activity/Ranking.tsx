@@ -71,7 +71,7 @@ export function Ranking({ of, scope: { where, range, params } }: { of: Ranked; s
       : entityHref(of, id, range.params);
 
   return (
-    <Panel title={title} answer={answer} height={270}>
+    <Panel title={title} hint={!worst && "by count"} answer={answer} height={270}>
       {({ activity }) => {
         const groups = (activity.groups?.nodes ?? [])
           .filter(({ key, metrics }) => key[0] != null && !(worst && metrics.approvalRate === null))

@@ -1,9 +1,13 @@
 import { print } from "@0no-co/graphql.web";
 import { bearer, key } from "../session/key";
+import { createStore } from "../store";
 import type { Document } from "./graphql";
 
 /** The server answered, and said no: asking again won't help. */
 export class Refusal extends Error {}
+
+/** Whether the latest request was served. */
+export const reachable = createStore(true);
 
 export interface Reply<Result> {
   data?: Result | null;
@@ -20,15 +24,17 @@ export async function send(path: string, init: RequestInit = {}, secret = key.ge
   headers.set("Content-Type", "application/json");
   if (!headers.has("Authorization")) headers.set("Authorization", bearer(secret));
   const response = await fetch(path, { ...init, headers }).catch((error: unknown) => {
-    throw error instanceof TypeError ? new Error("The server can't be reached.") : error;
+    if (!(error instanceof TypeError)) throw error;
+    reachable.set(false);
+    throw new Error("The server can't be reached.");
   });
+  const unavailable = response.status === 429 || response.status >= 500;
+  reachable.set(!unavailable);
   if (response.status === 401) {
     if (headers.get("Authorization") === bearer()) key.set(null);
     throw new Refusal("This key is unknown, or has been revoked.");
   }
-  if (response.status === 429 || response.status >= 500) {
-    throw new Error(`The server is unavailable (HTTP ${response.status}).`);
-  }
+  if (unavailable) throw new Error(`The server is unavailable (HTTP ${response.status}).`);
   return response;
 }
 

@@ -15,6 +15,7 @@ const FORBIDDEN = 4403;
 export const connection = createStore<"connecting" | "live" | "lost">("connecting");
 
 let client: Client | undefined;
+let subscriptions = 0;
 
 function connect(): Client {
   let silence: number | undefined;
@@ -24,12 +25,7 @@ function connect(): Client {
     keepAlive: PING_MS,
     lazyCloseTimeout: PING_MS,
     on: {
-      connected() {
-        if (connection.get() === "lost") {
-          void cache.refetchQueries({ type: "active", predicate: ({ state }) => state.error !== null });
-        }
-        connection.set("live");
-      },
+      connected: () => connection.set("live"),
       // A dropped network closes nothing: only a ping with no answer shows it.
       ping(received) {
         if (!received) silence = window.setTimeout(socket.terminate, PING_MS);
@@ -89,10 +85,13 @@ export function subscribe<Result, Variables>(
     setTimeout(start, RETRY_MS * (1 + Math.random()));
   }
 
+  subscriptions++;
   start();
   return () => {
     stopped = true;
     end();
+    // With nothing to follow, nothing will try to reconnect.
+    if (--subscriptions === 0 && connection.get() === "lost") connection.set("connecting");
   };
 }
 

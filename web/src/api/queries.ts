@@ -6,6 +6,8 @@ import { key } from "../session/key";
 import type { Document } from "./graphql";
 import { messageOf, Refusal, request } from "./http";
 
+const OUTAGE_RETRY_MS = 3000;
+
 export const cache = new QueryClient({
   defaultOptions: {
     // The server may be on this machine, so the browser's idea of being offline says nothing.
@@ -59,7 +61,10 @@ export function useAnswer<Result, Variables>(
     queryKey: [print(document), variables],
     queryFn: ({ signal }) => request(document, variables, { signal }),
     placeholderData: keepPreviousData,
-    refetchInterval: ({ state }) => (typeof every === "function" ? every(state.data) : every),
+    refetchInterval({ state: { data, error } }) {
+      if (error && !(error instanceof Refusal)) return OUTAGE_RETRY_MS;
+      return typeof every === "function" ? every(data) : every;
+    },
     enabled,
     ...(once && { staleTime: "static", gcTime: 0 }),
   });

@@ -1,4 +1,5 @@
-import { lazy, type ReactNode, Suspense } from "react";
+import { lazy, type ReactNode, Suspense, useEffect } from "react";
+import { ErrorBoundary } from "react-error-boundary";
 import { useLocation } from "wouter";
 import { Alerts } from "../pages/alerts/Alerts";
 import { AuditLog } from "../pages/data/AuditLog";
@@ -78,12 +79,32 @@ const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
   ],
 };
 
+function Broken() {
+  return (
+    <Page title="This page failed">
+      <Empty>
+        The server may have been updated since the console was opened.{" "}
+        <a href={location.href}>Load it again</a>.
+      </Empty>
+    </Page>
+  );
+}
+
 export function Routes() {
   const [path] = useLocation();
-  const id = useParams().get("id") ?? "";
+  const params = useParams();
+  const id = params.get("id") ?? "";
   const { role } = useSession();
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each page and each record starts at its top
+  useEffect(() => void scrollTo(0, 0), [path, id]);
   const [needs, page] = ROUTES[path] ?? [];
-  if (needs && may(role, needs)) return <Suspense key={path}>{page?.(id)}</Suspense>;
+  if (needs && may(role, needs)) {
+    return (
+      <ErrorBoundary key={path} resetKeys={[params]} fallback={<Broken />}>
+        <Suspense>{page?.(id)}</Suspense>
+      </ErrorBoundary>
+    );
+  }
   return (
     <Page title={needs ? "Not for this key" : "Not found"}>
       <Empty>

@@ -1,5 +1,6 @@
 import { Toaster } from "sonner";
 import { graphql, type ResultOf } from "../api/graphql";
+import { reachable } from "../api/http";
 import { connection } from "../api/live";
 import { useAnswer } from "../api/queries";
 import { may, type Session, SessionContext } from "../session/session";
@@ -33,7 +34,8 @@ function outline({ activity }: ResultOf<typeof OutlineQuery>): Pick<Session, "ex
 }
 
 function Console({ session }: { session: Session }) {
-  const lost = useStore(connection) === "lost";
+  const streaming = useStore(connection) !== "lost";
+  const lost = !useStore(reachable) || !streaming;
   return (
     <SessionContext value={session}>
       <div className="shell">

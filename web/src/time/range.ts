@@ -40,7 +40,8 @@ function grainFor(length: number): Grain {
   if (length <= 3 * HOUR) return "MINUTE";
   if (length <= 8 * DAY) return "HOUR";
   if (length <= 400 * DAY) return "DAY";
-  return length <= 1500 * DAY ? "WEEK" : "MONTH";
+  if (length <= 1500 * DAY) return "WEEK";
+  return length <= 10_000 * DAY ? "MONTH" : "YEAR";
 }
 
 export function zoomTo(from: number, to: number): void {

@@ -11,6 +11,10 @@ export function useCursor(): string | undefined {
 export function Pager({ page: { hasNextPage, endCursor } }: { page: ResultOf<typeof PageFields> }) {
   const trail = useParams().getAll("after");
   if (!hasNextPage && !trail.length) return null;
+  function turn(button: Element, after: string[]) {
+    setParams({ after });
+    button.closest("section")?.querySelector("tr, li")?.scrollIntoView({ block: "center" });
+  }
   return (
     <nav className="pager row" aria-label="Pages">
       <span className="muted">Page {trail.length + 1}</span>
@@ -18,7 +22,7 @@ export function Pager({ page: { hasNextPage, endCursor } }: { page: ResultOf<typ
         type="button"
         className="button small"
         disabled={!trail.length}
-        onClick={() => setParams({ after: trail.slice(0, -1) })}
+        onClick={(event) => turn(event.currentTarget, trail.slice(0, -1))}
       >
         Previous
       </button>
@@ -26,7 +30,7 @@ export function Pager({ page: { hasNextPage, endCursor } }: { page: ResultOf<typ
         type="button"
         className="button small"
         disabled={!hasNextPage || endCursor === trail.at(-1)}
-        onClick={() => setParams({ after: [...trail, endCursor ?? ""] })}
+        onClick={(event) => turn(event.currentTarget, [...trail, endCursor ?? ""])}
       >
         Next
       </button>
