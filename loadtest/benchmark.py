@@ -37,6 +37,8 @@ class Options:
     """How many turns each side gets."""
     workers: int = 1
     """Server processes, on both sides."""
+    peer_pool: int = 10
+    """Database connections of each PostGraphile process."""
     seed: int = secrets.randbelow(10**6)
     """Picks the keys and the transactions. Default: a new one."""
     rules: Path | None = None
@@ -84,7 +86,9 @@ def _compare(bench: Bench, choice: Choice, options: Options) -> Iterator[Line]:
     """What only reads comes first, while both sides still hold the same rows."""
     with ExitStack() as stack:
         if {"newest-1", "newest-100", "decisions"} & set(options.only):
-            peer = stack.enter_context(serve_peer(bench.store, choice.folder, options.workers))
+            peer = stack.enter_context(
+                serve_peer(bench.store, choice.folder, options.workers, options.peer_pool)
+            )
         for size in 1, 100:
             if f"newest-{size}" in options.only:
                 yield from reads.newest(bench, peer, size)

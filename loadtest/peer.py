@@ -13,10 +13,10 @@ from loadtest.stores import Store
 from swipewatch.embedded.programs import NODE, programs
 
 _SOURCE = Path(__file__).with_name("postgraphile")
-_POOL = 10
 
 # A plain table, on TimescaleDB too, with only the indexes that a sender and a dashboard can't do without:
-# every other index of ours would slow its inserts.
+# every other index of ours would slow its inserts. It breaks ties by the primary key, so the merchant's
+# index ends with that, and no page needs a sort.
 _COPY = """
     CREATE SCHEMA peer;
     CREATE TABLE peer.transactions AS
@@ -24,7 +24,7 @@ _COPY = """
             type, location, status::text, label::text, tags, notes, items, attributes, risk_score
         FROM transactions ORDER BY occurred_at, seq;
     ALTER TABLE peer.transactions ADD PRIMARY KEY (id), ALTER currency SET DEFAULT 'USD';
-    CREATE INDEX ON peer.transactions (merchant, occurred_at);
+    CREATE INDEX ON peer.transactions (merchant, occurred_at, id);
     CREATE INDEX ON peer.transactions (card, occurred_at);
     CREATE INDEX ON peer.transactions (occurred_at);
 """
@@ -43,7 +43,7 @@ def _match_rows(store: Store) -> None:
 
 
 @contextmanager
-def serve_peer(store: Store, folder: Path, workers: int) -> Iterator[Server]:
+def serve_peer(store: Store, folder: Path, workers: int, pool: int) -> Iterator[Server]:
     """`folder` keeps its npm packages."""
     _match_rows(store)
     node, home, port = programs(NODE), folder / "postgraphile", free_port()
@@ -54,7 +54,7 @@ def serve_peer(store: Store, folder: Path, workers: int) -> Iterator[Server]:
         "PEER_DATABASE_URL": store.settings.database_url,
         "PEER_PORT": str(port),
         "PEER_WORKERS": str(workers),
-        "PEER_POOL": os.environ.get("PEER_POOL", str(_POOL)),
+        "PEER_POOL": str(pool),
     }
     shutil.copytree(_SOURCE, home, dirs_exist_ok=True)
     with progress("Installing PostGraphile"):

@@ -128,10 +128,7 @@ def open_store(choice: Choice) -> Iterator[Store]:
 
 @contextmanager
 def restoring(store: Store) -> Iterator[None]:
-    """Takes back the transactions sent inside, and any that a killed run left, so that runs can be compared.
-
-    Servers keep recent history in memory: start and stop them inside.
-    """
+    """Takes back the transactions sent inside, and any that a killed run left, so that runs compare."""
     asyncio.run(_forget_traffic(store))
     try:
         yield
@@ -145,6 +142,8 @@ async def _forget_traffic(store: Store) -> None:
             await write.connection.execute("SET LOCAL statement_timeout = 0")
             minutes = await write.connection.fetch(_FORGET, store.year.end)
             write.touched(minute for (minute,) in minutes)
+            if minutes:
+                write.changed("history")
         await refresh_all(db)
     if minutes:
         with progress("Taking back the transactions that were sent"):

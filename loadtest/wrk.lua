@@ -1,5 +1,5 @@
 -- Sends the request bodies of a file in turn, and checks every reply.
--- Arguments: the file, a name for this run, text that each reply must hold, and the X-Cache it must have.
+-- Arguments: the file, a name for this run, text that each reply must hold, and the X-Cache it must have, if any.
 local ffi = require("ffi")
 ffi.cdef([[
   struct timeval { long seconds; long microseconds; };
@@ -39,7 +39,8 @@ end
 
 function response(status, headers, body)
   local failed = body:find('[{"message"', 1, true)
-  if status ~= 200 or failed or not body:find(expected, 1, true) or (headers["x-cache"] or "") ~= cache then
+  local cached = cache == "" or headers["x-cache"] == cache
+  if status ~= 200 or failed or not body:find(expected, 1, true) or not cached then
     wrong = wrong + 1
     example = string.format("status %d, x-cache %s: %s", status, headers["x-cache"], body:sub(1, 300))
   end

@@ -22,6 +22,7 @@ _THEIRS = """query ($merchant: String!) {
     allTransactionsList(condition: {merchant: $merchant}, orderBy: OCCURRED_AT_DESC, first: %d) {
         id: rowId %s } }"""
 _GOALS = {1: (Goal(0.8, 2), Goal(2, 4)), 100: (Goal(1.2, 2.5), Goal(6, 15))}
+_WARM_UP_SECONDS = 2
 _HOT_MERCHANTS = 200
 _CHECKED_MERCHANTS = 50
 
@@ -43,13 +44,9 @@ def newest(bench: Bench, peer: Server, size: int) -> Iterator[Line]:
         with progress(work):
             our_load = Load(bench.server, bodies(ours, variables_sent), CONNECTIONS, '"occurredAt"', cache)
             their_load = replace(our_load, server=peer, bodies=bodies(theirs, variables_sent), cache="")
+            hammer(replace(our_load, cache=""), _WARM_UP_SECONDS)  # This fills the cache of each process.
             if cache == "miss":
                 hammer(their_load, PEER_WARM_UP_SECONDS)
-            else:
-                for body in our_load.bodies:
-                    bench.server.http.post(
-                        "/graphql", content=body, headers={"Content-Type": "application/json"}
-                    )
             us, them = bench.race(our_load, their_load)
         ratio = us.per_second / them.per_second
         note = f"{cpu_note(us, them)}; wrk at {us.generator_cores:.0%}"

@@ -23,17 +23,18 @@ def searches(bench: Bench) -> Iterator[Line]:
     terms = search_terms(rows)
     with progress("searches"), closing(Stopwatch(bench.server)) as stopwatch:
 
-        def page(filters: list[Json], runs: int) -> float:
-            asked = islice(cycle(filters), runs)
-            return statistics.median(
-                stopwatch.miss(FIRST_PAGE, {"where": where}).milliseconds for where in asked
-            )
+        def median(document: str, variables: list[Json], runs: int) -> float:
+            """After one pass that isn't timed, so that neither side waits for the disk."""
+            asked = [*variables, *islice(cycle(variables), runs)]
+            times = [stopwatch.miss(document, each).milliseconds for each in asked]
+            return statistics.median(times[-runs:])
 
-        lookup = statistics.median(
-            stopwatch.miss(BY_ID, {"id": row["id"]}).milliseconds for row in rows[:_LOOKUPS]
-        )
-        singles = {name: page(filters, _RUNS) for name, filters in terms.items()}
-        pairs = {name: page([where], 1) for name, where in _pairs(terms, bench.seed)}
+        lookup = median(BY_ID, [{"id": row["id"]} for row in rows[:_LOOKUPS]], _LOOKUPS)
+        singles = {
+            name: median(FIRST_PAGE, [{"where": where} for where in filters], _RUNS)
+            for name, filters in terms.items()
+        }
+        pairs = {name: median(FIRST_PAGE, [{"where": where}], 1) for name, where in _pairs(terms, bench.seed)}
 
     slowest_first = sorted(singles.items(), key=lambda item: -item[1])
     print_table(["First page of", "ms", "Look-ups"], [(name, ms, ms / lookup) for name, ms in slowest_first])

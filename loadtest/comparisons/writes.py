@@ -59,13 +59,13 @@ def _transactions(bench: Bench) -> list[Json]:
 
 def _singles(bench: Bench, sent: list[Json]) -> Load:
     return Load(
-        bench.server, bodies(RECORD, [{"transactions": [row]} for row in sent]), CONNECTIONS, _DECIDED, "miss"
+        bench.server, bodies(RECORD, [{"transactions": [row]} for row in sent]), CONNECTIONS, _DECIDED
     )
 
 
 def _batches(bench: Bench, sent: list[Json]) -> Load:
     batches = [{"transactions": sent[start : start + BATCH]} for start in range(0, len(sent), BATCH)]
-    return Load(bench.server, bodies(RECORD, batches), BATCH_CONNECTIONS, _DECIDED, "miss")
+    return Load(bench.server, bodies(RECORD, batches), BATCH_CONNECTIONS, _DECIDED)
 
 
 def _for_peer(row: Json) -> Json:
