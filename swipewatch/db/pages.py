@@ -10,8 +10,9 @@ from swipewatch.db.facets import READINGS, has_key
 from swipewatch.db.filters import where
 from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.planner import key_names
+from swipewatch.db.probes import has_rare_amounts, with_cards_listed
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import CardHas, Dimension, Facet, Filter, In
+from swipewatch.domain.filter import Dimension, Facet, Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.time import EARLIEST
 from swipewatch.domain.transaction import Transaction
@@ -23,7 +24,6 @@ _TYPES = {
 }
 # Each has an index in time order, which is the best plan whatever the key.
 _TIMELINES = {(Facet(dimension),) for dimension in (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)}
-_FEW_MATCHES = 5_000
 
 
 class PageQuery(NamedTuple):
@@ -39,26 +39,23 @@ async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> 
     if _is_timeline(query):
         async with db.connection() as connection:
             return await read_pages(connection, query, members)
+    shared = query.cohort.shared
+    # With no `from`, a list is of the transactions that are kept, so retention has nothing to refuse.
+    if shared.span.start <= EARLIEST and not shared.card_filters():
+        async with db.snapshot() as connection:
+            return await read_pages(connection, query, members)
     async with reading(db) as snapshot:
-        # With no `from`, a list is of the transactions that are kept.
-        if (start := query.cohort.shared.span.start) > EARLIEST:
-            snapshot.require_rows(start)
-        snapshot.require_cards(query.cohort.shared)
+        if shared.span.start > EARLIEST:
+            snapshot.require_rows(shared.span.start)
+        snapshot.require_cards(shared)
         return await read_pages(snapshot.connection, query, members)
 
 
 async def read_pages(
     connection: Connection, query: PageQuery, members: list[Member]
 ) -> list[list[Transaction]]:
-    if query.cohort.shared.card_filters():
-        query = query._replace(
-            cohort=query.cohort._replace(shared=await _name_cards(connection, query.cohort.shared))
-        )
     if len(members) == 1 and not _is_timeline(query):
-        # With its keys in plain sight, PostgreSQL can tell a rare one from a common one.
-        p = Parameters()
-        sql = _page_sql(query, where(query.cohort.covering(members), p), p)
-        return [as_transactions(await connection.fetch(sql, *p.values))]
+        return [await _search(connection, query, query.cohort.covering(members))]
     sql, arguments = _pages_sql(query)
     pages: list[list[Transaction]] = [[] for _ in members]
     rows = await connection.fetch(sql, *arguments, *zip(*members, strict=True))
@@ -76,11 +73,8 @@ def after_sql(order: TransactionOrder, direction: Direction, after: Position | N
     """The row comes after this position."""
     if after is None:
         return "true"
-    column, beyond, seq = (
-        f"t.{order.column}",
-        "<" if direction is Direction.DESC else ">",
-        p(after.seq, "bigint"),
-    )
+    column, seq = f"t.{order.column}", p(after.seq, "bigint")
+    beyond = "<" if direction is Direction.DESC else ">"
     if after.value is None:
         return f"{column} IS NULL AND t.seq {beyond} {seq}"
     value = p(after.value, _TYPES[order])
@@ -89,18 +83,15 @@ def after_sql(order: TransactionOrder, direction: Direction, after: Position | N
     return f"({later} OR {column} IS NULL)" if order is TransactionOrder.RISK_SCORE else later
 
 
-async def _name_cards(connection: Connection, filter: Filter) -> Filter:
-    """Where `cardHas` picks few cards, lists them. PostgreSQL would try one recent card after another."""
-    tests = list(filter.tests)
-    for index, test in enumerate(tests):
-        if isinstance(test, CardHas):
-            p = Parameters()
-            sql = f"SELECT t.card FROM transactions AS t WHERE {where(test.filter, p)} LIMIT {_FEW_MATCHES}"
-            if len(rows := await connection.fetch(sql, *p.values)) < _FEW_MATCHES:
-                tests[index] = In(
-                    Facet(Dimension.CARD), tuple({card for (card,) in rows if card is not None})
-                )
-    return Filter(filter.span, tuple(tests))
+async def _search(connection: Connection, query: PageQuery, filter: Filter) -> list[Transaction]:
+    """With its keys in plain sight, PostgreSQL can tell a rare one from a common one."""
+    p = Parameters()
+    matching = where(await with_cards_listed(connection, filter), p)
+    if query.order is not TransactionOrder.AMOUNT and await has_rare_amounts(connection, filter):
+        # OFFSET hides the order from the inner query, which then takes the cheapest way to every match.
+        every = f"(SELECT * FROM transactions AS t WHERE {matching} OFFSET 0)"
+        return as_transactions(await connection.fetch(_page_sql(query, "true", p, every), *p.values))
+    return as_transactions(await connection.fetch(_page_sql(query, matching, p), *p.values))
 
 
 def _is_timeline(query: PageQuery) -> bool:
@@ -111,10 +102,10 @@ def _is_timeline(query: PageQuery) -> bool:
     )
 
 
-def _page_sql(query: PageQuery, matching: str, p: Parameters) -> str:
+def _page_sql(query: PageQuery, matching: str, p: Parameters, table: str = "transactions") -> str:
     columns = column_list(query.columns | {"seq", "occurred_at", query.order.column})
     return (
-        f"SELECT {columns} FROM transactions AS t "
+        f"SELECT {columns} FROM {table} AS t "
         f"WHERE {matching} AND {after_sql(query.order, query.direction, query.after, p)} "
         f"ORDER BY {order_sql(query.order, query.direction)} LIMIT {int(query.limit)}"
     )

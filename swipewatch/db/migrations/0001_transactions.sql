@@ -68,9 +68,6 @@ CREATE TABLE transactions (
     PRIMARY KEY (occurred_at, seq)
 );
 
--- With the default of 100, every amount in the top 1% looks equally rare, and a search takes the wrong index.
-ALTER TABLE transactions ALTER amount SET STATISTICS 1000;
-
 CREATE INDEX transactions_card ON transactions (card, occurred_at, seq) WHERE card IS NOT NULL;
 CREATE INDEX transactions_account ON transactions (account, occurred_at, seq) WHERE account IS NOT NULL;
 CREATE INDEX transactions_merchant ON transactions (merchant, occurred_at, seq) WHERE merchant IS NOT NULL;
@@ -96,6 +93,7 @@ CREATE INDEX transactions_tags ON transactions USING gin (tags)
 CREATE INDEX transactions_rules ON transactions USING gin (rules)
     WITH (gin_pending_list_limit = 128) WHERE rules IS NOT NULL;
 CREATE INDEX transactions_flagged ON transactions (occurred_at, seq) WHERE outcome IN ('REVIEW', 'BLOCK');
+CREATE INDEX transactions_legitimate ON transactions (occurred_at, seq) WHERE label = 'LEGITIMATE';
 -- Fraud is rare, so this index can afford every column that a rollup has: it serves as the fraud
 -- rollup of each merchant, BIN and category.
 CREATE INDEX transactions_fraud ON transactions (occurred_at, seq)
