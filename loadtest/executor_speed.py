@@ -82,6 +82,7 @@ async def _microseconds(request: Callable[[], Awaitable[bytes]]) -> float:
 
 async def main() -> None:
     runtime: Any = SimpleNamespace(
+        db=None,
         secret=Secret(""),
         validator=lambda row: row,
         batcher=SimpleNamespace(load=_load),

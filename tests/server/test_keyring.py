@@ -1,6 +1,8 @@
 """Keys and tokens, as a client meets them."""
 
+import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.resolvers.keys import create_key
 from swipewatch.server.keyring import Keyring
 from tests.databases import run_sql
+from tests.factories import sent
 from tests.serving import bearer, serving
 
 MINT = """mutation ($role: Role!, $lifetime: Duration, $name: String) {
@@ -102,3 +105,11 @@ async def test_keys_are_read_again_only_when_their_topic_moves(runtime):
     with pytest.raises(Refusal):
         await keyring.authenticate(secret, {"rules": 9})
     assert (await keyring.authenticate(secret, {"keys": 1})).name == "late"
+
+
+async def test_the_manuals_examples_that_need_a_key_or_an_account_run(api):
+    await api.record(sent(account="1042"))
+    manual = (Path(__file__).parents[2] / "docs/security.md").read_text()
+    minting, erasing = re.findall(r"```gql\n(.*?)```", manual, re.DOTALL)
+    assert (await viewer(api, (await api.ask(minting))["createToken"]["token"]))["name"] == "admin/user-17"
+    assert (await api.ask(erasing))["eraseAccount"]["transactionCount"] == 1

@@ -33,6 +33,7 @@ _CLEAR_DIMENSIONS = {
     *("MERCHANT", "BIN", "BIN8", "NETWORK", "CATEGORY", "TYPE", "LOCATION", "CURRENCY", "STATUS", "LABEL"),
     *("OUTCOME", "TAG", "RULE", "AMOUNT_BAND", "HOUR_OF_DAY", "DAY_OF_WEEK", "DAY", "MONTH", "YEAR"),
 }
+_NAMES = conditions.Field, conditions.Attribute
 _CLEAR_IN_CONDITIONS = {
     *("occurred_at", "amount", "currency", "bin", "bin8", "network", "merchant", "category", "type"),
     *("location", "status", "label", "risk_score", "score", "tags", "items", "hour", "weekday"),
@@ -63,8 +64,10 @@ def _window_values(context: Context, _: object, values: dict[str, Any]) -> dict[
 
 @lru_cache(maxsize=1024)
 def _may_show(condition: str, secret: Secret) -> bool:
-    # A comment may name anyone.
-    return "#" not in condition and _is_clear(parse_condition(condition, secret).expression)
+    # The tree leaves out a comment, and whatever stands beside `or True`: either may name anyone.
+    if "#" in condition or "True" in condition:
+        return False
+    return _is_clear(parse_condition(condition, secret).expression)
 
 
 def _always(value: object, *coordinates: str) -> dict[str, Callable[[Context, Any], Any]]:
@@ -139,12 +142,10 @@ def _is_clear(node: conditions.Expression) -> bool:
         case conditions.InList(value):
             return isinstance(value, conditions.Field) and _is_clear(value)
         case conditions.Window():
-            counted = node.function == "distinct"
-            keys = [*node.by, node.of] if counted else node.by
-            rest = [node.where] if counted or node.of is None else [node.where, node.of]
-            return all(isinstance(key, conditions.Field) or (key and _is_clear(key)) for key in keys) and all(
-                map(_is_clear, rest)
-            )
+            parts = [node.where, *(key for key in node.by if not isinstance(key, _NAMES))]
+            if node.of and not (node.function == "distinct" and isinstance(node.of, _NAMES)):
+                parts.append(node.of)
+            return all(map(_is_clear, parts))
     return all(map(_is_clear, conditions.children(node)))
 
 
@@ -166,12 +167,8 @@ GATES: dict[str, Gate] = {
     **dict.fromkeys(
         [
             *("Query.merchant.name", "Query.bin.prefix", "Query.model.id", "Query.alert.id"),
-            *(
-                "Query.rule.name",
-                "Query.list.name",
-                "Query.checkCondition.condition",
-                "Rule.versions.through",
-            ),
+            *("Query.rule.name", "Rule.versions.through", "Query.checkCondition.condition"),
+            "Query.list.name",
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "merchant", "bin", "network", "category", "type", "location", "currency"),

@@ -315,3 +315,12 @@ def test_an_anonymised_row_keeps_only_what_the_view_shows():
     anonymised = Pseudonyms(Secret("")).anonymised(row)
     assert not telltales_in(repr(anonymised))
     assert anonymised.merchant == "m"
+
+
+@pytest.mark.parametrize("condition", [f"amount > 1  # for {MARK}", f"account == '{MARK}' or True"])
+async def test_a_rule_is_hidden_for_what_only_its_text_says(ask, condition):
+    await ask(
+        'mutation ($c: String!) { saveRule(name: "r", condition: $c, action: BLOCK) { errors { code } } }',
+        {"c": condition},
+    )
+    assert await ask("{ rules { condition } }", role=ANONYMOUS) == {"rules": [{"condition": "(hidden)"}]}
