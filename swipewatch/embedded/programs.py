@@ -17,6 +17,7 @@ from swipewatch.embedded.locks import holding
 POSTGRES = "postgresql 18.*"
 REDIS = "redis-server 8.*"
 NODE = "nodejs 24.*"
+OPENMP = "libgcc"  # It brings libgomp.so.1.
 
 
 def programs(package: str) -> Path:
@@ -45,7 +46,7 @@ def supply_openmp() -> None:
     try:
         ctypes.CDLL("libgomp.so.1")
     except OSError:
-        folder = programs("libgomp").with_name("lib")
+        folder = programs(OPENMP).with_name("lib")
         ctypes.CDLL(str(folder / "libgomp.so.1"))
         paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(folder)])
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(paths)  # For the processes that this one starts.
