@@ -57,7 +57,9 @@ def hammer(load: Load, seconds: int) -> Rate:
         wrk_before, server_before = children_cpu_seconds(), load.server.cpu_seconds()
         output = subprocess.check_output(command, text=True, errors="replace")
     requests, microseconds, p99, wrong, example = output.partition("RESULT ")[2].split(" ", 4)
-    if int(wrong) or not int(requests):
+    if not int(requests):
+        raise WrongAnswer(f"no reply came in {seconds} s: is the machine busy? Try more --seconds")
+    if int(wrong):
         raise WrongAnswer(f"{wrong} of {requests} replies were wrong or lost. {example}")
     elapsed = int(microseconds) / 1e6
     cpu = (load.server.cpu_seconds() - server_before) * 1e6 / int(requests)
