@@ -21,9 +21,10 @@ _OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
 _JOIN = """alerts AS a JOIN transactions AS t
     ON t.occurred_at = a.occurred_at AND t.seq = a.seq AND t.outcome IN ('REVIEW', 'BLOCK')"""
 # LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
-_EACH = """alerts AS a, LATERAL (
+_ITS_ROW = """LATERAL (
     SELECT * FROM transactions WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
 ) AS t"""
+_EACH = f"alerts AS a, {_ITS_ROW}"
 
 
 class Selection(NamedTuple):
@@ -41,9 +42,8 @@ def _alert(row: asyncpg.Record) -> Alert:
 
 
 async def _read(connection: Connection, rest: str, *arguments: object) -> list[Alert]:
-    return list(
-        map(_alert, await connection.fetch(f"SELECT {_OWN}, {column_list(COLUMNS)} FROM {rest}", *arguments))
-    )
+    rows = await connection.fetch(f"SELECT {_OWN}, {column_list(COLUMNS)} FROM {rest}", *arguments)
+    return [_alert(row) for row in rows]
 
 
 async def page(
@@ -54,6 +54,8 @@ async def page(
     limit: int,
 ) -> list[Alert]:
     """The greatest first; without an order, the last raised."""
+    if order is None and len(found := await _among_latest(connection, selection, after, limit)) == limit:
+        return found
     p = Parameters()
     if order is None:
         later, ordering = f"a.seq < {p(after.seq, 'bigint')}" if after else "true", "a.seq DESC"
@@ -61,6 +63,18 @@ async def page(
         later, ordering = after_sql(order, Direction.DESC, after, p), order_sql(order, Direction.DESC)
     rest = f"{_JOIN} WHERE {selection.sql(p)} AND {later} ORDER BY {ordering} LIMIT {int(limit)}"
     return await _read(connection, rest, *p.values)
+
+
+async def _among_latest(
+    connection: Connection, selection: Selection, after: Position | None, limit: int
+) -> list[Alert]:
+    """PostgreSQL expects the join to find next to nothing, and so would join every alert to give a few."""
+    p = Parameters()
+    before = f"a.seq < {p(after.seq, 'bigint')}" if after else "true"
+    state = selection._replace(filter=Filter()).sql(p)
+    latest = f"SELECT * FROM alerts AS a WHERE {state} AND {before} ORDER BY seq DESC LIMIT {20 * int(limit)}"
+    rest = f"({latest}) AS a, {_ITS_ROW} WHERE {where(selection.filter, p)}"
+    return await _read(connection, f"{rest} ORDER BY a.seq DESC LIMIT {int(limit)}", *p.values)
 
 
 async def count(connection: Connection, selection: Selection, through: int) -> int:

@@ -16,6 +16,7 @@ _FIELDS = {
     "label": "t.label::text",
     "items": "ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(t.items) AS item)",
 }
+_ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label")}
 
 
 def condition_sql(node: Expression, p: Parameters) -> str:
@@ -92,7 +93,10 @@ def _comparison(node: c.Comparison, p: Parameters) -> str:
         side = f"CASE WHEN abs(a - b) <= greatest({c.NEAR}, {c.NEAR_SHARE} * abs(a)) THEN 0 ELSE a - b END"
         sides = f"(SELECT {left}, {right} OFFSET 0) AS sides (a, b)"
         return f"coalesce((SELECT {side} {operator} 0 FROM {sides}), false)"
-    left, right = value_sql(node.left, p), value_sql(node.right, p)
+    if node.left in _ENUMS and isinstance(node.right, c.Text):  # Much quicker than as text.
+        left, right = f"t.{_ENUMS[node.left]}", p(node.right.value, _ENUMS[node.left])
+    else:
+        left, right = value_sql(node.left, p), value_sql(node.right, p)
     # Spelled with AND rather than coalesce, so that an index can serve it.
     return f"({left} {operator} {right} AND {left} IS NOT NULL AND {right} IS NOT NULL)"
 
@@ -109,5 +113,6 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
     number = f"left(encode(sha256({p(node.salt, 'bytea')} || {digits}), 'hex'), 32)"
     name = p(node.name, "text")
     item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
-    return f"""CASE WHEN (SELECT require_list({name})) AND length({text}) > 10 AND {folded} ~ '^{LONG_NUMBER}$'
+    return f"""CASE WHEN (SELECT require_list({name}))
+        AND length({text}) > 10 AND {folded} ~ '^{LONG_NUMBER}$'
         THEN EXISTS ({item} AND number_key = {number}) ELSE EXISTS ({item} AND key = {folded}) END"""
