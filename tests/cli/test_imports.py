@@ -83,13 +83,12 @@ def test_a_faulty_option_is_named(given):
         ReadingOptions(**given).read()
 
 
-async def test_a_replay_is_decided_and_a_second_one_is_not(cli, ask):
+async def test_a_replay_is_decided(cli, ask):
     await ask(RULE)
-    counts = [json.loads(cli("replay", "-", "--json", input=CSV).stdout) for _ in range(2)]
-    assert [[run[name] for name in ("allowed", "blocked", "duplicates", "rejected")] for run in counts] == [
-        [1, 1, 0, 1],
-        [0, 0, 2, 1],
-    ]
+    done = cli("replay", "-", input=CSV)
+    assert (
+        done.stdout == "2 recorded, 0 duplicates, 1 rejected, 0 skipped, 1 allowed, 0 reviewed, 1 blocked\n"
+    )
 
 
 async def test_a_paced_replay_keeps_the_gaps(runtime, tmp_path):

@@ -34,7 +34,8 @@ def read_parquet(stream: IO[bytes]) -> Table:
                 )
                 line += len(frame)
 
-    return Table("Parquet", columns, batches)
+    times = [name for name, dtype in scan.collect_schema().items() if dtype in (pl.Date, pl.Datetime)]
+    return Table("Parquet", columns, batches, times)
 
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum, pl.Binary)

@@ -26,6 +26,10 @@ from swipewatch.ingest.files.tables import Batch, Table
 
 _TOTALS = "total|totals|sub-?totals?|totale|totaal|sum|summe|gesamt|(?:gesamt|zwischen)summe|итого"
 _TOTAL = re.compile(rf"\b(?:{_TOTALS}|(?:opening|closing) balance)\b", re.IGNORECASE)
+# No shop has one of these names, so such a row is a total even if it has a date.
+_SUBTOTAL = (
+    r"(?i)^(?:(?:sub|grand|day|daily|weekly|monthly|page)[ -]?totals?|zwischensumme)(?: for .*|[\d\W]*)$"
+)
 # A row may end early, if all that it lacks is among these or among the attributes.
 _DISPENSABLE = {"notes", "note", "tags", "end", "description", "codes"}
 _UNREADABLE = "UNREADABLE"
@@ -95,6 +99,9 @@ class Reading:
         empty = {place for place in blank if place not in batch.damage or batch.damage[place].lacks}
         skipped = {place for place in faulty.keys() - empty if self._is_total(batch, values, place)}
         skipped |= _where(batch, *(batch.text[column] == column for column in needed))
+        if "amount" in values:
+            subtotals = _where(batch, pl.any_horizontal(pl.all().str.contains(_SUBTOTAL)))
+            skipped |= {place for place in subtotals if "id" not in values or not _is_id(values["id"][place])}
         unread = faulty.keys() | empty | skipped
         sound = [place for place in range(len(batch.lines)) if place not in unread]
         faulty = {place: faulty[place] for place in faulty.keys() - empty - skipped}
@@ -140,6 +147,10 @@ class Reading:
                 )
             currencies[place] = currency or signs.get(unit or "", self.options.currency)
         return currencies
+
+
+def _is_id(cell: str | None) -> bool:
+    return cell is not None and not re.match(_SUBTOTAL, cell)
 
 
 def _where(batch: Batch, *tests: pl.Expr | pl.Series) -> set[int]:

@@ -32,6 +32,7 @@ def survey(table: Table, layout: Layout, options: Options, currency: str) -> Sur
         _CHECKS[source.field.form](source, options)
         for source in layout.sources.values()
         if source.field.form in _CHECKS
+        and (source.field.form is not Form.TIME or str(source) not in table.times)
     ]
     rows = 0
     for batch in table.batches(list({column: None for check in checks for column in check.source.columns})):

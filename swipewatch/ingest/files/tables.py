@@ -1,7 +1,7 @@
 """A file of any format, seen as named columns that can be read in batches, as often as needed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
 from itertools import islice, zip_longest
@@ -66,6 +66,7 @@ class Table:
     format: str  # For the user: "CSV, separated by ';', in Windows-1252".
     columns: Sequence[str]
     batches: Callable[[Sequence[str]], Iterator[Batch]]  # Reads these columns, from the top.
+    times: Collection[str] = ()  # The columns that the format itself declares to hold times.
 
 
 class Header(NamedTuple):
@@ -120,15 +121,7 @@ def batches_of(
     """Turns rows of Python values into batches of the `wanted` columns."""
     while chunk := list(islice(rows, batch_size(columns))):
         lines, records = zip(*chunk, strict=True)
-        damage = {
-            place: found
-            for place, cells in enumerate(records)
-            if (
-                found := _damage(cells, columns)
-                if type(cells) is Damage or len(cells) != len(columns)
-                else None
-            )
-        }
+        damage = _damage(records, columns)
         if damage:
             records = tuple(() if isinstance(cells, Damage) else cells for cells in records)
         cells = dict(zip(columns, zip_longest(*records), strict=False))
@@ -138,16 +131,22 @@ def batches_of(
         yield Batch(lines, trimmed(frame), cells if typed else {}, damage)
 
 
-def _damage(cells: Sequence[Any] | Damage, columns: Sequence[str]) -> Damage | None:
-    if isinstance(cells, Damage):
-        return cells
-    texts = [to_text(cell) or "" for cell in cells]
-    cause = f"has {len(cells)} cells where the header has {len(columns)}"
-    if len(cells) < len(columns):
-        return Damage(cause, " | ".join(texts), columns[len(cells) :])
-    if any(text.strip() for text in texts[len(columns) :]):
-        return Damage(f"{cause}: put quotes around a value that holds the separator", " | ".join(texts))
-    return None
+def _damage(records: Sequence[Sequence[Any] | Damage], columns: Sequence[str]) -> dict[int, Damage]:
+    found = {place: cells for place, cells in enumerate(records) if isinstance(cells, Damage)}
+    widths = Counter(map(len, records))
+    if widths.keys() == {len(columns)}:
+        return found
+    for place, cells in enumerate(records):
+        if place in found or len(cells) == len(columns):
+            continue
+        texts = [(to_text(cell) or "").strip() for cell in cells]
+        cause, text = f"has {len(cells)} cells where the header has {len(columns)}", " | ".join(texts)
+        if len(cells) < len(columns):
+            found[place] = Damage(cause, text, columns[len(cells) :])
+        # Blank cells to spare are a habit of the file, or else the sign of a value that was split in two.
+        elif any(texts[len(columns) :]) or (any(texts) and widths[len(cells)] <= widths[len(columns)]):
+            found[place] = Damage(f"{cause}: put quotes around a value that holds the separator", text)
+    return found
 
 
 def trimmed(texts: pl.DataFrame) -> pl.DataFrame:

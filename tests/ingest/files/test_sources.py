@@ -50,6 +50,8 @@ SAVED = {
     "separate accents": CSV.replace("é ", "e\u0301\xa0"),
     "title": "Card report, March\nAccount,12345\n\n" + CSV.replace("Müller\n", "Müller\n\n  \n"),
     "totals": CSV + "Subtotal,,1.00,\n,,-10.766,Grand total\n",
+    "dated subtotals": CSV.replace("\nb,", "\n,2024-03-14,1.234,Daily total:\nb,"),
+    "trailing separators below the header": CSV.replace("r\n", "r,\n"),
     "two files joined": CSV.replace("\nb,", "\nid,date,amount,merchant\nb,"),
     "gzip": gzip.compress(CSV.encode()),
     "JSON Lines": FRAME.write_ndjson(),
@@ -93,6 +95,11 @@ def test_a_bad_row_is_named_by_its_line_and_costs_no_other(read):
         6: "the row has 5 cells where the header has 4: put quotes around a value that holds the separator",
         9: "the row has 3 cells where the header has 4",
     }
+
+
+def test_a_split_amount_is_not_hidden_by_a_blank_last_cell(read):
+    result = read("date,amount,notes\n2024-03-14,1.50,\n2024-03-14,1,500.00,")
+    assert (result.column("amount"), list(result.faults)) == ([1.5], [3])
 
 
 def test_a_bad_line_of_json_costs_no_other(read):
