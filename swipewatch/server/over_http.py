@@ -7,6 +7,7 @@ from time import perf_counter
 
 import msgspec
 
+from swipewatch.domain.caller import Role
 from swipewatch.domain.problems import Refusal
 from swipewatch.live.cache import Answer, Result
 from swipewatch.live.metrics import REFUSALS, REQUESTS
@@ -18,9 +19,12 @@ from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Request, Worker
 
 MAX_BODY_BYTES = 8 * 2**20
+# For the roles that save lists: room for a million card numbers.
+MAX_EDITOR_BODY_BYTES = 32 * 2**20
 COMPRESS_FROM_BYTES = 4 * 2**10
 GRAPHQL_RESPONSE = b"application/graphql-response+json; charset=utf-8"
 
+_EDITORS = frozenset({Role.ANALYST, Role.ADMIN})
 _THREAD_FROM_BYTES = 2**18
 _MEDIA_TYPES = {
     b"application/graphql-response+json": GRAPHQL_RESPONSE,
@@ -42,7 +46,7 @@ async def graphql(worker: Worker, exchange: Exchange) -> None:
     credential = exchange.credential
     grant = await worker.admit(credential)
     try:
-        request = await worker.prepare(grant, await _parameters(worker, exchange))
+        request = await worker.prepare(grant, await _parameters(worker, exchange, grant.role))
     except (RequestError, UnknownDocument) as error:
         return await _reply(exchange, _refused(error))
 
@@ -64,12 +68,13 @@ async def graphql(worker: Worker, exchange: Exchange) -> None:
     return None
 
 
-async def _parameters(worker: Worker, exchange: Exchange) -> Parameters:
+async def _parameters(worker: Worker, exchange: Exchange, role: Role) -> Parameters:
     if exchange.scope["method"] != "POST":
         await exchange.body(MAX_BODY_BYTES, worker.bodies)
         return from_address(exchange.scope["query_string"])
     _check_content_type(exchange.headers.get(b"content-type", b""))
-    return from_json(await exchange.body(MAX_BODY_BYTES, worker.bodies))
+    limit = MAX_EDITOR_BODY_BYTES if role in _EDITORS else MAX_BODY_BYTES
+    return from_json(await exchange.body(limit, worker.bodies))
 
 
 async def _subscribe(exchange: Exchange, credential: str, request: Request, accepted: list[bytes]) -> None:

@@ -13,6 +13,8 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.live.shelf import Shelf
 
+MAX_VALUES = 2_000_000
+
 _ROOM_BYTES = 8 * 2**20
 _LONGEST = 2**18
 _NULL = Raw(b"null")
@@ -52,7 +54,12 @@ def read_json(decoder: "msgspec.json.Decoder[Any]", text: bytes | str | Raw, wha
         raise Refusal(f"{what} can't be read: {reason}", code="BAD_REQUEST") from None
 
 
-def from_json(body: bytes | Raw) -> Parameters:
+def from_json(body: bytes) -> Parameters:
+    # Once read, a tiny value takes 25 times its room in the text. A string's commas count too: they are few.
+    if len(body) > MAX_VALUES and sum(map(body.count, b",[{")) > MAX_VALUES:
+        raise Refusal(
+            f"the request is over the limit of {MAX_VALUES:,} JSON values: split it", code="TOO_LARGE"
+        )
     parameters: Parameters = read_json(_PARAMETERS, body, "the request")
     return parameters
 

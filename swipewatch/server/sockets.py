@@ -122,7 +122,7 @@ class Socket:
             if len(self._operations) > MAX_OPERATIONS:
                 raise Refusal(f"a socket has a limit of {MAX_OPERATIONS:,} open operations", code="TOO_MANY")
             grant = await self._worker.admit(self._credential)
-            request = await self._worker.prepare(grant, from_json(message.payload))
+            request = await self._worker.prepare(grant, from_json(bytes(message.payload)))
             await self._run(request, head, standing)
             ending = '"complete"'
         except Exception as error:

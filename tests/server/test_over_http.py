@@ -82,10 +82,18 @@ async def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_dec
         for _ in range(MAX_BODY_BYTES // 2**20 + 1):
             yield b" " * 2**20
 
+    headers = JSON | {"Connection": "close"} | bearer(await api.new_key("VIEWER"))
     for content in [b" " * (MAX_BODY_BYTES + 1), parts()]:
-        response = await api.http.post("/graphql", content=content, headers=JSON | {"Connection": "close"})
+        response = await api.http.post("/graphql", content=content, headers=headers)
         assert code(response) == (413, "TOO_LARGE")
         assert "8 MiB" in response.text
+
+
+async def test_an_analyst_may_send_more_bytes_but_not_countless_values(api):
+    headers = bearer(await api.new_key("ANALYST"))
+    assert (await api.post(COUNT, {"unused": " " * MAX_BODY_BYTES}, headers=headers)).json() == NOTHING
+    body = b'{"query": "{ __typename }", "variables": {"a": [%b0]}}' % (b"{}," * 2_000_000)
+    assert code(await api.http.post("/graphql", content=body, headers=JSON | headers)) == (413, "TOO_LARGE")
 
 
 async def test_the_room_that_a_large_body_takes_is_given_back(api):
