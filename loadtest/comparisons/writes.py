@@ -21,7 +21,6 @@ _SINGLES = "one transaction a request, decided"
 _BATCHES = f"batches of {BATCH:,}, decided"
 _DECIDED = '"state":"RECORDED","decision":{"outcome":'
 _DIFFERENT_TRANSACTIONS = 200_000
-_WARM_UP_SECONDS = 3
 
 
 def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
@@ -29,11 +28,11 @@ def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
     theirs = Load(
         peer, bodies(_INSERT, [{"transaction": _for_peer(row)} for row in sent]), CONNECTIONS, "rowId"
     )
-    with progress(_SINGLES):
-        hammer(theirs, PEER_WARM_UP_SECONDS - _WARM_UP_SECONDS)
-        single, insert = bench.race(_singles(bench, sent), theirs, warm_up=_WARM_UP_SECONDS)
     with progress(_BATCHES):
-        (batch,) = bench.race(_batches(bench, sent), warm_up=_WARM_UP_SECONDS)
+        batch = _batch_rate(bench, sent)
+    with progress(_SINGLES):
+        hammer(theirs, PEER_WARM_UP_SECONDS)
+        single, insert = bench.race(_singles(bench, sent), theirs)
     flagged = _check_stored(bench)
     for work, rows, rate, goal in (
         (_SINGLES, 1, single, Goal(0.5, 2)),
@@ -47,8 +46,8 @@ def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
 
 def decisions_alone(bench: Bench) -> list[tuple[str, float]]:
     sent = _transactions(bench)
-    (single,) = bench.race(_singles(bench, sent), warm_up=_WARM_UP_SECONDS)
-    (batch,) = bench.race(_batches(bench, sent), warm_up=_WARM_UP_SECONDS)
+    batch = _batch_rate(bench, sent)
+    (single,) = bench.race(_singles(bench, sent))
     return [(_SINGLES, single.per_second), (_BATCHES, batch.per_second * BATCH)]
 
 
@@ -63,9 +62,11 @@ def _singles(bench: Bench, sent: list[Json]) -> Load:
     )
 
 
-def _batches(bench: Bench, sent: list[Json]) -> Load:
+def _batch_rate(bench: Bench, sent: list[Json]) -> Rate:
+    """Our warm-up is as long as PostGraphile's. In it, the busier cards' histories are read into memory."""
     batches = [{"transactions": sent[start : start + BATCH]} for start in range(0, len(sent), BATCH)]
-    return Load(bench.server, bodies(RECORD, batches), BATCH_CONNECTIONS, _DECIDED)
+    load = Load(bench.server, bodies(RECORD, batches), BATCH_CONNECTIONS, _DECIDED)
+    return bench.race(load, warm_up=PEER_WARM_UP_SECONDS)[0]
 
 
 def _for_peer(row: Json) -> Json:
