@@ -29,7 +29,7 @@ TUNING_FOLDS = [date(2018, 5, 30) + WEEK * fold for fold in range(6)]
 BOOKS_BEST = (0.879, 0.687, 0.305)
 NEEDED = (0.879, 0.72, 0.305)
 
-_COLUMNS = {
+COLUMNS = {
     "id": "TRANSACTION_ID",
     "occurredAt": "TX_DATETIME",
     "card": "CUSTOMER_ID",
@@ -60,9 +60,9 @@ def main(file: Path, /, *, tuning: bool = False, folder: Path | None = None) -> 
 
         if not data.exists():
             with progress("Importing"):
-                maps = (f"--map={field}={column}" for field, column in _COLUMNS.items())
+                maps = (f"--map={field}={column}" for field, column in COLUMNS.items())
                 run("import", file, "--label-delay=7d", *maps)
-        truth = pl.read_parquet(file).select(**_COLUMNS).with_columns(day=pl.col("occurredAt").dt.date())
+        truth = pl.read_parquet(file).select(**COLUMNS).with_columns(day=pl.col("occurredAt").dt.date())
         folds = {start: _fold(run, truth, start) for start in (TUNING_FOLDS if tuning else TEST_FOLDS)}
 
     means = np.mean([figures[:3] for figures in folds.values()], axis=0)

@@ -3,7 +3,7 @@
 python -m loadtest.model_speed
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import cyclopts
@@ -34,7 +34,7 @@ def main(
     with open_store(choice) as store:
         if not store.sql("SELECT FROM models"):
             with progress("Training"):
-                store.run("train", "--inactive")
+                store.run("train", "--inactive", f"--from={store.year.end.date() - timedelta(days=21)}")
         [(model,)] = store.sql("SELECT max(id) FROM models")
         sent = new_transactions(store, seed, batches * BATCH)
         for name, switch in (("rules alone", _DEACTIVATE), ("rules and model", _ACTIVATE)):

@@ -16,11 +16,10 @@ from swipewatch.domain.secret import Secret
 
 MAX_EXTRA_FEATURES = 20
 
-_SMOOTHING = 50
+_SMOOTHING, _USUAL_PERCENT = 50, 0.5
 _SIZE = "abs(amount)"
 # A thief's spending soon drags a card's average up, so its usual amount leaves out the last two weeks.
 _USUAL = f'mean({_SIZE}, by=card, over="46d", offset="14d")'
-_BASE_RATE = 'fraud_rate(by=[], over="30d")'
 _LAST_FRAUD = 'seconds_since_fraud(by=merchant, over="45d")'
 # Labels come late, so only a week without one says that a transaction was good.
 _LAST_GOOD = 'seconds_since_clean(by=merchant, over="38d", offset="7d")'
@@ -31,14 +30,14 @@ def _earlier(function: str, over: str, by: str = "card") -> str:
     return f'{function}({_SIZE}, by={by}, over="{over}", prior=True)'
 
 
-def _risk(key: str, called: str) -> Feature:
-    """A risk table's `smoothedRisk`, as it stood when the transaction occurred."""
-    frauds, count = (f'{function}(by={key}, over="30d")' for function in ("fraud_count", "count"))
+def _risk(key: str, called: str, over: str) -> Feature:
+    """A risk table's smoothing, toward a fixed rate: the true one would make every server hold every row."""
+    frauds, count = (f'{function}(by={key}, over="{over}")' for function in ("fraud_count", "count"))
     return Feature(
         f"{key}_risk",
-        f"({frauds} / {_BASE_RATE} + {_SMOOTHING}) / ({count} + {_SMOOTHING})",
-        f"The {called}'s smoothed risk of known fraud, over 30 days",
-        f"known fraud is {{}} times as common for this {called} as overall",
+        f"(100 * {frauds} + {_SMOOTHING * _USUAL_PERCENT:g}) / ({count} + {_SMOOTHING})",
+        f"The {called}'s rate of known fraud over {over}, smoothed, in percent",
+        f"this {called}'s smoothed rate of known fraud is {{}}%",
         trend=1,
     )
 
@@ -165,9 +164,9 @@ FEATURES = (
         "known fraud at this merchant went on for {} after its last settled good transaction",
         shown_as="duration",
     ),
-    _risk("merchant", "merchant"),
-    _risk("category", "category"),
-    _risk("bin", "BIN"),
+    _risk("merchant", "merchant", "30d"),
+    _risk("category", "category", "14d"),
+    _risk("bin", "BIN", "14d"),
 )
 
 

@@ -25,7 +25,9 @@ _SETTINGS = {
     "objective": "binary",
     "learning_rate": 0.05,
     "num_leaves": 8,
-    "lambda_l2": 5,
+    "lambda_l2": 10,
+    # Splits on noise would keep useless features alive, and each costs a live decision its windows.
+    "min_gain_to_split": 3,
     "feature_fraction": 0.7,
     # Fraud lies in the tails, which the default 255 bins of equal weight lump together.
     "max_bin": 2047,
