@@ -7,7 +7,7 @@ from loadtest.comparisons.reads import PEER_WARM_UP_SECONDS
 from loadtest.report import progress
 from loadtest.samples import Json, new_transactions
 from loadtest.servers import Server, WrongAnswer
-from loadtest.wrk import NOW, UNIQUE, Load, bodies, hammer
+from loadtest.wrk import NOW, UNIQUE, Load, Rate, bodies, hammer
 
 CONNECTIONS = 32
 BATCH_CONNECTIONS = 4
