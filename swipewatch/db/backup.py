@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
+from psycopg.sql import SQL, Identifier
 
-from swipewatch.db.backends import Stock, Timescale
+from swipewatch.db.backends import Timescale
 from swipewatch.db.hosts import read_url
 from swipewatch.db.migrate import TIMESCALE_LOADED, Connection, connect, value
-from swipewatch.db.rollups import ROLLUPS
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
 
@@ -64,9 +64,10 @@ def _move_to_timescale(connection: Connection) -> None:
             "the data is restored, but can't move to TimescaleDB: its rollups hold history whose rows "
             "retention has dropped. To use it as it is, leave the timescaledb extension out of this database"
         )
-    drops = [statement for rollup in ROLLUPS for statement in Stock().drop(rollup)]
     with connection.transaction():
-        for statement in (_EXTENSION, *drops, *Timescale.SET_UP):
+        for (name,) in connection.execute("DELETE FROM rollups RETURNING name").fetchall():
+            connection.execute(SQL("DROP TABLE {}").format(Identifier(str(name))))
+        for statement in (_EXTENSION, *Timescale.SET_UP):
             connection.execute(statement.encode())
 
 
