@@ -23,10 +23,7 @@ test("a link signs in and its key leaves the address", async ({ page, open, serv
   expect(sentTo.filter((url) => url.includes(server.key))).toEqual([]);
 });
 
-test("the form refuses a wrong key, takes a right one, and returns when it is revoked", async ({
-  page,
-  server,
-}) => {
+test("the form refuses a wrong key, and takes a right one", async ({ page, server }) => {
   const { name, secret } = await createKey(server, "ANALYST");
   await page.goto(server.url);
   await page.getByLabel("API key").fill("wrong");
@@ -35,8 +32,23 @@ test("the form refuses a wrong key, takes a right one, and returns when it is re
   await page.getByLabel("API key").fill(secret);
   await page.keyboard.press("Enter");
   await expect(page.getByText(name)).toBeVisible();
-  await server.ask("mutation($name: String!) { revokeKey(name: $name) { errors { message } } }", { name });
-  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
+});
+
+test("an admin makes a key whose link signs in, and revokes it", async ({ page, open, browser }) => {
+  await open("/data/keys");
+  await page.getByLabel("Name").fill("night-shift");
+  await page.getByRole("button", { name: "Create key" }).click();
+  const colleague = await browser.newPage();
+  await colleague.goto(await page.getByLabel("A link that signs in").inputValue());
+  await expect(colleague.getByText("night-shift")).toBeVisible();
+  await page.getByRole("button", { name: "Done" }).click();
+  await page
+    .getByRole("row", { name: /night-shift/ })
+    .getByRole("button", { name: "Revoke" })
+    .click();
+  await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
+  await expect(colleague.getByRole("heading", { name: "Sign in" })).toBeVisible();
+  await colleague.close();
 });
 
 for (const role of ["VIEWER", "ANONYMOUS"]) {

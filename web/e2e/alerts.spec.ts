@@ -51,6 +51,25 @@ test("on a phone, a tap opens an alert and another labels it", async ({ page, op
   expect(await server.ask(VERDICT, { id: "phoned" })).toMatchObject({ transaction: { label: "LEGITIMATE" } });
 });
 
+test("a rule's flood is dismissed, and a key pressed in that dialog labels nothing", async ({
+  page,
+  open,
+  server,
+}) => {
+  await saveLiveRule(server, "flood", 'type == "flood"');
+  await record(server, sent({ type: "flood" }), sent({ id: "flooded", type: "flood" }));
+  await open("/alerts?rule=flood");
+  await expect(page.getByRole("button", { name: "Legitimate" })).toBeEnabled();
+  await page.getByRole("button", { name: "Dismiss all" }).click();
+  await page.keyboard.press("f");
+  await page.getByRole("dialog").getByRole("button", { name: "Dismiss all" }).click();
+  await expect(page.getByText("Dismissed 2 alerts")).toBeVisible();
+  await expect(page.getByText("The queue is clear")).toBeVisible();
+  await expect(page.getByRole("region", { name: "Transaction" })).toBeHidden();
+  await page.keyboard.type("gs");
+  await expect(page.getByRole("heading", { name: "Search" })).toBeVisible();
+});
+
 test("no alert is missed or repeated across a server restart", async ({ page, open, server }) => {
   const swipe = (merchant: string) => sent({ merchant, type: "restart" });
   await saveLiveRule(server, "restart", 'type == "restart"');

@@ -1,4 +1,4 @@
-import { MISSING, money } from "../format";
+import { MISSING, money, plural } from "../format";
 import { useSession } from "../session/session";
 
 interface Props<Field extends string> {
@@ -12,11 +12,17 @@ export function Money<Field extends string>({ amounts, field, short }: Props<Fie
   const { currencies } = useSession();
   const main = amounts.find(({ currency }) => currency === currencies[0]) ?? amounts[0];
   if (!main) return MISSING;
+  const others = amounts.filter((each) => each !== main);
   const style = short && Math.abs(Number(main[field])) >= 1000 ? "compact" : "rounded";
   return (
     <span title={amounts.map((each) => money(each[field], each.currency, "exact")).join("\n")}>
       {money(main[field], main.currency, style)}
-      {amounts.length > 1 && <small className="muted"> +{amounts.length - 1} more</small>}
+      {others.length > 0 && (
+        <small className="muted">
+          {" "}
+          +{others.length > 1 ? plural(others.length, "other") : others[0]?.currency}
+        </small>
+      )}
     </span>
   );
 }

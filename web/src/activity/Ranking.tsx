@@ -1,22 +1,17 @@
+import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { graphql, type ResultOf } from "../api/graphql";
+import { type Dimension, graphql, type ResultOf, type VariablesOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
 import { count, percent } from "../format";
+import type { Tone } from "../ui/Badge";
 import { Bar } from "../ui/Figures";
 import { Empty, Panel } from "../ui/Panel";
 import { href } from "../url";
-import { cardName, entityHref } from "./links";
+import { GroupName, groupName } from "./groups";
+import { entityHref } from "./links";
 import { Money } from "./Money";
 import type { Scope } from "./scope";
 import "./Ranking.css";
-
-export const GroupName = graphql(`
-  fragment GroupName on Group { key card { display } account { name } category { name } }
-`);
-
-export function groupName({ key, card, account, category }: ResultOf<typeof GroupName>): string | undefined {
-  return (card ? cardName(card) : (account?.name ?? category?.name ?? key[0])) ?? undefined;
-}
 
 const RankingQuery = graphql(
   `
@@ -34,82 +29,121 @@ const RankingQuery = graphql(
   [GroupName],
 );
 
+type Metrics = NonNullable<ResultOf<typeof RankingQuery>["activity"]["groups"]>["nodes"][number]["metrics"];
+
+/** What groups are ranked by, and how a row shows it. */
+interface Measure {
+  order: Omit<VariablesOf<typeof RankingQuery>, "where" | "by">;
+  tone: Tone;
+  value(metrics: Metrics): number | null;
+  format(value: number | null): string;
+  aside(metrics: Metrics): ReactNode;
+  /** The value that fills a bar. By default, the first row's. */
+  full?: number;
+  none: string;
+}
+
 const ROWS = 8; // One more is asked for, since the group with no value is dropped.
 const ENOUGH = 20;
 
+const outOf = (metrics: Metrics) => `of ${count(metrics.count)}`;
+
+const VOLUME: Measure = {
+  order: {},
+  tone: "accent",
+  value: (metrics) => metrics.count,
+  format: count,
+  aside: ({ amounts }) => <Money amounts={amounts} field="total" short />,
+  none: "No transaction here names one.",
+};
+
+const FRAUD: Measure = {
+  order: { orderBy: "FRAUD_COUNT" },
+  tone: "bad",
+  value: ({ fraudCount }) => fraudCount || null,
+  format: count,
+  aside: outOf,
+  none: "No fraud is known here.",
+};
+
+const APPROVAL: Measure = {
+  order: {
+    orderBy: "APPROVAL_RATE",
+    direction: "ASC",
+    having: [{ measure: "COUNT", range: { gte: ENOUGH } }],
+  },
+  tone: "good",
+  value: ({ approvalRate }) => approvalRate,
+  format: percent,
+  aside: outOf,
+  full: 1,
+  none: `None here has a status and ${ENOUGH} transactions.`,
+};
+
 const RANKINGS = {
-  merchant: { title: "Top merchants", by: "MERCHANT" },
-  category: { title: "Top categories", by: "CATEGORY" },
-  account: { title: "Top accounts", by: "ACCOUNT" },
-  card: { title: "Top cards", by: "CARD" },
-  location: { title: "Top locations", by: "LOCATION" },
-  bin: { title: "Lowest approval by BIN", by: "BIN" },
+  merchants: ["Top merchants", "merchant", VOLUME],
+  categories: ["Top categories", "category", VOLUME],
+  accounts: ["Top accounts", "account", VOLUME],
+  cards: ["Top cards", "card", VOLUME],
+  locations: ["Top locations", "location", VOLUME],
+  bins: ["Lowest approval by BIN", "bin", APPROVAL],
+  defraudedMerchants: ["Most fraud by merchant", "merchant", FRAUD],
+  defraudedCards: ["Most fraud by card", "card", FRAUD],
 } as const;
 
 export type Ranked = keyof typeof RANKINGS;
 
-export function Ranking({ of, scope: { where, range, params } }: { of: Ranked; scope: Scope }) {
-  const { title, by } = RANKINGS[of];
-  const worst = of === "bin";
+interface Props {
+  of: Ranked;
+  /** Shown in its place for data that lacks the field. */
+  otherwise?: Ranked;
+  scope: Scope;
+}
+
+export function Ranking({ of, otherwise, scope }: Props) {
+  const { where, range, params } = scope;
+  const [title, field, measure] = RANKINGS[of];
+  const by = field.toUpperCase() as Dimension;
+  // Rankings cost more than totals and move less.
   const answer = useAnswer(
     RankingQuery,
-    worst
-      ? {
-          where,
-          by,
-          orderBy: "APPROVAL_RATE",
-          direction: "ASC",
-          having: [{ measure: "COUNT", range: { gte: ENOUGH } }],
-        }
-      : { where, by },
-    // Rankings cost more than totals and move less.
+    { where, by, ...measure.order },
     { every: range.every && range.every * 3 },
   );
+  const groups = answer.data?.activity.groups?.nodes ?? [];
+  if (otherwise && groups.length === 1 && groups[0]?.key[0] === null)
+    return <Ranking of={otherwise} scope={scope} />;
+
+  const rows = groups.flatMap((group) => {
+    const [id, value] = [group.key[0], measure.value(group.metrics)];
+    return id == null || value === null ? [] : { id, value, group };
+  });
+  const full = measure.full ?? rows[0]?.value ?? 1;
   const link = (id: string) =>
-    of === "category" || of === "location"
-      ? href("/search", { ...params, [of]: id })
-      : entityHref(of, id, range.params);
+    field === "category" || field === "location"
+      ? href("/search", { ...params, [field]: id })
+      : entityHref(field, id, range.params);
 
   return (
-    <Panel title={title} hint={!worst && "by count"} answer={answer} height={270}>
-      {({ activity }) => {
-        const groups = (activity.groups?.nodes ?? [])
-          .filter(({ key, metrics }) => key[0] != null && !(worst && metrics.approvalRate === null))
-          .slice(0, ROWS);
-        const most = groups[0]?.metrics.count;
-        if (!most) {
-          return (
-            <Empty>
-              {worst
-                ? `No BIN has ${ENOUGH} transactions and a status here.`
-                : `No transaction here names its ${of}.`}
-            </Empty>
-          );
-        }
-        return (
+    <Panel title={title} answer={answer} height={270}>
+      {() =>
+        rows.length ? (
           <ol className="ranking">
-            {groups.map(({ metrics, ...group }) => (
-              <li key={group.key[0]}>
-                <Link href={link(group.key[0] ?? "")}>
+            {rows.slice(0, ROWS).map(({ id, value, group }) => (
+              <li key={id}>
+                <Link href={link(id)}>
                   <span className="clip">{groupName(group)}</span>
-                  <span className="muted">
-                    {worst ? (
-                      `of ${count(metrics.count)}`
-                    ) : (
-                      <Money amounts={metrics.amounts} field="total" short />
-                    )}
-                  </span>
-                  <strong>{worst ? percent(metrics.approvalRate) : count(metrics.count)}</strong>
-                  <Bar
-                    share={worst ? (metrics.approvalRate ?? 0) : metrics.count / most}
-                    tone={worst ? "good" : "accent"}
-                  />
+                  <strong>{measure.format(value)}</strong>
+                  <span className="muted">{measure.aside(group.metrics)}</span>
+                  <Bar share={value / full} tone={measure.tone} />
                 </Link>
               </li>
             ))}
           </ol>
-        );
-      }}
+        ) : (
+          <Empty>{measure.none}</Empty>
+        )
+      }
     </Panel>
   );
 }

@@ -29,6 +29,13 @@ function useTrend({ where, range }: Scope) {
   return useAnswer(TrendQuery, { where, timeZone: range.timeZone, every: range.grain }, range);
 }
 
+/** A sliding range cuts its first bucket to a sliver, whose rates would be noise that sets the scale. */
+function fromFirstWhole<Point extends { start: string }>(points: Point[] | null, { range }: Scope): Point[] {
+  return (points ?? []).filter(
+    ({ start }, index) => index > 0 || !range.where.last || Date.parse(start) >= range.from,
+  );
+}
+
 export function Volume({ scope, height = 200 }: Props) {
   const hint = `by ${scope.range.grain.toLowerCase()} · drag to zoom`;
   return (
@@ -53,11 +60,12 @@ export function Approval({ scope }: Props) {
   return (
     <Panel title="Approval rate" answer={useTrend(scope)} height={177}>
       {({ activity }) => {
-        const points = activity.series ?? [];
+        const points = fromFirstWhole(activity.series, scope);
         const lowest = Math.min(0.9, ...points.map(({ metrics }) => metrics.approvalRate ?? 1));
         return (
           <TimeChart
             label="Approval rate over time"
+            empty="No transaction here has a status."
             points={points}
             series={[
               {
@@ -82,7 +90,7 @@ export function FraudRate({ scope }: Props) {
       {({ activity }) => (
         <TimeChart
           label="Fraud and flagged rates over time"
-          points={activity.series ?? []}
+          points={fromFirstWhole(activity.series, scope)}
           series={[
             {
               label: "Flagged",

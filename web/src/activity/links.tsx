@@ -24,5 +24,5 @@ export function EntityLink({ kind, id, name }: Props) {
 
 /** "123412******1234" reads better as "123412 •••• 1234". */
 export function cardName({ display }: { display: string }): string {
-  return display.replace(/(?<=\d)\*+(?=\d|$)/, " •••• ");
+  return display.replace(/(?<=\d)\*+/, " •••• ");
 }

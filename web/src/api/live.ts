@@ -110,5 +110,5 @@ export function useLiveAnswer<Result, Variables>(
     return subscribe(document, () => variables, onData, setError);
   }, [document, variables]);
   const link = () => graphiqlLink(document, variables);
-  return { data, error, outdated: false, retry: () => setError(null), link };
+  return { data, error, outdated: false, refreshing: false, retry: () => setError(null), link };
 }

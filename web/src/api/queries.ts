@@ -29,6 +29,8 @@ export interface Answer<Result> {
   error: Error | null;
   /** `data` answers the previous question, and stays up until this one's arrives. */
   outdated: boolean;
+  /** `data` is being read again, and may be about to change. */
+  refreshing: boolean;
   retry(): void;
   /** The question, opened in GraphiQL. */
   link(): string;
@@ -72,6 +74,7 @@ export function useAnswer<Result, Variables>(
     data: query.data,
     error: query.error,
     outdated: query.isPlaceholderData,
+    refreshing: query.isFetching,
     retry: () => void query.refetch(),
     link: () => graphiqlLink(document, variables),
   };

@@ -12,6 +12,7 @@ interface Props<Point> {
   series: (Omit<Series, "values"> & { value(point: Point): number | null })[];
   format?(value: number | null | undefined): string;
   y?: Axis;
+  empty?: string;
   /** For buckets that don't follow the page's time zone. */
   zone?: string;
 }
@@ -23,7 +24,7 @@ export function TimeChart<Point extends { start: string; end: string }>(props: P
   const zone = props.zone ?? pageZone;
   const series = props.series.map(({ value, ...look }) => ({ ...look, values: points.map(value) }));
   if (series.every(({ values }) => values.every((value) => value === null))) {
-    return <Empty>Nothing to draw in this range.</Empty>;
+    return <Empty>{props.empty ?? "No transactions in this range."}</Empty>;
   }
 
   const start = (index: number) => Date.parse(points.at(index)?.start ?? "");

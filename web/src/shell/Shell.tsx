@@ -69,7 +69,7 @@ export function Shell() {
     },
   );
   return (
-    <div className="app">
+    <div className="app console">
       <Loaded answer={viewer} height={0}>
         {({ viewer }) =>
           blind ? (

@@ -7,7 +7,7 @@ export function TransactionDrawer() {
   const id = useParams().get("transaction");
   if (!id) return null;
   return (
-    <Dialog drawer title="Transaction" onClose={() => adjustParams({ transaction: null })}>
+    <Dialog drawer title="Details" onClose={() => adjustParams({ transaction: null })}>
       <TransactionCase id={id} />
     </Dialog>
   );

@@ -48,6 +48,19 @@ export function attributeFacts(attributes: unknown): [string, string][] {
   return Object.entries(attributes ?? {}).map(([name, value]) => [name, json(value)]);
 }
 
+/** An object's names and values, run together to fit a table's cell. */
+export function Pairs({ of }: { of: unknown }) {
+  return (
+    <span className="clamp">
+      {attributeFacts(of).map(([name, value]) => (
+        <span key={name} className="pair">
+          <span className="muted">{name}</span> {value}{" "}
+        </span>
+      ))}
+    </span>
+  );
+}
+
 /** A share of the width, from 0 to 1, with a tick at `mark`. The figure must stand beside it. */
 export function Bar({ share, tone = "accent", mark }: { share: number; tone?: Tone; mark?: number }) {
   return (

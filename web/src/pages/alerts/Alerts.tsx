@@ -34,7 +34,7 @@ export function Alerts() {
 
   const { alerts, selected, onLabel, undo } = useQueue(answer.data?.nodes ?? [], {
     open: state === "OPEN",
-    settled: !answer.outdated,
+    settled: !answer.refreshing,
   });
 
   const tools = (

@@ -1,7 +1,7 @@
 import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
-import { json } from "../../format";
 import { Time } from "../../time/Time";
+import { Pairs } from "../../ui/Figures";
 import { PageFields, Pager, useCursor } from "../../ui/Pager";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
@@ -36,7 +36,7 @@ export function AuditLog() {
               {
                 title: "Detail",
                 kind: "prose",
-                cell: ({ detail }) => <code className="muted clamp">{json(detail)}</code>,
+                cell: ({ detail }) => <Pairs of={detail} />,
               },
             ]}
           />

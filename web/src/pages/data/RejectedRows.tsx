@@ -1,8 +1,9 @@
 import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
-import { count, json } from "../../format";
+import { count } from "../../format";
 import { Time } from "../../time/Time";
 import { DownloadButton } from "../../ui/DownloadButton";
+import { Pairs } from "../../ui/Figures";
 import { PageFields, Pager, useCursor } from "../../ui/Pager";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
@@ -65,7 +66,8 @@ export function RejectedRows({ importId }: { importId: string }) {
               {
                 title: "Content",
                 kind: "prose",
-                cell: ({ content, text }) => <code className="muted clamp">{json(content ?? text)}</code>,
+                cell: ({ content, text }) =>
+                  content ? <Pairs of={content} /> : <code className="muted clamp">{text}</code>,
               },
             ]}
           />

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { Link } from "wouter";
+import { Link, Redirect } from "wouter";
 import { cardName, EntityLink, type Kind } from "../../activity/links";
 import { type Ranked, Ranking } from "../../activity/Ranking";
 import { scopeOf } from "../../activity/scope";
@@ -13,15 +13,15 @@ import { Transactions } from "../../transactions/Transactions";
 import { attributeFacts, Facts } from "../../ui/Figures";
 import { Page } from "../../ui/Page";
 import { Empty, Frame, Loaded } from "../../ui/Panel";
-import { href } from "../../url";
+import { here, href } from "../../url";
 import { Profile } from "./Profile";
 import { Recurring } from "./Recurring";
 
 const KINDS: Record<Kind, { noun: string; range: Preset; rankings: Ranked[] }> = {
-  card: { noun: "Card", range: "all", rankings: ["merchant", "location"] },
-  account: { noun: "Account", range: "all", rankings: ["card", "merchant"] },
-  merchant: { noun: "Merchant", range: "30d", rankings: ["card", "bin"] },
-  bin: { noun: "BIN", range: "30d", rankings: ["merchant", "card"] },
+  card: { noun: "Card", range: "all", rankings: ["merchants", "locations"] },
+  account: { noun: "Account", range: "all", rankings: ["cards", "merchants"] },
+  merchant: { noun: "Merchant", range: "30d", rankings: ["cards", "defraudedCards", "bins"] },
+  bin: { noun: "BIN", range: "30d", rankings: ["merchants", "defraudedMerchants", "cards"] },
 };
 
 interface Props {
@@ -99,6 +99,8 @@ export function Card({ id }: { id: string }) {
     <Loaded answer={useAnswer(CardQuery, { id })}>
       {({ card }) => {
         if (!card) return <Unknown kind="card" />;
+        // An address that someone made from a card number must not stay in the history.
+        if (card.id !== id) return <Redirect replace href={here({ id: card.id })} />;
         const account = card.activity.transactions?.nodes[0]?.account;
         const about = (
           <>

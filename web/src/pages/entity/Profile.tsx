@@ -1,5 +1,5 @@
+import { GroupName, groupName } from "../../activity/groups";
 import { Money } from "../../activity/Money";
-import { GroupName, groupName } from "../../activity/Ranking";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { count } from "../../format";

@@ -39,10 +39,10 @@ export function Overview() {
         </div>
       </div>
       <div className="columns rankings">
-        <Ranking of="merchant" scope={scope} />
-        <Ranking of="category" scope={scope} />
-        <Ranking of="account" scope={scope} />
-        <Ranking of="bin" scope={scope} />
+        <Ranking of="merchants" scope={scope} />
+        <Ranking of="categories" otherwise="defraudedMerchants" scope={scope} />
+        <Ranking of="accounts" otherwise="cards" scope={scope} />
+        <Ranking of="bins" otherwise="defraudedCards" scope={scope} />
       </div>
     </Page>
   );

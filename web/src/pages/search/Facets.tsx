@@ -1,4 +1,4 @@
-import { GroupName, groupName } from "../../activity/Ranking";
+import { GroupName, groupName } from "../../activity/groups";
 import { type Dimension, type Filter, graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { compact, words } from "../../format";
