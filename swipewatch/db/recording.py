@@ -1,6 +1,6 @@
 """The SQL that adds transactions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -31,13 +31,19 @@ async def find_entries(connection: Connection, ids: Sequence[str]) -> dict[str, 
     return {id: Entry(digest, seq) for id, digest, seq in rows}
 
 
-async def insert(write: Write, transactions: Sequence[Transaction], digests: Sequence[int]) -> None:
-    """By COPY, which is the quickest way for many."""
+async def insert(
+    write: Write, transactions: Sequence[Transaction], digests: Sequence[int], on_copy: Callable[[], None]
+) -> None:
+    """By COPY, which is the quickest way for many. `on_copy` is called as PostgreSQL's long work begins."""
+
+    def records() -> Iterator[tuple[object, ...]]:
+        on_copy()
+        yield from map(astuple, transactions)
+
+    columns = Transaction.__struct_fields__
+    await write.connection.copy_records_to_table("transactions", records=records(), columns=columns)
     entries = [(t.seq, t.occurred_at, digest, t.id) for t, digest in zip(transactions, digests, strict=True)]
     await write.connection.copy_records_to_table("ledger", records=entries)
-    await write.connection.copy_records_to_table(
-        "transactions", records=map(astuple, transactions), columns=Transaction.__struct_fields__
-    )
     if flagged := [(t.seq, t.occurred_at) for t in transactions if t.outcome in FLAGGED]:
         await write.connection.copy_records_to_table(
             "alerts", records=flagged, columns=("seq", "occurred_at")

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from swipewatch.db import recording, revisions
@@ -24,6 +24,7 @@ COMMIT_ROWS = 2_000
 MAX_WAITING_ROWS = 50_000
 # Up to this many, round trips cost more than COPY saves.
 _FEW_ROWS = 200
+_HOLD_SECONDS = 0.25  # The longest that a large batch's receipts are held back: see `Writer._answer`.
 
 Checked = Draft | Rejection
 
@@ -44,6 +45,8 @@ class Writer:
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
         self._working: asyncio.Task[None] | None = None
+        self._held_back: list[tuple[_Request, list[Receipt]]] = []
+        self._deadline: asyncio.TimerHandle | None = None
 
     async def record(self, rows: Sequence[Checked]) -> list[Receipt]:
         """Stores and decides live transactions. A receipt for each, in order, follows the commit."""
@@ -74,14 +77,41 @@ class Writer:
                     requests = self._take()
                     # Until the commit is sure, the decider remembers rows that may never be stored.
                     decider, self._decider = self._decider or Decider(self._secret), None
-                    receipts = await store(write, [row for each in requests for row in each.rows], decider)
+                    rows = [row for request in requests for row in request.rows]
+                    receipts = await store(write, rows, decider, on_copy=self._hand_over)
             except Exception as error:
                 for request in requests or self._take():
                     if not request.receipts.done():
                         request.receipts.set_exception(error)
             else:
                 self._decider = decider
-                _answer(requests, receipts)
+                self._answer(requests, receipts)
+
+    def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
+        """While large batches queue, their senders are answered only once the next one's COPY has begun.
+
+        Replying to them and reading their next batches takes this process about as long as that COPY takes
+        PostgreSQL. Done any sooner, it would leave PostgreSQL idle under the write lock.
+        """
+        count_receipts(receipts, time.monotonic() - requests[0].began)
+        self._hand_over()
+        start, queued = 0, self._waiting_rows > _FEW_ROWS
+        for request in requests:
+            own = receipts[start : (start := start + len(request.rows))]
+            if queued and len(own) > _FEW_ROWS:
+                self._held_back.append((request, own))
+            elif not request.receipts.done():
+                request.receipts.set_result(own)
+        if self._held_back:
+            self._deadline = asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._hand_over)
+
+    def _hand_over(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        for request, receipts in self._held_back:
+            if not request.receipts.done():
+                request.receipts.set_result(receipts)
+        self._held_back, self._deadline = [], None
 
     def _take(self) -> list[_Request]:
         requests, rows = [], 0
@@ -92,16 +122,13 @@ class Writer:
         return requests
 
 
-def _answer(requests: list[_Request], receipts: list[Receipt]) -> None:
-    count_receipts(receipts, time.monotonic() - requests[0].began)
-    start = 0
-    for request in requests:
-        if not request.receipts.done():
-            request.receipts.set_result(receipts[start : start + len(request.rows)])
-        start += len(request.rows)
-
-
-async def store(write: Write, rows: Sequence[Checked], decider: Decider | None = None) -> list[Receipt]:
+async def store(
+    write: Write,
+    rows: Sequence[Checked],
+    decider: Decider | None = None,
+    *,
+    on_copy: Callable[[], None] = lambda: None,
+) -> list[Receipt]:
     """Without a decider, the rows are history."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
     entries = await recording.find_entries(write.connection, ids)
@@ -135,7 +162,7 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
             await decider.decide(write, new)
         own = [digests[transaction.id] for transaction in new]
         if decider is None or repeats or len(new) > _FEW_ROWS:
-            await recording.insert(write, new, own)
+            await recording.insert(write, new, own, on_copy)
         else:
             recording.insert_at_the_end(write, new, own)
     await _fill_in(write, repeats)

@@ -63,3 +63,22 @@ async def test_a_full_queue_refuses_and_a_sender_who_leaves_spoils_nothing(runti
         left.cancel()
     assert [receipt.state for receipt in await stayed] == ["RECORDED"]
     assert await stored(runtime, "id") == [("a",), ("b",)]
+
+
+async def test_a_committed_batch_is_answered_even_if_the_next_is_kept_waiting(runtime, settings, monkeypatch):
+    monkeypatch.setattr(writer, "_FEW_ROWS", 0)
+    monkeypatch.setattr(writer, "COMMIT_ROWS", 1)
+    store, go_on = writer.store, asyncio.Event()
+
+    async def slow_store(write, rows, *arguments, **options):
+        if rows[0].transaction.id == "second":
+            await go_on.wait()
+        return await store(write, rows, *arguments, **options)
+
+    monkeypatch.setattr(writer, "store", slow_store)
+    first, second = (
+        asyncio.create_task(runtime.writer.record([draft(settings, id=id)])) for id in ("first", "second")
+    )
+    assert [receipt.state for receipt in await first] == ["RECORDED"]
+    go_on.set()
+    assert [receipt.state for receipt in await second] == ["RECORDED"]
