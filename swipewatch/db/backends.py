@@ -104,9 +104,14 @@ class Timescale:
         return [whole_chunks, *(f"{unlimited}; {rest}" for rest in Stock().forget(table, before))]
 
     def compress(self, before: datetime) -> list[str]:
+        # A commit for each chunk: a late label waits for its chunk's lock, and every decision behind it.
         return [
-            "SELECT compress_chunk(chunk, if_not_compressed => true) "
-            f"FROM show_chunks('transactions', older_than => {_literal(before)}) AS chunk"
+            f"""DO $$ DECLARE chunk regclass; BEGIN
+                FOR chunk IN SELECT show_chunks('transactions', older_than => {_literal(before)}) LOOP
+                    PERFORM compress_chunk(chunk, if_not_compressed => true);
+                    COMMIT;
+                END LOOP;
+            END $$"""
         ]
 
 

@@ -1,12 +1,12 @@
 """Covers a range of time with the coarsest clean buckets, then finer ones, then raw rows."""
 
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from swipewatch.db.database import Connection, Database
-from swipewatch.db.rollups import Family, Rollup
+from swipewatch.db.rollups import Rollup
 from swipewatch.domain.calendar import Grain, buckets, floor, inward, outward
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
@@ -60,11 +60,11 @@ async def reading(db: Database) -> AsyncIterator[Snapshot]:
 
 
 def cover(
-    snapshot: Snapshot, span: Span, family: Family | None, cuts: Collection[datetime]
+    snapshot: Snapshot, span: Span, rollups: Sequence[Rollup], cuts: Collection[datetime]
 ) -> Iterator[tuple[Rollup | None, list[Span]]]:
     """Which source answers for which times; None is the raw rows. No bucket used has a cut inside it."""
     left = merge([span & outward(snapshot.stored, Grain.YEAR)])
-    for rollup in reversed(family.rollups if family else ()):
+    for rollup in reversed(rollups):
         held = rollup.held(snapshot.horizon)
         if whole := merge(inward(part, rollup.grain) & held for part in left):
             stale = [

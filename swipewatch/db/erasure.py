@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from swipewatch.db import enrichment
+from swipewatch.db.columnstore import runs
 from swipewatch.db.database import Connection
 from swipewatch.db.revisions import PREPARE_REWRITE
 from swipewatch.db.writing import Write
@@ -41,6 +42,12 @@ _SCRUB = """
         words = own.words, notes = NULL, attributes = NULL, latitude = NULL, longitude = NULL
     FROM own WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
 """
+_HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
+_REQUOTE = """
+    UPDATE transactions
+    SET explanation = replace(explanation::text, to_jsonb($2::text)::text, to_jsonb($3::text)::text)::jsonb
+    WHERE rules @> ARRAY[$1::text] AND occurred_at BETWEEN $4 AND $5
+"""
 _SCRUB_ENRICHMENT = """
     WITH named AS (DELETE FROM accounts WHERE id = $1 RETURNING 1),
     paying AS (UPDATE recurring_payments SET account = $2 WHERE account = $1 RETURNING 1),
@@ -73,9 +80,9 @@ async def scrub_transactions(
             (time, seq, new_cards.get(card), searchable(merchant, location, *(items or ())))
             for time, seq, card, merchant, location, items in rows
         ]
-        await write.connection.execute(
-            _SCRUB, *zip(*changes, strict=True), account, new_account, rows[0][0], rows[-1][0]
-        )
+        for run in await runs(write.connection, [row[:2] for row in rows]):
+            times, *rest = zip(*changes[run], strict=True)
+            await write.connection.execute(_SCRUB, times, *rest, account, new_account, times[0], times[-1])
         count += len(rows)
     write.changed("history")
     return count
@@ -103,15 +110,9 @@ async def reword_rule(
         "UPDATE rule_versions SET condition = $3 WHERE (name, version) = ($1, $2)", name, version, condition
     )
     for old, new in windows.items():
-        await write.connection.execute(
-            """UPDATE transactions
-            SET explanation =
-                replace(explanation::text, to_jsonb($2::text)::text, to_jsonb($3::text)::text)::jsonb
-            WHERE rules @> ARRAY[$1::text]""",
-            name,
-            old,
-            new,
-        )
+        hits = [tuple(row) for row in await write.connection.fetch(_HITS, name)]
+        for run in await runs(write.connection, hits):
+            await write.connection.execute(_REQUOTE, name, old, new, hits[run][0][0], hits[run][-1][0])
     write.changed("rules")
 
 

@@ -19,9 +19,10 @@ _TYPES = {
 _INDEXED_WORDS = "array_to_tsvector(string_to_array(ltrim(t.words), ' '))"
 
 
-def where(filter: Filter, p: Parameters) -> str:
-    """True where the filter matches. Elsewhere it is false or NULL."""
-    return " AND ".join([*_bounds(filter.span, p), *(_test(test, p) for test in filter.tests)]) or "true"
+def where(filter: Filter, p: Parameters, *, nested: bool = False) -> str:
+    """True where the filter matches. Elsewhere it is false or NULL. `nested`: it stands under OR or NOT."""
+    tests = (_test(test, p, nested) for test in filter.tests)
+    return " AND ".join([*_bounds(filter.span, p), *tests]) or "true"
 
 
 def _bounds(span: Span, p: Parameters) -> Iterator[str]:
@@ -31,7 +32,7 @@ def _bounds(span: Span, p: Parameters) -> Iterator[str]:
         yield f"t.occurred_at < {p(span.end, 'timestamptz')}"
 
 
-def _test(test: Test, p: Parameters) -> str:
+def _test(test: Test, p: Parameters, nested: bool) -> str:
     match test:
         case In(facet, keys):
             return has_any(facet, keys, p)
@@ -44,10 +45,12 @@ def _test(test: Test, p: Parameters) -> str:
         case Holds(condition):
             return f"({condition_sql(condition, p)})"
         case CardHas(inner):
-            return f"t.card IN (SELECT t.card FROM transactions AS t WHERE {where(inner, p)})"
+            # Nested, it can't be a join. Unless its rows fit a hash table, they are searched for each row.
+            cards = "DISTINCT t.card" if nested else "t.card"
+            return f"t.card IN (SELECT {cards} FROM transactions AS t WHERE {where(inner, p)})"
         case AnyOf(options):
-            return f"({' OR '.join(f'({where(option, p)})' for option in options) or 'false'})"
+            return f"({' OR '.join(f'({where(option, p, nested=True)})' for option in options) or 'false'})"
         case Not(inner):
-            return f"({where(inner, p)}) IS NOT TRUE"
+            return f"({where(inner, p, nested=True)}) IS NOT TRUE"
         case _:
             assert_never(test)

@@ -69,11 +69,9 @@ _FORMULAS = {
 }
 _IDENTITIES = (Dimension.CARD, Dimension.ACCOUNT)
 _ENTITIES = (*_IDENTITIES, Dimension.MERCHANT)
-_MIXED = Refusal(
+_MIXED = (
     "these transactions are in several currencies, whose amounts can't be "
-    "ordered or compared: set `where.currency`",
-    code="MIXED_CURRENCIES",
-    field="currency",
+    "ordered or compared: set `where.currency`"
 )
 
 
@@ -99,7 +97,9 @@ async def fetch_groups(
             cells = await measure(snapshot, whole.covering(unmeasured), whole.pinned, query.wanted)
             metrics |= {key: cells[key].whole() for key in unmeasured}
     return [
-        _MIXED if member in mixed else [(key[width:], metrics[key]) for key in pages[member]]
+        Refusal(_MIXED, code="MIXED_CURRENCIES", field="currency")
+        if member in mixed
+        else [(key[width:], metrics[key]) for key in pages[member]]
         for member in members
     ]
 

@@ -14,7 +14,7 @@ from swipewatch.db.probes import has_rare_amounts, with_cards_listed
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import Dimension, Facet, Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
-from swipewatch.domain.time import EARLIEST
+from swipewatch.domain.time import ALWAYS, EARLIEST
 from swipewatch.domain.transaction import Transaction
 
 _TYPES = {
@@ -41,11 +41,11 @@ async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> 
             return await read_pages(connection, query, members)
     shared = query.cohort.shared
     # With no `from`, a list is of the transactions that are kept, so retention has nothing to refuse.
-    if shared.span.start <= EARLIEST and not shared.card_filters():
+    if shared.span == ALWAYS and not shared.card_filters():
         async with db.snapshot() as connection:
             return await read_pages(connection, query, members)
     async with reading(db) as snapshot:
-        if shared.span.start > EARLIEST:
+        if shared.span.start > EARLIEST or shared.span.end <= snapshot.kept_from:
             snapshot.require_rows(shared.span.start)
         snapshot.require_cards(shared)
         return await read_pages(snapshot.connection, query, members)

@@ -15,7 +15,7 @@ from swipewatch.db.filters import where
 from swipewatch.db.rollups import FAMILIES, FRAUD, TRAFFIC, Part, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.totals import TOTALS
-from swipewatch.domain.calendar import edges
+from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
 from swipewatch.domain.time import Span
 
@@ -25,19 +25,31 @@ _FEW_SPANS = 3
 
 @dataclass
 class _Needs:
-    """What a rollup must have to answer: these columns, and no bucket across one of these instants."""
+    """What a rollup must have to answer: these columns, one of these grains, and no bucket across a cut."""
 
     snapshot: Snapshot
     span: Span
     cuts: set[datetime]
     columns: set[str] = field(default_factory=set)
+    grains: set[Grain] = field(default_factory=lambda: set(Grain))
 
     def read(self, facet: Facet) -> None:
         reading = READINGS[facet.dimension]
-        if reading.grain:
-            self.cuts.update(edges(self.span & self.snapshot.stored, reading.grain, facet.zone))
+        rolled_up = self.span & self.snapshot.stored & Span(end=self.snapshot.horizon)
+        if reading.grain is Grain.HOUR:
+            # One stray row from 1970 would make half a million cuts. Midnights tell whether UTC hours serve.
+            aligned = not any(midnight.minute for midnight in edges(rolled_up, Grain.DAY, facet.zone))
+            self.grains &= {Grain.MINUTE, Grain.HOUR} if aligned else {Grain.MINUTE}
+        elif reading.grain:
+            self.cuts.update(edges(rolled_up, reading.grain, facet.zone))
         else:
             self.columns.add(reading.column)
+
+    def rollups(self, part: Part) -> list[Rollup]:
+        for family in FAMILIES:
+            if family.part is part and self.columns.issubset(family.columns):
+                return [rollup for rollup in family.rollups if rollup.grain in self.grains]
+        return []
 
     def test(self, filter: Filter) -> None:
         for test in filter.tests:
@@ -81,8 +93,7 @@ def facts(
 
     branches = []
     for part in (TRAFFIC, FRAUD) if FRAUD.totals.keys() & totals else (TRAFFIC,):
-        family = next((f for f in FAMILIES if f.part is part and needs.columns.issubset(f.columns)), None)
-        for rollup, spans in cover(snapshot, filter.span, family, needs.cuts):
+        for rollup, spans in cover(snapshot, filter.span, needs.rollups(part), needs.cuts):
             branches += [branch(part, rollup, *bounds) for bounds in _bounds(spans, p)]
     return " UNION ALL ".join(branches or [branch(TRAFFIC, None, "", "false")])
 

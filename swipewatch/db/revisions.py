@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
 
+from swipewatch.db.columnstore import runs
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Label, Status, Transaction
 
@@ -65,10 +67,13 @@ async def _apply(
 ) -> None:
     if not rows:
         return
+    rows = sorted(rows, key=itemgetter(1, 0))
     seqs = write.take_seqs(len(rows))
     records = [(seq, *row) for seq, row in zip(seqs, rows, strict=True)]
     await write.connection.copy_records_to_table(changes, records=records)
     await write.connection.execute(PREPARE_REWRITE)
-    times = [row[1] for row in rows]
-    update = _UPDATE.format(assignments=assignments, changes=changes)
-    await write.connection.execute(update, seqs[0], seqs[-1], min(times), max(times))
+    bounds = [
+        (seqs[run][0], seqs[run][-1], rows[run.start][1], rows[run.stop - 1][1])
+        for run in await runs(write.connection, [(row[1], row[0]) for row in rows])
+    ]
+    await write.connection.executemany(_UPDATE.format(assignments=assignments, changes=changes), bounds)

@@ -13,6 +13,8 @@ _SEPARATOR = r"[\s\-\u2010-\u2015\u2212\u200b-\u200f\u2060\ufeff]"
 _SEPARATORS = re.compile(_SEPARATOR)
 _DIGIT_RUN = re.compile(rf"\d(?:(?:{_SEPARATOR}{{1,3}}|\.)?\d){{{_SHORTEST - 1},}}")
 _DIGIT_GROUP = re.compile(r"\d+")
+# As a spreadsheet or a terminal wraps one: '4111..., 4111....0, ;4111...=2512..., %B4111...^NAME.
+_WRAPPED = re.compile(r"(?:%B|\W{0,2})(\d{15,16}|\d{4}(?:\W\d{4}){3})(?:[^\w-].*)?", re.ASCII | re.DOTALL)
 # A hash is written in letters alone, so nothing can take a part of one for a card number.
 _LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
 
@@ -51,11 +53,20 @@ class KeptCard(NamedTuple):
 
 
 def card_number(text: str) -> str | None:
-    """The digits of `text` if it is a card number. Length alone decides, with no Luhn check."""
+    """The digits of `text` if it is a card number. For bare digits length alone decides, not Luhn."""
     if len(text) < _SHORTEST:
         return None
     digits = text if text.isdecimal() else _SEPARATORS.sub("", text)
-    return _ascii(digits) if digits.isdecimal() and _SHORTEST <= len(digits) <= _LONGEST else None
+    if digits.isdecimal() and _SHORTEST <= len(digits) <= _LONGEST:
+        return _ascii(digits)
+    wrapped = _WRAPPED.fullmatch(text.strip())
+    number = "".join(_DIGIT_GROUP.findall(wrapped[1])) if wrapped else ""
+    return number if is_unmistakable(number) else None
+
+
+def is_unmistakable(digits: str) -> bool:
+    """Of the usual length, with a network's prefix and a valid Luhn digit: no id of another kind."""
+    return len(digits) in (15, 16) and network_of(digits[:4]) is not None and _luhn(digits)
 
 
 def keep_card(text: str, secret: Secret) -> KeptCard:

@@ -75,6 +75,7 @@ def with_cells(
         name: mask_digits(_masked(card, own, 0)) for name, card in cards.items() if cells[name] is not None
     }
     known = _storable(str(account)).strip()[:MAX_NAME] if isinstance(account, str | int) else None
+    known = known and (mask_numbers(known, own) if own and own in known else known)
     return RejectedRow(source, line, _safe(errors), content, account=known)
 
 

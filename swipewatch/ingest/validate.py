@@ -26,6 +26,8 @@ T = TypeVar("T")
 V = TypeVar("V")
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_UNSTORABLE_TEXT = "holds a NUL character or half of a surrogate pair"
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_ATTRIBUTES_DEPTH}"
 _CURRENCY = re.compile("[A-Z]{3}")
 _BIN = re.compile("[0-9]{6,8}")
 # In JSON: nesting, an escape, a NaN (written as null), an exponent, or a long run of digits.
@@ -72,6 +74,9 @@ class Validator:
         if t.latitude is not None or t.longitude is not None or t.risk_score is not None:
             problems += _out_of_range(t)
         own = t.card and cards.card_number(t.card)
+        if own and (exposed := _exposing(own, id=id, account=t.account, merchant=t.merchant)):
+            problems += exposed
+            id = None if exposed[0].field == "id" else id
         if sent.tags:
             t.tags = read("tags", lambda tags: _tags(tags, own), sent.tags)
         if sent.notes is not None:
@@ -117,7 +122,7 @@ def read_text(text: str, longest: int = MAX_NAME) -> str:
     if len(text) > longest:
         raise Refusal(f"is longer than the limit of {longest:,} characters", code="TOO_LARGE")
     if not text.isprintable() and _UNSTORABLE.search(text):
-        raise Refusal("holds a NUL character or half of a surrogate pair")
+        raise Refusal(_UNSTORABLE_TEXT)
     return text
 
 
@@ -129,22 +134,17 @@ def read_note(text: str, own: str | None = None) -> str | None:
 def read_attributes(attributes: object, own: str | None = None) -> dict[str, Any] | None:
     if not isinstance(attributes, dict):
         raise Refusal("must be a JSON object")
-    if _is_plain(attributes):
-        return attributes or None
-    masked: dict[str, Any] = _json(attributes, own, MAX_ATTRIBUTES_DEPTH)
-    if len(msgspec.json.encode(masked)) > MAX_ATTRIBUTES_BYTES:
-        raise Refusal(f"is larger than the limit of {MAX_ATTRIBUTES_BYTES:,} bytes", code="TOO_LARGE")
-    return masked or None
-
-
-def _is_plain(attributes: dict[str, Any]) -> bool:
-    """Most attributes are short and flat, with nothing to mask or refuse. One look at their text shows it."""
     try:
         text = msgspec.json.encode(attributes)
-    except (UnicodeError, RecursionError):
-        return False
-    short = len(text) <= MAX_ATTRIBUTES_BYTES
-    return short and text.isascii() and not _TELLING.search(text.translate(_SHAPES), 1)
+    except UnicodeError as error:
+        raise Refusal(_UNSTORABLE_TEXT) from error
+    except RecursionError as error:
+        raise Refusal(_TOO_DEEP, code="TOO_LARGE") from error
+    if len(text) > MAX_ATTRIBUTES_BYTES:
+        raise Refusal(f"is larger than the limit of {MAX_ATTRIBUTES_BYTES:,} bytes", code="TOO_LARGE")
+    # Most attributes are flat, with nothing to mask or refuse. One look at their text shows it.
+    plain = text.isascii() and not _TELLING.search(text.translate(_SHAPES), 1)
+    return (attributes if plain else _json(attributes, own, MAX_ATTRIBUTES_DEPTH)) or None
 
 
 def _json(value: object, own: str | None, depth: int) -> Any:
@@ -152,7 +152,7 @@ def _json(value: object, own: str | None, depth: int) -> Any:
         return cards.mask_numbers(read_text(value, MAX_ATTRIBUTES_BYTES), own)
     if isinstance(value, dict | list):
         if not depth:
-            raise Refusal(f"is nested deeper than the limit of {MAX_ATTRIBUTES_DEPTH}", code="TOO_LARGE")
+            raise Refusal(_TOO_DEEP, code="TOO_LARGE")
         if isinstance(value, list):
             return [_json(item, own, depth - 1) for item in value]
         return {_json(key, own, 0): _json(item, own, depth - 1) for key, item in value.items()}
@@ -176,8 +176,15 @@ def read_id(value: str | int) -> str:
     return id
 
 
+def _description(value: str) -> str | None:
+    """A shifted column can put a card number anywhere. Other long numbers are codes, and stay whole."""
+    name = read_name(value)
+    number = name and cards.card_number(name)
+    return cards.mask_numbers(number) if number and cards.is_unmistakable(number) else name
+
+
 def _capitals(value: str) -> str | None:
-    return read_name(value.upper())
+    return _description(value.upper())
 
 
 def read_currency(value: str) -> str | None:
@@ -199,10 +206,21 @@ _NAMES: tuple[tuple[str, Callable[[Any], str | None]], ...] = (
     ("network", _capitals),
     ("account", read_name),
     ("merchant", read_name),
-    ("category", read_name),
-    ("type", read_name),
-    ("location", read_name),
+    ("category", _description),
+    ("type", _description),
+    ("location", _description),
 )
+
+
+def _exposing(own: str, **identifiers: str | None) -> list[Problem]:
+    """These are never rewritten, so one that would store the row's card number whole is refused."""
+    return [
+        Problem(
+            "INVALID", f"{field} holds the card's number, which is never stored: send another value", field
+        )
+        for field, text in identifiers.items()
+        if text and own in text and cards.is_unmistakable(own)
+    ]
 
 
 def _out_of_range(t: Transaction) -> list[Problem]:

@@ -16,12 +16,13 @@ from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_
 from swipewatch.domain.calendar import LONGEST, Grain
 from swipewatch.domain.filter import Dimension, Facet, Filter, In
 from swipewatch.domain.metrics import Bound, Measure, Metrics, Point
+from swipewatch.domain.money import to_amount
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import Span
+from swipewatch.domain.time import Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, page_size, read_cursor
+from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
 from swipewatch.resolvers.pseudonyms import order_salt
 
 MAX_POINTS = 50_000
@@ -131,7 +132,17 @@ def place_in(order: TransactionOrder, transaction: Transaction) -> object:
 
 
 def read_position(after: str | None, order: TransactionOrder) -> Position | None:
-    return None if after is None else Position(*read_cursor(after, _POSITIONS[order])[1:])
+    if after is None:
+        return None
+    _, value, seq = read_cursor(after, _POSITIONS[order])
+    try:
+        if order is TransactionOrder.AMOUNT:
+            value = to_amount(value)
+        elif order is TransactionOrder.OCCURRED_AT:
+            value = to_instant(value)
+    except Refusal as refusal:
+        raise bad_cursor() from refusal
+    return Position(value, seq)
 
 
 def facets(dimensions: list[Dimension], attribute: str | None, zone: str) -> tuple[Facet, ...]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from swipewatch.domain.caller import Caller
+from swipewatch.domain.filter import Filter
 from swipewatch.domain.time import Span
 from swipewatch.resolvers.runtime import Runtime
 
@@ -24,6 +25,8 @@ class Context:
     caller: Caller
     footprint: Footprint = field(default_factory=Footprint)
     points: int = 0  # Of all its series so far.
+    # Each `where` that was read, by its id, which holds while the input is kept beside the result.
+    filters: dict[int, tuple[object, Filter]] = field(default_factory=dict)
 
     def now(self) -> datetime:
         """The next whole second: the same for every field of the request."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from swipewatch.db.cohorts import split
 from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
+from swipewatch.db.metrics import MetricsQuery, fetch_metrics
 from swipewatch.db.pages import PageQuery, fetch_pages
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.filter import Dimension, Filter, having
@@ -44,7 +45,14 @@ async def card(context: Context, id: str, *, current: bool) -> Card | None:
 
 
 async def existing(context: Context, dimension: Dimension, key: str) -> str | None:
-    return key if await _witness(context, dimension, key, frozenset()) else None
+    if await _witness(context, dimension, key, frozenset()):
+        return key
+    if dimension in (Dimension.MERCHANT, Dimension.BIN):  # Rollups remember these after retention.
+        cohort, member = split(Filter(tests=(having(dimension, key),)))
+        query = MetricsQuery(cohort, frozenset({"count"}))
+        if (await context.runtime.batcher.load(fetch_metrics, query, member)).count:
+            return key
+    return None
 
 
 async def _witness(

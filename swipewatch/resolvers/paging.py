@@ -67,4 +67,8 @@ def read_cursor(cursor: str, shape: type[Place]) -> Place:
     try:
         return msgspec.json.decode(urlsafe_b64decode(cursor), type=shape)
     except ValueError as error:
-        raise Refusal("`after` is not a cursor of this list in this order", field="after") from error
+        raise bad_cursor() from error
+
+
+def bad_cursor() -> Refusal:
+    return Refusal("`after` is not a cursor of this list in this order", field="after")

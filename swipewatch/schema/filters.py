@@ -126,7 +126,10 @@ class TransactionFilter(TimeRange):
     )
 
     def read(self, context: Context) -> Filter:
-        return Filter(self.span(context), tuple(self._tests(context)))
+        """Once for a request, though a nested field asks for each of its parents."""
+        if id(self) not in context.filters:
+            context.filters[id(self)] = self, Filter(self.span(context), tuple(self._tests(context)))
+        return context.filters[id(self)][1]
 
     def _tests(self, context: Context) -> Iterator[Test]:
         for name, dimension in _LISTS:

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 LazyActivity = Annotated["Activity", strawberry.lazy("swipewatch.schema.activity")]
 
+_EVERYTHING = TransactionFilter()
+
 
 def read_activity(
     context: Context, where: TransactionFilter | None, time_zone: str, *tests: Test
 ) -> activity.Activity:
-    if where is None:
-        where = TransactionFilter()
+    where = where or _EVERYTHING
     closed = where.last is not None
     return activity.Activity(
         where.read(context).narrowed(*tests),

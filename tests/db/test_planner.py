@@ -156,3 +156,21 @@ async def test_a_row_that_commits_during_a_refresh_is_not_lost(year, ask, record
 async def test_live_traffic_marks_nothing_stale(record, runtime):
     await record(sent(occurredAt=datetime.now(UTC)), sent(occurredAt="2099-01-01T00:00:00Z"))
     assert await runtime.db.fetch("SELECT FROM stale") == []
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours", "rollup"),
+    [("Europe/Paris", ["1", "13"], "hour"), ("Asia/Kolkata", ["5", "18"], "minute")],
+)
+async def test_hours_of_the_day_come_from_the_coarsest_buckets_that_the_zone_allows(
+    ask, record, runtime, statements, zone, hours, rollup
+):
+    await record(sent(occurredAt="1970-01-01T00:10:00Z"), sent(occurredAt="2024-01-01T12:40:00Z"))
+    await refresh_all(runtime.db)
+    statements.clear()
+    answer = await ask(
+        f'{{ activity(timeZone: "{zone}") {{ groups(by: [HOUR_OF_DAY]) {{ nodes {{ key }} }} }} }}'
+    )
+    assert [node["key"][0] for node in answer["activity"]["groups"]["nodes"]] == hours
+    assert f"totals_by_{rollup}" in sources(statements)
+    assert "transactions" not in sources(statements)

@@ -53,6 +53,7 @@ async def test_a_late_row_beside_dropped_days_does_not_erase_their_month(dropped
         'activity(where: {from: "2024-03-09T23:59:30Z"}) { metrics { count } }',
         'activity(where: {from: "2024-01-01T00:00:00Z"}) { transactions { nodes { id } } }',
         'activity(where: {from: "2024-03-10T00:00:00Z", cardHas: {label: [FRAUD]}}) { metrics { count } }',
+        'activity(where: {to: "2024-02-01T00:00:00Z"}) { transactions { nodes { id } } }',
         "activity(where: {cardHas: {label: [FRAUD]}}) { transactions { nodes { id } } }",
     ],
 )
@@ -95,3 +96,29 @@ async def test_old_rows_can_be_read_changed_and_joined_in_the_columnstore(histor
         "card": {"activity": {"metrics": {"count": 4}}},
         "activity": {"metrics": {"count": 4, "fraudCount": 2}},
     }
+
+
+async def test_a_merchant_outlives_its_rows(dropped, ask):
+    answer = await ask(
+        '{ a: merchant(name: "A") { activity { metrics { count } } } z: merchant(name: "Z") { name } }'
+    )
+    assert answer == {"a": {"activity": {"metrics": {"count": 2}}}, "z": None}
+
+
+@pytest.mark.parametrize(
+    "change", ['labelTransactions(ids: ["first", "last"], label: FRAUD)', 'eraseAccount(id: "ann")']
+)
+async def test_changing_rows_far_apart_leaves_those_between_in_the_columnstore(ask, record, runtime, change):
+    if not runtime.db.timescale:
+        pytest.skip("only TimescaleDB has a columnstore")
+    await record(
+        sent(id="first", occurredAt="2024-01-15T10:00:00Z", account="ann"),
+        sent(id="between", occurredAt="2024-04-15T10:00:00Z"),
+        sent(id="last", occurredAt="2024-07-15T10:00:00Z", account="ann"),
+    )
+    await compress_old_chunks(runtime.db)
+    await ask(f"mutation {{ {change} {{ errors {{ code }} }} }}")
+    chunks = await runtime.db.fetch("SELECT show_chunks('transactions')::text")
+    # The table itself, and not its compressed batches.
+    unpacked = [await runtime.db.fetch("SELECT pg_relation_size($1::text) > 0", chunk) for (chunk,) in chunks]
+    assert [rows[0][0] for rows in unpacked] == [True, False, True]

@@ -32,13 +32,21 @@ def test_at_least_four_digits_stay_hidden(number, bin, shown):
         "4111-1111-1111-1111",
         "4111\u00a01111\u20111111\u200b1111",
         "\uff14" + "\uff11" * 15,
+        "4111111111111111.0",
+        "'4111111111111111",
+        "4111.1111.1111.1111",
+        "4111 1111 1111 1111 12/25",
+        ";4111111111111111=25121010000?",
+        "%B4111111111111111^DOE/JANE^2512101?",
     ],
 )
 def test_a_number_is_one_card_however_it_is_typed(typed):
     assert keep_card(typed, SECRET) == keep_card("4111111111111111", SECRET)
 
 
-@pytest.mark.parametrize("token", ["1234567890", "12345678901234567890", "************5770", "tok_411111"])
+@pytest.mark.parametrize(
+    "token", ["1234567890", "12345678901234567890", "************5770", "tok_411111", "4111111111111112.0"]
+)
 def test_anything_else_is_a_token(token):
     assert display(keep_card(token, SECRET)) == token
 

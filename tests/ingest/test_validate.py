@@ -122,3 +122,20 @@ def test_content_is_normalised_before_defaults_and_without_status_and_label():
 
 def test_a_digest_keeps_the_value_that_stores_already_hold():
     assert checked(card=NUMBER, merchant="Macy").digest == 8432880095895229715
+
+
+@pytest.mark.parametrize("field", ["id", "account", "merchant"])
+def test_an_identifier_that_holds_its_own_card_number_is_refused(field):
+    rejection = checked(card="4111 1111 1111 1111", **{field: "x-4111111111111111"})
+    assert [error.field for error in rejection.errors] == [field]
+    assert "4111" not in repr(rejection)
+
+
+def test_an_account_may_share_a_number_that_is_no_real_card():
+    assert checked(card=NUMBER, account=NUMBER).transaction.account == NUMBER
+
+
+@pytest.mark.parametrize("field", ["network", "category", "type", "location"])
+def test_a_card_number_in_the_wrong_field_is_masked(field):
+    assert getattr(checked(**{field: "4111111111111111"}).transaction, field) == "411111******1111"
+    assert getattr(checked(**{field: NUMBER}).transaction, field) == NUMBER

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from swipewatch.resolvers.paging import write_cursor
+from swipewatch.schema import filters
 from tests.factories import sent
 
 
@@ -130,3 +132,31 @@ async def test_an_empty_store_has_empty_answers(ask):
 async def test_a_question_that_cannot_be_answered_says_why(respond, arguments, field, message):
     (error,) = (await respond(f"{{ activity{arguments} {{ {field} }} }}"))["errors"]
     assert message in error["message"]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [["AMOUNT", "sNaN", 1], ["AMOUNT", "1e999999", 1], ["OCCURRED_AT", "0001-01-01T00:00:00+10:00", 1]],
+)
+async def test_a_cursor_with_an_impossible_value_is_refused(respond, place):
+    page = f'transactions(orderBy: {place[0]}, after: "{write_cursor(place)}") {{ nodes {{ id }} }}'
+    (error,) = (await respond(f"{{ activity {{ {page} }} }}"))["errors"]
+    assert error["extensions"] == {"code": "INVALID", "field": "after"}
+
+
+async def test_a_filter_of_too_many_tests_is_refused_by_name(respond):
+    options = [{"merchant": ["a"], "type": ["b"], "location": ["c"], "tag": ["d"]}] * 8_200
+    document = "query ($or: [TransactionFilter!]) { activity(where: {or: $or}) { metrics { count } } }"
+    (error,) = (await respond(document, {"or": options}))["errors"]
+    assert "limit of 32,767 tests" in error["message"]
+
+
+async def test_a_nested_filter_is_read_once_for_all_parents(ask, record, monkeypatch):
+    await record(*(sent(merchant=name, card="k") for name in "ABC"))
+    read = []
+    monkeypatch.setattr(filters, "read_key", lambda _, __, key: read.append(key) or key)
+    inner = 'merchant { activity(where: {card: ["k"]}) { metrics { count } } }'
+    answer = await ask(f"{{ activity {{ transactions {{ nodes {{ {inner} }} }} }} }}")
+    nodes = answer["activity"]["transactions"]["nodes"]
+    assert [node["merchant"]["activity"]["metrics"]["count"] for node in nodes] == [1, 1, 1]
+    assert read == ["k"]
