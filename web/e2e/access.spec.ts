@@ -106,3 +106,16 @@ test("GraphiQL opens signed in with its reports, and a panel opens its own quest
   await page.getByRole("button", { name: "Run operation" }).click();
   await expect(page.getByText('"86.5300"').first()).toBeVisible();
 });
+
+test("GraphiQL saves its tabs without the card numbers in them", async ({ page, open, server }) => {
+  await open("/");
+  await page.goto(`${server.url}/graphql#query=query Typed { card(id: "4111 1111 1111 1111") { id } }`);
+  const saved = () => page.evaluate(() => JSON.stringify(localStorage));
+  await expect.poll(saved).toContain("query Typed");
+  expect(await saved()).not.toContain("4111 1111");
+});
+
+test("an INGEST key is told that it opens no page", async ({ page, open, server }) => {
+  await open("/", (await createKey(server, "INGEST")).secret);
+  await expect(page.getByRole("heading", { name: "Not for this key" })).toBeVisible();
+});
