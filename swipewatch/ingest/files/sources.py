@@ -34,6 +34,7 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
     *("gb18030", "big5"),
 )
+_DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
 
@@ -104,7 +105,9 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
         return text
 
     with open_text() as text:
-        json = _JSON.match(text.read(10_000))
-    if json:
+        head = text.read(10_000)
+    if _DOCUMENT.match(head):
+        raise Refusal("is HTML, XML or one large JSON object: save it as CSV, xlsx or JSON Lines")
+    if json := _JSON.match(head):
         return read_json(open_text, array=bool(json["array"]))
     return read_delimited(open_text, encoding, recognise, options.separator)

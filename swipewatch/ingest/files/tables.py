@@ -97,7 +97,8 @@ def column_names(cells: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for place, cell in enumerate(cells, 1):
         name = " ".join(mask_digits(cell).split()) or unnamed(place)
-        while name in names:
+        # Polars would take the last two for patterns.
+        while name in names or name == "*" or name[0] + name[-1] == "^$":
             name = f"{name} ({place})"
         names[name] = None
     return list(names)

@@ -102,6 +102,11 @@ def test_a_split_amount_is_not_hidden_by_a_blank_last_cell(read):
     assert (result.column("amount"), list(result.faults)) == ([1.5], [3])
 
 
+def test_every_column_is_kept_whatever_its_name(read):
+    (row,) = read("date,amount,*,^.*$,x,x,\n2024-03-14,1,a,b,c,d,e").rows
+    assert list(row.attributes.values()) == list("abcde")
+
+
 def test_a_bad_line_of_json_costs_no_other(read):
     result = read(
         '{"date": "2024-03-14", "amount": 1}\n{"date": \n[1]\n{"amount": 2, "date": "2024-03-15", "new": [1]}'
@@ -141,6 +146,8 @@ def test_nested_objects_become_columns(read):
     ("content", "cause"),
     [
         ("", "file.csv is empty"),
+        ("<html><table></table></html>", "is HTML"),
+        ('{\n "rows": []\n}', "one large JSON object"),
         (gzip.compress(CSV.encode())[:-12], "cut short"),
         (parquet(FRAME)[:-20], "cut short"),
         (workbook([HEADER])[:300], "cut short"),
