@@ -13,6 +13,7 @@ from swipewatch.cli.store import ready_runtime
 from swipewatch.detect.model import offline, training
 from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model
+from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.resolvers.models import read_recipe
 
@@ -81,7 +82,9 @@ def _utc(moment: datetime | None) -> datetime | None:
 
 
 def _span(start: datetime | None, end: datetime | None) -> Span:
-    return Span(_utc(start) or EARLIEST, _utc(end) or LATEST)
+    if (span := Span(_utc(start) or EARLIEST, _utc(end) or LATEST)).empty:
+        raise Refusal("--from must be before --to")
+    return span
 
 
 def _summary(model: Model) -> str:

@@ -33,11 +33,6 @@ class TrainingPayload(NamedTuple):
     errors: tuple[Problem, ...] = ()
 
 
-def read_id(text: str) -> int:
-    """Nothing has the id 0."""
-    return int(text) if text.isdecimal() and len(text) < 10 else 0
-
-
 def read_recipe(
     author: str, start: datetime | None, end: datetime | None, features: list[str], *, activate: bool
 ) -> Recipe:

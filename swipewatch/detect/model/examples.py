@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from swipewatch.db.database import Database
 from swipewatch.db.models import Census, latest_known_fraud, take_census
+from swipewatch.detect.functions import tallies_of
 from swipewatch.detect.history import scan
 from swipewatch.detect.model.features import matrix_of, read
 from swipewatch.domain import conditions as c
 from swipewatch.domain.calendar import Grain, floor
-from swipewatch.domain.filter import Filter
+from swipewatch.domain.filter import AnyOf, Filter
 from swipewatch.domain.models import Feature, Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
@@ -57,7 +58,7 @@ async def gather(
     inputs = [read(feature.expression) for feature in features]
     dice = np.random.default_rng(0)
     sample, held_out, seen, room = [], [], 0, _MOST_HELD_OUT
-    async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], Filter(census.stored)):
+    async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], _picking(census, inputs)):
         fraud, early = np.isin(table.seq, frauds), table.time < (cut - EARLIEST) // MICROSECOND
         rate = rates[fraud.astype(int)]
         shared = {"matrix": matrix_of(table, inputs), "fraud": fraud}
@@ -85,6 +86,14 @@ async def _span(db: Database, recipe: Recipe, now: datetime) -> Span:
         latest = await latest_known_fraud(db, settled, now)
         end = floor(latest, Grain.DAY) + _DAY if latest else settled.end
     return Span(recipe.start or end - USUAL_SPAN, end) & Span(EARLIEST, LATEST)
+
+
+def _picking(census: Census, inputs: Sequence[c.Expression]) -> Filter:
+    """Where retention has cut the windows short, an open start tells `scan` to take what history is left."""
+    reach = max(tally.reach for each in inputs for tally in tallies_of(each)) * MICROSECOND
+    if census.stored.start - reach >= census.kept_from:
+        return Filter(census.stored)
+    return Filter(Span(end=census.stored.end), (AnyOf((Filter(census.stored),)),))
 
 
 def _first_held_out_day(census: Census, span: Span) -> datetime:

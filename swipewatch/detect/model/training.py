@@ -80,8 +80,9 @@ async def fit(db: Database, recipe: Recipe, progress: Progress) -> Fitted:
         outcomes.beats_chance(),
     )
     importance = tuple(map(Importance, features, (gains / (gains.sum() or 1)).tolist()))
-    span, count, frauds, _ = examples.census
-    model = Model(now, recipe.author, *span, count, len(frauds), importance, report)
+    census = examples.census
+    sizes = census.transactions, len(census.fraud_seqs)
+    model = Model(now, recipe.author, *census.stored, *sizes, importance, report)
     return Fitted(model, booster.model_to_string(), outcomes.pack())
 
 

@@ -12,6 +12,7 @@ from swipewatch.detect.model.training import train
 from swipewatch.domain.models import Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import ALWAYS, Span
+from tests.databases import run_sql
 from tests.processes import eventually
 
 RECIPE = Recipe("tester")
@@ -136,6 +137,16 @@ async def test_activations_are_undone_in_turn_with_no_restart(runtime, history, 
     for step in ("rollBackModel", "activateModel(id: 3)", 'activateModel(id: "x")'):
         (payload,) = (await ask(f"mutation {{ {step} {{ errors {{ code }} }} }}")).values()
         assert payload["errors"] == [{"code": "NOT_FOUND"}]
+
+
+async def test_training_takes_the_history_that_retention_has_left(settings, runtime, history, load):
+    rows = history(0, 40)
+    await load(rows)
+    run_sql(settings, "DELETE FROM transactions WHERE occurred_at < '2025-01-06Z'")
+    run_sql(settings, "UPDATE store SET kept_from = '2025-01-06Z'")
+    model = await train(runtime.db, Recipe("tester", datetime(2025, 1, 10, tzinfo=UTC)))
+    assert model.active
+    assert model.transaction_count == sum(model.start <= t.occurred_at < model.end for t in rows)
 
 
 @pytest.mark.parametrize("days", [0, 2])
