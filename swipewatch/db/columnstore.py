@@ -23,13 +23,16 @@ _PACKED_UNTIL = """
 
 async def runs(connection: Connection, places: Sequence[Place]) -> list[slice]:
     """Splits rows, given in order, into runs that one statement each can change."""
-    recent = not places or places[0][0] > datetime.now(UTC) - _NEVER_PACKED
-    packed = (
-        not recent and await connection.fetchval(IS_TIMESCALE) and await connection.fetchval(_PACKED_UNTIL)
-    )
+    packed = await _packed_until(connection, places)
     breaks = [
         index
-        for index, ((time, seq), (next_time, next_seq)) in enumerate(pairwise(places if packed else ()), 1)
-        if time < packed and (next_time - time > _NEAR or abs(next_seq - seq) > _BATCH_ROWS)
+        for index, ((time, seq), (next_time, next_seq)) in enumerate(pairwise(places), 1)
+        if packed and time < packed and (next_time - time > _NEAR or abs(next_seq - seq) > _BATCH_ROWS)
     ]
     return [slice(start, end) for start, end in pairwise([0, *breaks, len(places)]) if start < end]
+
+
+async def _packed_until(connection: Connection, places: Sequence[Place]) -> datetime | None:
+    if len(places) < 2 or places[0][0] > datetime.now(UTC) - _NEVER_PACKED:
+        return None
+    return await connection.fetchval(_PACKED_UNTIL) if await connection.fetchval(IS_TIMESCALE) else None

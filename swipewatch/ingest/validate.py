@@ -19,6 +19,7 @@ MAX_NAME = 500  # Characters. Four bytes each, it must fit a B-tree entry.
 MAX_NOTES = 10_000
 MAX_TAGS = 100
 MAX_ITEMS = 1_000
+MAX_WORDS = 200_000  # Characters. Past a megabyte, PostgreSQL's index fails the row's whole commit.
 MAX_ATTRIBUTES_BYTES = 65_536
 MAX_ATTRIBUTES_DEPTH = 16
 
@@ -96,6 +97,11 @@ class Validator:
         digest = self._digest(t)
         t.status, t.label, t.labelled_at = sent.status, sent.label, labelled_at if sent.label else None
         self._fill_in(t)
+        if t.words and len(t.words) > MAX_WORDS:
+            message = (
+                f"items and notes hold more than the limit of {MAX_WORDS:,} characters of different words"
+            )
+            return Rejection(id, (Problem("TOO_LARGE", message, "items"),))
         return Draft(t, digest)
 
     def _digest(self, t: Transaction) -> int:
@@ -179,7 +185,7 @@ def read_id(value: str | int) -> str:
 def _description(value: str) -> str | None:
     """A shifted column can put a card number anywhere. Other long numbers are codes, and stay whole."""
     name = read_name(value)
-    number = name and cards.card_number(name)
+    number = cards.card_number(name) if name and not name[0].isalpha() else None
     return cards.mask_numbers(number) if number and cards.is_unmistakable(number) else name
 
 

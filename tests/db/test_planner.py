@@ -174,3 +174,10 @@ async def test_hours_of_the_day_come_from_the_coarsest_buckets_that_the_zone_all
     assert [node["key"][0] for node in answer["activity"]["groups"]["nodes"]] == hours
     assert f"totals_by_{rollup}" in sources(statements)
     assert "transactions" not in sources(statements)
+
+
+async def test_card_has_under_not_keeps_one_row_for_each_card(ask, record, statements):
+    await record(sent(card="a", label="FRAUD"), sent(card="a"), sent(card="b"), sent())
+    answer = await ask("{ activity(where: {not: {cardHas: {label: [FRAUD]}}}) { metrics { count } } }")
+    assert answer["activity"]["metrics"]["count"] == 2
+    assert any("IN (SELECT DISTINCT t.card" in sql for sql, _ in statements)

@@ -160,3 +160,14 @@ async def test_a_nested_filter_is_read_once_for_all_parents(ask, record, monkeyp
     nodes = answer["activity"]["transactions"]["nodes"]
     assert [node["merchant"]["activity"]["metrics"]["count"] for node in nodes] == [1, 1, 1]
     assert read == ["k"]
+
+
+async def test_a_row_with_more_words_than_the_index_holds_costs_no_other_row(ask):
+    def wordy(count):
+        # Four bytes for each letter, and no word twice.
+        names = (" ".join(chr(0x20000 + 5 * item + word) * 99 for word in range(5)) for item in range(count))
+        return sent(items=[{"name": name, "amount": "1"} for name in names])
+
+    document = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
+    receipts = (await ask(document, {"all": [wordy(1_000), wordy(400), sent()]}))["recordTransactions"]
+    assert [receipt["state"] for receipt in receipts] == ["REJECTED", "RECORDED", "RECORDED"]
