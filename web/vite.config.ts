@@ -13,5 +13,7 @@ export default defineConfig({
       checks: { moduleLevelDirective: false }, // Libraries mark files "use client", which means nothing here.
     },
   },
+  // Its `?worker` imports are for Vite to resolve, which pre-bundling would skip.
+  optimizeDeps: { exclude: ["graphiql/setup-workers/vite", "@graphiql/react/setup-workers/vite"] },
   server: { proxy: { "/graphql": { target: api, ws: true }, "/export": api } },
 });

@@ -5,7 +5,7 @@ const FIRST = { id: "first", occurredAt: new Date().toISOString(), amount: "12.5
 const WAYS = [
   {
     title: "Send one",
-    text: "Any key with the INGEST role or above will do.",
+    text: "KEY is an INGEST key, or the admin's.",
     command: `curl ${location.origin}/ingest \\\n  -H "Authorization: Bearer $KEY" \\\n  -H "Content-Type: application/x-ndjson" \\\n  -d '${JSON.stringify(FIRST)}'`,
   },
   {
