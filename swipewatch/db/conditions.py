@@ -4,7 +4,7 @@ from swipewatch.db.lists import UNEXPIRED
 from swipewatch.db.sql import Parameters
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.lists import LONG_NUMBER, SPACES
+from swipewatch.domain.lists import DIGITS, LETTERS, LONG_NUMBER, SPACES
 
 _FIELDS = {
     "occurred_at": "(extract(epoch FROM t.occurred_at) * 1000000)",
@@ -31,6 +31,8 @@ def condition_sql(node: Expression, p: Parameters) -> str:
             return f"(NOT {condition_sql(value, p)})"
         case c.Present(value):
             return f"({value_sql(value, p)} IS NOT NULL)"
+        case c.Sent(path):
+            return f"coalesce(jsonb_typeof({_attribute(path, p)}) <> 'null', false)"
         case c.Comparison():
             return _comparison(node, p)
         case c.Among(value) | c.InList(value) if kind_of(value) is Kind.TEXTS:
@@ -56,7 +58,7 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Field(name):
             return _FIELDS.get(name, f"t.{name}")
         case c.Attribute(path, kind):
-            found = "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
+            found = _attribute(path, p)
             if kind is Kind.TEXTS:
                 strings = f"jsonb_path_query({found}, 'strict $[*] ? (@.type() == \"string\")', '{{}}', true)"
                 return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
@@ -79,6 +81,10 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Arithmetic(operator, left, right):
             return f"({_exact(left, p)} {operator} {_exact(right, p)})"
     raise TypeError(f"{type(node).__name__} is not a value")
+
+
+def _attribute(path: tuple[str, ...], p: Parameters) -> str:
+    return "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
 
 
 def _exact(node: Expression, p: Parameters) -> str:
@@ -109,10 +115,11 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
     folded = _lower(f"btrim({text}, '{SPACES}')")
     if isinstance(node, c.Among):
         return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
-    digits = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
-    number = f"left(encode(sha256({p(node.salt, 'bytea')} || {digits}), 'hex'), 32)"
+    packed = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
+    digest = f"left(encode(sha256({p(node.salt, 'bytea')} || {packed}), 'hex'), 32)"
+    key = f"""CASE WHEN length({text}) > 10 AND {folded} ~ '{LONG_NUMBER}'
+        THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
     name = p(node.name, "text")
     item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
-    return f"""CASE WHEN (SELECT require_list({name}))
-        AND length({text}) > 10 AND {folded} ~ '^{LONG_NUMBER}$'
-        THEN EXISTS ({item} AND number_key = {number}) ELSE EXISTS ({item} AND key = {folded}) END"""
+    return f"""((SELECT require_list({name}))
+        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {key})))"""

@@ -159,7 +159,7 @@ def _sql_can_test(node: Expression) -> bool:
         return kind_of(node.left) is Kind.TEXT
     if isinstance(node, c.Present):
         return kind_of(node.value) is Kind.TEXT
-    return isinstance(node, c.Among | c.InList | c.Contains)
+    return isinstance(node, c.Among | c.InList | c.Contains | c.Sent)
 
 
 def _reader(name: str) -> Callable[[Transaction], Any]:
@@ -291,6 +291,9 @@ _COMPUTE: dict[type, Callable[[Table, Any], Column]] = {
     c.Truth: lambda table, node: np.full(table.size, node.value),
     c.Field: _field,
     c.Attribute: _attribute,
+    c.Sent: lambda table, node: table.each(
+        lambda t: reduce(_part, node.path, t.attributes) is not None, bool
+    ),
     c.Arithmetic: _arithmetic,
     c.Absolute: lambda table, node: np.abs(table[node.value]),
     c.Length: lambda table, node: np.array(

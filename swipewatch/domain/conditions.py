@@ -86,6 +86,12 @@ class Attribute(Expression, frozen=True):
     kind: Kind
 
 
+class Sent(Expression, frozen=True):
+    """The attribute is there and is not null. It may be an object or an array."""
+
+    path: tuple[str, ...]
+
+
 class Arithmetic(Expression, frozen=True):
     operator: Literal["+", "-", "*", "/", "%"]
     left: Expression

@@ -11,8 +11,13 @@ from swipewatch.domain.cards import card_number, display, keep_card, mask_number
 from swipewatch.domain.secret import Secret
 
 SPACES = " \t\r\n\u00a0"
-LONG_NUMBER = "[0-9]([ -]?[0-9]){10,18}"
+# Found in every folded text that could hold a card number.
+LONG_NUMBER = "[0-9]([^0-9a-z]{0,3}[0-9]){10}"
+# A hash is written in letters alone, so that it is never itself taken for such a text.
+DIGITS, LETTERS = "0123456789", "ghjkmnpqrs"
+
 _LONG_NUMBER = re.compile(LONG_NUMBER)
+_IN_LETTERS = str.maketrans(DIGITS, LETTERS)
 
 
 class SavedList(Struct, frozen=True):
@@ -29,9 +34,9 @@ class ListItem(Struct, frozen=True):
 
 
 class KeptItem(NamedTuple):
-    """All that is stored of an item."""
+    """All that is stored of an item. A text matches it if its `match_key` is either key."""
 
-    key: str  # The folded text, or a card's id.
+    key: str  # The folded text; or, where that can't be kept, a card's id or a hash.
     value: str  # As it is shown.
     number_key: str | None = None
 
@@ -49,21 +54,19 @@ def list_salt(secret: Secret) -> bytes:
     return secret.derive("list numbers")
 
 
-def number_key(digits: str, salt: bytes) -> str:
-    """How a long number in a list is found from a field other than `card`.
+def number_key(folded: str, salt: bytes) -> str:
+    """How an item with a long number in it is found from a field other than `card`.
 
-    An item that looks like a card number is never kept, yet it may be an account's or a merchant's number.
+    What looks like a card number is never kept, yet it may be an account's, a merchant's or part of an IBAN.
     Those are stored in the clear, and PostgreSQL can compute this hash of them, which a card's id is not.
     """
-    return sha256(salt + digits.encode()).hexdigest()[:32]
+    digest = sha256(salt + folded.replace(" ", "").replace("-", "").encode())
+    return digest.hexdigest()[:32].translate(_IN_LETTERS)
 
 
 def match_key(text: str, salt: bytes) -> str:
-    """The `key` or `number_key` of the item that a field's text matches."""
     folded = fold(text)
-    if len(folded) > 10 and _LONG_NUMBER.fullmatch(folded):
-        return number_key(folded.replace(" ", "").replace("-", ""), salt)
-    return folded
+    return number_key(folded, salt) if len(folded) > 10 and _LONG_NUMBER.search(folded) else folded
 
 
 def keep_item(text: str, secret: Secret, salt: bytes) -> KeptItem:
@@ -71,5 +74,8 @@ def keep_item(text: str, secret: Secret, salt: bytes) -> KeptItem:
     if number := card_number(text):
         card = keep_card(number, secret)
         return KeptItem(card.id, display(card), number_key(number, salt))
-    text = mask_numbers(text)
-    return KeptItem(lower(text), text)
+    shown, key = mask_numbers(text), lower(text)
+    if shown != text:  # An account holds the text as it is, and an attribute holds it masked.
+        return KeptItem(number_key(key, salt), shown, match_key(shown, salt))
+    matched = match_key(text, salt)
+    return KeptItem(key, text, None if matched == key else matched)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from keyword import iskeyword
 from typing import Literal, NamedTuple
 
@@ -132,4 +132,5 @@ def _expiry(expires_at: datetime | None) -> datetime | None:
             raise Refusal("is in the past")
     except Refusal as refusal:
         raise Refusal(f"expiresAt {refusal}", field="expiresAt") from None
-    return expires_at
+    # Rounded up, because the cache's clock counts whole seconds.
+    return expires_at and expires_at + timedelta(microseconds=-expires_at.microsecond % 10**6)

@@ -18,7 +18,7 @@ Saved = strawberry.Parent[domain.SavedList]
 @strawberry.type
 class ListItem:
     value: str = described("As it was sent. A card number is masked.")
-    key: str = described("What `removeListItems` takes: the text in lower case, or a number's `Card.id`.")
+    key: str = described("What `removeListItems` takes: the text in lower case, or a hash if it is masked.")
     added_at: datetime
     expires_at: datetime | None
 

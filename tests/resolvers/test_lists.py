@@ -58,6 +58,26 @@ async def test_a_card_number_in_a_list_matches_and_is_not_kept(ask, db):
     assert await outcome(ask, card=NUMBER) == "ALLOW"
 
 
+@pytest.mark.parametrize("held", [0, 10])
+async def test_an_account_matches_though_part_of_it_could_be_a_card_number(ask, db, monkeypatch, held):
+    monkeypatch.setattr("swipewatch.detect.lists.MAX_HELD_ITEMS", held)
+    # The first two are masked alike, and the third is not masked.
+    ibans = ["DE89 4111 1111 1111 1111 00", "DE89 4111 1100 0009 1111 00", "GB29 NWBK 9999 9999 9999 99"]
+    assert (await edit(ask, "saveList", ibans))["list"] == {"size": 3}
+    await save_rule(ask, "r", condition := "account in lists.l or attributes.iban in lists.l")
+    for iban in ibans:
+        assert await outcome(ask, account=iban.lower()) == "REVIEW"
+        assert await outcome(ask, attributes={"iban": iban}) == "REVIEW"
+    assert await outcome(ask, account="DE89 4111 1100 0011 1111 00") == "ALLOW"
+    found = await ask(f'{{ activity(where: {{condition: "{condition}"}}) {{ metrics {{ count }} }} }}')
+    assert found["activity"]["metrics"]["count"] == 6
+    ((stored,),) = await db.fetch("SELECT string_agg(item::text, '') FROM list_items AS item")
+    assert NUMBER not in stored.replace(" ", "")
+
+    keys = [item["key"] for item in (await page(ask))["nodes"]]
+    assert (await edit(ask, "removeListItems", keys))["list"] == {"size": 0}
+
+
 @pytest.mark.parametrize(
     ("mutation", "name", "items", "says"),
     [
