@@ -13,6 +13,7 @@ from cachetools import LRUCache, cached
 
 from swipewatch.detect.arguments import read_window
 from swipewatch.detect.functions import FUNCTIONS
+from swipewatch.detect.hints import A_LIST, AS_WORDS
 from swipewatch.detect.source import Fault, Source, unknown, unstorable
 from swipewatch.domain import conditions as c
 from swipewatch.domain.cards import card_number, keep_card, mask_numbers
@@ -41,7 +42,7 @@ _COMPARISONS: dict[type, Any] = {
     ast.Gt: ">",
     ast.GtE: ">=",
 }
-_FOREIGN = {"true": "True", "false": "False", "null": "None"}
+_FOREIGN = {"true": "True", "false": "False", "null": "None", "none": "None"}
 _SENDERS_OWN = {c.Field("id"), c.Field("account"), c.Field("merchant")}
 _LONGEST_PATH = 16
 _MOST_READS = 20_000  # A part is read again for each value that it is compared with.
@@ -160,6 +161,8 @@ class _Checker:
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
                 sides = self.read(left, Kind.NUMBER), self.read(right, Kind.NUMBER)
                 return c.Arithmetic(_ARITHMETIC[type(operator)], *sides)
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
+                raise self.source.fault(node, AS_WORDS)
             case ast.Compare(left, operators, rights):
                 return c.all_of(*map(self._compare, [left, *rights], operators, rights))
             case ast.Call(ast.Name(name)):
@@ -198,10 +201,14 @@ class _Checker:
             reason = "no transaction knows its own label when it is decided: see fraud_count and fraud_rate"
         elif name in FUNCTIONS:
             reason = f"{name} is a function, as in {FUNCTIONS[name].example}"
-        elif name in Status.__members__:
-            reason = f'text goes in quotes: "{name}"'
-        elif name in _FOREIGN:
-            reason = f"write {name} as {_FOREIGN[name]}"
+        elif name.lower() in _FOREIGN:
+            reason = f"write {name} as {_FOREIGN[name.lower()]}"
+        elif name == "attributes":
+            reason = "name one of the attributes, as in attributes.channel"
+        elif name in (self._lists or ()):
+            reason = f"a saved list is written as lists.{name}"
+        elif (name.isupper() or name.istitle()) and name.lower() not in FIELDS:
+            reason = f"{unknown('name', name, ())}: text goes in quotes"
         else:
             reason = unknown("name", name, FIELDS)
         raise self.source.fault(node, reason)
@@ -243,8 +250,9 @@ class _Checker:
             return test if isinstance(operator, ast.In) else c.all_of(present, c.Not(test))
         if isinstance(operator, ast.Is | ast.IsNot):
             if not (isinstance(right, ast.Constant) and right.value is None):
-                raise self.source.fault(right, '"is" goes only with None: compare values with "=="')
-            present = c.Present(self.read(left, Kind.TEXT, Kind.NUMBER, Kind.TIME))
+                raise self.source.fault(right, 'write "is None" or "is not None", or compare with "=="')
+            value = self.read(left, Kind.TEXT, Kind.NUMBER, Kind.TIME)
+            present = c.Sent(value.path) if isinstance(value, c.Attribute) else c.Present(value)
             return present if isinstance(operator, ast.IsNot) else c.Not(present)
         return self._comparison(left, _COMPARISONS[type(operator)], right)
 
@@ -285,6 +293,8 @@ class _Checker:
         match field:
             case c.Field("card") if number := card_number(text):
                 self._cards[self.source.span(node)] = number
+            case c.Field("currency") if len(text.strip()) != 3:
+                raise self.source.fault(node, 'a currency is three letters, such as "USD"')
             case c.Field("currency" | "network"):
                 return text.upper()
             case c.Field("status"):
@@ -315,6 +325,8 @@ class _Checker:
                 if isinstance(value, c.Text):
                     raise self.source.fault(left, "look up a field, as in: merchant in lists.watch")
                 return _there(value), c.InList(value, name, list_salt(self._secret))
+        if isinstance(right, ast.Constant):
+            raise self.source.fault(right, A_LIST)
         value, part = self.read(right, Kind.TEXT, Kind.TEXTS), self._quoted(left)
         if kind_of(value) is Kind.TEXTS:
             return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(part)}))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import accumulate
 
+from swipewatch.detect.hints import explain, foreign_habit, stray_comma
 from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.problems import Refusal
 
@@ -62,13 +63,15 @@ class Source:
         except (RecursionError, MemoryError):
             raise Fault("the condition is nested too deeply", self.text, *whole, "TOO_LARGE") from None
         if isinstance(tree, ast.Tuple):
-            reason = 'join conditions with "and" or "or"' if tree.elts else "the condition is empty"
-            raise Fault(reason, self.text, *whole)
+            reason, start, end = stray_comma(self.text) if tree.elts else ("the condition is empty", *whole)
+            raise Fault(reason, self.text, start, end)
         if (tree.lineno, tree.col_offset) == (1, 0):
             raise Fault("the brackets don't match", self.text, *whole)
         return tree
 
     def _misread(self, error: SyntaxError) -> Fault:
+        if hint := foreign_habit(self.text):
+            return Fault(hint.reason, self.text, hint.start, hint.end)
         line = self._starts[min(error.lineno or 1, len(self._lines)) - 1]
         try:
             # Inside brackets, Python blames the start of the expression for a mistake in its middle.
@@ -76,7 +79,7 @@ class Source:
         except SyntaxError as closer:
             error, line = closer, -2 if closer.offset else len(self.text)
         start = self._within(line + (error.offset or 1) - 1)
-        return Fault(_explain(error.msg, self.text[start:]), self.text, start, self._within(start + 1))
+        return Fault(explain(error.msg, self.text[start:]), self.text, start, self._within(start + 1))
 
 
 def _tree(text: str) -> ast.expr:
@@ -96,28 +99,3 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name.lower().replace("_", ""), spellings, 1)
     hint = f': did you mean "{spellings[close[0]]}"?' if close else ""
     return f'unknown {what} "{name[:100]}"{hint}'
-
-
-def _explain(message: str, rest: str) -> str:
-    """Python's own messages, where they would puzzle someone who doesn't know that this is Python."""
-    if not rest.strip():
-        return (
-            "the condition is not finished"
-            if message.startswith("invalid syntax")
-            else "the brackets don't match"
-        )
-    if rest.startswith("=") or "'=='" in message:
-        return 'compare with "==", not "="'
-    if rest.startswith(("&", "|", "!")):
-        return 'write "and", "or" and "not" as words'
-    if "parenthesis" in message or "never closed" in message or "unmatched" in message:
-        return "the brackets don't match"
-    if "unterminated" in message:
-        return "this text has no closing quote"
-    if "decimal literal" in message:
-        return 'this is not a number: a duration goes in quotes, as in over="10m"'
-    if rest.startswith(("AND", "OR", "NOT", "IN")):
-        return 'write "and", "or", "not" and "in" in lower case'
-    if message.startswith("invalid syntax"):
-        return 'this can\'t be read: is a comparison, a comma, an "and" or an "or" missing?'
-    return message
