@@ -90,12 +90,14 @@ async def last_seq(connection: Connection) -> int:
     return seq
 
 
-async def alerts_between(db: Database, filter: Filter, after: int, through: int, limit: int) -> list[Alert]:
-    """The first that match of those raised in (after, through], in the order raised."""
+async def alerts_between(
+    db: Database, filter: Filter, after: int, through: int, limit: int, *, heavy: bool = False
+) -> list[Alert]:
+    """The first that match of those raised in (after, through], in order. If `heavy`, it runs as a report."""
     p = Parameters()
     within = f"a.seq > {p(after, 'bigint')} AND a.seq <= {p(through, 'bigint')}"
     rest = f"{_EACH} WHERE {within} AND {where(filter, p)} ORDER BY a.seq LIMIT {int(limit)}"
-    async with db.connection() as connection:
+    async with db.snapshot() if heavy else db.connection() as connection:
         return await _read(connection, rest, *p.values)
 
 

@@ -1,6 +1,7 @@
 """The SQL that adds transactions."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -8,10 +9,11 @@ from msgspec.structs import astuple
 from swipewatch.db.database import Connection
 from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write
-from swipewatch.domain.rules import FLAGGED
+from swipewatch.domain.rules import FLAGGED, AlertState
 from swipewatch.domain.transaction import Transaction
 
 _COLUMNS = ", ".join(Transaction.__struct_fields__)
+_ALERT_COLUMNS = ("seq", "occurred_at", "state", "resolved_at")
 
 
 class Entry(NamedTuple):
@@ -44,11 +46,14 @@ async def insert(
     await write.connection.copy_records_to_table("transactions", records=records(), columns=columns)
     entries = [(t.seq, t.occurred_at, digest, t.id) for t, digest in zip(transactions, digests, strict=True)]
     await write.connection.copy_records_to_table("ledger", records=entries)
-    if flagged := [(t.seq, t.occurred_at) for t in transactions if t.outcome in FLAGGED]:
-        await write.connection.copy_records_to_table(
-            "alerts", records=flagged, columns=("seq", "occurred_at")
-        )
+    if alerts := [(t.seq, t.occurred_at, *_standing(t)) for t in transactions if t.outcome in FLAGGED]:
+        await write.connection.copy_records_to_table("alerts", records=alerts, columns=_ALERT_COLUMNS)
     write.touched(t.occurred_at for t in transactions)
+
+
+def _standing(transaction: Transaction) -> tuple[AlertState, datetime | None]:
+    """A label resolves an alert, even one that comes with the transaction."""
+    return (AlertState.RESOLVED, transaction.received_at) if transaction.label else (AlertState.OPEN, None)
 
 
 def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Sequence[int]) -> None:
@@ -60,8 +65,10 @@ def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests
             f"INSERT INTO transactions SELECT * FROM unnest({rows})",
             f"""INSERT INTO ledger (seq, occurred_at, id, digest) SELECT seq, occurred_at, id, digest
             FROM ROWS FROM (unnest({rows}), unnest({p(digests, "bigint[]")})) AS t ({_COLUMNS}, digest)""",
-            f"""INSERT INTO alerts (seq, occurred_at)
-            SELECT seq, occurred_at FROM unnest({rows}) WHERE outcome IN ('REVIEW', 'BLOCK')""",
+            f"""INSERT INTO alerts ({", ".join(_ALERT_COLUMNS)})
+            SELECT seq, occurred_at, CASE WHEN label IS NULL THEN 'OPEN' ELSE 'RESOLVED' END,
+                CASE WHEN label IS NOT NULL THEN received_at END
+            FROM unnest({rows}) WHERE outcome IN ('REVIEW', 'BLOCK')""",
         ]
 
     write.at_the_end(steps)

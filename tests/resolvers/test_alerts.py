@@ -55,6 +55,14 @@ async def test_an_alert_is_found_by_id_and_the_live_cursor_is_the_last_raised(as
     assert await ask(document, {"id": "nonsense"}) == {"alert": None}
 
 
+@pytest.mark.parametrize("batch", [1, 300])
+async def test_a_transaction_that_comes_labelled_raises_a_resolved_alert(ask, record, batch):
+    await record(sent(id="known", amount="300", label="FRAUD"), *(sent() for _ in range(batch)))
+    assert await listed(ask, state="OPEN") == "cba"
+    (alert,) = (await ask("{ alerts(state: RESOLVED) { nodes { raisedAt resolvedAt } } }"))["alerts"]["nodes"]
+    assert alert["resolvedAt"] == alert["raisedAt"]
+
+
 async def test_a_label_resolves_an_alert_and_taking_it_back_reopens_it(ask):
     await ask(
         """mutation { labelTransactions(ids: ["a"], label: FRAUD, note: "4111111111111111 stolen") {
