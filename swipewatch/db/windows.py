@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import asyncpg
 import numpy as np
+from asyncpg.cursor import Cursor
 
 from swipewatch.db.conditions import condition_sql, value_sql
 from swipewatch.db.database import Connection
@@ -39,6 +40,13 @@ class Rows(NamedTuple):
     size: int
     columns: dict[Expression, Column]
     label_changes: LabelChanges
+
+
+Pages = AsyncIterator[tuple[Column, Rows]]
+
+
+class LongRead(Exception):
+    """There are too many rows to read while others wait for the write lock."""
 
 
 def micros_sql(time: str) -> str:
@@ -110,19 +118,21 @@ class _Reader:
         texts = [value_sql(leaf, self._p) for leaf in self._texts]
         self._select = ", ".join([" || ".join(parts), history if FRAUD_KNOWN in leaves else "NULL", *texts])
 
-    async def _read(
-        self, connection: Connection, sql: str, *own: object
-    ) -> AsyncIterator[tuple[Column, Rows]]:
+    async def _read(self, connection: Connection, sql: str, *own: object, patient: bool) -> Pages:
+        """Unless `patient`, it takes one round trip or raises `LongRead`, before any row is given."""
         arguments = (*own, *self._p.values[self._own :])
-        # One round trip serves nearly every read. A long one starts again, and comes in pages.
+        if patient:
+            cursor = await connection.cursor(sql, *arguments)
+            return self._pages(await cursor.fetch(_PAGE), cursor)
         records = await connection.fetch(f"{sql} LIMIT {_PAGE}", *arguments)
-        if len(records) < _PAGE:
-            if records:
-                yield self._rows(records)
-            return
-        cursor = await connection.cursor(sql, *arguments)
-        while records := await cursor.fetch(_PAGE):
+        if len(records) == _PAGE:
+            raise LongRead
+        return self._pages(records, None)
+
+    async def _pages(self, records: list[asyncpg.Record], rest: "Cursor[asyncpg.Record] | None") -> Pages:
+        while records:
             yield self._rows(records)
+            records = await rest.fetch(_PAGE) if rest and len(records) == _PAGE else []
 
     def _rows(self, records: list[asyncpg.Record]) -> tuple[Column, Rows]:
         numbers, packed, histories, *texts = zip(*records, strict=True)
@@ -155,12 +165,12 @@ class SpanReader(_Reader):
                 OFFSET 0
             ) AS found"""
 
-    def read(
-        self, connection: Connection, keys: list[str | None], since: Column, until: Column
-    ) -> AsyncIterator[tuple[Column, Rows]]:
+    async def read(
+        self, connection: Connection, keys: list[str | None], since: Column, until: Column, *, patient: bool
+    ) -> Pages:
         """Pages of rows, with the place of each one's span."""
         ends = (list(map(instant, times.tolist())) for times in (since, until))
-        return self._read(connection, self._sql, keys, *ends)
+        return await self._read(connection, self._sql, keys, *ends, patient=patient)
 
 
 class FeedReader(_Reader):
@@ -190,6 +200,6 @@ class FeedReader(_Reader):
             unnest(CASE WHEN stored.seq <= $1 THEN ARRAY[true, false] ELSE ARRAY[false] END) AS was,
             {with_status("stored", status)}"""
 
-    def read(self, connection: Connection, after: int, since: int) -> AsyncIterator[tuple[Column, Rows]]:
+    async def read(self, connection: Connection, after: int, since: int, *, patient: bool) -> Pages:
         """Pages of the rows that occurred from `since`, and for each whether it is as it was."""
-        return self._read(connection, self._sql, after, instant(since))
+        return await self._read(connection, self._sql, after, instant(since), patient=patient)

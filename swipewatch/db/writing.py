@@ -120,6 +120,14 @@ async def writing(db: Database, *, by_index: bool = False) -> AsyncIterator[Writ
 
 
 @asynccontextmanager
+async def rehearsing(db: Database) -> AsyncIterator[Write]:
+    """What a write by index would see if it began now. It takes no lock, and can change nothing."""
+    begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BY_INDEX}"
+    async with db.connection() as connection, transaction(connection, begin):
+        yield await Write._begin(connection)
+
+
+@asynccontextmanager
 async def preparing(db: Database) -> AsyncIterator[Connection]:
     """A write whose slow part needs no lock. It must end with `locked`, so that it commits under the lock."""
     async with db.connection(db.reports) as connection, transaction(connection, _BEGIN):

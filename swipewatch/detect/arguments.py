@@ -49,6 +49,8 @@ def read_window(call: ast.Call, name: str, source: Source, read: Read) -> c.Wind
     for part, key in zip(parts, keys, strict=True):
         if not isinstance(key, c.Field | c.Attribute):
             raise source.fault(part, "by takes names, without quotes: by=card, or by=[card, merchant]")
+        if key == c.RISK_SCORE:  # A key's history is read before the model has given the score.
+            raise source.fault(part, "a window can't go by risk_score: use it in where")
 
     over, calendar = _duration(given["over"], source) if "over" in given else (function.over, False)
     offset, odd = _duration(given["offset"], source) if "offset" in given else (timedelta(), False)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from swipewatch.db.rules import armed_rules
 from swipewatch.db.writing import Write
 from swipewatch.detect.lists import HeldLists
+from swipewatch.detect.live.shelf import Batch
 from swipewatch.detect.live.windows import LiveWindows, Need
 from swipewatch.detect.model.active import Scorer, active_scorer
 from swipewatch.detect.model.features import matrix_of
@@ -36,17 +37,23 @@ class Decider:
         self._list_tests: set[c.InList] = set()
         self._lists = HeldLists()
         self._windows = LiveWindows()
+        self._patient = False
+
+    async def prepare(self, snapshot: Write, transactions: Sequence[Transaction]) -> None:
+        """Reads all the history that deciding these will take, however long, and without the write lock."""
+        self._patient = True
+        await self._load(snapshot, snapshot.arrivals, transactions)
 
     async def decide(self, write: Write, transactions: Sequence[Transaction]) -> None:
-        """Sets their scores and decisions. They have the latest `seq`s, in order, and are not stored yet."""
-        await self._refresh(write)
-        connection, table = write.connection, Table(len(transactions), transactions=transactions)
-        await self._windows.catch_up(connection, transactions[0].seq - 1, len(transactions))
-        for test in self._list_tests:
-            await self._lists.look_up(connection, table, test)
-        await self._windows.judge(connection, table, scored=False)
+        """Sets their scores and decisions. They have the latest `seq`s, in order, and are not stored yet.
+
+        Unless it follows `prepare`, it may raise `LongRead`. Then it has set nothing, and remembers no row.
+        """
+        table, batches = await self._load(write, transactions[0].seq - 1, transactions)
+        self._patient = False
+        self._windows.judge(table, batches, scored=False)
         matrix = _score(self._scorer, table, transactions) if self._scorer else None
-        await self._windows.judge(connection, table, scored=True)
+        self._windows.judge(table, batches, scored=True)
 
         for rule, condition in self._rules:
             if len(hits := table[condition.expression].nonzero()[0]):
@@ -55,6 +62,16 @@ class Decider:
             transaction.outcome = transaction.outcome or Outcome.ALLOW
         if self._scorer and matrix is not None:
             _give_reasons(self._scorer, matrix, transactions)
+
+    async def _load(
+        self, write: Write, arrivals: int, transactions: Sequence[Transaction]
+    ) -> tuple[Table, list[Batch]]:
+        await self._refresh(write)
+        connection, table = write.connection, Table(len(transactions), transactions=transactions)
+        await self._windows.catch_up(connection, arrivals, patient=self._patient)
+        for test in self._list_tests:
+            await self._lists.look_up(connection, table, test)
+        return table, await self._windows.load(connection, table, patient=self._patient)
 
     async def _refresh(self, write: Write) -> None:
         seen = {topic: (write.epoch, write.topics.get(topic)) for topic in _TOPICS}

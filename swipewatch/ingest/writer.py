@@ -10,7 +10,8 @@ from swipewatch.db import recording, revisions
 from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.revisions import Verdict
-from swipewatch.db.writing import Write, writing
+from swipewatch.db.windows import LongRead
+from swipewatch.db.writing import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
@@ -71,14 +72,15 @@ class Writer:
     async def _work(self) -> None:
         while self._waiting:
             requests: list[_Request] = []
+            decider = self._decider or Decider(self._secret)
             try:
-                async with writing(self._db, by_index=True) as write:
-                    # Only now, so that all who came while the lock was awaited share this commit.
-                    requests = self._take()
-                    # Until the commit is sure, the decider remembers rows that may never be stored.
-                    decider, self._decider = self._decider or Decider(self._secret), None
-                    rows = [row for request in requests for row in request.rows]
-                    receipts = await store(write, rows, decider, on_copy=self._hand_over)
+                try:
+                    receipts = await self._commit(requests, decider)
+                except LongRead:
+                    sent = [row.transaction for row in _rows(requests) if isinstance(row, Draft)]
+                    async with rehearsing(self._db) as snapshot:
+                        await decider.prepare(snapshot, sent)
+                    receipts = await self._commit(requests, decider)
             except Exception as error:
                 for request in requests or self._take():
                     if not request.receipts.done():
@@ -86,6 +88,15 @@ class Writer:
             else:
                 self._decider = decider
                 self._answer(requests, receipts)
+
+    async def _commit(self, requests: list[_Request], decider: Decider) -> list[Receipt]:
+        """If there are no `requests` yet, it fills that list with those that wait."""
+        async with writing(self._db, by_index=True) as write:
+            if not requests:  # Only now, so that all who came while the lock was awaited share this commit.
+                requests += self._take()
+            # Until the commit is sure, the decider remembers rows that may never be stored.
+            self._decider = None
+            return await store(write, _rows(requests), decider, on_copy=self._hand_over)
 
     def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
         """While large batches queue, their senders are answered only once the next one's COPY has begun.
@@ -120,6 +131,10 @@ class Writer:
             rows += len(requests[-1].rows)
         self._waiting_rows -= rows
         return requests
+
+
+def _rows(requests: list[_Request]) -> list[Checked]:
+    return [row for request in requests for row in request.rows]
 
 
 async def store(

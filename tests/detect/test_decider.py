@@ -7,9 +7,11 @@ import asyncpg
 import pytest
 
 from swipewatch.db.writing import writing
+from swipewatch.detect.decider import Decider
 from swipewatch.detect.starters import install_starter_rules
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Label
+from swipewatch.ingest.writer import Writer
 from swipewatch.simulator.simulation import Simulation
 from tests.detect.rule_calls import DECIDE, SAVE_RULE, decide, outcome, save_rule
 from tests.factories import draft, sent
@@ -75,6 +77,33 @@ async def test_a_commit_that_fails_leaves_nothing_in_the_windows(ask, runtime, s
     assert await counted(ask) == 2
 
 
+async def test_a_large_key_is_read_while_other_processes_write(ask, runtime, settings, monkeypatch):
+    monkeypatch.setattr("swipewatch.db.windows._PAGE", 4)
+    await runtime.writer.load([draft(settings, card="c") for _ in range(10)])
+    await save_rule(ask, "r", f"{COUNT} > 0")
+    prepare = Decider.prepare
+
+    async def interrupted(*arguments):
+        await Writer(runtime.db).load([draft(settings, card="c")])  # It needs the write lock.
+        await prepare(*arguments)
+
+    monkeypatch.setattr(Decider, "prepare", interrupted)
+    assert [await counted(ask), await counted(ask)] == [12, 13]
+
+
+@pytest.mark.parametrize("by", ["card", "category"])
+@pytest.mark.parametrize("each_time", [2, 100])
+async def test_a_key_in_steady_use_is_never_read_again(ask, runtime, settings, monkeypatch, by, each_time):
+    monkeypatch.setattr("swipewatch.db.windows._PAGE", 1)
+    monkeypatch.setattr(Decider, "prepare", None)  # So reading a single row fails the commit.
+    await save_rule(ask, "r", f'count(by={by}, over="1h") > 0')
+    for step in range(12):
+        time = datetime(2024, 3, 9, tzinfo=UTC) + timedelta(minutes=20 * step)
+        batch = [draft(settings, occurredAt=time, **{by: "k"}) for _ in range(each_time)]
+        (hit,) = (await runtime.writer.record(batch))[-1].stored.explanation["hits"]
+        assert list(hit["values"].values()) == [each_time * min(step + 1, 3)]
+
+
 async def test_rows_that_are_deleted_leave_the_windows(ask, runtime):
     await save_rule(ask, "r", f"{COUNT} > 0")
     assert [await counted(ask, id=id) for id in "ab"] == [1, 2]
@@ -106,7 +135,7 @@ async def test_a_list_item_stops_matching_when_it_expires(ask):
     await ask(add, {"at": datetime.now(UTC) + timedelta(hours=1)})
     assert await outcome(ask, card="c") == "REVIEW"
 
-    await ask(add, {"at": (expiry := datetime.now(UTC) + timedelta(seconds=1))})
+    await ask(add, {"at": (expiry := datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2))})
     await outcome(ask, card="c")
     await asyncio.sleep((expiry - datetime.now(UTC)).total_seconds() + 0.01)
     assert await outcome(ask, card="c") == "ALLOW"

@@ -1,6 +1,6 @@
 """The records that a shelf holds, by entry: packed while they are few, on tracks once they are many."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import compress
 from typing import NamedTuple
 
@@ -48,6 +48,24 @@ class Entries:
             else:
                 self.held[id] = self._heated(entry, packed[start:end])
         self.added_bytes += len(packed)
+
+    def carry_over(self, since: Mapping[int, int]) -> None:
+        """Copies the records of each of these entries, from its time on, to the empty entry after it."""
+        cold: dict[int, bytes] = {}
+        for id, time in since.items():
+            if isinstance(entry := self.held[id], bytes):
+                cold[id] = entry
+            elif hot := entry.since(time):
+                self.held[id + 1] = hot
+                self.added_bytes += hot.weight()
+        if cold:
+            ids, records = list(cold), self._layout.unpack(b"".join(cold.values()))
+            owners = np.arange(len(ids)).repeat([len(entry) // records.itemsize for entry in cold.values()])
+            kept = np.flatnonzero(records["time"] >= np.array([since[id] for id in ids])[owners])
+            owners, starts = np.unique(owners[kept], return_index=True)
+            self.extend(
+                [ids[owner] + 1 for owner in owners.tolist()], starts, self._layout.take(records, kept)
+            )
 
     def advance(self, records: Column, steps: list[Step]) -> list[Answers]:
         """Takes records to their entries, in turn."""

@@ -17,6 +17,10 @@ _TRACK_BYTES = 500
 class Hot(dict[Any, Track]):
     """One key's tracks: for each `Series`, one for each value of the rest of its key."""
 
+    def since(self, time: int) -> "Hot":
+        """A copy, without the rows before a time."""
+        return Hot((name, rest) for name, track in self.items() if (rest := track.since(time)).times)
+
     def weight(self) -> int:
         """About how many bytes it takes."""
         return sum(_TRACK_BYTES + 8 * len(track.times) * len(track.columns) for track in self.values())

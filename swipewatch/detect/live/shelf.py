@@ -8,6 +8,7 @@ years late or early gets an entry of its own and disturbs no other.
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import compress, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,15 @@ def shelf_key(tally: Tally) -> Key:
     return next((Key((name,)) for name in INDEXED if name in tally.key.parts), tally.key)
 
 
+class Batch(NamedTuple):
+    """The rows to be decided, as one shelf sees them."""
+
+    versions: Table
+    rows: Column  # Each version's row.
+    ids: list[int]
+    judged: list[bool]
+
+
 class Shelf:
     def __init__(self, key: Key, tallies: Collection[Tally]) -> None:
         self._key, self._keyed = key, c.all_of(*map(c.Present, key.parts))
@@ -51,18 +61,27 @@ class Shelf:
             c.all_of(self._keyed, c.any_of(*(_sieve(tally.where) for tally in tallies))),
         )
 
-    async def judge(self, connection: Connection, table: Table, wanted: Column) -> None:
-        """Takes in the rows of a batch, in order, and gives `table` each tally of the wanted ones."""
+    async def load(self, connection: Connection, table: Table, wanted: Column, *, patient: bool) -> Batch:
+        """Makes sure that it holds the history of the wanted rows. A `LongRead` leaves it as it was."""
         versions, rows = self._versions(table, {})
-        judged = versions[self._keyed] & versions[FIRST] & wanted[rows]
-        kept = self._kept(versions)
+        judged = (versions[self._keyed] & versions[FIRST] & wanted[rows]).tolist()
+        self._in_use = ids = self._ids(versions)
+        held = self.entries.held
+        missing = {id: place for place, id in compress(enumerate(ids), judged) if id not in held}
+        if not self._anchor:
+            missing = {
+                id & _PERIOD: at for id, at in missing.items() if id & _PERIOD not in self._whole_periods
+            }
+        if missing:
+            await self._read(connection, versions, missing, patient=patient)
+        return Batch(versions, rows, ids, judged)
+
+    def judge(self, table: Table, batch: Batch) -> None:
+        """Takes in the rows of a batch, in order, and gives `table` each tally of the wanted ones."""
+        versions, rows, ids, judged = batch
         zeros = np.zeros((len(self._layout.slots), table.size), np.int64)
         table.update(zip(self._layout.slots, zeros, strict=True))
-        if not (judged | kept).any():
-            return
-        self._in_use = ids = self._ids(versions)
-        await self._load(connection, versions, ids, judged.tolist())
-        for places, tallies in self._advance(versions, ids, judged.tolist(), kept.tolist()):
+        for places, tallies in self._advance(versions, ids, judged, self._kept(versions).tolist()):
             found = rows[places]
             for tally, values in tallies:
                 table.put(tally, found, values)
@@ -133,24 +152,30 @@ class Shelf:
             found[id, seq] += record
         return found
 
-    async def _load(self, connection: Connection, table: Table, ids: list[int], judged: list[bool]) -> None:
-        """Reads the entries that the judged rows need and that are not held."""
-        held = self.entries.held
-        missing = {id: place for place, id in compress(enumerate(ids), judged) if id not in held}
-        if self._anchor:
-            self.entries.open(missing)
-        else:
-            missing = {
-                id & _PERIOD: at for id, at in missing.items() if id & _PERIOD not in self._whole_periods
-            }
-            self._whole_periods.update(missing)
-        if not missing:
-            return
+    async def _read(
+        self, connection: Connection, table: Table, missing: dict[int, int], *, patient: bool
+    ) -> None:
+        """Begins these spans, each for a row of the table. What the span before holds is not read again."""
         spans, firsts = list(missing), list(missing.values())
-        since = (table.time - self._shifted(table) % self._period)[firsts] - self._period
-        self.earliest = min(self.earliest, int(since.min()))
+        begins = (table.time - self._shifted(table) % self._period)[firsts]
+        since = begins - self._period
+        held = self.entries.held if self._anchor else self._whole_periods
+        follows = [span - 1 in held for span in spans]
         keys = table[self._anchor][firsts].tolist() if self._anchor else [None] * len(firsts)
-        async for span, rows in self._reader.read(connection, keys, since, since + 2 * self._period):
+        pages = await self._reader.read(
+            connection, keys, np.where(follows, begins, since), begins + self._period, patient=patient
+        )
+        self.earliest = min(self.earliest, int(since.min()))
+        carried = {
+            span - 1: time for span, time in compress(zip(spans, since.tolist(), strict=True), follows)
+        }
+        if self._anchor:
+            self.entries.open(spans)
+        else:
+            self._whole_periods.update(spans)
+            carried = {id: carried[id & _PERIOD] for id in self.entries.held if id & _PERIOD in carried}
+        self.entries.carry_over(carried)
+        async for span, rows in pages:
             versions, row = self._versions(Table(rows.size, rows.columns.items()), rows.label_changes)
             self._shelve(versions, span[row], spans)
 

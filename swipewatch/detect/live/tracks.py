@@ -28,6 +28,12 @@ class Track:
         self.runners: dict[Tally, _Runner] = {}
         self.memos: dict[Tally, tuple[int, int, int]] = {}
 
+    def since(self, time: int) -> "Track":
+        rest, start = Track(len(self.columns)), bisect_left(self.times, time)
+        for column, values in zip(rest.columns, self.columns, strict=True):
+            column.extend(values[start:])
+        return rest
+
     def insert(self, row: Sequence[int]) -> None:
         times = self.times
         if not times or times[-1] <= row[0]:

@@ -1,8 +1,8 @@
 """All the shelves of a process, kept exactly in step with the database.
 
-They are used only under the write lock. `write.arrivals` then says whether anything has been stored or
-revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as a
-deletion, a restore or a commit that may have failed, empties them: they are only ever a copy.
+They are used under the write lock, or in one snapshot. `write.arrivals` then says whether anything has been
+stored or revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as
+a deletion, a restore or a commit that may have failed, empties them: they are only ever a copy.
 """
 
 from collections import defaultdict
@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from swipewatch.db.database import Connection
-from swipewatch.db.windows import FeedReader, LabelChanges
+from swipewatch.db.windows import FeedReader, LabelChanges, Pages
 from swipewatch.detect.functions import tallies_of
-from swipewatch.detect.live.shelf import Shelf, shelf_key
+from swipewatch.detect.live.shelf import Batch, Shelf, shelf_key
 from swipewatch.detect.table import Table
 from swipewatch.domain import conditions as c
 from swipewatch.domain.tallies import NEVER, Key, Tally
@@ -60,28 +60,37 @@ class LiveWindows:
         leaves = list(dict.fromkeys(leaf for shelf in self._shelves.values() for leaf in shelf.leaves))
         self._feed = FeedReader(leaves) if leaves else None
 
-    async def catch_up(self, connection: Connection, arrivals: int, batch: int) -> None:
-        """Brings the shelves up to `arrivals`. The next `batch` arrivals must then go through `judge`."""
-        known, self._known = self._known, arrivals + batch
+    async def catch_up(self, connection: Connection, arrivals: int, *, patient: bool) -> None:
         earliest = min((shelf.earliest for shelf in self._shelves.values()), default=NEVER)
-        if self._feed is None or earliest == NEVER:
-            return
-        if not known <= arrivals <= known + MAX_LAG:
-            self._shelves = {plan: Shelf(plan.key, plan.tallies) for plan in self._shelves}
-        elif arrivals > known:
-            await self._follow(self._feed, connection, known, earliest)
+        if self._feed and earliest != NEVER:
+            if not self._known <= arrivals <= self._known + MAX_LAG:
+                self._shelves = {plan: Shelf(plan.key, plan.tallies) for plan in self._shelves}
+            elif arrivals > self._known:
+                await self._follow(await self._feed.read(connection, self._known, earliest, patient=patient))
+        self._known = arrivals
         if sum(shelf.entries.added_bytes for shelf in self._shelves.values()) > BUDGET_BYTES // 16:
             self._keep_to_budget()
 
-    async def judge(self, connection: Connection, table: Table, *, scored: bool) -> None:
-        for plan, shelf in self._shelves.items():
-            if plan.scored is scored:
-                await shelf.judge(connection, table, table[self._guards[plan]])
+    async def load(self, connection: Connection, table: Table, *, patient: bool) -> list[Batch]:
+        """Reads the history that the table's windows need, and takes in none of its rows."""
+        return [
+            await shelf.load(connection, table, table[self._guards[plan]], patient=patient)
+            for plan, shelf in self._shelves.items()
+        ]
 
-    async def _follow(self, feed: FeedReader, connection: Connection, known: int, earliest: int) -> None:
+    def judge(self, table: Table, batches: list[Batch], *, scored: bool) -> None:
+        """The table's rows are the arrivals that follow those caught up with."""
+        for (plan, shelf), batch in zip(self._shelves.items(), batches, strict=True):
+            if plan.scored is scored:
+                shelf.judge(table, batch)
+        if scored:
+            self._known += table.size
+
+    async def _follow(self, pages: Pages) -> None:
+        known = self._known
         before, after = [], []
         changes: LabelChanges = {}
-        async for was, rows in feed.read(connection, known, earliest):
+        async for was, rows in pages:
             table = Table(rows.size, rows.columns.items())
             changes |= rows.label_changes
             if not (new := table.seq > known).all():
