@@ -124,6 +124,16 @@ async def requeue(db: Database, webhook: Webhook) -> None:
     )
 
 
+async def with_work(db: Database) -> set[int]:
+    """The ids of the webhooks that have an alert to queue, or a delivery that is due."""
+    rows = await db.fetch(
+        """SELECT id FROM webhooks AS w WHERE cursor < (SELECT max(seq) FROM alerts) OR now() >= (
+            SELECT min(next_attempt_at) FROM deliveries WHERE webhook = w.id AND state = 'PENDING'
+        )"""
+    )
+    return {id for (id,) in rows}
+
+
 async def queue_alerts(db: Database, webhook: Webhook, limit: int) -> bool:
     """Whether there were any."""
     return bool(await db.fetch(_QUEUE, webhook.id, limit))

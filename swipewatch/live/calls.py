@@ -2,8 +2,10 @@
 
 import asyncio
 import socket
+import ssl
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 
 import httpx
 import standardwebhooks
@@ -37,7 +39,16 @@ def read_url(text: str, *, allow_private: bool) -> str:
 
 def new_client() -> httpx.AsyncClient:
     """It follows no redirect and takes no proxy: either would lead past the check of the address."""
-    return httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(None, connect=TIMEOUT_SECONDS / 3))
+    timeout = httpx.Timeout(None, connect=TIMEOUT_SECONDS / 3)
+    return httpx.AsyncClient(trust_env=False, verify=authorities(), timeout=timeout)
+
+
+@cache
+def authorities() -> ssl.SSLContext:
+    """The public ones, and the machine's own, since a receiver inside a company has that company's."""
+    context = httpx.create_ssl_context(trust_env=False)
+    context.load_default_certs()
+    return context
 
 
 async def call(

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import msgspec
 
@@ -19,6 +19,7 @@ from swipewatch.db.webhooks import (
     list_webhooks,
     queue_alerts,
     settle,
+    with_work,
 )
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.problems import Unavailable
@@ -37,21 +38,31 @@ POLL_SECONDS = 0.25
 _QUEUE_ALERTS = 2_000
 
 
+class _Sender(NamedTuple):
+    webhook: Webhook
+    wanted: asyncio.Event
+    task: asyncio.Task[NoReturn]
+
+
 async def send_webhooks(db: Database, secret: Secret) -> None:
+    """One poll serves all webhooks, so that idle ones take no connection from decisions."""
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_forget(db))
-        sending: dict[int, tuple[Webhook, asyncio.Task[NoReturn]]] = {}
+        senders: dict[int, _Sender] = {}
         while True:
             with suppress(Unavailable):
-                current = await list_webhooks(db)
-                for webhook, task in list(sending.values()):
-                    if webhook not in current:
-                        task.cancel()
-                        del sending[webhook.id]
-                for webhook in current:
-                    if webhook.id not in sending:
-                        sending[webhook.id] = webhook, tasks.create_task(_serve(db, secret, webhook))
-            await asyncio.sleep(POLL_SECONDS * 2)
+                current = {webhook.id: webhook for webhook in await list_webhooks(db)}
+                for id, sender in list(senders.items()):
+                    if sender.webhook != current.get(id):
+                        senders.pop(id).task.cancel()
+                for id in current.keys() - senders.keys():
+                    wanted = asyncio.Event()
+                    task = tasks.create_task(_serve(db, secret, current[id], wanted))
+                    senders[id] = _Sender(current[id], wanted, task)
+                if senders:
+                    for id in senders.keys() & await with_work(db):
+                        senders[id].wanted.set()
+            await asyncio.sleep(POLL_SECONDS)
 
 
 def backoff(attempts: int) -> timedelta:
@@ -59,11 +70,12 @@ def backoff(attempts: int) -> timedelta:
     return timedelta(seconds=min(2 ** min(attempts - 1, 20), LONGEST_WAIT_SECONDS) * random.uniform(0.8, 1))
 
 
-async def _serve(db: Database, secret: Secret, webhook: Webhook) -> NoReturn:
+async def _serve(db: Database, secret: Secret, webhook: Webhook, wanted: asyncio.Event) -> NoReturn:
     async with new_client() as client:
         private = db.settings.private_webhooks
         post = partial(call, client, webhook.url, webhook.signing_secret(secret), allow_private=private)
         while True:
+            await wanted.wait()
             busy = False
             with suppress(Unavailable):
                 busy = await queue_alerts(db, webhook, _QUEUE_ALERTS)
@@ -73,7 +85,7 @@ async def _serve(db: Database, secret: Secret, webhook: Webhook) -> NoReturn:
                     # A receiver that takes nothing gets a rest, however much is waiting.
                     busy = not all(attempt.error for attempt in attempts)
             if not busy:
-                await asyncio.sleep(POLL_SECONDS)
+                wanted.clear()
 
 
 async def _attempt(post: Callable[[str, bytes], Awaitable[str | None]], due: Due) -> Attempt:

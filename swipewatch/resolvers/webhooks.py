@@ -39,6 +39,8 @@ async def save(
         name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
         if not outcomes or Outcome.ALLOW in outcomes:
             raise Refusal("only REVIEW and BLOCK raise alerts: name one or both", field="outcomes")
+        if rules is not None and not rules:
+            raise Refusal("no alert would be sent: name a rule, or leave `rules` out", field="rules")
     except Refusal as refusal:
         return Saved(errors=[refusal.problem])
     async with writing(runtime.db) as write:

@@ -1,6 +1,8 @@
 import asyncio
 import json
 import re
+import ssl
+import subprocess
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
@@ -10,7 +12,7 @@ import standardwebhooks
 from swipewatch.domain.caller import Role
 from swipewatch.domain.webhooks import is_public
 from swipewatch.live import webhooks
-from swipewatch.live.calls import call, new_client
+from swipewatch.live.calls import authorities, call, new_client
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.serving import MANUAL, PATIENCE, serving, until
@@ -46,9 +48,9 @@ class Receiver:
 
 
 @asynccontextmanager
-async def receiving(status=204):
+async def receiving(status=204, tls=None):
     receiver = Receiver(status)
-    async with await asyncio.start_server(receiver.handle, "127.0.0.1", 0) as server:
+    async with await asyncio.start_server(receiver.handle, "127.0.0.1", 0, ssl=tls) as server:
         receiver.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/hook"
         yield receiver
 
@@ -161,6 +163,18 @@ async def test_a_webhook_takes_only_its_alerts_and_a_hung_one_holds_up_no_other(
     assert await api.ask("{ webhooks { name } }") == {"webhooks": [{"name": "blocks"}, {"name": "by rule"}]}
 
 
+async def test_an_idle_webhook_runs_no_statement_of_its_own(api, monkeypatch):
+    served, queue = set(), webhooks.queue_alerts
+    monkeypatch.setattr(webhooks, "queue_alerts", lambda *given: served.add(given[1].name) or queue(*given))
+    async with receiving() as receiver:
+        await save(api, name="busy", url=receiver.url)
+        await api.record(sent())
+        await save(api, name="idle", url=receiver.url)
+        await delivery(api, "DELIVERED")
+        await asyncio.sleep(10 * webhooks.POLL_SECONDS)
+    assert served == {"busy"}
+
+
 def test_the_wait_doubles_up_to_an_hour():
     for attempts, seconds in {1: 1, 2: 2, 5: 16, 13: 3600, 10_000: 3600}.items():
         assert 0.8 * seconds <= webhooks.backoff(attempts).total_seconds() <= seconds
@@ -190,6 +204,34 @@ async def test_a_name_that_leads_to_a_private_address_is_not_called():
         assert "not a public address" in await call(client, url, SECRET, "id", b"{}", allow_private=False)
         assert receiver.calls.empty()
         assert await call(client, receiver.url, SECRET, "id", b"{}", allow_private=True) is None
+
+
+async def test_https_needs_a_certificate_for_the_name_from_an_authority_of_the_machine(tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    make = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=DNS:localhost"
+    await asyncio.to_thread(
+        subprocess.run, [*make.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+
+    async def outcome(host):
+        authorities.cache_clear()
+        async with receiving(tls=tls) as receiver, new_client() as client:
+            authorities.cache_clear()
+            url = receiver.url.replace("http://127.0.0.1", f"https://{host}")
+            return await call(client, url, SECRET, "id", b"{}", allow_private=True)
+
+    assert "CERTIFICATE_VERIFY_FAILED" in await outcome("localhost")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert await outcome("localhost") is None
+    assert "mismatch" in await outcome("127.0.0.1")
+
+
+async def test_a_webhook_that_could_never_be_called_is_refused(api):
+    for field in "outcomes", "rules":
+        saved = await api.ask(SAVE, {"url": "http://127.0.0.1/", field: []})
+        assert saved["saveWebhook"]["errors"] == [{"code": "INVALID", "field": field}]
 
 
 def test_an_address_is_public_only_if_it_leads_to_the_internet():
