@@ -1,5 +1,6 @@
 """`swipewatch import` and `swipewatch undo-import`"""
 
+import asyncio
 import gc
 import sys
 from contextlib import ExitStack
@@ -21,8 +22,9 @@ from swipewatch.cli.reading import (
     tell,
 )
 from swipewatch.cli.store import read_settings, ready_runtime
+from swipewatch.db.database import Database
 from swipewatch.db.imports import list_imports
-from swipewatch.db.refresh import refresh_all
+from swipewatch.db.refresh import keep_fresh, refresh_all
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal
@@ -102,22 +104,30 @@ async def _load(readings: list[Reading]) -> list[Summary]:
     sys.setswitchinterval(0.0005)
     gc.freeze()
     gc.set_threshold(100_000)
-    summaries = []
     async with ready_runtime() as runtime:
-        for reading in readings:
-            show_layout(reading)
-            with progress_bar() as bar:
-                task = bar.add_task("Importing", total=reading.survey.rows)
-                summary = await run_import(runtime.db, reading, partial(bar.advance, task))
-            show_leftovers(summary)
-            tell(f"  This is import {summary.import_id}.")
-            if summary.rejected:
-                tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
-            summaries.append(summary)
+        # As a server would, so that little is left to do at the end. A failure here shows again there.
+        upkeep = asyncio.create_task(keep_fresh(runtime.db))
+        try:
+            summaries = [await _load_one(runtime.db, reading) for reading in readings]
+        finally:
+            upkeep.cancel()
+            await asyncio.gather(upkeep, return_exceptions=True)
         with progress_bar() as bar:
             bar.add_task("Updating the rollups", total=None)
             await refresh_all(runtime.db)
     return summaries
+
+
+async def _load_one(db: Database, reading: Reading) -> Summary:
+    show_layout(reading)
+    with progress_bar() as bar:
+        task = bar.add_task("Importing", total=reading.survey.rows)
+        summary = await run_import(db, reading, partial(bar.advance, task))
+    show_leftovers(summary)
+    tell(f"  This is import {summary.import_id}.")
+    if summary.rejected:
+        tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
+    return summary
 
 
 def _rehearse(reading: Reading, settings: Settings, *, json: bool) -> Summary:

@@ -6,6 +6,7 @@ from datetime import datetime
 import asyncpg
 
 from swipewatch.db.alerts import settle
+from swipewatch.db.columnstore import runs
 from swipewatch.db.database import Database
 from swipewatch.db.revisions import PREPARE_REWRITE
 from swipewatch.db.writing import Write, writing
@@ -115,13 +116,13 @@ async def reaches_closed_history(db: Database, import_id: int) -> bool:
 
 
 async def _restore(write: Write, kind: dict[str, str], rows: list[asyncpg.Record]) -> None:
-    rows = [row for row in rows if row["occurred_at"] >= write.kept_from]
-    times = [row["occurred_at"] for row in rows]
-    if rows:
+    rows = sorted((row for row in rows if row["occurred_at"] >= write.kept_from), key=lambda row: row[:2])
+    for run in await runs(write.connection, [row[:2] for row in rows]):
+        part = rows[run]
         await write.connection.execute(
-            _RESTORE.format_map(kind), min(times), max(times), *zip(*rows, strict=True)
+            _RESTORE.format_map(kind), part[0][0], part[-1][0], *zip(*part, strict=True)
         )
-        write.touched(times, labels_only=kind is _LABELS)
+    write.touched((row["occurred_at"] for row in rows), labels_only=kind is _LABELS)
     if kind is _LABELS and (unlabelled := [row["transaction_seq"] for row in rows if not row["previous"]]):
         await settle(write, unlabelled, AlertState.OPEN, None, None)
 

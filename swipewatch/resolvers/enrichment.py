@@ -19,7 +19,7 @@ from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size
 from swipewatch.resolvers.places import id_after
 from swipewatch.resolvers.pseudonyms import order_salt
-from swipewatch.resolvers.recording import check_size as check_size
+from swipewatch.resolvers.recording import check_size
 
 
 class Changed(NamedTuple):
