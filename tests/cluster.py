@@ -34,6 +34,10 @@ class Node(Postgres):
             os.kill(self.process.pid(), signal.SIGKILL)
         eventually(lambda: not self.process.is_alive())
 
+    def promote(self):
+        self.sql("SELECT pg_promote(wait => false)")
+        eventually(lambda: self.sql("SELECT pg_is_in_recovery()") == [(False,)])
+
     def wait_for(self, primary):
         ((written,),) = primary.sql("SELECT pg_current_wal_flush_lsn()")
         eventually(lambda: self.sql("SELECT pg_last_wal_replay_lsn() >= %s::pg_lsn", written) == [(True,)])
@@ -63,8 +67,10 @@ def standby(folder, primary):
     reachable = f"/proc/{primary.process.pid()}/cwd" if os.geteuid() == 0 else primary.process.home
     with (home / "postgresql.auto.conf").open("a") as conf:
         conf.write(f"primary_conninfo = 'host={reachable} user=postgres'\n")
+        conf.write("hot_standby_feedback = on\nmax_standby_streaming_delay = -1\n")
     node.start()
     try:
+        node.wait_for(primary)
         yield node
     finally:
         node.process.stop()

@@ -90,7 +90,6 @@ async def db(settings):
 @cache
 def _executor():
     from swipewatch.schema.roots import schema
-
     from swipewatch.server.execution import Executor
 
     return Executor(schema)

@@ -127,7 +127,7 @@ def test_a_promoted_synchronous_standby_is_followed_with_nothing_lost(serve, ser
         after = sent()
         assert record(server, after) is None
         assert not server.is_ready()
-        standby.sql("SELECT pg_promote()")
+        standby.promote()
         assert eventually(lambda: record(server, *before, after)) == ["DUPLICATE"] * 20 + ["RECORDED"]
         assert count(server) == 21
         assert server.stop() == 0

@@ -6,6 +6,7 @@ import pytest
 from swipewatch.db import replicas
 from swipewatch.db.database import Database
 from tests import cluster
+from tests.processes import eventually
 
 SEEN = "SELECT pg_is_in_recovery(), (SELECT version FROM store)"
 
@@ -26,7 +27,6 @@ def primary(tmp_path_factory, servers):
 @pytest.fixture
 def replica(tmp_path_factory, primary):
     with cluster.standby(tmp_path_factory.mktemp("r") / "d", primary) as node:
-        node.wait_for(primary)
         yield node
 
 
@@ -51,7 +51,7 @@ async def test_a_report_goes_to_a_replica_only_when_it_has_every_write(servers, 
         assert any(on_replica for _, on_replica, _ in answers)
 
         replica.sql("SELECT pg_wal_replay_pause()")
-        cluster.eventually(lambda: replica.sql("SELECT pg_get_wal_replay_pause_state()") == [("paused",)])
+        eventually(lambda: replica.sql("SELECT pg_get_wal_replay_pause_state()") == [("paused",)])
         version = await write(db)
         assert await read(db) == (False, version)
 
@@ -80,7 +80,7 @@ async def test_a_replica_of_the_old_primary_is_passed_over_though_it_is_ahead(
     servers, primary, replica, tmp_path_factory
 ):
     with cluster.standby(tmp_path_factory.mktemp("s") / "d", primary) as promoted:
-        promoted.sql("SELECT pg_promote()")
+        promoted.promote()
         primary.sql("UPDATE store SET version = -1")
         for _ in range(3):
             primary.sql("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
