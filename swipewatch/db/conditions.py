@@ -72,6 +72,10 @@ def value_sql(node: Expression, p: Parameters) -> str:
             return f"abs({value_sql(value, p)})"
         case c.Length(value) if kind_of(value) is Kind.TEXTS:
             return f"coalesce(cardinality({value_sql(value, p)}), 0)"
+        case c.Length(c.Attribute(path) as value):
+            found = _attribute(path, p)
+            size = f"CASE WHEN jsonb_typeof({found}) = 'array' THEN jsonb_array_length({found}) END"
+            return f"coalesce(length({value_sql(value, p)}), {size})"
         case c.Length(value):
             return f"length({value_sql(value, p)})"
         case c.Arithmetic("/", left, right):

@@ -1,11 +1,12 @@
 """Turns a condition's text into a tree whose types are checked, so that evaluating it can't fail."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 from os.path import commonprefix
 from typing import Any
 
@@ -237,7 +238,10 @@ class _Checker:
             case "len", [value], []:
                 return c.Length(self.read(value, Kind.TEXT, Kind.TEXTS))
             case "startswith" | "endswith" as place, [value, part], []:
-                return c.Contains(self.read(value, Kind.TEXT), lower(self._quoted(part)), place)
+                text, end = self.read(value, Kind.TEXT), lower(self._quoted(part))
+                if text == c.Field("card") and end.isdecimal():
+                    raise self.source.fault(value, "a card's number is not kept: use bin, bin8 or last4")
+                return c.Contains(text, end, place)
         if name in PLAIN_FUNCTIONS:
             raise self.source.fault(node, f"write it as in {PLAIN_FUNCTIONS[name][0]}")
         meant = "mean" if name.lower() in ("avg", "average") else name
@@ -279,6 +283,8 @@ class _Checker:
         if kind_of(value) is not kind:
             hint = ": put it in quotes" if isinstance(value, c.Number) and kind is Kind.TEXT else ""
             raise self.source.fault(node, f"this is {kind_of(value)}, and is compared with {kind}{hint}")
+        if isinstance(other, c.Attribute) and isinstance(value, c.Number) and _inexact(value.value):
+            raise self.source.fault(node, "an attribute is read to 15 digits: put a longer id in quotes")
         return c.Text(self._spelling(node, value.value, other)) if isinstance(value, c.Text) else value
 
     def _time(self, node: ast.expr, text: str) -> Expression:
@@ -291,6 +297,8 @@ class _Checker:
     def _spelling(self, node: ast.expr, text: str, field: Expression) -> str:
         """The text as this field would hold it. One that it can never hold is a fault."""
         match field:
+            case c.Field() if not text.strip():
+                raise self.source.fault(node, 'a blank is a missing value: test it with "is None"')
             case c.Field("card") if number := card_number(text):
                 self._cards[self.source.span(node)] = number
             case c.Field("currency") if len(text.strip()) != 3:
@@ -311,10 +319,12 @@ class _Checker:
     def _membership(self, left: ast.expr, right: ast.expr) -> tuple[Expression, Expression]:
         """Whether there is anything to test, and the test."""
         if isinstance(right, ast.List | ast.Tuple | ast.Set):
+            if not right.elts:
+                return _there(self.read(left, Kind.TEXT, Kind.TEXTS, Kind.NUMBER)), c.Truth(False)
             if all(kind_of(self.read(option)) is Kind.TEXT for option in right.elts):
-                value = self.read(left, Kind.TEXT, Kind.TEXTS, *([] if right.elts else [Kind.NUMBER]))
+                value = self.read(left, Kind.TEXT, Kind.TEXTS)
                 options = [fold(self._spelling(option, self._quoted(option), value)) for option in right.elts]
-                return _there(value), c.Among(value, frozenset(options)) if options else c.Truth(False)
+                return _one_of(value, partial(c.Among, options=frozenset(options)))
             tests = [self._comparison(left, "==", option) for option in right.elts]
             return _there(self.read(left, Kind.NUMBER)), c.any_of(*tests)
         match _path(right):
@@ -324,23 +334,34 @@ class _Checker:
                 value = self.read(left, Kind.TEXT, Kind.TEXTS)
                 if isinstance(value, c.Text):
                     raise self.source.fault(left, "look up a field, as in: merchant in lists.watch")
-                return _there(value), c.InList(value, name, list_salt(self._secret))
+                return _one_of(value, partial(c.InList, name=name, salt=list_salt(self._secret)))
         if isinstance(right, ast.Constant):
             raise self.source.fault(right, A_LIST)
         value, part = self.read(right, Kind.TEXT, Kind.TEXTS), self._quoted(left)
         if kind_of(value) is Kind.TEXTS:
             return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(part)}))
-        present, test = c.Present(value), c.Contains(value, lower(part), "anywhere")
-        if not isinstance(value, c.Attribute):
-            return present, test
-        array = c.Attribute(value.path, Kind.TEXTS)
-        filled = c.Comparison(">", c.Length(array), c.Number(Decimal(0)))
-        return c.any_of(present, filled), c.any_of(test, c.Among(array, frozenset({fold(part)})))
+        within = c.Contains(value, lower(part), "anywhere")
+        return _one_of(
+            value, lambda read: within if read == value else c.Among(read, frozenset({fold(part)}))
+        )
 
     def _quoted(self, node: ast.expr) -> str:
         if not isinstance(text := self.read(node), c.Text):
             raise self.source.fault(node, "this must be text in quotes")
         return text.value
+
+
+def _one_of(value: Expression, test: Callable[[Expression], Expression]) -> tuple[Expression, Expression]:
+    """Whether there is anything to test, and the test. An attribute may be one text or an array of them."""
+    if not isinstance(value, c.Attribute):
+        return _there(value), test(value)
+    array = c.Attribute(value.path, Kind.TEXTS)
+    filled = c.Comparison(">", c.Length(array), c.Number(Decimal(0)))
+    return c.any_of(c.Present(value), filled), c.any_of(test(value), test(array))
+
+
+def _inexact(number: Decimal) -> bool:
+    return len(number.normalize().as_tuple().digits) > 15
 
 
 def _there(value: Expression) -> Expression:

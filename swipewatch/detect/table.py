@@ -190,6 +190,18 @@ def _attribute(table: Table, node: c.Attribute) -> Column:
     return table.each(lambda t: read(reduce(_part, node.path, t.attributes)), object)
 
 
+def _length(table: Table, node: c.Length) -> Column:
+    values = table[node.value].tolist()
+    if isinstance(node.value, c.Attribute) and node.value.kind is Kind.TEXT:
+        sent = _sent(table, node.value.path).tolist()
+        values = [raw if isinstance(raw, list) else text for raw, text in zip(sent, values, strict=True)]
+    return np.array([np.nan if value is None else len(value) for value in values], float)
+
+
+def _sent(table: Table, path: tuple[str, ...]) -> Column:
+    return table.each(lambda t: reduce(_part, path, t.attributes), object)
+
+
 def _part(value: Any, name: str) -> Any:
     return value.get(name) if isinstance(value, dict) else None
 
@@ -291,14 +303,10 @@ _COMPUTE: dict[type, Callable[[Table, Any], Column]] = {
     c.Truth: lambda table, node: np.full(table.size, node.value),
     c.Field: _field,
     c.Attribute: _attribute,
-    c.Sent: lambda table, node: table.each(
-        lambda t: reduce(_part, node.path, t.attributes) is not None, bool
-    ),
+    c.Sent: lambda table, node: np.array([value is not None for value in _sent(table, node.path)], bool),
     c.Arithmetic: _arithmetic,
     c.Absolute: lambda table, node: np.abs(table[node.value]),
-    c.Length: lambda table, node: np.array(
-        [np.nan if v is None else len(v) for v in table[node.value]], float
-    ),
+    c.Length: _length,
     c.Comparison: _comparison,
     c.Among: lambda table, node: table.texts(node.value, lambda text: fold(text) in node.options),
     c.Contains: _contains,

@@ -15,7 +15,7 @@ ROWS = {
         "tags": ["Suspicious", "b"],
         "notes": "100% Refund_now",
         "status": "DECLINED",
-        "attributes": {"n": "1200", "ok": True, "deep": {"a b": 1.5}},
+        "attributes": {"n": "1200", "ok": True, "flags": ["a", "b"], "deep": {"a b": 1.5}},
     },
     "huge": {
         "amount": "99999999999999.9999",
@@ -79,6 +79,9 @@ CASES = {
     "attributes.nothing is None and attributes.deep.x is None": "bare shop huge",
     '"vip" in attributes.deep or "20" in attributes.n': "shop huge",
     '"v" not in attributes.deep': "huge",
+    'attributes.deep in ["vip"] and attributes.deep not in lists.watch': "huge",
+    "attributes.flags in lists.watch": "shop",
+    "len(attributes.deep) == 2 or len(attributes.n) == 4": "shop huge",
     "attributes.ok > 0": "",
     "score > 0 or score <= 0": "",
 }
