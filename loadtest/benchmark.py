@@ -37,8 +37,8 @@ class Options:
     """How many turns each side gets."""
     workers: int = 1
     """Server processes, on both sides."""
-    peer_pool: int = 10
-    """Database connections of each PostGraphile process."""
+    peer_pool: int = 32
+    """Database connections of each PostGraphile process. Its own default, 10, makes requests wait."""
     seed: int = secrets.randbelow(10**6)
     """Picks the keys and the transactions. Default: a new one."""
     rules: Path | None = None
