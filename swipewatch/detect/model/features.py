@@ -26,8 +26,8 @@ _LAST_GOOD = 'seconds_since_clean(by=merchant, over="38d", offset="7d")'
 _IDENTITIES = {c.Field("id"), c.Field("card"), c.Field("account")}
 
 
-def _earlier(function: str, over: str, by: str = "card") -> str:
-    return f'{function}({_SIZE}, by={by}, over="{over}", prior=True)'
+def _earlier(function: str, over: str) -> str:
+    return f'{function}({_SIZE}, by=card, over="{over}", prior=True)'
 
 
 def _risk(key: str, called: str, over: str) -> Feature:
@@ -124,8 +124,9 @@ FEATURES = (
     ),
     Feature(
         "amount_to_account_mean",
-        f"{_SIZE} / {_earlier('mean', '30d', 'account')}",
-        "The amount against the account's mean in 30 days",
+        # Beside the card's own history this would add little, and double what a decision has to read.
+        f'{_SIZE} / mean({_SIZE}, by=account, over="30d", where=card is None, prior=True)',
+        "The amount against the account's mean in 30 days, of its transactions with no card",
         "amount is {} times this account's average",
         trend=1,
     ),
