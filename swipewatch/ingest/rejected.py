@@ -28,7 +28,7 @@ async def keep_rejected(
     source: str,
     sent: Sequence[object],
     receipts: Sequence[Receipt],
-    first_line: int = 1,
+    numbers: Sequence[int] = (),
 ) -> None:
     """Keeps the rejected rows of an API call. The sender gets its receipts whether or not this works.
 
@@ -36,7 +36,7 @@ async def keep_rejected(
     """
     rows = [
         from_api(source, line, row, receipt.errors)
-        for line, (row, receipt) in enumerate(zip(sent, receipts, strict=True), first_line)
+        for line, row, receipt in zip(numbers or range(1, len(sent) + 1), sent, receipts, strict=True)
         if receipt.errors
     ]
     if rows:

@@ -29,14 +29,14 @@ async def record(
     runtime: Runtime,
     sent: Sequence[TransactionInput | Rejection],
     lines: Sequence[bytes] | None = None,
-    first_line: int = 1,
+    numbers: Sequence[int] = (),
 ) -> list[Receipt]:
     """`lines` are the NDJSON that `sent` was read from: a rejected one is kept under its number."""
     check_size(sent)
     checked = [row if isinstance(row, Rejection) else runtime.validator(row) for row in sent]
     receipts = await runtime.writer.record(checked)
     source = "recordTransactions" if lines is None else "POST /ingest"
-    await keep_rejected(runtime.db, source, lines or sent, receipts, first_line)
+    await keep_rejected(runtime.db, source, lines or sent, receipts, numbers)
     return receipts
 
 

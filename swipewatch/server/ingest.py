@@ -41,10 +41,9 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
     if exchange.headers.get(b"content-encoding", b"identity") != b"identity":
         raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
-        number = 1
-        async for lines in _batches(worker, exchange):
-            recorded = await record(worker.runtime, [read_line(line) for line in lines], lines, number)
-            number += len(lines)
+        async for batch in _batches(worker, exchange):
+            lines = list(batch.values())
+            recorded = await record(worker.runtime, [read_line(line) for line in lines], lines, list(batch))
             worker.pulse.announce()
             receipts.write(_encode_lines([shown(receipt, role) for receipt in recorded]))
         exchange.media_type = NDJSON
@@ -56,9 +55,9 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
     _observe(perf_counter() - began)
 
 
-async def _batches(worker: Worker, exchange: Exchange) -> AsyncIterator[list[bytes]]:
-    """The lines that aren't blank. Of one that is too long, only enough is kept to show it."""
-    batch: list[bytes] = []
+async def _batches(worker: Worker, exchange: Exchange) -> AsyncIterator[dict[int, bytes]]:
+    """The lines that aren't blank, by number. Of one that is too long, only enough is kept to show it."""
+    batch: dict[int, bytes] = {}
     size, count, rest = 0, 0, b""
     # A body of unknown length may be a live feed, whose lines mustn't wait for a full batch.
     feed = b"content-length" not in exchange.headers
@@ -66,17 +65,18 @@ async def _batches(worker: Worker, exchange: Exchange) -> AsyncIterator[list[byt
         *lines, rest = (rest[: MAX_LINE_BYTES + 1] + part).split(b"\n")
         if (count := count + len(lines)) > MAX_LINES:
             raise Refusal(f"the body is over the limit of {MAX_LINES:,} lines: split it", code="TOO_LARGE")
-        for line in filter(_counts, lines):
-            batch.append(line)
-            size += len(line)
+        for number, line in enumerate(lines, count - len(lines) + 1):
+            if _counts(line):
+                batch[number] = line
+                size += len(line)
             if len(batch) == BATCH_LINES or size >= _BATCH_BYTES:
                 yield batch
-                batch, size = [], 0
+                batch, size = {}, 0
         if feed and batch:
             yield batch
-            batch, size = [], 0
+            batch, size = {}, 0
     if _counts(rest):
-        batch.append(rest)
+        batch[count + 1] = rest
     if batch:
         yield batch
 

@@ -40,6 +40,8 @@ async def test_a_bad_line_spoils_no_other(api):
     assert found[2]["errors"][0]["field"] == "amount"
     assert "limit of 1 MiB" in found[4]["errors"][0]["message"]
     assert "4111111111111111" not in json.dumps(found)
+    kept = await api.ask("{ rejectedRows { nodes { line } } }")
+    assert sorted(row["line"] for row in kept["rejectedRows"]["nodes"]) == [2, 4, 5, 6]
 
 
 async def test_lines_keep_their_order_across_batches_wherever_the_body_is_cut(api):
