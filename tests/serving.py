@@ -11,7 +11,7 @@ import uvicorn
 from websockets.asyncio.client import connect
 
 from swipewatch.server.app import App
-from swipewatch.server.run import uvicorn_config
+from swipewatch.server.run import listen, uvicorn_config
 
 RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
 PATIENCE = 20
@@ -31,12 +31,13 @@ async def until(check):
 
 
 class Api:
-    def __init__(self, settings, port, state):
+    def __init__(self, settings, port, server):
         self.settings = settings
         self.port = port
         self.url = f"http://127.0.0.1:{port}"
         self.key = settings.admin_key
-        self.worker = state["worker"]
+        self.worker = server.lifespan.state["worker"]
+        self.connections = server.server_state.connections
         self.http = httpx.AsyncClient(
             base_url=self.url, headers=bearer(self.key), timeout=PATIENCE, trust_env=False, verify=False
         )
@@ -142,10 +143,10 @@ async def serving(settings, **changes):
     config.load()
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen("127.0.0.1", 0) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         await server.startup([listener])
-        api = Api(settings, listener.getsockname()[1], server.lifespan.state)
+        api = Api(settings, listener.getsockname()[1], server)
         try:
             yield api
         finally:

@@ -19,6 +19,8 @@ LARGEST_BYTES = 4 * 2**20
 QUICK_SECONDS = 0.025
 _STREAK = 32
 _ENTRY_OVERHEAD = 800
+_SPAN_BYTES = 130
+_SUBSCRIBER_BYTES = 5_000
 
 
 class Result(IntEnum):
@@ -55,17 +57,24 @@ _decode = msgspec.msgpack.Decoder(Answer).decode
 
 def _size(answer: Answer) -> int:
     """With room for a compressed copy."""
-    return len(answer.body) * 5 // 4 + _ENTRY_OVERHEAD
+    return len(answer.body) * 5 // 4 + len(answer.days) * _SPAN_BYTES + _ENTRY_OVERHEAD
 
 
 class Cache:
     def __init__(self, versions: Versions, shelf: Shelf, room: int = ROOM_BYTES) -> None:
         self._versions = versions
         self._shelf = shelf
+        self._room = room
         self._largest = min(LARGEST_BYTES, room)
         self._kept: LRUCache[bytes, Answer] = LRUCache(room, getsizeof=_size)
         self._streaks: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self._flights: dict[bytes, list[asyncio.Future[Answer | None]]] = {}
+
+    def make_room(self, subscribers: int) -> None:
+        """Gives way to subscribers, down to a quarter of its room, so that the two share one budget."""
+        whole = int(self._kept.maxsize)
+        self._room = max(whole // 4, whole - subscribers * _SUBSCRIBER_BYTES)
+        self._trim()
 
     def peek(self, key: bytes) -> Answer | None:
         """The answer, if this process has it. The caller has refreshed `versions`, here and in `fetch`."""
@@ -99,6 +108,7 @@ class Cache:
             ):
                 self._streaks.pop(kind, None)
                 answer = self._kept[key] = found
+                self._trim()
                 return answer, True
             began = time.perf_counter()
             answer = await compute()
@@ -106,7 +116,10 @@ class Cache:
                 sharing = True
                 self._streaks.pop(kind, None)
             if answer.result is Result.CLEAN and _size(answer) <= self._largest:
+                # A copy, since the encoder leaves up to half as much again allocated behind the text.
+                answer.body = bytes(memoryview(answer.body))
                 self._kept[key] = answer
+                self._trim()
                 if sharing:
                     self._shelf.put(key, _encode(answer))
             return answer, False
@@ -115,6 +128,10 @@ class Cache:
             for follower in followers:
                 if not follower.done():
                     follower.set_result(answer)
+
+    def _trim(self) -> None:
+        while self._kept.currsize > self._room:
+            self._kept.popitem()
 
     def _worth_redis(self, kind: object) -> bool:
         """Asking Redis costs about as much as a look-up by key in PostgreSQL.

@@ -33,6 +33,7 @@ class Pulse:
         self._written = asyncio.Event()
         self._beat = asyncio.Event()
         self._alerted = asyncio.Event()
+        versions.on_rewind.append(self._forget_alerts)
 
     def announce(self) -> None:
         """This process may have written something."""
@@ -62,6 +63,9 @@ class Pulse:
         async with asyncio.TaskGroup() as tasks:
             for work in self._watch(vet), self._publish(), self._listen():
                 tasks.create_task(work)
+
+    def _forget_alerts(self) -> None:
+        self._last_alert = 0
 
     async def _pinned_alert(self, pins: Collection[Pin]) -> int:
         woken: asyncio.Future[int] = asyncio.get_running_loop().create_future()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from swipewatch.db.database import Connection, Database
@@ -21,6 +21,8 @@ class Versions:
         self.topics: dict[str, int] = {}
         self.arrivals = 0
         self.last_alert = 0
+        # Called when a restore, or a failover that lost writes, has taken the store back in time.
+        self.on_rewind: list[Callable[[], None]] = []
         self._last_topic = 0
         self._days: dict[date, int] = {}  # The last changed comes last.
         self._db = db
@@ -89,6 +91,9 @@ class Versions:
             return
         if changes.epoch != self.epoch:
             self._days.clear()
+        if changes.version < self.version:
+            for tell in self.on_rewind:
+                tell()
         self.epoch, self.version, self.topics = changes.epoch, changes.version, changes.topics
         self.arrivals, self.last_alert = changes.arrivals, changes.last_alert or 0
         self._last_topic = max(self.topics.values(), default=0)

@@ -1,5 +1,6 @@
 """The Starlette application: which address does what."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -14,6 +15,8 @@ from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
 from swipewatch.db.backends import backend
+from swipewatch.db.database import Database
+from swipewatch.domain.problems import Unavailable
 from swipewatch.resolvers.runtime import open_runtime
 from swipewatch.server import export, health, pages
 from swipewatch.server.exchange import Exchange
@@ -24,6 +27,8 @@ from swipewatch.server.sockets import Socket
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 from swipewatch.settings import Settings
+
+CLOSE_SECONDS = 5
 
 _PACKED = (*DEFAULT_EXCLUDED_CONTENT_TYPES, "application/vnd.apache.parquet")
 # GraphQL's replies are compressed apart from these, so that the cache can keep the result.
@@ -65,6 +70,13 @@ class App:
             async with running_jobs(worker, self._subscriptions):
                 log.info("Serving from %s", backend(runtime.db.timescale).name)
                 yield {"worker": worker, "subscriptions": self._subscriptions}
+                asyncio.get_running_loop().call_later(CLOSE_SECONDS, _hang_up, runtime.db)
+
+
+def _hang_up(db: Database) -> None:
+    """To end a statement or a connection politely, asyncpg waits for a PostgreSQL that may be hung."""
+    for pool in db.quick, db.reports:
+        pool.terminate()
 
 
 def _cors(settings: Settings) -> list[Middleware]:
@@ -89,6 +101,12 @@ class _Endpoint:
             await self.handle(scope["state"]["worker"], exchange)
         except ClientDisconnect:
             pass
+        except asyncio.CancelledError:
+            # The time to drain is over. uvicorn would answer 500, which no client takes for "send it again".
+            if exchange.started:
+                raise
+            exchange.stop_reading()
+            await exchange.refuse(Unavailable("this instance is stopping: send the request again"))
         except Exception as error:
             if exchange.started:
                 raise

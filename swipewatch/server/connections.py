@@ -1,19 +1,36 @@
-"""uvicorn's HTTP, with two changes. They rest on its internals, so its version is pinned.
+"""uvicorn's connections, with a few changes. They rest on its internals, so its version is pinned.
 
-As it comes, it takes headers of any size and waits for them for ever, from anyone. And it sends a reply's
-head and body apart, which is a quarter of the cost of a cached answer.
+As it comes, it takes headers of any size and waits for them for ever, from anyone. It sends a reply's head
+and body apart, which is a quarter of the cost of a cached answer. And to stop, it waits for subscribers that
+have stopped reading.
 """
 
 import asyncio
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 MAX_HEAD_BYTES = 2**16
-# The key, in a request's scope, of a function that sends the whole reply in one write, if it can.
-AT_ONCE = "swipewatch.reply_at_once"
+# The key, in a request's scope, of uvicorn's own state of it, for the functions below.
+CYCLE = "swipewatch.cycle"
+# The key that a subscription sets in its request's scope.
+ENDLESS = "swipewatch.endless"
+
+_FAREWELL_SECONDS = 1
+
+
+class WebSocket(WebSocketsSansIOProtocol):
+    def start_keepalive(self) -> None:
+        """The handshake is over, and its headers are a fifth of a subscriber's memory."""
+        super().start_keepalive()
+        self.request.headers.clear()
+        self.response.headers.clear()
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        self.loop.call_later(_FAREWELL_SECONDS, self.transport.abort)
 
 
 class Http(HttpToolsProtocol):
@@ -37,8 +54,13 @@ class Http(HttpToolsProtocol):
         else:
             self._close_if_silent()
 
+    def shutdown(self) -> None:
+        super().shutdown()
+        if self.cycle and ENDLESS in self.cycle.scope:
+            self.loop.call_later(_FAREWELL_SECONDS, self.transport.abort)
+
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        cycle.scope[AT_ONCE] = partial(_reply_at_once, cycle)  # type: ignore[literal-required]
+        cycle.scope[CYCLE] = cycle  # type: ignore[literal-required]
         super()._start_asgi_task(cycle, app)
 
     def _close_if_silent(self) -> None:
@@ -47,9 +69,15 @@ class Http(HttpToolsProtocol):
         )
 
 
-def _reply_at_once(
+def has_arrived(cycle: RequestResponseCycle, most_bytes: int) -> bool:
+    """Whether the whole body is here already, and is no larger than this."""
+    return not cycle.more_body and len(cycle.body) <= most_bytes
+
+
+def reply_at_once(
     cycle: RequestResponseCycle, status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes
 ) -> bool:
+    """Sends the whole reply in one write, if it can."""
     if (
         cycle.disconnected
         or cycle.flow.write_paused

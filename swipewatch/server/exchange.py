@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from swipewatch.domain.problems import Refusal
 from swipewatch.live.metrics import REFUSALS
 from swipewatch.server.capacity import Capacity
-from swipewatch.server.connections import AT_ONCE
+from swipewatch.server.connections import CYCLE, has_arrived, reply_at_once
 from swipewatch.server.execution.errors import Error, Masking, RequestError
 
 JSON = b"application/json; charset=utf-8"
@@ -60,7 +60,7 @@ def bearer(authorization: str) -> str:
 
 class Exchange:
     __slots__ = (
-        "_at_once",
+        "_cycle",
         "_held",
         "_receive",
         "_unread",
@@ -78,7 +78,7 @@ class Exchange:
         self.media_type = JSON
         self.started = False
         # Taken out of the scope, where it would make a cycle for the garbage collector.
-        self._at_once = scope.pop(AT_ONCE, None)
+        self._cycle = scope.pop(CYCLE, None)
         self._receive = receive
         self._unread = True
         self._held: tuple[Capacity, int] | None = None
@@ -88,12 +88,9 @@ class Exchange:
         return bearer(self.headers.get(b"authorization", b"").decode("latin-1"))
 
     async def body(self, limit: int, room: Capacity) -> bytes:
-        parts = []
-        if int(self.headers.get(b"content-length", limit)) <= _SMALL_BYTES:
-            parts.append(await self._part())
-        if self._unread:
-            parts += [part async for part in self.parts(limit, room, limit)]
-        return b"".join(parts)
+        if self._cycle and has_arrived(self._cycle, _SMALL_BYTES):
+            return await self._part()
+        return b"".join([part async for part in self.parts(limit, room, limit)])
 
     async def parts(self, limit: int, room: Capacity, kept: int) -> AsyncIterator[bytes]:
         """What the caller keeps of them, `kept` bytes at most, takes up `room` until the exchange is over."""
@@ -151,9 +148,9 @@ class Exchange:
     async def reply(self, status: int, body: bytes, headers: Headers = ()) -> None:
         headers = (b"content-length", b"%d" % len(body)), *headers
         # A reply to another origin must pass through the CORS middleware.
-        if self._at_once and not self._unread and b"origin" not in self.headers:
-            self.started = self._at_once(
-                status, ((b"content-type", self.media_type), _NO_STORE, *headers), body
+        if self._cycle and not self._unread and b"origin" not in self.headers:
+            self.started = reply_at_once(
+                self._cycle, status, ((b"content-type", self.media_type), _NO_STORE, *headers), body
             )
             if self.started:
                 return
@@ -179,6 +176,9 @@ class Exchange:
         """For a failure, which is JSON whatever the client asked for."""
         if b"+json" not in self.media_type:
             self.media_type = JSON
+
+    def stop_reading(self) -> None:
+        self._unread = False
 
     def close(self) -> None:
         if self._held:

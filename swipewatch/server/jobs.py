@@ -15,6 +15,8 @@ from swipewatch.live.webhooks import send_webhooks
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
+_CANCEL_SECONDS = 3
+
 log = logging.getLogger(__name__)
 
 Job = Callable[[], Awaitable[object]]
@@ -40,9 +42,9 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+        # A connection that breaks while a job is being cancelled looks to it like an outage to wait out.
+        while tasks := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(tasks, timeout=_CANCEL_SECONDS)
 
 
 async def _keep_running(name: str, job: Job) -> None:

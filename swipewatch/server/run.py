@@ -22,13 +22,14 @@ from uvicorn.supervisors import Multiprocess
 
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.app import App
-from swipewatch.server.connections import Http
+from swipewatch.server.connections import Http, WebSocket
 from swipewatch.server.health import METRICS_FOLDER
 from swipewatch.server.logs import configure_logs
 from swipewatch.server.sockets import MAX_MESSAGE_BYTES
 from swipewatch.settings import Settings
 
 DRAIN_SECONDS = 20
+STALL_SECONDS = 60
 _START_SECONDS = 120
 _BACKLOG = 4096
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -57,7 +58,7 @@ def serve(
     # Once it has drained, uvicorn sends itself the signal again, for the handler that was there before.
     before = {number: signal.signal(number, lambda *_: None) for number in _STOP_SIGNALS}
     try:
-        with _listen(host, port) as listener:
+        with listen(host, port) as listener:
             if workers == 1:
                 _Server(config, ready).run([listener])
             else:
@@ -74,7 +75,7 @@ def uvicorn_config(make_app: Callable[[], ASGIApp], workers: int = 1) -> uvicorn
         workers=workers,
         loop="uvloop",
         http=Http,
-        ws="websockets-sansio",
+        ws=WebSocket,
         ws_max_size=MAX_MESSAGE_BYTES,
         # It would compress each event once for each subscriber, and keep a compressor for each.
         ws_per_message_deflate=False,
@@ -157,14 +158,18 @@ def _load(settings: Settings) -> ASGIApp:
     return app.asgi
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         raise Refusal(
             f"can't listen on {host}:{port} ({error.strerror}): choose another --port or --host"
         ) from None
+    # A client that takes nothing more would keep its buffers, and its share of our limits, for ever.
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, round(STALL_SECONDS * 1000))
+    return listener
 
 
 def allow_many_sockets() -> None:

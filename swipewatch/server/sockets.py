@@ -17,7 +17,7 @@ from swipewatch.live.cache import Answer, Result
 from swipewatch.server.exchange import as_errors, bearer
 from swipewatch.server.execution import RequestError
 from swipewatch.server.parameters import from_json, read_json
-from swipewatch.server.subscriptions import Stopping, Subscriptions
+from swipewatch.server.subscriptions import Interrupted, Subscriptions
 from swipewatch.server.worker import Request, Worker
 
 PROTOCOL = "graphql-transport-ws"
@@ -49,6 +49,8 @@ class Socket:
     ):
         self._worker, self._subscriptions = worker, subscriptions
         self._scope, self._receive, self._send = scope, receive, send
+        # Taken out of the scope, so that the others are freed.
+        self._header = dict(scope.pop("headers")).get(b"authorization", b"").decode("latin-1")
         self._credential = ""
         self._operations: dict[str, asyncio.Task[None]] = {}
         self._turns = asyncio.Semaphore(_ANSWERS_AT_ONCE)
@@ -98,8 +100,7 @@ class Socket:
     async def _sign_in(self, payload: dict[str, Any]) -> None:
         if self._credential:
             raise _Close(4429, "Too many initialisation requests")
-        header = dict(self._scope["headers"]).get(b"authorization", b"").decode("latin-1")
-        credential = bearer(str(payload.get("Authorization") or payload.get("authorization") or header))
+        credential = bearer(str(payload.get("Authorization") or payload.get("authorization") or self._header))
         await self._worker.admit(credential)
         self._credential = credential
         await self._say('{"type":"connection_ack"}')
@@ -130,7 +131,7 @@ class Socket:
             lost = isinstance(error, Refusal) and error.problem.code == "UNAUTHENTICATED"
             if (
                 lost
-                or isinstance(error, Stopping)
+                or isinstance(error, Interrupted)
                 or (isinstance(error, Unavailable) and not standing.is_set())
             ):
                 return await self._close(error)

@@ -4,8 +4,9 @@ import asyncio
 
 import msgspec
 
+from swipewatch.server.connections import ENDLESS
 from swipewatch.server.exchange import Exchange, as_errors
-from swipewatch.server.subscriptions import Stopping, Subscriptions
+from swipewatch.server.subscriptions import Interrupted, Subscriptions
 from swipewatch.server.worker import Request
 
 EVENT_STREAM = b"text/event-stream; charset=utf-8"
@@ -24,6 +25,7 @@ async def stream_events(
     """The headers go out once the subscription stands: it misses nothing that is written after them."""
 
     async def begin() -> None:
+        exchange.scope[ENDLESS] = True
         await exchange.start(200, [(b"x-accel-buffering", b"no")])
         heartbeats.append(asyncio.create_task(_keep_alive(exchange)))
 
@@ -36,7 +38,7 @@ async def stream_events(
         if not exchange.started:
             raise
         # Without `complete`, a client connects again, and finds another instance.
-        if not isinstance(error, Stopping):
+        if not isinstance(error, Interrupted):
             await exchange.write(as_event(msgspec.json.encode({"errors": as_errors(error)})) + COMPLETE)
     finally:
         for heartbeat in heartbeats:

@@ -7,32 +7,27 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import msgspec
 
-from swipewatch.db.alerts import alerts_between
 from swipewatch.domain.problems import Refusal, Unavailable
-from swipewatch.live.cache import Answer, Result
-from swipewatch.live.feeds import AlertFeed, LiveQuery, Page, Send
+from swipewatch.live.cache import Answer
+from swipewatch.live.feeds import AlertFeed, LiveQuery, Send
 from swipewatch.live.metrics import SUBSCRIBERS
 from swipewatch.resolvers.alerts import parse_cursor
-from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.subscriptions import AlertStream
-from swipewatch.server.execution import RequestError
+from swipewatch.server.alert_pages import AlertPages
 from swipewatch.server.worker import Request, Worker
 
 MAX_FOR_A_KEY = 20_000
 MAX_LIVE_QUERIES = 200
-PAGE_ALERTS = 100
 
-# How far one statement looks, so that catching up with a rare filter holds no connection for long.
-_PAGE_SPAN = 20_000
+_STOPPING = "this instance is stopping: connect again"
+_REWOUND = "the store has gone back to an earlier state: connect again"
 
 
-class Stopping(Unavailable):
-    def __init__(self) -> None:
-        super().__init__("this instance is stopping: connect again")
+class Interrupted(Unavailable):
+    """Ends a subscription in the way that makes its client connect again."""
 
 
 @dataclass(slots=True)
@@ -59,8 +54,8 @@ class Subscriptions:
         self._open: Counter[Hashable] = Counter()
         self._live_queries: Counter[Hashable] = Counter()
         self._stopping = False
-        # Decisions use the same connections.
-        self._reading = asyncio.Semaphore(2)
+        # Each would wait, in silence, for the store to pass the point that it had reached before.
+        worker.versions.on_rewind.append(partial(self._interrupt, _REWOUND))
 
     async def serve(
         self, credential: str, request: Request, begin: Callable[[], Awaitable[None]], send: Send
@@ -68,7 +63,7 @@ class Subscriptions:
         """Calls `begin` once the subscription stands, then `send` with each response, until it raises."""
         versions = self._worker.versions
         cursor = versions.last_alert
-        source = await self._source(request, self._worker.context(request))
+        source = await self._worker.source(request)
         if isinstance(source, AlertStream) and source.after is not None:
             cursor = parse_cursor(source.after)
             if cursor > versions.arrivals:
@@ -108,26 +103,33 @@ class Subscriptions:
     def stop(self) -> None:
         """A stream never finishes by itself, so a server that drains would wait for it in vain."""
         self._stopping = True
+        self._interrupt(_STOPPING)
+
+    def _interrupt(self, reason: str) -> None:
         for holder in self._holders.values():
             for end in holder.endings:
-                end(Stopping())
+                end(Interrupted(reason))
 
     @contextmanager
     def _counted(self, credential: str, request: Request, end: Callable[[Refusal], None]) -> Iterator[None]:
         if self._stopping:
-            raise Stopping
+            raise Interrupted(_STOPPING)
         with _one_of(self._open, request.grant.key, MAX_FOR_A_KEY, "open subscriptions"):
             holder = self._holders.setdefault(credential, _Holder())
             holder.endings.add(end)
-            self._worker.pulse.listeners += 1
+            self._tally(1)
             try:
-                with SUBSCRIBERS.track_inprogress():
-                    yield
+                yield
             finally:
-                self._worker.pulse.listeners -= 1
+                self._tally(-1)
                 holder.endings.remove(end)
                 if not holder.endings:
                     del self._holders[credential]
+
+    def _tally(self, change: int) -> None:
+        self._worker.pulse.listeners += change
+        self._worker.cache.make_room(self._worker.pulse.listeners)
+        SUBSCRIBERS.inc(change)
 
     @contextmanager
     def _feed(self, request: Request, source: object) -> Iterator[AlertFeed | LiveQuery]:
@@ -147,7 +149,7 @@ class Subscriptions:
         versions, pulse, cleanup = self._worker.versions, self._worker.pulse, ExitStack()
         feed: AlertFeed | LiveQuery
         if isinstance(source, AlertStream):
-            feed = AlertFeed(versions, pulse, source.filter, partial(self._page, request))
+            feed = AlertFeed(versions, pulse, source.filter, AlertPages(self._worker, request).read)
         else:
             limit = _one_of(self._live_queries, request.grant.key, MAX_LIVE_QUERIES, "different live queries")
             cleanup.enter_context(limit)
@@ -157,40 +159,7 @@ class Subscriptions:
 
     async def _live_answer(self, request: Request) -> Answer:
         context = self._worker.context(request)
-        return await self._worker.compute(request, await self._source(request, context), context)
-
-    async def _source(self, request: Request, context: Context) -> Any:
-        try:
-            return await request.operation.source(context, request.parameters.read_variables())
-        except RequestError as error:
-            if error.code == "UNAVAILABLE":
-                raise Unavailable(str(error)) from None
-            raise
-
-    async def _page(self, request: Request, after: int, through: int) -> Page:
-        # The filter is read again each time, since `last` moves.
-        source: AlertStream = await self._source(request, self._worker.context(request))
-        through = min(through, after + _PAGE_SPAN)
-        async with self._reading:
-            alerts = await alerts_between(self._worker.runtime.db, source.filter, after, through, PAGE_ALERTS)
-        answers = await asyncio.gather(*(self._worker.compute(request, alert) for alert in alerts))
-        for index, answer in enumerate(answers):
-            if failure := _failure(answer):
-                if not index:
-                    raise failure
-                return Page([good.body for good in answers[:index]], alerts[index - 1].seq)
-        end = alerts[-1].seq if len(alerts) == PAGE_ALERTS else through
-        return Page([answer.body for answer in answers], end)
-
-
-def _failure(answer: Answer) -> Exception | None:
-    """Why an alert can't be sent. To go on without it would lose it: the stream must wait, or end there."""
-    if answer.result is Result.CLEAN:
-        return None
-    response = msgspec.json.decode(answer.body)
-    if any(error["extensions"]["code"] == "UNAVAILABLE" for error in response["errors"]):
-        return Unavailable("an alert could not be read")
-    return None if response.get("data") else RequestError(response["errors"])
+        return await self._worker.compute(request, await self._worker.source(request, context), context)
 
 
 @contextmanager

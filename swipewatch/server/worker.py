@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.time import MICROSECOND
 from swipewatch.live.cache import Answer, Cache, Result
 from swipewatch.live.link import Link
@@ -15,7 +16,7 @@ from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.schema.roots import schema
 from swipewatch.server.capacity import Capacity
-from swipewatch.server.execution import Executor, Operation
+from swipewatch.server.execution import Executor, Operation, RequestError
 from swipewatch.server.keyring import Grant, Keyring
 from swipewatch.server.parameters import Documents, Parameters
 
@@ -62,7 +63,7 @@ class Worker:
         self.queries = Capacity("queries at once", MAX_QUERIES)
         self.writes = Capacity("writes at once", MAX_WRITES)
         self.bodies = Capacity("bytes of requests at once", MAX_HELD_BYTES)
-        self._cache = Cache(self.versions, self.shelf)
+        self.cache = Cache(self.versions, self.shelf)
         self._documents = Documents(runtime.secret, self.shelf)
         self._executor = Executor(schema)
 
@@ -90,14 +91,14 @@ class Worker:
         return self.runtime.secret.digest("cache", _pack(asked) + parameters.variables)
 
     def cached(self, key: bytes | None) -> Answer | None:
-        return self._cache.peek(key) if key else None
+        return self.cache.peek(key) if key else None
 
     async def query(self, request: Request, key: bytes | None) -> tuple[Answer, bool]:
         """The answer, and whether the cache had it."""
         with self.queries:
             if key is None:
                 return await self.compute(request), False
-            return await self._cache.fetch(key, request.operation, lambda: self.compute(request))
+            return await self.cache.fetch(key, request.operation, lambda: self.compute(request))
 
     async def mutate(self, request: Request) -> Answer:
         with self.writes:
@@ -109,14 +110,24 @@ class Worker:
     def context(self, request: Request) -> Context:
         return Context(self.runtime, request.grant)
 
+    async def source(self, request: Request, context: Context | None = None) -> Any:
+        """What a subscription follows, as of now."""
+        variables = request.parameters.read_variables()
+        try:
+            return await request.operation.source(context or self.context(request), variables)
+        except RequestError as error:
+            if error.code == "UNAVAILABLE":
+                raise Unavailable(str(error)) from None
+            raise
+
     async def compute(self, request: Request, event: object = None, context: Context | None = None) -> Answer:
         before = self.versions.version
         context = context or self.context(request)
         response = await request.operation.execute(context, request.parameters.read_variables(), event)
         spans, clock = context.footprint.spans, context.footprint.clock
-        days = [(span.start.date(), (span.end - MICROSECOND).date()) for span in spans if not span.empty]
+        days = {(span.start.date(), (span.end - MICROSECOND).date()) for span in spans if not span.empty}
         second = int(clock.timestamp()) - 1 if clock else None
-        return Answer(_encode(response), before, days, second, _result(response))
+        return Answer(_encode(response), before, list(days), second, _result(response))
 
 
 def _result(response: dict[str, Any]) -> Result:

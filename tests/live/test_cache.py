@@ -1,4 +1,5 @@
 import asyncio
+import os
 import random
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -8,6 +9,7 @@ from swipewatch.live.cache import Answer, Cache
 from swipewatch.live.link import Link
 from swipewatch.live.shelf import Shelf
 from tests import databases
+from tests.databases import run_sql
 from tests.factories import sent
 from tests.serving import bearer, serving, until
 
@@ -54,6 +56,24 @@ async def test_an_answer_that_read_the_clock_lapses_with_no_write(api):
         return (await look(api, {"last": "60s"}))[1] == 0
 
     await until(slid_out)
+
+
+async def test_an_answer_that_used_a_list_does_not_outlive_an_item(api):
+    await api.record(sent(merchant="m"))
+    await api.ask('mutation { saveList(name: "watch", items: []) { errors { code } } }')
+    soon = datetime.now(UTC).replace(microsecond=100_000) + timedelta(seconds=2)
+    await api.ask(
+        f"""mutation {{ addListItems(name: "watch", items: ["m"], expiresAt: "{soon.isoformat()}") {{
+            __typename }} }}"""
+    )
+
+    async def expired():
+        listed = run_sql(api.settings, "SELECT key FROM list_items WHERE expires_at > now()")
+        _, count, _ = await look(api, {"condition": "merchant in lists.watch"})
+        assert listed or not count
+        return not listed
+
+    await until(expired)
 
 
 async def test_cached_answers_equal_fresh_ones_under_random_writes(api, settings, ask):
@@ -164,6 +184,34 @@ async def test_redis_holds_no_more_than_its_room_and_keeps_the_newest(own_redis)
     assert all(own_redis.client.ttl(key) > 0 for key in own_redis.client.scan_iter())
     running.cancel()
     await link.redis.aclose()
+
+
+async def test_the_cache_gives_way_to_subscribers_and_takes_its_room_back(api, monkeypatch):
+    monkeypatch.setattr(cache, "_SUBSCRIBER_BYTES", cache.ROOM_BYTES)
+    keys = [os.urandom(16) for _ in range(30)]
+
+    async def compute():
+        return Answer(b"x" * 2**20, api.worker.versions.version, [], None)
+
+    async def fill():
+        for key in keys:
+            await api.worker.cache.fetch(key, compute, compute)
+
+    def kept():
+        return sum(api.worker.cached(key) is not None for key in keys)
+
+    async def left():
+        return not api.worker.pulse.listeners
+
+    await api.worker.versions.refresh()
+    await fill()
+    async with api.events("subscription { alerts { cursor } }"):
+        assert 0 < kept() < 16
+        await fill()
+        assert 0 < kept() < 16
+    await until(left)
+    await fill()
+    assert kept() == 30
 
 
 class Computer:

@@ -2,11 +2,12 @@ import asyncio
 import random
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
 
 from swipewatch.domain.filter import Filter
 from swipewatch.live import feeds, pulse
-from swipewatch.server import subscriptions
+from swipewatch.server import alert_pages, subscriptions
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.serving import bearer, serving
@@ -147,9 +148,10 @@ async def test_identical_subscriptions_share_one_computation_wherever_they_resum
 
 async def test_an_alert_is_looked_up_only_for_the_cardholder_that_it_concerns(api, monkeypatch):
     await api.flag_all()
-    filters, read = [], subscriptions.alerts_between
+    filters, read = [], alert_pages.alerts_between
+    monkeypatch.setattr(alert_pages, "LIGHT_SECONDS", 60)
     monkeypatch.setattr(
-        subscriptions, "alerts_between", lambda *given: filters.append(given[1]) or read(*given)
+        alert_pages, "alerts_between", lambda *given: filters.append(given[1]) or read(*given)
     )
     async with api.socket() as socket:
         for number in range(30):
@@ -184,6 +186,44 @@ async def test_a_stalled_subscriber_holds_nobody_up_has_nothing_queued_and_misse
     assert [await slow.get() for _ in expected] == expected
     for task in tasks:
         task.cancel()
+
+
+async def test_slow_filters_hold_up_no_other_feed_and_end_at_the_limit_of_a_statement(settings):
+    async with serving(settings, statement_seconds=2) as api, api.socket() as socket:
+        await api.flag_all()
+        await api.ask('mutation { saveList(name: "watch", items: ["m"]) { errors { code } } }')
+        cursor = await live_cursor(api)
+        await api.record(sent(id="prompt", merchant="m"))
+        with psycopg.connect(settings.database_url) as connection:
+            connection.execute("LOCK TABLE list_items")
+            for number in range(3):
+                slow = {"condition": f"merchant in lists.watch and amount > {number / 10}"}
+                await socket.subscribe(ALERTS, {"where": slow, "after": cursor}, id=f"slow{number}")
+            await socket.subscribe(ALERTS, {"after": cursor})
+            assert await ids(socket, 1) == ["prompt"]
+            endings = [await socket.receive() for _ in range(3)]
+    assert [ending["payload"][0]["extensions"]["code"] for ending in endings] == ["TIMEOUT"] * 3
+
+
+async def test_a_store_that_goes_back_in_time_makes_subscribers_connect_again(api, settings):
+    await api.flag_all()
+    ((version,),) = run_sql(settings, "SELECT version FROM store")
+    async with api.socket() as socket:
+        await socket.subscribe(ALERTS)
+        for _ in range(3):
+            await api.record(sent(card="c"))
+        await ids(socket, 3)
+        # What a restore amounts to: the rows of before, in another file.
+        run_sql(
+            settings,
+            f"""DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger; DELETE FROM day_versions;
+            UPDATE store SET version = {version}, arrivals = 0; CLUSTER store USING store_pkey""",
+        )
+        assert await socket.close_code() == 1013
+    async with api.socket() as socket:
+        await socket.subscribe(ALERTS, {"where": {"card": ["c"]}})
+        await api.record(sent(id="anew", card="c"))
+        assert await ids(socket, 1) == ["anew"]
 
 
 async def test_a_live_query_speaks_only_of_changes_by_a_write_or_by_time(api, computed, monkeypatch):
