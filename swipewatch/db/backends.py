@@ -7,6 +7,8 @@ from swipewatch.db.rollups import Rollup
 from swipewatch.domain.calendar import Grain
 from swipewatch.domain.time import Span
 
+_RECENT_CHUNKS = {Grain.MINUTE: "1 hour", Grain.HOUR: "1 day"}
+
 
 class Backend(Protocol):
     """Each method gives statements to run one by one, outside any transaction unless it says otherwise."""
@@ -79,7 +81,7 @@ class Timescale:
             "timescaledb.continuous, timescaledb.materialized_only, timescaledb.create_group_indexes = false"
         )
         bucket = f"time_bucket(interval '1 {rollup.grain}', t.occurred_at)"
-        chunk = "1 day" if rollup.recent else "360 days"
+        chunk = _RECENT_CHUNKS[rollup.grain] if rollup.recent else "360 days"
         return [
             f"CREATE MATERIALIZED VIEW {rollup.name} WITH ({options}) AS "
             f"{rollup.select(bucket)} WITH NO DATA",
@@ -98,7 +100,7 @@ class Timescale:
 
     def forget(self, table: str, before: datetime) -> list[str]:
         whole_chunks = f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"
-        if table != "transactions":  # A rollup's chunks are days, and it can't be deleted from.
+        if table != "transactions":  # A rollup's chunks are short, and it can't be deleted from.
             return [whole_chunks]
         unlimited = "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
         return [whole_chunks, *(f"{unlimited}; {rest}" for rest in Stock().forget(table, before))]

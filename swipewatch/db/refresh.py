@@ -29,8 +29,8 @@ LEASE = "rollups"
 _GRACE = timedelta(seconds=5)
 # The most that one statement refreshes.
 _STRIDE = timedelta(days=7)
-# Old hours are dropped this late, so that no running query still counts on them.
-_MARGIN = timedelta(days=1)
+# Old recent buckets are dropped this late, so that no running query still counts on them.
+_MARGIN = timedelta(hours=1)
 _PAUSE_SECONDS = 2
 _AT_ONCE = 2
 _DUE = "SELECT horizon < $1 AS closing, EXISTS (SELECT FROM stale) AS stale FROM store"

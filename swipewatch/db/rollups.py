@@ -14,9 +14,9 @@ from swipewatch.db.totals import Total
 from swipewatch.domain.calendar import Grain, inward
 from swipewatch.domain.time import EARLIEST, Span
 
-# Today is never a whole day, so every large rollup needs hours. But for a merchant or a BIN those are
-# nearly as many as the rows, and are kept only this long.
-RECENT = timedelta(days=3)
+# Today is never a whole day, nor this hour a whole hour, so every large rollup needs hours and minutes. But
+# for a merchant or a BIN those are nearly as many as the rows, and are kept only this long.
+RECENT = {Grain.MINUTE: timedelta(hours=3), Grain.HOUR: timedelta(days=3)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Rollup:
 
     def held(self, horizon: datetime) -> Span:
         """The buckets that it stores."""
-        return inward(Span(horizon - RECENT if self.recent else EARLIEST, horizon), self.grain)
+        return inward(Span(horizon - RECENT[self.grain] if self.recent else EARLIEST, horizon), self.grain)
 
     def select(self, bucket: str, condition: str = "true") -> str:
         """The query that defines it. `bucket` rounds `t.occurred_at` down to the grain."""
@@ -69,7 +69,7 @@ class Family:
     part: Part
     columns: tuple[str, ...]
     grains: tuple[Grain, ...]
-    recent_hours: bool = False
+    recent: bool = False  # It also has the grains of `RECENT`.
     lookup: str | None = None  # The expression to index, for one merchant's or one BIN's buckets.
 
     @cached_property
@@ -78,8 +78,8 @@ class Family:
         chain: list[Rollup] = []
         for grain in self.grains:
             chain.append(Rollup(self, grain, chain[-1] if chain else None))
-        hours = [Rollup(self, Grain.HOUR, None, recent=True)] if self.recent_hours else []
-        return (*hours, *chain)
+        recent = [Rollup(self, grain, None, recent=True) for grain in RECENT if self.recent]
+        return (*recent, *chain)
 
 
 TRAFFIC = Part("true", totals.TRAFFIC)
@@ -94,16 +94,16 @@ FAMILIES = (
         TRAFFIC,
         ("currency", "status", "outcome", "network", "type", "category"),
         (Grain.DAY, Grain.MONTH),
-        recent_hours=True,
+        recent=True,
     ),
-    Family("marks", TRAFFIC, ("currency", "outcome", "tags", "rules"), (Grain.DAY,), recent_hours=True),
-    Family("places", TRAFFIC, ("currency", "location"), (Grain.DAY, Grain.MONTH), recent_hours=True),
+    Family("marks", TRAFFIC, ("currency", "outcome", "tags", "rules"), (Grain.DAY,), recent=True),
+    Family("places", TRAFFIC, ("currency", "location"), (Grain.DAY, Grain.MONTH), recent=True),
     Family(
         "bins",
         TRAFFIC,
         ("currency", "bin"),
         (Grain.DAY, Grain.MONTH),
-        recent_hours=True,
+        recent=True,
         lookup="left(bin, 6)",
     ),
     Family(
@@ -111,7 +111,7 @@ FAMILIES = (
         TRAFFIC,
         ("currency", "merchant"),
         (Grain.DAY, Grain.MONTH, Grain.YEAR),
-        recent_hours=True,
+        recent=True,
         lookup="merchant",
     ),
 )

@@ -11,13 +11,14 @@ from swipewatch.db.rollups import ROLLUPS
 from tests import activity_oracle as oracle
 
 NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
-# Clock changes in Paris and Chicago, a new year, the edge of the recent hours, and the open buckets.
+# Clock changes in Paris and Chicago, a new year, the edges of the recent rollups, and the open buckets.
 MOMENTS = [
     datetime(2024, 10, 27, 1, tzinfo=UTC),
     datetime(2024, 11, 3, 7, tzinfo=UTC),
     datetime(2025, 1, 1, tzinfo=UTC),
     datetime(2025, 3, 30, 1, tzinfo=UTC),
     NOW - timedelta(days=3),
+    NOW - timedelta(hours=3),
     NOW,
 ]
 ZONES = ["UTC", "UTC", "Europe/Paris", "America/Chicago", "Asia/Kathmandu", "CET"]
