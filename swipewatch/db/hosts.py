@@ -49,9 +49,10 @@ class Hosts:
         self._addresses = [
             (host or None, int(port) if port else None) for host, port in zip(hosts, cycle(ports))
         ]
-        self._options = {"target_session_attrs": role, "timeout": _CONNECT_SECONDS}
+        self._options: dict[str, Any] = {"target_session_attrs": role, "timeout": _CONNECT_SECONDS}
 
     async def connect(self, *_: Any, **options: Any) -> "asyncpg.Connection[asyncpg.Record]":
+        connection: asyncpg.Connection[asyncpg.Record]
         for host, port in self._addresses:
             try:
                 connection = await asyncpg.connect(self._url, host=host, port=port, **self._options | options)
