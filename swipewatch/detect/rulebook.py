@@ -45,14 +45,26 @@ async def save_rule(
     action: Outcome,
     mode: RuleMode | None = None,
     priority: int | None = None,
+    version: int | None = None,
 ) -> Rule:
     name = read_name(name)
     async with writing(db) as write:
         rule = Rule(name, 0, condition, action, RuleMode.SHADOW, 0, write.now, author)
-        if (last := await _last(write, name)) and not last.deleted:
+        _check_latest(last := await _last(write, name), version)
+        if last and not last.deleted:
             rule = replace(rule, mode=last.mode, priority=last.priority)
         rule = replace(rule, mode=mode or rule.mode, priority=rule.priority if priority is None else priority)
         return await _add(write, await _checked(write, secret, rule), author, "saveRule")
+
+
+async def set_mode(
+    db: Database, secret: Secret, author: str, name: str, mode: RuleMode, version: int | None
+) -> Rule:
+    async with writing(db) as write:
+        _check_latest(last := await _existing(write, name), version)
+        return await _add(
+            write, await _checked(write, secret, replace(last, mode=mode)), author, "setRuleMode"
+        )
 
 
 async def restore_rule(db: Database, secret: Secret, author: str, name: str, version: int) -> Rule:
@@ -95,6 +107,13 @@ async def _existing(write: Write, name: str) -> Rule:
     if name.strip() not in current:
         raise Refusal(mask_digits(unknown("rule", read_name(name), current)), code="NOT_FOUND", field="name")
     return current[name.strip()]
+
+
+def _check_latest(last: Rule | None, seen: int | None) -> None:
+    """So that an edit can't overwrite one that its author has not seen."""
+    if seen is not None and seen != (last.version if last else 0):
+        found = f"{last.saved_by} has saved version {last.version}" if last else "there is no such rule"
+        raise Refusal(f"{found}: read it again before you change it", code="CONFLICT", field="version")
 
 
 async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:

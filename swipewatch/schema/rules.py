@@ -113,7 +113,8 @@ class Mutation:
     @serves(
         RulePayload,
         "Creates the rule, or a new version of the one with this name. `mode` and `priority` stay as they "
-        "were if left out; a new rule starts in SHADOW, at 0.",
+        "were if left out; a new rule starts in SHADOW, at 0. With `version`, it is refused unless that is "
+        "the latest (0 for a name never used).",
     )
     async def save_rule(
         self,
@@ -123,10 +124,22 @@ class Mutation:
         action: Outcome,
         mode: RuleMode | None = None,
         priority: int | None = None,
+        version: int | None = None,
     ) -> rules.RulePayload:
         runtime, author = info.context.runtime, info.context.caller.name
         return await rules.changing(
-            rulebook.save_rule(runtime.db, runtime.secret, author, name, condition, action, mode, priority)
+            rulebook.save_rule(
+                runtime.db, runtime.secret, author, name, condition, action, mode, priority, version
+            )
+        )
+
+    @serves(RulePayload, "Changes only the mode. With `version`, it is refused unless that is the latest.")
+    async def set_rule_mode(
+        self, info: Info, name: str, mode: RuleMode, version: int | None = None
+    ) -> rules.RulePayload:
+        runtime, author = info.context.runtime, info.context.caller.name
+        return await rules.changing(
+            rulebook.set_mode(runtime.db, runtime.secret, author, name, mode, version)
         )
 
     @serves(RulePayload, "Saves an old version's condition, action, mode and priority as a new version.")

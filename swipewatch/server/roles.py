@@ -113,8 +113,8 @@ _RECORDING = _fields(
 )
 
 _ANALYSING = _fields(
-    Mutation="""saveRule restoreRule deleteRule saveList addListItems removeListItems deleteList dismissAlerts
-        trainModel activateModel deactivateModel rollBackModel""",
+    Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
+        deleteList dismissAlerts trainModel activateModel deactivateModel rollBackModel""",
     RulePayload="rule errors",
     ListPayload="list errors",
     DismissalPayload="dismissedCount errors",

@@ -179,3 +179,20 @@ async def test_retention_is_told_the_longest_window_in_use(ask, db):
     await save_rule(ask, "on", 'count(by=card, over="30d", offset="7d") > 1')
     await save_rule(ask, "off", 'count(by=card, over="90d") > 1', mode="OFF")
     assert await rulebook.longest_window(db) == timedelta(days=37)
+
+
+async def test_an_edit_of_a_version_that_is_no_longer_the_latest_is_refused(ask):
+    await save_rule(ask, "r", "amount > 1", mode="SHADOW")
+    await save_rule(ask, "r", "amount > 2", mode=None, priority=3)
+    found = await ask("""mutation {
+        late: setRuleMode(name: "r", mode: LIVE, version: 1) { errors { code } }
+        stale: saveRule(name: "r", condition: "True", action: BLOCK, version: 0) { errors { code } }
+        missing: setRuleMode(name: "x", mode: LIVE) { errors { code } }
+        setRuleMode(name: "r", mode: LIVE, version: 2) { rule { version condition mode priority } } }""")
+    assert found.pop("setRuleMode")["rule"] == {
+        "version": 3,
+        "condition": "amount > 2",
+        "mode": "LIVE",
+        "priority": 3,
+    }
+    assert [each["errors"][0]["code"] for each in found.values()] == ["CONFLICT", "CONFLICT", "NOT_FOUND"]
