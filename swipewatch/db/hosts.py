@@ -52,10 +52,11 @@ class Hosts:
         self._options: dict[str, Any] = {"target_session_attrs": role, "timeout": _CONNECT_SECONDS}
 
     async def connect(self, *_: Any, **options: Any) -> "asyncpg.Connection[asyncpg.Record]":
-        connection: asyncpg.Connection[asyncpg.Record]
         for host, port in self._addresses:
             try:
-                connection = await asyncpg.connect(self._url, host=host, port=port, **self._options | options)
+                connection: asyncpg.Connection[asyncpg.Record] = await asyncpg.connect(
+                    self._url, host=host, port=port, **self._options | options
+                )
             except (OSError, asyncpg.CannotConnectNowError, asyncpg.TargetServerAttributeNotMatched) as error:
                 failure = error
             else:
