@@ -72,9 +72,9 @@ def _build_rollups(connection: Connection, backend: Backend) -> None:
         rollup.name for rollup in ROLLUPS if built.get(rollup.name) != ";".join(backend.create(rollup))
     }
     outdated = [rollup for rollup in ROLLUPS if not changed.isdisjoint(rollup.lineage)]
+    if outdated and value(connection, "SELECT kept_from > 'epoch' FROM store"):
+        raise Refusal(f"{outdated[0].name} can't be built: retention has dropped rows that it must count")
     for rollup in reversed([rollup for rollup in outdated if rollup.name in built]):
-        if value(connection, "SELECT kept_from > 'epoch' FROM store"):
-            raise Refusal(f"{rollup.name} can't be rebuilt: it alone remembers rows that retention dropped")
         connection.execute(backend.drop(rollup).encode())
     for rollup in outdated:
         for statement in backend.create(rollup):

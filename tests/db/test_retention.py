@@ -2,8 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from swipewatch.db.migrate import migrate
 from swipewatch.db.refresh import refresh_all
 from swipewatch.db.retention import close_history, compress_old_chunks, drop_closed_history
+from swipewatch.domain.problems import Refusal
 from tests.factories import sent
 
 TOTALS = """{ activity { metrics { count fraudCount amounts { total } }
@@ -69,6 +71,12 @@ async def test_closed_history_takes_no_rows_and_no_statuses(dropped, ask):
         'mutation { setTransactionStatus(ids: ["mar"], status: APPROVED) { errors { code } } }'
     )
     assert answer["setTransactionStatus"]["errors"] == [{"code": "NOT_FOUND"}]
+
+
+async def test_no_rollup_is_built_from_what_is_left(dropped, settings, runtime):
+    await runtime.db.fetch("DELETE FROM rollups WHERE name = 'places_by_day'")
+    with pytest.raises(Refusal, match="places_by_day can't be built"):
+        migrate(settings)
 
 
 async def test_the_id_of_a_dropped_row_stays_taken(dropped, ask):
