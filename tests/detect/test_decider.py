@@ -2,13 +2,16 @@ import asyncio
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import asyncpg
+import numpy as np
 import pytest
 
 from swipewatch.db.writing import writing
 from swipewatch.detect.decider import Decider
 from swipewatch.detect.starters import install_starter_rules
+from swipewatch.domain.conditions import AMOUNT
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Label
 from swipewatch.ingest.writer import Writer
@@ -173,3 +176,14 @@ async def test_the_starter_rules_catch_most_planted_fraud_and_little_else(runtim
             flagged[receipt.stored.label is Label.FRAUD, receipt.stored.outcome != "ALLOW"] += 1
     assert flagged[True, True] > 1.5 * flagged[True, False]
     assert flagged[False, True] < 0.01 * flagged[False, False]
+
+
+async def test_a_window_reads_the_risk_score_that_the_model_has_just_given(ask, monkeypatch):
+    async def always_ninety(_):
+        return SimpleNamespace(inputs=[AMOUNT], score=lambda matrix: np.full(len(matrix), 90.0))
+
+    monkeypatch.setattr("swipewatch.detect.decider.active_scorer", always_ninety)
+    risky = 'count(by=card, over="1h", where=risk_score > 80)'
+    await save_rule(ask, "r", f'{risky} > fraud_sum(risk_score, by=card, over="1h")', mode="SHADOW")
+    decisions = [await decide(ask, card="c", riskScore=score) for score in (None, 5, None)]
+    assert [decision["hits"][0]["values"][risky] for decision in decisions] == [1, 1, 2]
