@@ -1,9 +1,21 @@
 """Every setting. Each is read from the environment variable SWIPEWATCH_<NAME>."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_SHORTEST_KEY = 16
+
+
+def _unguessable(key: str) -> str:
+    if 0 < len(key) < _SHORTEST_KEY:
+        raise ValueError(f"a key needs {_SHORTEST_KEY} characters or more: try `openssl rand -hex 32`")
+    return key
+
+
+Key = Annotated[str, AfterValidator(_unguessable)]
 
 
 class Settings(BaseSettings):
@@ -13,8 +25,8 @@ class Settings(BaseSettings):
     data_dir: Path | None = None
     database_url: str = Field(default="", repr=False)
     redis_url: str = Field(default="", repr=False)
-    admin_key: str = Field(default="", repr=False)
-    secret_key: str = Field(default="", repr=False)
+    admin_key: Key = Field(default="", repr=False)
+    secret_key: Key = Field(default="", repr=False)
 
     currency: str = Field(default="USD", pattern="^[A-Z]{3}$")
     statement_seconds: float = Field(default=60, gt=0)

@@ -32,6 +32,7 @@ def test_every_command_loads_and_explains_itself(name, capsys):
     [
         ({"currency": "dollars"}, "SWIPEWATCH_CURRENCY"),
         ({"secret_key": ""}, "SWIPEWATCH_SECRET_KEY"),
+        ({"admin_key": "hunter2"}, "16 characters or more"),
         ({"secret_key": "another" * 6}, "not the key"),
         ({"database_url": "mysql://me:hunter2@127.0.0.1/x"}, "postgresql://"),
         ({"database_url": "postgresql://me:hunter2@127.0.0.1:{port}/x"}, "can't connect"),

@@ -22,7 +22,7 @@ class Read:
     """What a file would store, with no database."""
 
     def __init__(self, path, currency_setting="USD", **options):
-        settings = Settings(secret_key="key", currency=currency_setting)
+        settings = Settings(secret_key="the-secret-key-of-the-samples", currency=currency_setting)
         with open_reading(path, ImportKind.TRANSACTIONS, Options(**options), currency_setting) as reading:
             batches = list(check(reading, loader_for(reading, settings)))
         self.layout = reading.layout
