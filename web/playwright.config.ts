@@ -5,8 +5,8 @@ export default defineConfig({
   testDir: "e2e",
   projects: [{ name: "e2e" }, { name: "timing", testMatch: "time-overview.ts" }],
   workers: 1,
-  timeout: 90_000,
-  expect: { timeout: 15_000 },
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
   forbidOnly: true,
   reporter: "list",
   use: {

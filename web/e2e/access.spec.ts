@@ -1,18 +1,5 @@
-import { execSync } from "node:child_process";
 import type { Locator } from "@playwright/test";
-import { createKey, expect, record, saveLiveRule, sent, test } from "./fixtures";
-
-// This file runs first, and this test before anything is recorded.
-test("an empty store says how to send a transaction, and fills when one arrives", async ({
-  page,
-  open,
-  server,
-}) => {
-  await open("/");
-  const command = await page.getByRole("region", { name: "Send one" }).locator("pre").innerText();
-  execSync(command, { env: { PATH: process.env.PATH, KEY: server.key }, stdio: "ignore" });
-  await expect(page.getByRole("region", { name: "Totals" })).toContainText("$12.50");
-});
+import { confirm, createKey, expect, record, saveLiveRule, sent, test } from "./fixtures";
 
 test("a link signs in and its key leaves the address", async ({ page, open, server }) => {
   const sentTo: string[] = [];
@@ -42,11 +29,7 @@ test("an admin makes a key whose link signs in, and revokes it", async ({ page, 
   await colleague.goto(await page.getByLabel("A link that signs in").inputValue());
   await expect(colleague.getByText("night-shift")).toBeVisible();
   await page.getByRole("button", { name: "Done" }).click();
-  await page
-    .getByRole("row", { name: /night-shift/ })
-    .getByRole("button", { name: "Revoke" })
-    .click();
-  await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
+  await confirm(page.getByRole("row", { name: /night-shift/ }), "Revoke");
   await expect(colleague.getByRole("heading", { name: "Sign in" })).toBeVisible();
   await colleague.close();
 });
@@ -102,13 +85,22 @@ test("GraphiQL opens signed in with its reports, and a panel opens its own quest
   const link = page.getByRole("region", { name: "Totals" }).getByRole("link", { name: "Open in GraphiQL" });
   await page.goto(server.url + (await link.getAttribute("href")));
   await expect(page.getByRole("button", { name: "AccountProfile" })).toBeInViewport();
-  await expect(page.getByText("approvedCount")).toBeVisible();
+  await expect(page.getByText("approvedCount", { exact: true })).toBeVisible();
   await page.getByRole("button", { name: "Run operation" }).click();
   await expect(page.getByText('"86.5300"').first()).toBeVisible();
 });
 
+test("GraphiQL's own link signs in, and its first report runs", async ({ page, open, server }) => {
+  await open("/graphql");
+  await expect(page.getByText("Fraud committed, flagged and reported")).toBeVisible();
+  await expect(page).toHaveURL(`${server.url}/graphql`);
+  await page.getByRole("button", { name: "Run operation" }).click();
+  await expect(page.getByText('"committed"')).toBeVisible();
+});
+
 test("GraphiQL saves its tabs without the card numbers in them", async ({ page, open, server }) => {
   await open("/");
+  await expect(page.getByRole("navigation", { name: "Sections" })).toBeVisible();
   await page.goto(`${server.url}/graphql#query=query Typed { card(id: "4111 1111 1111 1111") { id } }`);
   const saved = () => page.evaluate(() => JSON.stringify(localStorage));
   await expect.poll(saved).toContain("query Typed");

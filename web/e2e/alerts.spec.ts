@@ -25,6 +25,7 @@ test("an alert arrives live, says why, and one keystroke labels it and moves on"
 
   await page.getByLabel("Note").fill("called the cardholder");
   await page.keyboard.press("Enter");
+  await expect(page.getByRole("button", { name: "Legitimate" })).toBeEnabled();
   await page.keyboard.press("Control+l"); // The browser's own shortcut is no verdict.
   await page.keyboard.press("f");
   await expect(shown).toContainText("Shop c");
@@ -33,6 +34,7 @@ test("an alert arrives live, says why, and one keystroke labels it and moves on"
     transaction: { label: "FRAUD", alert: { state: "RESOLVED", note: "called the cardholder" } },
   });
 
+  await expect(page.getByRole("button", { name: "Legitimate" })).toBeEnabled();
   await page.keyboard.press("u");
   await expect(queue).toHaveCount(2);
   expect(await server.ask(VERDICT, { id: "b" })).toMatchObject({ transaction: { label: null } });

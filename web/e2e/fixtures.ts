@@ -1,15 +1,21 @@
-import { test as base, expect } from "@playwright/test";
+import { readFileSync } from "node:fs";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { Server } from "./server";
 
 export { expect };
 
 let serial = 0;
 
-export const test = base.extend<{ open(path: string, key?: string): Promise<void> }, { server: Server }>({
+export const test = base.extend<
+  { open(path: string, key?: string): Promise<void> },
+  { store: string; server: Server }
+>({
+  /** Files share a server, unless one names a store of its own with `test.use`. */
+  store: ["shared", { scope: "worker", option: true }],
+
   server: [
-    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const server = new Server();
+    async ({ store }, use) => {
+      const server = new Server(store);
       await server.start();
       await use(server);
       await server.remove();
@@ -64,4 +70,16 @@ export async function createKey(server: Server, role: string): Promise<{ name: s
     "mutation($name: String!, $role: Role!) { createKey(name: $name, role: $role) { secret } }";
   const { createKey } = await server.ask<{ createKey: { secret: string } }>(mutation, { name, role });
   return { name, ...createKey };
+}
+
+/** Presses a button that asks first, and says yes. */
+export async function confirm(within: Page | Locator, name: string): Promise<void> {
+  await within.getByRole("button", { name }).click();
+  await within.getByRole("dialog").getByRole("button", { name }).click();
+}
+
+export async function downloaded(page: Page, name: string): Promise<string> {
+  const download = page.waitForEvent("download");
+  await page.getByRole("button", { name }).click();
+  return readFileSync(await (await download).path(), "utf8");
 }

@@ -2,7 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
-import { expect, record, saveLiveRule, sent, test } from "./fixtures";
+import { confirm, downloaded, expect, record, saveLiveRule, sent, test } from "./fixtures";
+
+// The imports and the model here are known by their ids.
+test.use({ store: "history" });
 
 const PAGES = [
   "/",
@@ -10,6 +13,7 @@ const PAGES = [
   "/search?status=APPROVED&transaction=flagged",
   "/search?status=APPROVED",
   "/account?id=scanned",
+  "/bin?id=401288",
   "/rules",
   "/rules/edit?id=scan&condition=amount>5",
   "/rules/lists",
@@ -23,6 +27,8 @@ const PAGES = [
 ];
 
 async function seriousFindings(page: Page, builder: AxeBuilder): Promise<string[]> {
+  // Contrast is misjudged while a panel fades in.
+  await page.waitForFunction(() => !document.getAnimations().some((each) => each instanceof CSSTransition));
   const { violations } = await builder.setLegacyMode().analyze();
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
@@ -45,7 +51,7 @@ test.beforeAll(async ({ server }) => {
   expect(await server.run("import", file)).toBe(0);
 });
 
-test("a model is trained, and the threshold moves its confusion matrix", async ({ page, open, server }) => {
+test("a model is trained, tuned, stopped and activated again", async ({ page, open, server }) => {
   await open("/risk/model");
   await page.getByRole("button", { name: "Train a model" }).click();
   const matrix = page.getByRole("table", { name: "Confusion matrix" });
@@ -54,13 +60,26 @@ test("a model is trained, and the threshold moves its confusion matrix", async (
   await expect(matrix).toContainText(/caught0missed.*false alarms0left alone/);
   await expect(page).toHaveURL(/threshold=0/);
   await expect.poll(() => server.ask("{ activeModel { id } }")).toEqual({ activeModel: { id: "1" } });
+
+  const model = page.getByRole("region", { name: "Model 1" });
+  await confirm(model, "Stop scoring");
+  await expect.poll(() => server.ask("{ activeModel { id } }")).toEqual({ activeModel: null });
+  await model.getByRole("button", { name: "Activate" }).click();
+  await expect(model.getByText("Active", { exact: true })).toBeVisible();
 });
 
-test("an import shows what it rejected, and why", async ({ page, open }) => {
+test("an import shows what it rejected and why, and is undone", async ({ page, open, server }) => {
   await open("/data");
   await page.getByRole("link", { name: "bad.csv" }).click();
   await page.getByRole("link", { name: "See the rows" }).click();
   await expect(page.getByRole("row", { name: /b2/ })).toContainText("five");
+  expect(await downloaded(page, "CSV, for repair")).toMatch(/b2,.*five/);
+
+  await page.goBack();
+  await confirm(page, "Undo import");
+  await expect(page.getByText("Removed 1 row")).toBeVisible();
+  await expect(page.getByRole("row", { name: /bad.csv/ })).toContainText("Undone");
+  expect(await server.ask('{ transaction(id: "b1") { id } }')).toEqual({ transaction: null });
 });
 
 test("axe finds nothing serious on any page, light or dark", async ({ page, open, server }) => {

@@ -1,4 +1,4 @@
-import { expect, record, sent, test } from "./fixtures";
+import { confirm, expect, record, saveLiveRule, sent, test } from "./fixtures";
 
 test("a rule is written with completion, corrected, backtested, made live and restored", async ({
   page,
@@ -57,6 +57,7 @@ test("a list is made and edited, and making it again doesn't empty it", async ({
     await page.getByLabel("New list's name").fill("watch");
     await page.getByRole("button", { name: "Create" }).click();
     await expect(page.getByLabel("New list's name")).toBeEmpty();
+    await expect(page.getByRole("region", { name: "lists.watch" })).toBeVisible();
   }
   await create();
   await page.getByLabel("New items").fill("Acme\n\nGlobex\n");
@@ -64,4 +65,45 @@ test("a list is made and edited, and making it again doesn't empty it", async ({
   await page.getByRole("row", { name: /Acme/ }).getByRole("button", { name: "Remove" }).click();
   await create();
   await expect(page.getByRole("region", { name: "lists.watch" }).locator("tbody tr")).toHaveText([/Globex/]);
+});
+
+test("neither a change of mode nor a save overwrites a colleague's edit unseen", async ({
+  page,
+  open,
+  server,
+}) => {
+  const colleagueSaves = (type: string) => saveLiveRule(server, "shared", `type == "${type}"`);
+  const editor = page.getByRole("textbox", { name: "Condition" });
+  const versions = page.getByRole("region", { name: "Versions" }).getByRole("listitem");
+  await colleagueSaves("first");
+  await open("/rules/edit?id=shared");
+  await expect(editor).toContainText("first");
+
+  await colleagueSaves("second");
+  await page.getByRole("button", { name: "To shadow" }).click();
+  await expect(editor).toContainText("second");
+  await expect(versions).toHaveText([/v2Live/, /v1Live/]);
+
+  await editor.fill('type == "mine"');
+  await colleagueSaves("third");
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("button", { name: "Keep mine" }).click();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(versions).toHaveText([/v4.*mine/, /v3.*third/, /v2/, /v1/]);
+});
+
+test("a list can be deleted once the rule that reads it is", async ({ page, open, server }) => {
+  await server.ask('mutation { saveList(name: "old", items: ["a"]) { errors { message } } }');
+  await saveLiveRule(server, "reads-old", "merchant in lists.old");
+  await open("/rules/lists?id=old");
+  await confirm(page, "Delete list");
+  await expect(page.getByText("reads-old")).toBeVisible();
+
+  await open("/rules/edit?id=reads-old");
+  await confirm(page, "Delete");
+  await expect(page.getByText("reads-old is deleted")).toBeVisible();
+  await open("/rules/lists?id=old");
+  await confirm(page, "Delete list");
+  await expect(page.getByRole("region", { name: "lists.old" })).toBeHidden();
+  expect(await server.ask('{ list(name: "old") { name } }')).toEqual({ list: null });
 });

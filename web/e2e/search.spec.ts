@@ -1,5 +1,4 @@
-import { readFileSync } from "node:fs";
-import { expect, record, saveLiveRule, sent, test } from "./fixtures";
+import { downloaded, expect, record, saveLiveRule, sent, test } from "./fixtures";
 
 const NUMBER = "4111111111111111";
 
@@ -28,12 +27,9 @@ test("a search is narrowed, paged, shared, exported and drilled down to a card",
   await page.reload();
   await expect(rows).toHaveText([/\$731\.25/]);
 
-  const download = page.waitForEvent("download");
-  await page.getByRole("button", { name: "CSV" }).click();
-  const lines = readFileSync(await (await download).path(), "utf8")
-    .trim()
-    .split("\n");
+  const lines = (await downloaded(page, "CSV")).trim().split("\n");
   expect(lines.slice(1)).toEqual([expect.stringContaining("731.25")]);
+  expect(await downloaded(page, "Parquet")).toMatch(/^PAR1.*PAR1$/s);
 
   await rows.getByRole("link", { name: "411111 •••• 1111" }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("411111 •••• 1111");
@@ -81,9 +77,45 @@ test("dragging across a chart zooms to whole buckets of the chosen time zone", a
   await record(server, sent({ merchant: "Zoom" }));
   await open("/merchant?id=Zoom&last=30d&tz=Asia/Kolkata");
   const chart = page.getByRole("img", { name: "Transactions over time" });
+  await expect(chart).toBeVisible();
+  await expect(page.locator("[aria-busy=true]")).toHaveCount(0);
   await chart.hover({ position: { x: 120, y: 50 } });
   await page.mouse.down();
   await chart.hover({ position: { x: 220, y: 50 } });
   await page.mouse.up();
   await expect(page).toHaveURL(/from=[\d-]+T18%3A30%3A00.*to=[\d-]+T18%3A30%3A00/);
+});
+
+test("a BIN's page takes dates in the chosen time zone, and hands them to a filtered search", async ({
+  page,
+  open,
+  server,
+}) => {
+  const swipe = (occurredAt: string, amount: string) =>
+    sent({ card: "6011111111111117", occurredAt, amount });
+  await record(
+    server,
+    swipe("2021-03-01T18:00:00Z", "1"),
+    swipe("2021-03-01T19:00:00Z", "20"),
+    swipe("2021-03-02T18:00:00Z", "300"),
+  );
+  await open("/bin?id=601111&tz=Asia/Kolkata");
+  await page.getByRole("button", { name: /^Custom$|–/ }).click();
+  await page.getByLabel("From", { exact: true }).fill("2021-03-02T00:00");
+  await page.getByLabel("Until").fill("2021-03-01T00:00");
+  await expect(page.getByRole("alert")).toHaveText("The range must end after it starts.");
+  await page.getByLabel("Until").fill("2021-03-03T00:00");
+  await page.getByRole("button", { name: "Apply" }).click();
+  await expect(page.getByRole("region", { name: "Totals" })).toContainText("$320.00");
+
+  await page.getByRole("link", { name: "Filter and export" }).click();
+  await page.getByRole("button", { name: "Filter", exact: true }).click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByRole("combobox", { name: "Field" }).selectOption("Condition");
+  await dialog.getByLabel("Value").fill("ammount < 100");
+  await dialog.getByRole("button", { name: "Add" }).click();
+  await expect(dialog.getByRole("alert")).toContainText('did you mean "amount"?');
+  await dialog.getByLabel("Value").fill("amount < 100");
+  await dialog.getByRole("button", { name: "Add" }).click();
+  await expect(page.getByRole("region", { name: "Transactions" })).toContainText("1 found · $20.00");
 });

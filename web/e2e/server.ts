@@ -20,9 +20,13 @@ async function freePort(): Promise<number> {
 /** A real `swipewatch serve` on loopback, with a store of its own. */
 export class Server {
   readonly key = `test-${crypto.randomUUID()}`;
-  readonly folder = mkdtempSync(join(tmpdir(), "swipewatch-e2e-"));
+  readonly folder: string;
   url = "";
   private process?: ChildProcess;
+
+  constructor(name: string) {
+    this.folder = mkdtempSync(join(tmpdir(), `swipewatch-${name}-`));
+  }
 
   private spawn(args: string[], stderr: "inherit" | "ignore"): ChildProcess {
     // None of the developer's own settings may point a test at their data.
@@ -31,6 +35,7 @@ export class Server {
       ...Object.fromEntries(inherited),
       SWIPEWATCH_DATA_DIR: join(this.folder, "data"),
       SWIPEWATCH_ADMIN_KEY: this.key,
+      SWIPEWATCH_PRIVATE_WEBHOOKS: "true", // The tests' receiver is on loopback.
     };
     return spawn(PROGRAM, args, { env, stdio: ["ignore", "ignore", stderr] });
   }

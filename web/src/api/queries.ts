@@ -89,7 +89,7 @@ export interface Payload {
   result: { errors: readonly { message: string }[] };
 }
 
-/** A mutation whose problems are shown to the user, and whose success refreshes every panel. */
+/** A mutation whose problems are shown to the user, and whose answer refreshes every panel. */
 export function useChange<Result extends Payload, Variables>(
   document: Document<Result, Variables>,
   onDone?: (result: Result["result"], variables: Variables) => void,
@@ -104,7 +104,11 @@ export function useChange<Result extends Payload, Variables>(
       onDone?.(result, variables);
       void cache.invalidateQueries();
     },
-    onError: showError,
+    onError(error) {
+      showError(error);
+      // A refusal often means that the page is behind a colleague's change.
+      if (error instanceof Refusal) void cache.invalidateQueries();
+    },
   });
   return { run: mutate, pending: isPending };
 }

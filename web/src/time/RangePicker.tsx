@@ -47,6 +47,11 @@ function Bounds({ range, onClose }: { range: Range; onClose(): void }) {
           <input type="datetime-local" required value={to} onChange={(event) => setTo(event.target.value)} />
         </label>
         <p className="muted">Times are in {range.timeZone}. You can also drag across any chart.</p>
+        {to && from >= to && (
+          <p role="alert" className="toned bad">
+            The range must end after it starts.
+          </p>
+        )}
         <button type="submit" className="button primary" disabled={from >= to}>
           Apply
         </button>

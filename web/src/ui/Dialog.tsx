@@ -59,9 +59,19 @@ export function Confirm({ label, question, small, onConfirm }: ConfirmProps) {
         <Dialog title={label} onClose={() => setAsking(false)}>
           <form method="dialog" className="stack" onSubmit={onConfirm}>
             <p>{question}</p>
-            <button type="submit" className="button bad">
-              {label}
-            </button>
+            <div className="row">
+              <span className="grow" />
+              <button
+                type="button"
+                className="button"
+                onClick={(event) => event.currentTarget.closest("dialog")?.close()}
+              >
+                Cancel
+              </button>
+              <button type="submit" className="button bad">
+                {label}
+              </button>
+            </div>
           </form>
         </Dialog>
       )}

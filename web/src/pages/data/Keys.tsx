@@ -30,9 +30,14 @@ const ROLES: Record<Role, string> = {
 };
 
 export function Keys() {
+  const [name, setName] = useState("");
   const [role, setRole] = useState<Role>("VIEWER");
   const [secret, setSecret] = useState<string | null>(null);
-  const create = useChange(CreateKey, (result) => setSecret(result.secret));
+  const create = useChange(CreateKey, (result) => {
+    setSecret(result.secret);
+    setName("");
+    setRole("VIEWER");
+  });
   const revoke = useChange(RevokeKey);
   return (
     <Panel title="Keys" hint="Give each person and each system its own" answer={useAnswer(KeysQuery, {})}>
@@ -40,11 +45,19 @@ export function Keys() {
         <>
           <form
             className="row wrap bottom padded"
-            action={(form) => create.run({ name: String(form.get("name")), role })}
+            onSubmit={(event) => {
+              event.preventDefault();
+              create.run({ name, role });
+            }}
           >
             <label className="field">
               Name
-              <input name="name" required autoComplete="off" />
+              <input
+                required
+                autoComplete="off"
+                value={name}
+                onChange={(event) => setName(event.target.value)}
+              />
             </label>
             <Select label="Role" choices={ROLES} value={role} onChange={setRole} />
             <button type="submit" className="button primary" disabled={create.pending}>

@@ -1,4 +1,5 @@
-import { useState } from "react";
+import { type SubmitEvent, useState } from "react";
+import { toast } from "sonner";
 import { graphql, type Outcome } from "../../api/graphql";
 import { useAnswer, useChange } from "../../api/queries";
 import { count, words } from "../../format";
@@ -22,8 +23,8 @@ const WebhooksQuery = graphql(`
 `);
 
 const SaveWebhook = graphql(`
-  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!]) {
-    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes) { secret errors { message } }
+  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
+    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) { secret errors { message } }
   }
 `);
 const RetryWebhook = graphql(
@@ -38,20 +39,58 @@ const DeleteWebhook = graphql(
 
 const SENDS = { "REVIEW BLOCK": "Every alert", BLOCK: "Blocked only", REVIEW: "Held for review only" };
 
-export function Webhooks() {
-  const [sends, setSends] = useState<keyof typeof SENDS>("REVIEW BLOCK");
-  const [secret, setSecret] = useState<string | null>(null);
-  const save = useChange(SaveWebhook, (result) => setSecret(result.secret));
-  const rotate = useChange(RotateSecret, (result) => setSecret(result.secret));
-  const retry = useChange(RetryWebhook);
-  const remove = useChange(DeleteWebhook);
-  const add = (form: FormData) =>
-    save.run({
-      name: String(form.get("name")),
-      url: String(form.get("url")),
-      outcomes: sends.split(" ") as Outcome[],
-    });
+interface FormProps {
+  saved: readonly { name: string; rules: string[] | null }[];
+  onSecret(secret: string | null): void;
+}
 
+function WebhookForm({ saved, onSecret }: FormProps) {
+  const [name, setName] = useState("");
+  const [url, setUrl] = useState("");
+  const [sends, setSends] = useState<keyof typeof SENDS>("REVIEW BLOCK");
+  const save = useChange(SaveWebhook, ({ secret }, { name }) => {
+    toast(`${name} is saved`);
+    setName("");
+    setUrl("");
+    onSecret(secret);
+  });
+  const existing = saved.find((webhook) => webhook.name === name.trim());
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    // The form has no field for rules, and leaving them out would send every rule's alerts.
+    save.run({ name: name.trim(), url, outcomes: sends.split(" ") as Outcome[], rules: existing?.rules });
+  }
+
+  return (
+    <form className="row wrap bottom padded" onSubmit={submit}>
+      <label className="field">
+        Name
+        <input required autoComplete="off" value={name} onChange={(event) => setName(event.target.value)} />
+      </label>
+      <label className="field grow">
+        Address
+        <input
+          type="url"
+          required
+          placeholder="https://"
+          value={url}
+          onChange={(event) => setUrl(event.target.value)}
+        />
+      </label>
+      <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
+      <button type="submit" className="button primary" disabled={save.pending}>
+        {existing ? "Replace webhook" : "Add webhook"}
+      </button>
+    </form>
+  );
+}
+
+export function Webhooks() {
+  const [secret, setSecret] = useState<string | null>(null);
+  const rotate = useChange(RotateSecret, (result) => setSecret(result.secret));
+  const retry = useChange(RetryWebhook, (_, { name }) => toast(`Sending to ${name} again`));
+  const remove = useChange(DeleteWebhook);
   return (
     <Panel
       title="Webhooks"
@@ -60,20 +99,7 @@ export function Webhooks() {
     >
       {({ webhooks }) => (
         <>
-          <form className="row wrap bottom padded" action={add}>
-            <label className="field">
-              Name
-              <input name="name" required autoComplete="off" />
-            </label>
-            <label className="field grow">
-              Address
-              <input name="url" type="url" required placeholder="https://" />
-            </label>
-            <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
-            <button type="submit" className="button primary" disabled={save.pending}>
-              Save webhook
-            </button>
-          </form>
+          <WebhookForm saved={webhooks} onSecret={setSecret} />
           <Table
             rows={webhooks}
             rowKey={({ name }) => name}
@@ -118,7 +144,7 @@ export function Webhooks() {
                     <Confirm
                       small
                       label="Delete"
-                      question={`What "${name}" has not yet been sent will be dropped.`}
+                      question={`"${name}" will get no more calls, not even those that are waiting.`}
                       onConfirm={() => remove.run({ name })}
                     />
                   </>

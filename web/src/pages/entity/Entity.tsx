@@ -62,7 +62,7 @@ export function Entity({ kind, id, title = id, about, children }: Props) {
       <div className="split top">
         <Transactions
           where={scope.where}
-          without={kind === "card" ? ["card", "account"] : [kind]}
+          without={kind === "card" ? ["card", "account"] : [kind === "bin" ? "account" : kind]}
           actions={refine}
         />
         <div className="stack">

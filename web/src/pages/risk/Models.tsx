@@ -1,3 +1,4 @@
+import { toast } from "sonner";
 import { Link } from "wouter";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer, useChange } from "../../api/queries";
@@ -5,6 +6,7 @@ import { count, percent, thousandths } from "../../format";
 import { useMay } from "../../session/session";
 import { Time } from "../../time/Time";
 import { Badge } from "../../ui/Badge";
+import { Confirm } from "../../ui/Dialog";
 import { Bar, Stat, Stats } from "../../ui/Figures";
 import { Page } from "../../ui/Page";
 import { Empty, Panel } from "../../ui/Panel";
@@ -72,16 +74,24 @@ function Importance({ id }: { id: string }) {
 }
 
 function Switch({ model: { id, active, report } }: { model: Model }) {
-  const activate = useChange(ActivateModel);
-  const deactivate = useChange(DeactivateModel);
+  const activate = useChange(ActivateModel, () => toast(`Model ${id} scores from the next transaction on`));
+  const deactivate = useChange(DeactivateModel, () => toast("Scoring has stopped"));
   if (!report.beatsChance) return <span className="muted">No better than chance</span>;
-  return (
+  return active ? (
+    <Confirm
+      small
+      label="Stop scoring"
+      question="New transactions will get no risk score, so rules that need one will miss them."
+      onConfirm={() => deactivate.run({})}
+    />
+  ) : (
     <button
       type="button"
       className="button small"
-      onClick={() => (active ? deactivate.run({}) : activate.run({ id }))}
+      disabled={activate.pending}
+      onClick={() => activate.run({ id })}
     >
-      {active ? "Stop scoring" : "Activate"}
+      Activate
     </button>
   );
 }
@@ -136,6 +146,7 @@ export function Models({ selected }: { selected: string }) {
       <Panel
         title={model ? `Model ${model.id}` : "Model"}
         hint={model?.active && <Badge value="ACTIVE" />}
+        actions={edits && model && <Switch model={model} />}
         answer={answer}
         height={82}
       >

@@ -47,7 +47,9 @@ export function Lists({ selected }: { selected: string }) {
   const answer = useAnswer(ListsQuery, {});
   const edits = useMay("edit");
   const lists = answer.data?.lists;
-  const shown = lists?.find(({ name }) => name === selected) ?? lists?.[0];
+  // While a new list is on its way, another must not stand in for it and take its items.
+  const fallback = selected && answer.refreshing ? undefined : lists?.[0];
+  const shown = lists?.find(({ name }) => name === selected) ?? fallback;
   return (
     <Page title="Rules" about={<RulesTabs />}>
       <div className="split lead top">

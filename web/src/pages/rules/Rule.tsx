@@ -1,6 +1,7 @@
 import { PlayIcon } from "@heroicons/react/16/solid";
 import { useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
+import { toast } from "sonner";
 import { navigate } from "wouter/use-browser-location";
 import { graphql } from "../../api/graphql";
 import { useAnswer, useChange } from "../../api/queries";
@@ -30,12 +31,15 @@ const DeleteRule = graphql(
 
 function Workbench({ rule, taken }: { rule: SavedRule | null; taken: string[] }) {
   const range = useRange("30d");
+  const edits = useMay("edit");
   const linked = useParams().get("condition");
   // Only what the user has changed is held here, so that a newer version shows through the rest.
-  const [changes, setChanges] = useState<Partial<Draft>>(linked ? { condition: linked } : {});
+  const [changes, setChanges] = useState<Partial<Draft>>(
+    linked ? { version: rule?.version, condition: linked } : {},
+  );
   const [tested, setTested] = useState(linked);
   const draft = { ...BLANK, ...rule, ...changes };
-  const edit = (more: Partial<Draft>) => setChanges((past) => ({ ...past, ...more }));
+  const edit = (more: Partial<Draft>) => setChanges((past) => ({ version: rule?.version, ...past, ...more }));
 
   function settle(id: string) {
     setChanges({});
@@ -52,6 +56,19 @@ function Workbench({ rule, taken }: { rule: SavedRule | null; taken: string[] })
   return (
     <div className="split top">
       <div className="stack">
+        {edits && rule && draft.version !== rule.version && (
+          <div role="status" className="notice warn row wrap">
+            <span className="grow">
+              {rule.savedBy} saved v{rule.version} after you began. Your changes are not saved.
+            </span>
+            <button type="button" className="button small" onClick={() => settle(rule.name)}>
+              Discard mine
+            </button>
+            <button type="button" className="button small" onClick={() => edit({ version: rule.version })}>
+              Keep mine
+            </button>
+          </div>
+        )}
         <RuleForm draft={draft} taken={rule ? null : taken} onEdit={edit} onSaved={settle} />
         <div className="row wrap">
           <button
@@ -87,7 +104,10 @@ function Workbench({ rule, taken }: { rule: SavedRule | null; taken: string[] })
 }
 
 function Tools({ rule }: { rule: SavedRule }) {
-  const remove = useChange(DeleteRule, () => navigate("/rules"));
+  const remove = useChange(DeleteRule, () => {
+    toast(`${rule.name} is deleted`);
+    navigate("/rules");
+  });
   return (
     <div className="row">
       <Confirm

@@ -13,6 +13,8 @@ export interface Draft {
   mode: RuleMode;
   /** Text while it is being typed. */
   priority: number | string;
+  /** The saved version that the editing began from. */
+  version?: number;
 }
 
 export const BLANK: Draft = { name: "", condition: "", action: "REVIEW", mode: "SHADOW", priority: 0 };
@@ -29,7 +31,7 @@ interface Props {
 }
 
 export function RuleForm({
-  draft: { name, condition, action, mode, priority },
+  draft: { name, condition, action, mode, priority, version },
   taken,
   onEdit,
   onSaved,
@@ -40,7 +42,7 @@ export function RuleForm({
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    save.run({ name, condition, action, mode, priority: Number(priority) });
+    save.run({ name, condition, action, mode, priority: Number(priority), version });
   }
 
   return (

@@ -9,11 +9,17 @@ export const RuleFields = graphql(
 export type SavedRule = ResultOf<typeof RuleFields>;
 
 const SaveRule = graphql(`
-  mutation SaveRule($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int) {
-    result: saveRule(name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority) {
+  mutation SaveRule($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int, $version: Int) {
+    result: saveRule(name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority, version: $version) {
       rule { name mode }
       errors { message }
     }
+  }
+`);
+
+const SetRuleMode = graphql(`
+  mutation SetRuleMode($name: String!, $mode: RuleMode!, $version: Int!) {
+    result: setRuleMode(name: $name, mode: $mode, version: $version) { errors { message } }
   }
 `);
 
@@ -27,21 +33,15 @@ export function useSaveRule(onSaved?: (name: string) => void) {
   });
 }
 
-/** The one click between shadow and live. */
-export function ModeSwitch({
-  rule: { name, condition, action, mode },
-  small,
-}: {
-  rule: SavedRule;
-  small?: boolean;
-}) {
-  const save = useSaveRule();
+/** The one click between shadow and live. It is refused if the rule is no longer the one on screen. */
+export function ModeSwitch({ rule: { name, version, mode }, small }: { rule: SavedRule; small?: boolean }) {
+  const save = useChange(SetRuleMode, (_, { mode }) => toast(`${name} is now ${NOW[mode]}`));
   return (
     <button
       type="button"
       className={small ? "button small" : "button"}
       disabled={save.pending}
-      onClick={() => save.run({ name, condition, action, mode: mode === "SHADOW" ? "LIVE" : "SHADOW" })}
+      onClick={() => save.run({ name, version, mode: mode === "SHADOW" ? "LIVE" : "SHADOW" })}
     >
       {mode === "SHADOW" ? "Go live" : "To shadow"}
     </button>

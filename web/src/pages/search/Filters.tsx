@@ -1,20 +1,25 @@
 import { PlusIcon, XMarkIcon } from "@heroicons/react/16/solid";
-import { useState } from "react";
-import { toast } from "sonner";
+import { useMutation } from "@tanstack/react-query";
+import { type SubmitEvent, useState } from "react";
 import { cardName } from "../../activity/links";
 import { graphql } from "../../api/graphql";
+import { Refusal, request } from "../../api/http";
 import { useAnswer } from "../../api/queries";
 import { holdsCardNumber, withoutCardNumbers } from "../../cards";
 import { find } from "../../shell/find";
 import { Select } from "../../ui/Choices";
 import { Dialog } from "../../ui/Dialog";
 import { setParams, useParams } from "../../url";
-import { FIELDS, LISTS, toggled } from "./filter";
+import { FIELDS, LISTS, readFilter, toggled } from "./filter";
 
 // These three are enums, which the facets offer in full.
 const { status: _status, outcome: _outcome, label: _label, text: _text, ...TYPED } = FIELDS;
 
 const CardNameQuery = graphql("query CardName($id: ID!) { card(id: $id) { display } }");
+
+const TryFilterQuery = graphql(
+  "query TryFilter($where: TransactionFilter) { activity(where: $where) { metrics { count } } }",
+);
 
 function CardName({ id }: { id: string }) {
   const card = useAnswer(CardNameQuery, { id }).data?.card;
@@ -24,33 +29,49 @@ function CardName({ id }: { id: string }) {
 function AddFilter({ onClose }: { onClose(): void }) {
   const params = useParams();
   const [name, setName] = useState<keyof typeof TYPED>("min");
+  const [value, setValue] = useState("");
 
-  async function add(form: FormData) {
-    const value = String(form.get("value")).trim();
+  async function add(value: string) {
     const apply = () =>
       setParams({ [name]: name in LISTS ? [...new Set([...params.getAll(name), value])] : value });
-    onClose();
     if (name === "condition" && withoutCardNumbers(value) !== value) {
-      toast.error("A card number can't go in the address. Search for the number alone.");
-    } else if (name !== "condition" && holdsCardNumber(value)) await find(value, apply);
-    else apply();
+      throw new Refusal("A card number can't go in the address. Search for the number alone.");
+    }
+    if (name !== "condition" && holdsCardNumber(value)) return find(value, apply);
+    // A mistake is shown here, where it can be corrected, rather than in every panel of the page.
+    await request(TryFilterQuery, {
+      where: { ...readFilter(new URLSearchParams({ [name]: value })), last: "1m" },
+    });
+    apply();
+  }
+  const { mutate, error, isPending } = useMutation({ mutationFn: add, onSuccess: onClose });
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    mutate(value.trim());
   }
 
   return (
     <Dialog title="Add a filter" onClose={onClose}>
-      <form className="stack" action={add}>
+      <form className="stack" onSubmit={submit}>
         <Select label="Field" choices={TYPED} value={name} onChange={setName} />
         <label className="field">
           Value
           <input
-            name="value"
+            value={value}
+            onChange={(event) => setValue(event.target.value)}
             required
             autoComplete="off"
             {...(["min", "max", "risk"].includes(name) && { type: "number", step: "0.0001" })}
             placeholder={name === "condition" ? 'attributes.channel == "web"' : ""}
           />
         </label>
-        <button type="submit" className="button primary">
+        {error && (
+          <p role="alert" className="toned bad">
+            {error.message}
+          </p>
+        )}
+        <button type="submit" className="button primary" disabled={isPending}>
           Add
         </button>
       </form>
