@@ -8,9 +8,9 @@ from swipewatch.db.cover import reading
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.facets import READINGS, has_key
 from swipewatch.db.filters import where
-from swipewatch.db.lookups import as_transactions, column_list
+from swipewatch.db.lookups import COLUMNS, as_transactions, column_list
 from swipewatch.db.planner import key_names
-from swipewatch.db.probes import has_rare_amounts, with_cards_listed
+from swipewatch.db.probes import has_rare_amounts, may_be_correlated, with_cards_listed
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import Dimension, Facet, Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
@@ -24,6 +24,8 @@ _TYPES = {
 }
 # Each has an index in time order, which is the best plan whatever the key.
 _TIMELINES = {(Facet(dimension),) for dimension in (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)}
+_WALK_ROWS = 200_000
+_HOPEFUL_SHARE = 0.2  # A walk that finds this much of a page is worth going on with.
 
 
 class PageQuery(NamedTuple):
@@ -85,13 +87,26 @@ def after_sql(order: TransactionOrder, direction: Direction, after: Position | N
 
 async def _search(connection: Connection, query: PageQuery, filter: Filter) -> list[Transaction]:
     """With its keys in plain sight, PostgreSQL can tell a rare one from a common one."""
+    filter = await with_cards_listed(connection, filter)
+    rare = query.order is not TransactionOrder.AMOUNT and await has_rare_amounts(connection, filter)
+    if not rare and query.order is TransactionOrder.OCCURRED_AT and may_be_correlated(filter):
+        found = await _walk(connection, query, filter)
+        if len(found) == query.limit:
+            return found
+        rare = len(found) < _HOPEFUL_SHARE * query.limit
     p = Parameters()
-    matching = where(await with_cards_listed(connection, filter), p)
-    if query.order is not TransactionOrder.AMOUNT and await has_rare_amounts(connection, filter):
-        # OFFSET hides the order from the inner query, which then takes the cheapest way to every match.
-        every = f"(SELECT * FROM transactions AS t WHERE {matching} OFFSET 0)"
-        return as_transactions(await connection.fetch(_page_sql(query, "true", p, every), *p.values))
-    return as_transactions(await connection.fetch(_page_sql(query, matching, p), *p.values))
+    # OFFSET hides the order from the inner query, which then takes the cheapest way to every match.
+    fence = "OFFSET 0" if rare else ""
+    matches = f"(SELECT * FROM transactions AS t WHERE {where(filter, p)} {fence})"
+    return as_transactions(await connection.fetch(_page_sql(query, "true", p, matches), *p.values))
+
+
+async def _walk(connection: Connection, query: PageQuery, filter: Filter) -> list[Transaction]:
+    """As much of the page as the first stretch of its time range holds."""
+    p = Parameters()
+    stretch = _page_sql(query._replace(limit=_WALK_ROWS, columns=COLUMNS), where(Filter(filter.span), p), p)
+    sql = _page_sql(query, where(Filter(tests=filter.tests), p), p, f"({stretch})")
+    return as_transactions(await connection.fetch(sql, *p.values))
 
 
 def _is_timeline(query: PageQuery) -> bool:

@@ -10,6 +10,8 @@ from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import CardHas, Compare, Dimension, Facet, Filter, In, Test
 
 _FEW = 5_000
+# A walk along one of these keys' own index is short, whatever else is asked.
+_NARROW = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT, Dimension.BIN)
 
 
 async def with_cards_listed(connection: Connection, filter: Filter) -> Filter:
@@ -29,6 +31,13 @@ async def has_rare_amounts(connection: Connection, filter: Filter) -> bool:
     p = Parameters()
     matches = f"SELECT FROM transactions AS t WHERE {where(Filter(tests=bounds), p)} ORDER BY t.amount"
     return not await connection.fetch(f"{matches} OFFSET {_FEW} LIMIT 1", *p.values)
+
+
+def may_be_correlated(filter: Filter) -> bool:
+    """PostgreSQL takes terms to be independent, but two common ones may never meet: a declined refund."""
+    if any(isinstance(test, In) and test.facet.dimension in _NARROW for test in filter.tests):
+        return False
+    return len({test.column if isinstance(test, Compare) else test for test in filter.tests}) > 1
 
 
 async def _listed(connection: Connection, test: Test) -> Test:
