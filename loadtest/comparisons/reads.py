@@ -22,7 +22,7 @@ _THEIRS = """query ($merchant: String!) {
     allTransactionsList(condition: {merchant: $merchant}, orderBy: OCCURRED_AT_DESC, first: %d) {
         id: rowId %s } }"""
 _GOALS = {1: (Goal(0.8, 2), Goal(2, 4)), 100: (Goal(1.2, 2.5), Goal(6, 15))}
-_WARM_UP_SECONDS = 2
+_FILL_SECONDS = 2
 _HOT_MERCHANTS = 200
 _CHECKED_MERCHANTS = 50
 
@@ -44,9 +44,11 @@ def newest(bench: Bench, peer: Server, size: int) -> Iterator[Line]:
         with progress(work):
             our_load = Load(bench.server, bodies(ours, variables_sent), CONNECTIONS, '"occurredAt"', cache)
             their_load = replace(our_load, server=peer, bodies=bodies(theirs, variables_sent), cache="")
-            hammer(replace(our_load, cache=""), _WARM_UP_SECONDS)  # This fills the cache of each process.
-            if cache == "miss":
+            if cache == "miss":  # Each side brings its rows into PostgreSQL's memory.
+                hammer(our_load, PEER_WARM_UP_SECONDS)
                 hammer(their_load, PEER_WARM_UP_SECONDS)
+            else:
+                hammer(replace(our_load, cache=""), _FILL_SECONDS)  # This fills the cache of each process.
             us, them = bench.race(our_load, their_load)
         ratio = us.per_second / them.per_second
         note = f"{cpu_note(us, them)}; wrk at {us.generator_cores:.0%}"
