@@ -17,7 +17,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import Format, encode
 from swipewatch.resolvers import export
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.imports import read_id
+from swipewatch.resolvers.places import read_serial
 from swipewatch.resolvers.pseudonyms import pseudonyms
 from swipewatch.server.execution import read_where
 
@@ -68,7 +68,7 @@ async def rejected(
         format: Default: by the file's ending, or else CSV.
     """
     async with ready_runtime() as runtime:
-        found = await export.rejected_rows(runtime.db, None if import_id is None else read_id(import_id))
+        found = await export.rejected_rows(runtime.db, None if import_id is None else read_serial(import_id))
         await write_frames(*found, file, format)
 
 

@@ -14,10 +14,13 @@ from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
 from swipewatch.domain.imports import RejectedRow
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.transaction import Receipt, TransactionInput
-from swipewatch.ingest.files.fields import CARD, is_secret, secrets_in, without_secrets
-from swipewatch.ingest.validate import MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
+from swipewatch.ingest.files.fields import CARD
+from swipewatch.ingest.sensitive import is_secret, scrub, secrets_in, without_secrets
+from swipewatch.ingest.validate import MASKED, MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
 
 log = logging.getLogger(__name__)
+
+KEY_FIELDS = ("id", "card", "account", "merchant")
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _TRIM_EVERY_ROWS = 1_000
@@ -61,6 +64,7 @@ def with_cells(
     cells: Mapping[str, Any],
     *,
     card_columns: Collection[str] = (),
+    key_columns: Collection[str] = KEY_FIELDS,
     account: object = None,
 ) -> RejectedRow:
     """A row whose columns are clear, so that its own card can be found and masked wherever it occurs."""
@@ -74,6 +78,9 @@ def with_cells(
     content |= {
         name: mask_digits(_masked(card, own, 0)) for name, card in cards.items() if cells[name] is not None
     }
+    for name in {*key_columns, *card_columns} & content.keys():
+        if str(content[name]).count("*") > str(cells[name]).count("*"):
+            content[name] = f"{content[name]} {MASKED}"
     known = _storable(str(account)).strip()[:MAX_NAME] if isinstance(account, str | int) else None
     known = known and (mask_numbers(known, own) if own and own in known else known)
     return RejectedRow(source, line, _safe(errors), content, account=known)
@@ -108,7 +115,7 @@ def _masked(value: Any, own: str | None, depth: int) -> Any:
         return {_masked(key, own, 0): _masked(item, own, depth - 1) for key, item in kept}
     if isinstance(value, list):
         return [_masked(item, own, depth - 1) for item in value]
-    masked = _storable(mask_numbers(str(value), own))
+    masked = _storable(scrub(str(value), own))
     return value if masked == str(value) else masked
 
 

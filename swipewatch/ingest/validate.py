@@ -14,6 +14,7 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Transaction, TransactionInput
 from swipewatch.domain.words import searchable
+from swipewatch.ingest.sensitive import any_secret, is_secret, scrub
 
 MAX_NAME = 500  # Characters. Four bytes each, it must fit a B-tree entry.
 MAX_NOTES = 10_000
@@ -22,6 +23,8 @@ MAX_ITEMS = 1_000
 MAX_WORDS = 200_000  # Characters. Past a megabyte, PostgreSQL's index fails the row's whole commit.
 MAX_ATTRIBUTES_BYTES = 65_536
 MAX_ATTRIBUTES_DEPTH = 16
+# Follows a mask in a rejected row. Sent again as it is, that would be a new card, account or merchant.
+MASKED = "[masked]"
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -134,7 +137,7 @@ def read_text(text: str, longest: int = MAX_NAME) -> str:
 
 def read_note(text: str, own: str | None = None) -> str | None:
     """Free text, with card numbers masked. `own` is the card number of the row that it belongs to."""
-    return cards.mask_numbers(read_text(text, MAX_NOTES), own).strip() or None
+    return scrub(read_text(text, MAX_NOTES), own).strip() or None
 
 
 def read_attributes(attributes: object, own: str | None = None) -> dict[str, Any] | None:
@@ -150,18 +153,22 @@ def read_attributes(attributes: object, own: str | None = None) -> dict[str, Any
         raise Refusal(f"is larger than the limit of {MAX_ATTRIBUTES_BYTES:,} bytes", code="TOO_LARGE")
     # Most attributes are flat, with nothing to mask or refuse. One look at their text shows it.
     plain = text.isascii() and not _TELLING.search(text.translate(_SHAPES), 1)
-    return (attributes if plain else _json(attributes, own, MAX_ATTRIBUTES_DEPTH)) or None
+    if plain and not any_secret(tuple(attributes)):
+        return attributes or None
+    cleaned: dict[str, Any] = _json(attributes, own, MAX_ATTRIBUTES_DEPTH)
+    return cleaned or None
 
 
 def _json(value: object, own: str | None, depth: int) -> Any:
     if isinstance(value, str):
-        return cards.mask_numbers(read_text(value, MAX_ATTRIBUTES_BYTES), own)
+        return scrub(read_text(value, MAX_ATTRIBUTES_BYTES), own)
     if isinstance(value, dict | list):
         if not depth:
             raise Refusal(_TOO_DEEP, code="TOO_LARGE")
         if isinstance(value, list):
             return [_json(item, own, depth - 1) for item in value]
-        return {_json(key, own, 0): _json(item, own, depth - 1) for key, item in value.items()}
+        kept = ((key, item) for key, item in value.items() if not is_secret(key))
+        return {_json(key, own, 0): _json(item, own, depth - 1) for key, item in kept}
     if isinstance(value, int | float) and not abs(value) < 1e10:
         if not abs(value) < 1e300:
             raise Refusal("holds a number that is too large, or is not a number")
@@ -173,7 +180,9 @@ def _json(value: object, own: str | None, depth: int) -> Any:
 
 def read_name(value: str | int) -> str | None:
     """Outer spaces are dropped, and a blank is a missing value."""
-    return read_text(str(value)).strip() or None
+    if MASKED in (text := str(value)):
+        raise Refusal("was masked when its row was rejected: put the original value back")
+    return read_text(text).strip() or None
 
 
 def read_id(value: str | int) -> str:
@@ -244,7 +253,7 @@ def _out_of_range(t: Transaction) -> list[Problem]:
 
 def _tags(tags: list[str], own: str | None) -> list[str] | None:
     _check_count(tags, MAX_TAGS)
-    return list(dict.fromkeys(cards.mask_numbers(tag, own) for tag in map(read_name, tags) if tag)) or None
+    return list(dict.fromkeys(scrub(tag, own) for tag in map(read_name, tags) if tag)) or None
 
 
 def _items(items: list[ItemInput], own: str | None) -> list[dict[str, str]]:
@@ -253,7 +262,7 @@ def _items(items: list[ItemInput], own: str | None) -> list[dict[str, str]]:
         amounts = [str(money.to_amount(item.amount)) for item in items]
     except Refusal as refusal:
         raise Refusal(f"has an amount that {refusal}") from refusal
-    names = [cards.mask_numbers(read_text(item.name), own) for item in items]
+    names = [scrub(read_text(item.name), own) for item in items]
     return [{"name": name, "amount": amount} for name, amount in zip(names, amounts, strict=True)]
 
 

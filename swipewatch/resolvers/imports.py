@@ -20,11 +20,6 @@ class UndoPayload(NamedTuple):
     errors: list[Problem]
 
 
-def read_id(id: str) -> int:
-    """0, which no import has, for what is no id at all."""
-    return int(id) if id.isascii() and id.isdecimal() and len(id) < 10 else 0
-
-
 async def find(context: Context, id: int | None) -> Import | None:
     if id is None:
         return None

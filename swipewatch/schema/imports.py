@@ -11,6 +11,7 @@ from swipewatch.domain.imports import ImportKind, ImportState
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers import imports
 from swipewatch.resolvers.paging import Page
+from swipewatch.resolvers.places import read_serial
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.paging import Connection
 from swipewatch.schema.scalars import Count
@@ -113,7 +114,7 @@ class Query:
 
     @serves(Import | None)
     async def import_(self, info: Info, id: strawberry.ID) -> domain.Import | None:
-        return await imports.find(info.context, imports.read_id(id))
+        return await imports.find(info.context, read_serial(id))
 
     import_.graphql_name = "import"
 
@@ -131,4 +132,4 @@ class Query:
 class Mutation:
     @serves(UndoImportPayload, "Takes back all that an import stored. Reports follow at once.")
     async def undo_import(self, info: Info, id: strawberry.ID) -> imports.UndoPayload:
-        return await imports.undo(info.context, imports.read_id(id))
+        return await imports.undo(info.context, read_serial(id))

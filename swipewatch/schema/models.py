@@ -8,7 +8,7 @@ import strawberry
 from swipewatch.domain import models as domain
 from swipewatch.domain.models import TrainingState
 from swipewatch.resolvers import models
-from swipewatch.resolvers.imports import read_id
+from swipewatch.resolvers.places import read_serial
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.model_reports import ModelReport
 from swipewatch.schema.scalars import Count
@@ -74,7 +74,7 @@ class Query:
 
     @serves(Model | None)
     async def model(self, info: Info, id: strawberry.ID) -> domain.Model | None:
-        return await models.model(info.context, read_id(id))
+        return await models.model(info.context, read_serial(id))
 
     @serves(Model | None, "The model that scores transactions now, if any does.")
     async def active_model(self, info: Info) -> domain.Model | None:
@@ -86,7 +86,7 @@ class Query:
 
     @serves(Training | None)
     async def training(self, info: Info, id: strawberry.ID) -> domain.Training | None:
-        return next(iter(await models.trainings(info.context, 1, read_id(id))), None)
+        return next(iter(await models.trainings(info.context, 1, read_serial(id))), None)
 
 
 @strawberry.type
@@ -109,7 +109,7 @@ class Mutation:
 
     @serves(ModelPayload, "From the next transaction on, every server scores with this model.")
     async def activate_model(self, info: Info, id: strawberry.ID) -> models.ModelPayload:
-        return await models.activate(info.context, read_id(id))
+        return await models.activate(info.context, read_serial(id))
 
     @serves(ModelPayload, "Stops scoring.")
     async def deactivate_model(self, info: Info) -> models.ModelPayload:

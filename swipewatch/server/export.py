@@ -13,7 +13,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import Format, encode
 from swipewatch.resolvers import export
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.imports import read_id
+from swipewatch.resolvers.places import read_serial
 from swipewatch.resolvers.pseudonyms import pseudonyms
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.server.capacity import Capacity
@@ -56,7 +56,7 @@ async def transactions(worker: Worker, exchange: Exchange) -> None:
 async def rejected(worker: Worker, exchange: Exchange) -> None:
     require((await worker.admit(exchange.credential)).role, "Query.rejectedRows")
     asked = await _parameters(worker, exchange, _Rejected)
-    import_id = None if asked.import_id is None else read_id(str(asked.import_id))
+    import_id = None if asked.import_id is None else read_serial(str(asked.import_id))
     with worker.runtime.shared(_room):
         found = await export.rejected_rows(worker.runtime.db, import_id)
         await exchange.while_present(_send(exchange, found, "rejected", asked.format))

@@ -27,7 +27,7 @@ async def test_a_rejected_input_is_listed_with_its_place_and_reason(ask):
     ]["nodes"]
     assert (row["source"], row["line"], row["errors"]) == ("recordTransactions", 2, [{"field": "currency"}])
     assert (row["content"]["card"], row["content"]["notes"]) == (
-        "400012******1235",
+        "400012******1235 [masked]",
         "was 4000-12**-****-1235",
     )
 

@@ -10,10 +10,11 @@ from msgspec.json import decode
 
 from swipewatch.ingest.files import numbers, times
 from swipewatch.ingest.files.choices import vocabulary
-from swipewatch.ingest.files.fields import Form, without_secrets
-from swipewatch.ingest.files.mapping import Source, secret_keys
+from swipewatch.ingest.files.fields import Form, squeeze
+from swipewatch.ingest.files.mapping import MIDNIGHT, Source, secret_keys
 from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.sensitive import scrub, without_secrets
 
 _NOTHING = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "NaT", "<NA>"]
 _ZERO = r"^[^1-9]*0[^1-9]*$"
@@ -31,6 +32,8 @@ def text_of(source: Source, batch: Batch) -> pl.Series:
         return columns[0]
     if source.subtracts:
         return _difference(*columns)
+    if source.field.form is Form.TIME:
+        columns[0] = columns[0].zip_with(columns[-1].is_null(), columns[0].str.replace(MIDNIGHT, ""))
     joined = pl.concat_str(columns, separator=" ", ignore_nulls=True)
     return pl.select(pl.when(joined != "").then(joined)).to_series()
 
@@ -87,6 +90,8 @@ def read_cells(source: Source, batch: Batch, style: str | None, zone: str) -> Ce
         case Form.CARD | Form.KEY:
             # A column of whole numbers that has blanks becomes floats in many programs.
             texts = texts.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+            if squeeze(str(source)) == "description":  # Free text, though it stands in for the merchant.
+                return Cells([text and scrub(text) for text in _tidy(texts).to_list()], {})
     return Cells(_tidy(texts).to_list(), {})
 
 

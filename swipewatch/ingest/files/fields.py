@@ -5,7 +5,6 @@ import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any
 
 from swipewatch.domain.imports import ImportKind
 
@@ -52,7 +51,7 @@ def squeeze(column: str) -> str:
 @lru_cache(maxsize=4096)
 def _readings(column: str) -> frozenset[str]:
     """The whole name, then without a unit, as in "Amount (EUR)", or a table, as in "FIN.TRANSACTION DATE"."""
-    bare = _UNIT.sub("", column)
+    bare = _UNIT.sub("", re.sub(r" \(\d+\)$", "", column))  # A repeated name has its place after it.
     last = bare.rpartition(".")[2]
     # One word is not enough: "merchant.id" is no id of a transaction.
     return frozenset(map(squeeze, [column, bare, last if re.search(r"\w[ _]\w", last) else bare]))
@@ -64,35 +63,11 @@ def currency_in(column: str) -> str | None:
     return unit[0].strip(" _()[]").removeprefix("in ").upper() if unit else None
 
 
-@lru_cache(maxsize=4096)
-def is_secret(name: str) -> bool:
-    """Whether this names a CVV, a PIN or track data. The result of checking one is no secret."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
-    return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
-
-
-def secrets_in(text: str) -> list[str]:
-    """The names of secrets among the keys in text such as JSON."""
-    return [name for name in _KEY.findall(text) if is_secret(name)]
-
-
-def without_secrets(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_secrets(item) for key, item in value.items() if not is_secret(key)}
-    return list(map(without_secrets, value)) if isinstance(value, list) else value
-
-
-_KEY = re.compile(r"""\b([^\W\d][\w -]{0,40})["'\\]*\s?[:=]""")
 # Only a unit that changes nothing: "Amount (cents)" and "Date (PST)" are left for the user to map.
 _UNIT = re.compile(
     r"\s*[(\[](?:in )?(?:[A-Z]{3}(?<![SDE]T)|[€£$¥₹]|(?i:utc|[dmyhs/.: -]{8,}))[)\]]$"
     r"|[ _](?i:in )?(?i:[€£$]|utc|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk)$"
 )
-_SECRET = re.compile(
-    r"cvv|cvc|security ?code|card ?verification|mag(?:netic)? ?stripe|track ?(?:[123]|data|one|two)"
-    r"|\b(?:cvn|csc|cv2|cav2|(?:card)?pin(?:block|code|number)?)\b|^track$"
-)
-_ABOUT_A_SECRET = re.compile(r"result|match|check|resp|present|status|verified|indicator|provided|used")
 
 _ID = "id txid txno txnum txnumber txref txreference | paymentid chargeid uuid"
 _ACCOUNT = (
@@ -120,6 +95,7 @@ CARD = Field(
     "card",
     Form.CARD,
     "card cardnumber cardnum cardno ccnum ccnumber ccno creditcard creditcardnumber pan primaryaccountnumber"
+    " creditcardno creditcardnum debitcardnumber debitcardno fullcardnumber"
     " cardid cardtoken maskedpan maskedcard kartennummer numerodecarte",
 )
 

@@ -1,7 +1,7 @@
 """What becomes of the rows of each kind of file: first how they are checked, then how they are stored."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import repeat
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from swipewatch.db.imports import labelled_since
+from swipewatch.db.lookups import find_transactions
 from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import Write
 from swipewatch.domain.cards import mask_numbers
@@ -46,7 +47,7 @@ def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] =
         case ImportKind.TRANSACTIONS:
             return Transactions(reading, secret, settings.currency, earlier)
         case ImportKind.LABELS:
-            return Labels()
+            return Labels(reading.options.label_delay)
         case ImportKind.ACCOUNTS:
             return Entries(Account, enrichment.read_account, secret)
         case ImportKind.CATEGORIES:
@@ -107,27 +108,32 @@ class Transactions:
 class Labelling(NamedTuple):
     id: str
     verdict: Verdict
+    dated: bool  # The file says when it became known.
 
 
 class Labels:
+    def __init__(self, delay: timedelta) -> None:
+        self._delay = delay
+
     def check(self, part: Part) -> list[Labelling | Rejection]:
         now = datetime.now(UTC)
 
         def make(id: str, **read: Any) -> Labelling:
-            return Labelling(id, Verdict(read["label"], read.get("knownAt", now), note=read.get("note")))
+            verdict = Verdict(read["label"], read.get("knownAt", now), note=read.get("note"))
+            return Labelling(id, verdict, "knownAt" in read)
 
         checks = {"id": read_id, "label": lambda label: label, "knownAt": to_instant, "note": read_note}
         return [enrichment.checked(values, make, **checks) for values in _rows(part)]
 
     async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
         """Of several rows for one transaction, the one that became known last stands."""
-        in_order = sorted(rows, key=lambda row: row.verdict.known_at)
-        verdicts = {id: verdict._replace(author=f"import {import_id}") for id, verdict in in_order}
+        in_order = sorted(await self._delayed(write, rows), key=lambda row: row.verdict.known_at)
+        verdicts = {id: verdict._replace(author=f"import {import_id}") for id, verdict, _ in in_order}
         before = write.arrivals
         missing = set((await apply_labels(write, verdicts)).missing)
         changed = await labelled_since(write.connection, before, list(verdicts))
         receipts = []
-        for id, _ in rows:
+        for id, *_ in rows:
             if id in missing:
                 problem = Problem("NOT_FOUND", f'no stored transaction has the id "{mask_numbers(id)}"', "id")
                 receipts.append(Receipt(id, ReceiptState.REJECTED, errors=(problem,)))
@@ -137,6 +143,17 @@ class Labels:
                 )
                 changed.discard(id)
         return receipts
+
+    async def _delayed(self, write: Write, rows: Sequence[Labelling]) -> list[Labelling]:
+        """Only for a first label on imported history: elsewhere it would be hindsight for live decisions."""
+        stored = await find_transactions(write.connection, [row.id for row in rows if not row.dated])
+        times = {id: t.occurred_at + self._delay for id, t in stored.items() if t.import_id and not t.label}
+        return [
+            row._replace(verdict=row.verdict._replace(known_at=min(times[row.id], row.verdict.known_at)))
+            if row.id in times and not row.dated
+            else row
+            for row in rows
+        ]
 
 
 class Entries(Generic[E]):

@@ -11,10 +11,13 @@ from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
 from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.choices import vocabulary
-from swipewatch.ingest.files.fields import CARD, Field, Form, is_secret, secrets_in, squeeze
+from swipewatch.ingest.files.fields import CARD, Field, Form, squeeze
 from swipewatch.ingest.files.tables import Recognise, unnamed
+from swipewatch.ingest.sensitive import is_secret, secrets_in
 
 SECRET = "a CVV, PIN or track data is never stored"
+# How a database or a spreadsheet writes a date whose time of day is in another column.
+MIDNIGHT = r"[T ]+(?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)$"
 
 _CLOCK = r"^[0-9]{1,2}[:.][0-9]{2}(?:[:. ]|$|[apAP])"
 _DATE_PARTS = ("year", "month", "day")
@@ -102,7 +105,7 @@ def _doubt(field: Field, found: Sequence[Source], sample: pl.DataFrame) -> str |
         names = " and ".join(f'"{source}"' for source in found)
         example = f"--map '{field.name}={found[0]}'"
         return f"the columns {names} could each be {field.name}: choose one, as in {example}"
-    if found and field.name in ("id", "account") and _holds_cards(sample[found[0].columns[0]]):
+    if found and field.name in ("id", "account", "merchant") and _holds_cards(sample[found[0].columns[0]]):
         return (
             f'the column "{found[0]}" seems to hold card numbers, which {field.name} would store whole: '
             f"give --map 'card={found[0]}', or --map '{field.name}={found[0]}' if they are not"
@@ -182,11 +185,13 @@ def _candidates(field: Field, sample: pl.DataFrame) -> list[Source]:
 
 def _is_clock(cells: pl.Series) -> bool:
     """13.02.1992 begins as a time of day does."""
-    return cells.count() > 0 and not cells.str.contains(r"^[0-9]+\.[0-9]+\.").any()
+    if not cells.count():
+        return squeeze(cells.name) in ("time", "txtime")
+    return not cells.str.contains(r"^[0-9]+\.[0-9]+\.").any()
 
 
 def _lacks_clock(cells: pl.Series) -> bool:
-    return not cells.str.contains(":").any()
+    return not cells.str.replace(MIDNIGHT, "").str.contains(":").any()
 
 
 def _could_hold(field: Field, cells: pl.Series) -> bool:

@@ -11,24 +11,26 @@ from typing import Any
 import polars as pl
 
 from swipewatch.domain.cards import mask_numbers
-from swipewatch.domain.imports import ImportKind, RejectedRow
+from swipewatch.domain.imports import REJECTION_COLUMNS, ImportKind, RejectedRow
 from swipewatch.domain.problems import Problem
 from swipewatch.ingest import rejected
 from swipewatch.ingest.files import numbers
 from swipewatch.ingest.files.cells import read_cells, text_of
-from swipewatch.ingest.files.fields import FIELDS, Form, currency_in, secrets_in
+from swipewatch.ingest.files.fields import FIELDS, Form, currency_in
 from swipewatch.ingest.files.mapping import SECRET, Layout, Source, lay_out, recogniser
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.sources import STANDARD_INPUT, naming, open_table
 from swipewatch.ingest.files.survey import Survey, survey
 from swipewatch.ingest.files.tables import Batch, Table
+from swipewatch.ingest.sensitive import secrets_in
 
 _TOTALS = "total|totals|sub-?totals?|totale|totaal|sum|summe|gesamt|(?:gesamt|zwischen)summe|итого"
 _TOTAL = re.compile(rf"\b(?:{_TOTALS}|(?:opening|closing) balance)\b", re.IGNORECASE)
 # No shop has one of these names, so such a row is a total even if it has a date.
 _SUBTOTAL = (
-    r"(?i)^(?:(?:sub|grand|day|daily|weekly|monthly|page)[ -]?totals?|zwischensumme)(?: for .*|[\d\W]*)$"
+    r"(?i)^(?:(?:sub|grand|day|daily|weekly|monthly|page)[ -]?totals?|zwischensumme"
+    r"|(?:opening|closing) balance)(?: for .*|[\d\W]*)$"
 )
 # A row may end early, if all that it lacks is among these or among the attributes.
 _DISPENSABLE = {"notes", "note", "tags", "end", "description", "codes"}
@@ -71,7 +73,13 @@ class Reading:
         owner = self.layout.columns_of("id" if self.kind is ImportKind.ACCOUNTS else "account")
         account = " ".join(filter(None, map(cells.get, owner))) or None
         return rejected.with_cells(
-            self.name, line, located, cells, card_columns=self.layout.columns_of("card"), account=account
+            self.name,
+            line,
+            located,
+            cells,
+            card_columns=self.layout.columns_of("card"),
+            key_columns=self.layout.columns_of(*rejected.KEY_FIELDS),
+            account=account,
         )
 
     def _located(self, problem: Problem) -> Problem:
@@ -97,11 +105,14 @@ class Reading:
 
         blank = _where(batch, pl.all().is_null())
         empty = {place for place in blank if place not in batch.damage or batch.damage[place].lacks}
+        if not self.layout.dropped.keys().isdisjoint(REJECTION_COLUMNS):
+            # A rejected row that was kept as one text, and has not been repaired, is no empty row.
+            empty &= batch.damage.keys()
         skipped = {place for place in faulty.keys() - empty if self._is_total(batch, values, place)}
         skipped |= _where(batch, *(batch.text[column] == column for column in needed))
         if "amount" in values:
             subtotals = _where(batch, pl.any_horizontal(pl.all().str.contains(_SUBTOTAL)))
-            skipped |= {place for place in subtotals if "id" not in values or not _is_id(values["id"][place])}
+            skipped |= {place for place in subtotals if not _is_purchase(values, place, place not in faulty)}
         unread = faulty.keys() | empty | skipped
         sound = [place for place in range(len(batch.lines)) if place not in unread]
         faulty = {place: faulty[place] for place in faulty.keys() - empty - skipped}
@@ -149,8 +160,10 @@ class Reading:
         return currencies
 
 
-def _is_id(cell: str | None) -> bool:
-    return cell is not None and not re.match(_SUBTOTAL, cell)
+def _is_purchase(values: dict[str, list[Any]], place: int, readable: bool) -> bool:
+    """A row with an id or a shop of its own is one, even if its notes say "Subtotal 12.50"."""
+    names = [values[name][place] for name in (("id", "merchant") if readable else ("id",)) if name in values]
+    return any(name is not None and not re.match(_SUBTOTAL, name) for name in names)
 
 
 def _where(batch: Batch, *tests: pl.Expr | pl.Series) -> set[int]:

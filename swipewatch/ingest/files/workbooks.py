@@ -5,7 +5,14 @@ from datetime import timedelta
 from itertools import dropwhile, islice
 from typing import IO, Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.tables import (
@@ -22,7 +29,10 @@ from swipewatch.ingest.files.tables import (
 
 
 def read_workbook(stream: IO[bytes], recognise: Recognise, sheet_name: str | None) -> Table:
-    book = CalamineWorkbook.from_filelike(stream)
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+    except CalamineError as error:
+        raise Refusal(f"is cut short or not a spreadsheet ({error}). If it is a zip, unpack it") from None
     name, header = _choose(book, recognise, sheet_name)
     sheet, columns = book.get_sheet_by_name(name, load_merged_cells=False), column_names(header.cells)
 

@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from swipewatch.ingest.files import importing, tables
 from swipewatch.ingest.files.identity import Tally
+from swipewatch.resolvers import export
 from tests.factories import sent
 
 TWINS = "Date,Amount,Description\n24/05/2024,-6.76,TRAM\n24/05/2024,-6.76,TRAM\n"
@@ -88,7 +90,12 @@ async def test_an_import_is_recorded_with_its_rejections(imported, ask):
             "nodes": [
                 {
                     "line": 4,
-                    "content": {"id": "c", "date": "2024-03-14", "amount": "x", "card": "411111******1112"},
+                    "content": {
+                        "id": "c",
+                        "date": "2024-03-14",
+                        "amount": "x",
+                        "card": "411111******1112 [masked]",
+                    },
                 }
             ]
         },
@@ -135,3 +142,24 @@ async def test_a_chargeback_file_labels_and_reports_the_ids_it_did_not_find(impo
     data = await ask('{ transaction(id: "a") { label labelledAt } }')
     assert data["transaction"] == {"label": "FRAUD", "labelledAt": "2024-04-20T00:00:00Z"}
     assert counts(await imported("id,label\na,fraud\nb,0", "LABELS")) == (1, 1, 0)
+
+
+async def test_an_undated_label_follows_the_delay_only_as_the_first_on_imported_history(imported, record, db):
+    await imported("id,date,amount,fraud\nfirst,2024-03-01,1,\noverturned,2024-03-01,1,0")
+    await record(sent(id="live"))
+    await imported("id\nfirst\noverturned\nlive", "LABELS", label="FRAUD")
+    rows = await db.fetch("SELECT id, labelled_at FROM transactions")
+    assert {id: f"{known:%F}" for id, known in rows if known.year == 2024} == {"first": "2024-03-08"}
+
+
+async def test_a_repaired_export_is_rejected_again_where_it_is_masked_or_still_unread(imported, db):
+    first = await imported(
+        "date,amount,card,merchant\n2024-03-14,x,4111111111111111,A\n2024-03-14,x,411111******1111,A\n"
+        "2024-03-14,x,t,4000000000000000006\n2024-03-14,1,t,A,B\n2024-03-14,1,t,A"
+    )
+    frames, _ = await export.rejected_rows(db, first.import_id)
+    repaired = pl.concat([frame async for frame in frames]).with_columns(pl.col("amount").replace("x", "2"))
+    again = await imported(repaired.write_csv() + "\n")
+    assert counts(again) == (1, 0, 3)
+    assert [row.errors[0].field for row in again.first_rejected] == ["card", "merchant", "occurredAt"]
+    assert "put the original value back" in again.first_rejected[0].errors[0].message

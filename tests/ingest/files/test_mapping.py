@@ -122,3 +122,30 @@ def test_a_card_number_in_a_spreadsheet_s_wrapping_is_still_one(read, text):
 def test_a_purchase_from_a_shop_named_total_is_no_total(read):
     result = read("merchant,date,amount\nTotal,2024-03-14,1\nTotal,14th,2\nTotal,,3")
     assert (result.column("amount"), list(result.faults), result.skipped) == ([1], [3], [4])
+
+
+@pytest.mark.parametrize("date", ["2024-03-14 00:00:00", "2024-03-14T00:00:00.000", "3/14/2024 12:00:00 AM"])
+def test_a_date_written_as_midnight_takes_its_time_from_the_other_column(read, date):
+    times = read(f"Date,Time,Amount\n{date},13:05,1\n{date},,1").column("occurred_at")
+    assert [f"{time:%F %R}" for time in times] == ["2024-03-14 13:05", "2024-03-14 00:00"]
+
+
+def test_an_empty_time_column_is_no_rival_to_the_date(read):
+    assert len(read("Date,Time,Amount\n2024-03-14,,1").rows) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("date,amount,amount\n2024-03-14,1,2", "could each be amount"),
+        ("date,amount,merchant\n2024-03-14,1,4111111111111111", "seems to hold card numbers"),
+    ],
+)
+def test_a_repeated_heading_or_a_merchant_of_card_numbers_stops_the_import(read, content, message):
+    with pytest.raises(Refusal, match=message):
+        read(content)
+
+
+def test_a_balance_is_no_purchase_and_a_purchase_that_mentions_a_subtotal_is_one(read):
+    file = read("date,amount,merchant,notes\n2024-03-14,1,A,Subtotal 0.90\n2024-03-31,300,Closing balance,")
+    assert (file.column("merchant"), file.skipped) == (["A"], [3])
