@@ -16,6 +16,7 @@ from swipewatch.domain.models import Model
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.resolvers.models import read_recipe
+from swipewatch.resolvers.places import read_serial
 
 From = Annotated[datetime | None, Parameter(name="--from")]
 Features = Annotated[tuple[str, ...], Parameter(name="--feature")]
@@ -47,7 +48,7 @@ async def train(
     return 0 if model.report.beats_chance else 1
 
 
-async def score(*, start: From = None, to: datetime | None = None, model: int | None = None) -> None:
+async def score(*, start: From = None, to: datetime | None = None, model: str | None = None) -> None:
     """Print CSV of id,score: each stored transaction's chance of fraud, from 0 to 100, with no hindsight.
 
     Args:
@@ -56,7 +57,7 @@ async def score(*, start: From = None, to: datetime | None = None, model: int | 
         model: A model's id. Default: the active one.
     """
     async with ready_runtime() as runtime:
-        scorer = await offline.scorer(runtime.db, model)
+        scorer = await offline.scorer(runtime.db, None if model is None else read_serial(model))
         await write_frames(offline.scores(runtime.db, scorer, _span(start, to)), offline.SCORES, None)
 
 

@@ -25,7 +25,7 @@ async def scorer(db: Database, id: int | None) -> Scorer:
     async with db.connection() as connection:
         if found := await active_scorer(connection, id):
             return found
-    raise Refusal("no model is active: run `swipewatch train`" if id is None else f"there is no model {id}")
+    raise Refusal("no model is active: run `swipewatch train`" if id is None else "no model has this id")
 
 
 async def scores(db: Database, scorer: Scorer, span: Span) -> AsyncIterator[pl.DataFrame]:

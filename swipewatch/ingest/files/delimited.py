@@ -81,6 +81,8 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+                if len(taken) > 2 and all(line.count(separator) == len(cells) - 1 > 0 for line in taken):
+                    raise csv.Error("two stray quotes have joined whole rows")
                 yield number, cells
                 number += len(taken)
                 taken.clear()

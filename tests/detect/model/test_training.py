@@ -212,6 +212,7 @@ async def test_the_commands_train_score_and_export(history, load, cli, tmp_path)
     await load(rows)
     assert "model 1 is active" in cli("train", "--from", "2025-01-01", "--to", "2025-01-29T00:00:00Z").stdout
     last_day = [t for t in rows if t.occurred_at.day == 30]
+    assert "no model has this id" in cli("score", "--model", "9" * 20).stderr
     scored = pl.read_csv(cli("score", "--from", "2025-01-30").stdout.encode())
     assert scored.columns == ["id", "score"]
     assert scored["id"].to_list() == [t.id for t in last_day]

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zipfile
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -166,3 +167,29 @@ def test_an_unreadable_file_is_refused_with_its_cause(read, content, cause):
 def test_the_wrong_encoding_is_refused(read):
     with pytest.raises(Refusal, match="--encoding"):
         read(CSV.encode("cp1252"), encoding="utf-8")
+
+
+def test_two_stray_quotes_swallow_no_row_between_them(read):
+    file = read(
+        'date,amount,notes\n2024-03-14,1,"Joe\n2024-03-15,2,Bob\n2024-03-16,3,Pizza 12"\n'
+        '2024-03-17,4,"a note\nof three\nlines"\n'
+    )
+    assert file.column("notes") == ['"Joe', "Bob", 'Pizza 12"', "a note\nof three\nlines"]
+
+
+def test_an_ods_sheet_is_read_with_its_types(read):
+    def row(*cells):
+        tags = (f"<table:table-cell office:value-type={cell}/>" for cell in cells)
+        return f"<table:table-row>{''.join(tags)}</table:table-row>"
+
+    header = row(*(f'"string" office:string-value="{name}"' for name in ("Date", "Time", "Amount")))
+    values = row(
+        '"date" office:date-value="2024-03-14"',
+        '"time" office:time-value="PT09H30M00S"',
+        '"float" office:value="1.234"',
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="S">{header}{values}</table:table>')
+    assert [(t.occurred_at, t.amount) for t in read(file.getvalue()).rows] == [EXPECTED[0][1:3]]
