@@ -29,16 +29,18 @@ _ODD = {
     "JSON": [{"\0": "\0"}, {"a": 10**400}, []],
 }
 _USUAL = {
-
-        "String": "named",
-        "ID": "1",
-        "Int": 1,
-        "Float": 1,
-        "Decimal": "1",
-        "DateTime": "2024-03-09T12:00:00Z"
-    ,
-    "condition": "amount > 1", "prefix": "4", "every": "YEAR", "Query.list.name": "people",
-    "Query.account.id": ACCOUNT, "Query.merchant.name": "Cafe",
+    "String": "named",
+    "ID": "1",
+    "Int": 1,
+    "Float": 1,
+    "Decimal": "1",
+    "DateTime": "2024-03-09T12:00:00Z",
+    "condition": "amount > 1",
+    "prefix": "4",
+    "every": "YEAR",
+    "Query.list.name": "people",
+    "Query.account.id": ACCOUNT,
+    "Query.merchant.name": "Cafe",
 }
 
 
