@@ -1,8 +1,8 @@
 """Transactions from rows, and by id."""
 
-from collections.abc import Collection, Sequence
-from functools import lru_cache
-from operator import itemgetter
+from collections.abc import Collection, Iterable, Sequence
+from itertools import repeat
+from typing import Any
 
 from asyncpg import Record
 from msgspec.structs import astuple
@@ -11,7 +11,7 @@ from swipewatch.db.database import Connection
 from swipewatch.domain.transaction import Transaction
 
 _FIELDS = Transaction.__struct_fields__
-_DEFAULTS = astuple(Transaction())
+_DEFAULTS = [repeat(default) for default in astuple(Transaction())]
 COLUMNS = frozenset(_FIELDS)
 
 
@@ -23,14 +23,9 @@ def as_transactions(rows: Sequence[Record]) -> list[Transaction]:
     """Whichever of a transaction's columns the rows have. Any other column is passed over."""
     if not rows:
         return []
-    in_order = _in_order(tuple(rows[0].keys()))
-    return [Transaction(*in_order(row[:] + _DEFAULTS)) for row in rows]
-
-
-@lru_cache(maxsize=256)
-def _in_order(names: tuple[str, ...]) -> "itemgetter[tuple[int, ...]]":
-    """Picks each field from a row, or else from the defaults after it: three times as quick as keywords."""
-    return itemgetter(*((*names, *_FIELDS).index(field) for field in _FIELDS))
+    # A column at a time, and by position: several times as quick as keywords for each row.
+    columns: dict[str, Iterable[Any]] = dict(zip(rows[0].keys(), zip(*rows, strict=True), strict=True))
+    return list(map(Transaction, *map(columns.get, _FIELDS, _DEFAULTS)))
 
 
 async def find_transactions(

@@ -24,6 +24,7 @@ _TYPES = {
 }
 # Each has an index in time order, which is the best plan whatever the key.
 _TIMELINES = {(Facet(dimension),) for dimension in (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)}
+_FEW_PAGES, _BATCH_ROWS = 3, 400
 _WALK_ROWS = 200_000
 _HOPEFUL_SHARE = 0.2  # A walk that finds this much of a page is worth going on with.
 
@@ -35,6 +36,11 @@ class PageQuery(NamedTuple):
     columns: frozenset[str] = frozenset()
     order: TransactionOrder = TransactionOrder.OCCURRED_AT
     after: Position | None = None
+
+    @property
+    def batch_size(self) -> int:
+        """Long pages go in several statements, so that PostgreSQL reads one while we write out another."""
+        return max(_FEW_PAGES, _BATCH_ROWS // self.limit) if _is_timeline(self) else _BATCH_ROWS
 
 
 async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> list[list[Transaction]]:

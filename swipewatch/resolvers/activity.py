@@ -122,7 +122,7 @@ async def transactions(
     context.footprint.spans.add(filter.reach())
     cohort, member = split(filter)
     query = PageQuery(cohort, direction, page_size(first) + 1, columns, order, read_position(after, order))
-    found = await context.runtime.batcher.load(fetch_pages, query, member)
+    found = await context.runtime.batcher.load(fetch_pages, query, member, query.batch_size)
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
 
 

@@ -38,10 +38,13 @@ class Batcher:
         self._db = db
         self._open: dict[tuple[object, Hashable], _Batch] = {}
 
-    def load(self, fetch: Fetch[Shape, Key, Value], shape: Shape, key: Key) -> asyncio.Future[Value]:
+    def load(
+        self, fetch: Fetch[Shape, Key, Value], shape: Shape, key: Key, most: int = _MAX_KEYS
+    ) -> asyncio.Future[Value]:
+        """`most` is how many keys one statement takes."""
         loop = asyncio.get_running_loop()
         batch = self._open.get((fetch, shape))
-        if batch is None or len(batch.waiters) >= _MAX_KEYS:
+        if batch is None or len(batch.waiters) >= most:
             batch = self._open[fetch, shape] = _Batch()
             # One turn of the loop here and one to start the task: sibling resolvers have all asked by then.
             loop.call_soon(loop.call_soon, self._start, fetch, shape, batch)
