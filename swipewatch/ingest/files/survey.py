@@ -34,11 +34,14 @@ def survey(table: Table, layout: Layout, options: Options, currency: str) -> Sur
         if source.field.form in _CHECKS
         and (source.field.form is not Form.TIME or str(source) not in table.times)
     ]
-    rows = 0
+    rows, headed_again = 0, False
     for batch in table.batches(list({column: None for check in checks for column in check.source.columns})):
         rows += len(batch.lines)
+        headed_again = headed_again or any(cells.is_in(table.columns).any() for cells in batch.text)
         for check in checks:
             check.add(text_of(check.source, batch), batch)
+    if headed_again:
+        _refuse_second_table(table)
     styles = {check.source.field.name: style for check in checks if (style := check.settle())}
     signs = sorted(sign for check in checks if isinstance(check, _Amounts) for sign in check.signs)
     stated = "currency" in layout.sources
@@ -47,6 +50,17 @@ def survey(table: Table, layout: Layout, options: Options, currency: str) -> Sur
         styles,
         {sign: _currency_of(sign, options.currency, currency, stated=stated) for sign in signs},
     )
+
+
+def _refuse_second_table(table: Table) -> None:
+    """A repeated header is harmless. One in another order would put each later value in the wrong field."""
+    moved = [pl.col(name).is_in(table.columns) & (pl.col(name) != name) for name in table.columns]
+    for batch in table.batches(table.columns):
+        for place in batch.text.select(pl.sum_horizontal(moved) > 1).to_series().arg_true():
+            raise Refusal(
+                f"has a second table from line {batch.lines[place]}, with its columns in another order: "
+                "put each table in a file of its own"
+            )
 
 
 class _Check:

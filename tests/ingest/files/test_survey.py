@@ -157,3 +157,10 @@ def test_ruined_card_numbers_are_refused_and_can_be_left_out(read, cards):
     with pytest.raises(Refusal, match=r"Excel has ruined.*--map card=$"):
         read(content)
     assert {(t.card, t.attributes) for t in read(content, columns={"card": ""}).rows} == {(None, None)}
+
+
+def test_a_second_table_in_another_order_stops_the_import(read):
+    first = "date,amount,merchant,category\n2024-03-14,1,Cafe,food\n"
+    assert read(first + first).column("merchant") == ["Cafe", "Cafe"]
+    with pytest.raises(Refusal, match="second table from line 3, with its columns in another order"):
+        read(first + "date,amount,category,merchant\n2024-03-15,2,food,Cafe\n")
