@@ -8,6 +8,7 @@ import { useRange } from "../../time/range";
 import { Page } from "../../ui/Page";
 import { LatestAlerts } from "./LatestAlerts";
 import { Pulse } from "./Pulse";
+import { TopAccounts } from "./TopAccounts";
 import { Welcome } from "./Welcome";
 import "./Overview.css";
 
@@ -41,7 +42,7 @@ export function Overview() {
       <div className="columns rankings">
         <Ranking of="merchants" scope={scope} />
         <Ranking of="categories" otherwise="defraudedMerchants" scope={scope} />
-        <Ranking of="accounts" otherwise="cards" scope={scope} />
+        <TopAccounts key={JSON.stringify(scope.where)} scope={scope} />
         <Ranking of="bins" otherwise="defraudedCards" scope={scope} />
       </div>
     </Page>
