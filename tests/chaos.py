@@ -12,7 +12,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -23,7 +23,10 @@ import httpx
 import psycopg
 import redis
 
+from swipewatch.db.backends import backend
+from swipewatch.db.database import IS_TIMESCALE
 from swipewatch.embedded.servers import Postgres, Redis
+from swipewatch.embedded.sharing import running
 from swipewatch.settings import Settings
 from tests.databases import run_sql
 from tests.processes import Server, eventually
@@ -209,15 +212,39 @@ def _kill(pid):
             os.kill(pid, signal.SIGKILL)
 
 
-def run(folder, count, seed, pause=1.0):
+@contextmanager
+def _store(folder, timescale):
+    """Settings for the embedded servers, or for a TimescaleDB in PostgreSQL's place that we keep running."""
+    settings = Settings(data_dir=folder, admin_key="the-admin-key-of-the-chaos-run-0123456789")
+    if timescale is None:
+        yield settings
+        return
+
+    class Timescale(Postgres):
+        def _command(self):
+            _, *options = super()._command()
+            extension = "--shared_preload_libraries=timescaledb", "--timescaledb.telemetry_level=off"
+            return [timescale.absolute() / "postgres", *options, *extension]
+
+    folder.mkdir(mode=0o700)
+    with running(folder, [Timescale]) as urls:
+        own = {"database_url": urls[Timescale], "secret_key": "the-secret-key-of-the-chaos-run-0123456789"}
+        yield settings.model_copy(update=own)
+
+
+def run(folder, count, seed, pause=1.0, timescale=None):
     """Returns what happened, in figures."""
-    settings = Settings(data_dir=folder / "data", admin_key="the-admin-key-of-the-chaos-run-0123456789")
+    with ExitStack() as stack:
+        embedded = Postgres(folder / "data").process, Redis(folder / "data").process
+        stack.callback(eventually, lambda: not any(process.is_alive() for process in embedded))
+        return _run(stack.enter_context(_store(folder / "data", timescale)), folder, count, seed, pause)
+
+
+def _run(settings, folder, count, seed, pause):
     servers = [Server(settings, folder / f"serve-{number}.log") for number in (1, 2)]
     random, clients = Random(seed), Clients(servers, seed)
     faults = Faults(servers, settings.data_dir, random)
     with ThreadPoolExecutor(len(WRITERS) + 2) as threads, ExitStack() as stack:
-        embedded = faults.postgres.process, faults.redis.process
-        stack.callback(eventually, lambda: not any(process.is_alive() for process in embedded))
         for server in servers:
             stack.callback(server.close)
             server.start()
@@ -265,8 +292,10 @@ def run(folder, count, seed, pause=1.0):
         assert faults.sql("SELECT sum(count) FROM totals_by_day") == faults.sql(
             "SELECT count(*) FROM transactions, store WHERE occurred_at < date_trunc('day', horizon, 'UTC')"
         )
+        ((timescale,),) = faults.sql(IS_TIMESCALE)
         assert [server.stop() for server in servers] == [0, 0]
     return {
+        "database": backend(timescale).name,
         "faults": dict(Counter(fault.__name__ for fault in plan)),
         "transactions": len(rows),
         "alerts": len(large),
@@ -275,11 +304,17 @@ def run(folder, count, seed, pause=1.0):
     }
 
 
-def main(*, faults: int = 100, seed: int = 1):
-    """Kills instances, PostgreSQL and Redis under load, and checks that nothing is lost or wrong."""
+def main(*, faults: int = 100, seed: int = 1, timescale: Path | None = None):
+    """Kills instances, PostgreSQL and Redis under load, and checks that nothing is lost or wrong.
+
+    Parameters
+    ----------
+    timescale
+        The `bin` folder of a PostgreSQL 18 that has TimescaleDB, to run in place of the embedded one.
+    """
     with tempfile.TemporaryDirectory(prefix="swipewatch-chaos-") as folder:
         try:
-            print(json.dumps(run(Path(folder), faults, seed), indent=2))
+            print(json.dumps(run(Path(folder), faults, seed, timescale=timescale), indent=2))
         except BaseException:
             for log in sorted(Path(folder).glob("*.log")):
                 print(f"--- the end of {log.name}", *log.read_text().splitlines()[-40:], sep="\n")
