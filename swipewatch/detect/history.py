@@ -10,6 +10,7 @@ from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
 from swipewatch.db.history import PICKED, Page, read_pages, scope_of
 from swipewatch.db.windows import INDEXED
+from swipewatch.detect.archive import Archive, Kept
 from swipewatch.detect.functions import tallies_of
 from swipewatch.detect.labels import with_label_versions
 from swipewatch.detect.live.shelf import shelf_key
@@ -17,14 +18,23 @@ from swipewatch.detect.sweep import sweep
 from swipewatch.detect.table import Table, leaves
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.filter import Filter
-from swipewatch.domain.problems import Refusal
-from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, FROM_SEQ, NEVER, SEQ, TIME, TO_SEQ, Stamp, Tally
+from swipewatch.domain.tallies import (
+    FIRST,
+    FRAUD_KNOWN,
+    FROM_SEQ,
+    NEVER,
+    SEQ,
+    TIME,
+    TO_SEQ,
+    VERSIONS,
+    Stamp,
+    Tally,
+)
 from swipewatch.domain.time import EARLIEST
 
-# These three are for rows of up to `_USUAL_BYTES`, and shrink in proportion for wider ones.
+# These two are for rows of up to `_USUAL_BYTES`, and shrink in proportion for wider ones.
 PAGE_ROWS = 100_000
 SLICE_ROWS = 300_000  # About how many, at most, are judged at a time.
-MAX_CONTEXT_ROWS = 5_000_000  # How many, of all keys, the longest window may hold.
 
 _USUAL_BYTES = 64
 # A condition has a column for each of its parts, so it is worked out for only so many rows at once.
@@ -52,17 +62,23 @@ async def scan_snapshot(
 
     width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
     pages = read_pages(snapshot.connection, scope, columns, _scaled(PAGE_ROWS, width))
-    sizes = _scaled(SLICE_ROWS, width + 8 * len(tallies)), _scaled(MAX_CONTEXT_ROWS, width)
+    slice_rows = _scaled(SLICE_ROWS, width + 8 * len(tallies))
 
     working: asyncio.Future[Table] | None = None
-    async for older, fresh in _slices(pages, reach, *sizes):
-        done = await working if working else None
-        # PostgreSQL reads the next pages while a thread works on these.
-        working = asyncio.get_running_loop().run_in_executor(None, _judge, older, fresh, tallies, expressions)
-        if done is not None:
-            yield done
-    if working:
-        yield await working
+    archive, loop = Archive([*leaves(tallies, hashed=True), *VERSIONS]), asyncio.get_running_loop()
+    try:
+        async for older, fresh in _slices(pages, archive, reach, slice_rows):
+            done = await working if working else None
+            # PostgreSQL reads the next pages while a thread works on these.
+            working = loop.run_in_executor(None, _judge, older, fresh, tallies, expressions)
+            if done is not None:
+                yield done
+        if working:
+            yield await working
+    finally:
+        if working:
+            working.cancel()
+        archive.close()
 
 
 def _scaled(rows: int, width: int) -> int:
@@ -70,30 +86,27 @@ def _scaled(rows: int, width: int) -> int:
 
 
 async def _slices(
-    pages: AsyncIterator[Page], reach: int, most_fresh: int, most_older: int
-) -> AsyncIterator[tuple[list[Table], list[Table]]]:
+    pages: AsyncIterator[Page], archive: Archive, reach: int, most_fresh: int
+) -> AsyncIterator[tuple[list[Kept], list[Table]]]:
     """The pages that a window could reach back into, and the pages to judge."""
-    older: list[Table] = []
+    older: list[Kept] = []
     fresh: list[Table] = []
     async for page in pages:
         table = await asyncio.to_thread(_versions, page)
         if not fresh:
-            older = [old for old in older if old.time[-1] > table.time[0] - reach]
-        (fresh if fresh or table[PICKED].any() else older).append(table)
-        if _size(older) > most_older:
-            raise Refusal(
-                f"the longest window spans more than the limit of {most_older:,} stored transactions: "
-                "shorten it, or pick some cards, accounts or merchants",
-                code="LIMIT",
-            )
+            archive.forget(table.time[0] - reach)
+            older = archive.pages.copy()
+        await asyncio.to_thread(archive.add, table)
+        if fresh or table[PICKED].any():
+            fresh.append(table)
         if fresh and _size(fresh) >= min(_size(older), most_fresh):
             yield older, fresh
-            older, fresh = older + fresh, []
+            fresh = []
     if fresh:
         yield older, fresh
 
 
-def _size(pages: list[Table]) -> int:
+def _size(pages: Sequence[Table | Kept]) -> int:
     return sum(page.size for page in pages)
 
 
@@ -131,14 +144,9 @@ def _with_status_versions(table: Table, earlier: Table) -> Table:
 
 
 def _judge(
-    older: list[Table], fresh: list[Table], tallies: Collection[Tally], expressions: Sequence[Expression]
+    older: list[Kept], fresh: list[Table], tallies: Collection[Tally], expressions: Sequence[Expression]
 ) -> Table:
-    table = Table.joined([page.take(np.flatnonzero(page[PICKED])) for page in fresh])
-    places, start = [np.broadcast_to(-1, page.size) for page in older], 0
-    for page in fresh:
-        places.append(np.where(page[PICKED], start + page[PICKED].cumsum() - 1, -1))
-        start += int(page[PICKED].sum())
-    sweep(older + fresh, places, table, tallies)
+    table = sweep(older, fresh, tallies)
     blocks = map(table.take, np.array_split(np.arange(table.size), table.size // _BLOCK_ROWS + 1))
     wanted = (TIME, SEQ, *expressions)
     return Table.joined([Table(block.size, ((node, block[node]) for node in wanted)) for block in blocks])

@@ -2,147 +2,211 @@
 
 Put the judged rows in order of key, time and arrival. Then any row is in the windows of one unbroken run of
 them, whether what limits it is a window's length, a label's timing or a change of status. A tally adds up,
-or takes the greatest of, the runs that cover each judged row. The cost does not depend on a window's size.
+or takes the greatest of, the runs that cover each judged row. History is taken a page at a time, so the
+memory that the work takes depends on neither a window's length nor a key's size.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from swipewatch.db.history import PICKED
+from swipewatch.detect.archive import Kept
 from swipewatch.detect.table import Table
-from swipewatch.domain.tallies import FROM_SEQ, NOTHING, SINCE, TO_SEQ, UNTIL, Column, Key, Tally, addends
+from swipewatch.domain.tallies import (
+    FROM_SEQ,
+    NOTHING,
+    SINCE,
+    TO_SEQ,
+    UNTIL,
+    Column,
+    Key,
+    Stamp,
+    Tally,
+    addends,
+)
 
-# Keys are taken in shares of about this many rows, which bounds the memory that the work takes.
-SHARE_ROWS = 100_000
+# `distinct` has to see all the rows of a value together, so it takes values in shares of about so many rows.
+SHARE_ROWS = 1_000_000
+
+# How many of the judged rows come no later than a row. Older pages go without it.
+_PASSED = Stamp("passed")
+_LOW = 0xFFFFFFFF  # Two numbers are sorted as one, with the second in these bits.
 
 
-def sweep(
-    pages: Sequence[Table], places: Sequence[Column], judged: Table, tallies: Collection[Tally]
-) -> None:
-    """Gives `judged` each tally. `places` says where in it each row of each page is, or is -1.
+class _Runs(NamedTuple):
+    """Some rows of a page, and for each the places [start, end) in the line whose windows hold it."""
 
-    The pages are in order of time and arrival, with a row's versions together.
+    rows: Column
+    starts: Column
+    ends: Column
+
+
+def sweep(older: Sequence[Kept], fresh: Sequence[Table], tallies: Collection[Tally]) -> Table:
+    """The PICKED rows of `fresh`, with each tally.
+
+    The pages are in order of time and arrival. A row's versions are together, and only the first is PICKED.
     """
-    judged.update((tally, np.zeros(judged.size, np.int64)) for tally in tallies)
-    count = min(255, sum(page.size for page in pages) // SHARE_ROWS + 1)
-    for key in {tally.key for tally in tallies}:
-        frames: dict[Tally, list[Tally]] = defaultdict(list)
-        for tally in tallies:
-            if tally.key == key:
-                frames[tally.frame].append(tally)
-        # On a copy, so that the page is not left holding the column.
-        shares = [(Table(page.size, page.items())[key] % count).astype(np.uint8) for page in pages]
-        for share in range(count):
-            picks = [np.flatnonzero(of_page == share) for of_page in shares]
-            where = np.concatenate([of_page[pick] for of_page, pick in zip(places, picks, strict=True)])
-            if len(asked := np.flatnonzero(where >= 0)):
-                rows = Table.joined([page.take(pick) for page, pick in zip(pages, picks, strict=True)])
-                line = _Line(rows, asked, key)
-                for frame, framed in frames.items():
-                    for part, *runs in line.runs(frame):
-                        for tally in framed:
-                            values = _cover(tally.kind, rows[tally.of], len(part), *runs)
-                            judged.put(tally, where[asked[part]], values)
+    judged = Table.joined([page.take(np.flatnonzero(page[PICKED])) for page in fresh])
+    pages, passed = list(older), 0
+    for page in fresh:
+        pages.append(Kept.of(Table(page.size, [*page.items(), (_PASSED, passed + page[PICKED].cumsum())])))
+        passed += int(page[PICKED].sum())
+    eras = _eras(pages, judged) if TO_SEQ in judged else np.empty(0, np.int64)
+    by_key: dict[Key, list[Tally]] = defaultdict(list)
+    for tally in tallies:
+        by_key[tally.key].append(tally)
+    for key, keyed in by_key.items():
+        line = _Line(judged, key, eras)
+        totals = _totals(line, pages, [tally for tally in keyed if tally.kind != "distinct"])
+        totals |= {tally: _distinct(line, pages, tally) for tally in keyed if tally.kind == "distinct"}
+        judged.update((tally, total[line.places]) for tally, total in totals.items())
+    return judged
 
 
-def _ranks(values: Column) -> Column:
-    return np.unique(values, return_inverse=True)[1]
+def _eras(pages: Sequence[Kept], judged: Table) -> Column:
+    """The arrivals at which a status changed. All before the judged rows count as one, as do all after."""
+    first, last = judged.seq.min(), judged.seq.max()
+    return np.unique(np.concatenate([np.unique(page.load()[TO_SEQ].clip(first, last + 1)) for page in pages]))
+
+
+class _Line:
+    """The judged rows in order of one key, in parts.
+
+    Within a part, no row arrived in an earlier era than the row before it of the same key. Where rows
+    arrived in order, there is one part.
+    """
+
+    def __init__(self, judged: Table, key: Key, eras: Column) -> None:
+        self.size, self._judged, self._key, self._eras = judged.size, judged, key, eras
+        self._keys, ranks = np.unique(judged[key], return_inverse=True)
+        order = _stable_order(ranks)
+        bases = ranks[order] << 32
+        by_time, by_era = bases | order, bases | eras.searchsorted(judged.seq[order], "right")
+        self._parts: list[tuple[Column, Column]] = []
+        while len(by_time):
+            in_order = by_era == np.minimum.accumulate(by_era[::-1])[::-1]
+            self._parts.append((by_time[in_order], by_era[in_order]))
+            by_time, by_era = by_time[~in_order], by_era[~in_order]
+        self.places = np.empty(self.size, np.int64)  # Where in the line each judged row is.
+        self.places[np.concatenate([part for part, _ in self._parts]) & _LOW] = np.arange(self.size)
+
+    def reaches(self, tally: Tally, page: Kept) -> bool:
+        return bool(page.last + tally.reach > self._judged.time[0])
+
+    def runs(self, page: Table, frames: Collection[Tally]) -> Iterator[tuple[Tally, _Runs]]:
+        keys, inverse = np.unique(page[self._key], return_inverse=True)
+        ranks = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
+        by_key = _stable_order(inverse)
+        by_key, bases = by_key[(self._keys[ranks] == keys)[inverse[by_key]]], ranks[inverse] << 32
+        for frame in frames:
+            starts, ends = self._in_time(page, frame)
+            admitted = page[frame.where] & page[frame.versions] & (starts < ends)
+            parts = self._in_parts(page, bases, _Runs(by_key[admitted[by_key]], starts, ends))
+            yield frame, _Runs(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _in_time(self, page: Table, frame: Tally) -> tuple[Column, Column]:
+        """For each row, the run of the judged, of any key, that are neither too early nor too late for it."""
+        times = self._judged.time
+        if frame.offset:
+            starts = times.searchsorted(page.time + frame.offset)
+        elif _PASSED not in page:
+            starts = np.zeros(page.size, np.int64)
+        elif frame.prior:
+            starts = page[_PASSED]
+        else:  # A judged row is in its own window.
+            starts = page[_PASSED] - (self._judged.seq[page[_PASSED] - 1] == page.seq)
+        expiry = frame.expires(page.time)
+        if frame.fraud is not None:
+            starts = np.maximum(starts, times.searchsorted(page[SINCE]))
+            expiry = np.minimum(expiry, page[UNTIL])
+        return starts, times.searchsorted(expiry)
+
+    def _in_parts(self, page: Table, bases: Column, timely: _Runs) -> Iterator[_Runs]:
+        before = 0
+        for by_time, by_era in self._parts:
+            rows = timely.rows
+            if before:  # A later part has few of the keys.
+                rows = rows[np.isin(bases[rows] >> 32, by_time >> 32, kind="table")]
+            base = bases[rows]
+            starts, ends = (by_time.searchsorted(base | end[rows]) for end in (timely.starts, timely.ends))
+            if len(self._eras):
+                since, until = (
+                    by_era.searchsorted(base | self._eras.searchsorted(page[end][rows], "right"))
+                    for end in (FROM_SEQ, TO_SEQ)
+                )
+                starts, ends = np.maximum(starts, since), np.minimum(ends, until)
+            real = starts < ends
+            yield _Runs(rows[real], before + starts[real], before + ends[real])
+            before += len(by_time)
+
+
+def _totals(line: _Line, pages: Sequence[Kept], tallies: Collection[Tally]) -> dict[Tally, Column]:
+    totals = {tally: np.full(line.size, NOTHING if tally.kind in ("max", "last") else 0) for tally in tallies}
+    frames: dict[Tally, list[Tally]] = defaultdict(list)
+    for tally in tallies:
+        frames[tally.frame].append(tally)
+    for kept in pages:
+        if reaching := [frame for frame in frames if line.reaches(frame, kept)]:
+            page = kept.load()
+            for frame, runs in line.runs(page, reaching):
+                for tally in frames[frame] if len(runs.rows) else ():
+                    totals[tally] = _with_runs(totals[tally], tally.kind, page[tally.of], runs)
+    return totals
+
+
+def _with_runs(total: Column, kind: str, column: Column, runs: _Runs) -> Column:
+    """A tally of the earlier pages, with one more page's runs."""
+    rows, starts, ends = runs
+    size = len(total)
+    match kind:
+        case "count":
+            return np.add(total, _count(starts, ends, size))
+        case "max":
+            return np.maximum(total, _greatest(column[rows], starts, ends, size))
+        case "last":
+            latest = _greatest(rows, starts, ends, size)
+            return np.where(latest == NOTHING, total, column[latest.clip(0)])
+    values = addends(kind, column[rows])
+    steps = np.zeros(size + 1, values.dtype)
+    np.add.at(steps, starts, values)
+    np.subtract.at(steps, ends, values)
+    if total.dtype != object and int(np.abs(total).max()) + int(np.abs(values).sum()) >= 2**63:
+        total = total.astype(object)
+    return total + steps[:-1].cumsum()  # type: ignore[no-any-return]
+
+
+def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally) -> Column:
+    """A value counts once wherever any of its runs covers, so its runs are joined before they are counted."""
+    pages = [page for page in pages if line.reaches(tally, page)]
+    shares = sum(page.size for page in pages) // SHARE_ROWS + 1
+    total = np.zeros(line.size, np.int64)
+    for share in range(shares):
+        found = []
+        for kept in pages:
+            page = kept.load()
+            page = page.take(np.flatnonzero((page[tally.key] // shares + page[tally.of]) % shares == share))
+            ((_, (rows, starts, ends)),) = line.runs(page, [tally.frame])
+            found.append(_joined(page[tally.of][rows], starts, ends))
+        _, starts, ends = _joined(*map(np.concatenate, zip(*found, strict=True)))
+        total += _count(starts, ends, line.size)
+    return total
+
+
+def _joined(values: Column, starts: Column, ends: Column) -> tuple[Column, Column, Column]:
+    """The same, with the runs of a value that overlap made one."""
+    bases = np.unique(values, return_inverse=True)[1] << 32
+    order = np.argsort(bases | starts)
+    starts, ends = (bases | starts)[order], np.maximum.accumulate((bases | ends)[order])
+    opens = starts > np.append(-1, ends)[:-1]
+    return values[order[opens]], starts[opens] & _LOW, ends[np.roll(opens, -1)] & _LOW
 
 
 def _stable_order(ranks: Column) -> Column:
     """Several times as fast as a stable argsort."""
-    return np.sort(ranks << 32 | np.arange(len(ranks))) & 0xFFFFFFFF
-
-
-class _Line:
-    """The judged rows in order of one key."""
-
-    def __init__(self, rows: Table, judged: Column, key: Key) -> None:
-        self._rows, self._judged = rows, judged
-        self._keys = _ranks(rows[key])
-        self._by_key = _stable_order(self._keys)
-        self._line = _stable_order(self._keys[judged])
-        self._times = rows.time[judged]
-        self._row_numbers = np.cumsum(np.diff(rows.seq, prepend=0) != 0)
-
-    def runs(self, frame: Tally) -> Iterator[tuple[Column, Column, Column, Column]]:
-        """Some of the judged; the rows in their windows; and each such row's run [start, end) of them."""
-        rows, keys = self._rows, self._keys
-        starts, ends = self._in_time(frame)
-        admitted = rows[frame.where] & rows[frame.versions] & (starts < ends)
-        seen = self._by_key[admitted[self._by_key]]
-        for line, eras in self._layers(seen):
-            line_keys = keys[self._judged[line]]
-            whole = len(line) == len(self._line)
-            some = seen if whole else seen[np.isin(keys[seen], line_keys, kind="table")]
-            ordered, base = line_keys << 32 | line, keys[some] << 32
-            first, last = ordered.searchsorted(base | starts[some]), ordered.searchsorted(base | ends[some])
-            if len(eras):
-                arrivals = line_keys << 32 | eras.searchsorted(rows.seq[self._judged[line]], "right")
-                since, until = (
-                    base | eras.searchsorted(rows[end][some], "right") for end in (FROM_SEQ, TO_SEQ)
-                )
-                first = np.maximum(first, arrivals.searchsorted(since))
-                last = np.minimum(last, arrivals.searchsorted(until))
-            real = first < last
-            yield line, some[real], first[real], last[real]
-
-    def _in_time(self, frame: Tally) -> tuple[Column, Column]:
-        """For each row, the run of the judged, of any key, that are neither too early nor too late for it."""
-        rows, times = self._rows, self._times
-        if frame.offset:
-            starts = times.searchsorted(rows.time + frame.offset)
-        else:
-            numbers = self._row_numbers
-            starts = numbers[self._judged].searchsorted(numbers, "right" if frame.prior else "left")
-        expiry = frame.expires(rows.time)
-        if frame.fraud is None:
-            return starts, times.searchsorted(expiry)
-        return np.maximum(starts, times.searchsorted(rows[SINCE])), times.searchsorted(
-            np.minimum(expiry, rows[UNTIL])
-        )
-
-    def _layers(self, seen: Column) -> Iterator[tuple[Column, Column]]:
-        """Parts of the line in which, key by key, no row arrived in an earlier era than the one before it.
-
-        An era begins with each change of status. Where rows arrived in order, the whole line is one part.
-        """
-        rows, line = self._rows, self._line
-        if TO_SEQ not in rows:
-            yield line, np.empty(0, np.int64)
-            return
-        eras = np.setdiff1d(np.concatenate([rows[FROM_SEQ][seen], rows[TO_SEQ][seen]]), [0])
-        places = self._judged[line]
-        arrivals = self._keys[places] << 32 | eras.searchsorted(rows.seq[places], "right")
-        while len(line):
-            in_order = arrivals == np.minimum.accumulate(arrivals[::-1])[::-1]
-            yield line[in_order], eras
-            line, arrivals = line[~in_order], arrivals[~in_order]
-
-
-def _cover(kind: str, column: Column, size: int, rows: Column, starts: Column, ends: Column) -> Column:
-    match kind:
-        case "count":
-            return _count(starts, ends, size)
-        case "sum" | "squares":
-            values = addends(kind, column[rows])
-            steps = np.zeros(size + 1, values.dtype)
-            np.add.at(steps, starts, values)
-            np.subtract.at(steps, ends, values)
-            return steps[:-1].cumsum()
-        case "max":
-            return _greatest(column[rows], starts, ends, size)
-        case "last":
-            latest = _greatest(rows, starts, ends, size)
-            return np.where(latest == NOTHING, NOTHING, column[latest.clip(0)])
-    # Each value counts once, so each of its runs is cut down to what its earlier runs leave uncovered.
-    values = _ranks(column[rows]) << 32
-    order = np.argsort(values | starts)
-    starts, ends = (values | starts)[order], (values | ends)[order]
-    starts[1:] = np.maximum(starts[1:], np.maximum.accumulate(ends)[:-1])
-    real = starts < ends
-    return _count(starts[real] & 0xFFFFFFFF, ends[real] & 0xFFFFFFFF, size)
+    return np.sort(ranks << 32 | np.arange(len(ranks))) & _LOW
 
 
 def _count(starts: Column, ends: Column, size: int) -> Column:

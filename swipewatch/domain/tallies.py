@@ -48,6 +48,7 @@ FRAUD_KNOWN = Stamp("fraud_known")
 SINCE, UNTIL, FRAUD, CLEAN, FIRST = map(Stamp, ("since", "until", "fraud", "clean", "first"))
 # In stored history it also has one for each status, which stood for the arrivals in [FROM_SEQ, TO_SEQ).
 FROM_SEQ, TO_SEQ = Stamp("from_seq"), Stamp("to_seq")
+VERSIONS = SINCE, UNTIL, FRAUD, CLEAN, FIRST, FROM_SEQ, TO_SEQ
 
 
 class Tally(Expression, frozen=True):

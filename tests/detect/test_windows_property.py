@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from swipewatch.db import windows as stored_windows
-from swipewatch.detect import history, lists, sweep
+from swipewatch.detect import archive, history, lists, sweep
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.live import entries, tracks, windows
 from swipewatch.detect.parse import parse_condition
@@ -118,6 +118,7 @@ def shrink_limits(monkeypatch, random):
     monkeypatch.setattr(history, "PAGE_ROWS", random.choice([19, 1000]))
     monkeypatch.setattr(history, "SLICE_ROWS", 30)
     monkeypatch.setattr(sweep, "SHARE_ROWS", 60)
+    monkeypatch.setattr(archive, "MEMORY_BYTES", 4_000)
 
 
 def same(got, expected):

@@ -1,6 +1,7 @@
+import tempfile
 from datetime import timedelta
 
-from swipewatch.detect import history, rulebook
+from swipewatch.detect import archive, history, rulebook
 from tests.detect.rule_calls import outcome, save_rule
 from tests.factories import sent
 
@@ -157,12 +158,18 @@ async def test_a_backtest_of_nothing_has_no_rates(ask, record):
         assert await ask(document, {"where": where}) == {"backtest": nothing}
 
 
-async def test_a_backtest_whose_window_holds_too_many_rows_is_refused(respond, record, monkeypatch):
-    monkeypatch.setattr(history, "MAX_CONTEXT_ROWS", 2)
+async def test_a_backtest_keeps_history_that_outgrows_memory_in_a_file(respond, record, monkeypatch):
+    monkeypatch.setattr(archive, "MEMORY_BYTES", 0)
     monkeypatch.setattr(history, "PAGE_ROWS", 1)
-    await record(*(sent(card="c") for _ in range(6)))
-    response = await respond('{ backtest(condition: "travel_kmh(by=card) > 1") { hitCount } }')
-    assert "limit of 2 stored transactions" in response["errors"][0]["message"]
+    # Any nine of them fit a 64-bit sum, and ten don't.
+    await record(*(sent(card="c", amount="99999999999999") for _ in range(12)))
+    document = """{ backtest(condition: "sum(amount, by=card, over='1h') > 9.5e14") { hitCount } }"""
+    assert await respond(document) == {"data": {"backtest": {"hitCount": 3}}}
+
+    monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")
+    assert "set TMPDIR" in (await respond(document))["errors"][0]["message"]
+    monkeypatch.setattr(archive, "MAX_FILE_BYTES", 1)
+    assert "more than the limit" in (await respond(document))["errors"][0]["message"]
 
 
 async def test_a_rules_record_starts_when_it_was_first_saved(ask, record):
