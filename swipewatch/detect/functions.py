@@ -3,14 +3,26 @@
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Kind
-from swipewatch.domain.tallies import MONEY, NOTHING, TIME, Column, Key, Tally, Units
+from swipewatch.domain.tallies import (
+    AMOUNTS,
+    FINE,
+    MONEY,
+    NOTHING,
+    TIME,
+    Column,
+    Key,
+    Rank,
+    Rest,
+    Tally,
+    Units,
+)
 from swipewatch.domain.time import MICROSECOND
 
 _KEYWORDS = ("by", "over", "where", "prior", "offset")
@@ -39,9 +51,28 @@ def _known(tally: Tally, *, fraud: bool = True) -> Tally:
     return replace(tally, fraud=fraud, prior=True)
 
 
-def _least(tally: Tally) -> Tally:
+def _value(tally: Tally) -> c.Expression:
     assert isinstance(tally.of, Units)
-    return _as(tally, "max", of=Units(tally.of.value, -tally.of.scale))
+    return tally.of.value
+
+
+def _ranked(tally: Tally, sign: Literal[1, -1]) -> tuple[Tally]:
+    return (_as(tally, "max", of=Rank(_value(tally), sign)),)
+
+
+def _sums(tally: Tally) -> tuple[Tally, ...]:
+    """64 bits can't hold both a large number and a fine one, so any but an amount is summed in two parts."""
+    parts = [tally.of] if _value(tally) in AMOUNTS else [tally.of, Rest(_value(tally))]
+    return tuple(_as(tally, "sum", of=part) for part in parts)
+
+
+def _moments(tally: Tally) -> tuple[Tally, ...]:
+    units, *rest = _sums(tally)
+    moments = tally.frame, units, _as(units, "squares")
+    if not rest:
+        return moments
+    both = Rest(_value(tally), with_units=True)
+    return *moments, *rest, _as(rest[0], "squares"), _as(tally, "squares", of=both)
 
 
 def _previous_place(tally: Tally) -> tuple[c.Expression, ...]:
@@ -54,8 +85,24 @@ def _float(whole: Column) -> Column:
     return whole.astype(np.float64)
 
 
-def _total(units: Column) -> Column:
-    return _float(units) / MONEY.scale
+def _big(whole: Column) -> Column:
+    return whole.astype(object)
+
+
+def _total(units: Column, rest: Column | None = None) -> Column:
+    return _mean(np.ones(len(units), np.int64), units, rest)
+
+
+def _mean(count: Column, units: Column, rest: Column | None = None) -> Column:
+    if rest is None:
+        return _share(units, count * MONEY.scale)
+    # Python divides its own integers with one rounding, so the mean of equal numbers is that number.
+    exact = (_big(units) * FINE + rest) / (_big(count.clip(1)) * (MONEY.scale * FINE))
+    return np.where(count == 0, np.nan, _float(exact))
+
+
+def _unranked(rank: Column) -> Column:
+    return np.where(rank == NOTHING, np.nan, np.copysign(np.abs(rank).view(np.float64), rank))
 
 
 def _found(whole: Column) -> Column:
@@ -66,9 +113,14 @@ def _share(part: Column, count: Column) -> Column:
     return _float(part) / np.where(count == 0, np.nan, count)
 
 
-def _deviation(squares: Column, total: Column, count: Column) -> Column:
-    spread = squares.astype(object) * count - total.astype(object) ** 2
-    return _share(np.sqrt(_float(spread)), count * MONEY.scale)
+def _deviation(count: Column, total: Column, squares: Column, *fine: Column) -> Column:
+    total, squares, scale = _big(total), _big(squares), float(MONEY.scale)
+    if fine:
+        # Each number is units * FINE + rest. The square of units + rest gives away their product.
+        rest, of_rest, of_both = map(_big, fine)
+        squares = squares * FINE**2 + (of_both - squares - of_rest) * FINE + of_rest
+        total, scale = total * FINE + rest, scale * FINE
+    return _share(np.sqrt(_float(squares * count - total**2)), count * scale)
 
 
 def _seconds(time: Column, earlier: Column) -> Column:
@@ -88,36 +140,36 @@ FUNCTIONS = {
     "sum": Function(
         'sum(amount, by=card, over="24h")',
         "The exact total. Zero when there is nothing to add.",
-        lambda t: (_as(t, "sum"),),
+        _sums,
         _total,
         of=(Kind.NUMBER,),
     ),
     "mean": Function(
         'mean(amount, by=card, over="30d", prior=True)',
         "The average.",
-        lambda t: (_as(t, "sum"), t.frame),
-        lambda total, count: _share(total, count * MONEY.scale),
+        lambda t: (t.frame, *_sums(t)),
+        _mean,
         of=(Kind.NUMBER,),
     ),
     "stddev": Function(
         'stddev(amount, by=card, over="30d", prior=True)',
         "The standard deviation, taking the window as the whole population.",
-        lambda t: (_as(t, "squares"), _as(t, "sum"), t.frame),
+        _moments,
         _deviation,
         of=(Kind.NUMBER,),
     ),
     "min": Function(
         'min(amount, by=card, over="1h")',
         "The least.",
-        lambda t: (_least(t),),
-        lambda negated: 0 - _found(negated) / MONEY.scale,
+        lambda t: _ranked(t, -1),
+        lambda negated: 0 - _unranked(negated),
         of=(Kind.NUMBER,),
     ),
     "max": Function(
         'max(amount, by=card, over="30d", prior=True)',
         "The greatest.",
-        lambda t: (_as(t, "max"),),
-        lambda greatest: _found(greatest) / MONEY.scale,
+        lambda t: _ranked(t, 1),
+        _unranked,
         of=(Kind.NUMBER,),
     ),
     "distinct": Function(
@@ -136,7 +188,7 @@ FUNCTIONS = {
     "fraud_sum": Function(
         'fraud_sum(amount, by=merchant, over="30d")',
         "The total of those known to be fraud.",
-        lambda t: (_as(_known(t), "sum"),),
+        lambda t: _sums(_known(t)),
         _total,
         of=(Kind.NUMBER,),
     ),
@@ -179,7 +231,7 @@ def inputs(window: c.Window) -> tuple[c.Expression, ...]:
     of: c.Expression = TIME
     if window.of is not None:
         of = Key((window.of,)) if window.function == "distinct" else Units(window.of, MONEY.scale)
-        if window.of not in (c.AMOUNT, c.Absolute(c.AMOUNT)):
+        if window.of not in AMOUNTS:
             where = c.all_of(where, c.Present(window.of))
         if c.AMOUNT in c.walk(window.of):
             by = (*by, c.CURRENCY)

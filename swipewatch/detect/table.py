@@ -17,6 +17,8 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.lists import fold, lower
 from swipewatch.domain.tallies import (
+    AMOUNTS,
+    FINE,
     FIRST,
     FRAUD_KNOWN,
     MONEY,
@@ -25,6 +27,8 @@ from swipewatch.domain.tallies import (
     TIME,
     Column,
     Key,
+    Rank,
+    Rest,
     Stamp,
     Tally,
     Units,
@@ -222,11 +226,23 @@ def _as_text(value: Any) -> str | None:
 def _units(table: Table, node: Units) -> Column:
     if node == MONEY:
         return table.each(lambda t: int(t.amount * MONEY.scale), np.int64)
-    if node.value in (c.AMOUNT, c.Absolute(c.AMOUNT)):
-        money = table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
-        return money if node.scale > 0 else -money
+    if node.value in AMOUNTS:
+        return table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
     scaled = np.rint(table[node.value] * node.scale).clip(-1e18, 1e18)
     return np.where(np.isnan(scaled), 0, scaled).astype(np.int64)
+
+
+def _rest(table: Table, node: Rest) -> Column:
+    units = table[Units(node.value, MONEY.scale)]
+    rest = np.rint((table[node.value] - units / MONEY.scale) * (MONEY.scale * FINE))
+    whole: Column = np.where(np.abs(rest) <= FINE, rest, 0).astype(np.int64)
+    return whole + units if node.with_units else whole
+
+
+def _rank(table: Table, node: Rank) -> Column:
+    values = table[node.value] * node.sign
+    bits = np.abs(values).view(np.int64)
+    return np.where(values < 0, -bits, bits)
 
 
 def _key(table: Table, node: Key) -> Column:
@@ -272,7 +288,7 @@ def _comparison(table: Table, node: c.Comparison) -> Column:
 @lru_cache(maxsize=4096)
 def _in_units(node: c.Comparison) -> tuple[Units, int] | None:
     """An amount has more digits than a float holds, so it is compared with a number in whole units."""
-    if node.left in (c.AMOUNT, c.Absolute(c.AMOUNT)) and isinstance(node.right, c.Number):
+    if node.left in AMOUNTS and isinstance(node.right, c.Number):
         numerator, denominator = node.right.value.as_integer_ratio()
         units, rest = divmod(numerator * MONEY.scale, denominator)
         if not rest:
@@ -318,5 +334,7 @@ _COMPUTE: dict[type, Callable[[Table, Any], Column]] = {
     c.Window: _window,
     Stamp: _stamp,
     Units: _units,
+    Rest: _rest,
+    Rank: _rank,
     Key: _key,
 }

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from swipewatch.domain.conditions import AMOUNT, Expression
+from swipewatch.domain.conditions import AMOUNT, Absolute, Expression
 
 Column = NDArray[Any]
 
@@ -27,6 +27,20 @@ class Units(Expression, frozen=True):
     scale: int
 
 
+class Rest(Expression, frozen=True):
+    """What a number has beyond the four places of `Units`, in parts of `FINE` to the unit."""
+
+    value: Expression
+    with_units: bool = False  # Added to the units themselves: see `detect.functions._deviation`.
+
+
+class Rank(Expression, frozen=True):
+    """A number's bits as a whole number, which sorts as the number times `sign` does."""
+
+    value: Expression
+    sign: Literal[1, -1]
+
+
 class Key(Expression, frozen=True):
     """64 bits that are equal where all of `parts` are."""
 
@@ -41,6 +55,8 @@ class Stamp(Expression, frozen=True):
 
 TIME, SEQ = Stamp("time"), Stamp("seq")
 MONEY = Units(AMOUNT, 10_000)
+AMOUNTS = AMOUNT, Absolute(AMOUNT)  # What is whole in MONEY's units, and never missing.
+FINE = 10**8
 # When today's label became known, if it is FRAUD, and else NEVER.
 FRAUD_KNOWN = Stamp("fraud_known")
 # A row has a version for each stretch of time [SINCE, UNTIL) in which it was known to be FRAUD, and for each

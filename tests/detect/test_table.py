@@ -111,3 +111,29 @@ async def test_each_condition_picks_the_same_transactions_everywhere(ask, record
         for way, rows in (picked | {"backtest": found["backtest"]["hits"]}).items():
             assert [row["id"] for row in rows] == expected.split(), (way, condition)
         assert found["others"]["metrics"]["count"] == len(ROWS) - len(expected.split())
+
+
+async def test_a_window_keeps_the_small_digits_of_a_number(ask, record):
+    windows = {
+        "max(latitude": 48.856614,
+        "min(latitude": 48.856612,
+        "mean(latitude": 48.856613,
+        "stddev(latitude": 0.000001,
+        "sum(attributes.coins": 0.00003,
+        "max(-attributes.coins": -0.00001,
+        "min(attributes.serial": 2e20,
+    }
+    condition = " and ".join(f'{start}, by=card, over="1h") == {value}' for start, value in windows.items())
+    await save_rule(ask, "fine", condition)
+    await record(
+        *(
+            sent(id=id, card="c", latitude=north, longitude=0, attributes={"coins": coins, "serial": serial})
+            for id, north, coins, serial in (("a", 48.856614, 0.00001, 3e20), ("b", 48.856612, 0.00002, 2e20))
+        )
+    )
+    document = """query ($c: String!) {
+        backtest(condition: $c) { hits { id } } alerts { nodes { transaction { id } } } }"""
+    assert await ask(document, {"c": condition}) == {
+        "backtest": {"hits": [{"id": "b"}]},
+        "alerts": {"nodes": [{"transaction": {"id": "b"}}]},
+    }

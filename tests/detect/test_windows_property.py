@@ -73,7 +73,7 @@ class Traffic:
             "bin": choice(["411111", "550000", None]),
             "latitude": place[0],
             "longitude": place[1],
-            "riskScore": choice([None, 12.5, 80]),
+            "riskScore": choice([None, 12.500001, 80]),
             "status": choice([None, "APPROVED", "DECLINED"]),
             "attributes": choice([{}, {"device": "d1"}, {"device": "d2"}]),
             "label": label,
