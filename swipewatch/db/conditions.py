@@ -1,4 +1,4 @@
-"""Conditions without windows, as SQL over `transactions AS t`. `detect.table` must agree with it."""
+"""Conditions without windows, as SQL over `transactions AS t`. `detect.evaluate` must agree with it."""
 
 from swipewatch.db.lists import UNEXPIRED
 from swipewatch.db.sql import Parameters

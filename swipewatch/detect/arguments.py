@@ -2,10 +2,9 @@
 
 import ast
 from datetime import timedelta
-from typing import Protocol
 
 from swipewatch.detect.functions import FUNCTIONS
-from swipewatch.detect.source import Source, unknown
+from swipewatch.detect.source import Read, Source, unknown
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind
 from swipewatch.domain.problems import Refusal
@@ -15,10 +14,6 @@ LONGEST_WINDOW = timedelta(days=400)
 MAX_KEY_PARTS = 5
 
 _CALENDAR = {"hour": timedelta(hours=1), "day": timedelta(days=1)}
-
-
-class Read(Protocol):
-    def __call__(self, node: ast.expr, *kinds: Kind) -> Expression: ...
 
 
 def read_window(call: ast.Call, name: str, source: Source, read: Read) -> c.Window:

@@ -5,9 +5,11 @@ import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import accumulate
+from typing import Protocol
 
 from swipewatch.detect.hints import explain, foreign_habit, stray_comma
 from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.conditions import Expression, Kind
 from swipewatch.domain.problems import Refusal
 
 MAX_CHARACTERS = 10_000
@@ -21,6 +23,12 @@ class Fault(Refusal):
         self.line, self.column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
         place = f"line {self.line}, column {self.column}" if "\n" in text else f"column {self.column}"
         super().__init__(f"{place}: {self.reason}", code=code, field="condition")
+
+
+class Read(Protocol):
+    """Checks a node, which must be of one of the kinds."""
+
+    def __call__(self, node: ast.expr, *kinds: Kind) -> Expression: ...
 
 
 class Source:
@@ -99,3 +107,17 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     close = get_close_matches(name.lower().replace("_", ""), spellings, 1)
     hint = f': did you mean "{spellings[close[0]]}"?' if close else ""
     return f'unknown {what} "{name[:100]}"{hint}'
+
+
+def path_of(node: ast.expr) -> list[str] | None:
+    """The steps of a.b["c"]."""
+    steps: list[str] = []
+    while True:
+        match node:
+            case ast.Name(name):
+                return [name, *reversed(steps)]
+            case ast.Attribute(inner, step) | ast.Subscript(inner, ast.Constant(str(step))):
+                steps.append(step)
+                node = inner
+            case _:
+                return None

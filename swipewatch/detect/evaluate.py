@@ -1,0 +1,247 @@
+"""How each kind of expression is worked out, as a column, from the other columns of a table.
+
+A missing number is NaN and a missing text None. `db.conditions` gives the same answers in SQL.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swipewatch.detect.functions import FUNCTIONS, inputs
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.lists import fold, lower
+from swipewatch.domain.tallies import (
+    AMOUNTS,
+    FINE,
+    FIRST,
+    FRAUD_KNOWN,
+    MONEY,
+    NEVER,
+    SEQ,
+    TIME,
+    Column,
+    Key,
+    Rank,
+    Rest,
+    Stamp,
+    Units,
+)
+from swipewatch.domain.time import EARLIEST, MICROSECOND
+from swipewatch.domain.transaction import Label, Transaction
+
+if TYPE_CHECKING:
+    from swipewatch.detect.table import Table
+
+_HOUR = 3_600_000_000
+_MIXER = 0x2545F4914F6CDD1D
+_NUMERIC = re.compile(c.NUMERIC)
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: a / np.where(b == 0, np.nan, b),
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+FROM_TIME: dict[Expression, Callable[[Column], Column]] = {
+    c.OCCURRED_AT: lambda time: time,
+    c.Field("hour"): lambda time: time // _HOUR % 24,
+    c.Field("weekday"): lambda time: (time // (24 * _HOUR) + 3) % 7 + 1,  # 1970 began on a Thursday.
+}
+_READERS: dict[str, Callable[[Transaction], Any]] = {
+    "time": lambda t: (t.occurred_at - EARLIEST) // MICROSECOND,
+    "fraud_known": lambda t: (
+        (t.labelled_at - EARLIEST) // MICROSECOND if t.label is Label.FRAUD and t.labelled_at else NEVER
+    ),
+    "bin": lambda t: t.bin and t.bin[:6],
+    "bin8": lambda t: t.bin if t.bin and len(t.bin) == 8 else None,
+    "status": lambda t: t.status and t.status.value,  # An enum's member need not hash as its text does.
+    "tags": lambda t: t.tags or (),
+    "items": lambda t: [item["name"] for item in t.items or ()],
+}
+
+
+def _reader(name: str) -> Callable[[Transaction], Any]:
+    return _READERS.get(name) or operator.attrgetter(name)
+
+
+def _stamp(table: Table, node: Stamp) -> Column:
+    if node == FIRST:
+        return np.ones(table.size, bool)
+    assert node in (TIME, SEQ, FRAUD_KNOWN)
+    return table.each(_reader(node.name), np.int64)
+
+
+def _field(table: Table, node: c.Field) -> Column:
+    if node == c.AMOUNT:
+        return table[MONEY] / MONEY.scale
+    if node in FROM_TIME:
+        return FROM_TIME[node](table.time).astype(np.float64)
+    values = table.each(_reader(node.name), object)
+    return values.astype(np.float64) if kind_of(node) is Kind.NUMBER else values
+
+
+def _attribute(table: Table, node: c.Attribute) -> Column:
+    if node.kind is Kind.NUMBER:
+        texts = table[c.Attribute(node.path, Kind.TEXT)]
+        return np.array([float(text) if text and _NUMERIC.fullmatch(text) else np.nan for text in texts])
+    read = _as_texts if node.kind is Kind.TEXTS else _as_text
+    return table.each(lambda t: read(reduce(_part, node.path, t.attributes)), object)
+
+
+def _length(table: Table, node: c.Length) -> Column:
+    values = table[node.value].tolist()
+    if isinstance(node.value, c.Attribute) and node.value.kind is Kind.TEXT:
+        sent = _sent(table, node.value.path).tolist()
+        values = [raw if isinstance(raw, list) else text for raw, text in zip(sent, values, strict=True)]
+    return np.array([np.nan if value is None else len(value) for value in values], float)
+
+
+def _sent(table: Table, path: tuple[str, ...]) -> Column:
+    return table.each(lambda t: reduce(_part, path, t.attributes), object)
+
+
+def _part(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
+
+
+def _as_texts(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _as_text(value: Any) -> str | None:
+    """As jsonb writes it."""
+    if isinstance(value, float | Decimal):
+        return format(Decimal(str(value or 0.0)), "f")
+    if isinstance(value, int):
+        return str(value).lower()
+    return value if isinstance(value, str) else None
+
+
+def _units(table: Table, node: Units) -> Column:
+    if node == MONEY:
+        return table.each(lambda t: int(t.amount * MONEY.scale), np.int64)
+    if node.value in AMOUNTS:
+        return table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
+    scaled = np.rint(table[node.value] * node.scale).clip(-1e18, 1e18)
+    return np.where(np.isnan(scaled), 0, scaled).astype(np.int64)
+
+
+def _rest(table: Table, node: Rest) -> Column:
+    units = table[Units(node.value, MONEY.scale)]
+    rest = np.rint((table[node.value] - units / MONEY.scale) * (MONEY.scale * FINE))
+    whole: Column = np.where(np.abs(rest) <= FINE, rest, 0).astype(np.int64)
+    return whole + units if node.with_units else whole
+
+
+def _rank(table: Table, node: Rank) -> Column:
+    values = table[node.value] * node.sign
+    bits = np.abs(values).view(np.int64)
+    return np.where(values < 0, -bits, bits)  # type: ignore[no-any-return]
+
+
+def _key(table: Table, node: Key) -> Column:
+    def bits(name: Expression) -> Column:
+        if kind_of(name) is Kind.TEXT:
+            return table[c.Hash(name)]
+        return table[MONEY] if name == c.AMOUNT else (table[name] + 0.0).view(np.int64)
+
+    def mix(key: Column, part: Column) -> Column:
+        key = key * _MIXER
+        return (key ^ (key >> 32 & 0xFFFFFFFF)) * _MIXER + part  # type: ignore[no-any-return]
+
+    return reduce(mix, map(bits, node.parts)) if node.parts else np.zeros(table.size, np.int64)
+
+
+def _arithmetic(table: Table, node: c.Arithmetic) -> Column:
+    left, right = table[node.left], table[node.right]
+    with np.errstate(all="ignore"):
+        if node.operator == "%":
+            whole, divisor = table[Units(node.left, MONEY.scale)], table[Units(node.right, MONEY.scale)]
+            return np.where(np.isnan(left) | (divisor == 0), np.nan, np.fmod(whole, divisor) / MONEY.scale)
+        value = _OPERATORS[node.operator](left, right)
+    return np.where(np.isinf(value), np.nan, value)
+
+
+def _comparison(table: Table, node: c.Comparison) -> Column:
+    compare = _OPERATORS[node.operator]
+    if (exact := _in_units(node)) is not None:
+        return compare(table[exact[0]], exact[1])  # type: ignore[no-any-return]
+    left, right = table[node.left], table[node.right]
+    if node.computed:
+        gap = left - right
+        left, right = (
+            np.where(np.abs(gap) <= np.maximum(c.NEAR, c.NEAR_SHARE * np.abs(left)), 0, gap),
+            gap * 0,
+        )
+    holds: Column = compare(left, right)
+    if node.operator == "!=" or (left.dtype == object and not isinstance(node.right, c.Text)):
+        return holds & table[c.Present(node.left)] & table[c.Present(node.right)]
+    return holds
+
+
+@lru_cache(maxsize=4096)
+def _in_units(node: c.Comparison) -> tuple[Units, int] | None:
+    """An amount has more digits than a float holds, so it is compared with a number in whole units."""
+    if node.left in AMOUNTS and isinstance(node.right, c.Number):
+        numerator, denominator = node.right.value.as_integer_ratio()
+        units, rest = divmod(numerator * MONEY.scale, denominator)
+        if not rest:
+            return Units(node.left, MONEY.scale), units
+    return None
+
+
+def _present(table: Table, node: c.Present) -> Column:
+    values = table[node.value]
+    present: Column = np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
+    return present
+
+
+def _contains(table: Table, node: c.Contains) -> Column:
+    test = operator.contains if node.place == "anywhere" else getattr(str, node.place)
+    return table.texts(node.value, lambda text: test(lower(text), node.part))
+
+
+def _window(table: Table, node: c.Window) -> Column:
+    keyed, *columns = (table[part] for part in inputs(node))
+    return np.where(keyed, FUNCTIONS[node.function].finish(*columns), np.nan)
+
+
+# A Tally's column and an InList's are put in from outside, since they take more than the rows themselves.
+COMPUTE: dict[type, Callable[[Table, Any], Column]] = {
+    c.Number: lambda table, node: np.full(table.size, float(node.value)),
+    c.Text: lambda table, node: np.full(table.size, node.value, object),
+    c.Truth: lambda table, node: np.full(table.size, node.value),
+    c.Field: _field,
+    c.Attribute: _attribute,
+    c.Sent: lambda table, node: np.array([value is not None for value in _sent(table, node.path)], bool),
+    c.Arithmetic: _arithmetic,
+    c.Absolute: lambda table, node: np.abs(table[node.value]),
+    c.Length: _length,
+    c.Comparison: _comparison,
+    c.Among: lambda table, node: table.texts(node.value, lambda text: fold(text) in node.options),
+    c.Contains: _contains,
+    c.Present: _present,
+    c.Not: lambda table, node: ~table[node.value],
+    c.And: lambda table, node: reduce(operator.and_, map(table.__getitem__, node.parts)),
+    c.Or: lambda table, node: reduce(operator.or_, map(table.__getitem__, node.parts)),
+    c.Hash: lambda table, node: np.fromiter(map(hash, table[node.value].tolist()), np.int64, table.size),
+    c.Window: _window,
+    Stamp: _stamp,
+    Units: _units,
+    Rest: _rest,
+    Rank: _rank,
+    Key: _key,
+}
