@@ -3,18 +3,15 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-import asyncpg
-
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.filters import where
-from swipewatch.db.lookups import COLUMNS, column_list
-from swipewatch.db.pages import after_sql, order_sql
+from swipewatch.db.lookups import COLUMNS, as_transactions, column_list
+from swipewatch.db.page_sql import after_sql, order_sql
 from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.rules import Alert, AlertState
-from swipewatch.domain.transaction import Transaction
 
 _OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
 # Saying that the transaction is flagged lets a partial index find it.
@@ -35,15 +32,12 @@ class Selection(NamedTuple):
         return where(self.filter, p) + (f" AND a.state = {p(self.state, 'text')}" if self.state else "")
 
 
-def _alert(row: asyncpg.Record) -> Alert:
-    columns = dict(row)
-    state, at, by, note = (columns.pop(name) for name in ("state", "resolved_at", "resolved_by", "note"))
-    return Alert(row["seq"], AlertState(state), at, by, note, Transaction(**columns))
-
-
 async def _read(connection: Connection, rest: str, *arguments: object) -> list[Alert]:
     rows = await connection.fetch(f"SELECT {_OWN}, {column_list(COLUMNS)} FROM {rest}", *arguments)
-    return [_alert(row) for row in rows]
+    return [
+        Alert(t.seq, AlertState(state), at, by, note, t)
+        for (state, at, by, note, *_), t in zip(rows, as_transactions(rows), strict=True)
+    ]
 
 
 async def page(

@@ -9,7 +9,7 @@ from swipewatch.db import windows
 from swipewatch.db.conditions import value_sql
 from swipewatch.db.database import Connection
 from swipewatch.db.filters import where
-from swipewatch.db.lookups import column_list
+from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.sql import Parameters
 from swipewatch.db.windows import Rows, instant
 from swipewatch.domain import conditions as c
@@ -155,4 +155,4 @@ async def transactions_at(
         ) AS t ORDER BY place""",
         *zip(*places, strict=True),
     )
-    return [Transaction(**row) for row in rows]
+    return as_transactions(rows)

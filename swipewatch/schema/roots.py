@@ -1,25 +1,70 @@
-"""The schema: the `Query`, `Mutation` and `Subscription` of every module here, merged."""
-
-from importlib import import_module
-from pkgutil import iter_modules
-from typing import Any
+"""The schema. Each topic's module declares its own part of the three roots."""
 
 import strawberry
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
 
-import swipewatch.schema
+from swipewatch.schema import (
+    accounts,
+    activity,
+    alerts,
+    audit,
+    backtests,
+    cards,
+    categories,
+    enrichment,
+    erasure,
+    imports,
+    keys,
+    lists,
+    merchants,
+    models,
+    recording,
+    recurring,
+    risk,
+    rules,
+    subscriptions,
+    transactions,
+    webhooks,
+)
 from swipewatch.schema.scalars import SCALARS
 
-_NAMES = [module.name for module in iter_modules(swipewatch.schema.__path__) if module.name != "roots"]
-_MODULES = [import_module(f"swipewatch.schema.{name}") for name in _NAMES]
-
-
-def _root(name: str) -> Any:
-    parts = tuple(getattr(module, name) for module in _MODULES if hasattr(module, name))
-    return merge_types(name, parts) if parts else None
-
+_QUERIES = (
+    accounts.Query,
+    activity.Query,
+    alerts.Query,
+    audit.Query,
+    backtests.Query,
+    cards.Query,
+    categories.Query,
+    imports.Query,
+    keys.Query,
+    lists.Query,
+    merchants.Query,
+    models.Query,
+    recurring.Query,
+    risk.Query,
+    rules.Query,
+    transactions.Query,
+    webhooks.Query,
+)
+_MUTATIONS = (
+    alerts.Mutation,
+    enrichment.Mutation,
+    erasure.Mutation,
+    imports.Mutation,
+    keys.Mutation,
+    lists.Mutation,
+    models.Mutation,
+    recording.Mutation,
+    rules.Mutation,
+    webhooks.Mutation,
+)
+_SUBSCRIPTIONS = (recurring.Subscription, subscriptions.Subscription)
 
 schema = strawberry.Schema(
-    _root("Query"), _root("Mutation"), _root("Subscription"), config=StrawberryConfig(scalar_map=SCALARS)
+    merge_types("Query", _QUERIES),
+    merge_types("Mutation", _MUTATIONS),
+    merge_types("Subscription", _SUBSCRIPTIONS),
+    config=StrawberryConfig(scalar_map=SCALARS),
 )
