@@ -20,7 +20,8 @@ _KEYS = 10
 _ROWS_AT = """
     SELECT t.* FROM unnest(%s::timestamptz[]) AS moment, LATERAL (
         SELECT id, card, account, merchant, left(bin, 6) AS bin, last4, network, category, type, location,
-            currency, tags[1] AS tag, status::text, label::text, amount::text, words
+            currency, tags[1] AS tag, status::text, label::text, amount::text,
+            array_to_string(tsvector_to_array(words), ' ') AS words
         FROM transactions WHERE occurred_at >= moment AND occurred_at < moment + '1 day'
         ORDER BY occurred_at LIMIT 1
     ) AS t

@@ -36,7 +36,7 @@ class Stock:
         return [
             f"CREATE TABLE {rollup.name} AS {rollup.select(self._bucket(rollup))} WITH NO DATA",
             f"CREATE INDEX ON {rollup.name} (occurred_at)",
-            *_lookup_index(rollup),
+            *_indexes(rollup),
         ]
 
     def drop(self, rollup: Rollup) -> str:
@@ -86,7 +86,7 @@ class Timescale:
             f"CREATE MATERIALIZED VIEW {rollup.name} WITH ({options}) AS "
             f"{rollup.select(bucket)} WITH NO DATA",
             f"SELECT set_chunk_time_interval('{rollup.name}', interval '{chunk}')",
-            *_lookup_index(rollup),
+            *_indexes(rollup),
         ]
 
     def drop(self, rollup: Rollup) -> str:
@@ -96,7 +96,8 @@ class Timescale:
         bounds = f"{_literal(span.start)}, {_literal(span.end)}"
         # By default it commits every ten buckets, which for a month of minutes is 4,000 transactions.
         options = "options => jsonb_build_object('buckets_per_batch', 0)"
-        return [f"CALL refresh_continuous_aggregate('{rollup.name}', {bounds}, {options})"]
+        # Unforced, it trusts its own log of changes, which misses a row that commits during a refresh.
+        return [f"CALL refresh_continuous_aggregate('{rollup.name}', {bounds}, force => true, {options})"]
 
     def forget(self, table: str, before: datetime) -> list[str]:
         whole_chunks = f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"
@@ -107,9 +108,13 @@ class Timescale:
 
     def compress(self, before: datetime) -> list[str]:
         # A commit for each chunk: a late label waits for its chunk's lock, and every decision behind it.
+        # None is compressed twice: a report that had begun would miss the rows that this moved.
         return [
             f"""DO $$ DECLARE chunk regclass; BEGIN
-                FOR chunk IN SELECT show_chunks('transactions', older_than => {_literal(before)}) LOOP
+                FOR chunk IN SELECT show_chunks('transactions', older_than => {_literal(before)})
+                    EXCEPT SELECT format('%I.%I', chunk_schema, chunk_name)::regclass
+                    FROM timescaledb_information.chunks WHERE is_compressed
+                LOOP
                     PERFORM compress_chunk(chunk, if_not_compressed => true);
                     COMMIT;
                 END LOOP;
@@ -121,9 +126,8 @@ def backend(timescale: bool) -> Backend:
     return Timescale() if timescale else Stock()
 
 
-def _lookup_index(rollup: Rollup) -> list[str]:
-    lookup = rollup.family.lookup
-    return [f"CREATE INDEX ON {rollup.name} ({lookup}, occurred_at)"] if lookup else []
+def _indexes(rollup: Rollup) -> list[str]:
+    return [f"CREATE INDEX ON {rollup.name} ({columns})" for columns in rollup.family.indexes]
 
 
 def _literal(instant: datetime) -> str:

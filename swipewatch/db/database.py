@@ -3,17 +3,15 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
-import msgspec
 
+from swipewatch.db.codecs import set_codecs
 from swipewatch.db.hosts import Hosts
 from swipewatch.db.replicas import POSITION, Replicas
 from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
-from swipewatch.domain.transaction import Label, Outcome, Status
 from swipewatch.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,7 +24,6 @@ IS_TIMESCALE = "SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'timesca
 
 _POOL_SIZE = 8
 _WAIT_SECONDS = 30
-_ENUMS: dict[str, type[StrEnum]] = {"status": Status, "label": Label, "outcome": Outcome}
 _OUTAGES = (
     OSError,
     asyncpg.PostgresConnectionError,
@@ -143,29 +140,9 @@ def _pool(settings: Settings, hosts: Hosts) -> Pool:
         max_size=_POOL_SIZE,
         max_queries=10**9,
         statement_cache_size=0 if settings.pgbouncer else 256,
-        init=_set_codecs,
+        init=set_codecs,
         reset=_keep_as_is,
     )
-
-
-async def _set_codecs(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    await connection.set_type_codec(
-        "jsonb", schema="pg_catalog", encoder=_encode_json, decoder=_decode_json, format="binary"
-    )
-    schema = await connection.fetchval("SELECT current_schema()")
-    for name, enum in _ENUMS.items():
-        members = {member.encode(): member for member in enum}
-        await connection.set_type_codec(
-            name, schema=schema, encoder=str.encode, decoder=members.__getitem__, format="binary"
-        )
-
-
-def _encode_json(value: object) -> bytes:
-    return b"\x01" + msgspec.json.encode(value)  # The first byte is jsonb's version.
-
-
-def _decode_json(data: bytes) -> Any:
-    return msgspec.json.decode(data[1:])
 
 
 async def _keep_as_is(_: object) -> None:

@@ -27,7 +27,8 @@ def _calendar(pattern: str, grain: Grain, *, numeric: bool = False, day_of: str 
 
 
 _BANDS = ",".join(["0", *(str(step * 10**power) for power in range(14) for step in (1, 2, 5))])
-_BAND = f"('{{{{{_BANDS}}}}}'::text[])[width_bucket(abs(t.amount), '{{{{{_BANDS}}}}}'::numeric[])]"
+_BOUNDS = f"(ARRAY[{_BANDS}]::numeric[])"
+AMOUNT_BAND = f"{_BOUNDS}[width_bucket(abs(t.amount), {_BOUNDS})]"
 
 READINGS = {
     Dimension.MERCHANT: Reading("merchant"),
@@ -46,7 +47,7 @@ READINGS = {
     Dimension.OUTCOME: Reading("outcome", sql_type="outcome"),
     Dimension.TAG: Reading("tags", many=True),
     Dimension.RULE: Reading("rules", many=True),
-    Dimension.AMOUNT_BAND: Reading("amount", _BAND, numeric=True),
+    Dimension.AMOUNT_BAND: Reading("amount", f"({AMOUNT_BAND})::text", numeric=True),
     Dimension.ATTRIBUTE: Reading("attributes", "(t.attributes ->> {attribute})"),
     Dimension.HOUR_OF_DAY: _calendar("FMHH24", Grain.HOUR, numeric=True),
     Dimension.DAY_OF_WEEK: _calendar("ID", Grain.DAY),

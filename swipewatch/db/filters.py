@@ -16,7 +16,6 @@ _TYPES = {
     "seq": "bigint",
     "import_id": "integer",
 }
-_INDEXED_WORDS = "array_to_tsvector(string_to_array(ltrim(t.words), ' '))"
 
 
 def where(filter: Filter, p: Parameters, *, nested: bool = False) -> str:
@@ -41,7 +40,7 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
         case Words(beginnings):
             # A word is only letters, digits and marks, so nothing in it needs escaping.
             query = " & ".join(f"'{word}':*" for word in beginnings)
-            return f"{_INDEXED_WORDS} @@ {p(query, 'tsquery')}"
+            return f"t.words @@ {p(query, 'tsquery')}"
         case Holds(condition):
             return f"({condition_sql(condition, p)})"
         case CardHas(inner):

@@ -9,10 +9,11 @@ from swipewatch.db.cohorts import Cohort, Member
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
 from swipewatch.db.facets import READINGS, key_order
+from swipewatch.db.leaders import contenders
 from swipewatch.db.metrics import Key, measure, totals_columns
 from swipewatch.db.planner import facts, fold, key_names
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import Dimension, Facet
+from swipewatch.domain.filter import Dimension, Facet, In
 from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
@@ -69,6 +70,7 @@ _FORMULAS = {
 }
 _IDENTITIES = (Dimension.CARD, Dimension.ACCOUNT)
 _ENTITIES = (*_IDENTITIES, Dimension.MERCHANT)
+_MERCHANT = Facet(Dimension.MERCHANT)
 _MIXED = (
     "these transactions are in several currencies, whose amounts can't be "
     "ordered or compared: set `where.currency`"
@@ -84,7 +86,7 @@ async def fetch_groups(
     metrics: dict[Key, Metrics] = {}
     mixed: set[Key] = set()
     async with reading(db) as snapshot:
-        p = Parameters()
+        query, p = await _narrowed(snapshot, query, members), Parameters()
         for row in await snapshot.connection.fetch(_page_sql(snapshot, p, query, members), *p.values):
             key, (currency, count, *sums) = row[: len(whole.pinned)], row[len(whole.pinned) :]
             if count is None:
@@ -104,9 +106,20 @@ async def fetch_groups(
     ]
 
 
+async def _narrowed(snapshot: Snapshot, query: GroupsQuery, members: list[Member]) -> GroupsQuery:
+    """The same page of the busiest merchants, from among only those that could be on it."""
+    asked = query.by, query.order, query.direction, query.thresholds, len(members)
+    if asked != ((_MERCHANT,), Measure.COUNT, Direction.DESC, (), 1):
+        return query
+    shared, pinned = query.cohort
+    few = await contenders(snapshot, query.cohort.covering(members), query.offset + query.limit)
+    return query._replace(cohort=Cohort(shared.narrowed(In(_MERCHANT, few)), pinned)) if few else query
+
+
 def _carried(query: GroupsQuery) -> frozenset[str]:
     """The totals that ranking computes for every group. With few groups, that saves the second step."""
-    many = any(facet.dimension in _ENTITIES for facet in query.by)
+    listed = {test.facet for test in query.cohort.shared.tests if isinstance(test, In)}
+    many = any(facet.dimension in _ENTITIES and facet not in listed for facet in query.by)
     return frozenset({"count"}) if many or DISTINCT.keys() & query.wanted else query.wanted
 
 

@@ -94,7 +94,7 @@ def facts(
     branches = []
     for part in (TRAFFIC, FRAUD) if FRAUD.totals.keys() & totals else (TRAFFIC,):
         for rollup, spans in cover(snapshot, filter.span, needs.rollups(part), needs.cuts):
-            branches += [branch(part, rollup, *bounds) for bounds in _bounds(spans, p)]
+            branches += [branch(part, rollup, *each) for each in bounds(spans, p)]
     return " UNION ALL ".join(branches or [branch(TRAFFIC, None, "", "false")])
 
 
@@ -114,7 +114,7 @@ def _term(part: Part, rollup: Rollup | None, name: str) -> str:
     return f"t.{name}" if rollup else part.totals[name].term
 
 
-def _bounds(spans: list[Span], p: Parameters) -> Iterator[tuple[str, str]]:
+def bounds(spans: list[Span], p: Parameters) -> Iterator[tuple[str, str]]:
     """For each branch: what to join before the table, and the test that keeps it to `spans`."""
     if len(spans) <= _FEW_SPANS:
         yield from (("", where(Filter(span), p)) for span in spans)

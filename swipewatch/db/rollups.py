@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from swipewatch.db import totals
+from swipewatch.db.facets import AMOUNT_BAND
 from swipewatch.db.totals import Total
 from swipewatch.domain.calendar import Grain, inward
 from swipewatch.domain.time import EARLIEST, Span
@@ -17,6 +18,8 @@ from swipewatch.domain.time import EARLIEST, Span
 # Today is never a whole day, nor this hour a whole hour, so every large rollup needs hours and minutes. But
 # for a merchant or a BIN those are nearly as many as the rows, and are kept only this long.
 RECENT = {Grain.MINUTE: timedelta(hours=3), Grain.HOUR: timedelta(days=3)}
+# A column that a rollup keeps only as finely as any dimension reads it.
+_COARSENED = {"amount": AMOUNT_BAND}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +44,16 @@ class Rollup:
 
     def select(self, bucket: str, condition: str = "true") -> str:
         """The query that defines it. `bucket` rounds `t.occurred_at` down to the grain."""
-        keys = [f"t.{column}" for column in self.family.columns]
+        keys = {column: _COARSENED.get(column, f"t.{column}") for column in self.family.columns}
+        named = [f"{sql} AS {column}" for column, sql in keys.items()]
         sums = [
             f"{total.over(f't.{name}' if self.source else total.term)} AS {name}"
             for name, total in self.family.part.totals.items()
         ]
         table, rows = (self.source.name, "true") if self.source else ("transactions", self.family.part.rows)
         return (
-            f"SELECT {', '.join([f'{bucket} AS occurred_at', *keys, *sums])} FROM {table} AS t "
-            f"WHERE {rows} AND {condition} GROUP BY {', '.join([bucket, *keys])}"
+            f"SELECT {', '.join([f'{bucket} AS occurred_at', *named, *sums])} FROM {table} AS t "
+            f"WHERE {rows} AND {condition} GROUP BY {', '.join([bucket, *keys.values()])}"
         )
 
 
@@ -70,7 +74,7 @@ class Family:
     columns: tuple[str, ...]
     grains: tuple[Grain, ...]
     recent: bool = False  # It also has the grains of `RECENT`.
-    lookup: str | None = None  # The expression to index, for one merchant's or one BIN's buckets.
+    indexes: tuple[str, ...] = ()  # Beside the one on time.
 
     @cached_property
     def rollups(self) -> tuple[Rollup, ...]:
@@ -85,6 +89,14 @@ class Family:
 TRAFFIC = Part("true", totals.TRAFFIC)
 FRAUD = Part("t.label = 'FRAUD'", totals.FRAUD)
 
+MERCHANTS = Family(
+    "merchants",
+    TRAFFIC,
+    ("currency", "merchant"),
+    (Grain.DAY, Grain.MONTH, Grain.YEAR),
+    recent=True,
+    indexes=("merchant, occurred_at", "occurred_at, count"),
+)
 # Smallest first: a query takes the first family that has its columns.
 FAMILIES = (
     Family("totals", TRAFFIC, ("currency",), (Grain.MINUTE, Grain.HOUR, Grain.DAY, Grain.YEAR)),
@@ -97,22 +109,22 @@ FAMILIES = (
         recent=True,
     ),
     Family("marks", TRAFFIC, ("currency", "outcome", "tags", "rules"), (Grain.DAY,), recent=True),
-    Family("places", TRAFFIC, ("currency", "location"), (Grain.DAY, Grain.MONTH), recent=True),
+    Family("bands", TRAFFIC, ("currency", "status", "outcome", "amount"), (Grain.DAY,), recent=True),
+    Family(
+        "places",
+        TRAFFIC,
+        ("currency", "status", "outcome", "type", "category", "location"),
+        (Grain.DAY, Grain.MONTH),
+        recent=True,
+    ),
     Family(
         "bins",
         TRAFFIC,
         ("currency", "bin"),
         (Grain.DAY, Grain.MONTH),
         recent=True,
-        lookup="left(bin, 6)",
+        indexes=("left(bin, 6), occurred_at",),
     ),
-    Family(
-        "merchants",
-        TRAFFIC,
-        ("currency", "merchant"),
-        (Grain.DAY, Grain.MONTH, Grain.YEAR),
-        recent=True,
-        lookup="merchant",
-    ),
+    MERCHANTS,
 )
 ROLLUPS = tuple(rollup for family in FAMILIES for rollup in family.rollups)

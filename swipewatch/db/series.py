@@ -8,7 +8,8 @@ from swipewatch.db.cohorts import Cohort, Member
 from swipewatch.db.cover import reading
 from swipewatch.db.database import Database
 from swipewatch.db.metrics import measure
-from swipewatch.db.pages import PageQuery, read_pages
+from swipewatch.db.page_sql import PageQuery
+from swipewatch.db.pages import read_pages
 from swipewatch.db.planner import facts, key_names
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, edges

@@ -16,8 +16,13 @@ from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
 
-# A process that freezes or vanishes must not keep the lock from everyone else.
-_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED;"
+    # A process that freezes or vanishes must not keep the lock from everyone else.
+    "SET LOCAL idle_in_transaction_session_timeout = '30s';"
+    # Our marks do this log's work. It would keep each label for ever, for every rollup that ignores labels.
+    "SET LOCAL timescaledb.skip_cagg_invalidation = on"
+)
 # The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
 # For statements that only ever look rows up by index. Each is planned once, and the plan is kept.

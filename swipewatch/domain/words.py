@@ -16,5 +16,5 @@ def words_of(text: str) -> list[str]:
 
 
 def searchable(*texts: str | None) -> str | None:
-    """The `words` column. A space comes before each word, so LIKE '% gif%' finds one by its beginning."""
-    return "".join(f" {word}" for word in words_of(" ".join(filter(None, texts)))) or None
+    """The `words` column. A space follows each word, so two of these can be joined as they are."""
+    return "".join(f"{word} " for word in words_of(" ".join(filter(None, texts)))) or None

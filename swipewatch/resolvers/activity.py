@@ -11,7 +11,8 @@ from swipewatch.db.cohorts import split
 from swipewatch.db.facets import facet
 from swipewatch.db.groups import GroupsQuery, fetch_groups
 from swipewatch.db.metrics import MetricsQuery, fetch_metrics
-from swipewatch.db.pages import PageQuery, fetch_pages
+from swipewatch.db.page_sql import PageQuery
+from swipewatch.db.pages import batch_size, fetch_pages
 from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
 from swipewatch.domain.calendar import LONGEST, Grain
 from swipewatch.domain.filter import Dimension, Facet, Filter, In
@@ -122,7 +123,7 @@ async def transactions(
     context.footprint.spans.add(filter.reach())
     cohort, member = split(filter)
     query = PageQuery(cohort, direction, page_size(first) + 1, columns, order, read_position(after, order))
-    found = await context.runtime.batcher.load(fetch_pages, query, member, query.batch_size)
+    found = await context.runtime.batcher.load(fetch_pages, query, member, batch_size(query))
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
 
 

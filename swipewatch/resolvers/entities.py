@@ -6,7 +6,8 @@ from swipewatch.db.cohorts import split
 from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.metrics import MetricsQuery, fetch_metrics
-from swipewatch.db.pages import PageQuery, fetch_pages
+from swipewatch.db.page_sql import PageQuery
+from swipewatch.db.pages import fetch_pages
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.filter import Dimension, Filter, having
 from swipewatch.domain.ordering import Direction

@@ -12,7 +12,8 @@ from swipewatch.db.cohorts import split
 from swipewatch.db.database import Database
 from swipewatch.db.enrichment import fetch_accounts, fetch_categories
 from swipewatch.db.imports import arrivals, find_imports
-from swipewatch.db.pages import PageQuery, fetch_pages
+from swipewatch.db.page_sql import PageQuery
+from swipewatch.db.pages import fetch_pages
 from swipewatch.db.rejected import list_rejected, rejected_columns
 from swipewatch.domain.filter import Compare, Filter
 from swipewatch.domain.imports import REJECTION_COLUMNS

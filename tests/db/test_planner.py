@@ -53,7 +53,9 @@ def sources(statements):
 PLANS = [
     ("", "metrics { count fraudCount }", {"totals_by_year", "fraud_by_day"}),
     ("", "series(every: MONTH) { metrics { count } }", {"totals_by_day"}),
-    ("", "groups(by: [MERCHANT]) { nodes { metrics { amounts { max } } } }", {"merchants_by_year"}),
+    ("", "groups(by: [MERCHANT], direction: ASC) { nodes { key } }", {"merchants_by_year"}),
+    ("", "groups(by: [AMOUNT_BAND, STATUS]) { nodes { key } }", {"bands_by_day"}),
+    ("", "groups(by: [LOCATION, CATEGORY]) { nodes { key } }", {"places_by_month"}),
     ("", "groups(by: [BIN], orderBy: APPROVAL_RATE) { nodes { key } }", {"bins_by_month"}),
     ("", "groups(by: [NETWORK, STATUS]) { nodes { key } }", {"segments_by_month"}),
     ("", "groups(by: [HOUR_OF_DAY]) { nodes { key } }", {"totals_by_hour"}),

@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from swipewatch.db import searches
 from swipewatch.db.refresh import refresh_all, refresh_rollup
 from swipewatch.db.rollups import ROLLUPS
 from tests import activity_oracle as oracle
@@ -243,7 +244,8 @@ class World:
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime):
+async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime, monkeypatch):
+    monkeypatch.setattr(searches, "_WALK_ROWS", 6)
     await ask(
         """mutation { saveRule(name: "r", condition: "abs(amount) == 20", action: REVIEW, mode: LIVE) {
             errors { code } } }"""

@@ -58,7 +58,7 @@ CREATE TABLE transactions (
     category text COLLATE "C",
     type text COLLATE "C",
     location text COLLATE "C",
-    words text COLLATE "C",
+    words tsvector,
     tags text[] COLLATE "C",
     rules text[] COLLATE "C",
     notes text,
@@ -68,8 +68,10 @@ CREATE TABLE transactions (
     PRIMARY KEY (occurred_at, seq)
 );
 
-CREATE INDEX transactions_card ON transactions (card, occurred_at, seq) WHERE card IS NOT NULL;
-CREATE INDEX transactions_account ON transactions (account, occurred_at, seq) WHERE account IS NOT NULL;
+-- No rollup may hold an identity, which would outlive erasure. These two count cards and accounts by
+-- themselves, without the table, so they have the rows with none too.
+CREATE INDEX transactions_card ON transactions (card, occurred_at, seq);
+CREATE INDEX transactions_account ON transactions (account, occurred_at, seq);
 CREATE INDEX transactions_merchant ON transactions (merchant, occurred_at, seq) WHERE merchant IS NOT NULL;
 -- An index on an expression is not partial, or the planner would ignore its statistics.
 CREATE INDEX transactions_bin ON transactions (left(bin, 6), occurred_at, seq);
@@ -86,12 +88,14 @@ CREATE INDEX transactions_type ON transactions (type) WHERE type IS NOT NULL;
 CREATE INDEX transactions_location ON transactions (location) WHERE location IS NOT NULL;
 CREATE INDEX transactions_last4 ON transactions (last4) WHERE last4 IS NOT NULL;
 -- Every search reads a GIN index's whole pending list, so it is kept short.
-CREATE INDEX transactions_words ON transactions USING gin (array_to_tsvector(string_to_array(ltrim(words), ' ')))
-    WITH (gin_pending_list_limit = 512);
+CREATE INDEX transactions_words ON transactions USING gin (words) WITH (gin_pending_list_limit = 512);
 CREATE INDEX transactions_tags ON transactions USING gin (tags)
     WITH (gin_pending_list_limit = 128) WHERE tags IS NOT NULL;
 CREATE INDEX transactions_rules ON transactions USING gin (rules)
     WITH (gin_pending_list_limit = 128) WHERE rules IS NOT NULL;
+-- Keeps any of the above to a stretch of time, before a row is fetched.
+CREATE INDEX transactions_stretches ON transactions USING brin (occurred_at)
+    WITH (pages_per_range = 256, autosummarize = on);
 CREATE INDEX transactions_flagged ON transactions (occurred_at, seq) WHERE outcome IN ('REVIEW', 'BLOCK');
 CREATE INDEX transactions_legitimate ON transactions (occurred_at, seq) WHERE label = 'LEGITIMATE';
 -- Fraud is rare, so this index can afford every column that a rollup has: it serves as the fraud
