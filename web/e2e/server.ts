@@ -22,6 +22,8 @@ export class Server {
   readonly key = `test-${crypto.randomUUID()}`;
   readonly folder: string;
   url = "";
+  /** A free address, whose pages may call the API. */
+  appUrl = "";
   private process?: ChildProcess;
 
   constructor(name: string) {
@@ -36,6 +38,7 @@ export class Server {
       SWIPEWATCH_DATA_DIR: join(this.folder, "data"),
       SWIPEWATCH_ADMIN_KEY: this.key,
       SWIPEWATCH_PRIVATE_WEBHOOKS: "true", // The tests' receiver is on loopback.
+      SWIPEWATCH_CORS_ORIGINS: this.appUrl,
     };
     return spawn(PROGRAM, args, { env, stdio: ["ignore", "ignore", stderr] });
   }
@@ -43,6 +46,7 @@ export class Server {
   async start(): Promise<void> {
     chmodSync(this.folder, 0o755); // Under root, PostgreSQL runs as another user.
     this.url ||= `http://127.0.0.1:${await freePort()}`;
+    this.appUrl ||= `http://localhost:${await freePort()}`;
     this.process = this.spawn(["serve", "--port", new URL(this.url).port], "inherit");
     const ready = () =>
       fetch(`${this.url}/readyz`).then(
