@@ -39,7 +39,7 @@ async def list_accounts(
     else:
         query = p(" & ".join(f"'{word}':*" for word in words), "tsquery")
         sources = [
-            f"SELECT id FROM accounts WHERE array_to_tsvector(string_to_array(ltrim(words), ' ')) @@ {query}"
+            f"SELECT id FROM accounts WHERE array_to_tsvector(string_to_array(rtrim(words), ' ')) @@ {query}"
         ]
     order = hidden_order("id", salt, p)
     beyond = "true" if after is None else f"{order} > {hidden_order(p(after, 'text'), salt, p)}"

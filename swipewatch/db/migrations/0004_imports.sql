@@ -45,7 +45,7 @@ CREATE TABLE accounts (
     -- The name, as `domain.words` has it.
     words text COLLATE "C"
 );
-CREATE INDEX ON accounts USING gin (array_to_tsvector(string_to_array(ltrim(words), ' ')));
+CREATE INDEX ON accounts USING gin (array_to_tsvector(string_to_array(rtrim(words), ' ')));
 
 CREATE TABLE categories (
     id text COLLATE "C" PRIMARY KEY,
