@@ -21,12 +21,13 @@ class Literals:
 
     def spelling(self, node: ast.expr, text: str, field: Expression) -> str:
         """The text as this field would hold it. One that it can never hold is a fault."""
+        text = text.strip() if isinstance(field, c.Field) else text
         match field:
-            case c.Field() if not text.strip():
+            case c.Field() if not text:
                 raise self._source.fault(node, 'a blank is a missing value: test it with "is None"')
             case c.Field("card") if number := card_number(text):
                 self._cards[self._source.span(node)] = number
-            case c.Field("currency") if len(text.strip()) != 3:
+            case c.Field("currency") if len(text) != 3:
                 raise self._source.fault(node, 'a currency is three letters, such as "USD"')
             case c.Field("currency" | "network"):
                 return text.upper()
@@ -34,7 +35,7 @@ class Literals:
                 if text.upper() not in Status.__members__:
                     raise self._source.fault(node, f"a status is {' or '.join(Status)}")
                 return text.upper()
-            case c.Field("bin" | "bin8" as name) if len(text.strip()) != (6 if name == "bin" else 8):
+            case c.Field("bin" | "bin8" as name) if len(text) != (6 if name == "bin" else 8):
                 reason = 'bin has six digits and bin8 has eight: for fewer, use startswith(bin, "41")'
                 raise self._source.fault(node, reason)
             case _ if field in _SENDERS_OWN:

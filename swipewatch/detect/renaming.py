@@ -12,8 +12,9 @@ def renamed(condition: str, names: Mapping[str, Mapping[str, str]]) -> str:
     source = Source(condition)
     changes = {}
     for field, literal, exact in _mentions(source.tree):
+        text = str(literal.value).strip()
         for old, new in names.get(field, {}).items():
-            if literal.value == old or (not exact and fold(str(literal.value)) == fold(old)):
+            if text == old or (not exact and fold(text) == fold(old)):
                 changes[source.span(literal)] = new
     for (start, end), new in sorted(changes.items(), reverse=True):
         condition = f'{condition[:start]}"{new}"{condition[end:]}'

@@ -67,6 +67,7 @@ CASES = {
     '"gift card" in items and len(items) == 1 and len(merchant) == 7': "huge",
     'status == "declined"': "shop",
     'currency == "EUR"': "huge",
+    'currency == "EUR " and merchant == " İ-store"': "huge",
     "hour == 1 and weekday == 1": "huge",
     "weekday == 6": "bare shop",
     'occurred_at > "2024-03-09T12:00:00Z"': "huge",
