@@ -27,7 +27,6 @@ class Census(NamedTuple):
     transactions: int
     fraud_seqs: list[int]
     fraud_times: list[datetime]  # In order.
-    kept_from: datetime
 
 
 async def find_model(connection: Connection, id: int | None) -> Model | None:
@@ -83,4 +82,4 @@ async def take_census(db: Database, span: Span, now: datetime) -> Census:
             f"SELECT seq, occurred_at FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at", *span, now
         )
     seqs, times = [seq for seq, _ in frauds], [time for _, time in frauds]
-    return Census(span, int(count or 0), seqs, times, snapshot.kept_from)
+    return Census(span, int(count or 0), seqs, times)

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
 from contextlib import aclosing
+from datetime import datetime
 
 import numpy as np
 
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
-from swipewatch.db.history import PICKED, Page, read_pages, scope_of
+from swipewatch.db.history import PICKED, Page, read_pages, require_kept, scope_of
 from swipewatch.db.windows import INDEXED
 from swipewatch.detect.archive import Archive, Kept
 from swipewatch.detect.functions import tallies_of
@@ -16,8 +17,10 @@ from swipewatch.detect.labels import with_label_versions
 from swipewatch.detect.live.shelf import shelf_key
 from swipewatch.detect.sweep import sweep
 from swipewatch.detect.table import Table, leaves
+from swipewatch.domain.calendar import Grain, ceil
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.filter import Filter
+from swipewatch.domain.problems import Refusal
 from swipewatch.domain.tallies import (
     FIRST,
     FRAUD_KNOWN,
@@ -30,7 +33,7 @@ from swipewatch.domain.tallies import (
     Stamp,
     Tally,
 )
-from swipewatch.domain.time import EARLIEST
+from swipewatch.domain.time import MICROSECOND
 
 # These two are for rows of up to `_USUAL_BYTES`, and shrink in proportion for wider ones.
 PAGE_ROWS = 100_000
@@ -42,22 +45,29 @@ _BLOCK_ROWS = 10_000
 
 
 async def scan(
-    db: Database, expressions: Sequence[Expression], filter: Filter
+    db: Database, expressions: Sequence[Expression], filter: Filter, *, exact: bool = True
 ) -> AsyncGenerator[Table, None]:
-    """Tables with a column for each expression, oldest rows first."""
-    async with reading(db) as snapshot, aclosing(scan_snapshot(snapshot, expressions, filter)) as tables:
+    """Tables with a column for each expression, oldest rows first.
+
+    Unless `exact`, a window that retention has cut short holds what is left of it.
+    """
+    async with (
+        reading(db) as snapshot,
+        aclosing(scan_snapshot(snapshot, expressions, filter, exact=exact)) as tables,
+    ):
         async for table in tables:
             yield table
 
 
 async def scan_snapshot(
-    snapshot: Snapshot, expressions: Sequence[Expression], filter: Filter
+    snapshot: Snapshot, expressions: Sequence[Expression], filter: Filter, *, exact: bool = True
 ) -> AsyncGenerator[Table, None]:
     tallies = {tally for node in expressions for tally in tallies_of(node)}
     reach = max((tally.reach for tally in tallies), default=0)
     scope = await scope_of(snapshot.connection, filter, _anchors(tallies), reach)
-    if filter.span.start > EARLIEST:
-        snapshot.require_rows(scope.span.start)
+    if exact and reach:
+        _require_history(snapshot, scope.span.start, reach)
+    require_kept(snapshot, filter)
     columns = leaves(expressions, hashed=True) + [FRAUD_KNOWN] * any(t.fraud is not None for t in tallies)
 
     width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
@@ -79,6 +89,16 @@ async def scan_snapshot(
         if working:
             working.cancel()
         archive.close()
+
+
+def _require_history(snapshot: Snapshot, start: datetime, reach: int) -> None:
+    if max(start, snapshot.stored.start) < snapshot.kept_from:
+        whole = ceil(snapshot.kept_from + reach * MICROSECOND, Grain.DAY)
+        raise Refusal(
+            f"the windows need transactions from before {snapshot.kept_from:%F}, which retention has "
+            f"dropped: start `from` {whole:%F}",
+            code="BEHIND_RETENTION",
+        )
 
 
 def _scaled(rows: int, width: int) -> int:

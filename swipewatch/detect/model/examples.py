@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from swipewatch.db.database import Database
 from swipewatch.db.models import Census, latest_known_fraud, take_census
-from swipewatch.detect.functions import tallies_of
 from swipewatch.detect.history import scan
-from swipewatch.detect.model.features import matrix_of, read
+from swipewatch.detect.model.features import FEATURES, matrix_of, read
 from swipewatch.domain import conditions as c
 from swipewatch.domain.calendar import Grain, floor
-from swipewatch.domain.filter import AnyOf, Filter
+from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Feature, Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
@@ -58,10 +57,12 @@ async def gather(
     inputs = [read(feature.expression) for feature in features]
     dice = np.random.default_rng(0)
     sample, held_out, seen, room = [], [], 0, _MOST_HELD_OUT
-    async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], _picking(census, inputs)):
+    valued = np.zeros(len(features), bool)
+    async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], Filter(census.stored), exact=False):
         fraud, early = np.isin(table.seq, frauds), table.time < (cut - EARLIEST) // MICROSECOND
         rate = rates[fraud.astype(int)]
         shared = {"matrix": matrix_of(table, inputs), "fraud": fraud}
+        valued |= ~np.isnan(shared["matrix"]).all(axis=0)
         sample.append(_rows(shared | {"weight": 1 / rate, "early": early}, dice.random(len(rate)) < rate))
         late = np.flatnonzero(~early)[:room]
         details = {
@@ -73,6 +74,7 @@ async def gather(
         held_out.append(_rows(shared | details, late))
         seen, room = seen + len(rate), room - len(late)
         await progress(min(1, seen / census.transactions), "computing features")
+    _require_values([feature for feature, has in zip(features, valued, strict=True) if not has])
     examples = Examples(census, cut, _joined(sample), _joined(held_out))
     _require_both_kinds(examples.sample["fraud"][examples.sample["early"]], LEAST_TO_LEARN, "earlier")
     _require_both_kinds(examples.held_out["fraud"], LEAST_HELD_OUT, "held-out")
@@ -86,14 +88,6 @@ async def _span(db: Database, recipe: Recipe, now: datetime) -> Span:
         latest = await latest_known_fraud(db, settled, now)
         end = floor(latest, Grain.DAY) + _DAY if latest else settled.end
     return Span(recipe.start or end - USUAL_SPAN, end) & Span(EARLIEST, LATEST)
-
-
-def _picking(census: Census, inputs: Sequence[c.Expression]) -> Filter:
-    """Where retention has cut the windows short, an open start tells `scan` to take what history is left."""
-    reach = max(tally.reach for each in inputs for tally in tallies_of(each)) * MICROSECOND
-    if census.stored.start - reach >= census.kept_from:
-        return Filter(census.stored)
-    return Filter(Span(end=census.stored.end), (AnyOf((Filter(census.stored),)),))
 
 
 def _first_held_out_day(census: Census, span: Span) -> datetime:
@@ -111,6 +105,18 @@ def _first_held_out_day(census: Census, span: Span) -> datetime:
         f"(by default the last {SETTLING.days} days are left out)",
         code="TOO_FEW_LABELS",
     )
+
+
+def _require_values(empty: Sequence[Feature]) -> None:
+    """A store may have no use for a built-in feature. One that a user named and is empty is a mistake."""
+    for feature in empty:
+        if feature not in FEATURES:
+            raise Refusal(
+                f"the feature {feature.name} is a number in no transaction: check its spelling, or for text "
+                'and for true or false write a condition, as in attributes.channel == "web" or '
+                "attributes.secure == True",
+                field="features",
+            )
 
 
 def _require_both_kinds(fraud: NDArray[Any], least: int, days: str) -> None:

@@ -165,6 +165,8 @@ async def test_attributes_are_read_only_when_named(runtime, history, load):
     named = await train(runtime.db, Recipe("tester", extra_features=("attributes.tip == 'yes'",)))
     assert not any("attributes" in feature.expression for feature in plain.features)
     assert max(named.importance, key=lambda each: each.share).feature.name == "attributes.tip == 'yes'"
+    with pytest.raises(Refusal, match=r"attributes\.tip is a number in no transaction"):
+        await train(runtime.db, Recipe("tester", extra_features=("attributes.tip",)))
 
 
 @pytest.mark.parametrize(
