@@ -4,7 +4,7 @@ from collections.abc import AsyncIterable, Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from swipewatch.db.database import Connection
+from swipewatch.db.database import Connection, Database
 from swipewatch.db.writing import Write
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList
 
@@ -52,6 +52,10 @@ async def among(connection: Connection, name: str, wanted: Sequence[str]) -> fro
 async def all_lists(connection: Connection) -> dict[str, SavedList]:
     rows = await connection.fetch("SELECT name, saved_at, saved_by FROM lists ORDER BY name")
     return {row["name"]: SavedList(*row) for row in rows}
+
+
+async def require(db: Database, names: Sequence[str]) -> None:
+    await db.fetch("SELECT require_list(name) FROM unnest($1::text[]) AS name", names)
 
 
 async def size(connection: Connection, name: str) -> int:
@@ -104,8 +108,8 @@ async def add(
 
 async def remove(connection: Connection, name: str, pages: AsyncIterable[Collection[KeptItem]]) -> None:
     async for page in pages:
-        sql = "DELETE FROM list_items WHERE list = $1 AND key = ANY($2)"
-        await connection.execute(sql, name, [item.key for item in page])
+        sql = "DELETE FROM list_items WHERE list = $1 AND (key = ANY($2) OR number_key = ANY($2))"
+        await connection.execute(sql, name, [key for item in page for key in item.own_keys])
 
 
 async def stamp(write: Write, name: str, author: str) -> SavedList:

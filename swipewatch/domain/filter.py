@@ -1,5 +1,6 @@
 """Which transactions a question is about: a small tree that is hashable, and so can key a batch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -111,16 +112,17 @@ class Filter:
         return Span(min(span.start for span in spans), max(span.end for span in spans))
 
     def card_filters(self) -> list["Filter"]:
-        found: list[Filter] = []
+        return [test.filter for test in self.walk() if isinstance(test, CardHas)]
+
+    def walk(self) -> Iterator[Test]:
+        """Its tests, and all below them."""
         for test in self.tests:
-            match test:
-                case CardHas(inner):
-                    found += [inner, *inner.card_filters()]
-                case Not(inner):
-                    found += inner.card_filters()
-                case AnyOf(options):
-                    found += [inner for option in options for inner in option.card_filters()]
-        return found
+            yield test
+            if isinstance(test, CardHas | Not):
+                yield from test.filter.walk()
+            elif isinstance(test, AnyOf):
+                for option in test.filters:
+                    yield from option.walk()
 
 
 def having(dimension: Dimension, key: str | None) -> In:

@@ -40,6 +40,12 @@ class KeptItem(NamedTuple):
     value: str  # As it is shown.
     number_key: str | None = None
 
+    @property
+    def own_keys(self) -> tuple[str, ...]:
+        """The keys of this item alone. A masked item shares its `number_key` with all masked alike."""
+        masked = self.key != lower(self.value)
+        return (self.key,) if masked or self.number_key is None else (self.key, self.number_key)
+
 
 def lower(text: str) -> str:
     """Letter by letter, as PostgreSQL's pg_c_utf8 does it, and with one sigma."""

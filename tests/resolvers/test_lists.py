@@ -78,6 +78,11 @@ async def test_an_account_matches_though_part_of_it_could_be_a_card_number(ask, 
     assert (await edit(ask, "removeListItems", keys))["list"] == {"size": 0}
 
 
+async def test_an_item_with_a_long_number_is_removed_whatever_its_spaces(ask):
+    await edit(ask, "saveList", ["GB29 NWBK 9999 9999 9999 99", "GB29 NWBK 9999 9999 9999 98"])
+    assert (await edit(ask, "removeListItems", ["GB29NWBK99999999999999"]))["list"] == {"size": 1}
+
+
 @pytest.mark.parametrize(
     ("mutation", "name", "items", "says"),
     [

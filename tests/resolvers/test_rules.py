@@ -1,7 +1,14 @@
 import tempfile
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from swipewatch.db.retention import close_history, drop_closed_history
 from swipewatch.detect import archive, history, rulebook
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.resolvers.context import Context
+from swipewatch.schema.roots import schema
+from swipewatch.server.execution import Executor, RequestError
 from tests.detect.rule_calls import outcome, save_rule
 from tests.factories import sent
 
@@ -87,6 +94,34 @@ async def test_a_filter_that_names_an_unknown_list_is_refused(respond, record):
         '{ activity(where: {condition: "merchant not in lists.typo"}) { metrics { count } } }'
     )
     assert response["errors"][0]["message"] == 'unknown list "typo"'
+
+
+async def test_a_subscription_that_names_an_unknown_list_is_refused_before_any_alert(runtime):
+    document = 'subscription { alerts(where: {not: {condition: "merchant in lists.typo"}}) { id } }'
+    with pytest.raises(RequestError, match='unknown list "typo"'):
+        await (
+            Executor(schema)
+            .prepare(document, None, Role.VIEWER)
+            .source(Context(runtime, Caller("tester", Role.VIEWER)))
+        )
+
+
+async def test_no_backtest_or_record_is_made_from_the_part_that_retention_has_left(ask, respond, record, db):
+    await save_rule(ask, "r", "amount > 1")
+    await record(*(sent(card="c", occurredAt=f"2024-03-{day}T12:00:00Z") for day in ("09", "10", "13")))
+    await close_history(db, datetime(2024, 3, 10, tzinfo=UTC))
+    await drop_closed_history(db)
+    first = """backtest(condition: "count(by=card, over='36h') == 1" """
+    for fields, advice in {
+        f"{first}) {{ hitCount }}": "`from` 2024-03-12",
+        f'{first}, where: {{from: "2024-03-10T00:00:00Z"}}) {{ hitCount }}': "`from` 2024-03-12",
+        'backtest(condition: "True", where: {cardHas: {label: [FRAUD]}}) { hitCount }': "`from` that day",
+        'rule(name: "r") { record(where: {from: "2024-03-01T00:00:00Z"}) { hitCount } }': "`from` that day",
+    }.items():
+        assert advice in (await respond(f"{{ {fields} }}"))["errors"][0]["message"]
+    assert await ask(f'{{ {first}, where: {{from: "2024-03-12T00:00:00Z"}}) {{ hitCount }} }}') == {
+        "backtest": {"hitCount": 1}
+    }
 
 
 async def test_a_deleted_rule_stops_deciding_and_an_old_version_can_be_restored(ask):
