@@ -13,7 +13,8 @@ from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
 from swipewatch.live.calls import read_url
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.keys import read_name
-from swipewatch.resolvers.paging import Page, page_size, read_cursor
+from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.places import number_after
 
 MAX_WEBHOOKS = 100
 
@@ -84,6 +85,6 @@ async def count(context: Context, webhook: Webhook, state: DeliveryState) -> int
 async def deliveries(
     context: Context, webhook: Webhook, state: DeliveryState | None, first: int, after: str | None
 ) -> Page[Delivery]:
-    before = None if after is None else read_cursor(after, int)
+    before = number_after(after)
     found = await stored.list_deliveries(context.runtime.db, webhook, state, before, page_size(first) + 1)
-    return Page.of(found, first, after, lambda delivery: delivery.seq)
+    return Page.of(found, first, after, lambda delivery: [delivery.seq])

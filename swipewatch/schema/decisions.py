@@ -1,7 +1,5 @@
 """What was decided about a transaction, and why. A decision's value is the transaction itself."""
 
-from types import SimpleNamespace
-
 import strawberry
 from strawberry.scalars import JSON
 
@@ -40,8 +38,8 @@ class Decision:
 
     @serves(list[Reason], "What raised the model's score, strongest first. Only for a flagged transaction.")
     @staticmethod
-    def reasons(transaction: Decided) -> list[SimpleNamespace]:
-        return [SimpleNamespace(**reason) for reason in (transaction.explanation or {}).get("reasons", ())]
+    def reasons(transaction: Decided) -> list[Reason]:
+        return [Reason(**reason) for reason in (transaction.explanation or {}).get("reasons", ())]
 
     @serves(Model | None, "The one that gave `reasons`.")
     @staticmethod

@@ -116,9 +116,8 @@ class Query:
 
 @strawberry.type
 class Subscription:
-    @strawberry.subscription(  # type: ignore[untyped-decorator]
-        graphql_type=RecurringPayments,
-        description="The current answer, then a new one whenever it changes, at most once a second.",
+    @serves(
+        RecurringPayments, "The current answer, then a new one whenever it changes, at most once a second."
     )
     def recurring_payments(self, info: Info, where: RecurringFilter | None = None) -> recurring.Selection:
         return select(info.context, where)

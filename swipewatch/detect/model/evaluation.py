@@ -11,19 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swipewatch.domain.money import EXACT, PLACES
+from swipewatch.domain.rules import StoppedAmounts
 
 NO_CARD = -1
 
 # A model that knows nothing gets this many standard errors above one half about once in 700 times.
 _SIGNIFICANT = 3
 _RECALL_STEPS = 100
-
-
-class Stopped(NamedTuple):
-    currency: str
-    fraud_caught: Decimal
-    fraud_missed: Decimal
-    good_stopped: Decimal
 
 
 class Cut(NamedTuple):
@@ -34,7 +28,7 @@ class Cut(NamedTuple):
     false_positives: int
     false_negatives: int
     true_negatives: int
-    amounts: list[Stopped]
+    amounts: list[StoppedAmounts]
 
     @property
     def precision(self) -> float | None:
@@ -128,7 +122,7 @@ class Outcomes:
                 frauds[0] - frauds[at],
                 goods[0] - goods[at],
                 [
-                    Stopped(code, _money(bad[at]), _money(bad[0] - bad[at]), _money(good[at]))
+                    StoppedAmounts(code, _money(bad[at]), _money(bad[0] - bad[at]), _money(good[at]))
                     for code, (bad, good) in sums.items()
                 ],
             )
