@@ -25,6 +25,7 @@ _KNOWN_FRAUD = "label = 'FRAUD' AND occurred_at >= $1 AND occurred_at < $2 AND l
 class Census(NamedTuple):
     stored: Span  # The part of the span that has transactions which retention has kept.
     transactions: int
+    in_main_currency: int
     fraud_seqs: list[int]
     fraud_times: list[datetime]  # In order.
 
@@ -77,9 +78,10 @@ async def take_census(db: Database, span: Span, now: datetime) -> Census:
     async with reading(db) as snapshot:
         p, span = Parameters(), span & snapshot.stored & Span(snapshot.kept_from)
         source = facts(snapshot, p, Filter(span), [], ["count"])
-        count = await snapshot.connection.fetchval(f"SELECT sum(count) FROM ({source}) AS facts", *p.values)
+        sql = f"SELECT sum(count)::bigint FROM ({source}) AS facts GROUP BY currency"
+        counts = [count for (count,) in await snapshot.connection.fetch(sql, *p.values)]
         frauds = await snapshot.connection.fetch(
             f"SELECT seq, occurred_at FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at", *span, now
         )
     seqs, times = [seq for seq, _ in frauds], [time for _, time in frauds]
-    return Census(span, int(count or 0), seqs, times)
+    return Census(span, sum(counts), max(counts, default=0), seqs, times)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from swipewatch.db.database import Database
 from swipewatch.db.models import Census, latest_known_fraud, take_census
 from swipewatch.detect.history import scan
-from swipewatch.detect.model.features import FEATURES, matrix_of, read
+from swipewatch.detect.model.features import AMOUNT_IN_ITS_CURRENCY, FEATURES, matrix_of, read, with_extras
 from swipewatch.domain import conditions as c
 from swipewatch.domain.calendar import Grain, floor
 from swipewatch.domain.filter import Filter
@@ -27,6 +27,7 @@ USUAL_SPAN = timedelta(days=90)
 LEAST_TO_LEARN, LEAST_HELD_OUT = 20, 10  # Of fraud, and of good transactions.
 
 _HELD_OUT_SHARE = 0.2
+_ONE_CURRENCY = 0.99  # A store counts as having one currency where this share of it does.
 _MOST_HELD_OUT = 300_000
 _MOST_FRAUDS, _GOODS_PER_FRAUD, _GOODS = 100_000, 30, (20_000, 400_000)
 _DAY = timedelta(days=1)
@@ -36,6 +37,7 @@ _CARD = c.Field("card")
 @dataclass(frozen=True)
 class Examples:
     census: Census
+    features: list[Feature]  # The columns of each matrix.
     held_out_from: datetime
     # Columns of a sample of all days: matrix, fraud, weight, and early, which is true if not held out.
     sample: dict[str, NDArray[Any]]
@@ -43,12 +45,13 @@ class Examples:
     held_out: dict[str, NDArray[Any]]
 
 
-async def gather(
-    db: Database, recipe: Recipe, features: Sequence[Feature], now: datetime, progress: Progress
-) -> Examples:
+async def gather(db: Database, recipe: Recipe, now: datetime, progress: Progress) -> Examples:
+    features = with_extras(recipe.extra_features)
     span = await _span(db, recipe, now)
     census = await take_census(db, span, now)
     cut = _first_held_out_day(census, span)
+    if census.in_main_currency < _ONE_CURRENCY * census.transactions:
+        features.append(AMOUNT_IN_ITS_CURRENCY)
     frauds = np.array(census.fraud_seqs)
     goods_wanted = np.clip(_GOODS_PER_FRAUD * len(frauds), *_GOODS)
     rates = np.minimum(
@@ -75,7 +78,7 @@ async def gather(
         seen, room = seen + len(rate), room - len(late)
         await progress(min(1, seen / census.transactions), "computing features")
     _require_values([feature for feature, has in zip(features, valued, strict=True) if not has])
-    examples = Examples(census, cut, _joined(sample), _joined(held_out))
+    examples = Examples(census, features, cut, _joined(sample), _joined(held_out))
     _require_both_kinds(examples.sample["fraud"][examples.sample["early"]], LEAST_TO_LEARN, "earlier")
     _require_both_kinds(examples.held_out["fraud"], LEAST_HELD_OUT, "held-out")
     return examples
@@ -110,7 +113,7 @@ def _first_held_out_day(census: Census, span: Span) -> datetime:
 def _require_values(empty: Sequence[Feature]) -> None:
     """A store may have no use for a built-in feature. One that a user named and is empty is a mistake."""
     for feature in empty:
-        if feature not in FEATURES:
+        if feature not in (*FEATURES, AMOUNT_IN_ITS_CURRENCY):
             raise Refusal(
                 f"the feature {feature.name} is a number in no transaction: check its spelling, or for text "
                 'and for true or false write a condition, as in attributes.channel == "web" or '

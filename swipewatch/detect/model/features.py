@@ -171,6 +171,15 @@ FEATURES = (
 )
 
 
+# Where currencies are mixed, the bare amount means little: 10,000 is a lunch in one and a car in another.
+AMOUNT_IN_ITS_CURRENCY = Feature(
+    "amount_to_currency_mean",
+    f'amount / mean({_SIZE}, by=[], over="7d")',
+    "The amount against the week's mean in its currency",
+    "amount is {} times the week's average in this currency",
+)
+
+
 def with_extras(expressions: Sequence[str]) -> list[Feature]:
     """The built-in features, and those that a user names."""
     if len(expressions) > MAX_EXTRA_FEATURES:

@@ -17,7 +17,6 @@ from swipewatch.db.writing import Write, writing
 from swipewatch.detect.model.active import as_score
 from swipewatch.detect.model.evaluation import NO_CARD, Outcomes
 from swipewatch.detect.model.examples import Examples, Progress, gather
-from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Feature, Importance, Model, Recipe, Report
 
 _TREES = 200
@@ -57,9 +56,9 @@ async def train(db: Database, recipe: Recipe, progress: Progress = _unwatched) -
 
 async def fit(db: Database, recipe: Recipe, progress: Progress) -> Fitted:
     """The report comes from trees that never saw the held-out days. The model then learns from those too."""
-    now, features = datetime.now(UTC), with_extras(recipe.extra_features)
-    examples = await gather(db, recipe, features, now, lambda share, stage: progress(_READING * share, stage))
-    sample = examples.sample
+    now = datetime.now(UTC)
+    examples = await gather(db, recipe, now, lambda share, stage: progress(_READING * share, stage))
+    features, sample = examples.features, examples.sample
 
     await progress(_READING, "testing on the held-out days")
     trial = await asyncio.to_thread(_grow, features, sample["matrix"], sample, sample["early"])

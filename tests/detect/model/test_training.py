@@ -1,3 +1,4 @@
+import random
 import re
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -154,6 +155,17 @@ async def test_too_few_labels_get_a_clear_message(runtime, history, load, days):
     await load(history(0, days))
     with pytest.raises(Refusal, match=r"too few labels: \d+ transactions .* needs 20 to learn from"):
         await train(runtime.db, RECIPE)
+
+
+async def test_an_amount_is_judged_within_its_currency(runtime, history, load):
+    rows, dice = history(0, 25), random.Random(1)
+    for sent in rows:
+        sent.card = sent.account = None
+        sent.currency, rate = dice.choice([("USD", 1), ("SEK", 10), ("JPY", 100)])
+        sent.label = "FRAUD" if dice.random() < 0.05 else None
+        sent.amount, sent.labelled_at = rate * (100 if sent.label else 10), None
+    await load(rows)
+    assert (await train(runtime.db, RECIPE)).report.average_precision > 0.95
 
 
 async def test_attributes_are_read_only_when_named(runtime, history, load):
