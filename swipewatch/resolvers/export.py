@@ -20,23 +20,27 @@ from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import Pseudonyms
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.transaction import Transaction, TransactionInput
 from swipewatch.resolvers.entities import card_of
 
 _PAGE = 5_000
 _JSON = ("tags", "items", "attributes", "rules")
-# The names are those of the API, so `import` reads an export as it is.
-_COLUMNS = (
-    "id occurredAt amount currency card cardDisplay bin network account accountName merchant category "
-    "categoryName type location latitude longitude status label labelledAt riskScore score outcome rules "
-    "tags notes items attributes"
-)
+_AFTER = {
+    "card": ("cardDisplay",),
+    "account": ("accountName",),
+    "category": ("categoryName",),
+    "riskScore": ("score", "outcome", "rules"),
+}
+# All that can be sent, by the API's names, so `import` reads an export as it is; and what we add to it.
+_COLUMNS = [
+    name for sent in TransactionInput.__struct_encode_fields__ for name in (sent, *_AFTER.get(sent, ()))
+]
 _TYPES: dict[str, pl.DataType] = {
     "amount": pl.Decimal(18, 4),
     **dict.fromkeys(["occurredAt", "labelledAt"], pl.Datetime("us", "UTC")),
     **dict.fromkeys(["latitude", "longitude", "riskScore", "score"], pl.Float64()),
 }
-_SCHEMA = pl.Schema({name: _TYPES.get(name, pl.String()) for name in _COLUMNS.split()})
+_SCHEMA = pl.Schema({name: _TYPES.get(name, pl.String()) for name in _COLUMNS})
 _READ = frozenset(Transaction.__struct_fields__) - {"words", "explanation", "received_at", "import_id"}
 
 
@@ -50,9 +54,8 @@ async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) ->
     cohort, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
 
     async def page(after: Position | None) -> list[Transaction]:
-        return (await fetch_pages(db, PageQuery(cohort, Direction.ASC, _PAGE, _READ, after=after), [member]))[
-            0
-        ]
+        (rows,) = await fetch_pages(db, PageQuery(cohort, Direction.ASC, _PAGE, _READ, after=after), [member])
+        return rows
 
     async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:
         while rows:
