@@ -1,7 +1,9 @@
 """The SQL that takes one person's identity out of every table. Rollups hold none, and stay as they are."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+import asyncpg
 
 from swipewatch.db import enrichment
 from swipewatch.db.columnstore import runs
@@ -12,13 +14,18 @@ from swipewatch.domain.words import searchable
 
 PREFIX = "erased_"  # Of the ids that take the place of a person's own.
 
+Overtaken = asyncpg.LockNotAvailableError  # A write has spoilt what was done ahead of the write lock.
+
 # A shorter id could be any cell of a damaged line, and that line someone else's.
 _SHORTEST_TELLING_ID = 6
 _ROWS = 5_000
-_OWN_CARDS = """
-    SELECT card FROM transactions
-    WHERE card = ANY(ARRAY(SELECT DISTINCT card FROM transactions WHERE account = $1))
-    GROUP BY card HAVING bool_and(account = $1 OR starts_with(account, $2))
+_IN_THE_WAY = """
+    SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
+"""
+_CARDS = """
+    SELECT card, bool_and(account = ANY($1) OR starts_with(account, $3)) IS NOT FALSE FROM transactions
+    WHERE card = ANY($2::text[] || ARRAY(SELECT DISTINCT card FROM transactions WHERE account = ANY($1)))
+    GROUP BY card
 """
 _OWN_ROWS = """
     SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
@@ -26,21 +33,23 @@ _OWN_ROWS = """
 """
 # The bounds on time let TimescaleDB pass over the other chunks.
 _SCRUB = """
-    WITH own (at, seq, card, words) AS (
-        SELECT * FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::text[])
-    ),
-    labels AS (
-        UPDATE label_changes AS c SET note = NULL FROM own
-        WHERE (c.occurred_at, c.transaction_seq) = (own.at, own.seq) AND c.note IS NOT NULL
-    ),
-    alerted AS (UPDATE alerts SET note = NULL WHERE seq = ANY($2) AND note IS NOT NULL)
     UPDATE transactions AS t SET
         account = CASE WHEN t.account = $5 THEN $6 ELSE t.account END,
         card = coalesce(own.card, t.card),
         last4 = CASE WHEN own.card IS NULL THEN t.last4 END,
         card_length = CASE WHEN own.card IS NULL THEN t.card_length END,
         words = own.words, notes = NULL, attributes = NULL, latitude = NULL, longitude = NULL
-    FROM own WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
+    FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::tsvector[]) AS own (at, seq, card, words)
+    WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
+"""
+_SCRUB_NOTES = """
+    WITH own AS (SELECT occurred_at, seq FROM transactions WHERE account = $1 OR card = ANY($2)),
+    labels AS (
+        UPDATE label_changes AS c SET note = NULL FROM own
+        WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.seq) AND c.note IS NOT NULL
+    ),
+    alerted AS (UPDATE alerts AS a SET note = NULL FROM own WHERE a.seq = own.seq AND note IS NOT NULL)
+    SELECT count(*) FROM own
 """
 _HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
 _REQUOTE = """
@@ -64,27 +73,41 @@ _SCRUB_ENRICHMENT = """
 """
 
 
-async def own_cards(connection: Connection, account: str) -> list[str]:
-    """The account's cards, but for those that another account, not yet erased, has used too."""
+async def give_way(connection: Connection) -> None:
+    """For one who holds rows, and is about to wait for the write lock, whose holder may need them.
+
+    PostgreSQL would end such a deadlock after a second, perhaps by failing the decisions. We go first.
+    """
+    await connection.execute("SET LOCAL lock_timeout = '500ms'")
+    if await connection.fetchval(_IN_THE_WAY):
+        raise Overtaken
+
+
+async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterable[str]) -> dict[str, bool]:
+    """Their cards and `more`. Each is true unless another account, not yet erased, has used it too."""
     await connection.execute(PREPARE_REWRITE)
-    return [card for (card,) in await connection.fetch(_OWN_CARDS, account, PREFIX)]
+    return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, list(more), PREFIX)}
 
 
 async def scrub_transactions(
-    write: Write, account: str, new_account: str, new_cards: Mapping[str, str]
-) -> int:
-    """Those of the account, and those of its cards. Returns how many."""
-    cursor, count = await write.connection.cursor(_OWN_ROWS, account, list(new_cards)), 0
+    connection: Connection, account: str, new_account: str, new_cards: Mapping[str, str]
+) -> None:
+    """Those of the account, and those of its cards."""
+    cursor = await connection.cursor(_OWN_ROWS, account, list(new_cards))
     while rows := await cursor.fetch(_ROWS):
         changes = [
             (time, seq, new_cards.get(card), searchable(merchant, location, *(items or ())))
             for time, seq, card, merchant, location, items in rows
         ]
-        for run in await runs(write.connection, [row[:2] for row in rows]):
+        for run in await runs(connection, [row[:2] for row in rows]):
             times, *rest = zip(*changes[run], strict=True)
-            await write.connection.execute(_SCRUB, times, *rest, account, new_account, times[0], times[-1])
-        count += len(rows)
+            await connection.execute(_SCRUB, times, *rest, account, new_account, times[0], times[-1])
+
+
+async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) -> int:
+    """Those on the labels and alerts of the scrubbed transactions. Returns how many transactions."""
     write.changed("history")
+    count: int = await write.connection.fetchval(_SCRUB_NOTES, new_account, list(new_cards))
     return count
 
 

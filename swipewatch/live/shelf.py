@@ -86,3 +86,10 @@ class Shelf:
             self._writes, self._written = {}, 0
             await self._link.attempt(partial(self._put, arguments))
             await asyncio.sleep(_PAUSE_SECONDS)
+
+
+async def clear_shelf(redis_url: str) -> None:
+    """Outdated entries are never served, but they may name a person who has been erased."""
+    link = Link(redis_url)
+    async with link.redis:
+        await link.attempt(partial(link.redis.unlink, *_HASHES))

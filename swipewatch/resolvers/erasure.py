@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from swipewatch.db import erasure, lists
 from swipewatch.db.audit import audit
+from swipewatch.db.database import Connection
 from swipewatch.db.writing import Write, locked, preparing
 from swipewatch.detect.parse import parse_condition
 from swipewatch.detect.renaming import renamed
@@ -15,6 +16,7 @@ from swipewatch.domain.conditions import Field, InList, walk
 from swipewatch.domain.lists import list_salt, match_key
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
+from swipewatch.live.shelf import clear_shelf
 from swipewatch.resolvers.context import Context
 
 Names = Mapping[str, Mapping[str, str]]  # For "account" and for "card", the new id of each old one.
@@ -30,14 +32,28 @@ class Erasure(NamedTuple):
 
 async def erase_account(context: Context, account: str) -> Erasure:
     """One transaction: all of it is erased, or none."""
+    try:
+        erased = await _erase(context, account, ahead=True)
+    except erasure.Overtaken:
+        erased = await _erase(context, account, ahead=False)
+    await clear_shelf(context.runtime.settings.redis_url)
+    return erased
+
+
+async def _erase(context: Context, account: str, *, ahead: bool) -> Erasure:
+    """`ahead` rewrites the rows before it takes the write lock, so that decisions go on meanwhile."""
     secret, author, new_account = context.runtime.secret, context.caller.name, _random_id()
     async with preparing(context.runtime.db) as connection:
         # Before the write lock, as every editor of a list takes the two.
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
+        cards: dict[str, str] = {}
+        if ahead:
+            cards = await _scrub(connection, account, new_account, cards)
+            await erasure.give_way(connection)
         async with locked(connection) as write:
-            cards = {card: _random_id() for card in await erasure.own_cards(connection, account)}
+            cards = await _scrub(connection, account, new_account, cards)
             names = {"account": {account: new_account}, "card": cards}
-            count = await erasure.scrub_transactions(write, account, new_account, cards)
+            count = await erasure.scrub_notes(write, new_account, cards.values())
             enriched = await erasure.scrub_enrichment(write, account, new_account)
             changed_lists = await _unlist(write, secret, author, claimed, names)
             changed_rules = await _reword_rules(write, secret, names)
@@ -46,6 +62,19 @@ async def erase_account(context: Context, account: str) -> Erasure:
             detail = {"transactions": count, "rules": changed_rules, "lists": changed_lists}
             await audit(write, author, "eraseAccount", new_account, detail)
     return Erasure(new_account if count else None, count, changed_rules, changed_lists)
+
+
+async def _scrub(
+    connection: Connection, account: str, new_account: str, done: dict[str, str]
+) -> dict[str, str]:
+    """Rewrites the rows that are left. `done` and the result hold the new id of each card of its own."""
+    found = await erasure.cards_of(connection, [account, new_account], done)
+    if not all(found.get(card, True) for card in done):
+        raise erasure.Overtaken  # Another account has used one since.
+    own = {card for card, is_own in found.items() if is_own} - set(done.values())
+    cards = {card: _random_id() for card in own} | done
+    await erasure.scrub_transactions(connection, account, new_account, cards)
+    return cards
 
 
 async def _reword_rules(write: Write, secret: Secret, names: Names) -> tuple[str, ...]:

@@ -1,7 +1,9 @@
 import asyncio
 
 import pytest
+import redis
 
+from swipewatch.db import erasure
 from swipewatch.db.backends import backend
 from swipewatch.db.enrichment import put_entries
 from swipewatch.db.writing import writing
@@ -9,6 +11,7 @@ from swipewatch.detect.renaming import renamed
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.enrichment import Account
 from swipewatch.domain.time import LATEST
+from swipewatch.live import shelf
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.planted import ACCOUNT, MARK, NUMBER, plant, telltales_in
@@ -135,6 +138,67 @@ async def test_erasing_while_its_list_is_edited_does_not_deadlock(ask, record):
     await record(*(sent(account=f"p{n}") for n in range(4)))
     results = await asyncio.gather(*(step for n in range(4) for step in (erase(ask, f"p{n}"), ask(edit))))
     assert [erased["transactionCount"] for erased in results[::2]] == [1] * 4
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """`meanwhile(step)`: awaits it when an erasure has rewritten the rows, ahead of the write lock."""
+    give_way = erasure.give_way
+
+    def meanwhile(step):
+        async def late(connection):
+            await asyncio.wait_for(step(), 30)
+            await give_way(connection)
+
+        monkeypatch.setattr(erasure, "give_way", late)
+
+    return meanwhile
+
+
+@pytest.mark.parametrize(
+    ("fields", "count", "kept"),
+    [
+        ({"account": "ann", "card": "hers"}, 2, False),
+        ({"account": "ann", "card": "her new one"}, 2, False),
+        ({"card": "hers"}, 2, False),
+        ({"account": "bob", "card": "hers"}, 1, True),
+    ],
+)
+async def test_a_transaction_is_decided_during_an_erasure_and_counts_as_before_it(
+    ask, record, settings, meanwhile, fields, count, kept
+):
+    await record(sent(account="ann", card="hers"))
+    meanwhile(lambda: record(sent(**fields)))
+    assert (await erase(ask, "ann"))["transactionCount"] == count
+    cards = {card for (card,) in run_sql(settings, "SELECT card FROM transactions")}
+    assert [card.startswith("erased_") for card in cards] == [not kept] * len({"hers", fields["card"]})
+    assert run_sql(settings, "SELECT id FROM transactions WHERE account = 'ann'") == []
+
+
+async def test_an_erasure_gives_way_to_a_label_on_one_of_its_rows(ask, record, runtime, settings, meanwhile):
+    label = 'mutation { labelTransactions(ids: ["t"], label: FRAUD, note: "ann rang") { errors { code } } }'
+    waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    labelling = []
+
+    async def begin_to_label():
+        labelling.append(asyncio.create_task(ask(label)))
+        while not await runtime.db.fetch(waiting):
+            pass
+
+    await record(sent(id="t", account="ann"))
+    meanwhile(begin_to_label)
+    assert (await erase(ask, "ann"))["transactionCount"] == 1
+    assert await labelling[0] == {"labelTransactions": {"errors": []}}
+    assert run_sql(settings, "SELECT label, note FROM label_changes") == [("FRAUD", None)]
+
+
+async def test_redis_keeps_no_answer_from_before_an_erasure(ask, record, settings):
+    await record(sent(account="ann"))
+    with redis.from_url(settings.redis_url) as client:
+        for name in shelf._HASHES:
+            client.hset(name, "an answer", "ann")
+        await erase(ask, "ann")
+        assert not any(client.hexists(name, "an answer") for name in shelf._HASHES)
 
 
 @pytest.mark.parametrize(
