@@ -5,26 +5,15 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from swipewatch.db.database import Database
-from swipewatch.db.lookups import column_list
+from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
 
 _COLUMNS = "id, name, url, outcomes, rules, created_at, salt"
 _SENT = column_list(
-    {
-        "seq",
-        "id",
-        "occurred_at",
-        "received_at",
-        "amount",
-        "currency",
-        "account",
-        "merchant",
-        "score",
-        "outcome",
-    }
-    | {"rules", "card", "bin", "last4", "card_length"}
+    {"id", "occurred_at", "received_at", "amount", "currency", "account", "merchant"}
+    | {"card", "bin", "last4", "card_length", "score", "outcome", "rules"}
 )
 # LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
 _ITS_TRANSACTION = """LATERAL (
@@ -47,7 +36,7 @@ _QUEUE = f"""
     RETURNING true
 """
 _DUE = f"""
-    SELECT d.id::text AS message, d.attempts, d.seq AS place, t.* FROM (
+    SELECT d.id::text AS message, d.attempts, d.seq, t.* FROM (
         SELECT * FROM deliveries WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
             AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4)
         ORDER BY next_attempt_at, seq LIMIT $2
@@ -141,12 +130,11 @@ async def queue_alerts(db: Database, webhook: Webhook, limit: int) -> bool:
 
 async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due]:
     """None if the address or the secret has changed since `webhook` was read."""
-    due = []
-    for row in await db.fetch(_DUE, webhook.id, limit, webhook.url, webhook.salt):
-        columns = dict(row)
-        head = columns.pop("place"), columns.pop("message"), columns.pop("attempts")
-        due.append(Due(*head, Transaction(**columns) if columns["id"] is not None else None))
-    return due
+    rows = await db.fetch(_DUE, webhook.id, limit, webhook.url, webhook.salt)
+    return [
+        Due(row["seq"], row["message"], row["attempts"], transaction if row["id"] else None)
+        for row, transaction in zip(rows, as_transactions(rows), strict=True)
+    ]
 
 
 async def settle(db: Database, webhook: Webhook, attempts: Sequence[Attempt], patience: timedelta) -> None:
