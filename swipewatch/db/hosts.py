@@ -1,9 +1,10 @@
-"""Finds the primary among a URL's hosts, and notices one that has vanished without closing its sockets."""
+"""Finds the primary among a URL's hosts, and notices one that hangs, or vanishes with its sockets open."""
 
+import asyncio
 import socket
 from contextlib import suppress
 from itertools import cycle
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import asyncpg
 import psycopg
@@ -11,9 +12,12 @@ from psycopg.conninfo import conninfo_to_dict
 
 from swipewatch.domain.problems import Refusal
 
+Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+
 _CONNECT_SECONDS = 5
 _SILENT_SECONDS = 15
 _PROBE_SECONDS = 5
+_MISSED_PROBES = 3
 
 # The same care, for psycopg's connections.
 LIBPQ_OPTIONS: dict[str, Any] = {
@@ -40,30 +44,84 @@ def read_url(url: str) -> dict[str, Any]:
 
 
 class Hosts:
-    """asyncpg can try several hosts itself, but under one deadline, which a silent first host uses up."""
+    """asyncpg can try several hosts itself, but under one deadline, which a silent first host uses up.
+
+    While it is entered, it ends the connections to a host that hangs.
+    """
 
     def __init__(self, url: str, role: str) -> None:
         parts = read_url(url)
-        self._url = url
-        hosts, ports = (str(parts.get(name, "")).split(",") for name in ("host", "port"))
-        self._addresses = [
-            (host or None, int(port) if port else None) for host, port in zip(hosts, cycle(ports))
-        ]
-        self._options: dict[str, Any] = {"target_session_attrs": role, "timeout": _CONNECT_SECONDS}
+        names, ports = (str(parts.get(name, "")).split(",") for name in ("host", "port"))
+        self._role = role
+        self._hosts = [_Host(url, name, port) for name, port in zip(names, cycle(ports))]
 
-    async def connect(self, *_: Any, **options: Any) -> "asyncpg.Connection[asyncpg.Record]":
-        for host, port in self._addresses:
+    async def __aenter__(self) -> Self:
+        self._watches = [asyncio.create_task(host.watch()) for host in self._hosts]
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for watch in self._watches:
+            watch.cancel()
+        await asyncio.wait(self._watches)
+
+    async def connect(self, *_: Any, **options: Any) -> Connection:
+        for host in self._hosts:
             try:
-                connection: asyncpg.Connection[asyncpg.Record] = await asyncpg.connect(
-                    self._url, host=host, port=port, **self._options | options
-                )
+                connection = await host.connect(target_session_attrs=self._role, **options)
             except (OSError, asyncpg.CannotConnectNowError, asyncpg.TargetServerAttributeNotMatched) as error:
                 failure = error
             else:
-                self._addresses = sorted(self._addresses, key=lambda address: address != (host, port))
-                _keep_alive(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+                self._hosts = sorted(self._hosts, key=lambda other: other is not host)
+                host.connections.append(connection)
                 return connection
         raise ConnectionError("no host is ready") from failure
+
+
+class _Host:
+    def __init__(self, url: str, name: str, port: str) -> None:
+        self.connections: list[Connection] = []
+        self._address: dict[str, Any] = {
+            "dsn": url,
+            "host": name or None,
+            "port": int(port) if port else None,
+        }
+        self._probe: Connection | None = None
+
+    async def connect(self, **options: Any) -> Connection:
+        connection: Connection = await asyncpg.connect(**self._address, timeout=_CONNECT_SECONDS, **options)
+        _keep_alive(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+        return connection
+
+    async def watch(self) -> None:
+        """A hung server's kernel still answers TCP's probes, and a deadline can't tell it from slow work."""
+        missed = 0
+        try:
+            while True:
+                await asyncio.sleep(0 if missed else _PROBE_SECONDS)
+                self.connections = [each for each in self.connections if not each.is_closed()]
+                missed = missed + 1 if self.connections and await self._is_silent() else 0
+                if missed == _MISSED_PROBES:
+                    for connection in self.connections:
+                        connection.terminate()
+        finally:
+            self._drop_probe()
+
+    async def _is_silent(self) -> bool:
+        """To take a new connection is an answer, and so is to refuse one."""
+        try:
+            if self._probe is None:
+                self._probe = await self.connect()
+            else:
+                await self._probe.execute("SELECT", timeout=_CONNECT_SECONDS)
+        except Exception as error:
+            self._drop_probe()
+            return isinstance(error, TimeoutError)
+        return False
+
+    def _drop_probe(self) -> None:
+        if self._probe is not None:
+            self._probe.terminate()
+            self._probe = None
 
 
 def _keep_alive(link: socket.socket) -> None:

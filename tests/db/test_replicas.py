@@ -1,10 +1,13 @@
+import asyncio
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 
-from swipewatch.db import replicas
+from swipewatch.db import hosts, replicas
 from swipewatch.db.database import Database
+from swipewatch.domain.problems import Unavailable
 from tests import cluster
 from tests.processes import eventually
 
@@ -88,3 +91,28 @@ async def test_a_replica_of_the_old_primary_is_passed_over_though_it_is_ahead(
         async with reading_from(servers, promoted, replica) as db:
             version = await write(db)
             assert await read(db) == (False, version)
+
+
+async def test_a_statement_ends_when_the_whole_server_hangs_and_not_before(servers, primary, monkeypatch):
+    monkeypatch.setattr(hosts, "_PROBE_SECONDS", 0.01)
+    async with reading_from(servers, primary) as db:
+        slow = asyncio.create_task(db.fetch("SELECT pg_sleep(600)"))
+        assert not (await asyncio.wait([slow], timeout=0.3))[0]
+        backends = primary.sql("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
+        frozen = [primary.process.pid(), *(pid for (pid,) in backends)]
+        monkeypatch.setattr(hosts, "_CONNECT_SECONDS", 0.05)
+        try:
+            send_all(frozen, signal.SIGSTOP)
+            with pytest.raises(Unavailable):
+                await asyncio.wait_for(slow, 30)
+        finally:
+            send_all(frozen, signal.SIGCONT)
+        monkeypatch.undo()
+        version = await write(db)
+        assert await read(db) == (False, version)
+
+
+def send_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
