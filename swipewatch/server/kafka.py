@@ -3,7 +3,7 @@
 An offset is committed last: after the database, and after the decision is delivered. So a crash repeats
 messages and loses none, and a repeat is a DUPLICATE with its first decision.
 
-Kafka's calls block the event loop, which has nothing else to do here. Each is short, so Ctrl-C is heard.
+Kafka's calls block the event loop, which has nothing else to do here.
 """
 
 import asyncio
@@ -33,15 +33,19 @@ async def read_topic(
     runtime: Runtime, properties: Mapping[str, str], topic: str, group: str, decisions: str | None
 ) -> NoReturn:
     shared: dict[str, Any] = {**properties, "logger": log}
-    reading = {"auto.offset.reset": "earliest", **shared, "group.id": group, "enable.auto.commit": False}
+    offsets = {"enable.auto.commit": False, "enable.auto.offset.store": True}
+    reading = {"auto.offset.reset": "earliest", **shared, "group.id": group, **offsets}
+    # With no limit on a delivery's time, an outage of Kafka is waited out, as one of the database is.
+    writing = {"message.timeout.ms": 0, **shared, "enable.idempotence": True}
     try:
-        producer = Producer(shared | {"enable.idempotence": True}) if decisions else None
+        producer = Producer(writing) if decisions else None
         with closing(Consumer(reading)) as consumer:
             consumer.subscribe([topic], on_assign=_assigned)
             while True:
                 await asyncio.sleep(0)
                 if messages := _poll(consumer):
-                    receipts = await _store(runtime, messages)
+                    # A tombstone tells a compacted topic to forget a key: it is no transaction, good or bad.
+                    receipts = await _store(runtime, [m for m in messages if m.value() is not None])
                     if producer is not None and decisions:
                         await _publish(producer, decisions, receipts)
                     _commit(consumer)
@@ -65,8 +69,7 @@ def _poll(consumer: Consumer) -> list[Message]:
             raise KafkaException(error)
         else:
             log.warning("Kafka: %s", error.str())
-    # A tombstone tells a compacted topic to forget a key: it is no transaction, good or bad.
-    return [message for message in messages if message.value() is not None]
+    return messages
 
 
 async def _store(runtime: Runtime, messages: Sequence[Message]) -> list[Receipt]:
@@ -98,7 +101,7 @@ async def _publish(producer: Producer, topic: str, receipts: Sequence[Receipt]) 
     while producer.flush(_POLL_SECONDS):  # noqa: ASYNC110 - librdkafka has no event to await
         await asyncio.sleep(0)
     if faults := [fault for fault in outcomes if fault is not None]:
-        raise KafkaException(faults[0])
+        raise Refusal(f"Kafka: a decision can't be written to the topic {topic}: {faults[0].str()}")
 
 
 def _commit(consumer: Consumer) -> None:

@@ -47,19 +47,22 @@ def kafka():
 def test_messages_are_recorded_decided_or_kept_as_rejected(kafka, settings, tmp_path):
     good = sent(id="good")
     bad = sent(id="bad", amount="lots", card="4111111111111111")
-    kafka.send(good, b"\xff not JSON", bad, None, good)
-    (tmp_path / "kafka.conf").write_text("# A comment\nclient.id = tests\n")
+    huge = sent(id="x" * 600_000, tags=5)
+    telling = sent(id="4111111111111111", card="4111111111111111", tags=5)
+    kafka.send(good, b"\xff not JSON", bad, good, huge, telling, None)
+    (tmp_path / "kafka.conf").write_text("# A comment\nenable.auto.offset.store = false\n")
     options = ["--brokers", kafka.address, "--decisions", "out", "--config", tmp_path / "kafka.conf"]
     with subprocess.Popen([PROGRAM, "consume", "in", *options], env=environment(settings)) as process:
         try:
-            eventually(lambda: kafka.committed() == 5)
+            eventually(lambda: process.poll() is not None or kafka.committed() == 7)
+            assert process.poll() is None
         finally:
             process.terminate()
     assert run_sql(settings, "SELECT id, outcome FROM transactions") == [("good", "ALLOW")]
     kept = run_sql(settings, "SELECT source, line, rejected_rows::text FROM rejected_rows ORDER BY line")
-    assert [row[:2] for row in kept] == [("kafka:in/0", 1), ("kafka:in/0", 2)]
+    assert [row[:2] for row in kept] == [("kafka:in/0", offset) for offset in (1, 2, 4, 5)]
     assert "4111111111111111" not in str(kept)
-    assert {(key, receipt["state"]) for key, receipt in kafka.decisions(4)} == {
+    assert {(key, receipt["state"]) for key, receipt in kafka.decisions(6)} == {
         (b"good", "RECORDED"),
         (None, "REJECTED"),
         (b"bad", "REJECTED"),
@@ -86,6 +89,8 @@ async def test_an_offset_waits_for_the_database(kafka, runtime, caplog):
         assert kafka.committed() < 0
         await runtime.db.fetch("DROP TRIGGER full_disk ON ledger")
         await until(lambda: kafka.committed() == 2)
+        kafka.send(None)
+        await until(lambda: kafka.committed() == 3)
     finally:
         reading.cancel()
         with suppress(asyncio.CancelledError):
