@@ -166,13 +166,20 @@ def _key(table: Table, node: Key) -> Column:
 
 
 def _arithmetic(table: Table, node: c.Arithmetic) -> Column:
-    left, right = table[node.left], table[node.right]
     with np.errstate(all="ignore"):
         if node.operator == "%":
-            whole, divisor = table[Units(node.left, MONEY.scale)], table[Units(node.right, MONEY.scale)]
-            return np.where(np.isnan(left) | (divisor == 0), np.nan, np.fmod(whole, divisor) / MONEY.scale)
-        value = _OPERATORS[node.operator](left, right)
+            return _remainder(table, node.left, node.right)
+        value = _OPERATORS[node.operator](table[node.left], table[node.right])
     return np.where(np.isinf(value), np.nan, value)
+
+
+def _remainder(table: Table, left: Expression, right: Expression) -> Column:
+    """In whole units, so that 0.3 % 0.1 is 0. A large float would lose its last digits on the way to them."""
+    whole, divisor = table[Units(left, MONEY.scale)], table[Units(right, MONEY.scale)]
+    rest = np.fmod(whole, divisor) / MONEY.scale
+    if left not in AMOUNTS:
+        rest = np.where(np.abs(table[left]) < 1e13, rest, np.fmod(table[left], table[right]))
+    return np.where(divisor == 0, np.nan, rest)
 
 
 def _comparison(table: Table, node: c.Comparison) -> Column:
