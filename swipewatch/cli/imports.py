@@ -1,7 +1,6 @@
 """`swipewatch import` and `swipewatch undo-import`"""
 
 import asyncio
-import gc
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -30,8 +29,9 @@ from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import TransactionInput
 from swipewatch.ingest import undo
-from swipewatch.ingest.files.importing import Summary, check, run_import
-from swipewatch.ingest.files.loaders import Labelling, loader_for
+from swipewatch.ingest.files.identity import IDENTIFYING
+from swipewatch.ingest.files.importing import Summary, check, new_loader, run_import
+from swipewatch.ingest.files.loaders import Labelling, Loader, loader_for
 from swipewatch.ingest.files.reading import Reading, open_reading
 from swipewatch.ingest.validate import Draft
 from swipewatch.settings import Settings
@@ -45,6 +45,7 @@ async def import_files(
     *files: Annotated[Path, Parameter(allow_leading_hyphen=True)],
     kind: Annotated[Kind, Parameter(name="--as")] = "transactions",
     reading: ReadingOptions = ReadingOptions(),  # noqa: B008
+    join: bool = False,
     dry_run: bool = False,
     json: bool = False,
 ) -> int:
@@ -53,6 +54,7 @@ async def import_files(
     Args:
         files: They may be gzipped, and - is standard input. All are checked before any is loaded.
         kind: What the files hold.
+        join: The files have no ids and don't overlap, so a row that is in two of them is two purchases.
         dry_run: Show the mapping, the first rows and what would be rejected, and store nothing.
         json: Print the counts as JSON.
     """
@@ -64,10 +66,15 @@ async def import_files(
             stack.enter_context(open_reading(file, ImportKind[kind.upper()], options, settings.currency))
             for file in files
         ]
+        if join and len(set(map(_identifying, readings))) > 1:
+            raise Refusal("--join needs files that fill the same of id, card, account and merchant")
         if dry_run:
             summaries = [_rehearse(each, settings, json=json) for each in readings]
         else:
-            summaries = await _load(readings)
+            # The thread that talks to the database needs the interpreter often, and never for long.
+            sys.setswitchinterval(0.0005)
+            async with ready_runtime() as runtime:
+                summaries = await _load(runtime.db, readings, join=join)
     totals = {name: sum(summary.counts()[name] for summary in summaries) for name in Counts.__struct_fields__}
     if dry_run:
         totals = {
@@ -99,35 +106,45 @@ async def undo_import(id: int | None = None, /) -> None:
     print(f"{undone.removed:,} rows taken back, {undone.reversed:,} labels and statuses reversed")
 
 
-async def _load(readings: list[Reading]) -> list[Summary]:
-    # The thread that talks to the database needs the interpreter often, and never for long.
-    sys.setswitchinterval(0.0005)
-    gc.freeze()
-    gc.set_threshold(100_000)
-    async with ready_runtime() as runtime:
-        # As a server would, so that little is left to do at the end. A failure here shows again there.
-        upkeep = asyncio.create_task(keep_fresh(runtime.db))
-        try:
-            summaries = [await _load_one(runtime.db, reading) for reading in readings]
-        finally:
-            upkeep.cancel()
-            await asyncio.gather(upkeep, return_exceptions=True)
-        with progress_bar() as bar:
-            bar.add_task("Updating the rollups", total=None)
-            await refresh_all(runtime.db)
+async def _load(db: Database, readings: list[Reading], *, join: bool) -> list[Summary]:
+    # As a server would, so that little is left to do at the end. A failure here shows again there.
+    upkeep = asyncio.create_task(keep_fresh(db))
+    try:
+        shared = await new_loader(db, readings[0]) if join else None
+        summaries = [await _load_one(db, each, shared or await new_loader(db, each)) for each in readings]
+    finally:
+        upkeep.cancel()
+        await asyncio.gather(upkeep, return_exceptions=True)
+    with progress_bar() as bar:
+        bar.add_task("Updating the rollups", total=None)
+        await refresh_all(db)
+    if not join and any(map(_may_hide_twins, readings, summaries)):
+        tell(
+            "With no id column, a row that equals one of an earlier file counts as a duplicate.\n"
+            "If these are other purchases, import both files in one command, with --join."
+        )
     return summaries
 
 
-async def _load_one(db: Database, reading: Reading) -> Summary:
+async def _load_one(db: Database, reading: Reading, loader: Loader[Any]) -> Summary:
     show_layout(reading)
     with progress_bar() as bar:
         task = bar.add_task("Importing", total=reading.survey.rows)
-        summary = await run_import(db, reading, partial(bar.advance, task))
+        summary = await run_import(db, reading, loader, partial(bar.advance, task))
     show_leftovers(summary)
     tell(f"  This is import {summary.import_id}.")
     if summary.rejected:
         tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
     return summary
+
+
+def _may_hide_twins(reading: Reading, summary: Summary) -> bool:
+    unnamed = reading.kind is ImportKind.TRANSACTIONS and "id" not in reading.layout.sources
+    return unnamed and summary.duplicates > 0
+
+
+def _identifying(reading: Reading) -> frozenset[str]:
+    return frozenset(reading.layout.sources.keys() & {"id", *IDENTIFYING})
 
 
 def _rehearse(reading: Reading, settings: Settings, *, json: bool) -> Summary:

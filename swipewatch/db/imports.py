@@ -6,10 +6,12 @@ import asyncpg
 import msgspec
 
 from swipewatch.db.database import Connection, Database
+from swipewatch.db.lookups import as_transactions
 from swipewatch.db.writing import Write
 from swipewatch.domain.imports import Counts, Import, ImportKind, ImportState, MappedField
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
+from swipewatch.domain.transaction import Transaction
 
 TOPIC = "imports"
 
@@ -106,13 +108,28 @@ async def list_imports(db: Database, before: int | None, limit: int) -> list[Imp
     return [_import(row) for row in await db.fetch(sql, before, limit)]
 
 
-async def imports_without_ids(db: Database) -> list[Import]:
-    """Those whose transactions are stored under ids derived from their content."""
-    sql = f"""
-        SELECT {_COLUMNS} FROM imports
-        WHERE earliest IS NOT NULL AND state <> 'UNDONE' AND NOT mapping @> '[{{"field": "id"}}]' ORDER BY id
-    """
+async def imports_of_transactions(db: Database) -> list[Import]:
+    """Those that have stored any."""
+    sql = f"SELECT {_COLUMNS} FROM imports WHERE earliest IS NOT NULL AND state <> 'UNDONE' ORDER BY id"
     return [_import(row) for row in await db.fetch(sql)]
+
+
+async def imported_alike(
+    connection: Connection, import_ids: Sequence[int], like: Sequence[Transaction]
+) -> list[Transaction]:
+    """These imports' transactions that have the time and amount of one of `like`, in order of arrival."""
+    rows = await connection.fetch(
+        """
+        SELECT id, occurred_at, amount, currency, card, account, merchant, notes FROM transactions
+        WHERE import_id = ANY($1) AND occurred_at = ANY($2)
+            AND (occurred_at, amount) IN (SELECT * FROM unnest($2::timestamptz[], $3::numeric[]))
+        ORDER BY seq
+        """,
+        import_ids,
+        [t.occurred_at for t in like],
+        [t.amount for t in like],
+    )
+    return as_transactions(rows)
 
 
 def _import(row: asyncpg.Record) -> Import:

@@ -4,10 +4,12 @@ import json
 import re
 import shlex
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from swipewatch.cli import imports
 from swipewatch.cli.main import app
 from swipewatch.cli.reading import ReadingOptions
 from swipewatch.domain.imports import ImportKind
@@ -46,6 +48,20 @@ def test_doubt_about_one_file_keeps_all_from_being_loaded(cli, settings, tmp_pat
     assert (done.returncode, done.stdout) == (1, "")
     assert re.fullmatch("swipewatch: vague.csv needs a hint: .*--date-format.*\n", done.stderr)
     assert run_sql(settings, "SELECT count(*) FROM imports") == [(0,)]
+
+
+async def test_a_row_in_two_files_is_one_purchase_unless_they_are_joined(
+    runtime, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(imports, "read_settings", lambda: runtime.settings)
+    monkeypatch.setattr(imports, "ready_runtime", lambda: nullcontext(runtime))
+    files = [tmp_path / "early.csv", tmp_path / "late.csv"]
+    for file in files:
+        file.write_text("date,amount,merchant\n2024-03-14,2.80,Tram")
+    for join, recorded in ((False, 1), (True, 1), (True, 0)):
+        await imports.import_files(*files, join=join, json=True)
+        printed = capsys.readouterr()
+        assert (json.loads(printed.out)["recorded"], "--join" in printed.err) == (recorded, not join)
 
 
 def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):

@@ -14,7 +14,9 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.tables import (
     HEAD_ROWS,
     Batch,
+    Damage,
     Recognise,
+    Row,
     Table,
     batches_of,
     column_names,
@@ -36,7 +38,7 @@ def read_delimited(
     headers = {
         candidate: header
         for candidate in separator or (declared[1] if declared else _SEPARATORS)
-        if (header := find_header(list(_rows(head, candidate)), recognise))
+        if (header := find_header(_whole_rows(head, candidate), recognise))
     }
     if not headers:
         raise Refusal("is empty")
@@ -66,7 +68,11 @@ def lines_of(text: TextIO) -> Iterator[str]:
         yield line
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _whole_rows(lines: Iterable[str], separator: str) -> list[Row]:
+    return [(number, cells) for number, cells in _rows(lines, separator) if not isinstance(cells, Damage)]
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str] | Damage]]:
     """Each row with the number of its first line. A stray quote spoils its own line and no other."""
     source = iter(lines)
     taken: list[str] = []  # The lines of the row being read.
@@ -81,9 +87,14 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                if len(taken) > 2 and all(line.count(separator) == len(cells) - 1 > 0 for line in taken):
-                    raise csv.Error("two stray quotes have joined whole rows")
-                yield number, cells
+                if len(taken) > 1 and _holds_rows(taken, separator, len(cells)):
+                    cause = (
+                        f"is in a quoted value that runs from line {number} to {number + len(taken) - 1}, "
+                        "though these look like separate rows: remove the stray quotes, or the line breaks"
+                    )
+                    yield from enumerate((Damage(cause, line.strip()) for line in taken), number)
+                else:
+                    yield number, cells
                 number += len(taken)
                 taken.clear()
         except csv.Error:
@@ -93,6 +104,16 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]
             taken.clear()
         else:
             return
+
+
+def _holds_rows(lines: Sequence[str], separator: str, width: int) -> bool:
+    """Whether a later line is as wide as a row, and has a number written as the first line's above it is."""
+    first, *later = (re.sub("[0-9]+", "9", line).replace('"', "").strip().split(separator) for line in lines)
+    return any(
+        len(cells) >= width
+        and any(cell == above and "9" in cell for cell, above in zip(cells, first, strict=False))
+        for cells in later
+    )
 
 
 def _alone(line: str, separator: str) -> list[str]:

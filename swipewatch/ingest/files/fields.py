@@ -107,8 +107,8 @@ FIELDS = {
             Form.TIME,
             "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp"
             " txdatetranstime unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha дата"
-            " | createdat created createddate posteddate postdate postingdate bookingdate ts"
-            " | valuedate | data",
+            " | createdat created createddate starteddate posteddate postdate postingdate bookingdate ts"
+            " | valuedate completeddate | data",
             required=True,
         ),
         Field("amount", Form.AMOUNT, _AMOUNT, required=True),
@@ -122,6 +122,7 @@ FIELDS = {
             Form.KEY,
             "merchant merchantname payee handler haendler commercant comercio"
             " | vendor vendorname supplier suppliername counterparty store shop"
+            " | beneficiary empfanger zahlungsempfanger auftraggeberempfanger"
             " | merchantid | terminalid | description",
         ),
         Field("category", Form.KEY, _CATEGORY),
@@ -133,7 +134,11 @@ FIELDS = {
             Form.NUMBER,
             "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
         ),
-        Field("status", Form.STATUS, "status txstatus authstatus | approved isapproved declined isdeclined"),
+        Field(
+            "status",
+            Form.STATUS,
+            "status txstatus authstatus | approved isapproved declined isdeclined",
+        ),
         Field("label", Form.LABEL, _LABEL),
         Field("labelledAt", Form.TIME, _KNOWN_AT),
         Field("riskScore", Form.NUMBER, "riskscore"),

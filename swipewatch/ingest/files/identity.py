@@ -10,12 +10,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from swipewatch.db.database import Connection
-from swipewatch.db.recording import find_entries
-from swipewatch.domain.imports import Import
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Transaction
-from swipewatch.ingest.files.mapping import Layout
 from swipewatch.ingest.validate import Draft
 
 # With the time, amount and currency, these tell one purchase from another. Other fields may come and go.
@@ -61,12 +57,23 @@ class Namer:
         self._tally = Tally()
 
     def __call__(self, contents: Iterable[object]) -> list[Identity]:
-        hashes = [self._secret.digest("row", _encode(content), 12) for content in contents]
+        hashes = list(map(self._hash, contents))
         digests = [int.from_bytes(hash[:8], signed=True) for hash in hashes]
         return [
-            Identity(f"row_{hash.hex().translate(_LETTERS)}_{before + 1}", digest)
+            Identity(f"{_stem(hash)}_{before + 1}", digest)
             for hash, digest, before in zip(hashes, digests, self._tally.add(digests), strict=True)
         ]
+
+    def stem(self, content: object) -> str:
+        """How the id of every row with this content begins."""
+        return _stem(self._hash(content))
+
+    def _hash(self, content: object) -> bytes:
+        return self._secret.digest("row", _encode(content), 12)
+
+
+def _stem(hash: bytes) -> str:
+    return f"row_{hash.hex().translate(_LETTERS)}"
 
 
 def purchase(t: Transaction, fields: Sequence[str | None] = IDENTIFYING) -> object:
@@ -75,38 +82,3 @@ def purchase(t: Transaction, fields: Sequence[str | None] = IDENTIFYING) -> obje
 
 def rename(draft: Draft, identity: Identity) -> None:
     draft.transaction.id, draft.digest = identity
-
-
-class Predecessors:
-    """Earlier exports that had no ids, and fewer identifying columns than this one, such as no card.
-
-    They named the same purchases otherwise, so a row that is new under its own id is looked for under theirs.
-    """
-
-    def __init__(self, secret: Secret, layout: Layout, imports: Iterable[Import]) -> None:
-        now = {source.columns: name for name, source in layout.sources.items()}
-        own = tuple(name if name in layout.sources else None for name in IDENTIFYING)
-        self._ways: dict[tuple[str | None, ...], Namer] = {}
-        for earlier in imports:
-            then = {mapped.field: tuple(mapped.columns) for mapped in earlier.mapping}
-            if all(then[name] in now for name in ("occurredAt", "amount", *IDENTIFYING) if name in then):
-                # A description that stood in for the merchant may now be the notes.
-                fields = tuple(now[then[name]] if name in then else None for name in IDENTIFYING)
-                if (fields != own or "id" in layout.sources) and set(fields) <= {None, "notes", *IDENTIFYING}:
-                    self._ways[fields] = Namer(secret)
-
-    async def adopt(self, connection: Connection, drafts: Sequence[Draft]) -> None:
-        """Gives each draft that one of them has stored the id that it has there."""
-        if not self._ways:
-            return
-        known = await find_entries(connection, [draft.transaction.id for draft in drafts])
-        unknown = [draft for draft in drafts if draft.transaction.id not in known]
-        for fields, name in self._ways.items():
-            identities = name(purchase(draft.transaction, fields) for draft in unknown)
-            known = await find_entries(connection, [identity.id for identity in identities])
-            for draft, identity in zip(unknown, identities, strict=True):
-                if identity.id in known:
-                    rename(draft, identity)
-            unknown = [
-                draft for draft, identity in zip(unknown, identities, strict=True) if identity.id not in known
-            ]

@@ -96,9 +96,15 @@ def all_rejected(reading: Reading, checked: Checked, receipts: list[Receipt]) ->
     return sorted(checked.rejected + late, key=lambda row: row.line)
 
 
-async def run_import(db: Database, reading: Reading, on_rows: Callable[[int], object] = int) -> Summary:
+async def new_loader(db: Database, reading: Reading) -> Loader[Any]:
+    """Files that share one count as one file: a row that is in both is two purchases."""
+    return loader_for(reading, db.settings, await imports.imports_of_transactions(db))
+
+
+async def run_import(
+    db: Database, reading: Reading, loader: Loader[Any], on_rows: Callable[[int], object]
+) -> Summary:
     """Leaves the rollups stale, for the caller to refresh after its last file."""
-    loader = loader_for(reading, db.settings, await imports.imports_without_ids(db))
     mapping = [MappedField(name, list(source.columns)) for name, source in reading.layout.sources.items()]
     identity = msgspec.json.encode([reading.kind, reading.name, reading.options, reading.survey, mapping])
     fingerprint = Secret(db.settings.secret_key).digest("import", identity)

@@ -21,7 +21,8 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Receipt, ReceiptState, TransactionInput
 from swipewatch.ingest import enrichment, writer
-from swipewatch.ingest.files.identity import Namer, Predecessors, Tally, purchase, rename
+from swipewatch.ingest.files.identity import Namer, Tally, purchase, rename
+from swipewatch.ingest.files.overlap import Overlap
 from swipewatch.ingest.files.reading import Part, Reading
 from swipewatch.ingest.revisions import apply_labels
 from swipewatch.ingest.validate import Draft, Rejection, Validator, read_id, read_note
@@ -41,7 +42,7 @@ class Loader(Protocol[R]):
 
 
 def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] = ()) -> Loader[Any]:
-    """`earlier` are the imports of transactions that had no ids."""
+    """`earlier` are the imports of transactions that this file may overlap."""
     secret = Secret(settings.secret_key)
     match reading.kind:
         case ImportKind.TRANSACTIONS:
@@ -59,12 +60,10 @@ def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] =
 
 
 class Transactions:
-    def __init__(
-        self, reading: Reading, secret: Secret, currency: str, earlier: Iterable[Import] = ()
-    ) -> None:
+    def __init__(self, reading: Reading, secret: Secret, currency: str, earlier: Iterable[Import]) -> None:
         self._validate = Validator(secret, currency)
         self._name = None if "id" in reading.layout.sources else Namer(secret)
-        self._predecessors = Predecessors(secret, reading.layout, earlier)
+        self._overlap = Overlap(secret, reading.layout, earlier)
         self._delay = reading.options.label_delay
 
     def check(self, part: Part) -> list[Draft | Rejection]:
@@ -90,7 +89,7 @@ class Transactions:
         return rows
 
     async def store(self, write: Write, rows: Sequence[Draft], import_id: int) -> list[Receipt]:
-        await self._predecessors.adopt(write.connection, rows)
+        await self._overlap.adopt(write.connection, rows)
         for draft in rows:
             draft.transaction.import_id = import_id
         return await writer.store(write, rows)

@@ -21,6 +21,14 @@ MIDNIGHT = r"[T ]+(?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)$"
 
 _CLOCK = r"^[0-9]{1,2}[:.][0-9]{2}(?:[:. ]|$|[apAP])"
 _DATE_PARTS = ("year", "month", "day")
+_SIDES = (
+    ("debit", "credit"),
+    ("paidout", "paidin"),
+    ("moneyout", "moneyin"),
+    ("withdrawal", "deposit"),
+    ("withdrawals", "deposits"),
+    ("soll", "haben"),
+)
 
 
 class Source(NamedTuple):
@@ -211,9 +219,10 @@ def _mostly(passed: pl.Series) -> bool:
 
 def _missing(field: Field, columns: Sequence[str]) -> str:
     by_name = {squeeze(column).removesuffix("amount"): column for column in columns}
-    if field.form is Form.AMOUNT and {"debit", "credit"} <= by_name.keys():
-        debit, credit = by_name["debit"], by_name["credit"]
-        return f"its amounts are in two columns. Say which is positive, as in --map 'amount={debit}-{credit}'"
+    for sides in _SIDES if field.form is Form.AMOUNT else ():
+        if all(side in by_name for side in sides):
+            example = f"--map 'amount={'-'.join(by_name[side] for side in sides)}'"
+            return f"its amounts are in two columns. Say which is positive, as in {example}"
     return f"no column is known as {field.name}: give --map {field.name}=COLUMN. {_listed(columns)}"
 
 

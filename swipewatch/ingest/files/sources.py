@@ -23,6 +23,7 @@ from swipewatch.ingest.files.delimited import read_delimited
 from swipewatch.ingest.files.json_lines import read_json
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.parquet import read_parquet
+from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.tables import Recognise, Table
 from swipewatch.ingest.files.workbooks import read_workbook
 
@@ -30,10 +31,14 @@ STANDARD_INPUT = Path("-")
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
     *("gb18030", "big5"),
 )
+_WESTERN = "Windows-1252"
+# How near to the likeliest encoding another must come to put it in doubt. Most files that are not Unicode
+# are in Windows-1252, so that one is harder to rule out.
+_NEAR, _NEAR_FOR_WESTERN = 0.9, 0.6
 _DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
@@ -93,11 +98,7 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
     if start in _WORKBOOKS:
         return read_workbook(stream, recognise, options.sheet)
 
-    # The first accent may be a million lines down.
-    telling = b"".join([*stream.readlines(1024), *islice(filterfalse(bytes.isascii, stream), 2_000)])
-    encoding = options.encoding or chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet")
+    encoding = options.encoding or _encoding(stream)
 
     def open_text() -> TextIO:
         text = open(stream.fileno(), encoding=encoding, newline="", closefd=False)  # noqa: SIM115
@@ -111,3 +112,25 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
     if json := _JSON.match(head):
         return read_json(open_text, array=bool(json["array"]))
     return read_delimited(open_text, encoding, recognise, options.separator)
+
+
+def _encoding(stream: IO[bytes]) -> str:
+    """Raises a Refusal if a second one is about as likely, and spells a word otherwise."""
+    # The first accent may be a million lines down.
+    telling = b"".join([*stream.readlines(1024), *islice(filterfalse(bytes.isascii, stream), 2_000)])
+    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=_ENCODINGS)
+    if not (best := guesses[0]["encoding"]):
+        raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet")
+    if best == _WESTERN and re.search(rb"\xc3[\xa0-\xbf]", telling):  # A small accented letter, in UTF-8.
+        raise Refusal("is partly in UTF-8 and partly not: save all of it in one encoding, or give --encoding")
+    for guess in guesses[1:]:
+        near = _NEAR_FOR_WESTERN if guess["encoding"] == _WESTERN else _NEAR
+        if (rival := guess["encoding"]) and guess["confidence"] >= near * guesses[0]["confidence"]:
+            words = (re.split(r"[\0-@|]+", telling.decode(name, "replace")) for name in (best, rival))
+            for word, other in zip(*words, strict=False):
+                if word != other:
+                    raise Refusal(
+                        f"needs a hint: its encoding is unclear. Give --encoding {best} if it has the word "
+                        f"{quoted(word)}, or --encoding {rival} if that should be {quoted(other)}"
+                    )
+    return best

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from swipewatch.domain.imports import ImportKind
-from swipewatch.ingest.files.importing import check, run_import
+from swipewatch.ingest.files.importing import check, new_loader, run_import
 from swipewatch.ingest.files.loaders import loader_for
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.reading import open_reading
@@ -40,4 +40,4 @@ class Read:
 
 async def load(db, path, kind="TRANSACTIONS", on_rows=int, **options):
     with open_reading(path, ImportKind[kind], Options(**options), db.settings.currency) as reading:
-        return await run_import(db, reading, on_rows)
+        return await run_import(db, reading, await new_loader(db, reading), on_rows)

@@ -46,8 +46,23 @@ async def test_a_later_export_with_more_columns_adds_only_what_is_new(imported, 
     assert counts(await imported(later)) == (1, 2, 0)
     header, *rows = later.split("\n")
     assert counts(await imported("\n".join([header, *rows[::-1]]))) == (0, 3, 0)
-    assert counts(await imported(TWINS)) == (0, 2, 0)
+    assert counts(await imported(TWINS + "24/05/2024,-6.76,TRAM")) == (0, 3, 0)
     assert (await ask(TOTALS))["activity"]["metrics"] == {"count": 3, "fraudCount": 1}
+
+
+@pytest.mark.parametrize("lost", ["Card", "Id", "Merchant"])
+async def test_a_later_export_with_fewer_columns_adds_only_what_is_new(imported, lost):
+    full = [f"Date,Amount,Description,{lost}", *(f"2024-05-24,10000,TRAM,{name}" for name in "abc")]
+    lean = [line.rpartition(",")[0] for line in full]
+    assert counts(await imported("\n".join(full[:2]))) == (1, 0, 0)
+    assert counts(await imported("\n".join(lean[:3]))) == (1, 1, 0)
+    assert counts(await imported("\n".join(full))) == (1, 2, 0)
+
+
+async def test_a_later_export_does_not_bring_an_erased_account_back(imported, ask):
+    await imported("date,amount,account\n2024-05-24,5,ann")
+    await ask('mutation { eraseAccount(id: "ann") { transactionCount } }')
+    assert counts(await imported("date,amount,account,card\n2024-05-24,5,ann,t")) == (0, 1, 0)
 
 
 async def test_the_same_purchase_on_another_card_is_another_purchase(imported):

@@ -56,6 +56,7 @@ def test_a_time_in_several_columns_is_joined(read, header, row, columns):
         ("when,amount", {}, "--map occurredAt=COLUMN. The columns are: when, amount"),
         ("date,Amount (cents)", {}, "--map amount=COLUMN"),
         ("date,Debit,Credit", {}, "--map 'amount=Debit-Credit'"),
+        ("date,Paid in,Paid out", {}, "--map 'amount=Paid out-Paid in'"),
         ("date,amount", {"amount": "amuont"}, 'Did you mean "amount"'),
         ("date,amount", {"colour": "amount"}, 'no field "colour"'),
         ("date,amount,cvv", {"notes": "cvv"}, "never stored"),

@@ -169,12 +169,33 @@ def test_the_wrong_encoding_is_refused(read):
         read(CSV.encode("cp1252"), encoding="utf-8")
 
 
-def test_two_stray_quotes_swallow_no_row_between_them(read):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("date,amount,merchant\n2024-03-14,1,Åhléns".encode("cp1252"), 'Windows-1252 if .* "Åhléns"'),
+        ("date,amount,merchant\n2024-03-14,1,Dvořák".encode("cp1250"), 'Windows-1250 if .* "Dvořák"'),
+        (CSV.encode() + "c,2024-03-16,1,Café\n".encode("cp1252"), "partly in UTF-8"),
+    ],
+)
+def test_an_unclear_encoding_is_not_guessed(read, content, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize("between", ["", "2024-03-15,2,Bob\n"])
+@pytest.mark.parametrize("amount", ["1", '"1,200.50"'])
+def test_two_stray_quotes_join_no_rows(read, amount, between):
     file = read(
-        'date,amount,notes\n2024-03-14,1,"Joe\n2024-03-15,2,Bob\n2024-03-16,3,Pizza 12"\n'
-        '2024-03-17,4,"a note\nof three\nlines"\n'
+        f'date,amount,notes\n2024-03-14,{amount},"Joe\n{between}2024-03-16,3,Pizza 12"\n2024-03-17,4,x'
     )
-    assert file.column("notes") == ['"Joe', "Bob", 'Pizza 12"', "a note\nof three\nlines"]
+    assert file.column("notes") == ["x"]
+    assert list(file.faults) == ([2, 3, 4] if between else [2, 3])
+    assert "stray quotes" in file.faults[2]
+
+
+@pytest.mark.parametrize("note", ["a note\nof three\nlines", "Deliver to\n12 High St, Leeds, UK"])
+def test_a_quoted_value_may_span_lines(read, note):
+    assert read(f'date,amount,notes\n2024-03-14,1,"{note}"').column("notes") == [note]
 
 
 def test_an_ods_sheet_is_read_with_its_types(read):
