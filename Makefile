@@ -52,7 +52,9 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 
 # Installing the package builds web/ too: see hatch_build.py.
+# Where Python may not write bytecode itself, each command would take over twice as long to start without it.
 $(INSTALLED): pyproject.toml requirements.lock hatch_build.py $(WEB) | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --constraints requirements.lock \
-		--group dev --editable . --reinstall-package swipewatch
+		--group dev --editable . --reinstall-package swipewatch --compile-bytecode
+	$(BIN)/python -m compileall -q swipewatch
 	touch $@

@@ -1,5 +1,6 @@
 """The `swipewatch` command. A command's module is imported only when it runs, so that `--help` is quick."""
 
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -39,8 +40,12 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
 def main() -> None:
     # SIGTERM unwinds a command as Ctrl-C does, so that it stops what it started.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Loading the libraries makes many objects and little garbage, so collect it seldom.
+    gc.set_threshold(100_000)
     try:
         supply_openmp()
         app()
     except (Refusal, OSError) as error:
         sys.exit(" ".join(["swipewatch:", *map(str.strip, str(error).splitlines())]))
+    finally:
+        gc.freeze()  # Or the interpreter goes through them all once more as it exits.
