@@ -51,10 +51,11 @@ class Database:
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
         async with AsyncExitStack() as stack:
-            primary = Hosts(settings.database_url, "primary")
-            standbys = [Hosts(url, "any") for url in settings.replica_urls.split()]
+            enter = stack.enter_async_context
+            primary = await enter(Hosts(settings.database_url, "primary"))
+            standbys = [await enter(Hosts(url, "any")) for url in settings.replica_urls.split()]
             pools = [_pool(settings, hosts) for hosts in (primary, primary, *standbys)]
-            quick, reports, *replicas = [await stack.enter_async_context(pool) for pool in pools]
+            quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
                 timescale = await quick.fetchval(IS_TIMESCALE)
             except (OSError, asyncpg.PostgresError) as error:

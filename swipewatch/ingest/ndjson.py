@@ -2,16 +2,17 @@
 
 import msgspec
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.cards import card_number, mask_digits
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.transaction import TransactionInput
-from swipewatch.ingest.validate import Rejection
+from swipewatch.ingest.validate import MAX_NAME, Rejection
 
 _decode = msgspec.json.Decoder(TransactionInput).decode
 
 
 class _Identified(msgspec.Struct):
     id: str | int
+    card: object = None
 
 
 def parse_line(line: bytes) -> TransactionInput | Rejection:
@@ -19,7 +20,7 @@ def parse_line(line: bytes) -> TransactionInput | Rejection:
         return _decode(line)
     except msgspec.ValidationError as error:
         complaint, _, path = mask_digits(str(error)).partition(" - at `$.")
-        field = path.rstrip("`") or None
+        complaint, field = complaint[:MAX_NAME], path.rstrip("`") or None
         return Rejection(
             _id_of(line), (Problem("INVALID", f"{field}: {complaint}" if field else complaint, field),)
         )
@@ -32,6 +33,8 @@ def parse_line(line: bytes) -> TransactionInput | Rejection:
 
 def _id_of(line: bytes) -> str | None:
     try:
-        return str(msgspec.json.decode(line, type=_Identified).id)
+        sent = msgspec.json.decode(line, type=_Identified)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
+    id, own = str(sent.id), card_number(str(sent.card))
+    return None if len(id) > MAX_NAME or (own and own in id) else id
