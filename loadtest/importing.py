@@ -5,23 +5,20 @@ python -m loadtest.importing formats --rows 10000000
 """
 
 import os
-import secrets
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 import psycopg
 from cyclopts import App
 
 from loadtest.report import print_table, progress
+from loadtest.scratch import scratch_store
 from loadtest.stores import DAYS, PROGRAM, Choice, Store
-from swipewatch.cli.store import ready_settings
 from swipewatch.domain.time import ALWAYS
-from swipewatch.settings import Settings
 
 HANDBOOK = [
     *("--map=id=TRANSACTION_ID", "--map=occurredAt=TX_DATETIME", "--map=card=CUSTOMER_ID"),
@@ -114,23 +111,8 @@ def _copying(store: Store, statement: str) -> Iterator[psycopg.Copy]:
 
 @contextmanager
 def _empty_store(server: str, folder: Path | None = None) -> Iterator[Store]:
-    with ExitStack() as stack:
-        home, url = Path(stack.enter_context(TemporaryDirectory(dir=folder))), ""
-        if server:
-            name = f"swipewatch_importing_{secrets.token_hex(4)}"
-            admin = stack.enter_context(psycopg.connect(server, autocommit=True))
-            admin.execute(f"CREATE DATABASE {name}".encode())
-            stack.callback(admin.execute, f"DROP DATABASE {name} WITH (FORCE)".encode())
-            url = urlsplit(server)._replace(path=f"/{name}").geturl()
-        given = Settings(
-            data_dir=home,
-            database_url=url,
-            secret_key=secrets.token_urlsafe(32),
-            redis_url="",
-            admin_key="",
-            replica_urls="",
-        )
-        yield Store(stack.enter_context(ready_settings(given)), Choice().simulation, ALWAYS)
+    with scratch_store(server, folder) as settings:
+        yield Store(settings, Choice().simulation, ALWAYS)
 
 
 if __name__ == "__main__":

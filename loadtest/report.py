@@ -25,12 +25,6 @@ def figure(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def percentile(values: Iterable[float], share: float) -> float:
-    """The least value that this share of them don't exceed: `percentile(latencies, 0.99)`."""
-    ordered = sorted(values)
-    return ordered[max(0, math.ceil(len(ordered) * share) - 1)]
-
-
 @contextmanager
 def progress(step: str) -> Iterator[None]:
     began = time.monotonic()

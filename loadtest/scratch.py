@@ -15,10 +15,10 @@ from swipewatch.settings import Settings
 
 
 @contextmanager
-def scratch_store(server_url: str = "") -> Iterator[Settings]:
+def scratch_store(server_url: str = "", within: Path | None = None) -> Iterator[Settings]:
     """On the embedded servers, or in a new database on the server given."""
     with ExitStack() as stack:
-        folder, url = Path(stack.enter_context(TemporaryDirectory())), ""
+        folder, url = Path(stack.enter_context(TemporaryDirectory(dir=within))), ""
         folder.chmod(0o755)  # Under root, PostgreSQL runs as another user.
         if server_url:
             name = f"swipewatch_scratch_{secrets.token_hex(4)}"

@@ -10,7 +10,7 @@ from loadtest.comparisons.bench import Goal
 from loadtest.comparisons.reads import same_rows
 from loadtest.load import k6_checks
 from loadtest.questions import questions
-from loadtest.report import figure, percentile, print_table
+from loadtest.report import figure, print_table
 from loadtest.samples import extremes
 from swipewatch.domain.time import Span
 from swipewatch.schema.roots import schema
@@ -30,11 +30,6 @@ from swipewatch.schema.roots import schema
 )
 def test_a_ratio_is_judged_in_its_goals_direction(goal, ratio, verdict):
     assert goal.verdict(ratio) == verdict
-
-
-def test_a_percentile_is_one_of_the_values():
-    values = range(200, 0, -1)
-    assert [percentile(values, share) for share in (0, 0.5, 0.99, 1)] == [1, 100, 198, 200]
 
 
 def test_measurements_keep_three_digits_and_counts_keep_all():
