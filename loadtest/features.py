@@ -1,7 +1,7 @@
 """Times every feature through its own interface, with the cache missed, and lists the slowest first."""
 
-import json
 import re
+import secrets
 import statistics
 import subprocess
 import time
@@ -13,17 +13,16 @@ from pathlib import Path
 import cyclopts
 import httpx
 
-from loadtest.questions import ROW, Question, last, questions
+from loadtest.interfaces import Feature, commands, writes
+from loadtest.questions import ROW, Question, questions
 from loadtest.report import print_table, progress
 from loadtest.rulebook import install, read_rulebook
 from loadtest.samples import stored_rows
 from loadtest.servers import Server, WrongAnswer, serve
 from loadtest.stopwatch import Stopwatch
-from loadtest.stores import DEFAULT_CHOICE, Choice, Store, open_store
+from loadtest.stores import DEFAULT_CHOICE, Choice, Store, open_store, restoring
 
-Feature = tuple[str, Callable[[], float]]  # Its name, and what uses it once and gives the milliseconds.
-
-_REPEAT_UNDER_MILLISECONDS = 1_000
+_REPEAT_UNDER_MILLISECONDS = 3_000
 
 
 def main(
@@ -31,7 +30,7 @@ def main(
     choice: Choice = DEFAULT_CHOICE,
     only: str = "",
     skip: str = "",
-    seed: int = 1,
+    seed: int = secrets.randbelow(10**6),
     repeats: int = 3,
     limit: float = 10,
     rules: Path | None = None,
@@ -41,14 +40,15 @@ def main(
     Args:
         only: A regular expression: only the features whose names match, such as "^groups.*365d".
         skip: A regular expression: none of the features whose names match.
-        seed: Picks the keys to ask for.
-        repeats: Runs of each feature. One that takes over a second runs once.
+        seed: Picks the keys to ask for. Default: a new one.
+        repeats: Runs of each feature. One that takes over three seconds runs once.
         limit: Seconds after which a query is given up.
         rules: A file with a condition on each line, to backtest.
     """
     rulebook = read_rulebook(rules)
     with (
         open_store(choice) as store,
+        restoring(store),
         serve(store, statement_seconds=limit) as server,
         closing(Stopwatch(server)) as stopwatch,
     ):
@@ -60,12 +60,12 @@ def main(
         features: list[Feature] = [(question.name, partial(_ask, stopwatch, question)) for question in asked]
         chosen = [
             (name, use)
-            for name, use in [*features, *_beyond_graphql(store, server)]
+            for name, use in [*features, *commands(store, server), *writes(store, server, seed)]
             if re.search(only, name) and not (skip and re.search(skip, name))
         ]
         with progress(f"Timing {len(chosen)} features"):
             results = [(name, *_time(use, repeats)) for name, use in chosen]
-        print(store.describe())
+        print(f"{store.describe()}; seed {seed}")
     print_table(["Feature", "Median ms", "First ms", "Error"], sorted(results, key=lambda row: -row[1]))
 
 
@@ -102,34 +102,6 @@ def _deep_pages(server: Server, store: Store) -> Iterator[Question]:
             nodes { key metrics { count } } pageInfo { endCursor } } } }"""
     page = server.ask(document, {"first": 400})["activity"]["groups"]
     yield Question("deep page: groups", document, {"first": 20, "after": page["pageInfo"]["endCursor"]})
-
-
-def _beyond_graphql(store: Store, server: Server) -> Iterator[Feature]:
-    def run(*arguments: str) -> Callable[[], float]:
-        return partial(_clocked, lambda: store.run(*arguments))
-
-    def download(format: str) -> None:
-        server.http.get("/export", params={"where": week, "format": format}).raise_for_status()
-
-    def start() -> float:
-        with serve(store) as another:
-            return another.start_seconds * 1000
-
-    week = json.dumps(last(7, store.year))
-    for format in "csv", "parquet":
-        yield f"export: {format} over HTTP, 7d", partial(_clocked, partial(download, format))
-    yield "command: export, 7d", run("export", "--where", week)
-    yield "command: export --anonymised, 7d", run("export", "--anonymised", "--where", week)
-    yield "command: --help", run("--help")
-    yield "command: import --help", run("import", "--help")
-    yield "command: query", run("query", "{ activity { metrics { count } } }")
-    yield "command: serve, until it answers", start
-
-
-def _clocked(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return (time.perf_counter() - began) * 1000
 
 
 if __name__ == "__main__":

@@ -112,6 +112,14 @@ async def _measure(
     return times, cpu
 
 
+def greeting(server: Server, document: str, variables: object) -> tuple[str, str]:
+    """The messages that open a socket and ask for a document on it."""
+    return (
+        json.dumps({"type": "connection_init", "payload": {"Authorization": f"Bearer {server.key}"}}),
+        json.dumps({"type": "subscribe", "id": "1", "payload": {"query": document, "variables": variables}}),
+    )
+
+
 async def _subscribe(server: Server, where: object, kind: type[ClientConnection]) -> ClientConnection:
     socket = await connect(
         f"ws://127.0.0.1:{server.port}/graphql",
@@ -120,12 +128,8 @@ async def _subscribe(server: Server, where: object, kind: type[ClientConnection]
         ping_interval=None,
         create_connection=kind,
     )
-    for message in [
-        {"type": "connection_init", "payload": {"Authorization": f"Bearer {server.key}"}},
-        {"type": "subscribe", "id": "1", "payload": {"query": ALERTS, "variables": {"where": where}}},
-        {"type": "ping"},
-    ]:
-        await socket.send(json.dumps(message))
+    for message in *greeting(server, ALERTS, {"where": where}), json.dumps({"type": "ping"}):
+        await socket.send(message)
     for expected in "connection_ack", "pong":
         if json.loads(reply := await socket.recv())["type"] != expected:
             raise WrongAnswer(reply)
