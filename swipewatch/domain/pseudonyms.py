@@ -25,8 +25,8 @@ _LAST_HALVES = (
     "hurst lake land leigh marsh mead mere moor ridge shaw stead vale water well wick wood",
 )
 _NAME_PARTS = _FIRST_NAMES.split(), ascii_uppercase, *(half.split() for half in _LAST_HALVES)
-# The columns that hold no identity. One that is not named here is left out of an anonymised row.
-_CLEAR_COLUMNS = (
+# The columns that hold no identity. The anonymised view can show, filter and group by no other.
+CLEAR_COLUMNS = (
     *("seq", "occurred_at", "received_at", "labelled_at", "amount", "currency", "bin", "network"),
     *("merchant", "category", "type", "location", "tags", "items"),
     *("status", "label", "outcome", "rules", "risk_score", "score"),
@@ -72,5 +72,5 @@ class Pseudonyms:
             id=self.of("transaction", t.id),
             card=t.card and self.of("card", t.card),
             account=t.account and self.of("account", t.account),
-            **{column: getattr(t, column) for column in _CLEAR_COLUMNS},
+            **{column: getattr(t, column) for column in CLEAR_COLUMNS},
         )

@@ -1,7 +1,7 @@
 """The anonymised view, whole: what the ANONYMOUS role sees in place of identities, and what it may ask.
 
 A field that `roles` doesn't open to this role and that has no veil here is refused. So is any argument,
-input field, dimension or name in a condition that is not listed here.
+input field, dimension or name in a condition that is not listed here or made from `CLEAR_COLUMNS`.
 """
 
 from collections.abc import Awaitable, Callable
@@ -12,11 +12,12 @@ from typing import Any
 
 from graphql import GraphQLField, GraphQLInputObjectType, get_named_type
 
+from swipewatch.db.facets import READINGS
 from swipewatch.detect.parse import parse_condition
 from swipewatch.domain import conditions
 from swipewatch.domain.filter import Dimension
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.pseudonyms import Kind
+from swipewatch.domain.pseudonyms import CLEAR_COLUMNS, Kind
 from swipewatch.domain.secret import Secret
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.pseudonyms import pseudonyms
@@ -29,15 +30,9 @@ HIDDEN = "(hidden)"
 Veil = Callable[[Context, Any, Any], Any]
 
 _IDENTITIES: dict[Dimension, Kind] = {Dimension.CARD: "card", Dimension.ACCOUNT: "account"}
-_CLEAR_DIMENSIONS = {
-    *("MERCHANT", "BIN", "BIN8", "NETWORK", "CATEGORY", "TYPE", "LOCATION", "CURRENCY", "STATUS", "LABEL"),
-    *("OUTCOME", "TAG", "RULE", "AMOUNT_BAND", "HOUR_OF_DAY", "DAY_OF_WEEK", "DAY", "MONTH", "YEAR"),
-}
+_CLEAR_DIMENSIONS = {dimension for dimension, reading in READINGS.items() if reading.column in CLEAR_COLUMNS}
+_CLEAR_IN_CONDITIONS = {*CLEAR_COLUMNS, "bin8", "hour", "weekday"}
 _NAMES = conditions.Field, conditions.Attribute
-_CLEAR_IN_CONDITIONS = {
-    *("occurred_at", "amount", "currency", "bin", "bin8", "network", "merchant", "category", "type"),
-    *("location", "status", "label", "risk_score", "score", "tags", "items", "hour", "weekday"),
-}
 
 
 def _pseudonym(kind: Kind) -> Veil:
@@ -137,7 +132,7 @@ def _is_clear(node: conditions.Expression) -> bool:
     match node:
         case conditions.Field(name):
             return name in _CLEAR_IN_CONDITIONS
-        case conditions.Attribute():
+        case conditions.Attribute() | conditions.Sent():
             return False
         case conditions.InList(value):
             return isinstance(value, conditions.Field) and _is_clear(value)
@@ -171,9 +166,9 @@ GATES: dict[str, Gate] = {
             "Query.list.name",
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
-            *("from", "to", "last", "merchant", "bin", "network", "category", "type", "location", "currency"),
-            *("tag", "status", "label", "labelled", "outcome", "rule", "amount", "riskScore"),
-            *("cardHas", "or", "not", "RecurringFilter.active", "RecurringFilter.at"),
+            *("from", "to", "last", "labelled", "amount", "riskScore", "cardHas", "or", "not"),
+            *("RecurringFilter.active", "RecurringFilter.at"),
+            *(dimension.lower() for dimension in _CLEAR_DIMENSIONS),
             *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
         ],
         _as_given,

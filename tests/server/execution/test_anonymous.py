@@ -194,6 +194,7 @@ async def test_a_true_identity_gets_the_answer_that_an_invented_one_does(ask, re
         ),
         *(f"'{MARK}' in {name}" for name in ("notes", "account", "attributes.email")),
         *("latitude > 48.8", "len(account) == 12", f"last4 == '{NUMBER[-4:]}'"),
+        "attributes.email is not None",
     ]
     cases = [(probe.replace("$", f'"{value}"'), probe.replace("$", '"0000"')) for probe, value in probes]
     for template in (
