@@ -37,6 +37,12 @@ class Snapshot:
                 code="BEHIND_RETENTION",
             )
 
+    def require_kept(self, filter: Filter) -> None:
+        """A filter with an open start asks for whatever rows are kept. Any other must lie within them."""
+        if filter.span.start > EARLIEST or filter.span.end <= self.kept_from:
+            self.require_rows(filter.span.start)
+        self.require_cards(filter)
+
     def require_cards(self, filter: Filter) -> None:
         """`cardHas` reads raw rows, over a range of its own."""
         for inner in filter.card_filters():

@@ -7,7 +7,6 @@ import numpy as np
 
 from swipewatch.db import windows
 from swipewatch.db.conditions import value_sql
-from swipewatch.db.cover import Snapshot
 from swipewatch.db.database import Connection
 from swipewatch.db.filters import where
 from swipewatch.db.lookups import as_transactions, column_list
@@ -18,7 +17,7 @@ from swipewatch.domain.conditions import Expression
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.rules import Place
 from swipewatch.domain.tallies import FRAUD_KNOWN, SEQ, TIME, TO_SEQ, Column, Stamp
-from swipewatch.domain.time import EARLIEST, MICROSECOND, Span
+from swipewatch.domain.time import MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction
 
 # Whether the filter picks the row.
@@ -40,13 +39,6 @@ class Page(NamedTuple):
     rows: Rows
     # For each change of status: the row's SEQ, the change's TO_SEQ, and the changed columns as they were.
     earlier: dict[Expression, Column]
-
-
-def require_kept(snapshot: Snapshot, filter: Filter) -> None:
-    """A filter with an open start asks for whatever rows are kept. Any other must lie within them."""
-    if filter.span.start > EARLIEST or filter.span.end <= snapshot.kept_from:
-        snapshot.require_rows(filter.span.start)
-    snapshot.require_cards(filter)
 
 
 async def scope_of(

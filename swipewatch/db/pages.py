@@ -14,7 +14,7 @@ from swipewatch.db.searches import TIMELINES, search
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import TransactionOrder
-from swipewatch.domain.time import ALWAYS, EARLIEST
+from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.transaction import Transaction
 
 _FEW_PAGES, _BATCH_ROWS = 3, 400
@@ -36,9 +36,7 @@ async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> 
         async with db.snapshot() as connection:
             return await read_pages(connection, query, members)
     async with reading(db) as snapshot:
-        if shared.span.start > EARLIEST or shared.span.end <= snapshot.kept_from:
-            snapshot.require_rows(shared.span.start)
-        snapshot.require_cards(shared)
+        snapshot.require_kept(shared)
         return await read_pages(snapshot.connection, query, members)
 
 

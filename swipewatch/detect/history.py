@@ -9,7 +9,7 @@ import numpy as np
 
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
-from swipewatch.db.history import PICKED, Page, read_pages, require_kept, scope_of
+from swipewatch.db.history import PICKED, Page, read_pages, scope_of
 from swipewatch.db.windows import INDEXED
 from swipewatch.detect.archive import Archive, Kept
 from swipewatch.detect.functions import tallies_of
@@ -67,7 +67,7 @@ async def scan_snapshot(
     scope = await scope_of(snapshot.connection, filter, _anchors(tallies), reach)
     if exact and reach:
         _require_history(snapshot, scope.span.start, reach)
-    require_kept(snapshot, filter)
+    snapshot.require_kept(filter)
     columns = leaves(expressions, hashed=True) + [FRAUD_KNOWN] * any(t.fraud is not None for t in tallies)
 
     width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from swipewatch.db import rules as stored
 from swipewatch.db.cover import reading
-from swipewatch.db.history import require_kept, transactions_at
+from swipewatch.db.history import transactions_at
 from swipewatch.db.lists import all_lists
 from swipewatch.detect import backtest as backtests
 from swipewatch.detect.functions import FUNCTIONS
@@ -56,7 +56,7 @@ async def version(context: Context, name: str, number: int) -> Rule:
 async def track_record(context: Context, name: str, filter: Filter) -> TrackRecord:
     context.footprint.spans.add(filter.reach())
     async with reading(context.runtime.db) as snapshot:
-        require_kept(snapshot, filter)
+        snapshot.require_kept(filter)
         return await stored.track_record(snapshot.connection, name, filter)
 
 
