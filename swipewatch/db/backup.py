@@ -1,6 +1,7 @@
 """A backup is a plain pg_dump archive. This is the little that a restore needs around pg_restore."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +11,7 @@ from psycopg.sql import SQL, Identifier
 
 from swipewatch.db.backends import Timescale
 from swipewatch.db.hosts import read_url
-from swipewatch.db.migrate import TIMESCALE_LOADED, Connection, connect, value
+from swipewatch.db.migrate import TIMESCALE_LOADED, TIMESCALE_VERSION, Connection, connect, value
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
 
@@ -46,6 +47,7 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
             raise Refusal("this backup was made on TimescaleDB, and can be restored only there")
         if from_timescale:
             connection.execute(_EXTENSION)
+            _check_version(connection, pg_restore, file)
             connection.execute("SELECT timescaledb_pre_restore()")
         try:
             options = ["--single-transaction", "--no-owner", "--no-privileges", "--no-comments"]
@@ -56,6 +58,19 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
         if to_timescale and not from_timescale:
             _move_to_timescale(connection)
         connection.execute("VACUUM (ANALYZE)")
+
+
+def _check_version(connection: Connection, pg_restore: Path, file: Path) -> None:
+    """TimescaleDB itself checks only after the restore, and then leaves the database unusable."""
+    table = "--schema=_timescaledb_catalog", "--table=metadata"
+    metadata = _run(pg_restore, "--data-only", *table, "--file=-", str(file))
+    here = value(connection, TIMESCALE_VERSION)
+    for version in re.findall(r"^timescaledb_version\t(\S+)", metadata, re.MULTILINE):
+        if version != here:
+            raise Refusal(
+                f"this backup was made on TimescaleDB {version}, and this database has {here}: "
+                f"restore into one that has had CREATE EXTENSION timescaledb VERSION '{version}'"
+            )
 
 
 def _move_to_timescale(connection: Connection) -> None:

@@ -1,15 +1,22 @@
-"""What TimescaleDB does beside a running statement, which answers rest on."""
+"""Where TimescaleDB, left to itself, would give a wrong answer or hold up others."""
 
 import asyncio
 
 import psycopg
 import pytest
 
-from swipewatch.db.refresh import refresh_all, refresh_rollup
+from swipewatch.db.backends import Timescale
+from swipewatch.db.backup import dump, load
+from swipewatch.db.migrate import migrate
+from swipewatch.db.refresh import refresh_all, refresh_rollup, run_upkeep
 from swipewatch.db.retention import compress_old_chunks
 from swipewatch.db.rollups import ROLLUPS
 from swipewatch.db.writing import writing
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import LATEST
+from swipewatch.embedded.programs import POSTGRES, programs
 from swipewatch.ingest.writer import store
+from tests.databases import run_sql
 from tests.factories import draft, sent
 
 
@@ -53,3 +60,47 @@ async def test_a_report_sees_each_row_once_while_its_chunk_is_compressed(db, rec
             await connection.execute("SELECT FROM store")
             await compress_old_chunks(db)
             assert await connection.fetchval("SELECT count(*) FROM transactions") == rows
+
+
+@pytest.mark.parametrize("verb", ["compress", "forget"])
+async def test_upkeep_leaves_a_chunk_that_is_in_use_for_later(db, record, verb):
+    verbs = Timescale()
+    statements = verbs.compress(LATEST) if verb == "compress" else verbs.forget("transactions", LATEST)
+    untouched = "SELECT FROM timescaledb_information.chunks WHERE NOT is_compressed"
+    await record(sent())
+    async with db.snapshot() as backup:
+        await backup.execute("SELECT FROM transactions")
+        await asyncio.wait_for(run_upkeep(db, statements), 30)
+    assert len(await db.fetch(untouched)) == 1
+    await run_upkeep(db, statements)
+    assert await db.fetch(untouched) == []
+
+
+@pytest.mark.usefixtures("db")
+async def test_a_half_restored_database_is_refused(settings):
+    run_sql(settings, "SELECT timescaledb_pre_restore()")
+    with pytest.raises(Refusal, match="has not finished"):
+        migrate(settings)
+
+
+@pytest.mark.usefixtures("db")
+async def test_a_backup_from_another_version_is_refused_before_it_is_loaded(
+    settings, blank_settings, tmp_path
+):
+    def tools(_):
+        return programs(POSTGRES)
+
+    run_sql(
+        settings, "UPDATE _timescaledb_catalog.metadata SET value = '2.1.0' WHERE key = 'timescaledb_version'"
+    )
+    dump(settings, tools, tmp_path / "dump")
+    with pytest.raises(Refusal, match=r"made on TimescaleDB 2\.1\.0"):
+        load(blank_settings, tools, tmp_path / "dump")
+    assert run_sql(blank_settings, "SELECT to_regclass('store')") == [(None,)]
+
+
+@pytest.mark.usefixtures("db")
+async def test_too_old_a_version_is_refused(settings, monkeypatch):
+    monkeypatch.setattr("swipewatch.db.migrate._OLDEST_TIMESCALE", "2.100")
+    with pytest.raises(Refusal, match=r"needs TimescaleDB 2\.100 or later"):
+        migrate(settings)
