@@ -88,6 +88,8 @@ def _series(year: Span) -> Iterator[Question]:
         for zone in "UTC", "Europe/Paris", "Asia/Kathmandu":
             document = on_activity(f"series(every: {grain.name}) {{ start {METRICS} }}", zone)
             yield Question(f"series: {grain.name} in {zone}", document, where)
+            declined = {"where": where["where"] | {"status": ["DECLINED"]}}
+            yield Question(f"series: {grain.name} in {zone}, declined", document, declined)
 
 
 def _analyses() -> Iterator[tuple[str, str]]:

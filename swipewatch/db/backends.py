@@ -100,7 +100,8 @@ class Timescale:
         return [f"CALL refresh_continuous_aggregate('{rollup.name}', {bounds}, force => true, {options})"]
 
     def forget(self, table: str, before: datetime) -> list[str]:
-        whole_chunks = f"SELECT drop_chunks('{table}', older_than => {_literal(before)})"
+        drop = f"drop_chunks('{table}', older_than => {_literal(before)})"
+        whole_chunks = f"DO $$ {_unless_in_use(drop)} $$"
         if table != "transactions":  # A rollup's chunks are short, and it can't be deleted from.
             return [whole_chunks]
         unlimited = "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
@@ -115,7 +116,7 @@ class Timescale:
                     EXCEPT SELECT format('%I.%I', chunk_schema, chunk_name)::regclass
                     FROM timescaledb_information.chunks WHERE is_compressed
                 LOOP
-                    PERFORM compress_chunk(chunk, if_not_compressed => true);
+                    {_unless_in_use("compress_chunk(chunk)")};
                     COMMIT;
                 END LOOP;
             END $$"""
@@ -128,6 +129,11 @@ def backend(timescale: bool) -> Backend:
 
 def _indexes(rollup: Rollup) -> list[str]:
     return [f"CREATE INDEX ON {rollup.name} ({columns})" for columns in rollup.family.indexes]
+
+
+def _unless_in_use(call: str) -> str:
+    """A backup or a long report holds a chunk. To wait for it would queue all who need the chunk next."""
+    return f"BEGIN SET LOCAL lock_timeout = 100; PERFORM {call}; EXCEPTION WHEN lock_not_available THEN END"
 
 
 def _literal(instant: datetime) -> str:

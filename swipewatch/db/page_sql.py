@@ -32,17 +32,16 @@ def page_sql(query: PageQuery, matching: str, p: Parameters, table: str = "trans
     if order is not TransactionOrder.RISK_SCORE:
         return f"{rows} AND {after_sql(order, direction, after, p)} {ordered}"
     # Rows with no score come last either way, so the index serves them and the scored only apart.
+    nulls = "LAST" if direction is Direction.DESC else "FIRST"
+    as_indexed = f"ORDER BY t.risk_score {direction} NULLS {nulls}, t.seq {direction} LIMIT {limit}"
     if after and after.value is None:
-        parts = [after_sql(order, direction, after, p)]
-    else:
-        parts = [_beyond(order, direction, after, p) if after else "t.risk_score IS NOT NULL"]
-        parts.append("t.risk_score IS NULL")
-    as_indexed = "DESC NULLS LAST" if direction is Direction.DESC else "ASC NULLS FIRST"
-    pages = (
-        f"({rows} AND {part} ORDER BY t.risk_score {as_indexed}, t.seq {direction} LIMIT {limit})"
-        for part in parts
+        return f"{rows} AND {after_sql(order, direction, after, p)} {as_indexed}"
+    scored = _beyond(order, direction, after, p) if after else "t.risk_score IS NOT NULL"
+    unscored = f"t.risk_score IS NULL AND (SELECT count(*) FROM scored) < {limit}"
+    return (
+        f"WITH scored AS ({rows} AND {scored} {as_indexed}) "
+        f"SELECT * FROM (TABLE scored UNION ALL ({rows} AND {unscored} {as_indexed})) AS t {ordered}"
     )
-    return f"SELECT * FROM ({' UNION ALL '.join(pages)}) AS t {ordered}"
 
 
 def order_sql(order: TransactionOrder, direction: Direction) -> str:

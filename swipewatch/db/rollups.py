@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
 
 from swipewatch.db import totals
 from swipewatch.db.facets import AMOUNT_BAND
@@ -15,8 +16,8 @@ from swipewatch.db.totals import Total
 from swipewatch.domain.calendar import Grain, inward
 from swipewatch.domain.time import EARLIEST, Span
 
-# Today is never a whole day, nor this hour a whole hour, so every large rollup needs hours and minutes. But
-# for a merchant or a BIN those are nearly as many as the rows, and are kept only this long.
+# Today is never a whole day, nor this hour a whole hour, so every family needs hours and minutes. Where those
+# would be nearly as many as the rows, they are kept only this long.
 RECENT = {Grain.MINUTE: timedelta(hours=3), Grain.HOUR: timedelta(days=3)}
 # A column that a rollup keeps only as finely as any dimension reads it.
 _COARSENED = {"amount": AMOUNT_BAND}
@@ -65,15 +66,18 @@ class Part:
     totals: Mapping[str, Total]
 
 
+TRAFFIC = Part("true", totals.TRAFFIC)
+FRAUD = Part("t.label = 'FRAUD'", totals.FRAUD)
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     """The same totals by the same columns, at several grains, each made from the one before."""
 
     name: str
-    part: Part
     columns: tuple[str, ...]
     grains: tuple[Grain, ...]
-    recent: bool = False  # It also has the grains of `RECENT`.
+    part: Part = TRAFFIC
     indexes: tuple[str, ...] = ()  # Beside the one on time.
 
     @cached_property
@@ -82,49 +86,30 @@ class Family:
         chain: list[Rollup] = []
         for grain in self.grains:
             chain.append(Rollup(self, grain, chain[-1] if chain else None))
-        recent = [Rollup(self, grain, None, recent=True) for grain in RECENT if self.recent]
+        # Fraud is rare, so its raw rows serve for the latest minutes.
+        finer = takewhile(lambda grain: grain is not self.grains[0], RECENT if self.part is TRAFFIC else ())
+        recent = [Rollup(self, grain, None, recent=True) for grain in finer]
         return (*recent, *chain)
 
 
-TRAFFIC = Part("true", totals.TRAFFIC)
-FRAUD = Part("t.label = 'FRAUD'", totals.FRAUD)
+_HOUR, _DAY, _MONTH, _YEAR = Grain.HOUR, Grain.DAY, Grain.MONTH, Grain.YEAR
+_SEGMENT = ("currency", "status", "outcome", "type", "category")
 
 MERCHANTS = Family(
     "merchants",
-    TRAFFIC,
     ("currency", "merchant"),
-    (Grain.DAY, Grain.MONTH, Grain.YEAR),
-    recent=True,
+    (_DAY, _MONTH, _YEAR),
     indexes=("merchant, occurred_at", "occurred_at, count"),
 )
 # Smallest first: a query takes the first family that has its columns.
 FAMILIES = (
-    Family("totals", TRAFFIC, ("currency",), (Grain.MINUTE, Grain.HOUR, Grain.DAY, Grain.YEAR)),
-    Family("fraud", FRAUD, ("currency",), (Grain.HOUR, Grain.DAY)),
-    Family(
-        "segments",
-        TRAFFIC,
-        ("currency", "status", "outcome", "network", "type", "category"),
-        (Grain.DAY, Grain.MONTH),
-        recent=True,
-    ),
-    Family("marks", TRAFFIC, ("currency", "outcome", "tags", "rules"), (Grain.DAY,), recent=True),
-    Family("bands", TRAFFIC, ("currency", "status", "outcome", "amount"), (Grain.DAY,), recent=True),
-    Family(
-        "places",
-        TRAFFIC,
-        ("currency", "status", "outcome", "type", "category", "location"),
-        (Grain.DAY, Grain.MONTH),
-        recent=True,
-    ),
-    Family(
-        "bins",
-        TRAFFIC,
-        ("currency", "bin"),
-        (Grain.DAY, Grain.MONTH),
-        recent=True,
-        indexes=("left(bin, 6), occurred_at",),
-    ),
+    Family("totals", ("currency",), (Grain.MINUTE, _HOUR, _DAY, _YEAR)),
+    Family("fraud", ("currency",), (_HOUR, _DAY), part=FRAUD),
+    Family("segments", (*_SEGMENT, "network"), (_HOUR, _DAY, _MONTH)),
+    Family("marks", ("currency", "outcome", "tags", "rules"), (_HOUR, _DAY)),
+    Family("bands", ("currency", "status", "outcome", "amount"), (_HOUR, _DAY)),
+    Family("places", (*_SEGMENT, "location"), (_DAY, _MONTH)),
+    Family("bins", ("currency", "bin"), (_HOUR, _DAY, _MONTH), indexes=("left(bin, 6), occurred_at",)),
     MERCHANTS,
 )
 ROLLUPS = tuple(rollup for family in FAMILIES for rollup in family.rollups)

@@ -6,6 +6,8 @@ may never meet, and all rare words look alike. So this walks a little, and what 
 stretch of time to fetch the matches of.
 """
 
+from math import inf, sqrt
+
 from swipewatch.db.database import Connection
 from swipewatch.db.filters import where
 from swipewatch.db.lookups import COLUMNS, as_transactions
@@ -20,9 +22,9 @@ from swipewatch.domain.transaction import Transaction
 TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)))
 
 _WALK_ROWS = 2_000
+_FURTHER_WALK = 16  # Up to this many times as far, walking on is the quicker way.
 # The most by which each stretch outgrows the last. After these, it is the whole range.
 _GROWTHS = (128, 6, 4)
-_MARGIN = 1.5
 _FEW_CARDS = 5_000
 
 
@@ -31,22 +33,31 @@ async def search(connection: Connection, query: PageQuery, filter: Filter) -> li
     if query.order is not TransactionOrder.OCCURRED_AT or _has_an_index_in_order(filter):
         p = Parameters()
         return as_transactions(await connection.fetch(page_sql(query, where(filter, p), p), *p.values))
-    found = await _walk(connection, query, filter)
-    if len(found) == query.limit or not (walked := await _later_half_of_walk(connection, query, filter.span)):
+    rows = _WALK_ROWS
+    found = await _walk(connection, query, filter, rows)
+    if len(found) < query.limit and (growth := _growth(query, found)) <= _FURTHER_WALK:
+        rows = int(rows * growth)
+        found = await _walk(connection, query, filter, rows)
+    if len(found) == query.limit or not (pace := await _later_half_of_walk(connection, query, filter.span)):
         return found
-    length = 2 * (walked.end - walked.start)
+    length = (pace.end - pace.start) * 2 * rows / _WALK_ROWS
     for most in _GROWTHS:
-        growth = min(most, _MARGIN * query.limit / len(found)) if found else most
-        length = min(length * growth, LATEST - EARLIEST)
+        length = min(length * min(most, _growth(query, found)), LATEST - EARLIEST)
         stretch = filter.span & (
-            Span(start=walked.end - length)
+            Span(start=pace.end - length)
             if query.direction is Direction.DESC
-            else Span(end=walked.start + length)
+            else Span(end=pace.start + length)
         )
         found = await _fetch_and_sort(connection, query, Filter(stretch, filter.tests))
         if len(found) == query.limit or stretch == filter.span:
             return found
     return await _fetch_and_sort(connection, query, filter)
+
+
+def _growth(query: PageQuery, found: list[Transaction]) -> float:
+    """How many times as far to look for a full page, if those found so far were lucky finds."""
+    expected = len(found) - sqrt(len(found))
+    return 1.5 * query.limit / expected if expected else inf
 
 
 def _has_an_index_in_order(filter: Filter) -> bool:
@@ -56,15 +67,15 @@ def _has_an_index_in_order(filter: Filter) -> bool:
     return not filter.tests
 
 
-async def _walk(connection: Connection, query: PageQuery, filter: Filter) -> list[Transaction]:
+async def _walk(connection: Connection, query: PageQuery, filter: Filter, rows: int) -> list[Transaction]:
     p = Parameters()
-    rows = page_sql(query._replace(limit=_WALK_ROWS, columns=COLUMNS), where(Filter(filter.span), p), p)
-    sql = page_sql(query, where(Filter(tests=filter.tests), p), p, f"({rows})")
+    first = page_sql(query._replace(limit=rows, columns=COLUMNS), where(Filter(filter.span), p), p)
+    sql = page_sql(query, where(Filter(tests=filter.tests), p), p, f"({first})")
     return as_transactions(await connection.fetch(sql, *p.values))
 
 
 async def _later_half_of_walk(connection: Connection, query: PageQuery, span: Span) -> Span | None:
-    """The pace of the traffic, which a few stray dates would spoil. None if the walk saw every row."""
+    """The pace of the traffic, which a few stray dates would spoil. None if the first walk saw every row."""
     p, half = Parameters(), _WALK_ROWS // 2
     times = page_sql(query._replace(limit=half, columns=frozenset()), where(Filter(span), p), p)
     sql = f"SELECT min(occurred_at), max(occurred_at), count(*) FROM ({times} OFFSET {half}) AS t"
