@@ -2,11 +2,11 @@
 
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
-from swipewatch.db.facets import key_columns, key_order
+from swipewatch.db.facets import READINGS, key_columns, key_order
 from swipewatch.db.filters import where
 from swipewatch.db.planner import facts
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import Dimension, Facet, Filter
+from swipewatch.domain.filter import Dimension, Facet, Filter, In
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.risk import RiskEntry, RiskQuestion, RiskScore, RiskTable, RiskUnit
 
@@ -14,6 +14,10 @@ from swipewatch.domain.risk import RiskEntry, RiskQuestion, RiskScore, RiskTable
 _SCALE = 2**50
 # With no smoothing a risk can be 0, whose logarithm no Float holds.
 _LEAST_RISK = "1e-300"
+_WEIGHTS = f"""weights AS MATERIALIZED (
+    SELECT key, units, (ln(greatest(smoothed, {_LEAST_RISK})) * {_SCALE})::bigint AS weight
+    FROM risks WHERE rate > 0
+)"""
 
 
 async def fetch_table(db: Database, question: RiskQuestion, limit: int) -> RiskTable:
@@ -31,26 +35,36 @@ async def fetch_table(db: Database, question: RiskQuestion, limit: int) -> RiskT
 async def fetch_scores(
     db: Database, question: RiskQuestion, direction: Direction, limit: int
 ) -> list[RiskScore]:
-    p = Parameters()
     async with reading(db) as snapshot:
-        pairs = "pairs"
+        p, pairs = Parameters(), "pairs"
         if question.unit is RiskUnit.TRANSACTION:
             snapshot.require_rows(question.where.reach().start)
             (key,), joins = key_columns([question.by], p)
-            chosen = where(question.where, p)
+            chosen = where(await _candidates(snapshot, question, direction, limit), p)
             pairs = f"(SELECT {key} AS key, id AS unit FROM transactions AS t{joins} WHERE {chosen})"
         # A missing value has an entry too. IS NOT DISTINCT FROM would say so, but can't be hashed.
         rows = await snapshot.connection.fetch(
-            f"""WITH {_risks(snapshot, p, question)}, weights AS MATERIALIZED (
-                SELECT key, (ln(greatest(smoothed, {_LEAST_RISK})) * {_SCALE})::bigint AS weight
-                FROM risks WHERE rate > 0
-            )
+            f"""WITH {_risks(snapshot, p, question)}, {_WEIGHTS}
             SELECT unit, sum(weight)::float8 / {_SCALE} AS score FROM {pairs} AS pairs
             JOIN weights ON coalesce('=' || pairs.key, '') = coalesce('=' || weights.key, '')
             GROUP BY unit ORDER BY score {direction}, {_tie(question, None, "unit", p)} LIMIT {limit}""",
             *p.values,
         )
     return [RiskScore(unit, score, question.unit) for unit, score in rows]
+
+
+async def _candidates(snapshot: Snapshot, question: RiskQuestion, direction: Direction, limit: int) -> Filter:
+    """A transaction with one key scores as that key does, so the first few keys hold the whole page."""
+    if READINGS[question.by.dimension].many:
+        return question.where
+    p = Parameters()
+    ahead = f"sum(units) OVER (ORDER BY weight {direction}) - sum(units) OVER (PARTITION BY weight)"
+    rows = await snapshot.connection.fetch(
+        f"WITH {_risks(snapshot, p, question)}, {_WEIGHTS} SELECT key "
+        f"FROM (SELECT key, {ahead} AS ahead FROM weights) AS keys WHERE ahead < {limit}",
+        *p.values,
+    )
+    return question.where.narrowed(In(question.by, tuple(key for (key,) in rows)))
 
 
 def _risks(snapshot: Snapshot, p: Parameters, question: RiskQuestion) -> str:

@@ -155,3 +155,26 @@ async def test_keys_link_to_what_they_name(record, ask):
         "entries": [{"category": {"id": "fuel"}, "card": None}],
         "scores": [{"card": {"display": "411111******1111"}, "account": None}],
     }
+
+
+@pytest.mark.parametrize("direction", ["ASC", "DESC"])
+async def test_a_few_scores_are_the_head_of_all_of_them(record, ask, direction):
+    kinds = [("a", 2, 2), ("b", 3, 1), ("c", 3, 1), (None, 4, 3), ("d", 5, 0)]
+    await record(
+        *(
+            sent(type=kind, label="FRAUD" if place < frauds else None)
+            for kind, count, frauds in kinds
+            for place in range(count)
+        )
+    )
+    document = """query ($first: Int!, $direction: Direction!) {
+        riskTable(by: TYPE, unit: TRANSACTION) {
+            scores(first: $first, direction: $direction) { key score } } }"""
+
+    async def scores(first):
+        return (await ask(document, {"first": first, "direction": direction}))["riskTable"]["scores"]
+
+    everything = await scores(100)
+    assert len(everything) == 17
+    for first in 0, 1, 4, 5, 7, 12:
+        assert await scores(first) == everything[:first]
