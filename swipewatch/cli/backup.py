@@ -2,8 +2,8 @@
 
 import asyncio
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from swipewatch.cli.output import new_file
 from swipewatch.cli.store import read_settings
 from swipewatch.db.backup import dump, load
 from swipewatch.db.database import Database
@@ -18,22 +18,14 @@ from swipewatch.settings import Settings
 def backup(file: Path, /) -> None:
     """Write the whole store to a pg_dump archive, while it goes on serving. The secret key is not in it.
 
-    Parameters
-    ----------
-    file
-        Where to write. It must not exist yet.
+    Args:
+        file: Where to write. It must not exist yet.
     """
-    if file.exists():
-        raise Refusal(f"{file} exists: delete it, or choose another name")
-    if not file.parent.is_dir():
-        raise Refusal(f"there is no folder {file.parent}")
     given = read_settings()
     # Nothing is migrated, so that a backup made just after an upgrade still suits the version before.
-    with provide(given) as settings, TemporaryDirectory(dir=file.parent, prefix=f"{file.name}.") as scratch:
-        part = Path(scratch, "part")
-        part.touch(mode=0o600)
-        dump(settings, _tools, part)
-        part.rename(file)
+    with new_file(file) as draft, provide(given) as settings:
+        draft.touch(mode=0o600)
+        dump(settings, _tools, draft)
     key = "SWIPEWATCH_SECRET_KEY" if given.secret_key else f"{settings.data_dir}/secret.key"
     print(f"Wrote {file} ({file.stat().st_size:,} bytes). A restore also needs the secret key: {key}")
 
@@ -41,10 +33,8 @@ def backup(file: Path, /) -> None:
 def restore(file: Path, /) -> None:
     """Load a backup into a new data folder or an empty database. On TimescaleDB, it becomes a hypertable.
 
-    Parameters
-    ----------
-    file
-        What `swipewatch backup` wrote.
+    Args:
+        file: What `swipewatch backup` wrote.
     """
     with provide(read_settings()) as settings:
         load(settings, _tools, file)

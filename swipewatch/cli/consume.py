@@ -19,18 +19,12 @@ async def consume(
 ) -> None:
     """Record and decide the transactions of a Kafka topic. Each message is one, as JSON.
 
-    Parameters
-    ----------
-    topic
-        The topic to read. A new group starts at its beginning.
-    brokers
-        HOST:PORT, or several joined by commas.
-    group
-        The consumer group. Start several commands with the same one to share the partitions.
-    decisions
-        A topic to write each message's receipt to, keyed by the transaction's id.
-    config
-        A file of librdkafka properties, NAME=VALUE on each line: for TLS and SASL.
+    Args:
+        topic: The topic to read. A new group starts at its beginning.
+        brokers: HOST:PORT, or several joined by commas.
+        group: The consumer group. Start several commands with the same one to share the partitions.
+        decisions: A topic to write each message's receipt to, keyed by the transaction's id.
+        config: A file of librdkafka properties, NAME=VALUE on each line: for TLS and SASL.
     """
     if decisions == topic:
         raise Refusal("--decisions must name another topic than the one that is read")

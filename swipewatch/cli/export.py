@@ -4,15 +4,14 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Annotated
 
 import msgspec
 import polars as pl
 from cyclopts import App, Parameter
 
-from swipewatch.cli.store import ready_runtime
-from swipewatch.domain.caller import Caller, Role
+from swipewatch.cli.output import new_file
+from swipewatch.cli.store import CALLER, ready_runtime
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import Format, encode
 from swipewatch.resolvers import export
@@ -47,7 +46,7 @@ async def transactions(
     except msgspec.DecodeError as error:
         raise Refusal(f'--where must be JSON, such as \'{{"last": "30d"}}\': {error}') from None
     async with ready_runtime() as runtime:
-        filter = read_where(given, Context(runtime, Caller("command line", Role.ADMIN)))
+        filter = read_where(given, Context(runtime, CALLER))
         found = await export.transactions(runtime.db, filter, pseudonyms(runtime) if anonymised else None)
         await write_frames(*found, file, format)
 
@@ -75,7 +74,6 @@ async def rejected(
 async def write_frames(
     frames: AsyncIterator[pl.DataFrame], schema: pl.Schema, output: Path | None, format: Format | None = None
 ) -> None:
-    """A file appears only once it is whole."""
     with _writable(output) as stream:
         async with aclosing(encode(frames, schema, format or _format_of(output))) as parts:
             async for part in parts:
@@ -87,16 +85,9 @@ async def write_frames(
 def _writable(output: Path | None) -> Iterator[IO[bytes]]:
     if output is None:
         yield sys.stdout.buffer
-        return
-    if output.exists():
-        raise Refusal(f"{output} exists: delete it, or choose another name")
-    if not output.parent.is_dir():
-        raise Refusal(f"there is no folder {output.parent}")
-    with TemporaryDirectory(dir=output.parent, prefix=".export-") as folder:
-        partial = Path(folder, output.name)
-        with partial.open("wb") as stream:
+    else:
+        with new_file(output) as draft, draft.open("wb") as stream:
             yield stream
-        partial.replace(output)
 
 
 def _format_of(output: Path | None) -> Format:

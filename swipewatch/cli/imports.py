@@ -12,17 +12,16 @@ import msgspec
 from cyclopts import Parameter
 from pydantic.alias_generators import to_camel
 
+from swipewatch.cli.output import progress_bar, tell
 from swipewatch.cli.reading import (
     ReadingOptions,
-    progress_bar,
     show_counts,
     show_layout,
     show_leftovers,
-    tell,
 )
-from swipewatch.cli.store import read_settings, ready_runtime
+from swipewatch.cli.store import CALLER, read_settings, ready_runtime
 from swipewatch.db.database import Database
-from swipewatch.db.imports import list_imports
+from swipewatch.db.imports import later_with_duplicates, list_imports
 from swipewatch.db.refresh import keep_fresh, refresh_all
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.imports import Counts, ImportKind
@@ -100,9 +99,13 @@ async def undo_import(id: int | None = None, /) -> None:
             raise Refusal("name the import to undo, as in: swipewatch undo-import 7")
         with progress_bar() as bar:
             undone = await undo.undo_import(
-                runtime.db, id, "command line", partial(bar.advance, bar.add_task("Undoing", total=None))
+                runtime.db, id, CALLER.name, partial(bar.advance, bar.add_task("Undoing", total=None))
             )
             await refresh_all(runtime.db)
+        for later in await later_with_duplicates(runtime.db, undone.record):
+            tell(
+                f"Import {later.id} counted duplicates. If they were these rows, import {later.source} again."
+            )
     print(f"{undone.removed:,} rows taken back, {undone.reversed:,} labels and statuses reversed")
 
 

@@ -6,29 +6,24 @@ from cyclopts import App
 from rich.console import Console
 from rich.table import Table
 
-from swipewatch.cli.store import ready_runtime
+from swipewatch.cli.store import CALLER, ready_runtime
 from swipewatch.db.keys import list_keys
 from swipewatch.domain.caller import Role
 from swipewatch.resolvers.keys import create_key, revoke_key
 
-_AUTHOR = "command line"
-
-app = App(name="keys")
+app = App(name="keys", help="Create, list and revoke API keys.")
 
 
 @app.command
 async def create(name: str, /, *, role: Role) -> None:
     """Create a key, and print its secret. The secret is not stored, so it can't be shown again.
 
-    Parameters
-    ----------
-    name
-        Who or what will use it. The audit log shows this name.
-    role
-        What it may do.
+    Args:
+        name: Who or what will use it. The audit log shows this name.
+        role: What it may do.
     """
     async with ready_runtime() as runtime:
-        _, secret = await create_key(runtime, _AUTHOR, name, role)
+        _, secret = await create_key(runtime, CALLER.name, name, role)
     print(secret)
 
 
@@ -36,10 +31,8 @@ async def create(name: str, /, *, role: Role) -> None:
 async def list_(*, revoked: bool = False) -> None:
     """List the keys. The admin key, which is a setting, is not among them.
 
-    Parameters
-    ----------
-    revoked
-        Include those that are revoked.
+    Args:
+        revoked: Include those that are revoked.
     """
     async with ready_runtime() as runtime:
         keys = await list_keys(runtime.db, revoked=revoked)
@@ -54,5 +47,5 @@ async def list_(*, revoked: bool = False) -> None:
 async def revoke(name: str, /) -> None:
     """Revoke a key, with its tokens and its open subscriptions, on every server."""
     async with ready_runtime() as runtime:
-        key = await revoke_key(runtime, _AUTHOR, name)
+        key = await revoke_key(runtime, CALLER.name, name)
     print(f'Revoked "{key.name}".', file=sys.stderr)

@@ -34,7 +34,9 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
-    app.command(f"swipewatch.cli.{target}", name=name, help=summary, sort_key=position)
+    # The command that runs is imported anyway, and its docstring says more than the summary.
+    brief = None if name in sys.argv[1:2] else summary
+    app.command(f"swipewatch.cli.{target}", name=name, help=brief, sort_key=position)
 
 
 def main() -> None:

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
-from rich.console import Console
-from rich.progress import Progress
 
 from swipewatch.cli.export import write_frames
-from swipewatch.cli.store import ready_runtime
+from swipewatch.cli.output import progress_bar
+from swipewatch.cli.store import CALLER, ready_runtime
 from swipewatch.detect.model import offline, training
 from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model
@@ -35,9 +34,9 @@ async def train(
         extras: A number or a condition in the rule language, to learn from beside the built-in features.
         inactive: Keep the model, and don't activate it.
     """
-    recipe = read_recipe("command line", _utc(start), _utc(to), list(extras), activate=not inactive)
+    recipe = read_recipe(CALLER.name, _utc(start), _utc(to), list(extras), activate=not inactive)
     async with ready_runtime() as runtime:
-        with Progress(console=Console(stderr=True), transient=True) as bar:
+        with progress_bar(counting=False) as bar:
             task = bar.add_task("counting labels", total=1)
 
             async def progress(share: float, stage: str) -> None:

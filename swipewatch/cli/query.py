@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from cyclopts import Parameter
 
-from swipewatch.cli.store import ready_runtime
-from swipewatch.domain.caller import Caller, Role
+from swipewatch.cli.store import CALLER, ready_runtime
 from swipewatch.domain.problems import Refusal
 from swipewatch.resolvers.context import Context
 from swipewatch.schema.roots import schema
@@ -19,12 +18,9 @@ async def query(
 ) -> int:
     """Run a GraphQL query or mutation as an admin, and print the response. Exits with 1 if it has errors.
 
-    Parameters
-    ----------
-    document
-        The GraphQL document, or `-` to read it from standard input.
-    variables
-        A JSON object.
+    Args:
+        document: The GraphQL document, or `-` to read it from standard input.
+        variables: A JSON object.
     """
     try:
         values = msgspec.json.decode(variables, type=dict[str, Any])
@@ -33,7 +29,6 @@ async def query(
     if document == "-":
         document = sys.stdin.read()
     async with ready_runtime() as runtime:
-        context = Context(runtime, Caller("command line", Role.ADMIN))
-        response = await Executor(schema).execute(document, context, values)
+        response = await Executor(schema).execute(document, Context(runtime, CALLER), values)
     print(msgspec.json.format(msgspec.json.encode(response)).decode())
     return 1 if response.get("errors") else 0

@@ -1,15 +1,13 @@
 """What `import` and `replay` share: the options for reading a file, and how its reading is shown."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from json import dumps
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from swipewatch.cli.output import tell
 from swipewatch.domain.calendar import zone_named
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import parse_duration
@@ -85,11 +83,6 @@ class ReadingOptions:
         )
 
 
-def tell(text: str) -> None:
-    """Standard output is kept for the result."""
-    print("".join(char if char.isprintable() or char == "\n" else " " for char in text), file=sys.stderr)
-
-
 def show_layout(reading: Reading) -> None:
     layout, styles = reading.layout, reading.survey.styles
     tell(f"{reading.name}: {reading.table.format}")
@@ -126,12 +119,4 @@ def show_counts(counts: Mapping[str, int], *, json: bool, **more: object) -> Non
         dumps({**counts, **more})
         if json
         else ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    )
-
-
-def progress_bar() -> Progress:
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
     )

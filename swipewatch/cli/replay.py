@@ -6,7 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from swipewatch.cli.reading import ReadingOptions, progress_bar, show_counts, show_layout, show_leftovers
+from swipewatch.cli.output import progress_bar
+from swipewatch.cli.reading import ReadingOptions, show_counts, show_layout, show_leftovers
 from swipewatch.cli.store import read_settings, ready_runtime
 from swipewatch.domain.imports import ImportKind
 from swipewatch.domain.problems import Refusal

@@ -19,14 +19,10 @@ def serve(
 ) -> None:
     """Migrate the database and serve the API. SIGTERM or Ctrl-C drains requests and stops what it started.
 
-    Parameters
-    ----------
-    host
-        The address to listen on.
-    port
-        The port to listen on.
-    workers
-        How many processes serve requests.
+    Args:
+        host: The address to listen on.
+        port: The port to listen on.
+        workers: How many processes serve requests.
     """
     given = read_settings()
     with ready_settings(given) as settings:

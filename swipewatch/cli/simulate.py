@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
-from rich.console import Console
-from rich.progress import track
 
+from swipewatch.cli.output import new_file, progress_bar
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.simulator.files import write
@@ -44,7 +43,6 @@ def simulate(
         raise Refusal(
             f"--days must be at least 1, and all must lie from {EARLIEST.year} to {LATEST.year - 1}"
         )
-    if file.exists():
-        raise Refusal(f"{file} exists: delete it, or choose another name")
     frames = simulation.frames(Span(until - timedelta(days), until), known_by=until)
-    write(track(frames, "Simulating", days, console=Console(stderr=True), transient=True), file)
+    with new_file(file) as draft, progress_bar() as bar:
+        write(bar.track(frames, days, description="Simulating"), draft)

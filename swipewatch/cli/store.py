@@ -7,10 +7,13 @@ from pydantic import ValidationError
 
 from swipewatch.db.hosts import read_url
 from swipewatch.db.migrate import migrate
+from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
 from swipewatch.resolvers.runtime import Runtime, open_runtime
 from swipewatch.settings import Settings
+
+CALLER = Caller("command line", Role.ADMIN)
 
 
 def read_settings() -> Settings:

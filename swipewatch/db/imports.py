@@ -114,6 +114,15 @@ async def imports_of_transactions(db: Database) -> list[Import]:
     return [_import(row) for row in await db.fetch(sql)]
 
 
+async def later_with_duplicates(db: Database, earlier: Import) -> list[Import]:
+    """Those that may have met the rows of `earlier`, and so did not store them."""
+    sql = f"""
+        SELECT {_COLUMNS} FROM imports
+        WHERE id > $1 AND kind = $2 AND duplicates > 0 AND state <> 'UNDONE' ORDER BY id
+    """
+    return [_import(row) for row in await db.fetch(sql, earlier.id, earlier.kind)]
+
+
 async def imported_alike(
     connection: Connection, import_ids: Sequence[int], like: Sequence[Transaction]
 ) -> list[Transaction]:

@@ -17,14 +17,10 @@ from swipewatch.server import run
 def demo(*, host: str = "127.0.0.1", port: Port = 8000, days: PositiveInt = 90) -> None:
     """Serve simulated traffic, and print a signed-in link. Its data is kept apart from yours.
 
-    Parameters
-    ----------
-    host
-        The address to listen on.
-    port
-        The port to listen on.
-    days
-        How much history to simulate.
+    Args:
+        host: The address to listen on.
+        port: The port to listen on.
+        days: How much history to simulate.
     """
     given = read_settings()
     stop = threading.Event()

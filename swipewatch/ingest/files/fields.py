@@ -51,7 +51,8 @@ def squeeze(column: str) -> str:
 @lru_cache(maxsize=4096)
 def _readings(column: str) -> frozenset[str]:
     """The whole name, then without a unit, as in "Amount (EUR)", or a table, as in "FIN.TRANSACTION DATE"."""
-    bare = _UNIT.sub("", re.sub(r" \(\d+\)$", "", column))  # A repeated name has its place after it.
+    bare = re.sub(r" \(\d+\)$", "", column)  # A repeated name has its place after it.
+    bare = _UNIT.sub("", unicodedata.normalize("NFKC", bare))
     last = bare.rpartition(".")[2]
     # One word is not enough: "merchant.id" is no id of a transaction.
     return frozenset(map(squeeze, [column, bare, last if re.search(r"\w[ _]\w", last) else bare]))
@@ -59,7 +60,7 @@ def _readings(column: str) -> frozenset[str]:
 
 def currency_in(column: str) -> str | None:
     """The sign or code in a name such as "Amount (€)" or "amount_eur"."""
-    unit = _UNIT.search(column)
+    unit = _UNIT.search(unicodedata.normalize("NFKC", column))
     return unit[0].strip(" _()[]").removeprefix("in ").upper() if unit else None
 
 

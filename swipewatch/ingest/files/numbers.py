@@ -9,21 +9,8 @@ import polars as pl
 # The currencies that each sign can stand for.
 SIGNS: Mapping[str, tuple[str, ...]] = {
     "$": (
-        "USD",
-        "CAD",
-        "AUD",
-        "NZD",
-        "SGD",
-        "HKD",
-        "TWD",
-        "MXN",
-        "ARS",
-        "CLP",
-        "COP",
-        "UYU",
-        "BRL",
-        "JMD",
-        "TTD",
+        *("USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD"),
+        *("MXN", "ARS", "CLP", "COP", "UYU", "BRL", "JMD", "TTD"),
     ),
     "¥": ("JPY", "CNY"),
     "kr": ("SEK", "NOK", "DKK", "ISK"),

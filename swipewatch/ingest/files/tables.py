@@ -141,7 +141,8 @@ def _damage(records: Sequence[Sequence[Any] | Damage], columns: Sequence[str]) -
         if place in found or len(cells) == len(columns):
             continue
         texts = [(to_text(cell) or "").strip() for cell in cells]
-        cause, text = f"has {len(cells)} cells where the header has {len(columns)}", " | ".join(texts)
+        cause = f"has {len(cells)} cell{'s' * (len(cells) != 1)} where the header has {len(columns)}"
+        text = " | ".join(texts)
         if len(cells) < len(columns):
             found[place] = Damage(cause, text, columns[len(cells) :])
         # Blank cells to spare are a habit of the file, or else the sign of a value that was split in two.

@@ -1,5 +1,6 @@
 """Times as people and programs write them. A style is one way to read a whole column."""
 
+import calendar
 import re
 from datetime import UTC, datetime
 
@@ -34,22 +35,10 @@ _PATTERNS = {style: f"(?i)^{date}{_CLOCK}$" for style, date in _DATES.items()} |
     "%Y%m%d": "^(?<year>19[7-9][0-9]|20[0-9]{2})(?<month>[0-9]{2})(?<day>[0-9]{2})"
     "(?:[T _]?(?<hour>[0-9]{2}):?(?<minute>[0-9]{2})?:?(?<second>[0-9]{2})?(?<zone>Z)?)?$"
 }
-_MONTHS = (
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-)
 _MONTH_NUMBERS = {
-    name[:length]: str(number) for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)
+    calendar.month_name[number].lower()[:length]: str(number)
+    for number in range(1, 13)
+    for length in (3, 4, 9)
 }
 # What programs write. A batch that is all in one of these is read several times faster.
 _QUICK = {"%Y-%m-%d %H:%M:%S%.f": None, "%Y-%m-%dT%H:%M:%S%.f": None, "%Y-%m-%dT%H:%M:%S%.fZ": 0}

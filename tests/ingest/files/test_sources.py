@@ -45,6 +45,7 @@ SAVED = {
     "spaces after commas": CSV.replace(",", ", "),
     "trailing separators": CSV.replace("\n", ",\n") + ",,,,\n",
     "Windows": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "full-width brackets": CSV.replace("amount", "amount\uff08USD\uff09"),
     "old Mac": CSV.replace("\n", "\r"),
     "BOM": CSV.encode("utf-8-sig"),
     "UTF-16": CSV.encode("utf-16"),

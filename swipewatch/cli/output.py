@@ -1,0 +1,37 @@
+"""Where a command's output goes. Standard output is kept for the result."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from swipewatch.domain.problems import Refusal
+
+
+def tell(text: str) -> None:
+    print("".join(char if char.isprintable() or char == "\n" else " " for char in text), file=sys.stderr)
+
+
+def progress_bar(*, counting: bool = True) -> Progress:
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), *([MofNCompleteColumn()] if counting else []))
+    return Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
+    )
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yields where to write. The file appears at `path` only once it is whole."""
+    if path.exists():
+        raise Refusal(f"{path} exists: delete it, or choose another name")
+    if not path.parent.is_dir():
+        raise Refusal(f"there is no folder {path.parent}")
+    with TemporaryDirectory(dir=path.parent, prefix=".swipewatch-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        draft.rename(path)
