@@ -101,10 +101,11 @@ test("GraphiQL's own link signs in, and its first report runs", async ({ page, o
 test("GraphiQL saves its tabs without the card numbers in them", async ({ page, open, server }) => {
   await open("/");
   await expect(page.getByRole("navigation", { name: "Sections" })).toBeVisible();
-  await page.goto(`${server.url}/graphql#query=query Typed { card(id: "4111 1111 1111 1111") { id } }`);
+  const typed = 'query Typed { card(id: "4111 1111 1111 1111") { id } b: card(id: 5500005555555559) { id } }';
+  await page.goto(`${server.url}/graphql#query=${typed}`);
   const saved = () => page.evaluate(() => JSON.stringify(localStorage));
   await expect.poll(saved).toContain("query Typed");
-  expect(await saved()).not.toContain("4111 1111");
+  expect(await saved()).not.toMatch(/4111 1111|55000055/);
 });
 
 test("an INGEST key is told that it opens no page", async ({ page, open, server }) => {

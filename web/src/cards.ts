@@ -5,7 +5,7 @@ export function holdsCardNumber(text: string): boolean {
   return new RegExp(NUMBER).test(text);
 }
 
-/** Empties each quoted card number in a document, a condition or JSON that holds either. */
+/** Empties each card number in a document, a condition or JSON that holds either. */
 export function withoutCardNumbers(source: string): string {
-  return source.replace(new RegExp(String.raw`(?<=["'])${NUMBER}(?=\\*["'])`, "g"), "");
+  return source.replace(new RegExp(String.raw`(?<=^|[^\w.-]|\\[nt])${NUMBER}(?!\w)`, "g"), "");
 }
