@@ -1,20 +1,17 @@
 """Runs a background job on one instance at a time. When that one dies, another takes over."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import TypeVar
 from uuid import UUID, uuid4
 
 from swipewatch.db.database import Database
 from swipewatch.domain.problems import Unavailable
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 _TERM_SECONDS = 10
-_RETRY_SECONDS = 1
 _CLAIM = f"""
     INSERT INTO leases VALUES ($1, $2, now() + interval '{_TERM_SECONDS} seconds')
     ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
@@ -22,18 +19,6 @@ _CLAIM = f"""
     RETURNING true
 """
 _RELEASE = "DELETE FROM leases WHERE name = $1 AND holder = $2"
-
-
-async def run_alone(db: Database, name: str, job: Callable[[], Awaitable[object]]) -> NoReturn:
-    """Keeps `job` running somewhere: it is started again whenever it fails or returns."""
-    while True:
-        try:
-            await with_lease(db, name, job, poll_seconds=_RETRY_SECONDS)
-        except Unavailable as outage:
-            log.warning("job %s is waiting: %s", name, outage)
-        except Exception:
-            log.exception("job %s failed, and will be started again", name)
-        await asyncio.sleep(_RETRY_SECONDS)
 
 
 async def with_lease(

@@ -6,16 +6,18 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from swipewatch.db.leases import run_alone
+from swipewatch.db.leases import with_lease
 from swipewatch.db.refresh import keep_fresh
 from swipewatch.db.retention import keep_tidy
 from swipewatch.detect.model.queue import run_trainings
 from swipewatch.detect.rulebook import longest_window
+from swipewatch.domain.problems import Unavailable
 from swipewatch.live.webhooks import send_webhooks
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
 _CANCEL_SECONDS = 3
+_RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ Job = Callable[[], Awaitable[object]]
 @asynccontextmanager
 async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIterator[None]:
     db = worker.runtime.db
-    everywhere: dict[str, Job] = {
+    jobs: dict[str, Job] = {
         "versions": worker.versions.run,
         "redis": worker.link.run,
         "shelf": worker.shelf.run,
@@ -37,8 +39,9 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
         "trainings": partial(run_trainings, db),
         "webhooks": partial(send_webhooks, db, worker.runtime.secret),
     }
-    tasks = [asyncio.create_task(_keep_running(name, job)) for name, job in everywhere.items()]
-    tasks += [asyncio.create_task(run_alone(db, name, job)) for name, job in on_one_instance.items()]
+    for name, job in on_one_instance.items():
+        jobs[name] = partial(with_lease, db, name, job, poll_seconds=_RETRY_SECONDS)
+    tasks = [asyncio.create_task(_keep_running(name, job)) for name, job in jobs.items()]
     try:
         yield
     finally:
@@ -51,6 +54,8 @@ async def _keep_running(name: str, job: Job) -> None:
     while True:
         try:
             await job()
+        except Unavailable as outage:
+            log.warning("job %s is waiting: %s", name, outage)
         except Exception:
             log.exception("job %s failed, and will be started again", name)
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(_RETRY_SECONDS)

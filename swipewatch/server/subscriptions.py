@@ -10,6 +10,7 @@ from functools import partial
 
 import msgspec
 
+from swipewatch.db import keys
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.live.cache import Answer
 from swipewatch.live.feeds import AlertFeed, LiveQuery, Send
@@ -86,7 +87,7 @@ class Subscriptions:
     async def vet(self) -> None:
         """Ends the subscriptions of revoked keys and expired tokens."""
         topics, now = self._worker.versions.topics, time.time()
-        keys_version = topics.get("keys")
+        keys_version = topics.get(keys.TOPIC)
         for credential, holder in list(self._holders.items()):
             if holder.keys_version == keys_version and (holder.expires_at is None or now < holder.expires_at):
                 continue
