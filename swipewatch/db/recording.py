@@ -1,8 +1,6 @@
 """The SQL that adds transactions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
-from typing import NamedTuple
 
 from msgspec.structs import astuple
 
@@ -14,23 +12,18 @@ from swipewatch.domain.transaction import Transaction
 
 _COLUMNS = ", ".join(Transaction.__struct_fields__)
 _ALERT_COLUMNS = ("seq", "occurred_at", "state", "resolved_at")
+_ALERT_TYPES = ("bigint", "timestamptz", "text", "timestamptz")
 
 
-class Entry(NamedTuple):
-    """An id's line in the ledger."""
-
-    digest: int
-    seq: int
-
-
-async def find_entries(connection: Connection, ids: Sequence[str]) -> dict[str, Entry]:
+async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
+    """Of the ids that the ledger has."""
     # A look-up for each id, whatever the planner believes of a table that is growing fast.
     rows = await connection.fetch(
         "SELECT l.* FROM unnest($1::text[]) AS sent(id), "
-        "LATERAL (SELECT id, digest, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l",
+        "LATERAL (SELECT id, digest FROM ledger WHERE id = sent.id LIMIT 1) AS l",
         ids,
     )
-    return {id: Entry(digest, seq) for id, digest, seq in rows}
+    return {row["id"]: row["digest"] for row in rows}
 
 
 async def insert(
@@ -46,14 +39,22 @@ async def insert(
     await write.connection.copy_records_to_table("transactions", records=records(), columns=columns)
     entries = [(t.seq, t.occurred_at, digest, t.id) for t, digest in zip(transactions, digests, strict=True)]
     await write.connection.copy_records_to_table("ledger", records=entries)
-    if alerts := [(t.seq, t.occurred_at, *_standing(t)) for t in transactions if t.outcome in FLAGGED]:
+    if alerts := _alerts(transactions):
         await write.connection.copy_records_to_table("alerts", records=alerts, columns=_ALERT_COLUMNS)
     write.touched(t.occurred_at for t in transactions)
 
 
-def _standing(transaction: Transaction) -> tuple[AlertState, datetime | None]:
+def _alerts(transactions: Sequence[Transaction]) -> list[tuple[object, ...]]:
     """A label resolves an alert, even one that comes with the transaction."""
-    return (AlertState.RESOLVED, transaction.received_at) if transaction.label else (AlertState.OPEN, None)
+    return [
+        (
+            t.seq,
+            t.occurred_at,
+            *((AlertState.RESOLVED, t.received_at) if t.label else (AlertState.OPEN, None)),
+        )
+        for t in transactions
+        if t.outcome in FLAGGED
+    ]
 
 
 def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Sequence[int]) -> None:
@@ -61,14 +62,13 @@ def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests
 
     def steps(p: Parameters) -> list[str]:
         rows = p([astuple(transaction) for transaction in transactions], "transactions[]")
+        flagged = _alerts(transactions)
+        alerts = [p([row[place] for row in flagged], f"{kind}[]") for place, kind in enumerate(_ALERT_TYPES)]
         return [
             f"INSERT INTO transactions SELECT * FROM unnest({rows})",
             f"""INSERT INTO ledger (seq, occurred_at, id, digest) SELECT seq, occurred_at, id, digest
             FROM ROWS FROM (unnest({rows}), unnest({p(digests, "bigint[]")})) AS t ({_COLUMNS}, digest)""",
-            f"""INSERT INTO alerts ({", ".join(_ALERT_COLUMNS)})
-            SELECT seq, occurred_at, CASE WHEN label IS NULL THEN 'OPEN' ELSE 'RESOLVED' END,
-                CASE WHEN label IS NOT NULL THEN received_at END
-            FROM unnest({rows}) WHERE outcome IN ('REVIEW', 'BLOCK')""",
+            f"INSERT INTO alerts ({', '.join(_ALERT_COLUMNS)}) SELECT * FROM unnest({', '.join(alerts)})",
         ]
 
     write.at_the_end(steps)

@@ -53,21 +53,24 @@ class Rejection(Struct, gc=False):
     errors: tuple[Problem, ...]
 
 
+class _Problems(list[Problem]):
+    def read(self, field: str, check: Callable[[V], T], value: V) -> T | None:
+        """What `check` makes of the value. If it refuses, that is noted here."""
+        try:
+            return check(value)
+        except Refusal as refusal:
+            self.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
+            return None
+
+
 class Validator:
     def __init__(self, secret: Secret, currency: str) -> None:
         self._secret = secret
         self._currency = currency
 
     def __call__(self, sent: TransactionInput) -> Draft | Rejection:
-        problems: list[Problem] = []
-
-        def read(field: str, check: Callable[[V], T], value: V) -> T | None:
-            try:
-                return check(value)
-            except Refusal as refusal:
-                problems.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
-                return None
-
+        problems = _Problems()
+        read = problems.read
         id = read("id", read_id, sent.id)
         occurred_at = read("occurredAt", to_instant, sent.occurred_at)
         amount = read("amount", money.to_amount, sent.amount)

@@ -146,8 +146,7 @@ async def store(
 ) -> list[Receipt]:
     """Without a decider, the rows are history."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
-    entries = await recording.find_entries(write.connection, ids)
-    digests = {id: entry.digest for id, entry in entries.items()}
+    digests = await recording.find_digests(write.connection, ids)
     stored = await find_transactions(write.connection, list(digests)) if digests else {}
     receipts: list[Receipt] = []
     new: list[Transaction] = []

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from swipewatch.db.database import Connection
 from swipewatch.db.imports import imported_alike
-from swipewatch.db.recording import find_entries
+from swipewatch.db.recording import find_digests
 from swipewatch.domain.imports import Import
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.files.identity import IDENTIFYING, Identity, Namer, purchase, rename
@@ -39,18 +39,18 @@ class Overlap:
     async def adopt(self, connection: Connection, drafts: Sequence[Draft]) -> None:
         """Gives each draft that one of them has stored the id that it has there."""
         for comparison, name in self._namers.items():
-            known = await find_entries(connection, [draft.transaction.id for draft in drafts])
+            known = await find_digests(connection, [draft.transaction.id for draft in drafts])
             drafts = [draft for draft in drafts if draft.transaction.id not in known]
             stored = await imported_alike(
                 connection, self._imports[comparison], [draft.transaction for draft in drafts]
             )
-            entries = await find_entries(connection, [t.id for t in stored])
+            digests = await find_digests(connection, [t.id for t in stored])
             twins: dict[str, list[Identity]] = defaultdict(list)
             for t in stored:
                 stem = (
                     t.id.rpartition("_")[0] if comparison.by_id else name.stem(purchase(t, comparison.theirs))
                 )
-                twins[stem].append(Identity(t.id, entries[t.id].digest))
+                twins[stem].append(Identity(t.id, digests[t.id]))
             found = {f"{stem}_{n}": twin for stem in twins for n, twin in enumerate(twins[stem], 1)}
             identities = name(purchase(draft.transaction, comparison.ours) for draft in drafts)
             for draft, identity in zip(drafts, identities, strict=True):
