@@ -31,6 +31,8 @@ _OUTAGES = (
     asyncpg.InsufficientResourcesError,
     asyncpg.PostgresSystemError,
     asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.TransactionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,  # A primary that a failover has demoted.
     asyncpg.TransactionRollbackError,  # A replica ends a report that stands in the way of its replay.
 )
 # asyncpg has no class for a connection that the server ended between two statements.

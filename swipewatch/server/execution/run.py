@@ -61,7 +61,10 @@ class Run:
             if self._failed and not self._exceeded:
                 data = self._settle_row(root, data, ())
         if self._exceeded:
-            return {"data": None, "errors": [refused(self._exceeded.refusal())]}
+            error = refused(self._exceeded.refusal())
+            if serial:
+                error["message"] += ". The mutations up to that point were applied."
+            return {"data": None, "errors": [error]}
         if self._failed:
             return {"data": None if data is _BUBBLE else data, "errors": self._errors}
         return {"data": data}

@@ -1,11 +1,14 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from graphql import get_introspection_query
 
 from swipewatch.domain.caller import Role
+from swipewatch.server.execution import limits, run
+from tests.factories import sent
 from tests.server.execution import zoo
 
 
@@ -59,6 +62,8 @@ def _excesses():
 
 _CAPPED = """
 import asyncio, json, resource
+from swipewatch.server.execution import limits, run
+from tests.factories import sent
 from tests.server.execution import test_limits, zoo
 
 resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28))
@@ -85,6 +90,14 @@ async def test_a_field_that_is_skipped_costs_nothing():
     document = "query ($on: Boolean!) { node { id } nodes(first: 9999999) @include(if: $on) { id } }"
     assert await zoo.run(document, {"on": False}) == {"data": {"node": {"id": "1"}}}
     assert "cost" in (await zoo.run(document, {"on": True}))["errors"][0]["message"]
+
+
+async def test_a_mutation_whose_response_is_too_large_says_that_it_was_applied(ask, respond, monkeypatch):
+    monkeypatch.setattr(limits, "RESPONSE", replace(limits.RESPONSE, most=10))
+    monkeypatch.setattr(run, "_LIGHT", 0)
+    document = "mutation ($t: TransactionInput!) { recordTransactions(transactions: [$t]) { state } }"
+    assert "were applied" in (await respond(document, {"t": sent()}))["errors"][0]["message"]
+    assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == 1
 
 
 async def test_a_response_lists_a_hundred_errors_at_most():
