@@ -127,11 +127,15 @@ async def imported_alike(
     connection: Connection, import_ids: Sequence[int], like: Sequence[Transaction]
 ) -> list[Transaction]:
     """These imports' transactions that have the time and amount of one of `like`, in order of arrival."""
+    # OFFSET keeps each time an index look-up, and IS TRUE keeps the pairs in a hash table. Left to
+    # itself, a generic plan compares every row with every pair.
     rows = await connection.fetch(
         """
-        SELECT id, occurred_at, amount, currency, card, account, merchant, notes FROM transactions
-        WHERE import_id = ANY($1) AND occurred_at = ANY($2)
-            AND (occurred_at, amount) IN (SELECT * FROM unnest($2::timestamptz[], $3::numeric[]))
+        SELECT t.* FROM (SELECT DISTINCT unnest($2::timestamptz[])) AS times(at), LATERAL (
+            SELECT seq, id, occurred_at, amount, currency, card, account, merchant, notes FROM transactions
+            WHERE occurred_at = times.at AND import_id = ANY($1) OFFSET 0
+        ) AS t
+        WHERE ((occurred_at, amount) IN (SELECT * FROM unnest($2::timestamptz[], $3::numeric[]))) IS TRUE
         ORDER BY seq
         """,
         import_ids,
