@@ -78,7 +78,7 @@ export function ImportQuality({ id }: { id: string }) {
     <Confirm
       small
       label="Undo import"
-      question={`All that ${found.source} stored will be removed, and reports will follow at once.`}
+      question={`All that ${found.source} stored will be removed. If a later file held the same rows, import it again afterwards.`}
       onConfirm={() => undo.run({ id })}
     />
   );
