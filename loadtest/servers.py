@@ -69,7 +69,8 @@ def started(command: Sequence[str], environment: Mapping[str, str], port: int, k
     began, done = time.perf_counter(), threading.Event()
     headers = {"Authorization": f"Bearer {key}", "Accept-Encoding": "identity"}
     with (
-        subprocess.Popen(command, env=environment) as child,
+        # Linux shares the cores out among sessions, and a real server has its own, apart from its clients.
+        subprocess.Popen(command, env=environment, start_new_session=True) as child,
         httpx.Client(
             base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=300, trust_env=False
         ) as http,

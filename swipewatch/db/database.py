@@ -41,10 +41,12 @@ _LOST = ("is closed", "released back", "cannot switch to state")
 
 @dataclass(frozen=True)
 class Database:
-    """Two pools, so that slow reports can't take the connections that decisions need."""
+    """Pools apart, so that slow reports can't take the connections that look-ups and decisions need."""
 
     settings: Settings
     timescale: bool
+    # One connection. A backend is much slower at first, until it has mapped the indexes' pages.
+    decisions: Pool
     quick: Pool
     reports: Pool
     replicas: Replicas
@@ -56,13 +58,14 @@ class Database:
             enter = stack.enter_async_context
             primary = await enter(Hosts(settings.database_url, "primary"))
             standbys = [await enter(Hosts(url, "any")) for url in settings.replica_urls.split()]
-            pools = [_pool(settings, hosts) for hosts in (primary, primary, *standbys)]
+            decisions = await enter(_pool(settings, primary, 1))
+            pools = [_pool(settings, hosts, _POOL_SIZE) for hosts in (primary, primary, *standbys)]
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
                 timescale = await quick.fetchval(IS_TIMESCALE)
             except (OSError, asyncpg.PostgresError) as error:
                 raise Unavailable(f"can't connect to PostgreSQL: {error.__cause__ or error}") from error
-            yield cls(settings, timescale, quick, reports, Replicas(replicas))
+            yield cls(settings, timescale, decisions, quick, reports, Replicas(replicas))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         async with self.connection() as connection:
@@ -136,11 +139,11 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable("the database is unavailable (the connection was lost)") from error
 
 
-def _pool(settings: Settings, hosts: Hosts) -> Pool:
+def _pool(settings: Settings, hosts: Hosts, size: int) -> Pool:
     return asyncpg.create_pool(
         connect=hosts.connect,
         min_size=0,
-        max_size=_POOL_SIZE,
+        max_size=size,
         max_queries=10**9,
         statement_cache_size=0 if settings.pgbouncer else 256,
         init=set_codecs,

@@ -24,7 +24,7 @@ TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.
 _WALK_ROWS = 2_000
 _FURTHER_WALK = 16  # Up to this many times as far, walking on is the quicker way.
 # The most by which each stretch outgrows the last. After these, it is the whole range.
-_GROWTHS = (128, 6, 4)
+_GROWTHS = (128, 8, 8, 8, 8)
 _FEW_CARDS = 5_000
 
 

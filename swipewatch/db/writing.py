@@ -114,11 +114,12 @@ def _together(steps: Sequence[str]) -> str:
 
 
 @asynccontextmanager
-async def writing(db: Database, *, by_index: bool = False) -> AsyncIterator[Write]:
-    begin = ";".join([_BEGIN, _BY_INDEX, _LOCK] if by_index else [_BEGIN, _LOCK])
-    async with db.connection() as connection, transaction(connection, begin):
+async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Write]:
+    """A `deciding` write only looks rows up by index, and has the connection that is kept for decisions."""
+    pool, steps = (db.decisions, [_BEGIN, _BY_INDEX, _LOCK]) if deciding else (db.quick, [_BEGIN, _LOCK])
+    async with db.connection(pool) as connection, transaction(connection, ";".join(steps)):
         write = await Write._begin(connection)
-        if by_index and write.arrivals < _TOO_FEW_TO_PLAN_BY:
+        if deciding and write.arrivals < _TOO_FEW_TO_PLAN_BY:
             await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         yield write
         await write._finish()
@@ -126,9 +127,9 @@ async def writing(db: Database, *, by_index: bool = False) -> AsyncIterator[Writ
 
 @asynccontextmanager
 async def rehearsing(db: Database) -> AsyncIterator[Write]:
-    """What a write by index would see if it began now. It takes no lock, and can change nothing."""
+    """What a deciding write would see if it began now. It takes no lock, and can change nothing."""
     begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BY_INDEX}"
-    async with db.connection() as connection, transaction(connection, begin):
+    async with db.connection(db.decisions) as connection, transaction(connection, begin):
         yield await Write._begin(connection)
 
 

@@ -83,6 +83,8 @@ def tuning(megabytes: int) -> dict[str, str | int | float]:
         "checkpoint_timeout": "15min",
         "wal_compression": "lz4",
         "client_connection_check_interval": "2s",  # A killed command's query ends with it.
+        # A report that had more processes than there are cores would be no faster, and would stall decisions.
+        "max_parallel_workers": (os.cpu_count() or 1) - 1,
         "random_page_cost": 1.1,
         "jit": "off",  # Compiling takes longer than most of our queries.
         # Index-only scans and plans depend on vacuum keeping up with a table that mostly grows.

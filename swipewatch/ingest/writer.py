@@ -91,7 +91,7 @@ class Writer:
 
     async def _commit(self, requests: list[_Request], decider: Decider) -> list[Receipt]:
         """If there are no `requests` yet, it fills that list with those that wait."""
-        async with writing(self._db, by_index=True) as write:
+        async with writing(self._db, deciding=True) as write:
             if not requests:  # Only now, so that all who came while the lock was awaited share this commit.
                 requests += self._take()
             # Until the commit is sure, the decider remembers rows that may never be stored.

@@ -75,7 +75,7 @@ class App:
 
 def _hang_up(db: Database) -> None:
     """To end a statement or a connection politely, asyncpg waits for a PostgreSQL that may be hung."""
-    for pool in db.quick, db.reports:
+    for pool in db.decisions, db.quick, db.reports:
         pool.terminate()
 
 

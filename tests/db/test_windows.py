@@ -19,7 +19,7 @@ async def test_a_new_key_is_read_by_its_own_index_whatever_the_planner_knew(runt
     decider = Decider(runtime.secret)
 
     async def rows_read(key):
-        async with writing(runtime.db, by_index=True) as write:
+        async with writing(runtime.db, deciding=True) as write:
             before = await write.connection.fetchval(READ, TABLES)
             await store(write, [draft(settings, **dict.fromkeys(keys, key))], decider)
             return await write.connection.fetchval(READ, TABLES) - before
