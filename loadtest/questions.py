@@ -43,7 +43,7 @@ def last(days: int, year: Span) -> Json:
 def questions(year: Span, rows: list[Json], conditions: list[str]) -> Iterator[Question]:
     spans = {"30d": last(30, year), "365d": last(365, year)}
     yield from _filters(spans, rows)
-    yield from _series(year)
+    yield from _series(year, search_terms(rows))
     for span, where in spans.items():
         for name, selection in _analyses():
             yield Question(f"{name}, {span}", on_activity(selection), {"where": where})
@@ -82,14 +82,15 @@ def _filters(spans: dict[str, Json], rows: list[Json]) -> Iterator[Question]:
             yield Question(f"metrics: {name}, {span}", on_activity(METRICS), {"where": term | where})
 
 
-def _series(year: Span) -> Iterator[Question]:
+def _series(year: Span, terms: dict[str, list[Json]]) -> Iterator[Question]:
     for grain in Grain:
         where = {"where": last(_SERIES_DAYS.get(grain, 365), year)}
         for zone in "UTC", "Europe/Paris", "Asia/Kathmandu":
             document = on_activity(f"series(every: {grain.name}) {{ start {METRICS} }}", zone)
             yield Question(f"series: {grain.name} in {zone}", document, where)
-            declined = {"where": where["where"] | {"status": ["DECLINED"]}}
-            yield Question(f"series: {grain.name} in {zone}, declined", document, declined)
+            for name in "status, rare", "network, rare", "merchant, common", "location, rare", "bin, common":
+                narrowed = {"where": where["where"] | terms[name][0]}
+                yield Question(f"series: {grain.name} in {zone}, {name}", document, narrowed)
 
 
 def _analyses() -> Iterator[tuple[str, str]]:

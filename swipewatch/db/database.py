@@ -85,8 +85,8 @@ class Database:
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
             # A generic plan can't know how wide a range or how rare a key is, and scans every chunk.
             "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';"
-            # Starting parallel workers costs more than a query of a rollup.
-            "SET LOCAL parallel_setup_cost = 10000;"
+            # Starting parallel workers costs more than a query of a rollup, and gathering rows less.
+            "SET LOCAL parallel_setup_cost = 10000; SET LOCAL parallel_tuple_cost = 0.02;"
             f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
         )
         if self.replicas.any_free():

@@ -56,6 +56,9 @@ READINGS = {
     Dimension.YEAR: _calendar("YYYY", Grain.YEAR, day_of="{} || '-01-01'"),
 }
 
+# An index has the rows of each of their keys in time order: the best plan, however common the key is.
+TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT, Dimension.BIN)))
+
 _INDEXED_DIGITS = 6
 
 

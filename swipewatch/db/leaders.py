@@ -11,7 +11,7 @@ from heapq import nlargest
 
 from swipewatch.db.cover import Snapshot, cover
 from swipewatch.db.filters import where
-from swipewatch.db.planner import bounds, facts
+from swipewatch.db.planner import facts, rows_in
 from swipewatch.db.rollups import MERCHANTS
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import edges
@@ -60,6 +60,6 @@ def _pieces(snapshot: Snapshot, p: Parameters, filter: Filter, depth: int) -> It
             buckets = f"unnest({p(starts, 'timestamptz[]')}) AS bucket"
             yield f"SELECT piece.* FROM {buckets}, LATERAL ({_PIECE.format(rows, depth)}) AS piece"
         else:
-            for times, within in bounds(spans, p):
-                rows = f"FROM {times}transactions AS t WHERE {within} AND {matching}"
-                yield _PIECE.format(f"SELECT merchant, count(*) {rows} GROUP BY merchant", depth)
+            for rows in rows_in("transactions", spans, "true", p):
+                counts = f"SELECT merchant, count(*) FROM {rows} WHERE {matching} GROUP BY merchant"
+                yield _PIECE.format(counts, depth)

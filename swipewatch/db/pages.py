@@ -5,12 +5,12 @@ from functools import lru_cache
 from swipewatch.db.cohorts import Member
 from swipewatch.db.cover import reading
 from swipewatch.db.database import Connection, Database
-from swipewatch.db.facets import READINGS, has_key
+from swipewatch.db.facets import READINGS, TIMELINES, has_key
 from swipewatch.db.filters import where
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.page_sql import PageQuery, page_sql
 from swipewatch.db.planner import key_names
-from swipewatch.db.searches import TIMELINES, search
+from swipewatch.db.searches import search
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import TransactionOrder

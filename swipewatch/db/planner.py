@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from swipewatch.db.cover import Snapshot, cover
-from swipewatch.db.facets import READINGS, key_columns
+from swipewatch.db.facets import READINGS, TIMELINES, key_columns
 from swipewatch.db.filters import where
 from swipewatch.db.rollups import FAMILIES, FRAUD, TRAFFIC, Part, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.totals import TOTALS
 from swipewatch.domain.calendar import Grain, edges
-from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
-from swipewatch.domain.time import Span
+from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not, Test
+from swipewatch.domain.time import ALWAYS, Span
 
-# Up to this many spans of one source get a branch each, which PostgreSQL can cost and scan in parallel.
+# The longest spans of a source get a branch each, which PostgreSQL can cost and scan in parallel.
 _FEW_SPANS = 3
 
 
@@ -79,23 +79,22 @@ def facts(
         needs.read(key)
     key_sql, joins = key_columns(keys, p)
     shared = [*(f"{sql} AS k{index}" for index, sql in enumerate(key_sql)), "t.occurred_at", "t.currency"]
-    matching = where(Filter(tests=filter.tests), p)
+    by_time = where(Filter(tests=tuple(test for test in filter.tests if _has_a_timeline(test))), p)
+    others = where(Filter(tests=tuple(test for test in filter.tests if not _has_a_timeline(test))), p)
 
-    def branch(part: Part, rollup: Rollup | None, times: str, within: str) -> str:
+    def branches(part: Part, rollup: Rollup | None, spans: list[Span]) -> Iterator[str]:
         values = [
             f"({_term(part, rollup, name)})::{TOTALS[name].sql_type} AS {name}" for name in sorted(totals)
         ]
         table, rows = (rollup.name, "true") if rollup else ("transactions", part.rows)
-        return (
-            f"SELECT {', '.join(shared + values)} FROM {times}{table} AS t{joins} "
-            f"WHERE {within} AND {rows} AND {matching}"
-        )
+        for source in rows_in(table, spans, f"{rows} AND {by_time}", p):
+            yield f"SELECT {', '.join(shared + values)} FROM {source}{joins} WHERE {others}"
 
-    branches = []
+    found: list[str] = []
     for part in (TRAFFIC, FRAUD) if FRAUD.totals.keys() & totals else (TRAFFIC,):
         for rollup, spans in cover(snapshot, filter.span, needs.rollups(part), needs.cuts):
-            branches += [branch(part, rollup, *each) for each in bounds(spans, p)]
-    return " UNION ALL ".join(branches or [branch(TRAFFIC, None, "", "false")])
+            found += branches(part, rollup, spans)
+    return " UNION ALL ".join(found) or f"{next(branches(TRAFFIC, None, [ALWAYS]))} AND false"
 
 
 def key_names(count: int) -> list[str]:
@@ -108,20 +107,26 @@ def fold(name: str) -> str:
     return f"coalesce({total.over(name)}, {'0' if total.sql_type == 'bigint' else '0.0000'})"
 
 
+def _has_a_timeline(test: Test) -> bool:
+    """Only such a test goes down to each of many spans. Any other's index would be read whole for each."""
+    return isinstance(test, In) and test.facet in TIMELINES
+
+
 def _term(part: Part, rollup: Rollup | None, name: str) -> str:
     if name not in part.totals:
         return "NULL"
     return f"t.{name}" if rollup else part.totals[name].term
 
 
-def bounds(spans: list[Span], p: Parameters) -> Iterator[tuple[str, str]]:
-    """For each branch: what to join before the table, and the test that keeps it to `spans`."""
-    if len(spans) <= _FEW_SPANS:
-        yield from (("", where(Filter(span), p)) for span in spans)
+def rows_in(table: str, spans: list[Span], condition: str, p: Parameters) -> Iterator[str]:
+    """Each goes after FROM, and together they give the rows `t` that lie in `spans` and meet `condition`."""
+    rows = f"SELECT * FROM {table} AS t WHERE {condition}"
+    longest_first = sorted(spans, key=lambda span: span.start - span.end)
+    yield from (f"({rows} AND {where(Filter(span), p)}) AS t" for span in longest_first[:_FEW_SPANS])
+    if not (spans := sorted(longest_first[_FEW_SPANS:])):
         return
     starts, ends = (p(times, "timestamptz[]") for times in zip(*spans, strict=True))
     overall = where(Filter(Span(spans[0].start, spans[-1].end)), p)
-    yield (
-        f"unnest({starts}, {ends}) AS span(since, until), ",
-        f"t.occurred_at >= span.since AND t.occurred_at < span.until AND {overall}",
-    )
+    # Without OFFSET, PostgreSQL may turn the join round, and try every span on every row.
+    within = f"t.occurred_at >= span.since AND t.occurred_at < span.until AND {overall} OFFSET 0"
+    yield f"unnest({starts}, {ends}) AS span(since, until), LATERAL ({rows} AND {within}) AS t"

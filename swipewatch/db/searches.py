@@ -9,6 +9,7 @@ stretch of time to fetch the matches of.
 from math import inf, sqrt
 
 from swipewatch.db.database import Connection
+from swipewatch.db.facets import TIMELINES
 from swipewatch.db.filters import where
 from swipewatch.db.lookups import COLUMNS, as_transactions
 from swipewatch.db.page_sql import PageQuery, after_sql, page_sql
@@ -18,11 +19,8 @@ from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction
 
-# Each has an index in time order, which is the best plan whatever the key.
-TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)))
-
 _WALK_ROWS = 2_000
-_FURTHER_WALK = 16  # Up to this many times as far, walking on is the quicker way.
+_FURTHER_WALK = 24  # Up to this many times as far, walking on is the quicker way.
 # The most by which each stretch outgrows the last. After these, it is the whole range.
 _GROWTHS = (128, 8, 8, 8, 8)
 _FEW_CARDS = 5_000
@@ -63,7 +61,7 @@ def _growth(query: PageQuery, found: list[Transaction]) -> float:
 def _has_an_index_in_order(filter: Filter) -> bool:
     match filter.tests:
         case [In(facet, [str()])]:
-            return facet in TIMELINES or facet == Facet(Dimension.BIN)
+            return facet in TIMELINES
     return not filter.tests
 
 

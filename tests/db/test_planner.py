@@ -183,3 +183,15 @@ async def test_card_has_under_not_keeps_one_row_for_each_card(ask, record, state
     answer = await ask("{ activity(where: {not: {cardHas: {label: [FRAUD]}}}) { metrics { count } } }")
     assert answer["activity"]["metrics"]["count"] == 2
     assert any("IN (SELECT DISTINCT t.card" in sql for sql, _ in statements)
+
+
+async def test_local_days_never_try_every_span_on_every_row(year, ask, runtime, statements):
+    await runtime.db.fetch("ANALYZE")
+    where = f"{{{YEAR}, status: [DECLINED]}}"
+    await ask(
+        f'{{ activity(where: {where}, timeZone: "Asia/Kolkata") {{ series(every: DAY) {{ start }} }} }}'
+    )
+    sql, arguments = statements[-1]
+    plan = "\n".join(row[0] for row in await runtime.db.fetch(f"EXPLAIN {sql}", *arguments))
+    assert "Function Scan on" in plan
+    assert "Join Filter" not in plan
