@@ -21,6 +21,7 @@ _SINGLES = "one transaction a request, decided"
 _BATCHES = f"batches of {BATCH:,}, decided"
 _DECIDED = '"state":"RECORDED","decision":{"outcome":'
 _DIFFERENT_TRANSACTIONS = 200_000
+_WARM_UP_SECONDS = 25
 
 
 def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
@@ -63,10 +64,10 @@ def _singles(bench: Bench, sent: list[Json]) -> Load:
 
 
 def _batch_rate(bench: Bench, sent: list[Json]) -> Rate:
-    """Our warm-up is as long as PostGraphile's. In it, the busier cards' histories are read into memory."""
+    """In the warm-up, the cards' histories are read into memory, where a running server has them."""
     batches = [{"transactions": sent[start : start + BATCH]} for start in range(0, len(sent), BATCH)]
     load = Load(bench.server, bodies(RECORD, batches), BATCH_CONNECTIONS, _DECIDED)
-    return bench.race(load, warm_up=PEER_WARM_UP_SECONDS)[0]
+    return bench.race(load, warm_up=_WARM_UP_SECONDS)[0]
 
 
 def _for_peer(row: Json) -> Json:

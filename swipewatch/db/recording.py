@@ -1,18 +1,16 @@
 """The SQL that adds transactions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import astuple
 
 from swipewatch.db.database import Connection
 from swipewatch.db.sql import Parameters
-from swipewatch.db.writing import Write
-from swipewatch.domain.rules import FLAGGED, AlertState
+from swipewatch.db.writing import Write, together
 from swipewatch.domain.transaction import Transaction
 
 _COLUMNS = ", ".join(Transaction.__struct_fields__)
-_ALERT_COLUMNS = ("seq", "occurred_at", "state", "resolved_at")
-_ALERT_TYPES = ("bigint", "timestamptz", "text", "timestamptz")
+_STATEMENT_ROWS = 250
 
 
 async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
@@ -26,50 +24,39 @@ async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, 
     return {row["id"]: row["digest"] for row in rows}
 
 
-async def insert(
-    write: Write, transactions: Sequence[Transaction], digests: Sequence[int], on_copy: Callable[[], None]
-) -> None:
-    """By COPY, which is the quickest way for many. `on_copy` is called as PostgreSQL's long work begins."""
+async def insert(write: Write, runs: Iterable[Sequence[Transaction]], digests: Mapping[str, int]) -> None:
+    """The statements are pipelined: PostgreSQL works on one while the next is drawn from `runs` and encoded.
 
-    def records() -> Iterator[tuple[object, ...]]:
-        on_copy()
-        yield from map(astuple, transactions)
+    That makes it quicker than COPY, whose cost is in the indexes too.
+    """
 
-    columns = Transaction.__struct_fields__
-    await write.connection.copy_records_to_table("transactions", records=records(), columns=columns)
-    entries = [(t.seq, t.occurred_at, digest, t.id) for t, digest in zip(transactions, digests, strict=True)]
-    await write.connection.copy_records_to_table("ledger", records=entries)
-    if alerts := _alerts(transactions):
-        await write.connection.copy_records_to_table("alerts", records=alerts, columns=_ALERT_COLUMNS)
-    write.touched(t.occurred_at for t in transactions)
+    def statements() -> Iterator[list[object]]:
+        for run in runs:
+            write.touched(t.occurred_at for t in run)
+            for start in range(0, len(run), _STATEMENT_ROWS):
+                p = Parameters()
+                _steps(run[start : start + _STATEMENT_ROWS], digests, p)
+                yield p.values
 
-
-def _alerts(transactions: Sequence[Transaction]) -> list[tuple[object, ...]]:
-    """A label resolves an alert, even one that comes with the transaction."""
-    return [
-        (
-            t.seq,
-            t.occurred_at,
-            *((AlertState.RESOLVED, t.received_at) if t.label else (AlertState.OPEN, None)),
-        )
-        for t in transactions
-        if t.outcome in FLAGGED
-    ]
+    await write.connection.executemany(together(_steps((), digests, Parameters())), statements())
 
 
-def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Sequence[int]) -> None:
+def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Mapping[str, int]) -> None:
     """The quickest way for a few. Nothing else in the write can see them."""
-
-    def steps(p: Parameters) -> list[str]:
-        rows = p([astuple(transaction) for transaction in transactions], "transactions[]")
-        flagged = _alerts(transactions)
-        alerts = [p([row[place] for row in flagged], f"{kind}[]") for place, kind in enumerate(_ALERT_TYPES)]
-        return [
-            f"INSERT INTO transactions SELECT * FROM unnest({rows})",
-            f"""INSERT INTO ledger (seq, occurred_at, id, digest) SELECT seq, occurred_at, id, digest
-            FROM ROWS FROM (unnest({rows}), unnest({p(digests, "bigint[]")})) AS t ({_COLUMNS}, digest)""",
-            f"INSERT INTO alerts ({', '.join(_ALERT_COLUMNS)}) SELECT * FROM unnest({', '.join(alerts)})",
-        ]
-
-    write.at_the_end(steps)
+    write.at_the_end(lambda p: _steps(transactions, digests, p))
     write.touched(t.occurred_at for t in transactions)
+
+
+def _steps(transactions: Sequence[Transaction], digests: Mapping[str, int], p: Parameters) -> list[str]:
+    rows = p([astuple(t) for t in transactions], "transactions[]")
+    own = p([digests[t.id] for t in transactions], "bigint[]")
+    return [
+        f"INSERT INTO transactions SELECT * FROM unnest({rows})",
+        f"""INSERT INTO ledger (seq, occurred_at, id, digest) SELECT seq, occurred_at, id, digest
+        FROM ROWS FROM (unnest({rows}), unnest({own})) AS t ({_COLUMNS}, digest)""",
+        # A label resolves an alert, even one that comes with the transaction.
+        f"""INSERT INTO alerts (seq, occurred_at, state, resolved_at)
+        SELECT seq, occurred_at, CASE WHEN label IS NULL THEN 'OPEN' ELSE 'RESOLVED' END,
+            CASE WHEN label IS NOT NULL THEN received_at END
+        FROM unnest({rows}) WHERE outcome IN ('REVIEW', 'BLOCK')""",
+    ]

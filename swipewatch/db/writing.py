@@ -105,10 +105,10 @@ class Write:
             earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
             latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
         )
-        await self.connection.execute(_together(steps), *p.values)
+        await self.connection.execute(together(steps), *p.values)
 
 
-def _together(steps: Sequence[str]) -> str:
+def together(steps: Sequence[str]) -> str:
     """Several statements that change rows, as one. None of them sees what another does."""
     return f"WITH {', '.join(f'step{place} AS ({step})' for place, step in enumerate(steps[1:]))} {steps[0]}"
 

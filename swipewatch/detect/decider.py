@@ -1,6 +1,7 @@
 """Decides a batch of transactions, under the write lock, with the rules, lists and model as they stand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from swipewatch.db.rules import armed_rules
@@ -17,6 +18,11 @@ from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.tallies import Column
 from swipewatch.domain.transaction import Outcome, Transaction
+
+# Enough to keep PostgreSQL inserting while the rest of a batch is decided.
+FIRST_RUN = 500
+
+Run = Sequence[Transaction]
 
 _TOPICS = ("rules", "lists", "models", "history")
 
@@ -44,13 +50,17 @@ class Decider:
         self._patient = True
         await self._load(snapshot, snapshot.arrivals, transactions)
 
-    async def decide(self, write: Write, transactions: Sequence[Transaction]) -> None:
-        """Sets their scores and decisions. They have the latest `seq`s, in order, and are not stored yet.
+    async def decide(self, write: Write, transactions: Sequence[Transaction]) -> Iterator[Run]:
+        """Gives them back in runs, and sets each run's scores and decisions only as it is drawn.
 
-        Unless it follows `prepare`, it may raise `LongRead`. Then it has set nothing, and remembers no row.
+        They have the latest `seq`s, in order, and are not stored yet. Unless it follows `prepare`, it may
+        raise `LongRead`. Then it has set nothing, and remembers no row.
         """
-        table, batches = await self._load(write, transactions[0].seq - 1, transactions)
+        loaded = await self._load(write, transactions[0].seq - 1, transactions)
         self._patient = False
+        return starmap(self._judge, loaded)
+
+    def _judge(self, transactions: Run, table: Table, batches: list[Batch]) -> Run:
         self._windows.judge(table, batches, scored=False)
         matrix = _score(self._scorer, table, transactions) if self._scorer else None
         self._windows.judge(table, batches, scored=True)
@@ -62,16 +72,23 @@ class Decider:
             transaction.outcome = transaction.outcome or Outcome.ALLOW
         if self._scorer and matrix is not None:
             _give_reasons(self._scorer, matrix, transactions)
+        return transactions
 
     async def _load(
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
-    ) -> tuple[Table, list[Batch]]:
+    ) -> list[tuple[Run, Table, list[Batch]]]:
         await self._refresh(write)
-        connection, table = write.connection, Table(len(transactions), transactions=transactions)
+        connection, loaded = write.connection, []
         await self._windows.catch_up(connection, arrivals, patient=self._patient)
-        for test in self._list_tests:
-            await self._lists.look_up(connection, table, test)
-        return table, await self._windows.load(connection, table, patient=self._patient)
+        for run in transactions[:FIRST_RUN], transactions[FIRST_RUN:]:
+            if run:
+                table = Table(len(run), transactions=run)
+                for test in self._list_tests:
+                    await self._lists.look_up(connection, table, test)
+                loaded.append(
+                    (run, table, await self._windows.load(connection, table, patient=self._patient))
+                )
+        return loaded
 
     async def _refresh(self, write: Write) -> None:
         seen = {topic: (write.epoch, write.topics.get(topic)) for topic in _TOPICS}

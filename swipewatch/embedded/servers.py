@@ -79,7 +79,7 @@ def tuning(megabytes: int) -> dict[str, str | int | float]:
         "work_mem": f"{max(min(megabytes // 256, 128), 4)}MB",
         "maintenance_work_mem": f"{min(megabytes // 16, 1024)}MB",
         # After each checkpoint, every index page touched is logged whole: so few checkpoints.
-        "max_wal_size": "4GB",
+        "max_wal_size": f"{min(max(megabytes // 3, 2048), 16_384)}MB",
         "checkpoint_timeout": "15min",
         "wal_compression": "lz4",
         "client_connection_check_interval": "2s",  # A killed command's query ends with it.

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from swipewatch.db import recording, revisions
@@ -23,7 +24,7 @@ from swipewatch.live.metrics import count_receipts
 # How many rows one commit takes, and so how long the write lock is held.
 COMMIT_ROWS = 2_000
 MAX_WAITING_ROWS = 50_000
-# Up to this many, round trips cost more than COPY saves.
+# Up to this many ride along with the last statement, which saves a round trip.
 _FEW_ROWS = 200
 _HOLD_SECONDS = 0.25  # The longest that a large batch's receipts are held back: see `Writer._answer`.
 
@@ -96,12 +97,12 @@ class Writer:
                 requests += self._take()
             # Until the commit is sure, the decider remembers rows that may never be stored.
             self._decider = None
-            return await store(write, _rows(requests), decider, on_copy=self._hand_over)
+            return await store(write, _rows(requests), decider, on_insert=self._hand_over)
 
     def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
-        """While large batches queue, their senders are answered only once the next one's COPY has begun.
+        """While large batches queue, their senders are answered only once the next one is being inserted.
 
-        Replying to them and reading their next batches takes this process about as long as that COPY takes
+        Replying to them and reading their next batches takes this process about as long as that takes
         PostgreSQL. Done any sooner, it would leave PostgreSQL idle under the write lock.
         """
         count_receipts(receipts, time.monotonic() - requests[0].began)
@@ -142,7 +143,7 @@ async def store(
     rows: Sequence[Checked],
     decider: Decider | None = None,
     *,
-    on_copy: Callable[[], None] = lambda: None,
+    on_insert: Callable[[], None] = lambda: None,
 ) -> list[Receipt]:
     """Without a decider, the rows are history."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
@@ -172,13 +173,12 @@ async def store(
     if new:
         for transaction, seq in zip(new, write.take_seqs(len(new)), strict=True):
             transaction.seq, transaction.received_at = seq, write.now
-        if decider:
-            await decider.decide(write, new)
-        own = [digests[transaction.id] for transaction in new]
+        runs = await decider.decide(write, new) if decider else iter([new])
         if decider is None or repeats or len(new) > _FEW_ROWS:
-            await recording.insert(write, new, own, on_copy)
+            on_insert()
+            await recording.insert(write, runs, digests)
         else:
-            recording.insert_at_the_end(write, new, own)
+            recording.insert_at_the_end(write, list(chain.from_iterable(runs)), digests)
     await _fill_in(write, repeats)
     return receipts
 

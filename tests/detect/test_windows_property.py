@@ -110,6 +110,7 @@ class Traffic:
 def shrink_limits(monkeypatch, random):
     """So that a hundred rows meet hot keys, pages, slices, evictions and large lists."""
     monkeypatch.setattr(entries, "HOT_RECORDS", random.choice([0, 6, 128]))
+    monkeypatch.setattr("swipewatch.detect.decider.FIRST_RUN", 3)
     monkeypatch.setattr(tracks, "_FEW", random.choice([0, 2]))
     monkeypatch.setattr(windows, "BUDGET_BYTES", random.choice([20_000, 10**9, 10**9]))
     monkeypatch.setattr(windows, "MAX_LAG", random.choice([15, 1000, 1000]))

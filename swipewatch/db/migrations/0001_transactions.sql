@@ -86,7 +86,9 @@ CREATE INDEX transactions_network ON transactions (network) WHERE network IS NOT
 CREATE INDEX transactions_category ON transactions (category) WHERE category IS NOT NULL;
 CREATE INDEX transactions_type ON transactions (type) WHERE type IS NOT NULL;
 CREATE INDEX transactions_location ON transactions (location) WHERE location IS NOT NULL;
-CREATE INDEX transactions_last4 ON transactions (last4) WHERE last4 IS NOT NULL;
+-- The week comes first only so that new rows go to few pages. PostgreSQL 18 skips from week to week.
+CREATE INDEX transactions_last4 ON transactions (date_bin('7 days', occurred_at, 'epoch'), last4)
+    WHERE last4 IS NOT NULL;
 -- Every search reads a GIN index's whole pending list, so it is kept short.
 CREATE INDEX transactions_words ON transactions USING gin (words) WITH (gin_pending_list_limit = 512);
 CREATE INDEX transactions_tags ON transactions USING gin (tags)

@@ -10,7 +10,7 @@ const SizeQuery = graphql(`
   query Size($where: TransactionFilter) { activity(where: $where) { metrics { count } } }
 `);
 
-const MANY = 500_000;
+const MANY = 2_000_000;
 
 /** No rollup holds accounts. Over many rows the scan would slow every other panel, so it waits to be asked. */
 export function TopAccounts({ scope }: { scope: Scope }) {
