@@ -1,4 +1,4 @@
-"""How the types that asyncpg lacks cross the wire. All are binary, as COPY needs."""
+"""How the types that asyncpg lacks cross the wire. All are binary, as the fields of a whole row must be."""
 
 from enum import StrEnum
 from typing import Any

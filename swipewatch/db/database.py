@@ -1,6 +1,7 @@
 """Connections to PostgreSQL."""
 
-from collections.abc import AsyncIterator, Iterator
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -111,10 +112,25 @@ async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]
         try:
             await connection.execute("ROLLBACK")
         except Exception:
-            with suppress(asyncpg.InterfaceError):  # The pool may have taken it back already.
-                connection.terminate()
+            _terminate(connection)
         raise
     await connection.execute("COMMIT")
+
+
+async def execute_many(connection: Connection, sql: str, arguments: Iterable[Sequence[object]]) -> None:
+    """asyncpg's own, if cancelled while it sends, waits for ever for a reply that it has not asked for."""
+    sending = asyncio.create_task(connection.executemany(sql, arguments))
+    try:
+        await asyncio.shield(sending)
+    except asyncio.CancelledError:
+        _terminate(connection)
+        await asyncio.gather(sending, return_exceptions=True)
+        raise
+
+
+def _terminate(connection: Connection) -> None:
+    with suppress(asyncpg.InterfaceError):  # The pool may have taken it back already.
+        connection.terminate()
 
 
 @contextmanager

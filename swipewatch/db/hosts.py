@@ -90,6 +90,9 @@ class _Host:
     async def connect(self, **options: Any) -> Connection:
         connection: Connection = await asyncpg.connect(**self._address, timeout=_CONNECT_SECONDS, **options)
         _keep_alive(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+        # If the connection ends while a pipeline waits for room to send, asyncpg never wakes it.
+        wake = connection._protocol.resume_writing  # type: ignore[attr-defined]
+        connection.add_termination_listener(lambda _: wake())
         return connection
 
     async def watch(self) -> None:

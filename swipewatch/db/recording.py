@@ -1,16 +1,17 @@
 """The SQL that adds transactions."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import astuple
 
-from swipewatch.db.database import Connection
+from swipewatch.db.database import Connection, execute_many
 from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write, together
 from swipewatch.domain.transaction import Transaction
 
 _COLUMNS = ", ".join(Transaction.__struct_fields__)
 _STATEMENT_ROWS = 250
+_LONGEST_INSERT = "60s"
 
 
 async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
@@ -24,13 +25,19 @@ async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, 
     return {row["id"]: row["digest"] for row in rows}
 
 
-async def insert(write: Write, runs: Iterable[Sequence[Transaction]], digests: Mapping[str, int]) -> None:
+async def insert(
+    write: Write,
+    runs: Iterable[Sequence[Transaction]],
+    digests: Mapping[str, int],
+    on_start: Callable[[], None],
+) -> None:
     """The statements are pipelined: PostgreSQL works on one while the next is drawn from `runs` and encoded.
 
     That makes it quicker than COPY, whose cost is in the indexes too.
     """
 
     def statements() -> Iterator[list[object]]:
+        on_start()
         for run in runs:
             write.touched(t.occurred_at for t in run)
             for start in range(0, len(run), _STATEMENT_ROWS):
@@ -38,7 +45,10 @@ async def insert(write: Write, runs: Iterable[Sequence[Transaction]], digests: M
                 _steps(run[start : start + _STATEMENT_ROWS], digests, p)
                 yield p.values
 
-    await write.connection.executemany(together(_steps((), digests, Parameters())), statements())
+    # Amid a pipeline a session is never idle, so nothing else would take the lock from a frozen process.
+    await write.connection.execute(f"SET LOCAL transaction_timeout = '{_LONGEST_INSERT}'")
+    await execute_many(write.connection, together(_steps((), digests, Parameters())), statements())
+    await write.connection.execute("SET LOCAL transaction_timeout TO DEFAULT")
 
 
 def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Mapping[str, int]) -> None:

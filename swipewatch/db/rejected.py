@@ -11,6 +11,10 @@ from swipewatch.domain.imports import RejectedRow, RejectionReason
 KEPT_FROM_API = 100_000
 
 _WRITTEN = ("source", "line", "errors", "content", "text", "account")
+_INSERT = f"""
+    INSERT INTO rejected_rows (import_id, {", ".join(_WRITTEN)})
+    SELECT $1, {", ".join(_WRITTEN)} FROM unnest($2::rejected_rows[])
+"""
 _TRIM = """
     DELETE FROM rejected_rows WHERE import_id IS NULL
         AND id <= (SELECT id FROM rejected_rows WHERE import_id IS NULL ORDER BY id DESC OFFSET $1 LIMIT 1)
@@ -27,10 +31,8 @@ async def insert_rejected(
     connection: Connection, rows: Sequence[RejectedRow], import_id: int | None = None
 ) -> None:
     if rows:
-        records = [(import_id, *(getattr(row, name) for name in _WRITTEN)) for row in rows]
-        await connection.copy_records_to_table(
-            "rejected_rows", records=records, columns=("import_id", *_WRITTEN)
-        )
+        records = [{name: getattr(row, name) for name in _WRITTEN} for row in rows]
+        await connection.execute(_INSERT, import_id, records)
 
 
 async def trim_rejected(connection: Connection) -> None:

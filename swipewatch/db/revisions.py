@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from swipewatch.db.columnstore import runs
+from swipewatch.db.database import execute_many
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Label, Status, Transaction
 
@@ -70,10 +71,10 @@ async def _apply(
     rows = sorted(rows, key=itemgetter(1, 0))
     seqs = write.take_seqs(len(rows))
     records = [(seq, *row) for seq, row in zip(seqs, rows, strict=True)]
-    await write.connection.copy_records_to_table(changes, records=records)
+    await write.connection.execute(f"INSERT INTO {changes} SELECT * FROM unnest($1::{changes}[])", records)
     await write.connection.execute(PREPARE_REWRITE)
     bounds = [
         (seqs[run][0], seqs[run][-1], rows[run.start][1], rows[run.stop - 1][1])
         for run in await runs(write.connection, [(row[1], row[0]) for row in rows])
     ]
-    await write.connection.executemany(_UPDATE.format(assignments=assignments, changes=changes), bounds)
+    await execute_many(write.connection, _UPDATE.format(assignments=assignments, changes=changes), bounds)

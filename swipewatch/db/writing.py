@@ -19,6 +19,7 @@ from swipewatch.domain.time import Span
 _BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED;"
     # A process that freezes or vanishes must not keep the lock from everyone else.
+    # So no write uses COPY, during which a session is not idle.
     "SET LOCAL idle_in_transaction_session_timeout = '30s';"
     # Our marks do this log's work. It would keep each label for ever, for every rollup that ignores labels.
     "SET LOCAL timescaledb.skip_cagg_invalidation = on"

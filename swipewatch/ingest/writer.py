@@ -175,8 +175,7 @@ async def store(
             transaction.seq, transaction.received_at = seq, write.now
         runs = await decider.decide(write, new) if decider else iter([new])
         if decider is None or repeats or len(new) > _FEW_ROWS:
-            on_insert()
-            await recording.insert(write, runs, digests)
+            await recording.insert(write, runs, digests, on_insert)
         else:
             recording.insert_at_the_end(write, list(chain.from_iterable(runs)), digests)
     await _fill_in(write, repeats)
