@@ -73,6 +73,11 @@ _SCRUB_ENRICHMENT = """
 """
 
 
+async def go_ahead(connection: Connection) -> None:
+    """For one who changes rows without the write lock. To wait for a row of its holder's could deadlock."""
+    await connection.execute("SET LOCAL lock_timeout = '50ms'")
+
+
 async def give_way(connection: Connection) -> None:
     """For one who holds rows, and is about to wait for the write lock, whose holder may need them.
 
