@@ -135,11 +135,7 @@ FIELDS = {
             Form.NUMBER,
             "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
         ),
-        Field(
-            "status",
-            Form.STATUS,
-            "status txstatus authstatus | approved isapproved declined isdeclined",
-        ),
+        Field("status", Form.STATUS, "status txstatus authstatus | approved isapproved declined isdeclined"),
         Field("label", Form.LABEL, _LABEL),
         Field("labelledAt", Form.TIME, _KNOWN_AT),
         Field("riskScore", Form.NUMBER, "riskscore"),

@@ -30,15 +30,9 @@ from swipewatch.ingest.files.workbooks import read_workbook
 STANDARD_INPUT = Path("-")
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
-    *("gb18030", "big5"),
-)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)), "gb18030", "big5")
 _WESTERN = "Windows-1252"
-# How near to the likeliest encoding another must come to put it in doubt. Most files that are not Unicode
-# are in Windows-1252, so that one is harder to rule out.
-_NEAR, _NEAR_FOR_WESTERN = 0.9, 0.6
 _DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
@@ -115,22 +109,24 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
 
 
 def _encoding(stream: IO[bytes]) -> str:
-    """Raises a Refusal if a second one is about as likely, and spells a word otherwise."""
+    """Unicode or Windows-1252. A guess at another code page is too often wrong to act on."""
     # The first accent may be a million lines down.
-    telling = b"".join([*stream.readlines(1024), *islice(filterfalse(bytes.isascii, stream), 2_000)])
-    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=_ENCODINGS)
-    if not (best := guesses[0]["encoding"]):
+    sample = b"".join([*stream.readlines(1024), *islice(filterfalse(bytes.isascii, stream), 2_000)])
+    if b"\0" not in sample:  # In UTF-16 every byte tells. Elsewhere, plain words and repeats mislead.
+        words = dict.fromkeys(filterfalse(bytes.isascii, re.split(rb"[\0-@|]+", sample)))
+        # A byte on its own, such as £, could be a letter of any alphabet.
+        sample = b" ".join([word for word in words if len(word) > 1] or words) + b" "
+    if not (guess := chardet.detect(sample, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]):
         raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet")
-    if best == _WESTERN and re.search(rb"\xc3[\xa0-\xbf]", telling):  # A small accented letter, in UTF-8.
-        raise Refusal("is partly in UTF-8 and partly not: save all of it in one encoding, or give --encoding")
-    for guess in guesses[1:]:
-        near = _NEAR_FOR_WESTERN if guess["encoding"] == _WESTERN else _NEAR
-        if (rival := guess["encoding"]) and guess["confidence"] >= near * guesses[0]["confidence"]:
-            words = (re.split(r"[\0-@|]+", telling.decode(name, "replace")) for name in (best, rival))
-            for word, other in zip(*words, strict=False):
-                if word != other:
-                    raise Refusal(
-                        f"needs a hint: its encoding is unclear. Give --encoding {best} if it has the word "
-                        f"{quoted(word)}, or --encoding {rival} if that should be {quoted(other)}"
-                    )
-    return best
+    if guess.lower() in _UNICODE:
+        return guess
+    spellings = (sample.decode(name, "replace").split(" ") for name in (_WESTERN, guess))
+    for word, other in zip(*spellings, strict=False):
+        if re.search("\xc3[\xa0-\xbf]", word):  # A small accented letter, in UTF-8.
+            raise Refusal("is partly in UTF-8 and partly not: save all of it as one, or give --encoding")
+        if word != other and len(word) > 1:
+            raise Refusal(
+                f"needs a hint: its encoding is unclear. Give --encoding {_WESTERN} if it has the word "
+                f"{quoted(word)}, or --encoding {guess} if that should be {quoted(other)}"
+            )
+    return _WESTERN

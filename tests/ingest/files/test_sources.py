@@ -174,13 +174,19 @@ def test_the_wrong_encoding_is_refused(read):
     ("content", "cause"),
     [
         ("date,amount,merchant\n2024-03-14,1,Åhléns".encode("cp1252"), 'Windows-1252 if .* "Åhléns"'),
-        ("date,amount,merchant\n2024-03-14,1,Dvořák".encode("cp1250"), 'Windows-1250 if .* "Dvořák"'),
+        ("date,amount,merchant\n2024-03-14,1,Żabka".encode("cp1250"), 'Windows-1250 if .* "Żabka"'),
         (CSV.encode() + "c,2024-03-16,1,Café\n".encode("cp1252"), "partly in UTF-8"),
     ],
 )
 def test_an_unclear_encoding_is_not_guessed(read, content, cause):
     with pytest.raises(Refusal, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("merchant", ["Café Nero", "The £1 Shop"])
+def test_a_word_that_comes_often_does_not_sway_the_encoding(read, merchant):
+    content = "date,amount,merchant\n" + f"2024-03-14,1.50,{merchant}\n" * 300
+    assert set(read(content.encode("cp1252")).column("merchant")) == {merchant}
 
 
 @pytest.mark.parametrize("between", ["", "2024-03-15,2,Bob\n"])
