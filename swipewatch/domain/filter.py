@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
 
-from swipewatch.domain.conditions import Expression
+from swipewatch.domain.conditions import Expression, lists_in
 from swipewatch.domain.time import ALWAYS, Span
 
 Operator = Literal["<", "<=", "=", ">=", ">"]
@@ -113,6 +113,10 @@ class Filter:
 
     def card_filters(self) -> list["Filter"]:
         return [test.filter for test in self.walk() if isinstance(test, CardHas)]
+
+    def list_names(self) -> tuple[str, ...]:
+        conditions = (test.condition for test in self.walk() if isinstance(test, Holds))
+        return tuple(test.name for condition in conditions for test in lists_in(condition))
 
     def walk(self) -> Iterator[Test]:
         """Its tests, and all below them."""

@@ -23,6 +23,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.filters import require_lists
 from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
 from swipewatch.resolvers.pseudonyms import order_salt
 
@@ -66,6 +67,7 @@ class Group(NamedTuple):
 
 async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) -> Metrics:
     context.footprint.spans.add(activity.filter.reach())
+    await require_lists(context, activity.filter)
     cohort, member = split(activity.filter)
     return await context.runtime.batcher.load(fetch_metrics, MetricsQuery(cohort, wanted), member)
 
@@ -77,6 +79,7 @@ async def series(
         raise Refusal("`rolling` must be longer than zero", field="rolling")
     load, reach = context.runtime.batcher.load, activity.filter.reach()
     context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
+    await require_lists(context, activity.filter)
     cohort, member = split(activity.filter)
     extent = activity.filter.span
     if activity.open_start or activity.open_end:
@@ -102,6 +105,7 @@ async def groups(
     wanted: frozenset[str],
 ) -> Page[Group]:
     context.footprint.spans.add(activity.filter.reach())
+    await require_lists(context, activity.filter)
     cohort, member = split(activity.filter)
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
     salt = order_salt(context)
@@ -121,6 +125,7 @@ async def transactions(
     columns: frozenset[str],
 ) -> Page[Transaction]:
     context.footprint.spans.add(filter.reach())
+    await require_lists(context, filter)
     cohort, member = split(filter)
     query = PageQuery(cohort, direction, page_size(first) + 1, columns, order, read_position(after, order))
     found = await context.runtime.batcher.load(fetch_pages, query, member, batch_size(query))

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 from pydantic.alias_generators import to_snake
 
+from swipewatch.db import lists
 from swipewatch.db.cohorts import split
 from swipewatch.db.database import Database
 from swipewatch.db.enrichment import fetch_accounts, fetch_categories
@@ -51,6 +52,7 @@ class Export(NamedTuple):
 
 async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
     """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
+    await lists.require(db, filter.list_names())
     cohort, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
 
     async def page(after: Position | None) -> list[Transaction]:

@@ -65,7 +65,7 @@ class Query:
         first: int = 50,
         after: str | None = None,
     ) -> alerts.AlertPage:
-        selection = Selection(read_filter(where, info.context), state)
+        selection = Selection(await read_filter(where, info.context), state)
         return await alerts.alerts(info.context, selection, order_by, first, after)
 
 
@@ -77,4 +77,4 @@ class Mutation:
     async def dismiss_alerts(
         self, info: Info, where: TransactionFilter, note: str | None = None
     ) -> alerts.DismissalPayload:
-        return await alerts.dismiss(info.context, where.read(info.context), note)
+        return await alerts.dismiss(info.context, await read_filter(where, info.context), note)

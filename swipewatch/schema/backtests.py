@@ -55,5 +55,5 @@ class Query:
     async def backtest(
         self, info: Info, condition: str, where: TransactionFilter | None = None
     ) -> domain.Backtest:
-        filter = read_filter(where, info.context)
+        filter = await read_filter(where, info.context)
         return await rules.backtest(info.context, condition, filter, amounts=_wants_amounts(info))

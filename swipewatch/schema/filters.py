@@ -30,6 +30,7 @@ from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.domain.transaction import Label, Outcome, Status
 from swipewatch.domain.words import words_of
 from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.filters import require_lists
 from swipewatch.schema.fields import optional
 
 MAX_VALUES = 10_000
@@ -162,8 +163,10 @@ _LISTS = [
 ]
 
 
-def read_filter(where: TransactionFilter | None, context: Context) -> Filter:
-    return Filter() if where is None else where.read(context)
+async def read_filter(where: TransactionFilter | None, context: Context) -> Filter:
+    filter = Filter() if where is None else where.read(context)
+    await require_lists(context, filter)
+    return filter
 
 
 def read_key(context: Context, dimension: Dimension, text: str) -> str:

@@ -119,7 +119,7 @@ class Query:
         time_zone: str = "UTC",
     ) -> domain.RiskTable:
         (facet,) = facets([by], attribute, zone_named(time_zone))
-        positive = risk.LABELLED_FRAUD if target is None else target.read(info.context)
-        chosen, salt = read_filter(where, info.context), order_salt(info.context)
+        positive = risk.LABELLED_FRAUD if target is None else await read_filter(target, info.context)
+        chosen, salt = await read_filter(where, info.context), order_salt(info.context)
         question = domain.RiskQuestion(facet, chosen, positive, unit, smoothing, salt)
         return await risk.table(info.context, question)

@@ -63,7 +63,7 @@ class Rule:
     async def record(
         rule: strawberry.Parent[domain.Rule], info: Info, where: TransactionFilter | None = None
     ) -> domain.TrackRecord:
-        return await rules.track_record(info.context, rule.name, read_filter(where, info.context))
+        return await rules.track_record(info.context, rule.name, await read_filter(where, info.context))
 
 
 @strawberry.type

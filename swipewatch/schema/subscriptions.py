@@ -3,7 +3,7 @@
 import strawberry
 
 from swipewatch.resolvers import activity as answer
-from swipewatch.resolvers.subscriptions import AlertStream, alert_stream
+from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.schema.activity import Activity
 from swipewatch.schema.alerts import Alert
 from swipewatch.schema.fields import Info, serves
@@ -20,7 +20,7 @@ class Subscription:
     async def alerts(
         self, info: Info, where: TransactionFilter | None = None, after: str | None = None
     ) -> AlertStream:
-        return await alert_stream(info.context, read_filter(where, info.context), after)
+        return AlertStream(await read_filter(where, info.context), after)
 
     @serves(Activity, "The current answer, then a new one whenever it changes, at most once a second.")
     def activity(

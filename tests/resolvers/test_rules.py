@@ -88,12 +88,19 @@ async def test_the_rules_windows_together_must_fit_one_statement(ask):
     assert await outcome(ask, card="c") == "REVIEW"
 
 
-async def test_a_filter_that_names_an_unknown_list_is_refused(respond, record):
-    await record(sent(merchant="m"))
-    response = await respond(
-        '{ activity(where: {condition: "merchant not in lists.typo"}) { metrics { count } } }'
-    )
-    assert response["errors"][0]["message"] == 'unknown list "typo"'
+async def test_a_filter_that_names_an_unknown_list_is_refused_with_no_row_to_test(respond):
+    for document in (
+        "{ activity(where: TYPO) { metrics { count } } }",
+        "{ activity(where: TYPO) { series(every: DAY) { start } } }",
+        "{ activity(where: TYPO) { groups(by: [MERCHANT]) { nodes { key } } } }",
+        "{ activity(where: TYPO) { transactions { nodes { id } } } }",
+        "{ alerts(where: TYPO) { nodes { id } } }",
+        "{ riskTable(by: TYPE, target: TYPO) { __typename } }",
+        '{ backtest(condition: "amount > 1", where: TYPO) { __typename } }',
+        "mutation { dismissAlerts(where: TYPO) { __typename } }",
+    ):
+        response = await respond(document.replace("TYPO", '{condition: "merchant not in lists.typo"}'))
+        assert response["errors"][0]["message"] == 'unknown list "typo"', document
 
 
 async def test_a_subscription_that_names_an_unknown_list_is_refused_before_any_alert(runtime):
