@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from swipewatch.db.database import Database
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, hidden_order, words_query
 
 # Hops from each account to the next along an index, so the cost is in accounts, not in their rows.
 _HOPS = """(
@@ -15,11 +15,6 @@ _HOPS = """(
     )
     SELECT id FROM hops WHERE id > {after} {limit}
 )"""
-
-
-def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
-    """What to sort an account's id by. With a salt, the order says nothing of the id."""
-    return key if salt is None else f"sha256(convert_to({p(salt, 'text')} || {key}, 'UTF8'))"
 
 
 async def list_accounts(
@@ -37,7 +32,7 @@ async def list_accounts(
             ),
         ]
     else:
-        query = p(" & ".join(f"'{word}':*" for word in words), "tsquery")
+        query = words_query(words, p)
         sources = [
             f"SELECT id FROM accounts WHERE array_to_tsvector(string_to_array(rtrim(words), ' ')) @@ {query}"
         ]

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from swipewatch.db.conditions import condition_sql
 from swipewatch.db.facets import has_any
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, words_query
 from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, Test, Words
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 
@@ -38,9 +38,7 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
         case Compare(column, operator, value):
             return f"t.{column} {operator} {p(value, _TYPES[column])}"
         case Words(beginnings):
-            # A word is only letters, digits and marks, so nothing in it needs escaping.
-            query = " & ".join(f"'{word}':*" for word in beginnings)
-            return f"t.words @@ {p(query, 'tsquery')}"
+            return f"t.words @@ {words_query(beginnings, p)}"
         case Holds(condition):
             return f"({condition_sql(condition, p)})"
         case CardHas(inner):

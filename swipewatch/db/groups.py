@@ -12,7 +12,7 @@ from swipewatch.db.facets import READINGS, key_order
 from swipewatch.db.leaders import contenders
 from swipewatch.db.metrics import Key, measure, totals_columns
 from swipewatch.db.planner import facts, fold, key_names
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, hidden_order
 from swipewatch.domain.filter import Dimension, Facet, In
 from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
 from swipewatch.domain.ordering import Direction
@@ -187,5 +187,5 @@ def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: 
 
 def _tie(query: GroupsQuery, facet: Facet, key: str, p: Parameters) -> str:
     if query.tie_salt and facet.dimension in _IDENTITIES:
-        return f"sha256(convert_to({p(query.tie_salt, 'text')} || {key}, 'UTF8'))"
+        return hidden_order(key, query.tie_salt, p)
     return key_order(facet, key)

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from swipewatch.db.accounts import hidden_order
 from swipewatch.db.database import Database
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, hidden_order
 from swipewatch.domain.enrichment import RecurringDimension, RecurringFilter, RecurringPayment, RecurringTotal
 
 T = TypeVar("T")

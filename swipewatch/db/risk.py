@@ -5,7 +5,7 @@ from swipewatch.db.database import Database
 from swipewatch.db.facets import READINGS, key_columns, key_order
 from swipewatch.db.filters import where
 from swipewatch.db.planner import facts
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, hidden_order
 from swipewatch.domain.filter import Dimension, Facet, Filter, In
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.risk import RiskEntry, RiskQuestion, RiskScore, RiskTable, RiskUnit
@@ -117,5 +117,5 @@ def _count_holders(snapshot: Snapshot, p: Parameters, question: RiskQuestion) ->
 def _tie(question: RiskQuestion, facet: Facet | None, key: str, p: Parameters) -> str:
     """With no facet, the key is a unit's id."""
     if question.tie_salt and (facet is None or facet.dimension in (Dimension.CARD, Dimension.ACCOUNT)):
-        return f"sha256(convert_to({p(question.tie_salt, 'text')} || {key}, 'UTF8'))"
+        return hidden_order(key, question.tie_salt, p)
     return key_order(facet, key) if facet else key

@@ -1,5 +1,7 @@
 """Values reach SQL as parameters, never as text."""
 
+from collections.abc import Iterable
+
 from swipewatch.domain.problems import Refusal
 
 MAX_PARAMETERS = 32_767  # The protocol's own limit.
@@ -17,3 +19,13 @@ class Parameters:
             raise Refusal(message, code="LIMIT")
         self.values.append(value)
         return f"${len(self.values)}::{sql_type}"
+
+
+def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
+    """What to sort an id by. With a salt, the order says nothing of the id."""
+    return key if salt is None else f"sha256(convert_to({p(salt, 'text')} || {key}, 'UTF8'))"
+
+
+def words_query(beginnings: Iterable[str], p: Parameters) -> str:
+    """Matches where each begins some word. They are only letters, digits and marks, so need no escaping."""
+    return p(" & ".join(f"'{word}':*" for word in beginnings), "tsquery")
