@@ -48,6 +48,7 @@ async def _erase(context: Context, account: str, *, ahead: bool) -> Erasure:
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
         cards: dict[str, str] = {}
         if ahead:
+            await erasure.go_ahead(connection)
             cards = await _scrub(connection, account, new_account, cards)
             await erasure.give_way(connection)
         async with locked(connection) as write:
