@@ -192,6 +192,21 @@ async def test_an_erasure_gives_way_to_a_label_on_one_of_its_rows(ask, record, r
     assert run_sql(settings, "SELECT label, note FROM label_changes") == [("FRAUD", None)]
 
 
+async def test_an_erasure_gives_way_to_a_write_that_holds_one_of_its_rows_and_needs_another(
+    ask, record, runtime
+):
+    waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    change = "UPDATE transactions SET status = 'APPROVED' WHERE id = $1"
+    await record(sent(id="first", account="ann"), sent(id="second", account="ann"))
+    async with writing(runtime.db) as write:
+        await write.connection.execute(change, "second")
+        erasing = asyncio.create_task(erase(ask, "ann"))
+        while not await runtime.db.fetch(waiting):
+            pass
+        await write.connection.execute(change, "first")
+    assert (await erasing)["transactionCount"] == 2
+
+
 async def test_redis_keeps_no_answer_from_before_an_erasure(ask, record, settings):
     await record(sent(account="ann"))
     with redis.from_url(settings.redis_url) as client:
