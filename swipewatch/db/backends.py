@@ -61,7 +61,7 @@ class Stock:
 
     @staticmethod
     def _bucket(rollup: Rollup) -> str:
-        if rollup.grain in (Grain.MONTH, Grain.YEAR):
+        if rollup.grain in (Grain.WEEK, Grain.MONTH, Grain.YEAR):
             return f"date_trunc('{rollup.grain}', t.occurred_at AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
         return f"date_bin('1 {rollup.grain}', t.occurred_at, 'epoch')"  # Plain arithmetic: far quicker.
 

@@ -71,17 +71,20 @@ def cover(
     """Which source answers for which times; None is the raw rows. No bucket used has a cut inside it."""
     left = merge([span & outward(snapshot.stored, Grain.YEAR)])
     for rollup in reversed(rollups):
-        held = rollup.held(snapshot.horizon)
-        if whole := merge(inward(part, rollup.grain) & held for part in left):
-            stale = [
-                outward(mark, rollup.grain)
-                for name in rollup.lineage
-                for mark in snapshot.stale.get(name, ())
-            ]
-            split = buckets((cut for cut in cuts if floor(cut, rollup.grain) != cut), rollup.grain)
-            if usable := subtract(whole, stale + split):
-                yield rollup, usable
-                left = subtract(left, usable)
+        if usable := clean(snapshot, rollup, left, cuts):
+            yield rollup, usable
+            left = subtract(left, usable)
     if left := [part for part in left if not (part & snapshot.stored).empty]:
         snapshot.require_rows(left[0].start)
         yield None, left
+
+
+def clean(
+    snapshot: Snapshot, rollup: Rollup, spans: list[Span], cuts: Collection[datetime] = ()
+) -> list[Span]:
+    """The rollup's whole buckets within `spans` that it can be trusted with, and that have no cut inside."""
+    held, grain = rollup.held(snapshot.horizon), rollup.grain
+    if not (whole := merge(inward(span, grain) & held for span in spans)):
+        return []
+    stale = [outward(mark, grain) for name in rollup.lineage for mark in snapshot.stale.get(name, ())]
+    return subtract(whole, stale + buckets((cut for cut in cuts if floor(cut, grain) != cut), grain))

@@ -85,20 +85,22 @@ class Family:
         """Finest first."""
         chain: list[Rollup] = []
         for grain in self.grains:
-            chain.append(Rollup(self, grain, chain[-1] if chain else None))
+            # Weeks straddle months and years, so nothing is made from them.
+            sources = [rollup for rollup in chain if rollup.grain is not Grain.WEEK]
+            chain.append(Rollup(self, grain, sources[-1] if sources else None))
         # Fraud is rare, so its raw rows serve for the latest minutes.
         finer = takewhile(lambda grain: grain is not self.grains[0], RECENT if self.part is TRAFFIC else ())
         recent = [Rollup(self, grain, None, recent=True) for grain in finer]
         return (*recent, *chain)
 
 
-_HOUR, _DAY, _MONTH, _YEAR = Grain.HOUR, Grain.DAY, Grain.MONTH, Grain.YEAR
+_HOUR, _DAY, _WEEK, _MONTH, _YEAR = Grain.HOUR, Grain.DAY, Grain.WEEK, Grain.MONTH, Grain.YEAR
 _SEGMENT = ("currency", "status", "outcome", "type", "category")
 
 MERCHANTS = Family(
     "merchants",
     ("currency", "merchant"),
-    (_DAY, _MONTH, _YEAR),
+    (_DAY, _WEEK, _MONTH, _YEAR),
     indexes=("merchant, occurred_at", "occurred_at, count"),
 )
 # Smallest first: a query takes the first family that has its columns.
@@ -109,7 +111,7 @@ FAMILIES = (
     Family("marks", ("currency", "outcome", "tags", "rules"), (_HOUR, _DAY)),
     Family("bands", ("currency", "status", "outcome", "amount"), (_HOUR, _DAY)),
     Family("places", (*_SEGMENT, "location"), (_DAY, _MONTH)),
-    Family("bins", ("currency", "bin"), (_HOUR, _DAY, _MONTH), indexes=("left(bin, 6), occurred_at",)),
+    Family("bins", ("currency", "bin"), (_HOUR, _DAY, _WEEK, _MONTH), indexes=("left(bin, 6), occurred_at",)),
     MERCHANTS,
 )
 ROLLUPS = tuple(rollup for family in FAMILIES for rollup in family.rollups)

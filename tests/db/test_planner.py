@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from asyncpg import Connection
 
-from swipewatch.db import refresh
+from swipewatch.db import refresh, searches
 from swipewatch.db.refresh import refresh_all
 from tests.factories import draft, sent
 
@@ -121,9 +121,16 @@ SEARCHES = [
 ]
 
 
-async def test_a_search_uses_its_index(ask, runtime, settings, statements):
+async def test_a_search_uses_its_index(ask, runtime, settings, statements, monkeypatch):
+    monkeypatch.setattr(searches, "_GROWTHS", ())
     rows = [
-        draft(settings, amount=index, merchant=f"Shop {index % 999}", card=f"4{index % 999:05}0000000000")
+        draft(
+            settings,
+            occurredAt=START + timedelta(minutes=index),
+            amount=index,
+            merchant=f"Shop {index % 999}",
+            card=f"4{index % 999:05}0000000000",
+        )
         for index in range(5000)
     ]
     await runtime.writer.load(rows)
