@@ -22,7 +22,7 @@ from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, MICROSECOND, Span, 
 from swipewatch.domain.transaction import Transaction
 
 _WALK_ROWS = 2_000
-_FURTHEST_WALK = 26  # Up to this many times as far, walking on is the quicker way.
+_FURTHEST_WALK = 17  # Up to this many times as far, walking on is the quicker way.
 # The most by which each stretch outgrows the last. After these, it is the whole range.
 _GROWTHS = (256, 8, 8, 8, 8)
 _COMMON = 20  # Matches in the first stretch.
