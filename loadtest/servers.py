@@ -31,7 +31,7 @@ class Server:
     http: httpx.Client
     process: psutil.Process
     start_seconds: float = 0
-    peak_megabytes: float = 0  # Resident, of its largest process, sampled four times a second.
+    peak_megabytes: float = 0  # Resident, of its largest process, sampled twice a second.
 
     @property
     def url(self) -> str:
@@ -107,8 +107,7 @@ def _answers(server: Server) -> bool:
 
 
 def _watch_memory(server: Server, done: threading.Event) -> None:
-    with suppress(psutil.NoSuchProcess):
-        processes = server.processes()
-        while not done.wait(0.25):
-            largest = max(process.memory_info().rss for process in processes) / 2**20
+    while not done.wait(0.5):
+        with suppress(psutil.NoSuchProcess):
+            largest = max(process.memory_info().rss for process in server.processes()) / 2**20
             server.peak_megabytes = max(server.peak_megabytes, largest)

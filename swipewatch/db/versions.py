@@ -60,6 +60,12 @@ async def alert_pins(db: Database, after: int, through: int) -> set[Pin] | None:
     )
 
 
+async def arrivals(db: Database) -> int:
+    """How many transactions, statuses and labels have ever been stored."""
+    ((count,),) = await db.fetch("SELECT arrivals FROM store")
+    return int(count)
+
+
 async def rollup_backlog(db: Database) -> tuple[float, int]:
     """Seconds since the end of the last bucket handed to the refresher, and the marks that wait for it."""
     (row,) = await db.fetch(_BACKLOG)

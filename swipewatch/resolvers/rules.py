@@ -8,7 +8,7 @@ from swipewatch.db import rules as stored
 from swipewatch.db.cover import reading
 from swipewatch.db.history import transactions_at
 from swipewatch.db.lists import all_lists
-from swipewatch.detect import backtest as backtests
+from swipewatch.detect.aside import backtest_aside
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.parse import PLAIN_FUNCTIONS, Condition, parse_condition
 from swipewatch.detect.source import Fault, unstorable
@@ -84,7 +84,7 @@ async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool
     condition = await _read(context, text)
     context.footprint.spans.add(ALWAYS)
     async with context.runtime.shared(_one_backtest_at_a_time):
-        return await backtests.backtest(context.runtime.db, condition.expression, filter, amounts=amounts)
+        return await backtest_aside(context.runtime.db, condition.expression, filter, amounts=amounts)
 
 
 async def samples(

@@ -245,3 +245,17 @@ async def test_an_edit_of_a_version_that_is_no_longer_the_latest_is_refused(ask)
         "priority": 3,
     }
     assert [each["errors"][0]["code"] for each in found.values()] == ["CONFLICT", "CONFLICT", "NOT_FOUND"]
+
+
+async def test_a_backtest_in_its_own_process_answers_and_refuses_as_in_ours(
+    ask, respond, record, monkeypatch
+):
+    await record(*(sent(card="a", amount=amount) for amount in (5, 6, 7)))
+    document = """query ($condition: String!) { backtest(condition: $condition, where: {card: ["a"]}) {
+        hitCount hits { amount } amounts { currency } } }"""
+    conditions = "count(by=card, over='1h') > 1", "merchant in lists.missing"
+    ours = [await respond(document, {"condition": condition}) for condition in conditions]
+    monkeypatch.setattr("swipewatch.detect.aside.FEW_ROWS", 0)
+    assert [await respond(document, {"condition": condition}) for condition in conditions] == ours
+    assert ours[0]["data"]["backtest"]["hitCount"] == 2
+    assert "missing" in ours[1]["errors"][0]["message"]
