@@ -70,8 +70,6 @@ async def import_files(
         if dry_run:
             summaries = [_rehearse(each, settings, json=json) for each in readings]
         else:
-            # The thread that talks to the database needs the interpreter often, and never for long.
-            sys.setswitchinterval(0.0005)
             async with ready_runtime() as runtime:
                 summaries = await _load(runtime.db, readings, join=join)
     totals = {name: sum(summary.counts()[name] for summary in summaries) for name in Counts.__struct_fields__}
