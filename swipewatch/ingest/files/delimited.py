@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import dropwhile, islice
 from typing import TextIO
@@ -23,7 +24,10 @@ from swipewatch.ingest.files.tables import (
     find_header,
 )
 
-_SEPARATORS = ",;\t|:~^\x1f\x01 "
+# A group counts only if the header has none of the group before it. Commas are last in theirs, because
+# headings and values often hold them too.
+_SEPARATORS = ("\t;|,", "\x1f\x01~^:", " ")
+_SNIFFED_CHARACTERS = 10_000
 # How programs keep a spreadsheet from taking text for a number or a formula: ="007", '007 and '=1+1.
 _SHIELDED = r"""^(?:="(.*)"|'('*\s*[-+=@](?s:.*)|[0-9]+))$"""
 _LONGEST_LINE = 1 << 20
@@ -34,16 +38,9 @@ def read_delimited(
 ) -> Table:
     with open_text() as text:
         head = list(islice(lines_of(text), HEAD_ROWS))
-    declared = re.match(r'"?sep=(.)', head[0], re.IGNORECASE) if head else None
-    headers = {
-        candidate: header
-        for candidate in separator or (declared[1] if declared else _SEPARATORS)
-        if (header := find_header(_whole_rows(head, candidate), recognise))
-    }
-    if not headers:
+    chosen = separator or _separator(head, recognise)
+    if not (header := find_header(_whole_rows(head, chosen), recognise)):
         raise Refusal("is empty")
-    chosen = max(headers, key=lambda candidate: headers[candidate].merit)
-    header = headers[chosen]
     columns = column_names(header.cells)
 
     def batches(wanted: Sequence[str]) -> Iterator[Batch]:
@@ -53,6 +50,30 @@ def read_delimited(
                 yield replace(batch, text=pl.DataFrame(list(map(_unshielded, batch.text))))
 
     return Table(f"{encoding} text separated by {chosen!r}, header on line {header.line}", columns, batches)
+
+
+def _separator(head: Sequence[str], recognise: Recognise) -> str:
+    """Titles above the table mislead `csv.Sniffer`, so it is shown the lines from the header on."""
+    if head and (declared := re.match(r'"?sep=(.)', head[0], re.IGNORECASE)):
+        return declared[1]
+    rows = [
+        (place, re.split(f"[{re.escape(_separators_in(line))}]", line.replace('"', "")))
+        for place, line in enumerate(head)
+    ]
+    if header := find_header(rows, recognise):
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(_SEPARATORS[0])
+        # Rows of uneven length leave it undecided, and then the header alone decides.
+        for lines in (head[header.line :], [head[header.line]]):
+            sample = "\n".join(line.strip("\r\n") for line in lines)[:_SNIFFED_CHARACTERS]
+            with suppress(csv.Error):
+                return sniffer.sniff(sample, _separators_in(lines[0])).delimiter
+    return ","
+
+
+def _separators_in(line: str) -> str:
+    found = ("".join(separator for separator in group if separator in line) for group in _SEPARATORS)
+    return next(filter(None, found), ",")
 
 
 def _unshielded(cells: pl.Series) -> pl.Series:

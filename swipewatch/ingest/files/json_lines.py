@@ -16,7 +16,7 @@ _DEEPEST = 3
 Records = Iterator[tuple[int, dict[str, Any] | Damage]]
 
 
-def read_json(open_text: Callable[[], TextIO], *, array: bool) -> Table:
+def read_json(open_text: Callable[[], TextIO], encoding: str, *, array: bool) -> Table:
     def records() -> Records:
         with open_text() as text:
             yield from _elements(text) if array else _lines(text)
@@ -38,7 +38,7 @@ def read_json(open_text: Callable[[], TextIO], *, array: bool) -> Table:
         )
         return batches_of(rows, columns, wanted, typed=True)
 
-    return Table("a JSON array" if array else "JSON Lines", columns, batches)
+    return Table(f"{'a JSON array' if array else 'JSON Lines'} in {encoding}", columns, batches)
 
 
 def _lines(text: TextIO) -> Records:

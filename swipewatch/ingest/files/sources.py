@@ -8,7 +8,6 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import filterfalse, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TextIO
@@ -23,16 +22,15 @@ from swipewatch.ingest.files.delimited import read_delimited
 from swipewatch.ingest.files.json_lines import read_json
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.parquet import read_parquet
-from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.tables import Recognise, Table
 from swipewatch.ingest.files.workbooks import read_workbook
 
 STANDARD_INPUT = Path("-")
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)), "gb18030", "big5")
-_WESTERN = "Windows-1252"
+# In a table, where few words have accents, a choice among more code pages is wrong about half the time.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODING_BYTES = 32 << 20  # The first accent may be far down the file.
 _DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
@@ -92,7 +90,17 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
     if start in _WORKBOOKS:
         return read_workbook(stream, recognise, options.sheet)
 
-    encoding = options.encoding or _encoding(stream)
+    encoding = (
+        options.encoding
+        or chardet.detect(
+            stream.read(_ENCODING_BYTES + 1),
+            max_bytes=_ENCODING_BYTES,
+            include_encodings=_ENCODINGS,
+            no_match_encoding=None,
+        )["encoding"]
+    )
+    if not encoding:
+        raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet. If it is text, give its --encoding")
 
     def open_text() -> TextIO:
         text = open(stream.fileno(), encoding=encoding, newline="", closefd=False)  # noqa: SIM115
@@ -104,29 +112,5 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
     if _DOCUMENT.match(head):
         raise Refusal("is HTML, XML or one large JSON object: save it as CSV, xlsx or JSON Lines")
     if json := _JSON.match(head):
-        return read_json(open_text, array=bool(json["array"]))
+        return read_json(open_text, encoding, array=bool(json["array"]))
     return read_delimited(open_text, encoding, recognise, options.separator)
-
-
-def _encoding(stream: IO[bytes]) -> str:
-    """Unicode or Windows-1252. A guess at another code page is too often wrong to act on."""
-    # The first accent may be a million lines down.
-    sample = b"".join([*stream.readlines(1024), *islice(filterfalse(bytes.isascii, stream), 2_000)])
-    if b"\0" not in sample:  # In UTF-16 every byte tells. Elsewhere, plain words and repeats mislead.
-        words = dict.fromkeys(filterfalse(bytes.isascii, re.split(rb"[\0-@|]+", sample)))
-        # A byte on its own, such as £, could be a letter of any alphabet.
-        sample = b" ".join([word for word in words if len(word) > 1] or words) + b" "
-    if not (guess := chardet.detect(sample, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]):
-        raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet")
-    if guess.lower() in _UNICODE:
-        return guess
-    spellings = (sample.decode(name, "replace").split(" ") for name in (_WESTERN, guess))
-    for word, other in zip(*spellings, strict=False):
-        if re.search("\xc3[\xa0-\xbf]", word):  # A small accented letter, in UTF-8.
-            raise Refusal("is partly in UTF-8 and partly not: save all of it as one, or give --encoding")
-        if word != other and len(word) > 1:
-            raise Refusal(
-                f"needs a hint: its encoding is unclear. Give --encoding {_WESTERN} if it has the word "
-                f"{quoted(word)}, or --encoding {guess} if that should be {quoted(other)}"
-            )
-    return _WESTERN

@@ -170,23 +170,32 @@ def test_the_wrong_encoding_is_refused(read):
         read(CSV.encode("cp1252"), encoding="utf-8")
 
 
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("merchant", ["Señor Niño", "Åhléns", "Café Nero", "The £1 Shop"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
+def test_the_encoding_is_told_from_a_short_file_or_a_repetitive_one(read, encoding, merchant, rows):
+    content = "date,amount,merchant\n" + f"2024-03-14,1.50,{merchant}\n" * rows
+    assert set(read(content.encode(encoding)).column("merchant")) == {merchant}
+
+
+def test_another_code_page_is_read_when_it_is_named(read):
+    content = "date,amount,merchant\n2024-03-14,1,Żabka".encode("cp1250")
+    assert read(content, encoding="cp1250").column("merchant") == ["Żabka"]
+
+
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    "content",
     [
-        ("date,amount,merchant\n2024-03-14,1,Åhléns".encode("cp1252"), 'Windows-1252 if .* "Åhléns"'),
-        ("date,amount,merchant\n2024-03-14,1,Żabka".encode("cp1250"), 'Windows-1250 if .* "Żabka"'),
-        (CSV.encode() + "c,2024-03-16,1,Café\n".encode("cp1252"), "partly in UTF-8"),
+        'Date, Time, Time Zone, Type, Amount,\n"2024-03-14","10:00","GMT","Payment Received","12.50",\n',
+        "Date;Amount;Name, first and last\n2024-03-14;12,50;Ann\n",
+        "Card report, March\nAccount,12345\n\ndate;amount\n2024-03-14;12,50\n",
+        "date,amount,tags|labels\n2024-03-14,12.50,a|b|c\n",
+        "date amount\n2024-03-14 12.50\n",
+        "date^amount\n2024-03-14^12.50\n",
     ],
 )
-def test_an_unclear_encoding_is_not_guessed(read, content, cause):
-    with pytest.raises(Refusal, match=cause):
-        read(content)
-
-
-@pytest.mark.parametrize("merchant", ["Café Nero", "The £1 Shop"])
-def test_a_word_that_comes_often_does_not_sway_the_encoding(read, merchant):
-    content = "date,amount,merchant\n" + f"2024-03-14,1.50,{merchant}\n" * 300
-    assert set(read(content.encode("cp1252")).column("merchant")) == {merchant}
+def test_the_separator_is_told_whatever_else_the_header_holds(read, content):
+    assert read(content).column("amount") == [12.5]
 
 
 @pytest.mark.parametrize("between", ["", "2024-03-15,2,Bob\n"])
