@@ -9,6 +9,7 @@ from cyclopts.validators import Number
 
 from swipewatch.cli.store import read_settings, ready_settings
 from swipewatch.server import run
+from swipewatch.server.logs import configure_logs
 
 
 def serve(
@@ -25,6 +26,7 @@ def serve(
         workers: How many processes serve requests.
     """
     given = read_settings()
+    configure_logs(given)
     with ready_settings(given) as settings:
         if not given.admin_key:
             print(f"The admin key is in {settings.data_dir}/admin.key", file=sys.stderr)

@@ -1,17 +1,19 @@
 """A backup is a plain pg_dump archive. This is the little that a restore needs around pg_restore."""
 
+import logging
 import os
 import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Identifier
 
-from swipewatch.db.backends import Timescale
+from swipewatch.db import timescale
 from swipewatch.db.hosts import read_url
-from swipewatch.db.migrate import TIMESCALE_LOADED, TIMESCALE_VERSION, Connection, connect, value
+from swipewatch.db.migrate import Connection, connect, value
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
 
@@ -19,7 +21,9 @@ from swipewatch.settings import Settings
 Tools = Callable[[int], Path]
 
 _HAS_STORE = "SELECT to_regclass('store') IS NOT NULL"
-_EXTENSION = "CREATE EXTENSION IF NOT EXISTS timescaledb"
+_TIMESCALE_ENTRY = re.compile(r" EXTENSION (- )?timescaledb| _timescaledb_\w+ ")
+
+log = logging.getLogger(__name__)
 
 
 def dump(settings: Settings, tools: Tools, file: Path) -> None:
@@ -41,30 +45,41 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
         contents = _run(pg_restore, "--list", str(file))
         if " migrations " not in contents or " ledger " not in contents:
             raise Refusal(f"{file} is not a backup of Swipewatch")
-        from_timescale = " EXTENSION - timescaledb" in contents
-        to_timescale = value(connection, TIMESCALE_LOADED)
-        if from_timescale and not to_timescale:
-            raise Refusal("this backup was made on TimescaleDB, and can be restored only there")
+        from_timescale = " TABLE _timescaledb_internal " in contents
         if from_timescale:
-            connection.execute(_EXTENSION)
+            if obstacle := timescale.create_extension(connection):
+                raise Refusal(f"this backup was made on TimescaleDB, and needs it, but {obstacle}")
             _check_version(connection, pg_restore, file)
             connection.execute("SELECT timescaledb_pre_restore()")
         try:
-            options = ["--single-transaction", "--no-owner", "--no-privileges", "--no-comments"]
-            _run_on(settings, pg_restore, *options, str(file))
+            _restore(settings, pg_restore, file, contents if from_timescale else _without_timescale(contents))
         finally:
             if from_timescale:
                 connection.execute("SELECT timescaledb_post_restore()")
-        if to_timescale and not from_timescale:
+        if timescale.is_loaded(connection) and not from_timescale:
             _move_to_timescale(connection)
         connection.execute("VACUUM (ANALYZE)")
+
+
+def _restore(settings: Settings, pg_restore: Path, file: Path, contents: str) -> None:
+    """Loads the entries of the archive that `contents` lists."""
+    options = ["--single-transaction", "--no-owner", "--no-privileges", "--no-comments"]
+    with NamedTemporaryFile("w") as listing:
+        listing.write(contents)
+        listing.flush()
+        _run_on(settings, pg_restore, *options, f"--use-list={listing.name}", str(file))
+
+
+def _without_timescale(contents: str) -> str:
+    """A stock store's database may have had the extension, unused, and the target may lack it."""
+    return "\n".join(entry for entry in contents.splitlines() if not _TIMESCALE_ENTRY.search(entry))
 
 
 def _check_version(connection: Connection, pg_restore: Path, file: Path) -> None:
     """TimescaleDB itself checks only after the restore, and then leaves the database unusable."""
     table = "--schema=_timescaledb_catalog", "--table=metadata"
     metadata = _run(pg_restore, "--data-only", *table, "--file=-", str(file))
-    here = value(connection, TIMESCALE_VERSION)
+    here = value(connection, timescale.VERSION)
     for version in re.findall(r"^timescaledb_version\t(\S+)", metadata, re.MULTILINE):
         if version != here:
             raise Refusal(
@@ -75,15 +90,15 @@ def _check_version(connection: Connection, pg_restore: Path, file: Path) -> None
 
 def _move_to_timescale(connection: Connection) -> None:
     if value(connection, "SELECT kept_from > 'epoch' FROM store"):
-        raise Refusal(
-            "the data is restored, but can't move to TimescaleDB: its rollups hold history whose rows "
-            "retention has dropped. To use it as it is, leave the timescaledb extension out of this database"
+        log.warning(
+            "This store uses stock tables, not TimescaleDB, because its rollups can't be rebuilt: "
+            "retention has dropped some of their rows"
         )
+        return
     with connection.transaction():
-        for (name,) in connection.execute("DELETE FROM rollups RETURNING name").fetchall():
-            connection.execute(SQL("DROP TABLE {}").format(Identifier(str(name))))
-        for statement in (_EXTENSION, *Timescale.SET_UP):
-            connection.execute(statement.encode())
+        if timescale.adopt(connection):
+            for (name,) in connection.execute("DELETE FROM rollups RETURNING name").fetchall():
+                connection.execute(SQL("DROP TABLE {}").format(Identifier(str(name))))
 
 
 def _folder(connection: Connection, tools: Tools) -> Path:

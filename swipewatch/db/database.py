@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 else:
     Connection, Pool = asyncpg.pool.PoolConnectionProxy, asyncpg.Pool
 
-IS_TIMESCALE = "SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'timescaledb')"
+IS_TIMESCALE = "SELECT timescale FROM store"
 
 _POOL_SIZE = 8
 _WAIT_SECONDS = 30

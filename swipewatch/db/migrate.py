@@ -4,7 +4,8 @@ from importlib.resources import files
 
 import psycopg
 
-from swipewatch.db.backends import Backend, Timescale, backend
+from swipewatch.db import timescale
+from swipewatch.db.backends import Backend, backend
 from swipewatch.db.hosts import LIBPQ_OPTIONS
 from swipewatch.db.rollups import ROLLUPS
 from swipewatch.domain.problems import Refusal
@@ -15,10 +16,6 @@ Connection = psycopg.Connection[tuple[object, ...]]
 
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
 _OLDEST_SERVER = 170000
-_OLDEST_TIMESCALE = "2.29"
-# The extension refuses to be created unless its library is loaded, and then it has this setting.
-TIMESCALE_LOADED = "SELECT current_setting('timescaledb.max_background_workers', true) IS NOT NULL"
-TIMESCALE_VERSION = "SELECT (SELECT extversion FROM pg_extension WHERE extname = 'timescaledb')"
 _HALF_RESTORED = "SELECT current_setting('timescaledb.restoring', true) = 'on'"
 
 
@@ -28,7 +25,7 @@ def migrate(settings: Settings) -> None:
         _check_server(connection)
         connection.execute(_LOCK)
         _apply_migrations(connection)
-        _build_rollups(connection, backend(_has_timescale(connection)))
+        _build_rollups(connection, backend(timescale.record_backend(connection)))
         _check_key(connection, Secret(settings.secret_key))
 
 
@@ -47,20 +44,7 @@ def _check_server(connection: Connection) -> None:
     # In this state a hypertable is an empty table to every query.
     if value(connection, _HALF_RESTORED):
         raise Refusal("a restore into this database has not finished: wait, or restore into a new one")
-
-
-def _has_timescale(connection: Connection) -> bool:
-    version = value(connection, TIMESCALE_VERSION)
-    if version and _release(str(version)) < _release(_OLDEST_TIMESCALE):
-        raise Refusal(
-            f"Swipewatch needs TimescaleDB {_OLDEST_TIMESCALE} or later, and this database has {version}: "
-            "install it, and run ALTER EXTENSION timescaledb UPDATE"
-        )
-    return bool(version)
-
-
-def _release(version: str) -> list[int]:
-    return [int(number) for number in version.split(".")[:2]]
+    timescale.check_usable(connection)
 
 
 def _apply_migrations(connection: Connection) -> None:
@@ -79,9 +63,8 @@ def _apply_migrations(connection: Connection) -> None:
     for name in sorted(scripts.keys() - applied):
         connection.execute(scripts[name].read_bytes())
         connection.execute("INSERT INTO migrations (name) VALUES (%s)", [name])
-    if not applied and value(connection, TIMESCALE_LOADED):
-        for statement in ("CREATE EXTENSION IF NOT EXISTS timescaledb", *Timescale.SET_UP):
-            connection.execute(statement)
+    if not applied:
+        timescale.adopt(connection)
 
 
 def _build_rollups(connection: Connection, backend: Backend) -> None:

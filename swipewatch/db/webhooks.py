@@ -10,7 +10,8 @@ from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
 
-_COLUMNS = "id, name, url, outcomes, rules, created_at, salt"
+_COLUMNS = ", ".join(Webhook._fields)
+_CALLABLE = "disabled_at IS NULL AND (paused_until IS NULL OR paused_until <= now())"
 _SENT = column_list(
     {"id", "occurred_at", "received_at", "amount", "currency", "account", "merchant"}
     | {"card", "bin", "last4", "card_length", "score", "outcome", "rules"}
@@ -22,7 +23,7 @@ _ITS_TRANSACTION = """LATERAL (
 # An alert commits with its transaction, in the order of `seq`, and the cursor moves in the statement
 # that fills the outbox. So no crash can lose an alert, or queue it twice.
 _QUEUE = f"""
-    WITH hook AS (SELECT * FROM webhooks WHERE id = $1),
+    WITH hook AS (SELECT * FROM webhooks WHERE id = $1 AND disabled_at IS NULL),
     raised AS (SELECT * FROM alerts WHERE seq > (SELECT cursor FROM hook) ORDER BY seq LIMIT $2),
     queued AS (
         INSERT INTO deliveries (webhook, seq, occurred_at)
@@ -38,7 +39,7 @@ _QUEUE = f"""
 _DUE = f"""
     SELECT d.id::text AS message, d.attempts, d.seq, t.* FROM (
         SELECT * FROM deliveries WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
-            AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4)
+            AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4 AND {_CALLABLE})
         ORDER BY next_attempt_at, seq LIMIT $2
     ) AS d LEFT JOIN {_ITS_TRANSACTION.format(_SENT)} ON true
 """
@@ -54,6 +55,7 @@ _SETTLE = """
         )
     FROM unnest($3::bigint[], $4::text[], $5::interval[]) AS tried(seq, error, wait)
     WHERE d.webhook = $1 AND d.seq = tried.seq
+    RETURNING d.state
 """
 
 
@@ -86,16 +88,21 @@ async def upsert_webhook(
         f"""INSERT INTO webhooks (name, url, outcomes, rules, created_at, salt, cursor)
         VALUES ($1, $2, $3::text[]::outcome[], $4, $5, $6, $7)
         ON CONFLICT (name) DO UPDATE
-        SET url = excluded.url, outcomes = excluded.outcomes, rules = excluded.rules
+        SET url = excluded.url, outcomes = excluded.outcomes, rules = excluded.rules,
+            disabled_at = NULL, paused_until = NULL
         RETURNING {_COLUMNS}""",
         *(name, url, outcomes, rules, write.now, salt, write.arrivals),
     )
     return Webhook(*row)
 
 
-async def set_salt(write: Write, name: str, salt: bytes) -> Webhook | None:
+async def set_salt(write: Write, name: str, salt: bytes, overlap: timedelta) -> Webhook | None:
+    """The last few secrets go on signing, so that a rotation that is sent twice locks no receiver out."""
     row = await write.connection.fetchrow(
-        f"UPDATE webhooks SET salt = $2 WHERE name = $1 RETURNING {_COLUMNS}", name, salt
+        f"""UPDATE webhooks SET salt = $2, old_secrets_until = now() + $3,
+            old_salts = ARRAY[salt] || CASE WHEN old_secrets_until > now() THEN old_salts[:3] END
+        WHERE name = $1 RETURNING {_COLUMNS}""",
+        *(name, salt, overlap),
     )
     return Webhook(*row) if row else None
 
@@ -107,16 +114,32 @@ async def delete_webhook(write: Write, name: str) -> Webhook | None:
 
 async def requeue(db: Database, webhook: Webhook) -> None:
     await db.fetch(
-        """UPDATE deliveries SET state = 'PENDING', queued_at = now(), next_attempt_at = now()
+        """WITH resumed AS (UPDATE webhooks SET disabled_at = NULL, paused_until = NULL WHERE id = $1)
+        UPDATE deliveries SET state = 'PENDING', queued_at = now(), next_attempt_at = now()
         WHERE webhook = $1 AND state <> 'DELIVERED'""",
         webhook.id,
+    )
+
+
+async def disable(db: Database, webhook: Webhook) -> None:
+    """Does nothing if the webhook has been given another address since it was read."""
+    await db.fetch(
+        "UPDATE webhooks SET disabled_at = now() WHERE id = $1 AND url = $2", webhook.id, webhook.url
+    )
+
+
+async def pause(db: Database, webhook: Webhook, wait: timedelta) -> None:
+    await db.fetch(
+        "UPDATE webhooks SET paused_until = now() + $3 WHERE id = $1 AND url = $2",
+        *(webhook.id, webhook.url, wait),
     )
 
 
 async def with_work(db: Database) -> set[int]:
     """The ids of the webhooks that have an alert to queue, or a delivery that is due."""
     rows = await db.fetch(
-        """SELECT id FROM webhooks AS w WHERE cursor < (SELECT max(seq) FROM alerts) OR now() >= (
+        f"""SELECT id FROM webhooks AS w
+        WHERE disabled_at IS NULL AND cursor < (SELECT max(seq) FROM alerts) OR {_CALLABLE} AND now() >= (
             SELECT min(next_attempt_at) FROM deliveries WHERE webhook = w.id AND state = 'PENDING'
         )"""
     )
@@ -129,7 +152,7 @@ async def queue_alerts(db: Database, webhook: Webhook, limit: int) -> bool:
 
 
 async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due]:
-    """None if the address or the secret has changed since `webhook` was read."""
+    """Empty if it is paused or disabled, or its address or secret has changed since it was read."""
     rows = await db.fetch(_DUE, webhook.id, limit, webhook.url, webhook.salt)
     return [
         Due(row["seq"], row["message"], row["attempts"], transaction if row["id"] else None)
@@ -137,8 +160,10 @@ async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due
     ]
 
 
-async def settle(db: Database, webhook: Webhook, attempts: Sequence[Attempt], patience: timedelta) -> None:
-    await db.fetch(_SETTLE, webhook.id, patience, *zip(*attempts, strict=True))
+async def settle(db: Database, webhook: Webhook, attempts: Sequence[Attempt], patience: timedelta) -> int:
+    """Records the attempts, and returns how many deliveries have now failed for good."""
+    rows = await db.fetch(_SETTLE, webhook.id, patience, *zip(*attempts, strict=True))
+    return sum(state == DeliveryState.FAILED for (state,) in rows)
 
 
 async def forget_delivered(db: Database, before: datetime) -> None:

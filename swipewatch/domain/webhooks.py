@@ -30,10 +30,23 @@ class Webhook(NamedTuple):
     rules: list[str] | None
     created_at: datetime
     salt: bytes
+    disabled_at: datetime | None
+    paused_until: datetime | None
+    old_salts: list[bytes]
+    old_secrets_until: datetime | None
 
     def signing_secret(self, secret: Secret) -> str:
-        """Derived, so that the database alone can't forge a call."""
-        return f"whsec_{b64encode(secret.digest('webhook', self.salt, 32)).decode()}"
+        return _derive(secret, self.salt)
+
+    def signing_secrets(self, secret: Secret, now: datetime) -> list[str]:
+        """The current secret, and those that were rotated out so lately that a receiver may still use one."""
+        overlapping = self.old_secrets_until is not None and now < self.old_secrets_until
+        return [_derive(secret, salt) for salt in (self.salt, *(self.old_salts if overlapping else ()))]
+
+
+def _derive(secret: Secret, salt: bytes) -> str:
+    """The secret depends on the deployment's key, so that the database alone can't forge a call."""
+    return f"whsec_{b64encode(secret.digest('webhook', salt, 32)).decode()}"
 
 
 class Delivery(NamedTuple):

@@ -3,9 +3,12 @@
 import asyncio
 import socket
 import ssl
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import cache
+from typing import NamedTuple
 
 import httpx
 import standardwebhooks
@@ -18,6 +21,13 @@ PRIVATE = "is not a public address: set SWIPEWATCH_PRIVATE_WEBHOOKS=true to allo
 
 _LONGEST_URL = 2_000
 _LONGEST_REPLY = 2**16
+_LONGEST_RETRY_AFTER_SECONDS = 24 * 3600
+
+
+class Reply(NamedTuple):
+    error: str | None  # What went wrong, if anything did.
+    status: int | None = None
+    retry_after: timedelta | None = None
 
 
 def read_url(text: str, *, allow_private: bool) -> str:
@@ -52,31 +62,38 @@ def authorities() -> ssl.SSLContext:
 
 
 async def call(
-    client: httpx.AsyncClient, url: str, secret: str, message_id: str, body: bytes, *, allow_private: bool
-) -> str | None:
-    """What went wrong, if anything did."""
+    client: httpx.AsyncClient,
+    url: str,
+    secrets: Sequence[str],
+    message_id: str,
+    body: bytes,
+    *,
+    allow_private: bool,
+) -> Reply:
+    """The call carries a signature by each secret, and a receiver accepts it if any of them is right."""
     target, now = httpx.URL(url), datetime.now(UTC)
+    signatures = [standardwebhooks.Webhook(secret).sign(message_id, now, body.decode()) for secret in secrets]
     headers = {
         "host": target.netloc.decode(),
         "content-type": "application/json",
         "user-agent": "Swipewatch",
         "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": standardwebhooks.Webhook(secret).sign(message_id, now, body.decode()),
+        "webhook-signature": " ".join(signatures),
     }
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             *others, last = addresses = await _addresses(target)
             if not allow_private and not all(map(is_public, addresses)):
-                return f"{target.host} {PRIVATE}"
+                return Reply(f"{target.host} {PRIVATE}")
             for address in others:
                 with suppress(httpx.ConnectError, httpx.ConnectTimeout):
                     return await _post(client, target, address, headers, body)
             return await _post(client, target, last, headers, body)
     except TimeoutError:
-        return f"no answer in {TIMEOUT_SECONDS} seconds"
+        return Reply(f"no answer in {TIMEOUT_SECONDS} seconds")
     except (httpx.HTTPError, OSError, UnicodeError) as error:
-        return f"{type(error).__name__}: {error}"[:300]
+        return Reply(f"{type(error).__name__}: {error}"[:300])
 
 
 async def _addresses(url: httpx.URL) -> list[str]:
@@ -86,7 +103,7 @@ async def _addresses(url: httpx.URL) -> list[str]:
 
 async def _post(
     client: httpx.AsyncClient, url: httpx.URL, address: str, headers: dict[str, str], body: bytes
-) -> str | None:
+) -> Reply:
     # To the very address that was checked. The certificate must still be the named host's.
     pinned, name = url.copy_with(host=address), {"sni_hostname": url.raw_host.decode()}
     async with client.stream("POST", pinned, headers=headers, content=body, extensions=name) as response:
@@ -94,4 +111,18 @@ async def _post(
         async for _ in response.aiter_raw():
             if response.num_bytes_downloaded > _LONGEST_REPLY:
                 break
-    return None if response.is_success else f"HTTP {response.status_code}"
+    if response.is_success:
+        return Reply(None, response.status_code)
+    wait = read_retry_after(response.headers.get("retry-after", ""), datetime.now(UTC))
+    return Reply(f"HTTP {response.status_code}", response.status_code, wait)
+
+
+def read_retry_after(header: str, now: datetime) -> timedelta | None:
+    """The header holds seconds or a date. Anything else, or a date that has passed, asks for no wait."""
+    try:
+        seconds = (
+            float(header) if header.isdecimal() else (parsedate_to_datetime(header) - now).total_seconds()
+        )
+    except (ValueError, OverflowError, TypeError):
+        return None
+    return timedelta(seconds=min(seconds, _LONGEST_RETRY_AFTER_SECONDS)) if seconds > 0 else None

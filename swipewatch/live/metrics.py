@@ -23,6 +23,7 @@ DECISION_SECONDS = Histogram(
 )
 SUBSCRIBERS = Gauge("swipewatch_subscribers", "Open subscriptions.", multiprocess_mode="livesum")
 WEBHOOK_ATTEMPTS = Counter("swipewatch_webhook_attempts", "Webhook calls, by result.", ["result"])
+WEBHOOK_FAILURES = Counter("swipewatch_webhook_failures", "Deliveries that were given up.")
 
 
 def count_receipts(receipts: Sequence[Receipt], seconds: float) -> None:

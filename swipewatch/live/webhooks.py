@@ -1,22 +1,26 @@
 """Sends each webhook its alerts, at least once. One instance does it, with a task for each webhook."""
 
 import asyncio
+import logging
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from http import HTTPStatus
 from typing import NamedTuple, NoReturn
 
+import httpx
 import msgspec
 
 from swipewatch.db.database import Database
 from swipewatch.db.webhooks import (
     Attempt,
     Due,
+    disable,
     due_deliveries,
     forget_delivered,
     list_webhooks,
+    pause,
     queue_alerts,
     settle,
     with_work,
@@ -26,8 +30,8 @@ from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Transaction
 from swipewatch.domain.webhooks import Webhook
-from swipewatch.live.calls import call, new_client
-from swipewatch.live.metrics import WEBHOOK_ATTEMPTS
+from swipewatch.live.calls import Reply, call, new_client
+from swipewatch.live.metrics import WEBHOOK_ATTEMPTS, WEBHOOK_FAILURES
 
 PATIENCE = timedelta(days=3)
 KEEP_DELIVERED = timedelta(days=7)
@@ -36,6 +40,16 @@ AT_ONCE = 16
 
 POLL_SECONDS = 0.25
 _QUEUE_ALERTS = 2_000
+# These say that the receiver as a whole is under load, so its other deliveries wait as well.
+_OVERLOADED = (
+    HTTPStatus.TOO_MANY_REQUESTS,
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    HTTPStatus.GATEWAY_TIMEOUT,
+)
+_SHORTEST_PAUSE = timedelta(seconds=1)
+
+log = logging.getLogger(__name__)
 
 
 class _Sender(NamedTuple):
@@ -72,28 +86,53 @@ def backoff(attempts: int) -> timedelta:
 
 async def _serve(db: Database, secret: Secret, webhook: Webhook, wanted: asyncio.Event) -> NoReturn:
     async with new_client() as client:
-        private = db.settings.private_webhooks
-        post = partial(call, client, webhook.url, webhook.signing_secret(secret), allow_private=private)
         while True:
             await wanted.wait()
             busy = False
             with suppress(Unavailable):
                 busy = await queue_alerts(db, webhook, _QUEUE_ALERTS)
                 if due := await due_deliveries(db, webhook, AT_ONCE):
-                    attempts = await asyncio.gather(*(_attempt(post, each) for each in due))
-                    await settle(db, webhook, attempts, PATIENCE)
+                    replies = await asyncio.gather(
+                        *(_send(db, secret, client, webhook, each) for each in due)
+                    )
+                    # The attempts are recorded first, because a change to the webhook restarts this task.
+                    await _record(db, webhook, due, replies)
+                    await _back_off(db, webhook, replies)
                     # A receiver that takes nothing gets a rest, however much is waiting.
-                    busy = not all(attempt.error for attempt in attempts)
+                    busy = not all(reply.error for reply in replies)
             if not busy:
                 wanted.clear()
 
 
-async def _attempt(post: Callable[[str, bytes], Awaitable[str | None]], due: Due) -> Attempt:
+async def _send(db: Database, secret: Secret, client: httpx.AsyncClient, webhook: Webhook, due: Due) -> Reply:
     if due.transaction is None:
-        return Attempt(due.seq, "retention has dropped the transaction", None)
-    error = await post(due.message_id, _message(due.transaction))
-    WEBHOOK_ATTEMPTS.labels("failed" if error else "delivered").inc()
-    return Attempt(due.seq, error, backoff(due.attempts + 1))
+        return Reply("retention has dropped the transaction")
+    secrets, body = webhook.signing_secrets(secret, datetime.now(UTC)), _message(due.transaction)
+    private = db.settings.private_webhooks
+    reply = await call(client, webhook.url, secrets, due.message_id, body, allow_private=private)
+    WEBHOOK_ATTEMPTS.labels("failed" if reply.error else "delivered").inc()
+    return reply
+
+
+async def _record(db: Database, webhook: Webhook, due: Sequence[Due], replies: Sequence[Reply]) -> None:
+    attempts = []
+    for each, reply in zip(due, replies, strict=True):
+        wait = max(backoff(each.attempts + 1), reply.retry_after or timedelta())
+        attempts.append(Attempt(each.seq, reply.error, wait if each.transaction else None))
+    if failed := await settle(db, webhook, attempts, PATIENCE):
+        WEBHOOK_FAILURES.inc(failed)
+        log.warning(
+            'Webhook "%s": %d more deliveries have FAILED, and wait for retryWebhook', webhook.name, failed
+        )
+
+
+async def _back_off(db: Database, webhook: Webhook, replies: Sequence[Reply]) -> None:
+    """Stops or slows all calls to a receiver that has asked for it."""
+    if any(reply.status == HTTPStatus.GONE for reply in replies):
+        log.warning('Webhook "%s" answered 410 Gone, and is disabled until retryWebhook', webhook.name)
+        await disable(db, webhook)
+    elif waits := [reply.retry_after or _SHORTEST_PAUSE for reply in replies if reply.status in _OVERLOADED]:
+        await pause(db, webhook, max(waits))
 
 
 def _message(t: Transaction) -> bytes:

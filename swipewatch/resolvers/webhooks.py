@@ -1,6 +1,7 @@
 """Setting up webhooks, and seeing how they fare."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from secrets import token_bytes
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from swipewatch.resolvers.paging import Page, page_size
 from swipewatch.resolvers.places import number_after
 
 MAX_WEBHOOKS = 100
+SECRET_OVERLAP = timedelta(days=1)
 
 
 class Saved(NamedTuple):
@@ -56,7 +58,7 @@ async def save(
 
 async def rotate(context: Context, name: str) -> Saved:
     async with writing(context.runtime.db) as write:
-        if (webhook := await stored.set_salt(write, name, token_bytes(16))) is None:
+        if (webhook := await stored.set_salt(write, name, token_bytes(16), SECRET_OVERLAP)) is None:
             return _MISSING
         await audit(write, context.caller.name, "rotateWebhookSecret", name)
     return Saved(webhook, webhook.signing_secret(context.runtime.secret))
@@ -74,7 +76,7 @@ async def retry(context: Context, name: str) -> Saved:
     for webhook in await every(context):
         if webhook.name == name:
             await stored.requeue(context.runtime.db, webhook)
-            return Saved(webhook)
+            return Saved(webhook._replace(disabled_at=None, paused_until=None))
     return _MISSING
 
 

@@ -36,6 +36,11 @@ class Webhook:
     outcomes: list[Outcome]
     rules: list[str] | None = described("If set, only the alerts that one of these rules hit are sent.")
     created_at: datetime
+    disabled_at: datetime | None = described(
+        "When the receiver answered 410 Gone. Alerts wait until `retryWebhook` or `saveWebhook` enables it."
+    )
+    paused_until: datetime | None = described("The receiver was overloaded, and is not called before this.")
+    old_secrets_until: datetime | None = described("Until then, calls are signed by earlier secrets too.")
 
     @serves(Count)
     @staticmethod
@@ -88,11 +93,11 @@ class Mutation:
         chosen = [Outcome.REVIEW, Outcome.BLOCK] if outcomes is None else outcomes
         return await webhooks.save(info.context, name, url, chosen, rules)
 
-    @serves(WebhookPayload, "Signs with a new secret from now on.")
+    @serves(WebhookPayload, "Makes a new secret. For a day, calls are signed by the old one as well.")
     async def rotate_webhook_secret(self, info: Info, name: str) -> webhooks.Saved:
         return await webhooks.rotate(info.context, name)
 
-    @serves(WebhookPayload, "Sends all that is PENDING or FAILED again now.")
+    @serves(WebhookPayload, "Enables the webhook, and sends all that is PENDING or FAILED again now.")
     async def retry_webhook(self, info: Info, name: str) -> webhooks.Saved:
         return await webhooks.retry(info.context, name)
 

@@ -133,7 +133,8 @@ _ADMINISTERING = _fields(
     ChangePayload="changedCount errors",
     UndoImportPayload="import removedCount reversedCount errors",
     AuditEntry="id at author action subject detail",
-    Webhook="name url outcomes rules createdAt deliveryCount deliveries",
+    Webhook="""name url outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
+        deliveryCount deliveries""",
     WebhookPayload="webhook secret errors",
     Delivery="id transactionId state attempts lastAttemptAt nextAttemptAt lastError",
 )

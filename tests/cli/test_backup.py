@@ -2,7 +2,8 @@ import stat
 
 import pytest
 
-from swipewatch.db.migrate import TIMESCALE_LOADED, migrate
+from swipewatch.db import timescale
+from swipewatch.db.migrate import migrate
 from swipewatch.db.refresh import refresh_all
 from swipewatch.embedded.provide import provide
 from swipewatch.resolvers.runtime import open_runtime
@@ -44,7 +45,7 @@ def test_a_backup_restores_to_the_same_answers(archive, cli, blank_settings):
 
 
 async def test_the_embedded_store_moves_to_timescaledb(servers, cli, blank_settings, tmp_path):
-    if run_sql(servers, TIMESCALE_LOADED) != [(True,)]:
+    if run_sql(servers, timescale.LOADED) != [(True,)]:
         pytest.skip("SWIPEWATCH_TEST_DATABASE_URL names no TimescaleDB")
     embedded = {"database_url": "", "data_dir": tmp_path / "data"}
     with provide(servers.model_copy(update=embedded)) as source:

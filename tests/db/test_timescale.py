@@ -5,9 +5,10 @@ import asyncio
 import psycopg
 import pytest
 
+from swipewatch.db import timescale
 from swipewatch.db.backends import Timescale
 from swipewatch.db.backup import dump, load
-from swipewatch.db.migrate import migrate
+from swipewatch.db.migrate import connect, migrate
 from swipewatch.db.refresh import refresh_all, refresh_rollup, run_upkeep
 from swipewatch.db.retention import compress_old_chunks
 from swipewatch.db.rollups import ROLLUPS
@@ -100,7 +101,6 @@ async def test_a_backup_from_another_version_is_refused_before_it_is_loaded(
 
 
 @pytest.mark.usefixtures("db")
-async def test_too_old_a_version_is_refused(settings, monkeypatch):
-    monkeypatch.setattr("swipewatch.db.migrate._OLDEST_TIMESCALE", "2.100")
-    with pytest.raises(Refusal, match=r"needs TimescaleDB 2\.100 or later"):
-        migrate(settings)
+async def test_too_old_a_version_is_refused(settings):
+    with connect(settings) as connection, pytest.raises(Refusal, match=r"needs 2\.100 or later"):
+        timescale.check_usable(connection, oldest="2.100")

@@ -2,17 +2,18 @@ import asyncio
 import json
 import re
 import ssl
-import subprocess
-from contextlib import asynccontextmanager
-from datetime import timedelta
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import standardwebhooks
 
 from swipewatch.domain.caller import Role
-from swipewatch.domain.webhooks import is_public
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.webhooks import Webhook, is_public
 from swipewatch.live import webhooks
-from swipewatch.live.calls import authorities, call, new_client
+from swipewatch.live.calls import authorities, call, new_client, read_retry_after
+from tests.certificates import self_signed
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.serving import MANUAL, PATIENCE, serving, until
@@ -20,6 +21,7 @@ from tests.serving import MANUAL, PATIENCE, serving, until
 SAVE = """mutation ($name: String! = "hook", $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
     saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) {
         secret errors { code field } } }"""
+RETRY = 'mutation { retryWebhook(name: "hook") { errors { code } } }'
 SECRET = "whsec_" + "A" * 44
 
 
@@ -28,6 +30,7 @@ class Receiver:
 
     def __init__(self, status):
         self.status, self.calls = status, asyncio.Queue()
+        self.headers = {}
 
     async def next(self):
         return await asyncio.wait_for(self.calls.get(), PATIENCE)
@@ -38,9 +41,9 @@ class Receiver:
             headers = {name.lower(): value for name, value in (line.split(": ", 1) for line in lines)}
             self.calls.put_nowait((await reader.readexactly(int(headers["content-length"])), headers))
             if self.status:
-                writer.write(
-                    f"HTTP/1.1 {self.status} X\r\nlocation: {self.url}\r\nconnection: close\r\n\r\n".encode()
-                )
+                reply = {"location": self.url, "connection": "close"} | self.headers
+                lines = [f"HTTP/1.1 {self.status} X", *(f"{name}: {value}" for name, value in reply.items())]
+                writer.write("\r\n".join([*lines, "", ""]).encode())
             else:
                 await reader.read()
         finally:
@@ -61,6 +64,16 @@ async def api(settings, monkeypatch):
     async with serving(settings, private_webhooks=True) as api:
         await api.flag_all()
         yield api
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A receiver's TLS settings, for the name localhost."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(*self_signed(tmp_path))
+    authorities.cache_clear()
+    yield context
+    authorities.cache_clear()
 
 
 def shape(value):
@@ -123,26 +136,129 @@ async def test_a_failure_is_visible_and_retried_with_the_same_id_by_the_next_ins
         assert (await receiver.next())[1]["webhook-id"] == (await receiver.next())[1]["webhook-id"]
 
 
-async def test_what_has_failed_for_good_can_be_sent_again_under_a_new_secret(api, monkeypatch):
-    monkeypatch.setattr(webhooks, "PATIENCE", timedelta(0))
+async def state_of(api, field):
+    async def found():
+        return (await api.ask(f"{{ webhooks {{ {field} }} }}"))["webhooks"][0][field]
+
+    return datetime.fromisoformat(await until(found))
+
+
+async def test_after_three_days_a_delivery_fails_for_good_and_can_be_sent_again(api, caplog):
+    failures = await api.metric("swipewatch_webhook_failures_total")
     async with receiving(307) as receiver:
-        old = await save(api, url=receiver.url)
+        await save(api, url=receiver.url)
         await api.record(sent())
+        await delivery(api, "PENDING")
+        run_sql(api.settings, "UPDATE deliveries SET queued_at = now() - interval '3 days'")
         assert (await delivery(api, "FAILED"))["lastError"] == "HTTP 307"
         assert await api.ask("{ webhooks { deliveryCount(state: FAILED) } }") == {
             "webhooks": [{"deliveryCount": 1}]
         }
-        await receiver.next()
-        assert receiver.calls.empty()
+        assert await api.metric("swipewatch_webhook_failures_total") == failures + 1
+        assert 'Webhook "hook": 1 more deliveries have FAILED' in caplog.text
 
         receiver.status = 200
-        data = await api.ask(
-            """mutation { rotateWebhookSecret(name: "hook") { secret }
-                retryWebhook(name: "hook") { secret } }"""
-        )
-        new = data["rotateWebhookSecret"]["secret"]
-        assert new != old
-        assert standardwebhooks.Webhook(new).verify(*await receiver.next())
+        await api.ask(RETRY)
+        assert (await delivery(api, "DELIVERED"))["id"] == (await receiver.next())[1]["webhook-id"]
+
+
+async def test_old_secrets_sign_beside_the_new_one_for_a_day(api):
+    async def rotate():
+        data = await api.ask('mutation { rotateWebhookSecret(name: "hook") { secret } }')
+        return data["rotateWebhookSecret"]["secret"]
+
+    async def accepted(secrets):
+        await api.record(sent())
+        message = await receiver.next()
+        await until(settled)
+        verified = []
+        for secret in secrets:
+            with suppress(standardwebhooks.WebhookVerificationError):
+                standardwebhooks.Webhook(secret).verify(*message)
+                verified.append(secret)
+        return verified
+
+    async def settled():
+        return not run_sql(api.settings, "SELECT 1 FROM deliveries WHERE state = 'PENDING'")
+
+    async with receiving() as receiver:
+        secrets = [await save(api, url=receiver.url), await rotate(), await rotate()]
+        assert len(set(secrets)) == 3
+        assert await accepted(secrets) == secrets
+        left = await state_of(api, "oldSecretsUntil") - datetime.now(UTC)
+        assert timedelta(hours=23) < left <= timedelta(hours=24)
+
+        run_sql(api.settings, "UPDATE webhooks SET old_secrets_until = now()")
+        secrets.append(await rotate())
+        assert await accepted(secrets) == secrets[2:]
+
+
+def test_an_old_secret_stops_signing_when_its_day_is_over():
+    now, key = datetime.now(UTC), Secret("k" * 32)
+    webhook = Webhook(*[None] * len(Webhook._fields))._replace(
+        salt=b"new", old_salts=[b"old"], old_secrets_until=now
+    )
+    assert len(webhook.signing_secrets(key, now - timedelta(seconds=1))) == 2
+    assert webhook.signing_secrets(key, now) == [webhook.signing_secret(key)]
+
+
+@pytest.mark.parametrize("enable", ["retry", "save"])
+async def test_410_disables_a_webhook_and_no_alert_is_lost_meanwhile(api, enable):
+    async with receiving(410) as gone, receiving() as other:
+        await save(api, url=gone.url)
+        await save(api, name="other", url=other.url)
+        await api.record(sent(id="first"))
+        await gone.next()
+        await state_of(api, "disabledAt")
+        run_sql(api.settings, "UPDATE deliveries SET next_attempt_at = now()")
+        await api.record(sent(id="second"))
+        await other.next(), await other.next()
+        assert gone.calls.empty()
+
+        gone.status = 204
+        await (api.ask(RETRY) if enable == "retry" else save(api, url=gone.url))
+        ids = {json.loads((await gone.next())[0])["data"]["transaction"]["id"] for _ in range(2)}
+        assert ids == {"first", "second"}
+
+
+async def test_retry_after_holds_back_every_call_to_an_overloaded_receiver(api):
+    async def queued():
+        return len(run_sql(api.settings, "SELECT 1 FROM deliveries")) == 2
+
+    async with receiving(429) as receiver:
+        receiver.headers["retry-after"] = "600"
+        await save(api, url=receiver.url)
+        await api.record(sent())
+        await receiver.next()
+        soon = datetime.now(UTC) + timedelta(seconds=500)
+        assert await state_of(api, "pausedUntil") > soon
+        assert run_sql(api.settings, "SELECT next_attempt_at > %s FROM deliveries", soon) == [(True,)]
+        await api.record(sent(id="later"))
+        await until(queued)
+        assert receiver.calls.empty()
+
+        receiver.status = 204
+        run_sql(api.settings, "UPDATE webhooks SET paused_until = now()")
+        assert (await delivery(api, "DELIVERED"))["transactionId"] == "later"
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("120", 120),
+        ("Sat, 09 Mar 2024 12:05:00 GMT", 300),
+        ("Sat, 09 Mar 2024 11:00:00 GMT", None),
+        ("9" * 5000, 86_400),
+        ("Sat, 09 Mar 99999999999999999999 12:05:00 GMT", None),
+        ("-5", None),
+        ("soon", None),
+        ("", None),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_retry_after_is_seconds_or_a_date_and_a_day_at_most(header, seconds):
+    wait = read_retry_after(header, datetime(2024, 3, 9, 12, tzinfo=UTC))
+    assert (wait and wait.total_seconds()) == seconds
 
 
 async def test_a_webhook_takes_only_its_alerts_and_a_hung_one_holds_up_no_other(api):
@@ -201,29 +317,35 @@ async def test_only_an_admin_sets_an_address_and_by_default_no_private_one(ask, 
 async def test_a_name_that_leads_to_a_private_address_is_not_called():
     async with receiving() as receiver, new_client() as client:
         url = receiver.url.replace("127.0.0.1", "localhost")
-        assert "not a public address" in await call(client, url, SECRET, "id", b"{}", allow_private=False)
+        refused = await call(client, url, [SECRET], "id", b"{}", allow_private=False)
+        assert "not a public address" in refused.error
         assert receiver.calls.empty()
-        assert await call(client, receiver.url, SECRET, "id", b"{}", allow_private=True) is None
+        assert (await call(client, receiver.url, [SECRET], "id", b"{}", allow_private=True)).status == 204
 
 
-async def test_https_needs_a_certificate_for_the_name_from_an_authority_of_the_machine(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=DNS:localhost"
-    await asyncio.to_thread(
-        subprocess.run, [*make.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
-    )
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(certificate, key)
+async def test_an_alert_is_delivered_over_https(api, tls, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
+    async with receiving(tls=tls) as receiver:
+        secret = await save(api, url=receiver.url.replace("http://127.0.0.1", "https://localhost"))
+        await api.record(sent(id="secure"))
+        body, headers = await receiver.next()
+        assert (await delivery(api, "DELIVERED"))["attempts"] == 1
+    assert standardwebhooks.Webhook(secret).verify(body, headers)["data"]["transaction"]["id"] == "secure"
+    assert headers["host"].startswith("localhost:")
 
+
+async def test_https_needs_a_certificate_for_the_name_from_an_authority_of_the_machine(
+    tls, tmp_path, monkeypatch
+):
     async def outcome(host):
         authorities.cache_clear()
         async with receiving(tls=tls) as receiver, new_client() as client:
             authorities.cache_clear()
             url = receiver.url.replace("http://127.0.0.1", f"https://{host}")
-            return await call(client, url, SECRET, "id", b"{}", allow_private=True)
+            return (await call(client, url, [SECRET], "id", b"{}", allow_private=True)).error
 
     assert "CERTIFICATE_VERIFY_FAILED" in await outcome("localhost")
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
     assert await outcome("localhost") is None
     assert "mismatch" in await outcome("127.0.0.1")
 
