@@ -1,5 +1,6 @@
 """Every setting. Each is read from the environment variable SWIPEWATCH_<NAME>."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -38,3 +39,8 @@ class Settings(BaseSettings):
     cors_origins: str = ""
     private_webhooks: bool = False
     log_json: bool = False
+
+    @property
+    def replicas(self) -> list[str]:
+        """A comma can also part the hosts of one URL, so it ends a URL only where the next one begins."""
+        return [url for url in re.split(r",?\s+|,(?=postgres(?:ql)?://)", self.replica_urls) if url]

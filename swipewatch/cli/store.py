@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager, contextmanager
 
 from pydantic import ValidationError
 
-from swipewatch.db.hosts import read_url
 from swipewatch.db.migrate import migrate
+from swipewatch.db.urls import read_url
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide

@@ -12,8 +12,8 @@ from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Identifier
 
 from swipewatch.db import timescale
-from swipewatch.db.hosts import read_url
 from swipewatch.db.migrate import Connection, connect, value
+from swipewatch.db.urls import libpq_options
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
 
@@ -106,7 +106,7 @@ def _folder(connection: Connection, tools: Tools) -> Path:
 
 
 def _run_on(settings: Settings, program: Path, *options: str) -> None:
-    parts = {"target_session_attrs": "primary"} | read_url(settings.database_url)
+    parts = libpq_options(settings.database_url)
     # Any user of the machine can read a command's arguments.
     password = {"PGPASSWORD": parts.pop("password")} if "password" in parts else {}
     _run(program, "--no-password", f"--dbname={make_conninfo(**parts)}", *options, **password)

@@ -4,22 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from functools import partial
 
 import asyncpg
 
-from swipewatch.db.codecs import set_codecs
 from swipewatch.db.hosts import Hosts
+from swipewatch.db.pools import Connection as Connection
+from swipewatch.db.pools import Pool, acquire, new_pool
 from swipewatch.db.replicas import POSITION, Replicas
 from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.settings import Settings
-
-if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
-    Pool: TypeAlias = asyncpg.Pool[asyncpg.Record]
-else:
-    Connection, Pool = asyncpg.pool.PoolConnectionProxy, asyncpg.Pool
 
 IS_TIMESCALE = "SELECT timescale FROM store"
 
@@ -36,8 +31,6 @@ _OUTAGES = (
     asyncpg.ReadOnlySQLTransactionError,  # A primary that a failover has demoted.
     asyncpg.TransactionRollbackError,  # A replica ends a report that stands in the way of its replay.
 )
-# asyncpg has no class for a connection that the server ended between two statements.
-_LOST = ("is closed", "released back", "cannot switch to state")
 
 
 @dataclass(frozen=True)
@@ -58,14 +51,16 @@ class Database:
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
             primary = await enter(Hosts(settings.database_url, "primary"))
-            standbys = [await enter(Hosts(url, "any")) for url in settings.replica_urls.split()]
-            decisions = await enter(_pool(settings, primary, 1))
-            pools = [_pool(settings, hosts, _POOL_SIZE) for hosts in (primary, primary, *standbys)]
+            standbys = [await enter(Hosts(url, "any")) for url in settings.replicas]
+            make_pool = partial(new_pool, prepare=not settings.pgbouncer)
+            decisions = await enter(make_pool(primary, 1))
+            pools = [make_pool(hosts, _POOL_SIZE) for hosts in (primary, primary, *standbys)]
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
                 timescale = await quick.fetchval(IS_TIMESCALE)
-            except (OSError, asyncpg.PostgresError) as error:
-                raise Unavailable(f"can't connect to PostgreSQL: {error.__cause__ or error}") from error
+            except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+                reason = str(error.__cause__ or error) or "it did not answer in time"
+                raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
             yield cls(settings, timescale, decisions, quick, reports, Replicas(replicas))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
@@ -76,7 +71,7 @@ class Database:
     async def connection(self, pool: Pool | None = None) -> AsyncIterator[Connection]:
         """A connection to the primary."""
         with _explaining(self.settings):
-            async with (pool or self.quick).acquire(timeout=_WAIT_SECONDS) as connection:
+            async with acquire(pool or self.quick, _WAIT_SECONDS) as connection:
                 yield connection
 
     @asynccontextmanager
@@ -90,8 +85,7 @@ class Database:
             "SET LOCAL parallel_setup_cost = 10000; SET LOCAL parallel_tuple_cost = 0.02;"
             f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
         )
-        if self.replicas.any_free():
-            (position,) = await self.fetch(POSITION)
+        if self.replicas.any_free() and (position := await self._position()):
             with _explaining(self.settings):
                 async with self.replicas.caught_up(position) as replica:
                     if replica is not None:
@@ -100,6 +94,15 @@ class Database:
                         return
         async with self.connection(self.reports) as connection, transaction(connection, begin):
             yield connection
+
+    async def _position(self) -> asyncpg.Record | None:
+        """How far the primary has written, or None if it won't say, as Aurora won't."""
+        try:
+            (position,) = await self.fetch(POSITION)
+        except asyncpg.PostgresError as error:
+            self.replicas.rest_all(f"the primary does not tell its WAL position ({error})")
+            return None
+        return position
 
 
 @asynccontextmanager
@@ -149,23 +152,3 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable("the database's disk is full") from error
     except _OUTAGES as error:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
-    except (asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
-        if not any(words in str(error) for words in _LOST):
-            raise
-        raise Unavailable("the database is unavailable (the connection was lost)") from error
-
-
-def _pool(settings: Settings, hosts: Hosts, size: int) -> Pool:
-    return asyncpg.create_pool(
-        connect=hosts.connect,
-        min_size=0,
-        max_size=size,
-        max_queries=10**9,
-        statement_cache_size=0 if settings.pgbouncer else 256,
-        init=set_codecs,
-        reset=_keep_as_is,
-    )
-
-
-async def _keep_as_is(_: object) -> None:
-    """We leave nothing in a session, so asyncpg's reset would only cost a round trip."""

@@ -2,45 +2,29 @@
 
 import asyncio
 import socket
-from contextlib import suppress
+import ssl
 from itertools import cycle
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import asyncpg
-import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
-from swipewatch.domain.problems import Refusal
+from swipewatch.db.urls import Options, asyncpg_url, read_url
 
-Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+if TYPE_CHECKING:
+    Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
+else:
+    Connection = asyncpg.Connection
 
-_CONNECT_SECONDS = 5
-_SILENT_SECONDS = 15
 _PROBE_SECONDS = 5
+_ANSWER_SECONDS = 5
 _MISSED_PROBES = 3
-
-# The same care, for psycopg's connections.
-LIBPQ_OPTIONS: dict[str, Any] = {
-    "target_session_attrs": "primary",
-    "connect_timeout": _CONNECT_SECONDS,
-    "keepalives_idle": _PROBE_SECONDS,
-    "keepalives_interval": _PROBE_SECONDS,
-    "tcp_user_timeout": _SILENT_SECONDS * 1000,
-    "prepare_threshold": None,  # Prepared statements don't survive PgBouncer.
-}
+# The socket option that each of libpq's options sets. macOS calls the first one TCP_KEEPALIVE.
 _TCP_OPTIONS = {
-    "TCP_KEEPIDLE": _PROBE_SECONDS,
-    "TCP_KEEPINTVL": _PROBE_SECONDS,
-    "TCP_USER_TIMEOUT": _SILENT_SECONDS * 1000,
+    "keepalives_idle": "TCP_KEEPIDLE" if hasattr(socket, "TCP_KEEPIDLE") else "TCP_KEEPALIVE",
+    "keepalives_interval": "TCP_KEEPINTVL",
+    "keepalives_count": "TCP_KEEPCNT",
+    "tcp_user_timeout": "TCP_USER_TIMEOUT",
 }
-
-
-def read_url(url: str) -> dict[str, Any]:
-    """Its parts, by libpq's names. The refusal quotes nothing, since the URL may hold a password."""
-    if url.startswith(("postgresql://", "postgres://")):
-        with suppress(psycopg.ProgrammingError):
-            return conninfo_to_dict(url)
-    raise Refusal("a database URL must look like postgresql://user:password@host:5432/name, percent-encoded")
 
 
 class Hosts:
@@ -50,10 +34,11 @@ class Hosts:
     """
 
     def __init__(self, url: str, role: str) -> None:
-        parts = read_url(url)
-        names, ports = (str(parts.get(name, "")).split(",") for name in ("host", "port"))
+        options = read_url(url)
+        names = (options.get("hostaddr") or options.get("host", "")).split(",")
+        ports = options.get("port", "").split(",")
         self._role = role
-        self._hosts = [_Host(url, name, port) for name, port in zip(names, cycle(ports))]
+        self._hosts = [_Host(options, name, port) for name, port in zip(names, cycle(ports))]
 
     async def __aenter__(self) -> Self:
         self._watches = [asyncio.create_task(host.watch()) for host in self._hosts]
@@ -77,22 +62,41 @@ class Hosts:
         raise ConnectionError("no host is ready") from failure
 
 
+class _Connection(Connection):
+    """asyncpg gives the asyncio protocol and transport to a connection class, and to nobody else."""
+
+    def __init__(self, protocol: Any, transport: asyncio.Transport, *rest: Any) -> None:
+        super().__init__(protocol, transport, *rest)
+        self.socket: socket.socket = transport.get_extra_info("socket")
+        # If the connection ends while `executemany` waits for room to send, asyncpg never wakes it.
+        self.add_termination_listener(lambda _: protocol.resume_writing())
+
+
 class _Host:
-    def __init__(self, url: str, name: str, port: str) -> None:
+    def __init__(self, options: Options, name: str, port: str) -> None:
         self.connections: list[Connection] = []
+        self._options = options
         self._address: dict[str, Any] = {
-            "dsn": url,
+            "dsn": asyncpg_url(options),
             "host": name or None,
             "port": int(port) if port else None,
+            "timeout": int(options["connect_timeout"]) or None,
         }
         self._probe: Connection | None = None
 
-    async def connect(self, **options: Any) -> Connection:
-        connection: Connection = await asyncpg.connect(**self._address, timeout=_CONNECT_SECONDS, **options)
-        _keep_alive(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
-        # If the connection ends while a pipeline waits for room to send, asyncpg never wakes it.
-        wake = connection._protocol.resume_writing  # type: ignore[attr-defined]
-        connection.add_termination_listener(lambda _: wake())
+    async def connect(self, **arguments: Any) -> Connection:
+        arguments = self._address | arguments
+        arguments["connection_class"] = _Connection
+        try:
+            connection: _Connection = await asyncpg.connect(**arguments)
+        except ssl.SSLCertVerificationError as error:
+            if self._options.get("channel_binding") != "require":
+                raise
+            raise ConnectionError(
+                "with channel_binding=require, the server's certificate must be valid for its name "
+                f"({error.verify_message}): name its authority with sslrootcert=FILE, or remove the option"
+            ) from None
+        _keep_alive(connection.socket, self._options)
         return connection
 
     async def watch(self) -> None:
@@ -113,9 +117,9 @@ class _Host:
         """To take a new connection is an answer, and so is to refuse one."""
         try:
             if self._probe is None:
-                self._probe = await self.connect()
+                self._probe = await self.connect(timeout=_ANSWER_SECONDS, target_session_attrs="any")
             else:
-                await self._probe.execute("SELECT", timeout=_CONNECT_SECONDS)
+                await self._probe.execute("SELECT", timeout=_ANSWER_SECONDS)
         except Exception as error:
             self._drop_probe()
             return isinstance(error, TimeoutError)
@@ -127,9 +131,10 @@ class _Host:
             self._probe = None
 
 
-def _keep_alive(link: socket.socket) -> None:
-    if link.family != socket.AF_UNIX:
+def _keep_alive(link: socket.socket, options: Options) -> None:
+    """As in libpq, zero leaves the system's default in place."""
+    if link.family != socket.AF_UNIX and int(options["keepalives"]):
         link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name, value in _TCP_OPTIONS.items():
-            if hasattr(socket, name):
+        for option, name in _TCP_OPTIONS.items():
+            if (value := int(options.get(option, 0))) and hasattr(socket, name):
                 link.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)

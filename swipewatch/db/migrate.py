@@ -6,8 +6,8 @@ import psycopg
 
 from swipewatch.db import timescale
 from swipewatch.db.backends import Backend, backend
-from swipewatch.db.hosts import LIBPQ_OPTIONS
 from swipewatch.db.rollups import ROLLUPS
+from swipewatch.db.urls import psycopg_options
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.settings import Settings
@@ -31,7 +31,7 @@ def migrate(settings: Settings) -> None:
 
 def connect(settings: Settings) -> Connection:
     try:
-        return psycopg.connect(settings.database_url, **LIBPQ_OPTIONS)
+        return psycopg.connect(**psycopg_options(settings.database_url))
     except psycopg.Error as error:
         raise Refusal(f"can't connect to PostgreSQL: {error}".strip(), code="UNAVAILABLE") from error
 

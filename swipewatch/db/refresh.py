@@ -15,9 +15,9 @@ import psycopg
 
 from swipewatch.db.backends import backend
 from swipewatch.db.database import Database
-from swipewatch.db.hosts import LIBPQ_OPTIONS
 from swipewatch.db.leases import with_lease
 from swipewatch.db.rollups import FAMILIES, ROLLUPS, Family, Rollup
+from swipewatch.db.urls import psycopg_options
 from swipewatch.db.writing import mark_stale, writing
 from swipewatch.domain.calendar import Grain, ceil, coarsen, floor, outward
 from swipewatch.domain.problems import Unavailable
@@ -107,8 +107,8 @@ def _statements(db: Database, rollup: Rollup, spans: list[Span], held: Span) -> 
 @asynccontextmanager
 async def _upkeep_connection(db: Database) -> AsyncIterator[psycopg.AsyncConnection[object]]:
     try:
-        url = db.settings.database_url
-        async with await psycopg.AsyncConnection.connect(url, autocommit=True, **LIBPQ_OPTIONS) as made:
+        options = psycopg_options(db.settings.database_url)
+        async with await psycopg.AsyncConnection.connect(autocommit=True, **options) as made:
             yield made
     except psycopg.OperationalError as error:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error

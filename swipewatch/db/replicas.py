@@ -7,12 +7,10 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from time import monotonic
-from typing import TYPE_CHECKING
 
 import asyncpg
 
-if TYPE_CHECKING:
-    from swipewatch.db.database import Connection, Pool
+from swipewatch.db.pools import Connection, Pool, acquire
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +38,15 @@ _REST_IF_BROKEN = 10
 @dataclass
 class _Replica:
     number: int
-    pool: "Pool"
+    pool: Pool
     rests_until: float = 0
+    fault: str | None = None
+
+    def pass_over(self, fault: str) -> None:
+        """Leaves it alone for a while. The log tells of each fault once, however long it lasts."""
+        if fault != self.fault:
+            log.warning("Replica %d is passed over: %s", self.number, fault)
+        self.fault, self.rests_until = fault, monotonic() + _REST_IF_BROKEN
 
     def is_free(self) -> bool:
         in_use = self.pool.get_size() - self.pool.get_idle_size()
@@ -49,27 +54,29 @@ class _Replica:
 
 
 class Replicas:
-    def __init__(self, pools: Iterable["Pool"]) -> None:
+    def __init__(self, pools: Iterable[Pool]) -> None:
         self._replicas = deque(_Replica(number, pool) for number, pool in enumerate(pools, 1))
 
     def any_free(self) -> bool:
         return any(replica.is_free() for replica in self._replicas)
 
+    def rest_all(self, fault: str) -> None:
+        for replica in self._replicas:
+            replica.pass_over(fault)
+
     @asynccontextmanager
-    async def caught_up(self, position: asyncpg.Record) -> AsyncIterator["Connection | None"]:
+    async def caught_up(self, position: asyncpg.Record) -> AsyncIterator[Connection | None]:
         """A connection to the next replica that has reached the primary's `POSITION`, if any has."""
         self._replicas.rotate()
         for replica in filter(_Replica.is_free, list(self._replicas)):
             async with AsyncExitStack() as stack:
                 try:
-                    connection = await stack.enter_async_context(
-                        replica.pool.acquire(timeout=_ANSWER_SECONDS)
-                    )
+                    connection = await stack.enter_async_context(acquire(replica.pool, _ANSWER_SECONDS))
                     current = await _catches_up(connection, position)
                 except Exception as error:  # Whatever is wrong with a replica, the primary can answer.
-                    log.warning("replica %d is passed over: %r", replica.number, error)
-                    replica.rests_until = monotonic() + _REST_IF_BROKEN
+                    replica.pass_over(repr(error.__cause__ or error))
                     continue
+                replica.fault = None
                 if current:
                     yield connection
                     return
@@ -77,7 +84,7 @@ class Replicas:
         yield None
 
 
-async def _catches_up(connection: "Connection", position: asyncpg.Record) -> bool:
+async def _catches_up(connection: Connection, position: asyncpg.Record) -> bool:
     # Cancelling a statement would wait for the very server that hangs.
     deadline = asyncio.get_running_loop().call_later(_ANSWER_SECONDS, connection.terminate)
     try:

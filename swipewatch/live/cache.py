@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable
 from datetime import date
 from enum import IntEnum
-from weakref import WeakKeyDictionary
 
 import msgspec
 from cachetools import LRUCache
@@ -16,8 +15,6 @@ from swipewatch.live.versions import Versions
 
 ROOM_BYTES = 64 * 2**20
 LARGEST_BYTES = 4 * 2**20
-QUICK_SECONDS = 0.025
-_STREAK = 32
 _ENTRY_OVERHEAD = 800
 _SPAN_BYTES = 130
 _SUBSCRIBER_BYTES = 5_000
@@ -67,7 +64,6 @@ class Cache:
         self._room = room
         self._largest = min(LARGEST_BYTES, room)
         self._kept: LRUCache[bytes, Answer] = LRUCache(room, getsizeof=_size)
-        self._streaks: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self._flights: dict[bytes, list[asyncio.Future[Answer | None]]] = {}
 
     def make_room(self, subscribers: int) -> None:
@@ -82,15 +78,11 @@ class Cache:
         versions = self._versions
         return answer if answer and answer.holds(versions, versions.version, int(time.time())) else None
 
-    async def fetch(
-        self, key: bytes, kind: object, compute: Callable[[], Awaitable[Answer]]
-    ) -> tuple[Answer, bool]:
-        """The answer, and whether it was had without computing it.
-
-        `key` must hold the epoch. Requests of one `kind` are alike in cost: they have the same document, say.
-        """
+    async def fetch(self, key: bytes, compute: Callable[[], Awaitable[Answer]]) -> tuple[Answer, bool]:
+        """The answer, and whether it was had without computing it. `key` must hold the epoch."""
         arrival = self._versions, self._versions.version, int(time.time())
-        # A flight that left before this request arrived may bring too old an answer. The next one can't.
+        # An identical query that started before this one arrived may have missed a write. If so, we wait
+        # for the next one, or compute the answer ourselves.
         while (followers := self._flights.get(key)) is not None:
             followers.append(landed := asyncio.get_running_loop().create_future())
             for shared in await landed, self._kept.get(key):
@@ -100,28 +92,17 @@ class Cache:
         followers = self._flights[key] = []
         answer = None
         try:
-            sharing = self._worth_redis(kind)
-            if (
-                sharing
-                and (stored := await self._shelf.get(key))
-                and (found := _decode(stored)).holds(*arrival)
-            ):
-                self._streaks.pop(kind, None)
+            if (stored := await self._shelf.get(key)) and (found := _decode(stored)).holds(*arrival):
                 answer = self._kept[key] = found
                 self._trim()
                 return answer, True
-            began = time.perf_counter()
             answer = await compute()
-            if time.perf_counter() - began > QUICK_SECONDS:
-                sharing = True
-                self._streaks.pop(kind, None)
             if answer.result is Result.CLEAN and _size(answer) <= self._largest:
                 # A copy, since the encoder leaves up to half as much again allocated behind the text.
                 answer.body = bytes(memoryview(answer.body))
                 self._kept[key] = answer
                 self._trim()
-                if sharing:
-                    self._shelf.put(key, _encode(answer))
+                self._shelf.put(key, _encode(answer))
             return answer, False
         finally:
             del self._flights[key]
@@ -132,12 +113,3 @@ class Cache:
     def _trim(self) -> None:
         while self._kept.currsize > self._room:
             self._kept.popitem()
-
-    def _worth_redis(self, kind: object) -> bool:
-        """Asking Redis costs about as much as a look-up by key in PostgreSQL.
-
-        So after a streak of answers that Redis lacked and that were quick to compute, it is only sampled.
-        """
-        streak = self._streaks.get(kind, 0)
-        self._streaks[kind] = streak + 1
-        return streak < _STREAK or not streak % _STREAK

@@ -1,65 +1,142 @@
-"""Redis, as a help that may be missing at any moment."""
+"""A connection to Redis for one purpose. Redis only adds speed, and may be missing at any moment."""
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
-from redis.asyncio import Redis
+from redis.asyncio import ConnectionPool, Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import (
+    AuthenticationError,
+    MovedError,
+    NoPermissionError,
+    RedisClusterException,
+    RedisError,
+)
 
-PATIENCE_SECONDS = 0.25
+from swipewatch.domain.problems import Refusal
+
+CONNECT_SECONDS = 5
 RETRY_SECONDS = 1.0
-FAULTS = (RedisError, OSError, TimeoutError)
+FAULTS = (RedisError, RedisClusterException, OSError, TimeoutError)
+
+# Only a person can grant a permission or mend a password, so there is no hurry to ask again.
+_RETRY_IF_DENIED_SECONDS = 15
+_FORM = "it must look like redis://user:password@host:6379/0, with the password percent-encoded"
 
 T = TypeVar("T")
+Client = Redis | RedisCluster
+Call = Callable[[Client], Awaitable[T]]
+
 log = logging.getLogger(__name__)
 
 
 class Link:
-    """After one failure nothing waits for Redis again, until a probe in the background finds it well."""
+    """After one failure nothing waits for Redis again, until a probe in the background succeeds.
 
-    def __init__(self, url: str) -> None:
-        self.redis: Redis = Redis.from_url(
-            url or "redis://", retry=Retry(NoBackoff(), 0), socket_timeout=None
-        )
+    Each purpose has its own link, because a Redis user may be allowed keys and no channels, or the reverse.
+    """
+
+    def __init__(self, url: str, purpose: str, patience: float) -> None:
         self.up = bool(url)
-        self._configured = bool(url)
+        self._url = _as_redis(url)
+        self._purpose = purpose
+        self._patience = patience
+        self._fault: type[Exception] | None = None
+        self.client: Client = Redis.from_url(self._url or "redis://", **_client_options())
 
-    async def attempt(self, call: Callable[[], Awaitable[T]]) -> T | None:
+    async def attempt(self, call: Call[T]) -> T | None:
+        """The call's result, or None if Redis is down, fails or is slow."""
         if not self.up:
             return None
+        try:
+            return await self._in_time(call)
+        except FAULTS as error:
+            self.fail(error)
+            return None
+
+    def fail(self, error: Exception) -> None:
+        """Takes the link down. The log tells of each kind of fault once, however long it lasts."""
+        if type(error) is not self._fault:
+            reason = str(error) or "it did not answer in time"
+            log.warning("Going on without Redis for %s: %s", self._purpose, reason)
+        self.up, self._fault = False, type(error)
+
+    async def run(self, probe: Call[object]) -> None:
+        """`probe` must need all that real calls need, or the link would come up only to fail again."""
+        try:
+            if self._url:
+                await self._check(probe)
+            while True:
+                denied = self._fault in (NoPermissionError, AuthenticationError)
+                await asyncio.sleep(_RETRY_IF_DENIED_SECONDS if denied else RETRY_SECONDS)
+                if self._url and not self.up:
+                    await self._check(probe)
+        finally:
+            await self.client.aclose()
+
+    async def _check(self, probe: Call[object]) -> None:
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await self._routed(probe)
+            if not self.up:
+                await self._in_time(probe)  # Now that it is connected, it must also be quick enough.
+                self.up, self._fault = True, None
+                log.info("Redis is back for %s", self._purpose)
+        except FAULTS as error:
+            self.fail(error)
+
+    async def _in_time(self, call: Call[T]) -> T:
         loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
-        # In two steps, so that a stall of our own, with the reply waiting to be read, isn't blamed on Redis.
+        # The deadline is set in two steps. If this process stalls, it gets time to read a waiting reply.
         first = loop.call_later(
-            PATIENCE_SECONDS * 0.8, lambda: limit.reschedule(loop.time() + PATIENCE_SECONDS * 0.2)
+            self._patience * 0.8, lambda: limit.reschedule(loop.time() + self._patience * 0.2)
         )
         try:
             async with limit:
-                return await call()
-        except FAULTS as error:
-            if self.up:
-                log.warning("Redis failed, so we go on without it: %r", error)
-            self.up = False
-            return None
+                return await self._routed(call)
         finally:
             first.cancel()
 
-    async def run(self) -> None:
+    async def _routed(self, call: Call[T]) -> T:
+        """Changes to a cluster client when a node answers that another node holds the key."""
+        client = self.client
         try:
-            while True:
-                await asyncio.sleep(RETRY_SECONDS)
-                if self._configured and not self.up:
-                    await self._probe()
-        finally:
-            await self.redis.aclose()
+            return await call(client)
+        except MovedError:
+            if client is self.client and isinstance(client, Redis):
+                self.client = RedisCluster.from_url(self._url, **_client_options())
+                await client.aclose()
+            return await call(self.client)
 
-    async def _probe(self) -> None:
-        with suppress(*FAULTS):
-            async with asyncio.timeout(RETRY_SECONDS):
-                await self.redis.ping()
-            self.up = True
-            log.info("Redis is back")
+
+def check_url(url: str) -> None:
+    """Refuses a URL that no connection could be made from. It quotes nothing that could be a password."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme != "unix" and not re.fullmatch(r"/?[0-9]*/?", parts.path):
+            raise Refusal(_FORM)
+        pool = ConnectionPool.from_url(_as_redis(url))
+        if pool.connection_kwargs.get("decode_responses"):
+            raise Refusal("remove decode_responses: the cache holds bytes")
+        pool.connection_class(**pool.connection_kwargs)
+    except (TypeError, RedisError):
+        names = re.findall(r"[?&](\w+)=", url.rpartition("@")[2])
+        raise Refusal(
+            f"Redis's client doesn't take one of these options as given: {', '.join(names)}"
+        ) from None
+    except ValueError:
+        raise Refusal(_FORM) from None
+
+
+def _as_redis(url: str) -> str:
+    """Valkey speaks the same protocol, and `valkeys` is its `rediss`."""
+    return re.sub("^valkey", "redis", url, flags=re.IGNORECASE)
+
+
+def _client_options() -> dict[str, Any]:
+    return {"retry": Retry(NoBackoff(), 0), "socket_timeout": None}

@@ -7,28 +7,29 @@ Redis is down, is found by the next poll.
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
-from functools import partial
 
 from swipewatch.db.database import Database
 from swipewatch.db.versions import Pin, alert_pins
 from swipewatch.domain.problems import Unavailable
-from swipewatch.live.link import FAULTS, RETRY_SECONDS, Link
+from swipewatch.live.link import CONNECT_SECONDS, FAULTS, RETRY_SECONDS, Client, Link
 from swipewatch.live.versions import Versions
 
 POLL_SECONDS = 0.25
 # A stream of writes wakes each process no more often than this.
 PAUSE_SECONDS = 0.02
 _CHANNEL = "swipewatch:written"
+_PURPOSE = f"waking subscriptions, which needs PUBLISH and SUBSCRIBE on {_CHANNEL}"
 
 
 class Pulse:
-    def __init__(self, db: Database, versions: Versions, link: Link) -> None:
+    def __init__(self, db: Database, versions: Versions, redis_url: str) -> None:
         self.listeners = 0  # While there are none, nothing is polled.
+        # No request waits for this link, so it can be patient.
+        self.link = Link(redis_url, _PURPOSE, patience=CONNECT_SECONDS)
         self._last_alert = 0
         self._pinned: dict[Pin, set[asyncio.Future[int]]] = {}
         self._db = db
         self._versions = versions
-        self._link = link
         self._due = asyncio.Event()
         self._written = asyncio.Event()
         self._beat = asyncio.Event()
@@ -61,7 +62,7 @@ class Pulse:
     async def run(self, vet: Callable[[], Awaitable[None]]) -> None:
         """`vet` ends the subscriptions that have lost their right, before any hears of what is new."""
         async with asyncio.TaskGroup() as tasks:
-            for work in self._watch(vet), self._publish(), self._listen():
+            for work in self._watch(vet), self._publish(), self._listen(), self.link.run(_probe):
                 tasks.create_task(work)
 
     def _forget_alerts(self) -> None:
@@ -109,23 +110,32 @@ class Pulse:
     async def _publish(self) -> None:
         while await self._written.wait():
             self._written.clear()
-            await self._link.attempt(partial(self._link.redis.publish, _CHANNEL, self._versions.epoch))
+            await self.link.attempt(lambda client: client.publish(_CHANNEL, self._versions.epoch))
             await asyncio.sleep(PAUSE_SECONDS)
 
     async def _listen(self) -> None:
         while True:
-            with suppress(*FAULTS):
-                if self._link.up and self.listeners:
+            if self.link.up and self.listeners:
+                try:
                     await self._hear()
+                except FAULTS as error:
+                    self.link.fail(error)
             await asyncio.sleep(RETRY_SECONDS / 4)
 
     async def _hear(self) -> None:
-        async with self._link.redis.pubsub(ignore_subscribe_messages=True) as channel:
-            await asyncio.wait_for(channel.subscribe(_CHANNEL), RETRY_SECONDS)
-            while self._link.up and self.listeners:
+        async with self.link.client.pubsub(ignore_subscribe_messages=True) as channel:
+            await asyncio.wait_for(channel.subscribe(_CHANNEL), CONNECT_SECONDS)
+            while self.link.up and self.listeners:
                 message = await channel.get_message(timeout=RETRY_SECONDS)
                 if message and message["data"] == self._versions.epoch.encode():
                     self._due.set()
+
+
+async def _probe(client: Client) -> None:
+    await client.publish(_CHANNEL, "")
+    async with client.pubsub() as channel:
+        await channel.subscribe(_CHANNEL)
+        await channel.get_message(timeout=None)  # A refusal comes as the first message.
 
 
 def _flash(event: asyncio.Event) -> None:

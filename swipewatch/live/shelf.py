@@ -1,13 +1,16 @@
 """The cache's part in Redis: bytes by key, shared by all processes, in bounded room."""
 
 import asyncio
-from functools import partial
+from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
-from swipewatch.live.link import Link
+from swipewatch.live.link import CONNECT_SECONDS, Call, Link
 
 ROOM_BYTES = 128 * 2**20
 KEEP_SECONDS = 3600
+# A request waits no longer than this for Redis.
+PATIENCE_SECONDS = 0.25
 _PAUSE_SECONDS = 0.02
 _ENTRY_OVERHEAD = 100
 _BATCH_ENTRIES = 1000
@@ -32,16 +35,18 @@ for index = 1, #ARGV do found[index] = found[index] or older[index] or '' end
 return found
 """
 _HASHES = ("swipewatch:{cache}:newer", "swipewatch:{cache}:older")
+# The braces put all of these keys on one node of a cluster.
+_PROBE_HASHES = ("swipewatch:{cache}:probe:newer", "swipewatch:{cache}:probe:older")
+_PROBE = _PUT + "redis.call('HMGET', KEYS[2], 'size') redis.call('UNLINK', KEYS[2])"
+_PURPOSE = "the shared cache, which needs EVAL and the keys swipewatch:*"
 
 
 class Shelf:
     """Concurrent reads go to Redis as one command, and so do the writes of each moment."""
 
-    def __init__(self, link: Link, room: int = ROOM_BYTES) -> None:
-        self._link = link
+    def __init__(self, redis_url: str, room: int = ROOM_BYTES) -> None:
+        self.link = Link(redis_url, _PURPOSE, PATIENCE_SECONDS)
         self._room = room
-        self._get = partial(link.redis.register_script(_GET), _HASHES)
-        self._put = partial(link.redis.register_script(_PUT), _HASHES)
         self._reads: list[tuple[bytes, asyncio.Future[bytes]]] = []
         self._writes: dict[bytes, bytes] = {}
         self._written = 0
@@ -50,7 +55,7 @@ class Shelf:
 
     async def get(self, key: bytes) -> bytes:
         """Empty if Redis has nothing to give."""
-        if not self._link.up:
+        if not self.link.up:
             return b""
         found: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._reads.append((key, found))
@@ -59,13 +64,14 @@ class Shelf:
 
     def put(self, key: bytes, value: bytes) -> None:
         """Stores it soon, unless too much is already waiting."""
-        if self._link.up and len(self._writes) < _BATCH_ENTRIES and self._written < _BATCH_BYTES:
+        if self.link.up and len(self._writes) < _BATCH_ENTRIES and self._written < _BATCH_BYTES:
             self._writes[key] = value
             self._written += len(value) + _ENTRY_OVERHEAD
             self._to_write.set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.link.run(_script(_PROBE, _PROBE_HASHES, [1, 0, 1, "probe", ""])))
             tasks.create_task(self._read())
             tasks.create_task(self._write())
 
@@ -74,7 +80,7 @@ class Shelf:
             reads, self._reads = self._reads[:_BATCH_ENTRIES], self._reads[_BATCH_ENTRIES:]
             if not self._reads:
                 self._to_read.clear()
-            values = await self._link.attempt(partial(self._get, [key for key, _ in reads]))
+            values = await self.link.attempt(_script(_GET, _HASHES, [key for key, _ in reads]))
             for (_, found), value in zip(reads, values or [b""] * len(reads), strict=True):
                 if not found.done():
                     found.set_result(value)
@@ -84,12 +90,18 @@ class Shelf:
             self._to_write.clear()
             arguments = [self._written, self._room // 2, KEEP_SECONDS, *chain(*self._writes.items())]
             self._writes, self._written = {}, 0
-            await self._link.attempt(partial(self._put, arguments))
+            await self.link.attempt(_script(_PUT, _HASHES, arguments))
             await asyncio.sleep(_PAUSE_SECONDS)
 
 
 async def clear_shelf(redis_url: str) -> None:
     """Outdated entries are never served, but they may name a person who has been erased."""
-    link = Link(redis_url)
-    async with link.redis:
-        await link.attempt(partial(link.redis.unlink, *_HASHES))
+    link = Link(redis_url, _PURPOSE, patience=CONNECT_SECONDS)
+    try:
+        await link.attempt(lambda client: client.unlink(*_HASHES))
+    finally:
+        await link.client.aclose()
+
+
+def _script(source: str, keys: Sequence[str], arguments: Sequence[Any]) -> Call[Any]:
+    return lambda client: client.eval(source, len(keys), *keys, *arguments)

@@ -24,7 +24,7 @@ async def alive(worker: Worker, exchange: Exchange) -> None:
 async def ready(worker: Worker, exchange: Exchange) -> None:
     """Redis has no say: without it, answers are only slower."""
     await worker.versions.refresh()
-    await exchange.reply(200, msgspec.json.encode({"status": "ready", "redis": worker.link.up}))
+    await exchange.reply(200, msgspec.json.encode({"status": "ready", "redis": worker.redis_up}))
 
 
 async def metrics(worker: Worker, exchange: Exchange) -> None:
@@ -33,7 +33,7 @@ async def metrics(worker: Worker, exchange: Exchange) -> None:
     now = [
         GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),
         GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", marks),
-        GaugeMetricFamily("swipewatch_redis_up", "Whether Redis answers.", worker.link.up),
+        GaugeMetricFamily("swipewatch_redis_up", "Whether the cache in Redis can be used.", worker.redis_up),
     ]
     counted = MultiProcessCollector(None) if METRICS_FOLDER in os.environ else REGISTRY  # type: ignore[no-untyped-call]
     exchange.media_type = CONTENT_TYPE_PLAIN_0_0_4.encode()

@@ -29,7 +29,6 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     db = worker.runtime.db
     jobs: dict[str, Job] = {
         "versions": worker.versions.run,
-        "redis": worker.link.run,
         "shelf": worker.shelf.run,
         "pulse": partial(worker.pulse.run, subscriptions.vet),
     }

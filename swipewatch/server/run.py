@@ -21,6 +21,7 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from swipewatch.db.database import Database
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.app import App
 from swipewatch.server.connections import Http, WebSocket
@@ -48,6 +49,7 @@ def serve(
 ) -> None:
     """Returns when SIGTERM or SIGINT has drained the requests. Call it from the main thread."""
     configure_logs(settings)
+    asyncio.run(_check_database(settings))
     allow_many_sockets()
     config = uvicorn_config(partial(_load, settings), workers)
 
@@ -67,6 +69,12 @@ def serve(
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+async def _check_database(settings: Settings) -> None:
+    """A worker that can't connect would end with uvicorn's traceback, where this ends with a refusal."""
+    async with Database.open(settings):
+        pass
 
 
 def uvicorn_config(make_app: Callable[[], ASGIApp], workers: int = 1) -> uvicorn.Config:

@@ -8,7 +8,6 @@ import msgspec
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.time import MICROSECOND
 from swipewatch.live.cache import Answer, Cache, Result
-from swipewatch.live.link import Link
 from swipewatch.live.pulse import Pulse
 from swipewatch.live.shelf import Shelf
 from swipewatch.live.versions import Versions
@@ -54,10 +53,9 @@ class Request(NamedTuple):
 class Worker:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.link = Link(runtime.settings.redis_url)
         self.versions = Versions(runtime.db)
-        self.shelf = Shelf(self.link)
-        self.pulse = Pulse(runtime.db, self.versions, self.link)
+        self.shelf = Shelf(runtime.settings.redis_url)
+        self.pulse = Pulse(runtime.db, self.versions, runtime.settings.redis_url)
         self.keyring = runtime.shared(Keyring)
         # Queries have a limit of their own, so that a flood of reports refuses no transaction.
         self.queries = Capacity("queries at once", MAX_QUERIES)
@@ -66,6 +64,11 @@ class Worker:
         self.cache = Cache(self.versions, self.shelf)
         self._documents = Documents(runtime.secret, self.shelf)
         self._executor = Executor(schema)
+
+    @property
+    def redis_up(self) -> bool:
+        """Whether the shared cache can be used. Without notifications, subscriptions only wake later."""
+        return self.shelf.link.up
 
     async def admit(self, credential: str) -> Grant:
         """Every request starts here. From then on, `versions` knows all that was written before it."""
@@ -98,7 +101,7 @@ class Worker:
         with self.queries:
             if key is None:
                 return await self.compute(request), False
-            return await self.cache.fetch(key, request.operation, lambda: self.compute(request))
+            return await self.cache.fetch(key, lambda: self.compute(request))
 
     async def mutate(self, request: Request) -> Answer:
         with self.writes:

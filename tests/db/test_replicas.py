@@ -9,6 +9,7 @@ from swipewatch.db import hosts, replicas
 from swipewatch.db.database import Database
 from swipewatch.domain.problems import Unavailable
 from tests import cluster
+from tests.databases import run_sql
 from tests.processes import eventually
 
 SEEN = "SELECT pg_is_in_recovery(), (SELECT version FROM store)"
@@ -63,6 +64,14 @@ async def test_a_report_goes_to_a_replica_only_when_it_has_every_write(servers, 
         assert await read(db) == (True, version)
 
 
+async def test_the_primary_answers_if_it_refuses_to_tell_its_position(settings, caplog):
+    run_sql(settings, "ALTER FUNCTION pg_current_wal_flush_lsn RENAME TO missing_here")
+    async with Database.open(settings.model_copy(update={"replica_urls": settings.database_url})) as db:
+        version = await write(db)
+        assert [await read(db), await read(db)] == [(False, version)] * 2
+    assert caplog.text.count("does not tell its WAL position") == 1
+
+
 @pytest.mark.parametrize("fault", ["dead", "frozen"])
 async def test_a_broken_replica_is_passed_over(servers, primary, replica, fault, monkeypatch):
     async with reading_from(servers, primary, replica) as db:
@@ -100,7 +109,7 @@ async def test_a_statement_ends_when_the_whole_server_hangs_and_not_before(serve
         assert not (await asyncio.wait([slow], timeout=0.3))[0]
         backends = primary.sql("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
         frozen = [primary.process.pid(), *(pid for (pid,) in backends)]
-        monkeypatch.setattr(hosts, "_CONNECT_SECONDS", 0.05)
+        monkeypatch.setattr(hosts, "_ANSWER_SECONDS", 0.05)
         try:
             send_all(frozen, signal.SIGSTOP)
             with pytest.raises(Unavailable):

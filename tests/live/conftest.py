@@ -1,12 +1,12 @@
 import signal
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 import redis
 
 from swipewatch.embedded.programs import REDIS, programs
-from swipewatch.live import link
+from swipewatch.live import shelf
 from tests.processes import eventually, free_port
 from tests.server.conftest import api  # noqa: F401
 
@@ -14,12 +14,12 @@ from tests.server.conftest import api  # noqa: F401
 class OwnRedis:
     """A Redis that a test may empty, hang or kill."""
 
-    def __init__(self, folder):
-        port = free_port()
+    def __init__(self, folder, *options):
+        self.port = port = free_port()
         self.url = f"redis://127.0.0.1:{port}"
         self.client = redis.Redis.from_url(self.url)
         self._command = [programs(REDIS) / "redis-server", "--bind", "127.0.0.1", "--port", str(port)]
-        self._command += ["--save", "", "--dir", folder]
+        self._command += ["--save", "", "--dir", folder, *options]
 
     def start(self):
         self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
@@ -38,10 +38,21 @@ class OwnRedis:
 
 
 @pytest.fixture
-def own_redis(tmp_path, monkeypatch):
-    monkeypatch.setattr(link, "PATIENCE_SECONDS", 1)  # A busy machine must not pass for a hung Redis.
-    server = OwnRedis(tmp_path)
-    server.start()
-    yield server
-    server.client.close()
-    server.kill()
+def new_redis(tmp_path_factory, monkeypatch):
+    """`new_redis(*options)`: a running Redis, which is killed after the test."""
+    monkeypatch.setattr(shelf, "PATIENCE_SECONDS", 1)  # A busy machine must not pass for a hung Redis.
+    with ExitStack() as stack:
+
+        def new_redis(*options):
+            server = OwnRedis(tmp_path_factory.mktemp("redis"), *options)
+            server.start()
+            stack.callback(server.kill)
+            stack.callback(server.client.close)
+            return server
+
+        yield new_redis
+
+
+@pytest.fixture
+def own_redis(new_redis):
+    return new_redis()

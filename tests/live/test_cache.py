@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from swipewatch.live import cache
 from swipewatch.live.cache import Answer, Cache
-from swipewatch.live.link import Link
 from swipewatch.live.shelf import Shelf
 from tests import databases
 from tests.databases import run_sql
@@ -172,8 +171,7 @@ async def test_redis_never_holds_a_card_number(settings, own_redis):
 
 
 async def test_redis_holds_no_more_than_its_room_and_keeps_the_newest(own_redis):
-    link = Link(own_redis.url)
-    shelf = Shelf(link, room=100_000)
+    shelf = Shelf(own_redis.url, room=100_000)
     running = asyncio.create_task(shelf.run())
     for number in range(300):
         shelf.put(b"%d" % number, b"x" * 1000)
@@ -183,7 +181,7 @@ async def test_redis_holds_no_more_than_its_room_and_keeps_the_newest(own_redis)
     assert sum(own_redis.client.hlen(key) for key in own_redis.client.scan_iter()) <= 110
     assert all(own_redis.client.ttl(key) > 0 for key in own_redis.client.scan_iter())
     running.cancel()
-    await link.redis.aclose()
+    await asyncio.wait([running])
 
 
 async def test_the_cache_gives_way_to_subscribers_and_takes_its_room_back(api, monkeypatch):
@@ -195,7 +193,7 @@ async def test_the_cache_gives_way_to_subscribers_and_takes_its_room_back(api, m
 
     async def fill():
         for key in keys:
-            await api.worker.cache.fetch(key, compute, compute)
+            await api.worker.cache.fetch(key, compute)
 
     def kept():
         return sum(api.worker.cached(key) is not None for key in keys)
@@ -230,11 +228,11 @@ class Computer:
 async def flights(api):
     versions = api.worker.versions
     await versions.refresh()
-    shared, compute = Cache(versions, Shelf(Link(""))), Computer(versions)
+    shared, compute = Cache(versions, Shelf("")), Computer(versions)
 
     async def join(count):
         await versions.refresh()
-        tasks = [asyncio.create_task(shared.fetch(b"key", compute, compute)) for _ in range(count)]
+        tasks = [asyncio.create_task(shared.fetch(b"key", compute)) for _ in range(count)]
         await asyncio.sleep(0)
         return tasks
 
@@ -256,19 +254,3 @@ async def test_when_the_first_caller_leaves_another_takes_over(api):
     first.cancel()
     compute.go.set()
     assert [answer.body for answer, _ in await asyncio.gather(*others)] == [b"2"] * 3
-
-
-async def test_redis_is_only_sampled_for_answers_that_are_quick_and_never_there(
-    settings, own_redis, monkeypatch
-):
-    async def lookups(api, merchants):
-        own_redis.client.config_resetstat()
-        for merchant in merchants:
-            await look(api, {"merchant": [str(merchant)]})
-        return own_redis.client.info("commandstats")["cmdstat_hmget"]["calls"] // 2
-
-    async with serving(settings, redis_url=own_redis.url) as api:
-        monkeypatch.setattr(cache, "QUICK_SECONDS", 60)
-        assert await lookups(api, range(70)) == 32 + 2
-        monkeypatch.setattr(cache, "QUICK_SECONDS", 0)
-        assert await lookups(api, range(70, 75)) == 4
