@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.live.cache import Answer, Result
 from swipewatch.live.metrics import REFUSALS
 from swipewatch.server.capacity import Capacity
 from swipewatch.server.connections import CYCLE, has_arrived, reply_at_once
@@ -49,6 +50,13 @@ T = TypeVar("T")
 def as_errors(error: Exception) -> list[Error]:
     """What the client is told of a failure."""
     return error.errors if isinstance(error, RequestError) else [Masking(None)(error, "the transport")]
+
+
+def refused(error: Exception) -> Answer:
+    """The response to an operation that never ran. It is counted as a refusal."""
+    errors = as_errors(error)
+    REFUSALS.labels(errors[0]["extensions"]["code"]).inc()
+    return Answer(msgspec.json.encode({"errors": errors}), 0, [], None, Result.REFUSED)
 
 
 def bearer(authorization: str) -> str:

@@ -1,5 +1,6 @@
 """The parameters of a GraphQL request, however it travelled, and documents that are sent by hash."""
 
+import re
 from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qsl
@@ -14,10 +15,12 @@ from swipewatch.domain.secret import Secret
 from swipewatch.live.shelf import Shelf
 
 MAX_VALUES = 2_000_000
+MAX_BATCH = 50
 
 _ROOM_BYTES = 8 * 2**20
 _LONGEST = 2**18
 _NULL = Raw(b"null")
+_ARRAY = re.compile(rb"\s*\[")
 
 
 class _Persisted(Struct, rename="camel", gc=False):
@@ -40,6 +43,7 @@ class Parameters(Struct, rename="camel", gc=False):
 
 
 _PARAMETERS = msgspec.json.Decoder(Parameters)
+_BATCH = msgspec.json.Decoder(list[Parameters])
 _EXTENSIONS: msgspec.json.Decoder[_Extensions | None] = msgspec.json.Decoder(_Extensions | None)
 _VARIABLES: msgspec.json.Decoder[dict[str, Any] | None] = msgspec.json.Decoder(dict[str, Any] | None)
 
@@ -55,13 +59,30 @@ def read_json(decoder: "msgspec.json.Decoder[Any]", text: bytes | str | Raw, wha
 
 
 def from_json(body: bytes) -> Parameters:
+    _check_size(body)
+    parameters: Parameters = read_json(_PARAMETERS, body, "the request")
+    return parameters
+
+
+def from_body(body: bytes) -> Parameters | list[Parameters]:
+    """The body of a POST holds one operation, or an array of them."""
+    if not _ARRAY.match(body):
+        return from_json(body)
+    _check_size(body)
+    batch: list[Parameters] = read_json(_BATCH, body, "the batch")
+    if not batch:
+        raise Refusal("the batch is empty", code="BAD_REQUEST")
+    if len(batch) > MAX_BATCH:
+        raise Refusal(f"the batch is over the limit of {MAX_BATCH} operations: split it", code="TOO_LARGE")
+    return batch
+
+
+def _check_size(body: bytes) -> None:
     # Once read, a tiny value takes 25 times its room in the text. A string's commas count too: they are few.
     if len(body) > MAX_VALUES and sum(map(body.count, b",[{")) > MAX_VALUES:
         raise Refusal(
             f"the request is over the limit of {MAX_VALUES:,} JSON values: split it", code="TOO_LARGE"
         )
-    parameters: Parameters = read_json(_PARAMETERS, body, "the request")
-    return parameters
 
 
 def from_address(query_string: bytes) -> Parameters:

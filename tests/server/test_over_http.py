@@ -109,6 +109,8 @@ async def test_the_reply_takes_the_most_wanted_media_type(api):
         "application/graphql-response+json;q=0, */*;q=0.10": "application/json",
         "text/event-stream, application/json": "application/json",
         "text/event-stream": "text/event-stream",
+        'Application/JSON; charset="UTF-8", application/graphql-response+json': "application/json",
+        "text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2": "application/json",
     }.items():
         response = await api.post(COUNT, headers={"Accept": accept})
         assert response.headers["content-type"] == f"{expected}; charset=utf-8"

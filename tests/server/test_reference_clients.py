@@ -49,6 +49,13 @@ async def test_the_reference_client_follows_a_live_query_and_resumes_alerts(api,
     }
 
 
+async def test_apollo_sends_a_batch_in_one_request(api, node):
+    assert await node("batch.js", f"{api.url}/graphql", api.key) == {
+        "requests": 1,
+        "results": [0, "Query", "INVALID", "RECORDED"],
+    }
+
+
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 async def test_the_manuals_curl_commands_work(api, tmp_path):
     (tmp_path / "transactions.ndjson").write_text(json.dumps(sent()))
