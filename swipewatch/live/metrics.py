@@ -24,6 +24,9 @@ DECISION_SECONDS = Histogram(
 SUBSCRIBERS = Gauge("swipewatch_subscribers", "Open subscriptions.", multiprocess_mode="livesum")
 WEBHOOK_ATTEMPTS = Counter("swipewatch_webhook_attempts", "Webhook calls, by result.", ["result"])
 WEBHOOK_FAILURES = Counter("swipewatch_webhook_failures", "Deliveries that were given up.")
+KAFKA_MESSAGES = Counter("swipewatch_kafka_messages", "Kafka messages, by the receipt's state.", ["state"])
+KAFKA_LAG = Gauge("swipewatch_kafka_lag", "Messages past the committed offset.", ["topic", "partition"])
+KAFKA_BROKERS = Gauge("swipewatch_kafka_brokers_up", "Brokers that the consumer is connected to.", ["group"])
 
 
 def count_receipts(receipts: Sequence[Receipt], seconds: float) -> None:

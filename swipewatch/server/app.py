@@ -46,12 +46,12 @@ class App:
         routes = [
             Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
             WebSocketRoute("/graphql", _GraphQL()),
-            Route("/ingest", _Endpoint(ingest), methods=["POST"]),
-            Route("/export", _Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
-            Route("/export/rejected", _Endpoint(export.rejected), methods=["GET", "POST"], middleware=_GZIP),
-            Route("/healthz", _Endpoint(health.alive), methods=["GET"]),
-            Route("/readyz", _Endpoint(health.ready), methods=["GET"]),
-            Route("/metrics", _Endpoint(health.metrics), methods=["GET"]),
+            Route("/ingest", Endpoint(ingest), methods=["POST"]),
+            Route("/export", Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
+            Route("/export/rejected", Endpoint(export.rejected), methods=["GET", "POST"], middleware=_GZIP),
+            Route("/healthz", Endpoint(health.alive), methods=["GET"]),
+            Route("/readyz", Endpoint(health.ready), methods=["GET"]),
+            Route("/metrics", Endpoint(health.metrics), methods=["GET"]),
             Route("/{path:path}", pages.file_or_console, middleware=_GZIP),
         ]
         # A bare router: the endpoints answer their own failures, so no layer need wrap every reply.
@@ -92,7 +92,7 @@ def _cors(settings: Settings) -> list[Middleware]:
 
 
 @dataclass(frozen=True)
-class _Endpoint:
+class Endpoint:
     handle: Callable[[Worker, Exchange], Awaitable[None]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -116,7 +116,7 @@ class _Endpoint:
 
 
 class _GraphQL:
-    _over_http = _Endpoint(graphql)
+    _over_http = Endpoint(graphql)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":

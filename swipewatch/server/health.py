@@ -1,6 +1,7 @@
 """What an orchestrator and Prometheus ask."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -28,13 +29,27 @@ async def ready(worker: Worker, exchange: Exchange) -> None:
 
 
 async def metrics(worker: Worker, exchange: Exchange) -> None:
-    require((await worker.admit(exchange.credential)).role, "Query.rules")
+    await _admit(worker, exchange)
     lag, marks = await rollup_backlog(worker.runtime.db)
     now = [
         GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),
         GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", marks),
         GaugeMetricFamily("swipewatch_redis_up", "Whether the cache in Redis can be used.", worker.redis_up),
     ]
+    await _reply(exchange, now)
+
+
+async def own_metrics(worker: Worker, exchange: Exchange) -> None:
+    """Only what this process counts, and nothing about the store."""
+    await _admit(worker, exchange)
+    await _reply(exchange, [])
+
+
+async def _admit(worker: Worker, exchange: Exchange) -> None:
+    require((await worker.admit(exchange.credential)).role, "Query.rules")
+
+
+async def _reply(exchange: Exchange, now: Sequence[Metric]) -> None:
     counted = MultiProcessCollector(None) if METRICS_FOLDER in os.environ else REGISTRY  # type: ignore[no-untyped-call]
     exchange.media_type = CONTENT_TYPE_PLAIN_0_0_4.encode()
     await exchange.reply(200, generate_latest(_Collected([*counted.collect(), *now])))

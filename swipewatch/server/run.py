@@ -169,14 +169,13 @@ def _load(settings: Settings) -> ASGIApp:
     return app.asgi
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, options: str = "--port or --host") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        raise Refusal(
-            f"can't listen on {host}:{port} ({error.strerror}): choose another --port or --host"
-        ) from None
+    except (OSError, TypeError) as error:  # A name that can't be encoded is a TypeError.
+        reason = getattr(error, "strerror", error)
+        raise Refusal(f"can't listen on {host}:{port} ({reason}): choose another {options}") from None
     # A client that takes nothing more would keep its buffers, and its share of our limits, for ever.
     if hasattr(socket, "TCP_USER_TIMEOUT"):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, round(STALL_SECONDS * 1000))

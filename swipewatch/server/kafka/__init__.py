@@ -1,0 +1,1 @@
+"""Transactions from a Kafka topic, for `swipewatch consume`."""
