@@ -7,13 +7,13 @@ from pydantic import ValidationError
 
 from swipewatch.db.migrate import migrate
 from swipewatch.db.urls import read_url
-from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.caller import COMMAND_LINE, Caller, Role
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
 from swipewatch.resolvers.runtime import Runtime, open_runtime
 from swipewatch.settings import Settings
 
-CALLER = Caller("command line", Role.ADMIN)
+CALLER = Caller(COMMAND_LINE, Role.ADMIN)
 
 
 def read_settings() -> Settings:

@@ -24,13 +24,7 @@ async def list_accounts(
     p = Parameters()
     if words is None:
         start, cut = (p(after or "", "text"), f"LIMIT {limit:d}") if salt is None else ("''", "")
-        sources = [
-            f"(SELECT id FROM accounts WHERE id > {start} ORDER BY id {cut})",
-            *(
-                _HOPS.format(table=table, after=start, limit=cut)
-                for table in ("transactions", "recurring_payments")
-            ),
-        ]
+        sources = _following(start, cut)
     else:
         query = words_query(words, p)
         sources = [
@@ -45,6 +39,24 @@ async def list_accounts(
             *p.values,
         )
     return [id for (id,) in rows]
+
+
+async def accounts_beginning(db: Database, prefixes: Sequence[str], limit: int) -> list[str]:
+    """The first ids that begin with one of these and go on after it."""
+    p = Parameters()
+    sources = [source for prefix in prefixes for source in _following(p(prefix, "text"), f"LIMIT {limit:d}")]
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(f"SELECT id FROM ({' UNION '.join(sources)}) AS known", *p.values)
+    return sorted(id for (id,) in rows if id.startswith(tuple(prefixes)))[:limit]
+
+
+def _following(start: str, limit: str) -> list[str]:
+    """A query for each table that names accounts, which gives its ids after `start`, in order."""
+    hops = (
+        _HOPS.format(table=table, after=start, limit=limit)
+        for table in ("transactions", "recurring_payments")
+    )
+    return [f"(SELECT id FROM accounts WHERE id > {start} ORDER BY id {limit})", *hops]
 
 
 async def fetch_described(db: Database, _: None, ids: list[str]) -> list[bool]:

@@ -48,3 +48,10 @@ async def audit_entries(
             limit,
         )
     return [AuditEntry(*row) for row in rows]
+
+
+async def audit_choices(db: Database) -> tuple[list[str], list[str]]:
+    """Every action and every author that the log has."""
+    async with db.snapshot() as connection:
+        rows = await connection.fetch("SELECT DISTINCT action, author FROM audit_log")
+    return sorted({row["action"] for row in rows}), sorted({row["author"] for row in rows})

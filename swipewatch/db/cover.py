@@ -13,7 +13,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, MICROSECOND, Span, merge, subtract
 
 _STATE = """
-    SELECT horizon, kept_from, earliest, latest, rollup, spans FROM store
+    SELECT horizon, kept_from, earliest, latest, arrivals, rollup, spans FROM store
     LEFT JOIN (SELECT rollup, range_agg(spans) AS spans FROM stale GROUP BY rollup) AS marks ON true
 """
 
@@ -27,6 +27,7 @@ class Snapshot:
     horizon: datetime
     kept_from: datetime
     stale: Mapping[str, list[Span]]
+    arrivals: int  # The last `seq` that had been handed out.
 
     def require_rows(self, start: datetime) -> None:
         if max(start, self.stored.start) < self.kept_from:
@@ -62,7 +63,7 @@ async def reading(db: Database) -> AsyncIterator[Snapshot]:
             for row in rows
             if row["rollup"]
         }
-        yield Snapshot(connection, stored, store["horizon"], store["kept_from"], stale)
+        yield Snapshot(connection, stored, store["horizon"], store["kept_from"], stale, store["arrivals"])
 
 
 def cover(

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import asyncpg
 import msgspec
 
+from swipewatch.db.audit import audit
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.writing import Write
+from swipewatch.domain.caller import COMMAND_LINE
 from swipewatch.domain.imports import Counts, Import, ImportKind, ImportState, MappedField
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
@@ -47,16 +49,19 @@ async def begin(
     mapping: Sequence[MappedField],
     dropped: Sequence[str],
     fingerprint: bytes,
+    author: str = COMMAND_LINE,
 ) -> tuple[int, int]:
     """The import's id, and how many rows an earlier run of it had recorded."""
     write.changed(TOPIC)
     if resumed := await write.connection.fetchrow(_RESUME, fingerprint):
         await write.connection.execute("DELETE FROM rejected_rows WHERE import_id = $1", resumed["id"])
-        return resumed["id"], resumed["recorded"]
-    id = await write.connection.fetchval(
-        _BEGIN, kind, source, format, write.now, mapping, dropped, fingerprint
-    )
-    return id, 0
+        id, recorded = resumed
+    else:
+        arguments = kind, source, format, write.now, mapping, dropped, fingerprint
+        id, recorded = await write.connection.fetchval(_BEGIN, *arguments), 0
+    # The file's name is left out, since it may be a person's and the log is never erased.
+    await audit(write, author, "import", str(id), {"kind": kind})
+    return id, recorded
 
 
 async def advance(write: Write, id: int, counts: Counts, arrivals_before: int, times: Span | None) -> None:

@@ -23,9 +23,16 @@ class MetricsQuery(NamedTuple):
 
 
 async def fetch_metrics(db: Database, query: MetricsQuery, members: list[Member]) -> list[Metrics]:
+    return [metrics for metrics, _ in await fetch_metrics_and_arrivals(db, query, members)]
+
+
+async def fetch_metrics_and_arrivals(
+    db: Database, query: MetricsQuery, members: list[Member]
+) -> list[tuple[Metrics, int]]:
+    """Each member's metrics, and the last `seq` that had been handed out when they were measured."""
     async with reading(db) as snapshot:
         cells = await measure(snapshot, query.cohort.covering(members), query.cohort.pinned, query.wanted)
-    return [cells[member].whole() for member in members]
+    return [(cells[member].whole(), snapshot.arrivals) for member in members]
 
 
 async def measure(

@@ -16,3 +16,6 @@ class Role(StrEnum):
 class Caller:
     name: str  # The key's name: the author of what this caller changes.
     role: Role
+
+
+COMMAND_LINE = "command line"  # The name under which the `swipewatch` command makes changes.

@@ -18,3 +18,9 @@ def words_of(text: str) -> list[str]:
 def searchable(*texts: str | None) -> str | None:
     """The `words` column. A space follows each word, so two of these can be joined as they are."""
     return "".join(f"{word} " for word in words_of(" ".join(filter(None, texts)))) or None
+
+
+def has_beginnings(text: str, beginnings: list[str]) -> bool:
+    """Whether each begins some word of the text, as the `text` filter would have it."""
+    words = words_of(text)
+    return all(any(word.startswith(beginning) for word in words) for beginning in beginnings)

@@ -1,4 +1,4 @@
-"""A set of transactions, and the four things that can be asked of it."""
+"""A set of transactions, and the things that can be asked of it."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -10,7 +10,7 @@ from msgspec import Meta
 from swipewatch.db.cohorts import split
 from swipewatch.db.facets import facet
 from swipewatch.db.groups import GroupsQuery, fetch_groups
-from swipewatch.db.metrics import MetricsQuery, fetch_metrics
+from swipewatch.db.metrics import MetricsQuery, fetch_metrics_and_arrivals
 from swipewatch.db.page_sql import PageQuery
 from swipewatch.db.pages import batch_size, fetch_pages
 from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
@@ -47,6 +47,12 @@ class Activity:
     open_end: bool = True
 
 
+class Snapshot(NamedTuple):
+    metrics: Metrics
+    arrivals: int
+    to: datetime | None
+
+
 class Group(NamedTuple):
     key: tuple[str | None, ...]
     metrics: Metrics
@@ -66,10 +72,16 @@ class Group(NamedTuple):
 
 
 async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) -> Metrics:
+    return (await snapshot(context, activity, wanted)).metrics
+
+
+async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> Snapshot:
     context.footprint.spans.add(activity.filter.reach())
     await require_lists(context, activity.filter)
     cohort, member = split(activity.filter)
-    return await context.runtime.batcher.load(fetch_metrics, MetricsQuery(cohort, wanted), member)
+    query = MetricsQuery(cohort, wanted)
+    measured, arrivals = await context.runtime.batcher.load(fetch_metrics_and_arrivals, query, member)
+    return Snapshot(measured, arrivals, None if activity.open_end else activity.filter.span.end)
 
 
 async def series(

@@ -1,10 +1,21 @@
 """Pages of the audit log."""
 
-from swipewatch.db.audit import audit_entries
+from typing import NamedTuple
+
+from swipewatch.db.audit import audit_choices, audit_entries
 from swipewatch.domain.keys import AuditEntry
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size
 from swipewatch.resolvers.places import number_after
+
+
+class Choices(NamedTuple):
+    actions: list[str]
+    authors: list[str]
+
+
+async def choices(context: Context) -> Choices:
+    return Choices(*await audit_choices(context.runtime.db))
 
 
 async def entries(

@@ -1,6 +1,6 @@
 """`Activity`: the one type that every report is composed from."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import strawberry
 
@@ -26,7 +26,7 @@ from swipewatch.schema.scopes import LazyActivity, read_activity
 from swipewatch.schema.transactions import Transaction, columns_for
 
 _for_metrics = lookahead(wanted)
-_for_points = lookahead(lambda selected: wanted(selected.below("metrics")))
+_below_metrics = lookahead(lambda selected: wanted(selected.below("metrics")))
 _for_groups = lookahead(lambda selected: wanted(selected.nodes().below("metrics")))
 _for_transactions = lookahead(lambda selected: columns_for(selected.nodes()))
 
@@ -64,6 +64,17 @@ class Group:
 
 
 @strawberry.type(
+    description="Totals, and what it takes to list or export the very transactions that they count, "
+    "while more keep arriving."
+)
+class Snapshot:
+    metrics: Metrics
+    to: datetime | None = described(
+        "Where the range ended. Put it in the filter, so that `last` holds still."
+    )
+
+
+@strawberry.type(
     description="A set of transactions. Fields that can be refused are nullable, so that one refused panel "
     "doesn't blank a dashboard."
 )
@@ -72,6 +83,11 @@ class Activity:
     @staticmethod
     async def metrics(of: strawberry.Parent[answer.Activity], info: Info) -> computed.Metrics:
         return await answer.metrics(info.context, of, _for_metrics(info))
+
+    @serves(Snapshot)
+    @staticmethod
+    async def snapshot(of: strawberry.Parent[answer.Activity], info: Info) -> answer.Snapshot:
+        return await answer.snapshot(info.context, of, _below_metrics(info))
 
     @serves(
         list[Point] | None,
@@ -85,7 +101,7 @@ class Activity:
     async def series(
         of: strawberry.Parent[answer.Activity], info: Info, every: Grain, rolling: timedelta | None = None
     ) -> list[computed.Point]:
-        return await answer.series(info.context, of, every, rolling, _for_points(info))
+        return await answer.series(info.context, of, every, rolling, _below_metrics(info))
 
     @serves(
         Connection[Group] | None,

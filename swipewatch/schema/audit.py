@@ -17,13 +17,23 @@ class AuditEntry:
     id: strawberry.ID
     at: datetime
     author: str = described("A key's name. For a token that was given a name, key/name.")
-    action: str = described("The mutation's name, such as saveRule.")
+    action: str = described("The mutation's name, such as saveRule, or `import` for a file.")
     subject: str | None = described("The name of what was changed.")
     detail: JSON
 
 
+@strawberry.type(description="What `auditLog` can be narrowed to.")
+class AuditChoices:
+    actions: list[str]
+    authors: list[str]
+
+
 @strawberry.type
 class Query:
+    @serves(AuditChoices)
+    async def audit_choices(self, info: Info) -> audit.Choices:
+        return await audit.choices(info.context)
+
     @serves(Connection[AuditEntry], "The newest first.")
     async def audit_log(
         self,

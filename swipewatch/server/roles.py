@@ -22,12 +22,14 @@ _FOR_ALL = _fields(
 _CLEAR = _fields(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel accounts categories
-        recurringPayments""",
+        recurringPayments completions""",
+    Completion="key name",
     Subscription="activity alerts recurringPayments",
     Connection="nodes edges pageInfo totalCount",
     Edge="node",
     PageInfo="hasNextPage hasPreviousPage",
-    Activity="metrics series groups transactions",
+    Activity="metrics snapshot series groups transactions",
+    Snapshot="metrics to",
     Metrics="""count cardCount merchantCount approvedCount declinedCount approvalRate fraudCount fraudRate
         flaggedCount meanRiskScore highRiskCount amounts""",
     Amounts="currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal",
@@ -123,7 +125,7 @@ _ANALYSING = _fields(
 )
 
 _ADMINISTERING = _fields(
-    Query="keys auditLog webhooks",
+    Query="keys auditLog auditChoices webhooks",
     Mutation="""createKey revokeKey eraseAccount saveWebhook rotateWebhookSecret retryWebhook deleteWebhook
         saveAccounts saveCategories saveRecurringPayments deleteAccounts deleteCategories
         deleteRecurringPayments undoImport""",
@@ -132,6 +134,7 @@ _ADMINISTERING = _fields(
     ErasurePayload="account transactionCount changedRules changedLists errors",
     ChangePayload="changedCount errors",
     UndoImportPayload="import removedCount reversedCount errors",
+    AuditChoices="actions authors",
     AuditEntry="id at author action subject detail",
     Webhook="""name url outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
         deliveryCount deliveries""",

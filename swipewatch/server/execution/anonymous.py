@@ -121,6 +121,12 @@ def _dimensions(_: Context, given: Dimension | list[Dimension]) -> Dimension | l
     return given
 
 
+def _clear_dimension(_: Context, given: Dimension) -> Dimension:
+    if given not in _CLEAR_DIMENSIONS:
+        raise _refusal(f"completions of {given}")
+    return given
+
+
 def _condition(context: Context, text: str) -> str:
     if not _is_clear(parse_condition(text, context.runtime.secret).expression):
         raise _refusal("a condition that tests an id, card, account, note, attribute or coordinate")
@@ -158,12 +164,13 @@ GATES: dict[str, Gate] = {
     "TransactionFilter.card": _identity("card"),
     "after": _cursor,
     "by": _dimensions,
+    "Query.completions.of": _clear_dimension,
     "condition": _condition,
     **dict.fromkeys(
         [
             *("Query.merchant.name", "Query.bin.prefix", "Query.model.id", "Query.alert.id"),
             *("Query.rule.name", "Rule.versions.through", "Query.checkCondition.condition"),
-            "Query.list.name",
+            *("Query.list.name", "Query.completions.text"),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "labelled", "amount", "riskScore", "cardHas", "or", "not"),

@@ -62,6 +62,8 @@ def walks(ids):
         "Query.riskTable.by": "ACCOUNT",
         "by": "[ACCOUNT, CARD, MERCHANT, BIN, CATEGORY]",
         "id": '"1"',
+        "of": "MERCHANT",
+        "text": '""',
         "every": "YEAR",
         "threshold": "50",
         "first": "5",
