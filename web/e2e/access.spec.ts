@@ -1,5 +1,15 @@
 import type { Locator } from "@playwright/test";
-import { confirm, createKey, expect, record, saveLiveRule, sent, test } from "./fixtures";
+import {
+  confirm,
+  createKey,
+  doubleClick,
+  errorMessage,
+  expect,
+  record,
+  saveLiveRule,
+  sent,
+  test,
+} from "./fixtures";
 
 test("a link signs in and its key leaves the address", async ({ page, open, server }) => {
   const sentTo: string[] = [];
@@ -24,12 +34,16 @@ test("the form refuses a wrong key, and takes a right one", async ({ page, serve
 test("an admin makes a key whose link signs in, and revokes it", async ({ page, open, browser }) => {
   await open("/data/keys");
   await page.getByLabel("Name").fill("night-shift");
-  await page.getByRole("button", { name: "Create key" }).click();
+  await doubleClick(page.getByRole("button", { name: "Create key" }), () =>
+    page.getByRole("dialog").waitFor(),
+  );
+  await page.keyboard.press("Enter");
   const colleague = await browser.newPage();
   await colleague.goto(await page.getByLabel("A link that signs in").inputValue());
   await expect(colleague.getByText("night-shift")).toBeVisible();
   await page.getByRole("button", { name: "Done" }).click();
   await confirm(page.getByRole("row", { name: /night-shift/ }), "Revoke");
+  await expect(colleague.getByRole("alert")).toContainText("revoked");
   await expect(colleague.getByRole("heading", { name: "Sign in" })).toBeVisible();
   await colleague.close();
 });
@@ -98,14 +112,70 @@ test("GraphiQL's own link signs in, and its first report runs", async ({ page, o
   await expect(page.getByText('"committed"')).toBeVisible();
 });
 
-test("GraphiQL saves its tabs without the card numbers in them", async ({ page, open, server }) => {
+test("nothing that GraphiQL saves, or once saved, keeps a card number", async ({ page, open, server }) => {
   await open("/");
   await expect(page.getByRole("navigation", { name: "Sections" })).toBeVisible();
-  const typed = 'query Typed { card(id: "4111 1111 1111 1111") { id } b: card(id: 5500005555555559) { id } }';
-  await page.goto(`${server.url}/graphql#query=${typed}`);
-  const saved = () => page.evaluate(() => JSON.stringify(localStorage));
-  await expect.poll(saved).toContain("query Typed");
-  expect(await saved()).not.toMatch(/4111 1111|55000055/);
+  await page.evaluate(() => {
+    localStorage["graphiql:favorites"] = JSON.stringify({
+      favorites: [{ query: "# Old\n6011111111111117" }],
+    });
+  });
+  const query = `query Typed($id: ID!) {
+    a: card(id: "4111 1111 1111 1111 12/27") { id } b: card(id: 5500005555555559) { id } c: card(id: $id) { id }
+    account(id: "12345678901") { id }
+  }`;
+  const variables = '{"id": "378282246310005D2712101"}';
+  await page.goto(`${server.url}/graphql#${new URLSearchParams({ query, variables })}`);
+  await page.getByRole("button", { name: "Run operation" }).click();
+  await page.getByRole("button", { name: "Save operation" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Save" }).click();
+  const saved = () => page.evaluate(() => ({ ...sessionStorage, ...localStorage }));
+  const kept = expect.stringContaining("12345678901");
+  await expect.poll(saved).toMatchObject({
+    "graphiql:collections": kept,
+    "graphiql:queries": kept,
+    "graphiql:tabState": kept,
+    "graphiql:favorites": expect.stringContaining("# Old"),
+  });
+  expect(JSON.stringify(await saved()) + page.url()).not.toMatch(/4111.1111|55000055|37828224|60111111/);
+});
+
+test("a link with a dead or garbled key says why, and the key that worked is kept", async ({
+  page,
+  open,
+}) => {
+  await open("/search", "ключ");
+  await expect(page.getByRole("alert")).toContainText("a character that no key has");
+  await page.getByRole("button", { name: "Sign in with another key" }).click();
+  await expect(page.getByLabel("API key")).toBeVisible();
+
+  await open("/search");
+  await expect(page.getByRole("heading", { name: "Search" })).toBeVisible();
+  await open("/search", "revoked-long-ago");
+  await expect(page.getByRole("alert")).toContainText("revoked");
+  await page.getByRole("button", { name: "Go on with the key you had" }).click();
+  await expect(page.getByRole("heading", { name: "Search" })).toBeVisible();
+
+  await page.evaluate(() => localStorage.setItem("swipewatch.key", "saved…earlier"));
+  await page.reload();
+  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
+});
+
+test("ANONYMOUS finds a merchant by name, and is told once that words can't be searched", async ({
+  page,
+  open,
+  server,
+}) => {
+  await record(server, sent({ merchant: "Veiled Books" }));
+  await open("/search?text=veiled", (await createKey(server, "ANONYMOUS")).secret);
+  await expect(page.getByRole("alert")).toHaveCount(1);
+  const box = page.getByRole("searchbox", { name: "Search" });
+  await box.fill("no such words");
+  await box.press("Enter");
+  await expect(errorMessage(page)).toContainText("can't search by words");
+  await box.fill("veiled bo");
+  await box.press("Enter");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Veiled Books");
 });
 
 test("an INGEST key is told that it opens no page", async ({ page, open, server }) => {

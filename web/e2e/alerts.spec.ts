@@ -1,4 +1,4 @@
-import { expect, RECORD, record, saveLiveRule, sent, test } from "./fixtures";
+import { expect, RECORD, record, region, saveLiveRule, sent, test } from "./fixtures";
 
 const VERDICT = "query($id: ID!) { transaction(id: $id) { label alert { state note } } }";
 
@@ -96,4 +96,17 @@ test("no alert is missed or repeated across a server restart", async ({ page, op
 
   await expect(queue).toHaveText([/After/, /During/, /Before/]);
   await expect(page.getByText("Reconnecting")).toBeHidden();
+});
+
+test("J and K go from page to page", async ({ page, open, server }) => {
+  await saveLiveRule(server, "long", 'type == "long"');
+  await record(server, ...Array.from({ length: 52 }, (_, n) => sent({ id: `long-${n}`, type: "long" })));
+  await open("/alerts?rule=long&id=long-2");
+  await expect(region(page, "Queue").getByRole("listitem")).toHaveCount(50);
+  await page.keyboard.press("j");
+  await expect(region(page, "Transaction")).toContainText("long-1");
+  await expect(region(page, "Queue")).toContainText("Page 2");
+  await page.keyboard.press("k");
+  await expect(region(page, "Transaction")).toContainText("long-2");
+  await expect(region(page, "Queue")).toContainText("Page 1");
 });

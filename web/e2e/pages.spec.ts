@@ -2,7 +2,19 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
-import { confirm, downloaded, expect, record, saveLiveRule, sent, test } from "./fixtures";
+import {
+  confirm,
+  daysAgo,
+  downloaded,
+  errorMessage,
+  expect,
+  PHONE,
+  record,
+  region,
+  saveLiveRule,
+  sent,
+  test,
+} from "./fixtures";
 
 // The imports and the model here are known by their ids.
 test.use({ store: "history" });
@@ -35,9 +47,33 @@ async function seriousFindings(page: Page, builder: AxeBuilder): Promise<string[
     .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${page.url()} ${id}: ${html}`));
 }
 
+/** Runs in the page. Gives each figure or control that is off screen, cut, covered or too narrow to use. */
+function outOfView(): string[] {
+  const scope = document.querySelector("dialog[open]") ?? document;
+  const parts = scope.querySelectorAll(
+    ".money > span, .value, td.number, .segments > *, .button, .field > input",
+  );
+  return [...parts].flatMap((part) => {
+    if (!part.checkVisibility()) return [];
+    part.scrollIntoView({ block: "center", inline: "nearest" });
+    const { left, right, top, bottom, width } = part.getBoundingClientRect();
+    const onTop = document.elementFromPoint(right - 3, (top + bottom) / 2);
+    const shown = part.matches(":disabled") || part.contains(onTop);
+    const scrolls = [...document.querySelectorAll("html, .table")].some((each) => each.scrollLeft > 0);
+    const narrow = part.matches("input") && width < 70;
+    return left < 0 || right > innerWidth || !shown || scrolls || narrow ? part.outerHTML : [];
+  });
+}
+
+const DAY = "2020-01-01T00:00:00Z";
+const WIDE = Array.from({ length: 40 }, (_, n) => `extra_${n}`).join(",");
+
 test.beforeAll(async ({ server }) => {
   const bad = join(server.folder, "bad.csv");
-  writeFileSync(bad, "id,time,amount\nb1,2020-01-01T00:00:00Z,5\nb2,2020-01-01T00:00:00Z,five\n");
+  writeFileSync(
+    bad,
+    [`id,time,${WIDE},Amount`, `b1,${DAY},${WIDE},5`, `b2,${DAY},${WIDE},five`, ""].join("\n"),
+  );
   expect(await server.run("import", bad)).toBe(1);
 
   // Fraud is large here, which is all that a model needs to learn.
@@ -54,6 +90,7 @@ test.beforeAll(async ({ server }) => {
 test("a model is trained, tuned, stopped and activated again", async ({ page, open, server }) => {
   await open("/risk/model");
   await page.getByRole("button", { name: "Train a model" }).click();
+  await page.getByRole("button", { name: "Train", exact: true }).click();
   const matrix = page.getByRole("table", { name: "Confusion matrix" });
   await expect(matrix).toContainText(/Good0false alarms/, { timeout: 60_000 });
   await page.getByRole("slider").press("Home");
@@ -61,18 +98,47 @@ test("a model is trained, tuned, stopped and activated again", async ({ page, op
   await expect(page).toHaveURL(/threshold=0/);
   await expect.poll(() => server.ask("{ activeModel { id } }")).toEqual({ activeModel: { id: "1" } });
 
+  await saveLiveRule(server, "scored", 'score > 99.9 and type == "scored"');
   const model = page.getByRole("region", { name: "Model 1" });
   await confirm(model, "Stop scoring");
   await expect.poll(() => server.ask("{ activeModel { id } }")).toEqual({ activeModel: null });
-  await model.getByRole("button", { name: "Activate" }).click();
+  await open("/rules");
+  await expect(page.getByRole("row", { name: /scored/ })).toContainText("Live, but no model is scoring");
+  await page.goBack();
+  await confirm(model, "Activate");
   await expect(model.getByText("Active", { exact: true })).toBeVisible();
+});
+
+test("training takes dates, and leaves the live model alone unless told", async ({ page, open, server }) => {
+  const [first, last] = [daysAgo(70).slice(0, 10), daysAgo(45).slice(0, 10)];
+  await open("/risk/model");
+  await page.getByRole("button", { name: "Train a model" }).click();
+  await expect(page.getByLabel("Replace model 1")).not.toBeChecked();
+  await page.getByLabel("First day").fill(first);
+  await page.getByLabel("Last day").fill(last);
+  await page.getByRole("button", { name: "Train", exact: true }).click();
+  await page.getByRole("link", { name: "model 2", exact: true }).click({ timeout: 60_000 });
+  const { activeModel, model } = await server.ask<{
+    activeModel: object;
+    model: { start: string; end: string };
+  }>('{ activeModel { id } model(id: "2") { start end } }');
+  expect(activeModel).toEqual({ id: "1" });
+  expect([model.start.slice(0, 10), model.end.slice(0, 10)]).toEqual([first, daysAgo(44).slice(0, 10)]);
+
+  await region(page, "Model 2").getByRole("button", { name: "Activate" }).click();
+  await expect(page.getByRole("dialog")).toContainText("in place of model 1");
+  await server.ask("mutation { deactivateModel { errors { code } } }");
+  await page.getByRole("dialog").getByRole("button", { name: "Activate" }).click();
+  await expect(errorMessage(page)).toContainText("A colleague has just stopped scoring");
+  await server.ask('mutation { activateModel(id: "1") { errors { code } } }');
 });
 
 test("an import shows what it rejected and why, and is undone", async ({ page, open, server }) => {
   await open("/data");
   await page.getByRole("link", { name: "bad.csv" }).click();
   await page.getByRole("link", { name: "See the rows" }).click();
-  await expect(page.getByRole("row", { name: /b2/ })).toContainText("five");
+  await expect(page.getByRole("row", { name: /b2/ })).toContainText("Show 34 more");
+  await expect(page.locator("mark")).toHaveText("Amount five");
   expect(await downloaded(page, "CSV, for repair")).toMatch(/b2,.*five/);
 
   await page.goBack();
@@ -82,7 +148,45 @@ test("an import shows what it rejected and why, and is undone", async ({ page, o
   expect(await server.ask('{ transaction(id: "b1") { id } }')).toEqual({ transaction: null });
 });
 
-test("axe finds nothing serious on any page, light or dark", async ({ page, open, server }) => {
+test("the audit log has imports, and is narrowed by author, action and subject", async ({ page, open }) => {
+  await open("/data/audit");
+  const rows = page.locator("tbody tr");
+  await page.getByRole("combobox", { name: "Who" }).selectOption("command line");
+  await expect(rows).toHaveText([/import.*Import 2/, /import.*Import 1/]);
+  await page.getByRole("combobox", { name: "Who" }).selectOption("Anyone");
+  await page.getByRole("combobox", { name: "Action" }).selectOption("activateModel");
+  await page.getByLabel("Subject").fill("2");
+  await page.keyboard.press("Enter");
+  await expect(page.getByText("No entry matches.")).toBeVisible();
+});
+
+test("undoing a file of labels says how many it took back", async ({ page, open, server }) => {
+  await record(server, sent({ id: "disputed-1" }), sent({ id: "disputed-2" }));
+  const file = join(server.folder, "disputes.csv");
+  writeFileSync(file, "id,label\ndisputed-1,FRAUD\ndisputed-2,FRAUD\n");
+  expect(await server.run("import", file, "--as", "labels")).toBe(0);
+  await open("/data");
+  await confirm(page, "Undo import");
+  await expect(page.getByText("Took back 2 labels or statuses.", { exact: true })).toBeVisible();
+});
+
+test("a link to what is gone says so, and opens nothing else", async ({ page, open, server }) => {
+  await server.ask('mutation { saveList(name: "another", items: []) { errors { code } } }');
+  const paths = [
+    "/rules/lists?id=gone",
+    "/rules/edit?id=gone",
+    "/data?id=99",
+    "/data/rejected?id=99",
+    "/risk/model?id=99",
+  ];
+  for (const path of paths) {
+    await open(path);
+    await expect(page.getByText(/^There is no /)).toBeVisible();
+    await expect(page.getByRole("button", { name: /^(Save|Add|Undo import|Stop scoring)$/ })).toHaveCount(0);
+  }
+});
+
+test("every page passes axe, light and dark, and fits a phone", async ({ page, open, server }) => {
   test.slow();
   await saveLiveRule(server, "scan", 'type == "scan" and count(by=card, over="1h") > 0');
   await server.ask('mutation { saveList(name: "scan", items: ["a"]) { errors { message } } }');
@@ -102,6 +206,7 @@ test("axe finds nothing serious on any page, light or dark", async ({ page, open
   await page.goto(server.url);
   await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
   const findings = await seriousFindings(page, new AxeBuilder({ page }));
+  const desktop = page.viewportSize() ?? PHONE;
   for (const path of PAGES) {
     await page.emulateMedia({ colorScheme: "light" });
     await open(path);
@@ -112,6 +217,9 @@ test("axe finds nothing serious on any page, light or dark", async ({ page, open
     await page.emulateMedia({ colorScheme: "dark" });
     await expect(page.locator("html")).toHaveAttribute("data-theme", "dark");
     findings.push(...(await seriousFindings(page, new AxeBuilder({ page }).withRules("color-contrast"))));
+    await page.setViewportSize(PHONE);
+    await expect.poll(() => page.evaluate(outOfView), path).toEqual([]);
+    await page.setViewportSize(desktop);
   }
   expect(findings).toEqual([]);
 });

@@ -1,4 +1,18 @@
-import { confirm, expect, record, saveLiveRule, sent, test } from "./fixtures";
+import {
+  confirm,
+  doubleClick,
+  errorMessage,
+  expect,
+  failOnce,
+  record,
+  region,
+  saveLiveRule,
+  sent,
+  slowDown,
+  test,
+} from "./fixtures";
+
+const RULE = "query($name: String!) { rule(name: $name) { version condition mode } }";
 
 test("a rule is written with completion, corrected, backtested, made live and restored", async ({
   page,
@@ -25,7 +39,7 @@ test("a rule is written with completion, corrected, backtested, made live and re
   await page.keyboard.type(" > 7000");
   await page.keyboard.press("ControlOrMeta+Enter");
   const backtest = page.getByRole("region", { name: "Backtest" });
-  await expect(backtest).toContainText(/Precision75\.0%.*Fraud caught\$24\.5K.*Good stopped\$7\.1K/);
+  await expect(backtest).toContainText(/Precision75\.0%.*Fraud caught\$24,500\.00.*Good stopped\$7,100\.00/);
   await expect(backtest.getByRole("img", { name: "Hits by UTC day" })).toBeVisible();
 
   await page.getByLabel("Name").fill("very-large");
@@ -48,6 +62,8 @@ test("a rule is written with completion, corrected, backtested, made live and re
   expect(await outcome()).toEqual({ transaction: { decision: { outcome: "BLOCK" } } });
 
   await page.getByRole("button", { name: "Restore" }).click();
+  await expect(page.getByRole("dialog")).toContainText("The rule is live now, and will be in shadow.");
+  await page.getByRole("dialog").getByRole("button", { name: "Restore" }).click();
   await expect(versions).toHaveText([/v3Shadow/, /v2Live/, /v1Shadow/]);
 });
 
@@ -106,4 +122,104 @@ test("a list can be deleted once the rule that reads it is", async ({ page, open
   await confirm(page, "Delete list");
   await expect(page.getByRole("region", { name: "lists.old" })).toBeHidden();
   expect(await server.ask('{ list(name: "old") { name } }')).toEqual({ list: null });
+});
+
+test("a new rule doesn't replace one that a colleague has just given its name", async ({
+  page,
+  open,
+  server,
+}) => {
+  await open("/rules/edit");
+  await page.getByRole("textbox", { name: "Condition" }).fill('type == "mine"');
+  await page.getByLabel("Name").fill("taken");
+  const release = await slowDown(page, "SaveRule");
+  await page.getByRole("button", { name: "Save" }).click();
+  await saveLiveRule(server, "taken", 'type == "theirs"');
+  release();
+  await expect(page.getByText("Another rule has this name")).toBeVisible();
+  await expect(page.getByRole("textbox", { name: "Condition" })).toContainText("mine");
+  expect(await server.ask(RULE, { name: "taken" })).toEqual({
+    rule: { version: 1, condition: 'type == "theirs"', mode: "LIVE" },
+  });
+});
+
+test("text that comes back from the address doesn't revert a colleague's edit", async ({
+  page,
+  open,
+  server,
+  colleague,
+}) => {
+  const editor = (each: typeof page) => each.getByRole("textbox", { name: "Condition" });
+  async function colleagueSaves(type: string) {
+    await editor(colleague.page).fill(`type == "${type}"`);
+    await colleague.page.getByRole("button", { name: "Save" }).click();
+    await expect(region(colleague.page, "Versions")).toContainText(type);
+  }
+  await saveLiveRule(server, "reloaded", 'type == "first"');
+  await Promise.all([open("/rules/edit?id=reloaded"), colleague.open("/rules/edit?id=reloaded")]);
+
+  await page.getByRole("button", { name: "Backtest" }).click();
+  await colleagueSaves("second");
+  await page.reload();
+  await expect(editor(page)).toContainText("second");
+  await expect(region(page, "Backtest")).toContainText("Hits");
+
+  await editor(page).fill('account == "12345678901"');
+  await page.getByRole("button", { name: "Backtest" }).click();
+  await colleagueSaves("third");
+  await page.reload();
+  await expect(editor(page)).toHaveText('account == "12345678901"');
+  await expect(page.getByText(`${colleague.name} saved v3 after you began`)).toBeVisible();
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(errorMessage(page)).toBeVisible();
+  expect(await server.ask(RULE, { name: "reloaded" })).toMatchObject({ rule: { version: 3 } });
+});
+
+test("one's own change of mode is no colleague's edit, and a double click does one thing", async ({
+  page,
+  open,
+  server,
+}) => {
+  await saveLiveRule(server, "doubled", 'type == "first"');
+  await open("/rules/edit?id=doubled");
+  const versions = region(page, "Versions").getByRole("listitem");
+  const save = page.getByRole("button", { name: "Save" });
+  await page.getByRole("textbox", { name: "Condition" }).fill('type == "second"');
+  await doubleClick(page.getByRole("button", { name: "To shadow" }), () => expect(versions).toHaveCount(2));
+
+  await failOnce(page, "SaveRule");
+  await save.click();
+  await expect(errorMessage(page)).toContainText("unavailable");
+  await expect(page.getByText("after you began")).toBeHidden();
+  await expect(page.getByText("Reconnecting")).toBeHidden();
+  await doubleClick(save, () => expect(versions).toHaveCount(3));
+  await expect(save).toBeDisabled();
+  expect(await server.ask(RULE, { name: "doubled" })).toEqual({
+    rule: { version: 3, condition: 'type == "second"', mode: "SHADOW" },
+  });
+});
+
+test("a double click removes one item of a list", async ({ page, open, server }) => {
+  await server.ask('mutation { saveList(name: "three", items: ["a", "b", "c"]) { errors { code } } }');
+  await open("/rules/lists?id=three");
+  const rows = region(page, "lists.three").locator("tbody tr");
+  await doubleClick(rows.first().getByRole("button"), () => expect(rows).toHaveCount(2));
+  await page.getByLabel("New items").fill("d");
+  await page.getByRole("button", { name: "Add" }).click();
+  await expect(rows).toHaveText([/^b/, /^c/, /^d/]);
+});
+
+test("a backtest pressed again sees what has arrived, and keeps a card number out of the address", async ({
+  page,
+  open,
+  server,
+}) => {
+  await open("/rules/edit");
+  await page.getByRole("textbox", { name: "Condition" }).fill('card == "4000 0566 5566 5556"');
+  await page.getByRole("button", { name: "Backtest" }).click();
+  await expect(region(page, "Backtest")).toContainText("Hits0");
+  await record(server, sent({ card: "4000056655665556" }));
+  await page.getByRole("button", { name: "Backtest" }).click();
+  await expect(region(page, "Backtest")).toContainText("Hits1");
+  await expect(page).toHaveURL(`${server.url}/rules/edit`);
 });

@@ -33,7 +33,9 @@ test("a search is narrowed, paged, shared, exported and drilled down to a card",
 
   await rows.getByRole("link", { name: "411111 •••• 1111" }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("411111 •••• 1111");
-  await expect(page.getByRole("region", { name: "Totals" })).toContainText("$735.25");
+  await expect(page.getByRole("region", { name: "Totals" })).toContainText(
+    /Approved\$4\.00.*Attempted\$735\.25/,
+  );
 });
 
 test("a typed card number opens its card and never enters the address", async ({ page, open, server }) => {

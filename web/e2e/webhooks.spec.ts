@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { confirm, expect, record, saveLiveRule, sent, test } from "./fixtures";
+import { confirm, errorMessage, expect, record, saveLiveRule, sent, test } from "./fixtures";
 
 let status = 500;
 const receiver = createServer((_, response) => response.writeHead(status).end());
@@ -36,14 +36,14 @@ test("a webhook is added, retried, given a new secret and deleted", async ({ pag
   await expect(row).toBeHidden();
 });
 
-test("a refused address stays to be corrected, and a replaced webhook keeps its rules", async ({
+test("a refused address stays to be corrected, and a replaced webhook keeps its rules and outcomes", async ({
   page,
   open,
   server,
 }) => {
   await saveLiveRule(server, "rare", 'type == "rare"');
   await server.ask(
-    'mutation($url: String!) { saveWebhook(name: "pager", url: $url, rules: ["rare"]) { errors { message } } }',
+    'mutation($url: String!) { saveWebhook(name: "pager", url: $url, rules: ["rare"], outcomes: [BLOCK]) { errors { message } } }',
     { url: address() },
   );
   await open("/data/webhooks");
@@ -51,10 +51,19 @@ test("a refused address stays to be corrected, and a replaced webhook keeps its 
   await page.getByLabel("Name").fill("pager");
   await page.getByLabel("Address").fill(mistyped);
   await page.getByRole("button", { name: "Replace webhook" }).click();
-  await expect(page.locator("[data-sonner-toast][data-type=error]")).toBeVisible();
+  await expect(errorMessage(page)).toBeVisible();
   await expect(page.getByLabel("Address")).toHaveValue(mistyped);
 
   await page.getByLabel("Address").fill(`${address()}/moved`);
   await page.getByRole("button", { name: "Replace webhook" }).click();
-  await expect(page.getByRole("row", { name: /pager/ })).toContainText(/moved.*rare/);
+  await expect(page.getByRole("row", { name: /pager/ })).toContainText(/movedBlock, rare/);
+
+  await page.getByRole("row", { name: /pager/ }).getByRole("button", { name: "Edit" }).click();
+  await server.ask(
+    'mutation($url: String!) { saveWebhook(name: "pager", url: $url, rules: ["rare"]) { errors { message } } }',
+    { url: `${address()}/theirs` },
+  );
+  await page.getByRole("button", { name: "Replace webhook" }).click();
+  await expect(page.getByText('A colleague has just changed "pager"')).toBeVisible();
+  await expect(page.getByLabel("Address")).toHaveValue(`${address()}/theirs`);
 });

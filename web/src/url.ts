@@ -9,7 +9,7 @@ export function useParams(): URLSearchParams {
   return useMemo(() => new URLSearchParams(search), [search]);
 }
 
-export function href(path: string, changes: Changes, kept = new URLSearchParams()): string {
+function address(path: string, kept: URLSearchParams, changes: Changes): string {
   const params = new URLSearchParams(kept);
   for (const [name, values] of Object.entries(changes)) {
     params.delete(name);
@@ -18,13 +18,20 @@ export function href(path: string, changes: Changes, kept = new URLSearchParams(
   return params.size ? `${path}?${params}` : path;
 }
 
+/** Another page of the console. It keeps this one's time zone. */
+export function href(path: string, changes: Changes = {}): string {
+  const tz = new URLSearchParams(location.search).get("tz");
+  return address(path, new URLSearchParams(), { ...changes, tz });
+}
+
 export function here(changes: Changes): string {
-  return href(location.pathname, changes, new URLSearchParams(location.search));
+  return address(location.pathname, new URLSearchParams(location.search), changes);
 }
 
 /** Changes what the view shows. A list goes back to its first page, unless told another. */
 export function setParams(changes: Changes): void {
-  navigate(here({ after: null, ...changes }));
+  const next = here({ after: null, ...changes });
+  navigate(next, { replace: next === here({}) });
 }
 
 /** Changes a detail that deserves no entry in the history, and keeps a list on its page. */

@@ -1,28 +1,37 @@
-import { MISSING, money, plural } from "../format";
+import { Fragment } from "react";
+import { MISSING, money } from "../format";
 import { useSession } from "../session/session";
+import "./Money.css";
 
 interface Props<Field extends string> {
   amounts: readonly ({ currency: string } & Record<NoInfer<Field>, string>)[];
   field: Field;
-  short?: boolean;
 }
 
-/** A sum in the store's most used currency. Currencies are never added, so others wait in the tooltip. */
-export function Money<Field extends string>({ amounts, field, short }: Props<Field>) {
+/** The store's most used currency comes first. */
+export function useByUse<Sum extends { currency: string }>(sums: readonly Sum[]): Sum[] {
   const { currencies } = useSession();
-  const main = amounts.find(({ currency }) => currency === currencies[0]) ?? amounts[0];
-  if (!main) return MISSING;
-  const others = amounts.filter((each) => each !== main);
-  const style = short && Math.abs(Number(main[field])) >= 1000 ? "compact" : "rounded";
+  const rank = ({ currency }: Sum) =>
+    currencies.includes(currency) ? currencies.indexOf(currency) : Infinity;
+  return sums.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** Currencies are never added, so each one's sum is written out, exactly. A zero shows only if all are zero. */
+export function Money<Field extends string>({ amounts, field }: Props<Field>) {
+  const all = useByUse(amounts);
+  const nonZero = all.filter((each) => Number(each[field]) !== 0);
+  if (!all.length) return MISSING;
   return (
-    <span title={amounts.map((each) => money(each[field], each.currency, "exact")).join("\n")}>
-      {money(main[field], main.currency, style)}
-      {others.length > 0 && (
-        <small className="muted">
-          {" "}
-          +{others.length > 1 ? plural(others.length, "other") : others[0]?.currency}
-        </small>
-      )}
+    <span className="money">
+      {(nonZero.length ? nonZero : all.slice(0, 1)).map((each, place) => (
+        <Fragment key={each.currency}>
+          {place > 0 && " "}
+          <span>
+            {place > 0 && (field === "mean" ? "and " : "+ ")}
+            {money(each[field], each.currency, field === "mean" ? "rounded" : "exact")}
+          </span>
+        </Fragment>
+      ))}
     </span>
   );
 }

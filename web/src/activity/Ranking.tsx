@@ -2,14 +2,14 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { type Dimension, graphql, type ResultOf, type VariablesOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
-import { count, percent } from "../format";
+import { count, percent, plural } from "../format";
 import type { Tone } from "../ui/Badge";
 import { Bar } from "../ui/Figures";
 import { Empty, Panel } from "../ui/Panel";
 import { href } from "../url";
 import { GroupName, groupName } from "./groups";
 import { entityHref } from "./links";
-import { Money } from "./Money";
+import { SumFields, Sums } from "./Sums";
 import type { Scope } from "./scope";
 import "./Ranking.css";
 
@@ -21,12 +21,12 @@ const RankingQuery = graphql(
   ) {
     activity(where: $where) {
       groups(by: [$by], orderBy: $orderBy, direction: $direction, having: $having, first: 9) {
-        nodes { ...GroupName metrics { count approvalRate fraudCount amounts { currency total } } }
+        nodes { ...GroupName metrics { ...SumFields approvalRate fraudCount } }
       }
     }
   }
 `,
-  [GroupName],
+  [GroupName, SumFields],
 );
 
 type Metrics = NonNullable<ResultOf<typeof RankingQuery>["activity"]["groups"]>["nodes"][number]["metrics"];
@@ -46,14 +46,14 @@ interface Measure {
 const ROWS = 8; // One more is asked for, since the group with no value is dropped.
 const ENOUGH = 20;
 
-const outOf = (metrics: Metrics) => `of ${count(metrics.count)}`;
+const outOf = (metrics: Metrics) => `of ${plural(metrics.count, "transaction")}`;
 
 const VOLUME: Measure = {
   order: {},
   tone: "accent",
   value: (metrics) => metrics.count,
   format: count,
-  aside: ({ amounts }) => <Money amounts={amounts} field="total" short />,
+  aside: (metrics) => <Sums metrics={metrics} />,
   none: "No transaction here names one.",
 };
 
@@ -101,15 +101,11 @@ interface Props {
 }
 
 export function Ranking({ of, otherwise, scope }: Props) {
-  const { where, range, params } = scope;
+  const { where, range, params, every } = scope;
   const [title, field, measure] = RANKINGS[of];
   const by = field.toUpperCase() as Dimension;
   // Rankings cost more than totals and move less.
-  const answer = useAnswer(
-    RankingQuery,
-    { where, by, ...measure.order },
-    { every: range.every && range.every * 3 },
-  );
+  const answer = useAnswer(RankingQuery, { where, by, ...measure.order }, { every: every && every * 3 });
   const groups = answer.data?.activity.groups?.nodes ?? [];
   if (otherwise && groups.length === 1 && groups[0]?.key[0] === null)
     return <Ranking of={otherwise} scope={scope} />;
@@ -134,8 +130,8 @@ export function Ranking({ of, otherwise, scope }: Props) {
                 <Link href={link(id)}>
                   <span className="clip">{groupName(group)}</span>
                   <strong>{measure.format(value)}</strong>
-                  <span className="muted">{measure.aside(group.metrics)}</span>
                   <Bar share={value / full} tone={measure.tone} />
+                  <span className="muted">{measure.aside(group.metrics)}</span>
                 </Link>
               </li>
             ))}

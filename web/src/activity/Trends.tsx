@@ -1,32 +1,17 @@
-import { graphql } from "../api/graphql";
-import { useAnswer } from "../api/queries";
 import { TimeChart } from "../charts/TimeChart";
-import { MISSING, money, percent, percentTick, ratio } from "../format";
-import { useSession } from "../session/session";
-import { Select } from "../ui/Choices";
+import { count, MISSING, money, percent, percentTick, ratio } from "../format";
+import type { Tone } from "../ui/Badge";
+import { Segments, Select } from "../ui/Choices";
 import { Panel } from "../ui/Panel";
-import { setParams, useChoice } from "../url";
+import { adjustParams, useChoice } from "../url";
+import { useByUse } from "./Money";
+import { hasStatuses } from "./Sums";
 import type { Scope } from "./scope";
-
-const TrendQuery = graphql(`
-  query Trend($where: TransactionFilter, $timeZone: String!, $every: Grain!) {
-    activity(where: $where, timeZone: $timeZone) {
-      series(every: $every) {
-        start end
-        metrics { count approvalRate fraudCount fraudRate flaggedCount amounts { currency total fraudTotal } }
-      }
-    }
-  }
-`);
+import { useTrend } from "./useTrend";
 
 interface Props {
   scope: Scope;
   height?: number;
-}
-
-/** The charts of one page share this question, and so one request. */
-function useTrend({ where, range }: Scope) {
-  return useAnswer(TrendQuery, { where, timeZone: range.timeZone, every: range.grain }, range);
 }
 
 /** A sliding range cuts its first bucket to a sliver, whose rates would be noise that sets the scale. */
@@ -37,9 +22,11 @@ function fromFirstWhole<Point extends { start: string }>(points: Point[] | null,
 }
 
 export function Volume({ scope, height = 200 }: Props) {
-  const hint = `by ${scope.range.grain.toLowerCase()} · drag to zoom`;
+  const { answer, grain, strays } = useTrend(scope);
+  const aside = strays ? `${count(strays)} much older not drawn` : "drag to zoom";
+  const hint = `by ${grain.toLowerCase()} · ${aside}`;
   return (
-    <Panel title="Volume" hint={hint} answer={useTrend(scope)} height={height + 27}>
+    <Panel title="Volume" hint={hint} answer={answer} height={height + 27}>
       {({ activity }) => (
         <TimeChart
           label="Transactions over time"
@@ -58,7 +45,7 @@ export function Volume({ scope, height = 200 }: Props) {
 
 export function Approval({ scope }: Props) {
   return (
-    <Panel title="Approval rate" answer={useTrend(scope)} height={177}>
+    <Panel title="Approval rate" answer={useTrend(scope).answer} height={177}>
       {({ activity }) => {
         const points = fromFirstWhole(activity.series, scope);
         const lowest = Math.min(0.9, ...points.map(({ metrics }) => metrics.approvalRate ?? 1));
@@ -86,7 +73,7 @@ export function Approval({ scope }: Props) {
 
 export function FraudRate({ scope }: Props) {
   return (
-    <Panel title="Fraud and flagged rates" answer={useTrend(scope)} height={177}>
+    <Panel title="Fraud and flagged rates" answer={useTrend(scope).answer} height={177}>
       {({ activity }) => (
         <TimeChart
           label="Fraud and flagged rates over time"
@@ -108,36 +95,42 @@ export function FraudRate({ scope }: Props) {
   );
 }
 
+const FEW_CURRENCIES = 3;
+
 export function Amount({ scope }: Props) {
-  const choices = Object.fromEntries(useSession().currencies.map((code) => [code, code]));
+  const { answer } = useTrend(scope);
+  const points = answer.data?.activity.series ?? [];
+  // Only the currencies that are here can be chosen, so that the chart never opens blank.
+  const present = useByUse(points.flatMap(({ metrics }) => metrics.amounts));
+  const choices = Object.fromEntries(present.map(({ currency }) => [currency, currency]));
   const currency = useChoice("currency", choices);
+  const Picker = Object.keys(choices).length > FEW_CURRENCIES ? Select : Segments;
   const picker = Object.keys(choices).length > 1 && (
-    <Select
+    <Picker
       label="Currency"
       unlabelled
       choices={choices}
       value={currency}
-      onChange={(code) => setParams({ currency: code })}
+      onChange={(code) => adjustParams({ currency: code })}
     />
   );
+  const bars = (label: string, tone: Tone, field: "total" | "approvedTotal" | "fraudTotal") => ({
+    label,
+    tone,
+    shape: "bars" as const,
+    value: ({ metrics }: (typeof points)[number]) =>
+      currency ? Number(metrics.amounts.find((sums) => sums.currency === currency)?.[field] ?? 0) : null,
+  });
+  const sums = points.some(({ metrics }) => hasStatuses(metrics))
+    ? [bars("Attempted", "plain", "total"), bars("Approved", "accent", "approvedTotal")]
+    : [bars("Total", "accent", "total")];
   return (
-    <Panel title="Amount" actions={picker} answer={useTrend(scope)} height={177}>
-      {({ activity }) => (
+    <Panel title="Amount" actions={picker} answer={answer} height={177}>
+      {() => (
         <TimeChart
           label="Amount over time"
-          points={(activity.series ?? []).map(({ metrics, ...bucket }) => ({
-            ...bucket,
-            sums: metrics.amounts.find((sums) => sums.currency === currency),
-          }))}
-          series={[
-            { label: "Total", tone: "accent", shape: "bars", value: ({ sums }) => Number(sums?.total ?? 0) },
-            {
-              label: "Fraud",
-              tone: "bad",
-              shape: "bars",
-              value: ({ sums }) => Number(sums?.fraudTotal ?? 0),
-            },
-          ]}
+          points={points}
+          series={[...sums, bars("Fraud", "bad", "fraudTotal")]}
           format={(value) => (value == null ? MISSING : money(value, currency))}
           y={{ tick: (value) => money(value, currency, "compact") }}
         />

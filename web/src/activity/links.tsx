@@ -1,5 +1,6 @@
 import { Link } from "wouter";
-import { type Changes, href, useParams } from "../url";
+import { useRange } from "../time/range";
+import { type Changes, href } from "../url";
 
 export type Kind = "card" | "account" | "merchant" | "bin";
 
@@ -12,11 +13,18 @@ interface Props {
   kind: Kind;
   id: string;
   name?: string | null;
+  /** When the transaction that the link stands beside occurred. The page that it opens will include it. */
+  at?: string;
 }
 
-export function EntityLink({ kind, id, name }: Props) {
+/** A merchant or a BIN opens on this page's range. A card or an account opens on its whole history. */
+export function EntityLink({ kind, id, name, at }: Props) {
+  const range = useRange();
+  const time = Date.parse(at ?? "");
+  const outside = time < range.from || (range.where.to && time >= range.to);
+  const params = outside ? { last: "all" } : range.params;
   return (
-    <Link href={entityHref(kind, id, { tz: useParams().get("tz") })} title={name ?? id}>
+    <Link href={entityHref(kind, id, kind === "merchant" || kind === "bin" ? params : {})} title={name ?? id}>
       {name ?? id}
     </Link>
   );

@@ -1,5 +1,5 @@
 import { print } from "@0no-co/graphql.web";
-import { bearer, key } from "../session/key";
+import { bearer, key, signOut } from "../session/key";
 import { createStore } from "../store";
 import type { Document } from "./graphql";
 
@@ -20,9 +20,17 @@ export function messageOf(problems: readonly { message: string }[]): string {
 
 /** Every request goes through here, so that a revoked key signs the page out. */
 export async function send(path: string, init: RequestInit = {}, secret = key.get()): Promise<Response> {
+  function refuseKey(reason: string): never {
+    if (secret === key.get()) signOut(reason);
+    throw new Refusal(reason);
+  }
+  // A header can't carry such a character, so the server could never be asked.
+  if (!/^[ -~]*$/.test(secret ?? "")) refuseKey("This key has a character that no key has. Copy it again.");
   const headers = new Headers(init.headers);
   headers.set("Content-Type", "application/json");
-  if (!headers.has("Authorization")) headers.set("Authorization", bearer(secret));
+  // GraphiQL's user can send a key of their own, whose refusal says nothing of ours.
+  const ownKey = !headers.has("Authorization");
+  if (ownKey) headers.set("Authorization", bearer(secret));
   const response = await fetch(path, { ...init, headers }).catch((error: unknown) => {
     if (!(error instanceof TypeError)) throw error;
     reachable.set(false);
@@ -30,10 +38,7 @@ export async function send(path: string, init: RequestInit = {}, secret = key.ge
   });
   const unavailable = response.status === 429 || response.status >= 500;
   reachable.set(!unavailable);
-  if (response.status === 401) {
-    if (headers.get("Authorization") === bearer()) key.set(null);
-    throw new Refusal("This key is unknown, or has been revoked.");
-  }
+  if (response.status === 401 && ownKey) refuseKey("This key is unknown, has expired, or has been revoked.");
   if (unavailable) throw new Error(`The server is unavailable (HTTP ${response.status}).`);
   return response;
 }

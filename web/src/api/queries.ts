@@ -1,12 +1,14 @@
 import { print } from "@0no-co/graphql.web";
-import { keepPreviousData, QueryClient, useMutation, useQuery } from "@tanstack/react-query";
-import { toast } from "sonner";
-import { holdsCardNumber, withoutCardNumbers } from "../cards";
+import { keepPreviousData, QueryClient, useQuery } from "@tanstack/react-query";
+import { useRef } from "react";
+import { scrubbed } from "../cards";
 import { key } from "../session/key";
 import type { Document } from "./graphql";
-import { messageOf, Refusal, request } from "./http";
+import { Refusal, request } from "./http";
 
 const OUTAGE_RETRY_MS = 3000;
+/** A question that is asked again and again waits this many times as long as it took, to spare the server. */
+const REST = 5;
 
 export const cache = new QueryClient({
   defaultOptions: {
@@ -23,6 +25,11 @@ export const cache = new QueryClient({
 // One key's answers must never be shown to the next.
 key.watch(() => cache.clear());
 
+/** Reads again all that is on screen. */
+export function refresh(): void {
+  void cache.invalidateQueries();
+}
+
 /** What a panel needs to draw a question in each of its states. */
 export interface Answer<Result> {
   data: Result | undefined;
@@ -37,12 +44,7 @@ export interface Answer<Result> {
 }
 
 export function graphiqlLink<Result, Variables>(document: Document<Result, Variables>, variables: Variables) {
-  // These two are the only variables that can hold a card number as it was typed.
-  function safe(name: string, value: unknown) {
-    if (name === "condition" && typeof value === "string") return withoutCardNumbers(value);
-    return name === "search" && holdsCardNumber(String(value)) ? null : value;
-  }
-  const fragment = { query: print(document), variables: JSON.stringify(variables, safe, 2) };
+  const fragment = { query: print(document), variables: JSON.stringify(scrubbed(variables), null, 2) };
   return `/graphql#${new URLSearchParams(fragment)}`;
 }
 
@@ -50,25 +52,36 @@ interface Options<Result> {
   /** Milliseconds between refreshes. */
   every?: number | ((data: Result | undefined) => number | undefined);
   enabled?: boolean;
-  /** Too costly to ask again unbidden. */
-  once?: boolean;
+  /** For a question that is too costly to repeat unbidden: it is asked once for each value of this. */
+  run?: number;
+  /** No earlier answer stands in while this one is on its way. */
+  fresh?: boolean;
 }
 
 export function useAnswer<Result, Variables>(
   document: Document<Result, Variables>,
   variables: NoInfer<Variables>,
-  { every, enabled, once }: Options<NoInfer<Result>> = {},
+  { every, enabled, run, fresh }: Options<NoInfer<Result>> = {},
 ): Answer<Result> {
+  const took = useRef(0);
   const query = useQuery({
-    queryKey: [print(document), variables],
-    queryFn: ({ signal }) => request(document, variables, { signal }),
-    placeholderData: keepPreviousData,
+    queryKey: [print(document), variables, run],
+    async queryFn({ signal }) {
+      const began = performance.now();
+      const result = await request(document, variables, { signal });
+      took.current = performance.now() - began;
+      return result;
+    },
+    placeholderData: fresh ? undefined : keepPreviousData,
     refetchInterval({ state: { data, error } }) {
       if (error && !(error instanceof Refusal)) return OUTAGE_RETRY_MS;
-      return typeof every === "function" ? every(data) : every;
+      const wanted = typeof every === "function" ? every(data) : every;
+      return wanted && Math.max(wanted, REST * took.current);
     },
     enabled,
-    ...(once && { staleTime: "static", gcTime: 0 }),
+    ...(run !== undefined && { staleTime: "static" }),
+    ...(fresh && { staleTime: 0 }),
+    ...((run !== undefined || fresh) && { gcTime: 0 }),
   });
   return {
     data: query.data,
@@ -78,37 +91,4 @@ export function useAnswer<Result, Variables>(
     retry: () => void query.refetch(),
     link: () => graphiqlLink(document, variables),
   };
-}
-
-export function showError(error: unknown): void {
-  toast.error((error as Error).message);
-}
-
-/** Every mutation of the console names its payload `result`. */
-export interface Payload {
-  result: { errors: readonly { message: string }[] };
-}
-
-/** A mutation whose problems are shown to the user, and whose answer refreshes every panel. */
-export function useChange<Result extends Payload, Variables>(
-  document: Document<Result, Variables>,
-  onDone?: (result: Result["result"], variables: Variables) => void,
-) {
-  const { mutate, isPending } = useMutation({
-    async mutationFn(variables: Variables) {
-      const { result } = await request(document, variables);
-      if (result.errors.length) throw new Refusal(messageOf(result.errors));
-      return result;
-    },
-    onSuccess(result, variables) {
-      onDone?.(result, variables);
-      void cache.invalidateQueries();
-    },
-    onError(error) {
-      showError(error);
-      // A refusal often means that the page is behind a colleague's change.
-      if (error instanceof Refusal) void cache.invalidateQueries();
-    },
-  });
-  return { run: mutate, pending: isPending };
 }

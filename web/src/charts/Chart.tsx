@@ -63,10 +63,23 @@ export function Chart(props: Props) {
             <span key={each.label} className="row">
               <span className={`dot ${each.tone}`} />
               {each.label}
-              {at !== null && each.shape !== "point" && <strong>{format?.(each.values[at])}</strong>}
             </span>
           ))}
-          <span className="grow clip">{at !== null && caption?.(at)}</span>
+          {at !== null && (
+            <span className={`readout ${at < xs.length / 2 ? "right" : ""}`}>
+              {caption?.(at)}
+              {series.map(
+                ({ label, tone, shape, values }) =>
+                  shape !== "point" && (
+                    <span key={label} className="row">
+                      <span className={`dot ${tone}`} />
+                      <span className="grow">{label}</span>
+                      <strong>{format?.(values[at])}</strong>
+                    </span>
+                  ),
+              )}
+            </span>
+          )}
         </figcaption>
       )}
       <div ref={host} role="img" aria-label={label} style={{ minHeight: height }} />

@@ -7,9 +7,10 @@ import { GraphiQL } from "graphiql";
 import { createRoot } from "react-dom/client";
 import { send } from "../api/http";
 import { openSocket } from "../api/socket";
-import { withoutCardNumbers } from "../cards";
+import { holdsCardNumber } from "../cards";
 import { SignedIn } from "../session/SignIn";
 import { Brand } from "../ui/Brand";
+import { guardStorage } from "./storage";
 
 const examples = Object.values(
   import.meta.glob<string>("./examples/*.graphql", { query: "?raw", import: "default", eager: true }),
@@ -17,6 +18,7 @@ const examples = Object.values(
 
 const fragment = new URLSearchParams(location.hash.slice(1));
 const linked = { query: fragment.get("query"), variables: fragment.get("variables") };
+if ([...fragment.values()].some(holdsCardNumber)) history.replaceState(null, "", location.pathname);
 
 const transport = createTransport({
   url: "/graphql",
@@ -26,26 +28,12 @@ const transport = createTransport({
   fetch: (url, init) => send(String(url), init),
 });
 
-// GraphiQL saves its tabs and history in the browser, and a card number is never kept.
-const storage = {
-  getItem: (name: string) => localStorage.getItem(name),
-  setItem: (name: string, value: string) => localStorage.setItem(name, withoutCardNumbers(value)),
-  removeItem: (name: string) => localStorage.removeItem(name),
-  clear() {
-    for (const name of Object.keys(localStorage)) {
-      if (name.startsWith("graphiql:")) localStorage.removeItem(name);
-    }
-  },
-  get length() {
-    return localStorage.length;
-  },
-};
+guardStorage();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <SignedIn>
     <GraphiQL
       transport={transport}
-      storage={storage}
       defaultTabs={linked.query ? [linked, ...examples] : examples}
       initialQuery={linked.query ?? undefined}
       initialVariables={linked.query ? (linked.variables ?? "") : undefined}

@@ -1,13 +1,13 @@
-import { Toaster } from "sonner";
 import { graphql, type ResultOf } from "../api/graphql";
 import { reachable } from "../api/http";
 import { connection } from "../api/live";
 import { useAnswer } from "../api/queries";
+import { signOut } from "../session/key";
 import { may, type Session, SessionContext } from "../session/session";
 import { useStore } from "../store";
-import { theme } from "../theme";
 import { TransactionDrawer } from "../transactions/TransactionDrawer";
-import { Loaded } from "../ui/Panel";
+import { Messages } from "../ui/Messages";
+import { hasFailed, Loaded } from "../ui/Panel";
 import { Routes } from "./Routes";
 import { Sidebar } from "./Sidebar";
 import "./Shell.css";
@@ -68,6 +68,8 @@ export function Shell() {
       every: (data) => (data && outline(data).extent ? 60_000 : 2000),
     },
   );
+  // These two errors take the sidebar's place, and with it the usual way to sign out.
+  const shutOut = hasFailed(viewer) || hasFailed(store);
   return (
     <div className="app console">
       <Loaded answer={viewer} height={0}>
@@ -81,12 +83,12 @@ export function Shell() {
           )
         }
       </Loaded>
-      <Toaster
-        theme={useStore(theme) === "dark" ? "dark" : "light"}
-        position="bottom-center"
-        mobileOffset={{ bottom: 120 }}
-        visibleToasts={1}
-      />
+      {shutOut && (
+        <button type="button" className="button way-out" onClick={() => signOut()}>
+          Sign out
+        </button>
+      )}
+      <Messages />
     </div>
   );
 }

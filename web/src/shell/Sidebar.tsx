@@ -6,10 +6,9 @@ import {
 } from "@heroicons/react/16/solid";
 import { useHotkeys } from "react-hotkeys-hook";
 import { Link, useLocation } from "wouter";
-import { graphql } from "../api/graphql";
-import { useAnswer } from "../api/queries";
-import { compact, words } from "../format";
-import { key } from "../session/key";
+import { words } from "../format";
+import { OpenCount } from "../pages/alerts/OpenCount";
+import { signOut } from "../session/key";
 import { may, useSession } from "../session/session";
 import { useStore } from "../store";
 import { theme, toggleTheme } from "../theme";
@@ -18,16 +17,9 @@ import { href, useParams } from "../url";
 import { Jump } from "./Jump";
 import { SECTIONS } from "./sections";
 
-const OpenCountQuery = graphql("query OpenCount { alerts(state: OPEN, first: 1) { totalCount } }");
-
-function OpenCount() {
-  const total = useAnswer(OpenCountQuery, {}, { every: 5000 }).data?.alerts.totalCount;
-  return total ? <span className="badge warn">{compact(total)}</span> : null;
-}
-
 function SectionLink({ name, path, shortcut, Icon }: (typeof SECTIONS)[number]) {
   const [current, navigate] = useLocation();
-  const target = href(path, { tz: useParams().get("tz") });
+  const target = href(path);
   useHotkeys(`g>${shortcut}`, () => navigate(target), [target]);
   const active = current === path || current.startsWith(`${path}/`);
   return (
@@ -45,10 +37,11 @@ function SectionLink({ name, path, shortcut, Icon }: (typeof SECTIONS)[number]) 
 
 export function Sidebar() {
   const { name, role } = useSession();
+  useParams(); // The links keep the address's time zone, so they are drawn again when it changes.
   const dark = useStore(theme) === "dark";
   return (
     <header className="sidebar">
-      <Link href="/">
+      <Link href={href("/")}>
         <Brand />
       </Link>
       {may(role, "analyse") && <Jump />}
@@ -74,7 +67,7 @@ export function Sidebar() {
         >
           {dark ? <SunIcon /> : <MoonIcon />}
         </button>
-        <button type="button" className="icon-button" title="Sign out" onClick={() => key.set(null)}>
+        <button type="button" className="icon-button" title="Sign out" onClick={() => signOut()}>
           <ArrowRightStartOnRectangleIcon />
         </button>
       </div>

@@ -3,8 +3,8 @@ import { useState } from "react";
 import { Segments } from "../ui/Choices";
 import { Dialog } from "../ui/Dialog";
 import { setParams } from "../url";
-import { DAY, type Preset, type Range, zoomTo } from "./range";
-import { formatTime, fromWallClock, toWallClock, ZONES } from "./zone";
+import { type Preset, type Range, showPreset, zoomTo } from "./range";
+import { formatSpan, fromWallClock, toWallClock, ZONES } from "./zone";
 
 const LABELS: Record<Preset, string> = {
   "15m": "15m",
@@ -17,42 +17,49 @@ const LABELS: Record<Preset, string> = {
   all: "All",
 };
 
-function describe({ from, to, timeZone }: Range): string {
-  const style = to - from > 3 * DAY ? "day" : "minute";
-  const last = style === "day" ? to - 1 : to;
-  return `${formatTime(from, timeZone, style)} – ${formatTime(last, timeZone, style)}`;
+/** A bound as it is typed, the instant that this stands for, and what is wrong with it. */
+function useBound(initial: number, zone: string) {
+  const [text, setText] = useState(toWallClock(initial, zone));
+  // When the clocks go back, one text stands for two instants. Left as it was, it keeps the one that it had.
+  const untouched = text === toWallClock(initial, zone);
+  const time = untouched ? initial : text ? fromWallClock(text, zone) : Number.NaN;
+  const skipped = !Number.isNaN(time) && toWallClock(time, zone) !== text && text >= "1900";
+  const problem = skipped && `The clocks in ${zone} skipped ${text.slice(11)} on that day.`;
+  return { text, setText, time, problem };
 }
 
 function Bounds({ range, onClose }: { range: Range; onClose(): void }) {
-  const [from, setFrom] = useState(toWallClock(range.from, range.timeZone));
-  const [to, setTo] = useState(toWallClock(range.to, range.timeZone));
+  const from = useBound(range.from, range.timeZone);
+  const to = useBound(range.to, range.timeZone);
+  const problem =
+    from.problem || to.problem || (from.time >= to.time && "The range must end after it starts.");
   function apply() {
-    zoomTo(fromWallClock(from, range.timeZone), fromWallClock(to, range.timeZone));
+    zoomTo(from.time, to.time);
     onClose();
   }
   return (
     <Dialog title="Time range" onClose={onClose}>
       <form className="stack" action={apply}>
-        <label className="field">
-          From
-          <input
-            type="datetime-local"
-            required
-            value={from}
-            onChange={(event) => setFrom(event.target.value)}
-          />
-        </label>
-        <label className="field">
-          Until
-          <input type="datetime-local" required value={to} onChange={(event) => setTo(event.target.value)} />
-        </label>
+        {Object.entries({ From: from, Until: to }).map(([label, { text, setText }]) => (
+          <label key={label} className="field">
+            {label}
+            <input
+              type="datetime-local"
+              required
+              min="1900-01-02T00:00"
+              max="2999-12-30T00:00"
+              value={text}
+              onChange={(event) => setText(event.target.value)}
+            />
+          </label>
+        ))}
         <p className="muted">Times are in {range.timeZone}. You can also drag across any chart.</p>
-        {to && from >= to && (
+        {problem && (
           <p role="alert" className="toned bad">
-            The range must end after it starts.
+            {problem}
           </p>
         )}
-        <button type="submit" className="button primary" disabled={from >= to}>
+        <button type="submit" className="button primary" disabled={!!problem}>
           Apply
         </button>
       </form>
@@ -64,15 +71,15 @@ export function RangePicker({ range }: { range: Range }) {
   const [editing, setEditing] = useState(false);
   return (
     <div className="row wrap">
-      <Segments
-        label="Time range"
-        choices={LABELS}
-        value={range.preset}
-        onChange={(last) => setParams({ last, from: null, to: null })}
-      />
+      {range.unreadable && (
+        <p role="alert" className="notice warn">
+          The dates in this link make no range, so they are not used.
+        </p>
+      )}
+      <Segments label="Time range" choices={LABELS} value={range.preset} onChange={showPreset} />
       <button type="button" className="button" onClick={() => setEditing(true)}>
         <CalendarIcon className="muted" />
-        {range.where.to ? describe(range) : "Custom"}
+        {range.where.to ? formatSpan(range.from, range.to, range.timeZone) : "Custom"}
       </button>
       <select
         aria-label="Time zone"

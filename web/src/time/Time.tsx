@@ -1,9 +1,20 @@
 import { createStore, useStore } from "../store";
 import { DAY, HOUR, MINUTE } from "./range";
-import { formatTime, type TimeStyle, useZone } from "./zone";
+import { formatSpan, formatTime, isMidnight, type TimeStyle, useZone } from "./zone";
 
 export function Time({ at, style = "second" }: { at: string; style?: TimeStyle }) {
   return <time dateTime={at}>{formatTime(at, useZone(), style)}</time>;
+}
+
+/** A date that came with no time of day is stored as midnight in UTC, and is the same date in every zone. */
+export function CalendarDate({ at }: { at: string }) {
+  const pageZone = useZone();
+  const zone = [pageZone, "UTC"].find((each) => isMidnight(Date.parse(at), each));
+  return <time dateTime={at}>{formatTime(at, zone ?? pageZone, zone ? "day" : "minute")}</time>;
+}
+
+export function TimeSpan({ from, to }: { from: string; to: string }) {
+  return formatSpan(Date.parse(from), Date.parse(to), useZone());
 }
 
 const clock = createStore(Date.now());

@@ -1,7 +1,8 @@
+import { useLocation } from "wouter";
 import type { Grain } from "../api/graphql";
 import { useSession } from "../session/session";
 import { type Changes, setParams, useParams } from "../url";
-import { useZone } from "./zone";
+import { midnight, useZone } from "./zone";
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -20,6 +21,9 @@ export const PRESETS = {
 
 export type Preset = keyof typeof PRESETS;
 
+/** The range that a page opens with, where it isn't 30 days. */
+const INITIAL: Record<string, Preset> = { "/": "24h", "/rules": "7d", "/card": "all", "/account": "all" };
+
 export interface Range {
   /** Null where the user chose the bounds. */
   preset: Preset | null;
@@ -27,16 +31,17 @@ export interface Range {
   to: number;
   where: { from?: string; to?: string; last?: string };
   timeZone: string;
-  grain: Grain;
   /** Milliseconds between refreshes, for a range that moves with the clock. */
   every?: number;
   /** The same range in a link to another page. */
   params: Changes;
+  /** The address has bounds that make no range, so a preset stands in for them. */
+  unreadable: boolean;
 }
 
-const iso = (time: number) => new Date(time).toISOString();
+export const iso = (time: number) => new Date(time).toISOString();
 
-function grainFor(length: number): Grain {
+export function grainFor(length: number): Grain {
   if (length <= 3 * HOUR) return "MINUTE";
   if (length <= 8 * DAY) return "HOUR";
   if (length <= 400 * DAY) return "DAY";
@@ -48,9 +53,15 @@ export function zoomTo(from: number, to: number): void {
   setParams({ last: null, from: iso(from), to: iso(to) });
 }
 
-export function useRange(initial: Preset): Range {
+export function showPreset(last: Preset): void {
+  setParams({ last, from: null, to: null });
+}
+
+/** The time range of the page that is open. */
+export function useRange(): Range {
   const params = useParams();
   const timeZone = useZone();
+  const initial = INITIAL[useLocation()[0]] ?? "30d";
   const now = Date.now();
   const { oldest, newest } = useSession().extent ?? { oldest: now, newest: now };
 
@@ -60,21 +71,25 @@ export function useRange(initial: Preset): Range {
     to,
     where,
     timeZone,
-    grain: grainFor(to - from),
     every: where.to ? undefined : Math.min(Math.max((to - from) / 10_000, 3000), MINUTE),
-    params: { tz: params.get("tz"), ...(preset ? { last: preset } : where) },
+    params: preset ? { last: preset } : where,
+    unreadable: preset !== null && (params.has("from") || params.has("to")),
   });
+  const between = (preset: Preset | null, from: number, to: number) =>
+    range(preset, from, to, { from: iso(from), to: iso(to) });
 
   const from = Date.parse(params.get("from") ?? "");
   const to = Date.parse(params.get("to") ?? "");
-  if (from < to) return range(null, from, to, { from: iso(from), to: iso(to) });
+  if (from < to) return between(null, from, to);
 
-  // A store of history alone has nothing near today, so its presets end with its last day.
+  // A store of history alone has nothing near today, so its presets end with its last day in the page's zone.
   const historical = newest < now - 7 * DAY;
-  const end = historical ? (Math.floor(newest / DAY) + 1) * DAY : now;
+  const end = historical ? midnight(newest, timeZone, 1) : now;
   const named = params.get("last") ?? "";
   const fallback = historical && PRESETS[initial] < PRESETS["30d"] ? "30d" : initial;
   const preset = Object.hasOwn(PRESETS, named) ? (named as Preset) : fallback;
+  const length = PRESETS[preset];
   if (preset === "all") return range(preset, oldest, end, {});
-  return range(preset, end - PRESETS[preset], end, { last: preset, ...(historical && { to: iso(end) }) });
+  if (!historical) return range(preset, end - length, end, { last: preset });
+  return between(preset, length < DAY ? end - length : midnight(end, timeZone, -length / DAY), end);
 }

@@ -26,11 +26,15 @@ export type TimeStyle = keyof typeof STYLES;
 // Making a format costs a hundred times more than using one.
 const formats = new Map<string, Intl.DateTimeFormat>();
 
-export function formatTime(time: string | number, zone: string, style: TimeStyle): string {
+function formatOf(zone: string, style: TimeStyle): Intl.DateTimeFormat {
   const format =
     formats.get(style + zone) ?? new Intl.DateTimeFormat(undefined, { ...STYLES[style], timeZone: zone });
   formats.set(style + zone, format);
-  return format.format(new Date(time));
+  return format;
+}
+
+export function formatTime(time: string | number, zone: string, style: TimeStyle): string {
+  return formatOf(zone, style).format(new Date(time));
 }
 
 /** An instant as a `datetime-local` input holds it. */
@@ -41,4 +45,18 @@ export function toWallClock(time: number, zone: string): string {
 export function fromWallClock(text: string, zone: string): number {
   const [year = 0, month = 1, day = 1, hour = 0, minute = 0] = text.split(/\D/).map(Number);
   return new TZDate(year, month - 1, day, hour, minute, zone).getTime();
+}
+
+/** The start of the day that holds this instant, or of one so many days later. */
+export function midnight(time: number, zone: string, daysLater = 0): number {
+  const local = new TZDate(time, zone);
+  return new TZDate(local.getFullYear(), local.getMonth(), local.getDate() + daysLater, zone).getTime();
+}
+
+export const isMidnight = (time: number, zone: string) => time === midnight(time, zone);
+
+/** From one instant up to another. It is written as days only if it is whole days in this zone. */
+export function formatSpan(from: number, to: number, zone: string): string {
+  const wholeDays = isMidnight(from, zone) && isMidnight(to, zone);
+  return formatOf(zone, wholeDays ? "day" : "minute").formatRange(from, wholeDays ? to - 1 : to);
 }

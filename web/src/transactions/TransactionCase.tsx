@@ -42,7 +42,12 @@ function factsOf(transaction: Transaction): [string, ReactNode][] {
     [
       "BIN",
       card?.bin && (
-        <EntityLink kind="bin" id={card.bin.prefix} name={`${card.bin.prefix} ${card.network ?? ""}`} />
+        <EntityLink
+          kind="bin"
+          id={card.bin.prefix}
+          at={transaction.occurredAt}
+          name={`${card.bin.prefix} ${card.network ?? ""}`}
+        />
       ),
     ],
     ["Issuer's answer", status && words(status)],
@@ -63,7 +68,9 @@ function Summary({ transaction }: { transaction: Transaction }) {
     <>
       <div className="row wrap headline">
         <strong>{money(amount, currency, "exact")}</strong>
-        <span className="grow">{merchant && <EntityLink kind="merchant" id={merchant.name} />}</span>
+        <span className="grow">
+          {merchant && <EntityLink kind="merchant" id={merchant.name} at={transaction.occurredAt} />}
+        </span>
         {decision && <Badge value={decision.outcome} />}
         {label && <Badge value={label} />}
       </div>

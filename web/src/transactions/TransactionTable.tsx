@@ -6,6 +6,7 @@ import { Time } from "../time/Time";
 import { Badge } from "../ui/Badge";
 import { type Column, Table } from "../ui/Table";
 import { here } from "../url";
+import "./TransactionTable.css";
 
 export const TransactionRow = graphql(`
   fragment TransactionRow on Transaction {
@@ -47,6 +48,7 @@ export function TransactionTable({ rows, without = [], selected, sort }: Props) 
   const shows = (kind: Exclude<Kind, "bin">) => !without.includes(kind) && rows.some((row) => row[kind]);
   return (
     <Table
+      className="transactions"
       rows={rows}
       rowKey={({ id }) => id}
       selected={({ id }) => id === selected}
@@ -64,7 +66,8 @@ export function TransactionTable({ rows, without = [], selected, sort }: Props) 
         shows("merchant") && {
           title: "Merchant",
           kind: "text",
-          cell: ({ merchant }) => merchant && <EntityLink kind="merchant" id={merchant.name} />,
+          cell: ({ merchant, occurredAt }) =>
+            merchant && <EntityLink kind="merchant" id={merchant.name} at={occurredAt} />,
         },
         shows("card") && {
           title: "Card",

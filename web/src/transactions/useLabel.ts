@@ -1,6 +1,6 @@
-import { toast } from "sonner";
+import { useChange } from "../api/changes";
 import { graphql, type Label } from "../api/graphql";
-import { useChange } from "../api/queries";
+import { tell } from "../messages";
 
 const LabelTransaction = graphql(`
   mutation LabelTransaction($id: ID!, $label: Label, $note: String) {
@@ -10,7 +10,7 @@ const LabelTransaction = graphql(`
 
 export function useLabel(onDone?: (id: string, label: Label | null) => void) {
   return useChange(LabelTransaction, (_, { id, label = null }) => {
-    toast(label ? `Marked as ${label.toLowerCase()}` : "The label was taken back");
+    tell(label ? `Marked as ${label.toLowerCase()}` : "The label was taken back");
     onDone?.(id, label);
   });
 }

@@ -3,6 +3,8 @@ interface Props<T extends string> {
   /** Each value, and what the user reads for it. */
   choices: Record<T, string>;
   value: NoInfer<T> | null;
+  /** The label is only read out, as that of segments always is. */
+  unlabelled?: boolean;
   onChange(value: NoInfer<T>): void;
 }
 
@@ -18,8 +20,7 @@ export function Segments<T extends string>({ label, choices, value, onChange }: 
   );
 }
 
-export function Select<T extends string>(props: Props<T> & { unlabelled?: boolean }) {
-  const { label, choices, value, onChange, unlabelled } = props;
+export function Select<T extends string>({ label, choices, value, onChange, unlabelled }: Props<T>) {
   return (
     <label className="field">
       <span className={unlabelled ? "unseen" : ""}>{label}</span>
@@ -32,4 +33,10 @@ export function Select<T extends string>(props: Props<T> & { unlabelled?: boolea
       </select>
     </label>
   );
+}
+
+/** Choices for a filter that may be off. The chosen name is among them, even if it is no longer listed. */
+export function choicesOf(any: string, names: readonly string[] = [], chosen: string | null = null) {
+  const all = chosen ? [...names, chosen] : names;
+  return Object.fromEntries([["", any], ...all.map((name) => [name, name])]) as Record<string, string>;
 }

@@ -1,37 +1,48 @@
 import { XMarkIcon } from "@heroicons/react/16/solid";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type MouseEvent, type ReactNode, useEffect, useRef, useState } from "react";
+import { showMessagesIn } from "./Messages";
 import "./Dialog.css";
 
 interface Props {
   title: string;
-  /** Full height, at the side: for a record rather than a question. */
+  /** Full height, at the side: for a record rather than a question. A click beside it closes it. */
   drawer?: boolean;
   onClose(): void;
   children: ReactNode;
 }
 
+/** Closes the dialog that the clicked element is in. */
+export function closeDialog({ currentTarget }: MouseEvent): void {
+  currentTarget.closest("dialog")?.close();
+}
+
 export function Dialog({ title, drawer, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
+  const pressedBeside = useRef(false);
   useEffect(() => {
-    dialog.current?.showModal();
-    dialog.current?.querySelector<HTMLElement>("form input, form textarea")?.focus();
-  }, []);
+    const element = dialog.current as HTMLDialogElement;
+    element.showModal();
+    if (!drawer) element.querySelector<HTMLElement>("input, textarea, .options a")?.focus();
+    return showMessagesIn(element);
+  }, [drawer]);
+  const isBeside = ({ target, currentTarget, clientX }: MouseEvent) =>
+    target === currentTarget && clientX < currentTarget.getBoundingClientRect().left;
   return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents: Escape closes a dialog too
     <dialog
       ref={dialog}
       className={drawer ? "drawer" : ""}
       aria-label={title}
-      closedby="any"
-      onClose={onClose}
+      onClose={({ target, currentTarget }) => target === currentTarget && onClose()}
+      // The browser's own `closedby` would also close it on the second half of the double click that opened it.
+      onPointerDown={(event) => {
+        pressedBeside.current = isBeside(event);
+      }}
+      onClick={(event) => drawer && pressedBeside.current && isBeside(event) && closeDialog(event)}
     >
       <header className="row">
         <h2 className="grow">{title}</h2>
-        <button
-          type="button"
-          className="icon-button"
-          aria-label="Close"
-          onClick={() => dialog.current?.close()}
-        >
+        <button type="button" className="icon-button" aria-label="Close" onClick={closeDialog}>
           <XMarkIcon />
         </button>
       </header>
@@ -42,30 +53,35 @@ export function Dialog({ title, drawer, onClose, children }: Props) {
 
 interface ConfirmProps {
   label: string;
-  question: string;
+  question: ReactNode;
   small?: boolean;
+  disabled?: boolean;
   onConfirm(): void;
 }
 
-/** A button for what can't be taken back. */
-export function Confirm({ label, question, small, onConfirm }: ConfirmProps) {
-  const [asking, setAsking] = useState(false);
+/**
+ * A button that asks first. The question and the action stay as they were when it was pressed, so that a
+ * "yes" never covers what has changed or arrived since.
+ */
+export function Confirm({ label, question, small, disabled, onConfirm }: ConfirmProps) {
+  const [asked, setAsked] = useState<Pick<ConfirmProps, "question" | "onConfirm">>();
   return (
     <>
-      <button type="button" className={small ? "button small" : "button"} onClick={() => setAsking(true)}>
+      <button
+        type="button"
+        className={small ? "button small" : "button"}
+        disabled={disabled}
+        onClick={() => setAsked({ question, onConfirm })}
+      >
         {label}
       </button>
-      {asking && (
-        <Dialog title={label} onClose={() => setAsking(false)}>
-          <form method="dialog" className="stack" onSubmit={onConfirm}>
-            <p>{question}</p>
+      {asked && (
+        <Dialog title={label} onClose={() => setAsked(undefined)}>
+          <form method="dialog" className="stack" onSubmit={() => asked.onConfirm()}>
+            <p>{asked.question}</p>
             <div className="row">
               <span className="grow" />
-              <button
-                type="button"
-                className="button"
-                onClick={(event) => event.currentTarget.closest("dialog")?.close()}
-              >
+              <button type="button" className="button" onClick={closeDialog}>
                 Cancel
               </button>
               <button type="submit" className="button bad">

@@ -1,12 +1,22 @@
 import { ArrowDownTrayIcon } from "@heroicons/react/16/solid";
 import { useMutation } from "@tanstack/react-query";
 import { type Download, download } from "../api/download";
-import { showError } from "../api/queries";
+import { showError } from "../messages";
 
-export function DownloadButton({ label, ...file }: Download & { label: string }) {
-  const { mutate, isPending } = useMutation({ mutationFn: download, onError: showError });
+interface Props extends Download {
+  label: string;
+  /** Throws if the file would not hold what the page says. */
+  check?(): Promise<void>;
+}
+
+export function DownloadButton({ label, check, ...file }: Props) {
+  async function save() {
+    await check?.();
+    await download(file);
+  }
+  const { mutate, isPending } = useMutation({ mutationFn: save, onError: showError });
   return (
-    <button type="button" className="button small" disabled={isPending} onClick={() => mutate(file)}>
+    <button type="button" className="button small" disabled={isPending} onClick={() => mutate()}>
       <ArrowDownTrayIcon className="muted" />
       {isPending ? "Exporting…" : label}
     </button>

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { json } from "../format";
 import type { Tone } from "./Badge";
 import "./Figures.css";
@@ -48,15 +48,32 @@ export function attributeFacts(attributes: unknown): [string, string][] {
   return Object.entries(attributes ?? {}).map(([name, value]) => [name, json(value)]);
 }
 
-/** An object's names and values, run together to fit a table's cell. */
-export function Pairs({ of }: { of: unknown }) {
+const FIRST_PAIRS = 8;
+
+/** An object's names and values, run together to fit a table's cell. Those that are `marked` come first. */
+export function Pairs({ of, marked = () => false }: { of: unknown; marked?(name: string): boolean }) {
+  const [whole, setWhole] = useState(false);
+  const all = attributeFacts(of);
+  const first = all.filter(([name]) => marked(name));
+  const rest = all.filter(([name]) => !marked(name));
+  const hidden = whole ? 0 : rest.length - FIRST_PAIRS;
   return (
-    <span className="clamp">
-      {attributeFacts(of).map(([name, value]) => (
+    <span>
+      {first.map(([name, value]) => (
+        <mark key={name} className="pair notice bad">
+          {name} <strong>{value}</strong>{" "}
+        </mark>
+      ))}
+      {rest.slice(0, whole ? undefined : FIRST_PAIRS).map(([name, value]) => (
         <span key={name} className="pair">
           <span className="muted">{name}</span> {value}{" "}
         </span>
       ))}
+      {hidden > 0 && (
+        <button type="button" className="toned accent" onClick={() => setWhole(true)}>
+          Show {hidden} more
+        </button>
+      )}
     </span>
   );
 }

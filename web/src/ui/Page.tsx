@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
+import { href } from "../url";
 
 interface Props {
   title: string;
@@ -30,7 +31,7 @@ export function Tabs({ tabs }: { tabs: Record<string, string> }) {
   return (
     <nav className="segments" aria-label="Section">
       {Object.entries(tabs).map(([path, name]) => (
-        <Link key={path} href={path} aria-current={path === current ? "page" : undefined}>
+        <Link key={path} href={href(path)} aria-current={path === current ? "page" : undefined}>
           {name}
         </Link>
       ))}

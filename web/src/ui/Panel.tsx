@@ -11,11 +11,15 @@ interface LoadedProps<Result> {
   children(data: Result): ReactNode;
 }
 
+/** While the server is away, the last answer under the "reconnecting" banner beats none. */
+export function hasFailed({ data, error }: Answer<unknown>): boolean {
+  return error !== null && (data === undefined || error instanceof Refusal);
+}
+
 /** An answer in whichever state it is: loading, failed, or there. */
 export function Loaded<Result>({ answer, height = 120, children }: LoadedProps<Result>) {
   const { data, error, outdated, retry } = answer;
-  // While the server is away, the last answer under the "reconnecting" banner beats none.
-  if (error && (data === undefined || error instanceof Refusal)) {
+  if (error && hasFailed(answer)) {
     return (
       <div className="vacant" role="alert" style={{ minHeight: height }}>
         <p className="toned bad">{error.message}</p>
@@ -51,10 +55,10 @@ export function Frame({
 }: FrameProps & { children: ReactNode }) {
   return (
     <section className={`panel ${className}`} aria-label={title}>
-      <header className="row">
+      <header className="row wrap">
         <h2 className="clip">{title}</h2>
-        <span className="muted clip grow">{hint}</span>
-        {actions}
+        <span className="muted hint">{hint}</span>
+        <div className="row wrap actions">{actions}</div>
       </header>
       {children}
     </section>
@@ -97,6 +101,17 @@ export function Empty({ title, children }: { title?: string; children?: ReactNod
     <div className="vacant">
       {title && <strong>{title}</strong>}
       {children && <p className="muted">{children}</p>}
+    </div>
+  );
+}
+
+/** In place of a record that a link names, and that the store doesn't have. */
+export function Missing({ kind, name }: { kind: string; name?: string }) {
+  return (
+    <div className="panel">
+      <Empty title={name ? `There is no ${kind} "${name}"` : `There is no such ${kind}`}>
+        It may have been deleted, or the link may be from another store or from a key with another role.
+      </Empty>
     </div>
   );
 }

@@ -19,6 +19,7 @@ interface Props<Row> {
   rowKey(row: Row): string | number;
   selected?(row: Row): boolean;
   empty: ReactNode;
+  className?: string;
 }
 
 function Heading<Row>({ column: { title, kind, sort } }: { column: Column<Row> }) {
@@ -36,12 +37,12 @@ function Heading<Row>({ column: { title, kind, sort } }: { column: Column<Row> }
   );
 }
 
-export function Table<Row>({ rows, columns, rowKey, selected, empty }: Props<Row>) {
+export function Table<Row>({ rows, columns, rowKey, selected, empty, className = "" }: Props<Row>) {
   if (!rows.length) return <Empty>{empty}</Empty>;
   const shown = columns.filter((column) => column !== false);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll a wide table
-    <div className="table" tabIndex={0}>
+    <div className={`table ${className}`} tabIndex={0}>
       <table>
         <thead>
           <tr>
@@ -54,8 +55,8 @@ export function Table<Row>({ rows, columns, rowKey, selected, empty }: Props<Row
           {rows.map((row) => (
             <tr key={rowKey(row)} aria-current={selected?.(row) || undefined}>
               {shown.map(({ title, kind, cell }) => (
-                <td key={title} className={kind}>
-                  {cell(row) ?? <span className="muted">{MISSING}</span>}
+                <td key={title} className={kind} data-title={title}>
+                  {cell(row) ?? <span className="muted missing">{MISSING}</span>}
                 </td>
               ))}
             </tr>

@@ -8,6 +8,7 @@ import { Pager, useCursor } from "../../ui/Pager";
 import { Empty, Panel } from "../../ui/Panel";
 import { here, setParams, useChoice, useParams } from "../../url";
 import { AlertList } from "./AlertList";
+import { useAsOpenCount } from "./OpenCount";
 import { RuleFilter } from "./RuleFilter";
 import { useAlerts } from "./useAlerts";
 import { useQueue } from "./useQueue";
@@ -34,6 +35,7 @@ export function Alerts() {
 
   const { alerts, selected, onLabel, undo } = useQueue(answer.data?.nodes ?? [], {
     open: state === "OPEN",
+    page: answer.outdated ? undefined : answer.data?.pageInfo,
     settled: !answer.refreshing,
   });
 
@@ -63,6 +65,7 @@ export function Alerts() {
     </button>
   );
   const total = answer.data && answer.data.totalCount - answer.data.nodes.length + alerts.length;
+  useAsOpenCount(state === "OPEN" && !rule && !answer.outdated ? total : undefined);
 
   return (
     <Page title="Alerts" className={selected ? "alerts reading" : "alerts"} about={states} tools={tools}>

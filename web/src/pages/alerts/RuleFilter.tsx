@@ -1,9 +1,10 @@
-import { toast } from "sonner";
+import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
+import { useAnswer } from "../../api/queries";
 import { plural } from "../../format";
+import { tell } from "../../messages";
 import { useMay } from "../../session/session";
-import { Select } from "../../ui/Choices";
+import { choicesOf, Select } from "../../ui/Choices";
 import { Confirm } from "../../ui/Dialog";
 import { setParams } from "../../url";
 
@@ -17,13 +18,9 @@ const DismissAlerts = graphql(`
 
 /** Narrows the queue to one rule's alerts, which can then be dismissed together. */
 export function RuleFilter({ rule }: { rule: string | null }) {
-  const names = useAnswer(RuleNamesQuery, {}).data?.rules.map(({ name }) => name) ?? [];
-  const choices = {
-    "": "Every rule",
-    ...Object.fromEntries([...names, rule ?? []].flat().map((name) => [name, name])),
-  };
+  const names = useAnswer(RuleNamesQuery, {}).data?.rules.map(({ name }) => name);
   const dismiss = useChange(DismissAlerts, ({ dismissedCount }) => {
-    toast(`Dismissed ${plural(dismissedCount, "alert")}`);
+    tell(`Dismissed ${plural(dismissedCount, "alert")}`);
     setParams({ id: null });
   });
   return (
@@ -35,10 +32,10 @@ export function RuleFilter({ rule }: { rule: string | null }) {
           onConfirm={() => dismiss.run({ rule })}
         />
       )}
-      <Select<string>
+      <Select
         unlabelled
         label="Rule"
-        choices={choices}
+        choices={choicesOf("Every rule", names, rule)}
         value={rule}
         onChange={(rule) => setParams({ rule, id: null })}
       />

@@ -41,7 +41,7 @@ const AlertStream = graphql(
 export type Alert = ResultOf<typeof AlertRow>;
 
 /** How often the list is read again, to drop what colleagues have resolved. */
-const REFRESH_MS = 30_000;
+const REFRESH_MS = 5000;
 /** Past this many arrivals the list is read again, so that a flood can't fill the page's memory. */
 const MOST_ARRIVALS = 200;
 

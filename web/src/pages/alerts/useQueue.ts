@@ -1,35 +1,27 @@
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
 import type { Label } from "../../api/graphql";
 import { useLabel } from "../../transactions/useLabel";
 import type { OnLabel } from "../../transactions/Verdict";
-import { adjustParams, useParams } from "../../url";
+import type { PageInfo } from "../../ui/Pager";
 import type { Alert } from "./useAlerts";
-
-/** Where the queue and the case fit side by side. Alerts.css has the same width. */
-const wide = matchMedia("(width >= 1000px)");
-
-const select = (id: string | undefined) => adjustParams({ id });
+import { QUEUE_KEYS, select, useSelection } from "./useSelection";
 
 /** An analyst's place in a list of alerts: moving through it, labelling, and taking a label back. */
-export function useQueue(listed: Alert[], { open, settled }: { open: boolean; settled: boolean }) {
+export function useQueue(
+  listed: Alert[],
+  { open, page, settled }: { open: boolean; page: PageInfo | undefined; settled: boolean },
+) {
   const [done, setDone] = useState<{ id: string; label: Label | null; previous: Label | null }[]>([]);
   // What was just labelled leaves the open list at once, without waiting for it to be read again.
   const gone = (id: string) => open && done.findLast((step) => step.id === id)?.label;
   const alerts = listed.filter(({ transaction }) => !gone(transaction.id));
   const ids = alerts.map(({ transaction }) => transaction.id);
-  const selected = useParams().get("id") ?? undefined;
-  const position = ids.indexOf(selected ?? "");
-
-  // The choice is pinned in the address, so that an arrival can't slip under a keystroke meant for another.
-  const first = settled ? ids[0] : undefined;
-  useEffect(() => {
-    if (!selected && first && wide.matches) select(first);
-  }, [selected, first]);
+  const { selected, advance } = useSelection(ids, page, settled);
 
   const onLabel: OnLabel = (id, label, previous) => {
     setDone((steps) => [...steps, { id, label, previous }]);
-    if (label && id === selected) select(ids[position + 1] ?? ids[position - 1]);
+    if (label && id === selected) advance();
   };
 
   const last = done.at(-1);
@@ -39,10 +31,7 @@ export function useQueue(listed: Alert[], { open, settled }: { open: boolean; se
   });
   const undo = last && (() => restore.pending || restore.run({ id: last.id, label: last.previous }));
 
-  const options = { useKey: true, ignoreEventWhen: () => document.querySelector("dialog[open]") !== null };
-  useHotkeys("u", (event) => event.repeat || undo?.(), options, [undo]);
-  useHotkeys("j", () => select(ids[position + 1] ?? selected), options, [ids, selected]);
-  useHotkeys("k", () => select(ids[position - 1] ?? selected), options, [ids, selected]);
+  useHotkeys("u", (event) => event.repeat || undo?.(), QUEUE_KEYS, [undo]);
 
   return { alerts, selected, onLabel, undo };
 }

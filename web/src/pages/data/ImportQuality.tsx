@@ -1,13 +1,14 @@
-import { toast } from "sonner";
 import { Link } from "wouter";
+import { useChange } from "../../api/changes";
 import { graphql, type ResultOf } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
+import { useAnswer } from "../../api/queries";
 import { count, percent, plural } from "../../format";
+import { tell } from "../../messages";
 import { useMay } from "../../session/session";
 import { Time } from "../../time/Time";
 import { Confirm } from "../../ui/Dialog";
 import { Bar, Facts } from "../../ui/Figures";
-import { Panel } from "../../ui/Panel";
+import { Missing, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { href } from "../../url";
 
@@ -22,10 +23,19 @@ const ImportQuery = graphql(`
 `);
 
 const UndoImport = graphql(
-  "mutation UndoImport($id: ID!) { result: undoImport(id: $id) { removedCount errors { message } } }",
+  "mutation UndoImport($id: ID!) { result: undoImport(id: $id) { removedCount reversedCount errors { message } } }",
 );
 
 type Import = NonNullable<ResultOf<typeof ImportQuery>["import"]>;
+
+function whatWasUndone({ removedCount, reversedCount }: ResultOf<typeof UndoImport>["result"]): string {
+  const parts = [
+    removedCount > 0 && `Removed ${plural(removedCount, "row")}.`,
+    reversedCount > 0 &&
+      `Took back ${count(reversedCount)} ${reversedCount > 1 ? "labels or statuses" : "label or status"}.`,
+  ];
+  return parts.filter(Boolean).join(" ") || "The import is undone. It had changed nothing that still stood.";
+}
 
 function Fields({ found }: { found: Import }) {
   const { format, earliest, latest, droppedColumns, skipped, mapping } = found;
@@ -73,7 +83,7 @@ export function ImportQuality({ id }: { id: string }) {
     { every: (data) => (data?.import?.state === "UNFINISHED" ? 5000 : undefined) },
   );
   const found = answer.data?.import;
-  const undo = useChange(UndoImport, ({ removedCount }) => toast(`Removed ${plural(removedCount, "row")}`));
+  const undo = useChange(UndoImport, (result) => tell(whatWasUndone(result)));
   const undoButton = useMay("administer") && found && found.state !== "UNDONE" && !answer.outdated && (
     <Confirm
       small
@@ -87,6 +97,7 @@ export function ImportQuality({ id }: { id: string }) {
       See the rows
     </Link>
   );
+  if (found === null) return <Missing kind="import" />;
   return (
     <div className="columns">
       <Panel

@@ -1,6 +1,7 @@
 import { useState } from "react";
+import { useChange } from "../../api/changes";
 import { graphql, type Role } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
+import { useAnswer } from "../../api/queries";
 import { Time } from "../../time/Time";
 import { Badge } from "../../ui/Badge";
 import { Select } from "../../ui/Choices";

@@ -5,9 +5,8 @@ import { Time } from "../../time/Time";
 import { DownloadButton } from "../../ui/DownloadButton";
 import { Pairs } from "../../ui/Figures";
 import { PageFields, Pager, useCursor } from "../../ui/Pager";
-import { Panel } from "../../ui/Panel";
+import { Missing, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
-import { href } from "../../url";
 
 const Rejected = graphql(
   `
@@ -23,7 +22,11 @@ const RejectedQuery = graphql(
   `
   query RejectedRows($import: ID!, $imported: Boolean!, $after: String) {
     rejectedRows(first: 25, after: $after) @skip(if: $imported) { ...Rejected }
-    import(id: $import) @include(if: $imported) { source rejectedRows(first: 25, after: $after) { ...Rejected } }
+    import(id: $import) @include(if: $imported) {
+      source
+      mapping { field columns }
+      rejectedRows(first: 25, after: $after) { ...Rejected }
+    }
   }
 `,
   [Rejected],
@@ -41,10 +44,13 @@ export function RejectedRows({ importId }: { importId: string }) {
   const exporting = !!page?.nodes.length && (
     <DownloadButton
       label="CSV, for repair"
-      path={href("/export/rejected", { import: importId })}
+      path={`/export/rejected${importId && `?import=${encodeURIComponent(importId)}`}`}
       name="rejected.csv"
     />
   );
+  const columnsOf = (field: string | null) =>
+    answer.data?.import?.mapping.find((each) => each.field === field)?.columns ?? [field];
+  if (answer.data?.import === null) return <Missing kind="import" />;
   return (
     <Panel title="Rejected rows" hint={hint} actions={exporting} answer={answer}>
       {() => (
@@ -66,8 +72,15 @@ export function RejectedRows({ importId }: { importId: string }) {
               {
                 title: "Content",
                 kind: "prose",
-                cell: ({ content, text }) =>
-                  content ? <Pairs of={content} /> : <code className="muted clamp">{text}</code>,
+                cell: ({ content, text, errors }) =>
+                  content ? (
+                    <Pairs
+                      of={content}
+                      marked={(name) => errors.some(({ field }) => columnsOf(field).includes(name))}
+                    />
+                  ) : (
+                    <code className="muted">{text}</code>
+                  ),
               },
             ]}
           />

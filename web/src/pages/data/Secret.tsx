@@ -1,4 +1,4 @@
-import { Dialog } from "../../ui/Dialog";
+import { closeDialog, Dialog } from "../../ui/Dialog";
 
 interface Props {
   title: string;
@@ -7,10 +7,11 @@ interface Props {
   onClose(): void;
 }
 
+/** It is no form, or the Enter that made the secret could, pressed twice, close it unread. */
 export function Secret({ title, values, onClose }: Props) {
   return (
     <Dialog title={title} onClose={onClose}>
-      <form method="dialog" className="stack">
+      <div className="stack">
         <p className="notice warn">Copy it now. It can't be shown again.</p>
         {Object.entries(values).map(([name, value]) => (
           <label key={name} className="field">
@@ -18,10 +19,10 @@ export function Secret({ title, values, onClose }: Props) {
             <input readOnly value={value} onFocus={(event) => event.target.select()} />
           </label>
         ))}
-        <button type="submit" className="button primary">
+        <button type="button" className="button primary" onClick={closeDialog}>
           Done
         </button>
-      </form>
+      </div>
     </Dialog>
   );
 }

@@ -1,18 +1,21 @@
-import { type SubmitEvent, useState } from "react";
-import { toast } from "sonner";
-import { graphql, type Outcome } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
+import { useState } from "react";
+import { useChange } from "../../api/changes";
+import { graphql } from "../../api/graphql";
+import { useAnswer } from "../../api/queries";
 import { count, words } from "../../format";
-import { Select } from "../../ui/Choices";
+import { tell } from "../../messages";
+import { Time } from "../../time/Time";
 import { Confirm } from "../../ui/Dialog";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { Secret } from "./Secret";
+import { type Settings, WebhookForm, WebhookSettings } from "./WebhookForm";
 
-const WebhooksQuery = graphql(`
+const WebhooksQuery = graphql(
+  `
   query Webhooks {
     webhooks {
-      name url outcomes rules
+      ...WebhookSettings disabledAt pausedUntil
       delivered: deliveryCount(state: DELIVERED)
       pending: deliveryCount(state: PENDING)
       failed: deliveryCount(state: FAILED)
@@ -20,13 +23,10 @@ const WebhooksQuery = graphql(`
       lost: deliveries(state: FAILED, first: 1) { nodes { lastError } }
     }
   }
-`);
+`,
+  [WebhookSettings],
+);
 
-const SaveWebhook = graphql(`
-  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
-    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) { secret errors { message } }
-  }
-`);
 const RetryWebhook = graphql(
   "mutation RetryWebhook($name: String!) { result: retryWebhook(name: $name) { errors { message } } }",
 );
@@ -37,60 +37,17 @@ const DeleteWebhook = graphql(
   "mutation DeleteWebhook($name: String!) { result: deleteWebhook(name: $name) { errors { message } } }",
 );
 
-const SENDS = { "REVIEW BLOCK": "Every alert", BLOCK: "Blocked only", REVIEW: "Held for review only" };
-
-interface FormProps {
-  saved: readonly { name: string; rules: string[] | null }[];
-  onSecret(secret: string | null): void;
-}
-
-function WebhookForm({ saved, onSecret }: FormProps) {
-  const [name, setName] = useState("");
-  const [url, setUrl] = useState("");
-  const [sends, setSends] = useState<keyof typeof SENDS>("REVIEW BLOCK");
-  const save = useChange(SaveWebhook, ({ secret }, { name }) => {
-    toast(`${name} is saved`);
-    setName("");
-    setUrl("");
-    onSecret(secret);
-  });
-  const existing = saved.find((webhook) => webhook.name === name.trim());
-
-  function submit(event: SubmitEvent) {
-    event.preventDefault();
-    // The form has no field for rules, and leaving them out would send every rule's alerts.
-    save.run({ name: name.trim(), url, outcomes: sends.split(" ") as Outcome[], rules: existing?.rules });
-  }
-
-  return (
-    <form className="row wrap bottom padded" onSubmit={submit}>
-      <label className="field">
-        Name
-        <input required autoComplete="off" value={name} onChange={(event) => setName(event.target.value)} />
-      </label>
-      <label className="field grow">
-        Address
-        <input
-          type="url"
-          required
-          placeholder="https://"
-          value={url}
-          onChange={(event) => setUrl(event.target.value)}
-        />
-      </label>
-      <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
-      <button type="submit" className="button primary" disabled={save.pending}>
-        {existing ? "Replace webhook" : "Add webhook"}
-      </button>
-    </form>
-  );
-}
-
 export function Webhooks() {
   const [secret, setSecret] = useState<string | null>(null);
   const rotate = useChange(RotateSecret, (result) => setSecret(result.secret));
-  const retry = useChange(RetryWebhook, (_, { name }) => toast(`Sending to ${name} again`));
+  const retry = useChange(RetryWebhook, (_, { name }) => tell(`Sending to ${name} again`));
   const remove = useChange(DeleteWebhook);
+  const [form, setForm] = useState<{ key: number; editing?: Settings }>({ key: 0 });
+  const openForm = (editing?: Settings) => setForm(({ key }) => ({ key: key + 1, editing }));
+  function onSaved(secret: string | null) {
+    setSecret(secret);
+    openForm();
+  }
   return (
     <Panel
       title="Webhooks"
@@ -99,7 +56,7 @@ export function Webhooks() {
     >
       {({ webhooks }) => (
         <>
-          <WebhookForm saved={webhooks} onSecret={setSecret} />
+          <WebhookForm key={form.key} saved={webhooks} editing={form.editing} onSaved={onSaved} />
           <Table
             rows={webhooks}
             rowKey={({ name }) => name}
@@ -118,7 +75,16 @@ export function Webhooks() {
               {
                 title: "Last error",
                 kind: "prose",
-                cell({ waiting, lost }) {
+                cell({ waiting, lost, disabledAt, pausedUntil }) {
+                  if (disabledAt)
+                    return <span className="toned bad">It answered 410 Gone. Alerts wait for a retry.</span>;
+                  if (pausedUntil && Date.parse(pausedUntil) > Date.now()) {
+                    return (
+                      <span className="toned warn">
+                        Overloaded, and left alone until <Time at={pausedUntil} />
+                      </span>
+                    );
+                  }
                   const error = [...waiting.nodes, ...lost.nodes].find(
                     ({ lastError }) => lastError,
                   )?.lastError;
@@ -128,9 +94,16 @@ export function Webhooks() {
               {
                 title: "Actions",
                 kind: "action",
-                cell: ({ name, pending, failed }) => (
+                cell: ({ pending, failed, disabledAt, name, url, outcomes, rules }) => (
                   <>
-                    {pending + failed > 0 && (
+                    <button
+                      type="button"
+                      className="button small"
+                      onClick={() => openForm({ name, url, outcomes, rules })}
+                    >
+                      Edit
+                    </button>
+                    {(pending + failed > 0 || disabledAt) && (
                       <button type="button" className="button small" onClick={() => retry.run({ name })}>
                         Retry
                       </button>
@@ -138,7 +111,7 @@ export function Webhooks() {
                     <Confirm
                       small
                       label="New secret"
-                      question={`"${name}" will refuse our calls until it has the new secret.`}
+                      question={`"${name}" needs the new secret within a day. Until then, calls are signed with the old one too.`}
                       onConfirm={() => rotate.run({ name })}
                     />
                     <Confirm

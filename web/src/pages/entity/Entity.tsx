@@ -1,27 +1,29 @@
 import type { ReactNode } from "react";
 import { Link, Redirect } from "wouter";
 import { cardName, EntityLink, type Kind } from "../../activity/links";
+import { Newer } from "../../activity/Newer";
 import { type Ranked, Ranking } from "../../activity/Ranking";
 import { scopeOf } from "../../activity/scope";
+import { useTotals } from "../../activity/snapshot";
 import { Totals } from "../../activity/Totals";
 import { Amount, Approval, Volume } from "../../activity/Trends";
 import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { RangePicker } from "../../time/RangePicker";
-import { type Preset, useRange } from "../../time/range";
-import { Transactions } from "../../transactions/Transactions";
+import { useRange } from "../../time/range";
+import { NoMatch, Transactions } from "../../transactions/Transactions";
 import { attributeFacts, Facts } from "../../ui/Figures";
 import { Page } from "../../ui/Page";
-import { Empty, Frame, Loaded } from "../../ui/Panel";
+import { Frame, Loaded, Missing } from "../../ui/Panel";
 import { here, href } from "../../url";
 import { Profile } from "./Profile";
 import { Recurring } from "./Recurring";
 
-const KINDS: Record<Kind, { noun: string; range: Preset; rankings: Ranked[] }> = {
-  card: { noun: "Card", range: "all", rankings: ["merchants", "locations"] },
-  account: { noun: "Account", range: "all", rankings: ["cards", "merchants"] },
-  merchant: { noun: "Merchant", range: "30d", rankings: ["cards", "defraudedCards", "bins"] },
-  bin: { noun: "BIN", range: "30d", rankings: ["merchants", "defraudedMerchants", "cards"] },
+const KINDS: Record<Kind, { noun: string; rankings: Ranked[] }> = {
+  card: { noun: "Card", rankings: ["merchants", "locations"] },
+  account: { noun: "Account", rankings: ["cards", "merchants"] },
+  merchant: { noun: "Merchant", rankings: ["cards", "defraudedCards", "bins"] },
+  bin: { noun: "BIN", rankings: ["merchants", "defraudedMerchants", "cards"] },
 };
 
 interface Props {
@@ -34,8 +36,9 @@ interface Props {
 
 /** What a card, an account, a merchant and a BIN all show. */
 export function Entity({ kind, id, title = id, about, children }: Props) {
-  const { noun, rankings, range: initial } = KINDS[kind];
-  const scope = scopeOf(useRange(initial), { [kind]: [id] });
+  const { noun, rankings } = KINDS[kind];
+  const scope = scopeOf(useRange(), { [kind]: [id] });
+  const empty = useTotals(scope.where).snapshot?.metrics.count === 0;
   const refine = (
     <Link href={href("/search", scope.params)} className="button small">
       Filter and export
@@ -52,25 +55,37 @@ export function Entity({ kind, id, title = id, about, children }: Props) {
       }
       tools={<RangePicker range={scope.range} />}
     >
-      <Totals scope={scope} />
-      <div className="columns">
-        <Volume scope={scope} height={150} />
-        <Amount scope={scope} />
-        {(kind === "merchant" || kind === "bin") && <Approval scope={scope} />}
-      </div>
-      {children}
-      <div className="split top">
-        <Transactions
-          where={scope.where}
-          without={kind === "card" ? ["card", "account"] : [kind === "bin" ? "account" : kind]}
-          actions={refine}
-        />
-        <div className="stack">
-          {rankings.map((of) => (
-            <Ranking key={of} of={of} scope={scope} />
-          ))}
-        </div>
-      </div>
+      <Newer where={scope.where} />
+      {empty ? (
+        <>
+          <Frame title="Transactions">
+            <NoMatch where={scope.where} />
+          </Frame>
+          {children}
+        </>
+      ) : (
+        <>
+          <Totals scope={scope} />
+          <div className="columns">
+            <Volume scope={scope} height={150} />
+            <Amount scope={scope} />
+            {(kind === "merchant" || kind === "bin") && <Approval scope={scope} />}
+          </div>
+          {children}
+          <div className="split top">
+            <Transactions
+              where={scope.where}
+              without={kind === "card" ? ["card", "account"] : [kind === "bin" ? "account" : kind]}
+              actions={refine}
+            />
+            <div className="stack">
+              {rankings.map((of) => (
+                <Ranking key={of} of={of} scope={scope} />
+              ))}
+            </div>
+          </div>
+        </>
+      )}
     </Page>
   );
 }
@@ -78,9 +93,7 @@ export function Entity({ kind, id, title = id, about, children }: Props) {
 function Unknown({ kind }: { kind: Kind }) {
   return (
     <Page title={KINDS[kind].noun}>
-      <Empty title={`There is no such ${kind}`}>
-        Its link may be from another store, or from a key with another role.
-      </Empty>
+      <Missing kind={kind} />
     </Page>
   );
 }

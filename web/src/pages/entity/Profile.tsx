@@ -1,5 +1,6 @@
 import { GroupName, groupName } from "../../activity/groups";
 import { Money } from "../../activity/Money";
+import { hasStatuses } from "../../activity/Sums";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { count } from "../../format";
@@ -16,7 +17,10 @@ const ProfileQuery = graphql(
       groups(by: [MONTH], first: 240) {
         nodes {
           key
-          metrics { count meanRiskScore highRiskCount amounts { currency total mean } }
+          metrics {
+            count approvedCount declinedCount meanRiskScore highRiskCount
+            amounts { currency total approvedTotal mean }
+          }
           activity {
             types: groups(by: [TYPE], first: 3) { nodes { ...Split } }
             categories: groups(by: [CATEGORY], first: 3) { nodes { ...Split } }
@@ -36,6 +40,7 @@ function split(groups: ResultOf<typeof Split>[] = []) {
 
 export function Profile({ id }: { id: string }) {
   const answer = useAnswer(ProfileQuery, { id, timeZone: useZone() });
+  const answered = !!answer.data?.activity.groups?.nodes.some(({ metrics }) => hasStatuses(metrics));
   return (
     <Panel title="Monthly profile" className="tall" answer={answer}>
       {({ activity }) => (
@@ -46,8 +51,14 @@ export function Profile({ id }: { id: string }) {
           columns={[
             { title: "Month", cell: ({ key }) => formatTime(`${key[0]}-01`, "UTC", "month") },
             { title: "Count", kind: "number", cell: ({ metrics }) => count(metrics.count) },
+            answered && {
+              title: "Approved",
+              kind: "number",
+              cell: ({ metrics }) =>
+                hasStatuses(metrics) ? <Money amounts={metrics.amounts} field="approvedTotal" /> : null,
+            },
             {
-              title: "Total",
+              title: answered ? "Attempted" : "Total",
               kind: "number",
               cell: ({ metrics }) => <Money amounts={metrics.amounts} field="total" />,
             },

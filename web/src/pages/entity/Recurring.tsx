@@ -3,7 +3,7 @@ import { Money } from "../../activity/Money";
 import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { money } from "../../format";
-import { Time } from "../../time/Time";
+import { CalendarDate } from "../../time/Time";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 
@@ -42,8 +42,8 @@ export function Recurring({ id }: { id: string }) {
               cell: ({ merchant }) => merchant && <EntityLink kind="merchant" id={merchant.name} />,
             },
             { title: "Category", kind: "text", cell: ({ category }) => category?.name ?? category?.id },
-            { title: "Since", cell: ({ start }) => <Time at={start} style="day" /> },
-            { title: "Until", cell: ({ end }) => end && <Time at={end} style="day" /> },
+            { title: "Since", cell: ({ start }) => <CalendarDate at={start} /> },
+            { title: "Until", cell: ({ end }) => end && <CalendarDate at={end} /> },
             {
               title: "Amount",
               kind: "number",

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import { Empty, Panel } from "../../ui/Panel";
-import { href, useParams } from "../../url";
+import { href } from "../../url";
 import { AlertList } from "../alerts/AlertList";
 import { useAlerts } from "../alerts/useAlerts";
 
@@ -8,9 +8,8 @@ const SHOWN = 5;
 
 export function LatestAlerts() {
   const answer = useAlerts({ first: SHOWN }, true);
-  const tz = useParams().get("tz");
   const queue = (
-    <Link href={href("/alerts", { tz })} className="button small">
+    <Link href={href("/alerts")} className="button small">
       Review
     </Link>
   );
@@ -18,7 +17,7 @@ export function LatestAlerts() {
     <Panel title="Latest alerts" className="grow" actions={queue} answer={answer} height={290}>
       {({ nodes }) =>
         nodes.length ? (
-          <AlertList alerts={nodes.slice(0, SHOWN)} link={(id) => href("/alerts", { id, tz })} />
+          <AlertList alerts={nodes.slice(0, SHOWN)} link={(id) => href("/alerts", { id })} />
         ) : (
           <Empty title="No alerts yet">
             One appears here the moment a live rule holds or blocks a transaction.

@@ -13,8 +13,8 @@ import { Welcome } from "./Welcome";
 import "./Overview.css";
 
 export function Overview() {
-  const range = useRange("24h");
-  const scope = scopeOf(range);
+  const range = useRange();
+  const scope = { ...scopeOf(range), every: range.every };
   if (!useSession().extent) {
     return (
       <Page title="Welcome to Swipewatch">

@@ -1,42 +1,43 @@
-import { toast } from "sonner";
 import { Link } from "wouter";
 import { graphql, type ResultOf } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
+import { useAnswer } from "../../api/queries";
 import { count, percent, thousandths } from "../../format";
 import { useMay } from "../../session/session";
-import { Time } from "../../time/Time";
+import { Time, TimeSpan } from "../../time/Time";
 import { Badge } from "../../ui/Badge";
-import { Confirm } from "../../ui/Dialog";
 import { Bar, Stat, Stats } from "../../ui/Figures";
 import { Page } from "../../ui/Page";
-import { Empty, Panel } from "../../ui/Panel";
+import { Empty, Missing, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { here } from "../../url";
+import { ModelSwitch } from "./activation";
 import { RiskTabs } from "./RiskTabs";
 import { Threshold } from "./Threshold";
 import { TrainButton, TrainingNotice } from "./Training";
 
-const ModelsQuery = graphql(`
-  query Models {
-    models(first: 20) {
-      id active trainedAt author start end transactionCount
-      report { heldOutFrom transactionCount fraudCount rocAuc averagePrecision cardPrecision(k: 100) beatsChance }
-    }
+const ModelFields = graphql(`
+  fragment ModelFields on Model {
+    id active trainedAt author start end transactionCount
+    report { heldOutFrom transactionCount fraudCount rocAuc averagePrecision cardPrecision(k: 100) beatsChance }
   }
 `);
+
+const ModelsQuery = graphql(
+  `
+  query Models($id: ID!) {
+    models(first: 20) { ...ModelFields }
+    activeModel { ...ModelFields }
+    named: model(id: $id) { ...ModelFields }
+  }
+`,
+  [ModelFields],
+);
 
 const ImportanceQuery = graphql(`
   query Importance($id: ID!) { model(id: $id) { report { importance { share feature { name description expression } } } } }
 `);
 
-const ActivateModel = graphql(
-  "mutation ActivateModel($id: ID!) { result: activateModel(id: $id) { errors { message } } }",
-);
-const DeactivateModel = graphql(
-  "mutation DeactivateModel { result: deactivateModel { errors { message } } }",
-);
-
-type Model = ResultOf<typeof ModelsQuery>["models"][number];
+type Model = ResultOf<typeof ModelFields>;
 
 function Importance({ id }: { id: string }) {
   return (
@@ -73,27 +74,9 @@ function Importance({ id }: { id: string }) {
   );
 }
 
-function Switch({ model: { id, active, report } }: { model: Model }) {
-  const activate = useChange(ActivateModel, () => toast(`Model ${id} scores from the next transaction on`));
-  const deactivate = useChange(DeactivateModel, () => toast("Scoring has stopped"));
+function Switch({ model: { id, report }, activeId }: { model: Model; activeId: string | undefined }) {
   if (!report.beatsChance) return <span className="muted">No better than chance</span>;
-  return active ? (
-    <Confirm
-      small
-      label="Stop scoring"
-      question="New transactions will get no risk score, so rules that need one will miss them."
-      onConfirm={() => deactivate.run({})}
-    />
-  ) : (
-    <button
-      type="button"
-      className="button small"
-      disabled={activate.pending}
-      onClick={() => activate.run({ id })}
-    >
-      Activate
-    </button>
-  );
+  return <ModelSwitch id={id} activeId={activeId} />;
 }
 
 function Summary({ model: { report, start, end, transactionCount } }: { model: Model }) {
@@ -111,21 +94,14 @@ function Summary({ model: { report, start, end, transactionCount } }: { model: M
       <Stat label="Card precision" note="of each day's top 100 cards">
         {percent(report.cardPrecision)}
       </Stat>
-      <Stat
-        label="Learned from"
-        note={
-          <>
-            <Time at={start} style="dayOfYear" /> – <Time at={end} style="day" />
-          </>
-        }
-      >
+      <Stat label="Learned from" note={<TimeSpan from={start} to={end} />}>
         {count(transactionCount)}
       </Stat>
       <Stat
         label="Judged on"
         note={
           <>
-            {count(report.fraudCount)} fraud, from <Time at={report.heldOutFrom} style="dayOfYear" />
+            {count(report.fraudCount)} fraud, from <Time at={report.heldOutFrom} style="minute" />
           </>
         }
       >
@@ -136,17 +112,29 @@ function Summary({ model: { report, start, end, transactionCount } }: { model: M
 }
 
 export function Models({ selected }: { selected: string }) {
-  const answer = useAnswer(ModelsQuery, {});
+  const answer = useAnswer(ModelsQuery, { id: selected });
   const edits = useMay("edit");
   const models = answer.data?.models ?? [];
-  const model = models.find(({ id }) => id === selected) ?? models.find(({ active }) => active) ?? models[0];
+  const activeId = answer.data?.activeModel?.id;
+  const model = selected ? answer.data?.named : (answer.data?.activeModel ?? models[0]);
+  if (model === null && !answer.outdated) {
+    return (
+      <Page title="Risk" about={<RiskTabs />}>
+        <Missing kind="model" />
+      </Page>
+    );
+  }
   return (
-    <Page title="Risk" about={<RiskTabs />} tools={edits && <TrainButton />}>
-      <TrainingNotice />
+    <Page
+      title="Risk"
+      about={<RiskTabs />}
+      tools={edits && answer.data && <TrainButton activeId={activeId} />}
+    >
+      <TrainingNotice shownId={model?.id} />
       <Panel
         title={model ? `Model ${model.id}` : "Model"}
         hint={model?.active && <Badge value="ACTIVE" />}
-        actions={edits && model && <Switch model={model} />}
+        actions={edits && model && <Switch model={model} activeId={activeId} />}
         answer={answer}
         height={82}
       >
@@ -154,10 +142,12 @@ export function Models({ selected }: { selected: string }) {
           model ? (
             <Summary model={model} />
           ) : (
-            <Empty title="No model yet">
-              A model learns from the transactions that are labelled as fraud. Once active, it gives each new
-              one a score from 0 to 100 that rules can use.
-            </Empty>
+            !models.length && (
+              <Empty title="No model yet">
+                A model learns from the transactions that are labelled as fraud. Once active, it gives each
+                new one a score from 0 to 100 that rules can use.
+              </Empty>
+            )
           )
         }
       </Panel>
@@ -189,7 +179,11 @@ export function Models({ selected }: { selected: string }) {
                     cell: ({ report }) => thousandths(report.averagePrecision),
                   },
                   { title: "ROC AUC", kind: "number", cell: ({ report }) => thousandths(report.rocAuc) },
-                  edits && { title: "Actions", kind: "action", cell: (each) => <Switch model={each} /> },
+                  edits && {
+                    title: "Actions",
+                    kind: "action",
+                    cell: (each) => <Switch model={each} activeId={activeId} />,
+                  },
                 ]}
               />
             )}

@@ -53,7 +53,7 @@ const TARGET_FILTERS: Record<keyof typeof TARGETS, Filter> = {
 const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 export function RiskTables() {
-  const range = useRange("30d");
+  const range = useRange();
   const by = useChoice("by", DIMENSIONS);
   const unit = useChoice("unit", UNITS);
   const target = useChoice("target", TARGETS);

@@ -127,13 +127,13 @@ export function Threshold({ id }: { id: string }) {
               </div>
               <Stats>
                 <Stat label="Fraud caught" note={`${percent(point.recall)} recall`}>
-                  <Money amounts={point.amounts} field="fraudCaught" short />
+                  <Money amounts={point.amounts} field="fraudCaught" />
                 </Stat>
                 <Stat label="Fraud missed">
-                  <Money amounts={point.amounts} field="fraudMissed" short />
+                  <Money amounts={point.amounts} field="fraudMissed" />
                 </Stat>
                 <Stat label="Good stopped" note={`${percent(point.precision)} precision`}>
-                  <Money amounts={point.amounts} field="goodStopped" short />
+                  <Money amounts={point.amounts} field="goodStopped" />
                 </Stat>
               </Stats>
             </>

@@ -1,13 +1,24 @@
-import { useEffect } from "react";
+import { type SubmitEvent, useEffect, useState } from "react";
+import { Link } from "wouter";
+import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
-import { cache, useAnswer, useChange } from "../../api/queries";
+import { refresh, useAnswer } from "../../api/queries";
 import { percentTick } from "../../format";
+import { iso } from "../../time/range";
 import { Ago } from "../../time/Time";
+import { fromWallClock, midnight, useZone } from "../../time/zone";
+import { Dialog } from "../../ui/Dialog";
+import { here } from "../../url";
+import { requireActive } from "./activation";
 
 const TrainingQuery = graphql(
-  "query LatestTraining { trainings(first: 1) { id requestedAt state progress message } }",
+  "query LatestTraining { trainings(first: 1) { id requestedAt state progress message model { id } } }",
 );
-const TrainModel = graphql("mutation TrainModel { result: trainModel { errors { message } } }");
+const TrainModel = graphql(`
+  mutation TrainModel($from: DateTime, $to: DateTime, $activate: Boolean!) {
+    result: trainModel(from: $from, to: $to, activate: $activate) { errors { message } }
+  }
+`);
 
 const isUnderWay = (state?: string) => state === "QUEUED" || state === "RUNNING";
 
@@ -20,28 +31,79 @@ function useLatestTraining() {
   return data?.trainings[0];
 }
 
-export function TrainButton() {
-  const train = useChange(TrainModel);
-  const busy = isUnderWay(useLatestTraining()?.state);
+function TrainDialog({ activeId, onClose }: { activeId: string | undefined; onClose(): void }) {
+  const zone = useZone();
+  const [active] = useState(activeId);
+  const train = useChange(TrainModel, onClose, {
+    check: async ({ activate }) => (activate ? requireActive(active) : undefined),
+  });
+
+  function submit(event: SubmitEvent<HTMLFormElement>) {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    function bound(name: string, daysLater: number) {
+      const day = String(form.get(name));
+      return day ? iso(midnight(fromWallClock(day, zone), zone, daysLater)) : null;
+    }
+    void train.run({ from: bound("first", 0), to: bound("last", 1), activate: form.has("activate") });
+  }
+
   return (
-    <button
-      type="button"
-      className="button primary"
-      disabled={busy || train.pending}
-      onClick={() => train.run({})}
-    >
-      Train a model
-    </button>
+    <Dialog title="Train a model" onClose={onClose}>
+      <form className="stack" onSubmit={submit}>
+        {Object.entries({ first: "First day", last: "Last day" }).map(([name, label]) => (
+          <label key={name} className="field">
+            {label}
+            <input type="date" name={name} min="1970-01-02" max="2999-12-30" />
+          </label>
+        ))}
+        <p className="muted">
+          Days are in {zone}. With none, it learns from the latest months whose fraud has had time to be
+          reported.
+        </p>
+        <label className="row">
+          <input type="checkbox" name="activate" defaultChecked={!active} />
+          {active
+            ? `Replace model ${active}, which is live, when it is trained`
+            : "Start scoring when it is trained"}
+        </label>
+        <button type="submit" className="button primary" disabled={train.pending}>
+          Train
+        </button>
+      </form>
+    </Dialog>
   );
 }
 
-/** How the latest training is going, or why it failed. */
-export function TrainingNotice() {
+export function TrainButton({ activeId }: { activeId: string | undefined }) {
+  const [asking, setAsking] = useState(false);
+  const busy = isUnderWay(useLatestTraining()?.state);
+  return (
+    <>
+      <button type="button" className="button primary" disabled={busy} onClick={() => setAsking(true)}>
+        Train a model
+      </button>
+      {asking && <TrainDialog activeId={activeId} onClose={() => setAsking(false)} />}
+    </>
+  );
+}
+
+/** How the latest training is going, why it failed, or where its model is if another is on show. */
+export function TrainingNotice({ shownId }: { shownId: string | undefined }) {
   const training = useLatestTraining();
   const busy = isUnderWay(training?.state);
   // Its end brings a new model to show.
-  useEffect(() => (busy ? () => void cache.invalidateQueries() : undefined), [busy]);
-  if (!training || training.state === "DONE") return null;
+  useEffect(() => (busy ? refresh : undefined), [busy]);
+  if (!training) return null;
+  if (training.state === "DONE") {
+    const id = training.model?.id;
+    if (!id || !shownId || id === shownId) return null;
+    return (
+      <p role="status" className="notice accent">
+        The newest model is <Link href={here({ id })}>model {id}</Link>.
+      </p>
+    );
+  }
   return (
     <p role="status" className={`notice ${busy ? "accent" : "bad"}`}>
       {busy ? (

@@ -27,8 +27,16 @@ const BacktestQuery = graphql(
 
 const SAMPLES = { hits: "Hits", missed: "Fraud missed" };
 
-export function Backtest({ condition, range, edited }: { condition: string; range: Range; edited: boolean }) {
-  const answer = useAnswer(BacktestQuery, { condition, where: range.where }, { once: true });
+interface Props {
+  condition: string;
+  /** Another value runs it again. */
+  run: number;
+  range: Range;
+  edited: boolean;
+}
+
+export function Backtest({ condition, run, range, edited }: Props) {
+  const answer = useAnswer(BacktestQuery, { condition, where: range.where }, { run });
   const sample = useChoice("sample", SAMPLES);
   const backtest = answer.data?.backtest;
   const hint = edited ? (
@@ -59,14 +67,14 @@ export function Backtest({ condition, range, edited }: { condition: string; rang
                   label="Fraud caught"
                   note={
                     <>
-                      <Money amounts={backtest.amounts} field="fraudMissed" short /> missed
+                      <Money amounts={backtest.amounts} field="fraudMissed" /> missed
                     </>
                   }
                 >
-                  <Money amounts={backtest.amounts} field="fraudCaught" short />
+                  <Money amounts={backtest.amounts} field="fraudCaught" />
                 </Stat>
                 <Stat label="Good stopped" note="not labelled fraud">
-                  <Money amounts={backtest.amounts} field="goodStopped" short />
+                  <Money amounts={backtest.amounts} field="goodStopped" />
                 </Stat>
               </Stats>
               <TimeChart
@@ -77,7 +85,7 @@ export function Backtest({ condition, range, edited }: { condition: string; rang
                   end: new Date(Date.parse(day.start) + DAY).toISOString(),
                 }))}
                 series={[
-                  { label: "Hits", tone: "accent", shape: "bars", value: (day) => day.hitCount },
+                  { label: "Hits by UTC day", tone: "accent", shape: "bars", value: (day) => day.hitCount },
                   { label: "Fraud among them", tone: "bad", shape: "bars", value: (day) => day.caughtCount },
                 ]}
               />

@@ -1,6 +1,8 @@
 import { useState } from "react";
+import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
+import { Refusal, request } from "../../api/http";
+import { useAnswer } from "../../api/queries";
 import { plural } from "../../format";
 import { useMay } from "../../session/session";
 import { DAY } from "../../time/range";
@@ -24,6 +26,8 @@ const ItemsQuery = graphql(
   [PageFields],
 );
 
+const SizeQuery = graphql("query ListSize($name: String!) { list(name: $name) { size savedBy } }");
+
 const AddItems = graphql(`
   mutation AddListItems($name: String!, $items: [String!]!, $expiresAt: DateTime) {
     result: addListItems(name: $name, items: $items, expiresAt: $expiresAt) { errors { message } }
@@ -41,7 +45,10 @@ const LIFETIMES = { 0: "Never", 1: "In a day", 7: "In a week", 30: "In 30 days",
 function AddForm({ name }: { name: string }) {
   const [text, setText] = useState("");
   const [days, setDays] = useState("0");
-  const add = useChange(AddItems, () => setText(""));
+  // What is typed while a slow save is under way stays.
+  const add = useChange(AddItems, () =>
+    setText((typed) => (typed.startsWith(text) ? typed.slice(text.length) : typed)),
+  );
   const items = text.split("\n").filter((line) => line.trim());
   const expiresAt = () => (days === "0" ? null : new Date(Date.now() + Number(days) * DAY).toISOString());
   return (
@@ -74,7 +81,13 @@ export function ListItems({ name }: { name: string }) {
   const [search, setSearch] = useState("");
   const answer = useAnswer(ItemsQuery, { name, search: search || null, after: useCursor() });
   const remove = useChange(RemoveItem);
-  const drop = useChange(DeleteList, () => setParams({ id: null }));
+  const size = answer.data?.list?.size ?? 0;
+  async function check() {
+    const { list } = await request(SizeQuery, { name });
+    if (list && list.size > size)
+      throw new Refusal(`${list.savedBy} has just added to this list. It is kept.`);
+  }
+  const drop = useChange(DeleteList, () => setParams({ id: null }), { check });
   const actions = (
     <>
       <input
@@ -91,7 +104,7 @@ export function ListItems({ name }: { name: string }) {
       {edits && (
         <Confirm
           label="Delete list"
-          question={`"${name}" and all its items will be gone.`}
+          question={`"${name}" and its ${plural(size, "item")} will be gone.`}
           onConfirm={() => drop.run({ name })}
         />
       )}

@@ -1,13 +1,16 @@
+import { useEffect } from "react";
 import { Link } from "wouter";
+import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
 import { request } from "../../api/http";
-import { showError, useAnswer, useChange } from "../../api/queries";
+import { useAnswer } from "../../api/queries";
 import { count } from "../../format";
+import { showError } from "../../messages";
 import { useMay } from "../../session/session";
 import { Page } from "../../ui/Page";
-import { Empty, Panel } from "../../ui/Panel";
+import { Empty, Missing, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
-import { href, setParams } from "../../url";
+import { adjustParams, href, setParams } from "../../url";
 import { ListItems } from "./ListItems";
 import { RulesTabs } from "./RulesTabs";
 
@@ -47,9 +50,12 @@ export function Lists({ selected }: { selected: string }) {
   const answer = useAnswer(ListsQuery, {});
   const edits = useMay("edit");
   const lists = answer.data?.lists;
-  // While a new list is on its way, another must not stand in for it and take its items.
-  const fallback = selected && answer.refreshing ? undefined : lists?.[0];
-  const shown = lists?.find(({ name }) => name === selected) ?? fallback;
+  const shown = lists?.find(({ name }) => name === selected);
+  // The choice is pinned in the address, so that no other list can slip under items that are being typed.
+  const first = answer.refreshing ? undefined : lists?.[0]?.name;
+  useEffect(() => {
+    if (!selected && first) adjustParams({ id: first });
+  }, [selected, first]);
   return (
     <Page title="Rules" about={<RulesTabs />}>
       <div className="split lead top">
@@ -75,7 +81,8 @@ export function Lists({ selected }: { selected: string }) {
           )}
         </Panel>
         {shown && <ListItems key={shown.name} name={shown.name} />}
-        {lists?.length === 0 && (
+        {selected && !shown && !answer.refreshing && lists && <Missing kind="list" name={selected} />}
+        {!selected && lists?.length === 0 && (
           <div className="panel">
             <Empty title="Names, cards or places to watch">
               A rule reads a list by its name: <code>merchant in lists.watch</code>. A card number in a list

@@ -1,139 +1,181 @@
 import { PlayIcon } from "@heroicons/react/16/solid";
 import { useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
-import { toast } from "sonner";
 import { navigate } from "wouter/use-browser-location";
+import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
-import { useAnswer, useChange } from "../../api/queries";
-import { withoutCardNumbers } from "../../cards";
+import { Refusal, request } from "../../api/http";
+import { useAnswer } from "../../api/queries";
+import { words } from "../../format";
+import { tell } from "../../messages";
 import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
-import { Badge } from "../../ui/Badge";
 import { Confirm } from "../../ui/Dialog";
 import { Page } from "../../ui/Page";
-import { Empty, Loaded } from "../../ui/Panel";
-import { adjustParams, useParams } from "../../url";
+import { Empty, Loaded, Missing } from "../../ui/Panel";
+import { adjustParams, href, useParams } from "../../url";
 import { Backtest } from "./Backtest";
 import { Ideas } from "./Ideas";
-import { BLANK, type Draft, RuleForm } from "./RuleForm";
+import { RuleBadge } from "./RuleBadge";
+import { RuleForm } from "./RuleForm";
 import { ModeSwitch, RuleFields, type SavedRule } from "./saving";
+import { useDraft } from "./useDraft";
 import { Versions } from "./Versions";
 import "./Rule.css";
 
-const RuleQuery = graphql(
-  "query Rule($name: String!) { rule(name: $name) { ...RuleFields } rules { name } }",
-  [RuleFields],
-);
+const RuleQuery = graphql("query Rule($name: String!) { rule(name: $name) { ...RuleFields } }", [RuleFields]);
 const DeleteRule = graphql(
   "mutation DeleteRule($name: String!) { result: deleteRule(name: $name) { errors { message } } }",
 );
 
-function Workbench({ rule, taken }: { rule: SavedRule | null; taken: string[] }) {
-  const range = useRange("30d");
-  const edits = useMay("edit");
-  const linked = useParams().get("condition");
-  // Only what the user has changed is held here, so that a newer version shows through the rest.
-  const [changes, setChanges] = useState<Partial<Draft>>(
-    linked ? { version: rule?.version, condition: linked } : {},
-  );
-  const [tested, setTested] = useState(linked);
-  const draft = { ...BLANK, ...rule, ...changes };
-  const edit = (more: Partial<Draft>) => setChanges((past) => ({ version: rule?.version, ...past, ...more }));
-
-  function settle(id: string) {
-    setChanges({});
-    adjustParams({ id, condition: null });
+function DeleteButton({ rule: { name, version } }: { rule: SavedRule }) {
+  async function check() {
+    const { rule } = await request(RuleQuery, { name });
+    if (rule && rule.version !== version) {
+      throw new Refusal(`${rule.savedBy} has saved version ${rule.version}: read it before you delete it.`);
+    }
   }
-
-  function test() {
-    if (!draft.condition.trim()) return;
-    setTested(draft.condition);
-    adjustParams({ condition: withoutCardNumbers(draft.condition) });
+  function leave() {
+    tell(`${name} is deleted`);
+    navigate(href("/rules"));
   }
-  useHotkeys("mod+enter", test, { enableOnContentEditable: true, enableOnFormTags: true }, [test]);
-
+  const remove = useChange(DeleteRule, leave, { check });
   return (
-    <div className="split top">
-      <div className="stack">
-        {edits && rule && draft.version !== rule.version && (
-          <div role="status" className="notice warn row wrap">
-            <span className="grow">
-              {rule.savedBy} saved v{rule.version} after you began. Your changes are not saved.
-            </span>
-            <button type="button" className="button small" onClick={() => settle(rule.name)}>
-              Discard mine
-            </button>
-            <button type="button" className="button small" onClick={() => edit({ version: rule.version })}>
-              Keep mine
-            </button>
-          </div>
-        )}
-        <RuleForm draft={draft} taken={rule ? null : taken} onEdit={edit} onSaved={settle} />
-        <div className="row wrap">
-          <button
-            type="button"
-            className="button"
-            title="Ctrl-Enter"
-            disabled={!draft.condition.trim()}
-            onClick={test}
-          >
-            <PlayIcon className="toned accent" />
-            Backtest
-          </button>
-          <span className="grow" />
-          <RangePicker range={range} />
-        </div>
-        {tested ? (
-          <Backtest condition={tested} range={range} edited={tested !== draft.condition} />
-        ) : (
-          <div className="panel">
-            <Empty title="See what it would have caught">
-              A backtest runs the condition over stored history, and changes nothing.
-            </Empty>
-          </div>
-        )}
-      </div>
-      {rule ? (
-        <Versions name={rule.name} onRestore={() => settle(rule.name)} />
-      ) : (
-        <Ideas onPick={(condition) => edit({ condition })} />
+    <Confirm
+      label="Delete"
+      question={`"${name}" will stop judging transactions. Its versions and past decisions stay.`}
+      onConfirm={() => remove.run({ name })}
+    />
+  );
+}
+
+function Overtaken({ rule, editing }: { rule: SavedRule; editing: ReturnType<typeof useDraft> }) {
+  const since = editing.draft.version ? "after you began" : "and the text in the editor came from a link";
+  return (
+    <div role="status" className="notice warn stack overtaken">
+      <p>
+        {rule.savedBy} {rule.deleted ? "deleted this rule" : `saved v${rule.version}`} {since}. Your changes
+        are not saved.
+      </p>
+      {!rule.deleted && (
+        <p>
+          {words(rule.mode)}, {rule.action.toLowerCase()}: <code>{rule.condition}</code>
+        </p>
       )}
+      <div className="row">
+        <button type="button" className="button small" onClick={editing.discard}>
+          Discard mine
+        </button>
+        <button type="button" className="button small" onClick={() => editing.rebase(rule.version)}>
+          Keep mine
+        </button>
+      </div>
     </div>
   );
 }
 
-function Tools({ rule }: { rule: SavedRule }) {
-  const remove = useChange(DeleteRule, () => {
-    toast(`${rule.name} is deleted`);
-    navigate("/rules");
-  });
-  return (
+function Workbench({ fetched }: { fetched: SavedRule | null }) {
+  const range = useRange();
+  const edits = useMay("edit");
+  const params = useParams();
+  // The user's own save counts at once, before the rule has been read again.
+  const [own, setOwn] = useState<SavedRule>();
+  const rule = fetched && own && own.version > fetched.version ? own : fetched;
+  const editing = useDraft(rule);
+  const { draft } = editing;
+  const linked = params.get("condition") ?? (params.has("backtest") ? rule?.condition : undefined);
+  const [tested, setTested] = useState(linked ? { condition: linked, run: 0 } : undefined);
+
+  function onSaved(saved: SavedRule) {
+    setOwn(saved);
+    editing.discard();
+    adjustParams({ id: saved.name });
+  }
+
+  function onSwitched(switched: SavedRule) {
+    setOwn(switched);
+    editing.followMode(switched);
+  }
+
+  function test() {
+    if (!draft.condition.trim()) return;
+    setTested({ condition: draft.condition, run: Date.now() });
+    editing.share();
+  }
+  const anywhere = { enableOnContentEditable: true, enableOnFormTags: true };
+  useHotkeys("mod+enter", (event) => event.repeat || test(), anywhere, [test]);
+
+  const tools = edits && rule && !rule.deleted && (
     <div className="row">
-      <Confirm
-        label="Delete"
-        question={`"${rule.name}" will stop judging transactions. Its versions and past decisions stay.`}
-        onConfirm={() => remove.run({ name: rule.name })}
-      />
-      <ModeSwitch rule={rule} />
+      <DeleteButton rule={rule} />
+      <ModeSwitch rule={rule} onSwitched={onSwitched} />
     </div>
+  );
+  return (
+    <Page title={rule?.name ?? "New rule"} about={rule && <RuleBadge rule={rule} />} tools={tools}>
+      <div className="split top">
+        <div className="stack">
+          {rule?.deleted && (
+            <p className="notice plain">
+              {rule.savedBy} deleted this rule. Saving or restoring it brings it back.
+            </p>
+          )}
+          {edits && rule && editing.overtaken && <Overtaken rule={rule} editing={editing} />}
+          <RuleForm
+            draft={draft}
+            isNew={!rule}
+            unchanged={!editing.edited && !rule?.deleted}
+            onEdit={editing.edit}
+            onSaved={onSaved}
+          />
+          <div className="row wrap">
+            <button
+              type="button"
+              className="button"
+              title="Ctrl-Enter"
+              disabled={!draft.condition.trim()}
+              onClick={test}
+            >
+              <PlayIcon className="toned accent" />
+              Backtest
+            </button>
+            <span className="grow" />
+            <RangePicker range={range} />
+          </div>
+          {tested ? (
+            <Backtest {...tested} range={range} edited={tested.condition !== draft.condition} />
+          ) : (
+            <div className="panel">
+              <Empty title="See what it would have caught">
+                A backtest runs the condition over stored history, and changes nothing.
+              </Empty>
+            </div>
+          )}
+        </div>
+        {rule ? (
+          <Versions rule={rule} edited={editing.edited} onRestored={onSaved} />
+        ) : (
+          <Ideas onPick={(condition) => editing.edit({ condition })} />
+        )}
+      </div>
+    </Page>
   );
 }
 
 /** One rule's page. With no name, a new rule's. */
 export function Rule({ name }: { name: string }) {
-  const edits = useMay("edit");
   return (
-    <Loaded answer={useAnswer(RuleQuery, { name })}>
-      {({ rule, rules }) => (
-        <Page
-          title={rule?.name ?? "New rule"}
-          about={rule && <Badge value={rule.deleted ? "DELETED" : rule.mode} />}
-          tools={edits && rule && !rule.deleted && <Tools rule={rule} />}
-        >
-          <Workbench rule={rule} taken={rules.map((each) => each.name)} />
-        </Page>
-      )}
+    <Loaded answer={useAnswer(RuleQuery, { name }, { fresh: true })}>
+      {({ rule }) =>
+        name && !rule ? (
+          <Page title="Rule">
+            <Missing kind="rule" name={name} />
+          </Page>
+        ) : (
+          <Workbench fetched={rule} />
+        )
+      }
     </Loaded>
   );
 }

@@ -1,48 +1,40 @@
 import type { SubmitEvent } from "react";
-import type { Outcome, RuleMode } from "../../api/graphql";
+import { Link } from "wouter";
+import { graphql, type Outcome, type RuleMode } from "../../api/graphql";
+import { useAnswer } from "../../api/queries";
 import { useMay } from "../../session/session";
 import { Select } from "../../ui/Choices";
 import { Frame } from "../../ui/Panel";
+import { href } from "../../url";
 import { ConditionEditor } from "./ConditionEditor";
-import { useSaveRule } from "./saving";
-
-export interface Draft {
-  name: string;
-  condition: string;
-  action: Outcome;
-  mode: RuleMode;
-  /** Text while it is being typed. */
-  priority: number | string;
-  /** The saved version that the editing began from. */
-  version?: number;
-}
-
-export const BLANK: Draft = { name: "", condition: "", action: "REVIEW", mode: "SHADOW", priority: 0 };
+import { type SavedRule, useSaveRule } from "./saving";
+import type { Draft } from "./useDraft";
 
 const ACTIONS: Record<Outcome, string> = { REVIEW: "Hold for review", BLOCK: "Block", ALLOW: "Allow" };
 const MODES: Record<RuleMode, string> = { SHADOW: "Shadow", LIVE: "Live", OFF: "Off" };
 
 interface Props {
   draft: Draft;
-  /** For a new rule, the names in use: saving under one would replace that rule. */
-  taken: string[] | null;
+  isNew: boolean;
+  /** Saving would only repeat the latest version. */
+  unchanged: boolean;
   onEdit(changes: Partial<Draft>): void;
-  onSaved(name: string): void;
+  onSaved(rule: SavedRule): void;
 }
 
-export function RuleForm({
-  draft: { name, condition, action, mode, priority, version },
-  taken,
-  onEdit,
-  onSaved,
-}: Props) {
+const NameQuery = graphql("query RuleNamed($name: String!) { rule(name: $name) { name deleted savedBy } }");
+
+export function RuleForm({ draft, isNew, unchanged, onEdit, onSaved }: Props) {
+  const { name, condition, action, mode, priority, version } = draft;
   const edits = useMay("edit");
   const save = useSaveRule(onSaved);
-  const clash = !save.pending && taken?.includes(name.trim());
+  const namesake = useAnswer(NameQuery, { name }, { enabled: isNew && name !== "", fresh: true }).data?.rule;
+  const clash = isNew && !save.pending && namesake;
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    save.run({ name, condition, action, mode, priority: Number(priority), version });
+    // A new rule has version 0, with which the server refuses a name that a colleague has just taken.
+    void save.run({ name, condition, action, mode, priority: Number(priority), version });
   }
 
   return (
@@ -60,7 +52,7 @@ export function RuleForm({
               <input
                 required
                 value={name}
-                disabled={!taken}
+                disabled={!isNew}
                 onChange={(event) => onEdit({ name: event.target.value })}
               />
             </label>
@@ -83,13 +75,20 @@ export function RuleForm({
             <button
               type="submit"
               className="button primary"
-              disabled={save.pending || clash || !condition.trim()}
+              disabled={save.pending || unchanged || !!clash || !condition.trim()}
             >
               Save
             </button>
           </div>
         )}
-        {clash && <p className="toned bad">Another rule has this name.</p>}
+        {clash && (
+          <p className="toned bad">
+            {clash.deleted
+              ? "A deleted rule has this name"
+              : `Another rule has this name, saved by ${clash.savedBy}`}
+            . Choose another, or <Link href={href("/rules/edit", { id: clash.name })}>open that one</Link>.
+          </p>
+        )}
       </form>
     </Frame>
   );

@@ -11,6 +11,7 @@ import { Page } from "../../ui/Page";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { href } from "../../url";
+import { RuleBadge } from "./RuleBadge";
 import { RulesTabs } from "./RulesTabs";
 import { ModeSwitch, RuleFields } from "./saving";
 
@@ -23,13 +24,13 @@ const RecordsQuery = graphql(`
 `);
 
 export function Rules() {
-  const range = useRange("7d");
+  const range = useRange();
   const edits = useMay("edit");
   // The records read transactions, so the rules themselves don't wait for them.
   const records = useAnswer(RecordsQuery, { where: range.where }, range).data?.rules;
   const recordOf = (name: string) => records?.find((rule) => rule.name === name)?.record;
   const create = edits && (
-    <Link href="/rules/edit" className="button small primary">
+    <Link href={href("/rules/edit")} className="button small primary">
       New rule
     </Link>
   );
@@ -58,7 +59,7 @@ export function Rules() {
                 ),
               },
               { title: "Action", cell: ({ action }) => <Badge value={action} /> },
-              { title: "Mode", cell: ({ mode }) => <Badge value={mode} /> },
+              { title: "Mode", cell: (rule) => <RuleBadge rule={rule} /> },
               { title: "Priority", kind: "number", cell: ({ priority }) => priority },
               {
                 title: "Hits",
@@ -73,9 +74,7 @@ export function Rules() {
               {
                 title: "Fraud caught",
                 kind: "number",
-                cell: ({ name }) => (
-                  <Money amounts={recordOf(name)?.amounts ?? []} field="fraudCaught" short />
-                ),
+                cell: ({ name }) => <Money amounts={recordOf(name)?.amounts ?? []} field="fraudCaught" />,
               },
               edits && { title: "Actions", kind: "action", cell: (rule) => <ModeSwitch rule={rule} small /> },
             ]}

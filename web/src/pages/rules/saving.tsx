@@ -1,6 +1,6 @@
-import { toast } from "sonner";
+import { useChange } from "../../api/changes";
 import { graphql, type ResultOf, type RuleMode } from "../../api/graphql";
-import { useChange } from "../../api/queries";
+import { tell } from "../../messages";
 
 export const RuleFields = graphql(
   "fragment RuleFields on Rule { name version condition action mode priority savedAt savedBy deleted }",
@@ -8,34 +8,50 @@ export const RuleFields = graphql(
 
 export type SavedRule = ResultOf<typeof RuleFields>;
 
-const SaveRule = graphql(`
-  mutation SaveRule($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int, $version: Int) {
+const SaveRule = graphql(
+  `
+  mutation SaveRule($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int, $version: Int!) {
     result: saveRule(name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority, version: $version) {
-      rule { name mode }
+      rule { ...RuleFields }
       errors { message }
     }
   }
-`);
+`,
+  [RuleFields],
+);
 
-const SetRuleMode = graphql(`
+const SetRuleMode = graphql(
+  `
   mutation SetRuleMode($name: String!, $mode: RuleMode!, $version: Int!) {
-    result: setRuleMode(name: $name, mode: $mode, version: $version) { errors { message } }
+    result: setRuleMode(name: $name, mode: $mode, version: $version) { rule { ...RuleFields } errors { message } }
   }
-`);
+`,
+  [RuleFields],
+);
 
-const NOW: Record<RuleMode, string> = { LIVE: "live", SHADOW: "in shadow", OFF: "off" };
+export const MODE_WORDS: Record<RuleMode, string> = { LIVE: "live", SHADOW: "in shadow", OFF: "off" };
 
-export function useSaveRule(onSaved?: (name: string) => void) {
+export function useSaveRule(onSaved: (rule: SavedRule) => void) {
   return useChange(SaveRule, ({ rule }) => {
     if (!rule) return;
-    toast(`${rule.name} is saved, and ${NOW[rule.mode]}`);
-    onSaved?.(rule.name);
+    tell(`${rule.name} is saved, and ${MODE_WORDS[rule.mode]}`);
+    onSaved(rule);
   });
 }
 
+interface Props {
+  rule: SavedRule;
+  small?: boolean;
+  onSwitched?(rule: SavedRule): void;
+}
+
 /** The one click between shadow and live. It is refused if the rule is no longer the one on screen. */
-export function ModeSwitch({ rule: { name, version, mode }, small }: { rule: SavedRule; small?: boolean }) {
-  const save = useChange(SetRuleMode, (_, { mode }) => toast(`${name} is now ${NOW[mode]}`));
+export function ModeSwitch({ rule: { name, version, mode }, small, onSwitched }: Props) {
+  const save = useChange(SetRuleMode, ({ rule }) => {
+    if (!rule) return;
+    tell(`${name} is now ${MODE_WORDS[rule.mode]}`);
+    onSwitched?.(rule);
+  });
   return (
     <button
       type="button"

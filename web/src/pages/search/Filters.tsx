@@ -1,82 +1,19 @@
 import { PlusIcon, XMarkIcon } from "@heroicons/react/16/solid";
-import { useMutation } from "@tanstack/react-query";
-import { type SubmitEvent, useState } from "react";
+import { useState } from "react";
 import { cardName } from "../../activity/links";
 import { graphql } from "../../api/graphql";
-import { Refusal, request } from "../../api/http";
-import { useAnswer } from "../../api/queries";
-import { holdsCardNumber, withoutCardNumbers } from "../../cards";
-import { find } from "../../shell/find";
-import { Select } from "../../ui/Choices";
-import { Dialog } from "../../ui/Dialog";
-import { setParams, useParams } from "../../url";
-import { FIELDS, LISTS, readFilter, toggled } from "./filter";
-
-// These three are enums, which the facets offer in full.
-const { status: _status, outcome: _outcome, label: _label, text: _text, ...TYPED } = FIELDS;
+import { refresh, useAnswer } from "../../api/queries";
+import { useFind } from "../../find/useFind";
+import { useMay } from "../../session/session";
+import { here, setParams, useParams } from "../../url";
+import { AddFilter } from "./AddFilter";
+import { FIELDS, toggled } from "./filter";
 
 const CardNameQuery = graphql("query CardName($id: ID!) { card(id: $id) { display } }");
-
-const TryFilterQuery = graphql(
-  "query TryFilter($where: TransactionFilter) { activity(where: $where) { metrics { count } } }",
-);
 
 function CardName({ id }: { id: string }) {
   const card = useAnswer(CardNameQuery, { id }).data?.card;
   return card ? cardName(card) : id;
-}
-
-function AddFilter({ onClose }: { onClose(): void }) {
-  const params = useParams();
-  const [name, setName] = useState<keyof typeof TYPED>("min");
-  const [value, setValue] = useState("");
-
-  async function add(value: string) {
-    const apply = () =>
-      setParams({ [name]: name in LISTS ? [...new Set([...params.getAll(name), value])] : value });
-    if (name === "condition" && withoutCardNumbers(value) !== value) {
-      throw new Refusal("A card number can't go in the address. Search for the number alone.");
-    }
-    if (name !== "condition" && holdsCardNumber(value)) return find(value, apply);
-    // A mistake is shown here, where it can be corrected, rather than in every panel of the page.
-    await request(TryFilterQuery, {
-      where: { ...readFilter(new URLSearchParams({ [name]: value })), last: "1m" },
-    });
-    apply();
-  }
-  const { mutate, error, isPending } = useMutation({ mutationFn: add, onSuccess: onClose });
-
-  function submit(event: SubmitEvent) {
-    event.preventDefault();
-    mutate(value.trim());
-  }
-
-  return (
-    <Dialog title="Add a filter" onClose={onClose}>
-      <form className="stack" onSubmit={submit}>
-        <Select label="Field" choices={TYPED} value={name} onChange={setName} />
-        <label className="field">
-          Value
-          <input
-            value={value}
-            onChange={(event) => setValue(event.target.value)}
-            required
-            autoComplete="off"
-            {...(["min", "max", "risk"].includes(name) && { type: "number", step: "0.0001" })}
-            placeholder={name === "condition" ? 'attributes.channel == "web"' : ""}
-          />
-        </label>
-        {error && (
-          <p role="alert" className="toned bad">
-            {error.message}
-          </p>
-        )}
-        <button type="submit" className="button primary" disabled={isPending}>
-          Add
-        </button>
-      </form>
-    </Dialog>
-  );
 }
 
 export function Filters() {
@@ -87,11 +24,15 @@ export function Filters() {
     params.getAll(name).map((value) => ({ name, title, value })),
   );
 
+  const { find, choice } = useFind({ names: false, wordsHref: (text) => here({ text, after: null }) });
+  const searchesWords = useMay("read");
+
   async function search(form: FormData) {
-    const words = String(form.get("text")).trim();
-    const apply = () => setParams({ text: words });
-    if (holdsCardNumber(words)) await find(words, apply);
-    else apply();
+    const typed = String(form.get("text")).trim();
+    if (typed && typed !== text) return find(typed);
+    // The same search again is a wish for what has arrived since.
+    setParams({ text: typed });
+    if (typed === text) refresh();
   }
 
   return (
@@ -105,7 +46,11 @@ export function Filters() {
           defaultValue={text}
           autoComplete="off"
           aria-label="Search"
-          placeholder="Words in a merchant, place, note or item, or a card number"
+          placeholder={
+            searchesWords
+              ? "Words, a card's number or last digits, an amount, or an id"
+              : "A merchant's name, a BIN, an amount, or an id"
+          }
         />
         <button type="submit" className="button primary">
           Search
@@ -139,6 +84,7 @@ export function Filters() {
           </button>
         </div>
       )}
+      {choice}
       {adding && <AddFilter onClose={() => setAdding(false)} />}
     </>
   );

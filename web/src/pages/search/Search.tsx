@@ -1,12 +1,14 @@
-import { Money } from "../../activity/Money";
-import { type Filter, graphql } from "../../api/graphql";
-import { useAnswer } from "../../api/queries";
+import { Newer } from "../../activity/Newer";
+import { Sums } from "../../activity/Sums";
+import { type Snapshot, useTotals } from "../../activity/snapshot";
+import type { Filter } from "../../api/graphql";
 import { count } from "../../format";
 import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Transactions } from "../../transactions/Transactions";
 import { Page } from "../../ui/Page";
+import { hasFailed } from "../../ui/Panel";
 import { useParams } from "../../url";
 import { Export } from "./Export";
 import { Facets } from "./Facets";
@@ -15,39 +17,41 @@ import { readFilter } from "./filter";
 import { NamedAccounts } from "./NamedAccounts";
 import "./Search.css";
 
-const MatchesQuery = graphql(`
-  query Matches($where: TransactionFilter) { activity(where: $where) { metrics { count amounts { currency total } } } }
-`);
-
-function Matches({ where }: { where: Filter }) {
-  const { data, outdated } = useAnswer(MatchesQuery, { where });
-  if (!data || outdated) return null;
-  const { metrics } = data.activity;
+function Found({ snapshot: { metrics } }: { snapshot: Snapshot }) {
+  if (!metrics.count) return "0 found";
   return (
     <>
-      {count(metrics.count)} found
-      {metrics.count > 0 && (
-        <>
-          {" "}
-          · <Money amounts={metrics.amounts} field="total" />
-        </>
-      )}
+      {count(metrics.count)} found · <Sums metrics={metrics} />
     </>
   );
 }
 
+function Results({ where }: { where: Filter }) {
+  const { answer, snapshot } = useTotals(where);
+  // A filter that is refused would be refused by each facet too. The list alone says why.
+  const failed = hasFailed(answer);
+  return (
+    <div className={failed ? "" : "split lead top search"}>
+      {!failed && <Facets where={where} />}
+      <Transactions
+        where={where}
+        hint={snapshot && <Found snapshot={snapshot} />}
+        actions={(snapshot || failed) && <Export where={where} snapshot={snapshot} />}
+      />
+    </div>
+  );
+}
+
 export function Search() {
-  const range = useRange("30d");
+  const range = useRange();
   const where = { ...range.where, ...readFilter(useParams()) };
   const readsNames = useMay("read");
   return (
     <Page title="Search" tools={<RangePicker range={range} />}>
       <Filters />
       {readsNames && where.text && <NamedAccounts text={where.text} />}
-      <div className="split lead top search">
-        <Facets where={where} />
-        <Transactions where={where} hint={<Matches where={where} />} actions={<Export where={where} />} />
-      </div>
+      <Newer where={where} />
+      <Results where={where} />
     </Page>
   );
 }

@@ -1,0 +1,92 @@
+import { type SubmitEvent, useState } from "react";
+import { useChange } from "../../api/changes";
+import { graphql, type Outcome, type ResultOf } from "../../api/graphql";
+import { Refusal, request } from "../../api/http";
+import { tell } from "../../messages";
+import { Select } from "../../ui/Choices";
+
+export const WebhookSettings = graphql("fragment WebhookSettings on Webhook { name url outcomes rules }");
+
+export type Settings = ResultOf<typeof WebhookSettings>;
+
+const SettingsQuery = graphql("query WebhookSettings { webhooks { ...WebhookSettings } }", [WebhookSettings]);
+
+const SaveWebhook = graphql(`
+  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
+    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) { secret errors { message } }
+  }
+`);
+
+const SENDS = { "BLOCK REVIEW": "Every alert", BLOCK: "Blocked only", REVIEW: "Held for review only" };
+
+type Sends = keyof typeof SENDS;
+
+const sendsOf = ({ outcomes }: Settings) => [...new Set(outcomes)].sort().join(" ") as Sends;
+const summary = (settings?: Settings) =>
+  settings && JSON.stringify([settings.url, sendsOf(settings), settings.rules]);
+
+interface Props {
+  saved: readonly Settings[];
+  /** The webhook that the form opens on. */
+  editing?: Settings;
+  onSaved(secret: string | null): void;
+}
+
+export function WebhookForm({ saved, editing, onSaved }: Props) {
+  const [name, setName] = useState(editing?.name ?? "");
+  // The webhook of this name as it was when the user named it, and only what they have changed of it.
+  const [seen, setSeen] = useState(editing);
+  const [typedUrl, setUrl] = useState<string>();
+  const [chosenSends, setSends] = useState<Sends>();
+  const url = typedUrl ?? seen?.url ?? "";
+  const sends = chosenSends ?? (seen ? sendsOf(seen) : "BLOCK REVIEW");
+
+  async function check({ name }: { name: string }) {
+    const current = (await request(SettingsQuery, {})).webhooks.find((each) => each.name === name);
+    if (summary(current) === summary(seen)) return;
+    setSeen(current);
+    throw new Refusal(`A colleague has just changed "${name}". Look at it before you save again.`);
+  }
+  const save = useChange(
+    SaveWebhook,
+    ({ secret }, { name }) => {
+      tell(`${name} is saved`);
+      onSaved(secret);
+    },
+    { check },
+  );
+
+  function rename(text: string) {
+    setName(text);
+    setSeen(saved.find((each) => each.name === text.trim()));
+  }
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    // The form has no field for rules, and leaving them out would send every rule's alerts.
+    void save.run({ name: name.trim(), url, outcomes: sends.split(" ") as Outcome[], rules: seen?.rules });
+  }
+
+  return (
+    <form className="row wrap bottom padded" onSubmit={submit}>
+      <label className="field">
+        Name
+        <input required autoComplete="off" value={name} onChange={(event) => rename(event.target.value)} />
+      </label>
+      <label className="field grow">
+        Address
+        <input
+          type="url"
+          required
+          placeholder="https://"
+          value={url}
+          onChange={(event) => setUrl(event.target.value)}
+        />
+      </label>
+      <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
+      <button type="submit" className="button primary" disabled={save.pending}>
+        {seen ? "Replace webhook" : "Add webhook"}
+      </button>
+    </form>
+  );
+}
