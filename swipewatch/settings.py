@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 _SHORTEST_KEY = 16
+_MOST_DAYS = 500_000  # Any more would reach back past the year 1.
+_MOST_STATEMENT_SECONDS = 2_000_000  # PostgreSQL counts its time limit in milliseconds, in 31 bits.
 
 
 def _unguessable(key: str) -> str:
@@ -16,27 +18,47 @@ def _unguessable(key: str) -> str:
     return key
 
 
+def _usable_folder(folder: Path) -> Path:
+    try:
+        folder = folder.expanduser()
+    except RuntimeError:
+        raise ValueError(f"there is no such user as {folder.parts[0]}") from None
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder")
+    return folder
+
+
+def _origins(text: str) -> str:
+    for origin in text.replace(",", " ").split():
+        if not re.fullmatch(r"\*|null|[\w+.-]+://[^/*]+/*", origin):
+            raise ValueError(
+                f"{origin} is not an origin, such as https://app.example or http://localhost:5173"
+            )
+    return text
+
+
 Key = Annotated[str, AfterValidator(_unguessable)]
+Days = Annotated[int, Field(gt=0, le=_MOST_DAYS)]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SWIPEWATCH_", env_ignore_empty=True, frozen=True)
 
     # The command line fills in the next five, from the embedded services, before anything else runs.
-    data_dir: Path | None = None
+    data_dir: Annotated[Path, AfterValidator(_usable_folder)] | None = None
     database_url: str = Field(default="", repr=False)
     redis_url: str = Field(default="", repr=False)
     admin_key: Key = Field(default="", repr=False)
     secret_key: Key = Field(default="", repr=False)
 
     currency: str = Field(default="USD", pattern="^[A-Z]{3}$")
-    statement_seconds: float = Field(default=60, gt=0)
+    statement_seconds: float = Field(default=60, ge=0.001, le=_MOST_STATEMENT_SECONDS)
     pgbouncer: bool = False
     replica_urls: str = Field(default="", repr=False)
-    columnstore_after_days: int = Field(default=400, gt=0)
-    retention_days: int | None = Field(default=None, gt=0)
+    columnstore_after_days: Days = 400
+    retention_days: Days | None = None
     cache: bool = True
-    cors_origins: str = ""
+    cors_origins: Annotated[str, AfterValidator(_origins)] = ""
     private_webhooks: bool = False
     log_json: bool = False
 

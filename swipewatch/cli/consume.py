@@ -1,6 +1,7 @@
 """`swipewatch consume`."""
 
 import asyncio
+import re
 import signal
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -12,6 +13,9 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.server.kafka.consumer import read_topic
 from swipewatch.server.logs import configure_logs
 from swipewatch.server.monitor import serving_metrics
+
+# The client takes these properties only as Python objects.
+_PYTHON_ONLY = re.compile(r"\w+_cb|on_\w+|default\.topic\.config")
 
 
 async def consume(
@@ -41,6 +45,8 @@ async def consume(
     for name, value in {"the topic": topic, "--brokers": brokers, "--group": group}.items():
         if not value.strip():
             raise Refusal(f"{name} can't be empty")
+    if re.search(r"\b(?!(sasl_)?(plaintext|ssl):)\w+://", brokers, re.IGNORECASE):
+        raise Refusal("--brokers must look like HOST:PORT, or several joined by commas")
     if decisions == topic:
         raise Refusal("--decisions must name another topic than the one that is read")
     properties = {"bootstrap.servers": brokers} | (_read_properties(config) if config else {})
@@ -65,6 +71,8 @@ def _read_properties(file: Path) -> dict[str, str]:
             name, equals, value = line.partition("=")
             if not equals:
                 raise Refusal(f"{file}, line {number}: expected NAME=VALUE")
+            if _PYTHON_ONLY.fullmatch(name.strip()):
+                raise Refusal(f"{file}, line {number}: {name.strip()} can't be set in a file")
             properties[name.strip()] = value.strip()
     return properties
 

@@ -43,7 +43,7 @@ async def transactions(
     """
     try:
         given = msgspec.json.decode(where)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise Refusal(f'--where must be JSON, such as \'{{"last": "30d"}}\': {error}') from None
     async with ready_runtime() as runtime:
         filter = read_where(given, Context(runtime, CALLER))

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from cyclopts import App, Parameter
 
+from swipewatch.cli.arguments import check_arguments
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import supply_openmp
 
@@ -45,6 +46,7 @@ def main() -> None:
     # Loading the libraries makes many objects and little garbage, so collect it seldom.
     gc.set_threshold(100_000)
     try:
+        check_arguments(sys.argv[1:])
         supply_openmp()
         app()
     except (Refusal, OSError) as error:

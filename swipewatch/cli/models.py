@@ -13,7 +13,7 @@ from swipewatch.detect.model import offline, training
 from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import EARLIEST, LATEST, Span
+from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, Span
 from swipewatch.resolvers.models import read_recipe
 from swipewatch.resolvers.places import read_serial
 
@@ -82,8 +82,8 @@ def _utc(moment: datetime | None) -> datetime | None:
 
 
 def _span(start: datetime | None, end: datetime | None) -> Span:
-    if (span := Span(_utc(start) or EARLIEST, _utc(end) or LATEST)).empty:
-        raise Refusal("--from must be before --to")
+    if (span := Span(_utc(start) or EARLIEST, _utc(end) or LATEST) & ALWAYS).empty:
+        raise Refusal(f"--from must be before --to, and times run from {EARLIEST.year} to {LATEST.year - 1}")
     return span
 
 

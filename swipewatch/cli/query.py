@@ -24,7 +24,7 @@ async def query(
     """
     try:
         values = msgspec.json.decode(variables, type=dict[str, Any])
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise Refusal(f"--variables must be a JSON object: {error}") from None
     if document == "-":
         document = sys.stdin.read()

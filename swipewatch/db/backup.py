@@ -113,7 +113,9 @@ def _run_on(settings: Settings, program: Path, *options: str) -> None:
 
 
 def _run(program: Path, *options: str, **variables: str) -> str:
-    done = subprocess.run([program, *options], env=os.environ | variables, capture_output=True, text=True)
+    done = subprocess.run(
+        [program, *options], env=os.environ | variables, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
         errors = [line for line in done.stderr.splitlines() if "error:" in line]
         raise Refusal(errors[0] if errors else f"{program.name} ended with status {done.returncode}")

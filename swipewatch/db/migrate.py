@@ -1,5 +1,7 @@
 """Brings a database up to date: migrations, then the declared rollups, then the check of the secret key."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 
 import psycopg
@@ -29,11 +31,21 @@ def migrate(settings: Settings) -> None:
         _check_key(connection, Secret(settings.secret_key))
 
 
-def connect(settings: Settings) -> Connection:
+@contextmanager
+def connect(settings: Settings) -> Iterator[Connection]:
+    """A connection for setting a store up. If PostgreSQL declines anything on it, the user is told why."""
     try:
-        return psycopg.connect(**psycopg_options(settings.database_url))
+        connection = psycopg.connect(**psycopg_options(settings.database_url))
     except psycopg.Error as error:
         raise Refusal(f"can't connect to PostgreSQL: {error}".strip(), code="UNAVAILABLE") from error
+    try:
+        with connection:
+            yield connection
+    except psycopg.DatabaseError as error:
+        # These classes are for a read-only server, a missing schema, a lack of rights and a name in use.
+        is_set_up_wrongly = (error.sqlstate or "").startswith(("25", "3F", "42"))
+        advice = ". Swipewatch needs a database of its own, which its user owns" if is_set_up_wrongly else ""
+        raise Refusal(f"PostgreSQL: {error.diag.message_primary or error}{advice}") from error
 
 
 def _check_server(connection: Connection) -> None:

@@ -95,6 +95,12 @@ def _check(options: Options) -> None:
         raise Refusal(_FORM)
     if not all(re.fullmatch(r"[0-9]{0,5}", port) and int(port or 0) < 2**16 for port in ports):
         raise Refusal(_FORM)
+    try:
+        for host in hosts:
+            if not host.startswith("/"):
+                host.encode("idna")
+    except UnicodeError:
+        raise Refusal("the host's name is not valid: a part of it is empty or too long") from None
     if "hostaddr" in options and options.get("sslmode") == "verify-full":
         raise Refusal("Swipewatch can't use hostaddr with sslmode=verify-full: remove hostaddr")
     for name, value in options.items():

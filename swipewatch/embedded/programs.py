@@ -7,7 +7,9 @@ import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 
@@ -17,7 +19,26 @@ from swipewatch.embedded.locks import holding
 POSTGRES = "postgresql 18.*"
 REDIS = "redis-server 8.*"
 NODE = "nodejs 24.*"
-OPENMP = "libgcc"  # It brings libgomp.so.1.
+
+
+class OpenMp(NamedTuple):
+    """The OpenMP library that LightGBM's wheel needs on one system."""
+
+    package: str
+    file: str
+    installed: tuple[str, ...]  # Where the wheel looks for it.
+    search_variable: str  # The one that adds a folder to the loader's search.
+
+
+_OPENMP = {
+    "linux": OpenMp("libgcc", "libgomp.so.1", ("libgomp.so.1",), "LD_LIBRARY_PATH"),
+    "darwin": OpenMp(
+        "llvm-openmp",
+        "libomp.dylib",
+        ("/opt/homebrew/opt/libomp/lib/libomp.dylib", "/opt/local/lib/libomp/libomp.dylib"),
+        "DYLD_FALLBACK_LIBRARY_PATH",
+    ),
+}
 
 
 def programs(package: str) -> Path:
@@ -40,16 +61,18 @@ def programs(package: str) -> Path:
 
 
 def supply_openmp() -> None:
-    """LightGBM's wheel needs the system's OpenMP library, which a Linux with no compiler lacks."""
-    if sys.platform != "linux":
+    """Fetches the library where the machine lacks it: a Linux with no compiler, or a Mac with no Homebrew."""
+    if (needed := _OPENMP.get(sys.platform)) is None:
         return
-    try:
-        ctypes.CDLL("libgomp.so.1")
-    except OSError:
-        folder = programs(OPENMP).with_name("lib")
-        ctypes.CDLL(str(folder / "libgomp.so.1"))
-        paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(folder)])
-        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(paths)  # For the processes that this one starts.
+    for name in needed.installed:
+        with suppress(OSError):
+            ctypes.CDLL(name)
+            return
+    folder = programs(needed.package).with_name("lib")
+    # LightGBM will use a library that is loaded already. The variable is for the processes that we start.
+    ctypes.CDLL(str(folder / needed.file))
+    paths = filter(None, [os.environ.get(needed.search_variable), str(folder)])
+    os.environ[needed.search_variable] = os.pathsep.join(paths)
 
 
 def _download(package: str, prefix: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -53,7 +53,10 @@ def _key(path: Path) -> str:
             _sync(draft)
             draft.rename(path)
             _sync(path.parent)
-    return path.read_text().strip()
+    with suppress(UnicodeError):
+        if key := path.read_text().strip():
+            return key
+    raise Refusal(f"{path} holds no key: put the key back in it, as one line of text")
 
 
 def _sync(path: Path) -> None:

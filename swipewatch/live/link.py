@@ -26,6 +26,12 @@ FAULTS = (RedisError, RedisClusterException, OSError, TimeoutError)
 
 # Only a person can grant a permission or mend a password, so there is no hurry to ask again.
 _RETRY_IF_DENIED_SECONDS = 15
+# The client takes any of its arguments from a URL, but only these can be written as text and suit our use.
+_URL_OPTIONS = re.compile(
+    "db|username|password|client_name|protocol|max_connections|health_check_interval|retry_on_timeout"
+    "|socket_(timeout|connect_timeout|keepalive|read_size)"
+    "|ssl_(ca_certs|ca_path|ca_data|cert_reqs|certfile|keyfile|password|ciphers|check_hostname|min_version)"
+)
 _FORM = "it must look like redis://user:password@host:6379/0, with the password percent-encoded"
 
 T = TypeVar("T")
@@ -109,25 +115,26 @@ class Link:
             return await call(client)
         except MovedError:
             if client is self.client and isinstance(client, Redis):
-                self.client = RedisCluster.from_url(self._url, **_client_options())
+                self.client = _cluster_client(self._url)
                 await client.aclose()
             return await call(self.client)
 
 
 def check_url(url: str) -> None:
     """Refuses a URL that no connection could be made from. It quotes nothing that could be a password."""
+    names = re.findall(r"[?&](\w+)=", url.rpartition("@")[2])
+    for name in names:
+        if not _URL_OPTIONS.fullmatch(name):
+            raise Refusal(f"the option {name} is not supported: remove it. For TLS, begin with rediss://")
     try:
         parts = urlsplit(url)
         if parts.scheme != "unix" and not re.fullmatch(r"/?[0-9]*/?", parts.path):
             raise Refusal(_FORM)
         pool = ConnectionPool.from_url(_as_redis(url))
-        if pool.connection_kwargs.get("decode_responses"):
-            raise Refusal("remove decode_responses: the cache holds bytes")
         pool.connection_class(**pool.connection_kwargs)
     except (TypeError, RedisError):
-        names = re.findall(r"[?&](\w+)=", url.rpartition("@")[2])
         raise Refusal(
-            f"Redis's client doesn't take one of these options as given: {', '.join(names)}"
+            f"one of these options has a wrong value, or needs rediss://: {', '.join(names)}"
         ) from None
     except ValueError:
         raise Refusal(_FORM) from None
@@ -136,6 +143,13 @@ def check_url(url: str) -> None:
 def _as_redis(url: str) -> str:
     """Valkey speaks the same protocol, and `valkeys` is its `rediss`."""
     return re.sub("^valkey", "redis", url, flags=re.IGNORECASE)
+
+
+def _cluster_client(url: str) -> RedisCluster:
+    try:
+        return RedisCluster.from_url(url, **_client_options())
+    except TypeError as error:
+        raise RedisClusterException(f"a cluster does not take one of the URL's options ({error})") from None
 
 
 def _client_options() -> dict[str, Any]:

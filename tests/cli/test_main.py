@@ -6,9 +6,10 @@ import sys
 import pytest
 
 from swipewatch.cli.main import COMMANDS, app
+from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.servers import Postgres, Redis
 from tests.factories import sent
-from tests.processes import free_port
+from tests.processes import environment, free_port
 
 COUNT = "{ activity { metrics { count } } }"
 RECORD = "mutation ($t: TransactionInput!) { recordTransactions(transactions: [$t]) { state } }"
@@ -43,6 +44,30 @@ def test_a_bad_setting_gets_one_line(cli, changes, cause):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert cause in done.stderr
     assert "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["query", "{a}", "--variables", '{"a":' + "[" * 50_000], "--variables must be"),
+        (["export", "--where", "[" * 50_000], "--where must be"),
+        (["export", "features", "--to", "0001-01-01T00:00:00+10:00"], "times run from 1970"),
+        (["consume", "in", "--brokers", ""], "--brokers can't be empty"),
+        (["consume", "in", "--brokers", "http://127.0.0.1:1"], "HOST:PORT"),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_a_mistake_in_an_option_is_a_refusal(settings, monkeypatch, arguments, cause):
+    for name, value in environment(settings).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(Refusal, match=cause):
+        app(arguments)
+
+
+def test_an_argument_that_is_not_text_gets_one_line(cli):
+    done = cli("consume", "\udcff", "--brokers", "127.0.0.1:1")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "argument 2 is not UTF-8" in done.stderr
 
 
 def test_query_prints_the_response_and_exits_by_its_errors(cli):

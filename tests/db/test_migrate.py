@@ -6,7 +6,7 @@ from swipewatch.db.migrate import migrate
 from swipewatch.db.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import Transaction
-from tests.databases import run_sql
+from tests.databases import name_of, run_sql
 from tests.factories import sent
 
 
@@ -28,6 +28,20 @@ def test_another_secret_key_is_refused(settings):
         Refusal, match="SWIPEWATCH_SECRET_KEY is not the key that this database was made with"
     ):
         migrate(settings.model_copy(update={"secret_key": "another-secret-key-0123456789-0123456789"}))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("CREATE TABLE transactions ()", "already exists"),
+        ("ALTER DATABASE {} SET default_transaction_read_only = on", "read-only"),
+        ("DROP SCHEMA public", "no schema"),
+    ],
+)
+def test_a_database_that_cannot_take_a_store_is_refused_with_the_cause(blank_settings, mistake, cause):
+    run_sql(blank_settings, mistake.format(name_of(blank_settings)))
+    with pytest.raises(Refusal, match=f"{cause}.*a database of its own"):
+        migrate(blank_settings)
 
 
 def test_a_database_from_a_newer_release_is_refused(settings):

@@ -139,6 +139,13 @@ def test_a_database_of_ones_own_needs_the_secret_key(tmp_path):
         pass
 
 
+@pytest.mark.parametrize("content", [b"", b"\n", b"\xff\xfe"])
+def test_a_key_file_with_no_key_in_it_is_refused(tmp_path, content):
+    (tmp_path / "secret.key").write_bytes(content)
+    with pytest.raises(Refusal, match=r"secret\.key holds no key"), provide(Settings(data_dir=tmp_path)):
+        pass
+
+
 def test_nothing_is_written_when_all_is_given(servers, tmp_path):
     given = servers.model_copy(update={"data_dir": tmp_path / "data"})
     with provide(given) as settings:

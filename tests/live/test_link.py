@@ -107,7 +107,7 @@ async def test_a_cluster_is_used_through_a_node_that_does_not_hold_our_keys(sett
         ("redis://:hunter2/x@localhost", "percent-encoded"),
         ("redis://:hunter2@localhost:port", "must look like"),
         ("redis://:hunter2@localhost/cache", "must look like"),
-        ("redis://:hunter2@localhost?ssl=true", "options as given: ssl"),
+        ("redis://:hunter2@localhost?ssl=true", "ssl is not supported"),
         ("rediss://:hunter2@localhost?ssl_cert_reqs=CERT_NONE", "ssl_cert_reqs"),
         ("redis://:hunter2@localhost?decode_responses=true", "decode_responses"),
     ],

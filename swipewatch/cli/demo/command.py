@@ -3,9 +3,12 @@
 import asyncio
 import threading
 from datetime import timedelta
+from typing import Annotated
 from urllib.parse import quote
 
-from cyclopts.types import Port, PositiveInt
+from cyclopts import Parameter
+from cyclopts.types import Port
+from cyclopts.validators import Number
 
 from swipewatch.cli.demo.history import prepare
 from swipewatch.cli.demo.traffic import send_traffic
@@ -13,8 +16,10 @@ from swipewatch.cli.store import read_settings, ready_settings
 from swipewatch.embedded.provide import data_folder
 from swipewatch.server import run
 
+Days = Annotated[int, Parameter(validator=Number(gte=1, lte=3650))]
 
-def demo(*, host: str = "127.0.0.1", port: Port = 8000, days: PositiveInt = 90) -> None:
+
+def demo(*, host: str = "127.0.0.1", port: Port = 8000, days: Days = 90) -> None:
     """Serve simulated traffic, and print a signed-in link. Its data is kept apart from yours.
 
     Args:
