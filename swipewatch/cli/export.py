@@ -46,7 +46,7 @@ async def transactions(
     except (msgspec.DecodeError, RecursionError) as error:
         raise Refusal(f'--where must be JSON, such as \'{{"last": "30d"}}\': {error}') from None
     async with ready_runtime() as runtime:
-        filter = read_where(given, Context(runtime, CALLER))
+        filter = await read_where(given, Context(runtime, CALLER))
         found = await export.transactions(runtime.db, filter, pseudonyms(runtime) if anonymised else None)
         await write_frames(*found, file, format)
 

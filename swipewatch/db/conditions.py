@@ -1,10 +1,14 @@
 """Conditions without windows, as SQL over `transactions AS t`. `detect.evaluate` must agree with it."""
 
+from collections.abc import Sequence
 from swipewatch.db.lists import UNEXPIRED
 from swipewatch.db.sql import Parameters
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.lists import DIGITS, LETTERS, LONG_NUMBER, SPACES
+from swipewatch.domain.lists import LONG_NUMBER
+from swipewatch.domain.masking import FINGERPRINT_LETTERS, FINGERPRINTED
+from swipewatch.domain.secret import DIGITS, LETTERS
+from swipewatch.domain.text import INVISIBLE, UNUSUAL_SPACES, WHITESPACE
 
 _FIELDS = {
     "occurred_at": "(extract(epoch FROM t.occurred_at) * 1000000)",
@@ -17,6 +21,18 @@ _FIELDS = {
     "items": "ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(t.items) AS item)",
 }
 _ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label")}
+_FLOATS = {c.Field(name) for name in ("latitude", "longitude", "risk_score", "score")}
+# These keep their inner spaces, as attributes do. Every other text was normalised as it came in.
+_AS_SENT = (c.Field("id"), c.Field("notes"))
+# `left - right`, set against the gap within which two computed numbers are equal.
+_WITH_TOLERANCE = {
+    "<": "{gap} < -{near}",
+    "<=": "{gap} <= {near}",
+    "==": "abs({gap}) <= {near}",
+    "!=": "abs({gap}) > {near}",
+    ">=": "{gap} >= -{near}",
+    ">": "{gap} > {near}",
+}
 
 
 def condition_sql(node: Expression, p: Parameters) -> str:
@@ -32,7 +48,7 @@ def condition_sql(node: Expression, p: Parameters) -> str:
         case c.Present(value):
             return f"({value_sql(value, p)} IS NOT NULL)"
         case c.Sent(path):
-            return f"coalesce(jsonb_typeof({_attribute(path, p)}) <> 'null', false)"
+            return f"coalesce(jsonb_typeof({attribute_sql(path, p)}) <> 'null', false)"
         case c.Comparison():
             return _comparison(node, p)
         case c.Among(value) | c.InList(value) if kind_of(value) is Kind.TEXTS:
@@ -44,7 +60,8 @@ def condition_sql(node: Expression, p: Parameters) -> str:
         case c.Contains(value, part, place):
             pattern = part.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
             pattern = "%" * (place != "startswith") + pattern + "%" * (place != "endswith")
-            return f"coalesce({_lower(value_sql(value, p))} LIKE {p(pattern, 'text')}, false)"
+            text = _tidy(value_sql(value, p)) if isinstance(value, c.Attribute) else value_sql(value, p)
+            return f"coalesce({_lower(text)} LIKE {p(pattern, 'text')}, false)"
     raise TypeError(f"{type(node).__name__} is not a condition")
 
 
@@ -58,7 +75,7 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Field(name):
             return _FIELDS.get(name, f"t.{name}")
         case c.Attribute(path, kind):
-            found = _attribute(path, p)
+            found = attribute_sql(path, p)
             if kind is Kind.TEXTS:
                 strings = f"jsonb_path_query({found}, 'strict $[*] ? (@.type() == \"string\")', '{{}}', true)"
                 return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
@@ -69,17 +86,18 @@ def value_sql(node: Expression, p: Parameters) -> str:
                 else f"(CASE WHEN {text} ~ '^{c.NUMERIC}$' THEN {text}::numeric END)"
             )
         case c.Absolute(value):
-            return f"abs({value_sql(value, p)})"
+            return f"abs({_exact(value, p)})"
         case c.Length(value) if kind_of(value) is Kind.TEXTS:
             return f"coalesce(cardinality({value_sql(value, p)}), 0)"
         case c.Length(c.Attribute(path) as value):
-            found = _attribute(path, p)
+            found = attribute_sql(path, p)
             size = f"CASE WHEN jsonb_typeof({found}) = 'array' THEN jsonb_array_length({found}) END"
             return f"coalesce(length({value_sql(value, p)}), {size})"
         case c.Length(value):
             return f"length({value_sql(value, p)})"
         case c.Arithmetic("/", left, right):
-            return f"({_exact(left, p)} / nullif({_exact(right, p)}, 0))"
+            scaled = f"{_exact(left, p)} * 1e{c.QUOTIENT_PLACES}"
+            return f"(div({scaled}, nullif({_exact(right, p)}, 0)) * 1e-{c.QUOTIENT_PLACES})"
         case c.Arithmetic("%", left, right):
             return f"mod(round({_exact(left, p)}, 4), nullif(round({_exact(right, p)}, 4), 0))"
         case c.Arithmetic(operator, left, right):
@@ -87,27 +105,30 @@ def value_sql(node: Expression, p: Parameters) -> str:
     raise TypeError(f"{type(node).__name__} is not a value")
 
 
-def _attribute(path: tuple[str, ...], p: Parameters) -> str:
-    return "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
+def attribute_sql(path: Sequence[str], p: Parameters) -> str:
+    """As jsonb. A file's nested columns are stored flat, so device.os may also be one name with a dot."""
+    nested = "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
+    if len(path) == 1:
+        return nested
+    return f"coalesce(nullif({nested}, 'null'), t.attributes -> {p('.'.join(path), 'text')})"
 
 
 def _exact(node: Expression, p: Parameters) -> str:
-    """Arithmetic is done in numeric, which unlike double precision can't fail by overflow or underflow."""
-    return f"{value_sql(node, p)}::numeric"
+    """As numeric. By way of text a float keeps the digits that it was sent with, where a cast keeps 15."""
+    return f"{value_sql(node, p)}{'::text' * (node in _FLOATS)}::numeric"
 
 
 def _comparison(node: c.Comparison, p: Parameters) -> str:
-    operator = "=" if node.operator == "==" else node.operator
     if node.computed:
-        left, right = _exact(node.left, p), _exact(node.right, p)
-        side = f"CASE WHEN abs(a - b) <= greatest({c.NEAR}, {c.NEAR_SHARE} * abs(a)) THEN 0 ELSE a - b END"
-        sides = f"(SELECT {left}, {right} OFFSET 0) AS sides (a, b)"
-        return f"coalesce((SELECT {side} {operator} 0 FROM {sides}), false)"
+        gap = f"({_exact(node.left, p)} - {_exact(node.right, p)})"
+        return f"coalesce({_WITH_TOLERANCE[node.operator].format(gap=gap, near=c.NEAR)}, false)"
     if node.left in _ENUMS and isinstance(node.right, c.Text):  # Much quicker than as text.
         left, right = f"t.{_ENUMS[node.left]}", p(node.right.value, _ENUMS[node.left])
     else:
-        left, right = value_sql(node.left, p), value_sql(node.right, p)
+        read = _exact if c.needs_decimals(node) else value_sql
+        left, right = read(node.left, p), read(node.right, p)
     # Spelled with AND rather than coalesce, so that an index can serve it.
+    operator = "=" if node.operator == "==" else node.operator
     return f"({left} {operator} {right} AND {left} IS NOT NULL AND {right} IS NOT NULL)"
 
 
@@ -115,14 +136,29 @@ def _lower(text: str) -> str:
     return f"replace(lower({text} COLLATE pg_c_utf8), '\u03c2', '\u03c3') COLLATE \"C\""
 
 
+def _tidy(text: str) -> str:
+    """As `domain.text.tidy`."""
+    return f"normalize(translate({text}, '{UNUSUAL_SPACES}{INVISIBLE}', '{' ' * len(UNUSUAL_SPACES)}'))"
+
+
+def _fold(value: Expression, text: str) -> str:
+    """As `domain.text.fold`. Printable ASCII with single spaces, as most texts are, takes a short cut."""
+    if isinstance(value, c.Attribute) or value in _AS_SENT:
+        spaced = f"btrim(regexp_replace({_tidy(text)}, '[{WHITESPACE}]+', ' ', 'g'))"
+        text = f"(CASE WHEN {text} ~ '[^ -~]|  ' THEN {spaced} ELSE btrim({text}) END)"
+    return _lower(text)
+
+
 def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
-    folded = _lower(f"btrim({text}, '{SPACES}')")
+    folded = _fold(node.value, text)
     if isinstance(node, c.Among):
         return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
     packed = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
-    digest = f"left(encode(sha256({p(node.salt, 'bytea')} || {packed}), 'hex'), 32)"
-    key = f"""CASE WHEN length({text}) > 10 AND {folded} ~ '{LONG_NUMBER}'
-        THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
+    digest = f"left(encode(sha256({p(node.salt, 'bytea')} || {packed}), 'hex'), {FINGERPRINT_LETTERS})"
+    key = f"""CASE WHEN length({text}) <= 10 THEN {folded}
+        WHEN strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'
+            THEN right({folded}, {FINGERPRINT_LETTERS})
+        WHEN {folded} ~ '{LONG_NUMBER}' THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
     name = p(node.name, "text")
     item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
     return f"""((SELECT require_list({name}))

@@ -12,7 +12,7 @@ from swipewatch.db.hosts import Hosts
 from swipewatch.db.pools import Connection as Connection
 from swipewatch.db.pools import Pool, acquire, new_pool
 from swipewatch.db.replicas import POSITION, Replicas
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.settings import Settings
 

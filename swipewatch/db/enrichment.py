@@ -12,6 +12,12 @@ TABLES: dict[type[Entry], str] = {
     Category: "categories",
     RecurringPayment: "recurring_payments",
 }
+# The category that a row shows whose `category` is `key`: the one with that id, or else the narrowest of
+# those that have it as a merchant category code.
+_SHOWN = """LATERAL (
+    SELECT * FROM categories WHERE id = key OR codes @> ARRAY[lpad(key, greatest(length(key), 4), '0')]
+    ORDER BY id = key DESC, cardinality(codes), id LIMIT 1
+) AS shown"""
 
 
 async def find_entries(connection: Connection, kind: type[E], ids: Sequence[str]) -> dict[str, E]:
@@ -78,19 +84,27 @@ async def take_back_entries(write: Write, kind: type[Entry], import_id: int) -> 
 
 
 async def fetch_categories(db: Database, _: None, keys: list[str]) -> list[Category | None]:
-    """By id, or else by merchant category code. Of several with that code, the narrowest."""
-    rows = await db.fetch(
-        """
-        SELECT key, c.* FROM unnest($1::text[]) AS key, LATERAL (
-            SELECT * FROM categories
-            WHERE id = key OR codes @> ARRAY[lpad(key, greatest(length(key), 4), '0')]
-            ORDER BY id = key DESC, cardinality(codes), id LIMIT 1
-        ) AS c
-        """,
-        keys,
-    )
+    rows = await db.fetch(f"SELECT key, shown.* FROM unnest($1::text[]) AS key, {_SHOWN}", keys)
     found = {row["key"]: Category(**{name: row[name] for name in Category.__struct_fields__}) for row in rows}
     return [found.get(key) for key in keys]
+
+
+async def category_names(connection: Connection) -> list[str]:
+    """The name and the id of every category."""
+    rows = await connection.fetch('SELECT id FROM categories UNION SELECT name COLLATE "C" FROM categories')
+    return [name for (name,) in rows if name]
+
+
+def category_keys_sql(names: str) -> str:
+    """Each value of `category` under which a row shows a category with one of these names or ids."""
+    return f"""SELECT DISTINCT key FROM categories AS named, LATERAL (
+            SELECT named.id UNION SELECT unnest(ARRAY[code, code::integer::text]) FROM unnest(codes) AS code
+        ) AS keys (key), {_SHOWN}
+        WHERE (named.id = ANY({names}) OR named.name = ANY({names})) AND shown.id = named.id ORDER BY key"""
+
+
+async def category_keys(connection: Connection, names: Sequence[str]) -> list[str]:
+    return [key for (key,) in await connection.fetch(category_keys_sql("$1"), names)]
 
 
 async def list_categories(db: Database, after: str | None, limit: int) -> list[str]:

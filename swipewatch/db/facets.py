@@ -1,5 +1,6 @@
 """The SQL of each dimension. Filters, groups and the choice of a rollup all read this table."""
 
+from swipewatch.db.conditions import attribute_sql
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,7 +49,7 @@ READINGS = {
     Dimension.TAG: Reading("tags", many=True),
     Dimension.RULE: Reading("rules", many=True),
     Dimension.AMOUNT_BAND: Reading("amount", f"({AMOUNT_BAND})::text", numeric=True),
-    Dimension.ATTRIBUTE: Reading("attributes", "(t.attributes ->> {attribute})"),
+    Dimension.ATTRIBUTE: Reading("attributes", "({attribute} #>> '{{}}')"),
     Dimension.HOUR_OF_DAY: _calendar("FMHH24", Grain.HOUR, numeric=True),
     Dimension.DAY_OF_WEEK: _calendar("ID", Grain.DAY),
     Dimension.DAY: _calendar("YYYY-MM-DD", Grain.DAY, day_of="{}"),
@@ -60,6 +61,7 @@ READINGS = {
 TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT, Dimension.BIN)))
 
 _INDEXED_DIGITS = 6
+_MOST_STEPS = 16  # No attribute is nested deeper.
 
 
 def facet(dimension: Dimension, attribute: str | None, zone: str) -> Facet:
@@ -130,5 +132,5 @@ def _value(facet: Facet, p: Parameters) -> str:
     return reading.template.format(
         digits=int(facet.digits),
         zone=p(facet.zone, "text") if reading.grain else None,
-        attribute=p(facet.attribute, "text") if facet.dimension is Dimension.ATTRIBUTE else None,
+        attribute=None if facet.attribute is None else attribute_sql(facet.attribute.split(".", _MOST_STEPS), p),
     )

@@ -49,5 +49,4 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
             return f"({' OR '.join(f'({where(option, p, nested=True)})' for option in options) or 'false'})"
         case Not(inner):
             return f"({where(inner, p, nested=True)}) IS NOT TRUE"
-        case _:
-            assert_never(test)
+    raise TypeError(f"{type(test).__name__} must be resolved before it becomes SQL")

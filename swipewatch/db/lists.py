@@ -49,13 +49,31 @@ async def among(connection: Connection, name: str, wanted: Sequence[str]) -> fro
     return frozenset(key for (key,) in rows)
 
 
+async def unknown_cards(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """Those of these card ids that no transaction, list or rule has. A bank may mask an account, too."""
+    if not ids:
+        return []
+    rows = await connection.fetch(
+        """SELECT wanted FROM unnest($1::text[]) AS wanted
+        WHERE NOT EXISTS (SELECT FROM transactions WHERE card = wanted OFFSET 0)
+            AND NOT EXISTS (SELECT FROM transactions WHERE account = wanted OFFSET 0)
+            AND NOT EXISTS (
+                SELECT FROM lists, list_items
+                WHERE list = name AND (key = lower(wanted) OR number_key = wanted) OFFSET 0
+            )
+            AND NOT EXISTS (SELECT FROM rule_versions WHERE strpos(condition, wanted) > 0)""",
+        ids,
+    )
+    return [id for (id,) in rows]
+
+
 async def all_lists(connection: Connection) -> dict[str, SavedList]:
     rows = await connection.fetch("SELECT name, saved_at, saved_by FROM lists ORDER BY name")
     return {row["name"]: SavedList(*row) for row in rows}
 
 
-async def require(db: Database, names: Sequence[str]) -> None:
-    await db.fetch("SELECT require_list(name) FROM unnest($1::text[]) AS name", names)
+async def require(connection: Connection, names: Sequence[str]) -> None:
+    await connection.fetch("SELECT require_list(name) FROM unnest($1::text[]) AS name", names)
 
 
 async def size(connection: Connection, name: str) -> int:

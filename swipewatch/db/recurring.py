@@ -1,5 +1,6 @@
 """Pages and totals of recurring payments. A statement answers for many accounts; None stands for all."""
 
+from swipewatch.db.enrichment import category_keys_sql
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -55,8 +56,13 @@ async def fetch_totals(
     return await _for_each(db, accounts, sql, p, RecurringTotal)
 
 
+def _has_any(field: str, values: str) -> str:
+    named = f" || ARRAY({category_keys_sql(values)})" if field == "category" else ""
+    return f"{field} = ANY({values}{named})"
+
+
 def _matching(filter: RecurringFilter, accounts: list[str | None], p: Parameters) -> str:
-    tests = [f"{field} = ANY({p(values, 'text[]')})" for field, values in filter.keys]
+    tests = [_has_any(field, p(values, "text[]")) for field, values in filter.keys]
     tests.append("(owner IS NULL OR account = owner)" if None in accounts else "account = owner")
     if filter.active_at:
         tests.append(f'tstzrange(start, "end") @> {p(filter.active_at, "timestamptz")}')

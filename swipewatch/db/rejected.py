@@ -1,5 +1,8 @@
 """The rows that were turned away."""
 
+from msgspec.structs import replace
+from swipewatch.domain.cards import keep_card
+from swipewatch.domain.secret import Secret
 from collections.abc import Sequence
 
 import msgspec
@@ -10,7 +13,7 @@ from swipewatch.domain.imports import RejectedRow, RejectionReason
 # A sender that has gone wrong must not fill the disk. An import's rejected rows are all kept.
 KEPT_FROM_API = 100_000
 
-_WRITTEN = ("source", "line", "errors", "content", "text", "account")
+_WRITTEN = ("source", "line", "errors", "content", "text", "account", "card")
 _INSERT = f"""
     INSERT INTO rejected_rows (import_id, {", ".join(_WRITTEN)})
     SELECT $1, {", ".join(_WRITTEN)} FROM unnest($2::rejected_rows[])
@@ -28,10 +31,11 @@ _REASONS = """
 
 
 async def insert_rejected(
-    connection: Connection, rows: Sequence[RejectedRow], import_id: int | None = None
+    connection: Connection, secret: Secret, rows: Sequence[RejectedRow], import_id: int | None = None
 ) -> None:
     if rows:
-        records = [{name: getattr(row, name) for name in _WRITTEN} for row in rows]
+        hashed = (replace(row, card=row.card and keep_card(row.card, secret).id) for row in rows)
+        records = [{name: getattr(row, name) for name in _WRITTEN} for row in hashed]
         await connection.execute(_INSERT, import_id, records)
 
 

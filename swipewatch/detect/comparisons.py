@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from swipewatch.detect.hints import A_LIST
-from swipewatch.detect.literals import Literals
+from swipewatch.detect.literals import Literals, as_part
 from swipewatch.detect.source import Read, Source, path_of, unknown, unstorable
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.lists import fold, lower
+from swipewatch.domain.text import fold, lower
 from swipewatch.domain.time import EARLIEST, MICROSECOND
 
 _COMPARISONS: dict[type, Any] = {
@@ -24,6 +24,7 @@ _COMPARISONS: dict[type, Any] = {
     ast.Gt: ">",
     ast.GtE: ">=",
 }
+_MIRRORED: dict[str, Any] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ class Comparer:
             raise self.source.fault(left, 'look in a list with "in", as in: "Suspicious" in tags')
         if kind is Kind.TRUTH or (kind is Kind.TEXT and ordered):
             raise self.source.fault(left, f'{kind} can\'t be compared with "{operator}"')
-        return c.Comparison(operator, self._side(left, a, b, kind), self._side(right, b, a, kind))
+        a, b = self._side(left, a, b, kind), self._side(right, b, a, kind)
+        constant_first = isinstance(a, c.Number | c.Text)
+        return c.Comparison(_MIRRORED[operator], b, a) if constant_first else c.Comparison(operator, a, b)
 
     def _side(self, node: ast.expr, value: Expression, other: Expression, kind: Kind) -> Expression:
         if isinstance(value, c.Attribute) and kind is not Kind.TIME:
@@ -69,8 +72,6 @@ class Comparer:
         if kind_of(value) is not kind:
             hint = ": put it in quotes" if isinstance(value, c.Number) and kind is Kind.TEXT else ""
             raise self.source.fault(node, f"this is {kind_of(value)}, and is compared with {kind}{hint}")
-        if isinstance(other, c.Attribute) and isinstance(value, c.Number) and _inexact(value.value):
-            raise self.source.fault(node, "an attribute is read to 15 digits: put a longer id in quotes")
         return (
             c.Text(self.literals.spelling(node, value.value, other)) if isinstance(value, c.Text) else value
         )
@@ -107,8 +108,8 @@ class Comparer:
             raise self.source.fault(right, A_LIST)
         value, part = self.read(right, Kind.TEXT, Kind.TEXTS), self.quoted(left)
         if kind_of(value) is Kind.TEXTS:
-            return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(part)}))
-        within = c.Contains(value, lower(part), "anywhere")
+            return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(self.literals.spelling(left, part, value))}))
+        within = c.Contains(value, as_part(part, value), "anywhere")
         return _one_of(
             value, lambda read: within if read == value else c.Among(read, frozenset({fold(part)}))
         )
@@ -126,10 +127,6 @@ def _one_of(value: Expression, test: Callable[[Expression], Expression]) -> tupl
     array = c.Attribute(value.path, Kind.TEXTS)
     filled = c.Comparison(">", c.Length(array), c.Number(Decimal(0)))
     return c.any_of(c.Present(value), filled), c.any_of(test(value), test(array))
-
-
-def _inexact(number: Decimal) -> bool:
-    return len(number.normalize().as_tuple().digits) > 15
 
 
 def _there(value: Expression) -> Expression:

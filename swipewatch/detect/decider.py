@@ -1,5 +1,7 @@
 """Decides a batch of transactions, under the write lock, with the rules, lists and model as they stand."""
 
+from swipewatch.db import enrichment
+from swipewatch.detect.categories import widened_tests
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -24,7 +26,7 @@ FIRST_RUN = 500
 
 Run = Sequence[Transaction]
 
-_TOPICS = ("rules", "lists", "models", "history")
+_TOPICS = ("rules", "lists", "models", "history", enrichment.TOPIC)
 
 
 class _Armed(NamedTuple):
@@ -97,11 +99,12 @@ class Decider:
         changed = {topic for topic in _TOPICS if seen[topic] != self._seen.get(topic)}
         if "history" in changed:
             self._windows, self._lists = LiveWindows(), HeldLists()
-        if "rules" in changed:
-            rules = await armed_rules(write.connection)
-            self._rules = [
-                _Armed(r, saved_condition(r.condition, self._secret)) for r in by_precedence(rules)
-            ]
+        rules = by_precedence(await armed_rules(write.connection))
+        conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
+        widened = await widened_tests(write.connection, (condition.expression for condition in conditions))
+        self._rules = [
+            _Armed(rule, condition.rewritten(widened)) for rule, condition in zip(rules, conditions, strict=True)
+        ]
         if "models" in changed:
             self._scorer = await active_scorer(write.connection)
         needs = [

@@ -9,15 +9,16 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swipewatch.domain.text import tidy
+from swipewatch.detect import decimals
 from swipewatch.detect.functions import FUNCTIONS, inputs
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.lists import fold, lower
 from swipewatch.domain.tallies import (
     AMOUNTS,
     FINE,
@@ -34,6 +35,7 @@ from swipewatch.domain.tallies import (
     Stamp,
     Units,
 )
+from swipewatch.domain.text import fold, lower
 from swipewatch.domain.time import EARLIEST, MICROSECOND
 from swipewatch.domain.transaction import Label, Transaction
 
@@ -98,7 +100,7 @@ def _attribute(table: Table, node: c.Attribute) -> Column:
         texts = table[c.Attribute(node.path, Kind.TEXT)]
         return np.array([float(text) if text and _NUMERIC.fullmatch(text) else np.nan for text in texts])
     read = _as_texts if node.kind is Kind.TEXTS else _as_text
-    return table.each(lambda t: read(reduce(_part, node.path, t.attributes)), object)
+    return table.each(lambda t: read(_at(node.path, t)), object)
 
 
 def _length(table: Table, node: c.Length) -> Column:
@@ -110,7 +112,13 @@ def _length(table: Table, node: c.Length) -> Column:
 
 
 def _sent(table: Table, path: tuple[str, ...]) -> Column:
-    return table.each(lambda t: reduce(_part, path, t.attributes), object)
+    return table.each(partial(_at, path), object)
+
+
+def _at(path: tuple[str, ...], t: Transaction) -> Any:
+    """A file's nested columns are stored flat, so device.os may also be one name with a dot."""
+    nested = reduce(_part, path, t.attributes)
+    return _part(t.attributes, ".".join(path)) if nested is None and len(path) > 1 else nested
 
 
 def _part(value: Any, name: str) -> Any:
@@ -184,13 +192,15 @@ def _remainder(table: Table, left: Expression, right: Expression) -> Column:
 
 def _comparison(table: Table, node: c.Comparison) -> Column:
     compare = _OPERATORS[node.operator]
+    if c.needs_decimals(node):
+        return decimals.compare(table, node, compare)
     if (exact := _in_units(node)) is not None:
         return compare(table[exact[0]], exact[1])  # type: ignore[no-any-return]
     left, right = table[node.left], table[node.right]
     if node.computed:
         gap = left - right
         left, right = (
-            np.where(np.abs(gap) <= np.maximum(c.NEAR, c.NEAR_SHARE * np.abs(left)), 0, gap),
+            np.where(np.abs(gap) <= np.maximum(float(c.NEAR), c.NEAR_SHARE * np.abs(left)), 0, gap),
             gap * 0,
         )
     holds: Column = compare(left, right)
@@ -211,6 +221,8 @@ def _in_units(node: c.Comparison) -> tuple[Units, int] | None:
 
 
 def _present(table: Table, node: c.Present) -> Column:
+    if c.needs_decimals(node):
+        return decimals.present(table, node)
     values = table[node.value]
     present: Column = np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
     return present
@@ -218,7 +230,7 @@ def _present(table: Table, node: c.Present) -> Column:
 
 def _contains(table: Table, node: c.Contains) -> Column:
     test = operator.contains if node.place == "anywhere" else getattr(str, node.place)
-    return table.texts(node.value, lambda text: test(lower(text), node.part))
+    return table.texts(node.value, lambda text: test(lower(tidy(text)), node.part))
 
 
 def _window(table: Table, node: c.Window) -> Column:
@@ -236,6 +248,7 @@ COMPUTE: dict[type, Callable[[Table, Any], Column]] = {
     c.Sent: lambda table, node: np.array([value is not None for value in _sent(table, node.path)], bool),
     c.Arithmetic: _arithmetic,
     c.Absolute: lambda table, node: np.abs(table[node.value]),
+    c.InDecimals: decimals.in_decimals,
     c.Length: _length,
     c.Comparison: _comparison,
     c.Among: lambda table, node: table.texts(node.value, lambda text: fold(text) in node.options),

@@ -1,11 +1,12 @@
 """Turns a condition's text into a tree whose types are checked, so that evaluating it can't fail."""
 
+from swipewatch.domain.cards import UNKNOWN_STAND_IN
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from cachetools import LRUCache, cached
 
@@ -13,12 +14,13 @@ from swipewatch.detect.arguments import read_window
 from swipewatch.detect.comparisons import Comparer
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.hints import AS_WORDS
-from swipewatch.detect.literals import Literals
+from swipewatch.detect.literals import Literals, as_part
 from swipewatch.detect.source import Fault, Source, path_of, unknown, unstorable
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import FIELDS, Expression, Kind, kind_of
-from swipewatch.domain.lists import list_salt, lower
+from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import lower
 
 MAX_DEPTH = 32
 MAX_WINDOWS = 20
@@ -42,21 +44,26 @@ class Condition:
     text: str  # As it is stored: each card number has become the card's id.
     expression: Expression
     windows: dict[str, c.Window]  # By the text of each.
+    # The card hashes and masked numbers that were typed in it, each with the fault to raise if it is unknown.
+    stand_ins: dict[str, Fault]
+
+    def rewritten(self, changes: Mapping[Expression, Expression]) -> "Condition":
+        windows = {text: cast(c.Window, c.rewritten(window, changes)) for text, window in self.windows.items()}
+        return replace(self, expression=c.rewritten(self.expression, changes), windows=windows)
 
 
 def parse_condition(text: str, secret: Secret, lists: Collection[str] | None = None) -> Condition:
     """Raises a `Fault`. Given `lists`, a list with another name is one."""
     checker = _Checker(Source(text), secret, lists)
-    expression = checker.read(checker.source.tree, Kind.TRUTH)
-    if (kept := checker.literals.without_card_numbers()) != text:
-        return parse_condition(kept, secret)
-    return Condition(text, expression, checker.windows)
+    condition = checker.condition()
+    checker.literals.refuse_other_numbers()
+    return condition
 
 
-@cached(LRUCache(2_000), key=lambda text, secret: (text, list_salt(secret)))
+@cached(LRUCache(2_000), key=lambda text, secret: (text, fingerprint_salt(secret)))
 def saved_condition(text: str, secret: Secret) -> Condition:
-    """Remembered, since every rule is read again, under the write lock, when one of them changes."""
-    return parse_condition(text, secret)
+    """A condition that was accepted once. Every rule is read again when one changes, so it is remembered."""
+    return _Checker(Source(text), secret, None).condition()
 
 
 def parse_filter(text: str, secret: Secret) -> Expression:
@@ -78,8 +85,16 @@ class _Checker:
     def __init__(self, source: Source, secret: Secret, lists: Collection[str] | None) -> None:
         self.source, self.literals, self._lists = source, Literals(source, secret), lists
         self.windows: dict[str, c.Window] = {}
-        self._comparer = Comparer(source, self.read, self.literals, lists, list_salt(secret))
+        self._comparer = Comparer(source, self.read, self.literals, lists, fingerprint_salt(secret))
+        self._secret = secret
         self._depth = self._reads = 0
+
+    def condition(self) -> Condition:
+        text, expression = self.source.text, self.read(self.source.tree, Kind.TRUTH)
+        stand_ins = {card: Fault(UNKNOWN_STAND_IN, text, *span) for card, span in self.literals.stand_ins.items()}
+        if (kept := self.literals.without_card_numbers()) != text:
+            return replace(_Checker(Source(kept), self._secret, None).condition(), stand_ins=stand_ins)
+        return Condition(text, expression, self.windows, stand_ins)
 
     def read(self, node: ast.expr, *kinds: Kind) -> Expression:
         """The node, which must be of one of these kinds. An attribute is read as the first."""
@@ -208,7 +223,8 @@ class _Checker:
             case "len", [value], []:
                 return c.Length(self.read(value, Kind.TEXT, Kind.TEXTS))
             case "startswith" | "endswith" as place, [value, part], []:
-                text, end = self.read(value, Kind.TEXT), lower(self._comparer.quoted(part))
+                text = self.read(value, Kind.TEXT)
+                end = as_part(self._comparer.quoted(part), text)
                 if text == c.Field("card") and end.isdecimal():
                     raise self.source.fault(value, "a card's number is not kept: use bin, bin8 or last4")
                 return c.Contains(text, end, place)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 
 from swipewatch.detect.source import Source
-from swipewatch.domain.lists import fold
+from swipewatch.domain.text import fold
 
 
 def renamed(condition: str, names: Mapping[str, Mapping[str, str]]) -> str:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from swipewatch.db import lists, rules
 from swipewatch.db.audit import audit
-from swipewatch.db.database import Database
+from swipewatch.db.database import Connection, Database
 from swipewatch.db.models import find_model
 from swipewatch.db.writing import Write, writing
 from swipewatch.detect.model.features import read
@@ -14,7 +14,7 @@ from swipewatch.detect.parse import Condition, parse_condition, saved_condition
 from swipewatch.detect.source import unknown, unstorable
 from swipewatch.detect.table import leaves
 from swipewatch.domain import conditions as c
-from swipewatch.domain.cards import mask_digits, mask_numbers
+from swipewatch.domain.masking import mask_digits, mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret
@@ -98,6 +98,14 @@ async def longest_window(db: Database) -> timedelta:
     return max((window.over + window.offset for window in windows), default=timedelta())
 
 
+async def read_condition(connection: Connection, secret: Secret, text: str) -> Condition:
+    """A condition as a user typed it, checked against the lists and cards that the store has."""
+    condition = parse_condition(text, secret, await lists.all_lists(connection))
+    if unknown_cards := await lists.unknown_cards(connection, list(condition.stand_ins)):
+        raise condition.stand_ins[unknown_cards[0]]
+    return condition
+
+
 async def _last(write: Write, name: str) -> Rule | None:
     return next(iter(await rules.versions(write.connection, name, 1)), None)
 
@@ -117,7 +125,7 @@ def _check_latest(last: Rule | None, seen: int | None) -> None:
 
 
 async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:
-    condition = parse_condition(rule.condition, secret, await lists.all_lists(write.connection))
+    condition = await read_condition(write.connection, secret, rule.condition)
     if rule.mode is not RuleMode.OFF:
         others = [other for other in await rules.armed_rules(write.connection) if other.name != rule.name]
         _check_room([condition, *(saved_condition(other.condition, secret) for other in others)])

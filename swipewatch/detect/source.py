@@ -8,8 +8,8 @@ from itertools import accumulate
 from typing import Protocol
 
 from swipewatch.detect.hints import explain, foreign_habit, stray_comma
-from swipewatch.domain.cards import mask_digits
 from swipewatch.domain.conditions import Expression, Kind
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 
 MAX_CHARACTERS = 10_000

@@ -92,6 +92,10 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
                 parts = inputs(node)
             case Key(names):
                 parts = [c.Hash(name) if kind_of(name) is Kind.TEXT else name for name in names]
+            case c.InDecimals(c.Attribute(path)):
+                yield c.Attribute(path, Kind.TEXT)
+            case c.InDecimals(c.Arithmetic() | c.Absolute() as value):
+                parts = map(c.InDecimals, c.children(value))
             case c.Field("amount"):
                 yield MONEY
             case c.Field() if node in FROM_TIME:
@@ -111,7 +115,9 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
 
 
 def _sql_can_test(node: Expression) -> bool:
-    """Numbers are always compared here, and everything about texts in the database."""
+    """Tests of text are left to the database, and so are those of numbers that floats can't settle."""
+    if c.needs_decimals(node):
+        return True
     if isinstance(node, c.Comparison):
         return kind_of(node.left) is Kind.TEXT
     if isinstance(node, c.Present):

@@ -1,6 +1,6 @@
 """The rule language's vocabulary, and its syntax tree: checked for type, hashable, free of source text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -10,8 +10,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple
 
-# Computed numbers this close count as equal, so that 3 * (10 / 3) == 10 in every back end.
-NEAR, NEAR_SHARE = 1e-9, 1e-14
+# Computed numbers this close count as equal, so that 3 * (10 / 3) == 10. A window's value is a binary float,
+# so where there is one, numbers within NEAR_SHARE of their size count as equal too.
+NEAR, NEAR_SHARE = Decimal("1e-9"), 1e-14
+QUOTIENT_PLACES = 30  # A division in decimals is cut off after this many.
 # The text of an attribute that can be read as a number. Python and PostgreSQL both use this pattern.
 NUMERIC = r"-?[0-9]{1,30}(\.[0-9]{1,30})?"
 
@@ -43,7 +45,7 @@ FIELDS = {
     "network": Name(Kind.TEXT, "VISA, MASTERCARD, AMEX, ..."),
     "account": Name(Kind.TEXT, "The account's id."),
     "merchant": Name(Kind.TEXT, "The merchant's name."),
-    "category": Name(Kind.TEXT, "The category's id."),
+    "category": Name(Kind.TEXT, "The category's id or its name."),
     "type": Name(Kind.TEXT, "The sender's type of transaction."),
     "location": Name(Kind.TEXT, "The place, in words."),
     "latitude": Name(Kind.NUMBER, "In degrees."),
@@ -118,7 +120,7 @@ class Comparison(Expression, frozen=True):
 
 
 class Among(Expression, frozen=True):
-    """The text, or one of the texts, is one of `options`, which are folded (see `domain.lists`)."""
+    """The text, or one of the texts, is one of `options`, which are folded (see `domain.text`)."""
 
     value: Expression
     options: frozenset[str]
@@ -129,7 +131,7 @@ class InList(Expression, frozen=True):
 
     value: Expression
     name: str
-    salt: bytes  # See `domain.lists.number_key`.
+    salt: bytes  # See `domain.masking.fingerprint`.
 
     def __repr__(self) -> str:
         return f"InList({self.value!r}, {self.name!r})"
@@ -157,6 +159,12 @@ class Or(Expression, frozen=True):
     parts: tuple[Expression, ...]
 
 
+class InDecimals(Expression, frozen=True):
+    """A number with all its digits, where a binary float would hold only 15. Never written in a condition."""
+
+    value: Expression
+
+
 class Hash(Expression, frozen=True):
     """64 bits that stand for a text. Never written in a condition: windows group by it."""
 
@@ -181,6 +189,7 @@ class Window(Expression, frozen=True):
 
 AMOUNT, CURRENCY, OCCURRED_AT = Field("amount"), Field("currency"), Field("occurred_at")
 SCORE, RISK_SCORE, STATUS = Field("score"), Field("risk_score"), Field("status")
+CATEGORY = Field("category")
 IS_FRAUD = Comparison("==", Field("label"), Text("FRAUD"))
 
 
@@ -196,6 +205,34 @@ def walk(node: Expression) -> Iterator[Expression]:
     yield node
     for child in children(node):
         yield from walk(child)
+
+
+def rewritten(node: Expression, changes: Mapping[Expression, Expression]) -> Expression:
+    """The node, with each part that is a key of `changes` replaced by its value."""
+
+    def below(value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(below, value))
+        return rewritten(value, changes) if isinstance(value, Expression) else value
+
+    return changes.get(node) or type(node)(*map(below, astuple(node))) if changes else node
+
+
+@lru_cache(maxsize=4096)
+def needs_decimals(node: Expression) -> bool:
+    """Whether this is a test of numbers that binary floats could get wrong, and PostgreSQL would not."""
+    if any(isinstance(part, Window) for part in walk(node)):
+        return False
+    match node:
+        case Present(value):
+            return _has_arithmetic(value)
+        case Comparison(_, Field("amount") | Absolute(Field("amount")), Number(number)):
+            return 10_000 % number.as_integer_ratio()[1] != 0  # It has more places than an amount.
+        case Comparison(_, Field() | Length(), Number(number)):
+            return Decimal(repr(float(number))) != number
+        case Comparison(_, left, _):
+            return kind_of(left) is not Kind.TEXT
+    return False
 
 
 def lists_in(node: Expression) -> list[InList]:

@@ -1,6 +1,6 @@
 """Which transactions a question is about: a small tree that is hashable, and so can key a batch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -58,6 +58,13 @@ class In:
 
 
 @dataclass(frozen=True, slots=True)
+class InCategories:
+    """The category has one of these ids or names. `resolvers.filters` makes it an `In` before any SQL."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Compare:
     column: Literal["amount", "risk_score", "labelled_at", "seq", "import_id"]
     operator: Operator
@@ -93,7 +100,7 @@ class Not:
     filter: "Filter"
 
 
-Test = In | Compare | Words | Holds | CardHas | AnyOf | Not
+Test = In | InCategories | Compare | Words | Holds | CardHas | AnyOf | Not
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,9 +121,17 @@ class Filter:
     def card_filters(self) -> list["Filter"]:
         return [test.filter for test in self.walk() if isinstance(test, CardHas)]
 
-    def list_names(self) -> tuple[str, ...]:
-        conditions = (test.condition for test in self.walk() if isinstance(test, Holds))
-        return tuple(test.name for condition in conditions for test in lists_in(condition))
+    def rewritten(self, changes: Mapping[Test, Test]) -> "Filter":
+        """With each test that is a key of `changes`, at any depth, replaced by its value."""
+
+        def below(test: Test) -> Test:
+            if isinstance(test, CardHas | Not):
+                return type(test)(test.filter.rewritten(changes))
+            if isinstance(test, AnyOf):
+                return AnyOf(tuple(option.rewritten(changes) for option in test.filters))
+            return changes.get(test, test)
+
+        return Filter(self.span, tuple(map(below, self.tests)))
 
     def walk(self) -> Iterator[Test]:
         """Its tests, and all below them."""

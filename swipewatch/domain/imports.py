@@ -67,7 +67,9 @@ class RejectedRow(Struct, frozen=True):
         dict[str, Any] | None
     )  # By column, with card numbers masked. None if the row has no clear columns.
     text: str | None = None  # In its place, what could be kept of the line.
-    account: str | None = None  # So that erasing an account can find the row.
+    # These two let an erasure find the row. A card number becomes its hash before it is stored.
+    account: str | None = None
+    card: str | None = None
     import_id: int | None = None
     id: int = 0
     rejected_at: datetime | None = None

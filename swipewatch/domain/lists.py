@@ -2,22 +2,21 @@
 
 import re
 from datetime import datetime
-from hashlib import sha256
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from swipewatch.domain.cards import card_number, display, keep_card, mask_numbers
+from swipewatch.domain.card_numbers import digits_of
+from swipewatch.domain.cards import card_number, display, keep_number
+from swipewatch.domain.masking import fingerprint, mask_value, split_fingerprint
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import fold, lower, normalise
 
-SPACES = " \t\r\n\u00a0"
-# Found in every folded text that could hold a card number.
+# Found in every folded text that could hold a card number. Python and PostgreSQL both use this pattern.
 LONG_NUMBER = "[0-9]([^0-9a-z]{0,3}[0-9]){10}"
-# A hash is written in letters alone, so that it is never itself taken for such a text.
-DIGITS, LETTERS = "0123456789", "ghjkmnpqrs"
 
 _LONG_NUMBER = re.compile(LONG_NUMBER)
-_IN_LETTERS = str.maketrans(DIGITS, LETTERS)
+_BARE_NUMBER = re.compile(r"[\d -]+")
 
 
 class SavedList(Struct, frozen=True):
@@ -34,54 +33,38 @@ class ListItem(Struct, frozen=True):
 
 
 class KeptItem(NamedTuple):
-    """All that is stored of an item. A text matches it if its `match_key` is either key."""
+    """All that is stored of an item. A text matches it if the text's `match_key` is either key."""
 
-    key: str  # The folded text; or, where that can't be kept, a card's id or a hash.
+    key: str  # The folded text; or, where that can't be kept, a card's id or a fingerprint.
     value: str  # As it is shown.
     number_key: str | None = None
 
     @property
     def own_keys(self) -> tuple[str, ...]:
-        """The keys of this item alone. A masked item shares its `number_key` with all masked alike."""
-        masked = self.key != lower(self.value)
-        return (self.key,) if masked or self.number_key is None else (self.key, self.number_key)
-
-
-def lower(text: str) -> str:
-    """Letter by letter, as PostgreSQL's pg_c_utf8 does it, and with one sigma."""
-    return text.lower() if text.isascii() else text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
-
-
-def fold(text: str) -> str:
-    return lower(text.strip(SPACES))
-
-
-def list_salt(secret: Secret) -> bytes:
-    return secret.derive("list numbers")
-
-
-def number_key(folded: str, salt: bytes) -> str:
-    """How an item with a long number in it is found from a field other than `card`.
-
-    What looks like a card number is never kept, yet it may be an account's, a merchant's or part of an IBAN.
-    Those are stored in the clear, and PostgreSQL can compute this hash of them, which a card's id is not.
-    """
-    digest = sha256(salt + folded.replace(" ", "").replace("-", "").encode())
-    return digest.hexdigest()[:32].translate(_IN_LETTERS)
+        """The keys of this item alone. Other items may hold the same card among other words."""
+        if self.number_key is None or self.number_key.startswith("card_"):
+            return (self.key,)
+        return self.key, self.number_key
 
 
 def match_key(text: str, salt: bytes) -> str:
+    """A text with a long number is known by its fingerprint, whether or not it was masked."""
     folded = fold(text)
-    return number_key(folded, salt) if len(folded) > 10 and _LONG_NUMBER.search(folded) else folded
+    if len(folded) <= 10:
+        return folded
+    masked = split_fingerprint(folded)[1]
+    return masked or (fingerprint(folded, salt) if _LONG_NUMBER.search(folded) else folded)
 
 
 def keep_item(text: str, secret: Secret, salt: bytes) -> KeptItem:
-    text = text.strip(SPACES)
-    if number := card_number(text):
-        card = keep_card(number, secret)
-        return KeptItem(card.id, display(card), number_key(number, salt))
-    shown, key = mask_numbers(text), lower(text)
-    if shown != text:  # An account holds the text as it is, and an attribute holds it masked.
-        return KeptItem(number_key(key, salt), shown, match_key(shown, salt))
-    matched = match_key(text, salt)
+    """A number may be meant as a card, or as an account, a merchant or an attribute, so it matches each."""
+    text = normalise(text)
+    number = card_number(text)
+    card = number and keep_number(number, secret)
+    if card and number == digits_of(text) and _BARE_NUMBER.fullmatch(text):
+        return KeptItem(card.id, display(card), fingerprint(digits_of(text), salt))
+    shown = mask_value(text, salt)
+    if masked := split_fingerprint(lower(shown))[1]:
+        return KeptItem(masked, shown, card.id if card else None)
+    key, matched = lower(text), match_key(text, salt)
     return KeptItem(key, text, None if matched == key else matched)

@@ -2,6 +2,15 @@
 
 from hashlib import blake2b
 
+# A hash is written in letters alone, so that nothing can take a part of one for a card number.
+DIGITS, LETTERS = "0123456789", "ghjkmnpqrs"
+
+_IN_LETTERS = str.maketrans(DIGITS, LETTERS)
+
+
+def in_letters(digest: bytes) -> str:
+    return digest.hex().translate(_IN_LETTERS)
+
 
 class Secret:
     """Keyed digests. Each purpose has a key of its own, so no digest can stand in for another."""

@@ -4,7 +4,7 @@ Whole numbers add up to the same in any order, so however a tally is worked out,
 `detect.live` does it for transactions as they arrive, and `detect.sweep` for history.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,6 +13,15 @@ from numpy.typing import NDArray
 from swipewatch.domain.conditions import AMOUNT, Absolute, Expression
 
 Column = NDArray[Any]
+
+
+class Columns(Protocol):
+    """Some rows, with a column for any expression."""
+
+    size: int
+
+    def __getitem__(self, node: Expression, /) -> Column: ...
+
 
 # The greatest, or the last, of no values.
 NOTHING = -(2**63)

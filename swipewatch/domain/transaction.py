@@ -45,7 +45,7 @@ class TransactionInput(Struct, rename="camel", forbid_unknown_fields=True, omit_
     id: str | int
     occurred_at: datetime
     amount: Any  # Text, a whole number, a Decimal or a float: `money.to_amount` tells them apart.
-    currency: str | None = None
+    currency: str | int | None = None
     card: str | int | None = None
     bin: str | None = None
     network: str | None = None
@@ -111,3 +111,4 @@ class Receipt(Struct, gc=False):
     state: ReceiptState
     stored: Transaction | None = None  # Holds the decision, which for a duplicate is the first one.
     errors: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()  # What was left out of a transaction that was accepted.

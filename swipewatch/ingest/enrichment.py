@@ -2,27 +2,30 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from swipewatch.db.enrichment import find_entries, put_entries
 from swipewatch.db.writing import Write
-from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.currencies import read_currency
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
+from swipewatch.domain.masking import mask_numbers, stored_name
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.time import LATEST, to_instant
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.domain.words import searchable
-from swipewatch.ingest.validate import (
-    Rejection,
+from swipewatch.ingest.texts import (
     read_attributes,
-    read_currency,
     read_id,
+    read_key,
     read_name,
     read_note,
+    read_required_name,
 )
+from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
 Values = Mapping[str, Any]  # By field, as in the API.
@@ -43,25 +46,25 @@ def checked(values: Values, make: Callable[..., T], **checks: Callable[[Any], An
 
 
 def read_account(values: Values) -> Account | Rejection:
-    account = checked(values, Account, id=read_id, name=_title, attributes=read_attributes)
+    account = checked(values, Account, id=read_required_name, name=_title, attributes=read_attributes)
     return account if isinstance(account, Rejection) else replace(account, words=searchable(account.name))
 
 
 def read_category(values: Values) -> Category | Rejection:
-    return checked(values, Category, id=read_id, name=_title, description=read_note, codes=_codes)
+    return checked(values, Category, id=read_required_name, name=_title, description=read_note, codes=_codes)
 
 
-def read_payment(values: Values, currency: str) -> RecurringPayment | Rejection:
+def read_payment(values: Values, currency: str, salt: bytes) -> RecurringPayment | Rejection:
     """`currency` is for a payment that names none."""
     payment = checked(
         {**values, "currency": (values.get("currency") or "").strip() or currency},
         RecurringPayment,
         id=read_id,
-        account=read_id,
-        category=read_name,
-        merchant=read_name,
+        account=read_required_name,
+        category=partial(_name, "category", salt),
+        merchant=partial(_name, "merchant", salt),
         amount=to_amount,
-        currency=read_currency,
+        currency=partial(read_currency, default=currency),
         start=to_instant,
         end=lambda end: None if end >= LATEST else to_instant(end),  # 9999-12-31 means "never".
     )
@@ -77,7 +80,10 @@ async def save(
     import_id: int | None = None,
     repeats: Container[int] = (),
 ) -> list[ReceiptState]:
-    """A DUPLICATE changes nothing. One whose place is in `repeats` is REJECTED unless it is a DUPLICATE."""
+    """One whose place is in `repeats` is REJECTED unless it is a DUPLICATE.
+
+    A DUPLICATE changes only whose the entry is, so that undoing the earlier import doesn't take it away.
+    """
     stored = await find_entries(write.connection, kind, [entry.id for entry in entries])
     changed: dict[str, E] = {}
     states = []
@@ -86,6 +92,8 @@ async def save(
         new = replace(old.updated(entry) if old else entry, import_id=import_id)
         if old and replace(old, import_id=import_id) == new:
             states.append(ReceiptState.DUPLICATE)
+            if old.import_id not in (None, import_id):
+                stored[entry.id] = changed[entry.id] = new
         elif place in repeats:
             states.append(ReceiptState.REJECTED)
         else:
@@ -93,6 +101,10 @@ async def save(
             states.append(ReceiptState.RECORDED)
     await put_entries(write, kind, list(changed.values()), import_id)
     return states
+
+
+def _name(field: str, salt: bytes, text: str) -> str | None:
+    return stored_name(field, read_key(text), salt) or None
 
 
 def _title(text: str) -> str | None:

@@ -2,10 +2,13 @@
 
 import msgspec
 
-from swipewatch.domain.cards import card_number, mask_digits
+from swipewatch.domain.card_numbers import find_own
+from swipewatch.domain.cards import card_number
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.transaction import TransactionInput
-from swipewatch.ingest.validate import MAX_NAME, Rejection
+from swipewatch.ingest.texts import MAX_NAME
+from swipewatch.ingest.validate import Rejection
 
 _decode = msgspec.json.Decoder(TransactionInput).decode
 
@@ -37,4 +40,4 @@ def _id_of(line: bytes) -> str | None:
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
     id, own = str(sent.id), card_number(str(sent.card))
-    return None if len(id) > MAX_NAME or (own and own in id) else id
+    return None if len(id) > MAX_NAME or (own and any(find_own(id, own))) else id

@@ -2,7 +2,6 @@
 
 import logging
 import random
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -10,19 +9,22 @@ import msgspec
 
 from swipewatch.db.database import Database
 from swipewatch.db.rejected import insert_rejected, trim_rejected
-from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
+from swipewatch.domain.card_numbers import find_own
+from swipewatch.domain.cards import card_number
 from swipewatch.domain.imports import RejectedRow
+from swipewatch.domain.masking import mask_digits, mask_numbers
 from swipewatch.domain.problems import Problem, Unavailable
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import UNSTORABLE, normalise
 from swipewatch.domain.transaction import Receipt, TransactionInput
 from swipewatch.ingest.files.fields import CARD
-from swipewatch.ingest.sensitive import is_secret, scrub, secrets_in, without_secrets
-from swipewatch.ingest.validate import MASKED, MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
+from swipewatch.ingest.sensitive import secrets_in, without_secrets, without_spelt_secrets
+from swipewatch.ingest.texts import MASKED, MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
 
 log = logging.getLogger(__name__)
 
 KEY_FIELDS = ("id", "card", "account", "merchant")
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _TRIM_EVERY_ROWS = 1_000
 
 
@@ -51,7 +53,7 @@ async def keep_rejected(
 
 async def keep_rows(db: Database, rows: Sequence[RejectedRow]) -> None:
     async with db.connection() as connection:
-        await insert_rejected(connection, rows)
+        await insert_rejected(connection, Secret(db.settings.secret_key), rows)
         # By chance, so that no process needs to keep count.
         if random.random() * _TRIM_EVERY_ROWS < len(rows):
             await trim_rejected(connection)
@@ -68,28 +70,26 @@ def with_cells(
     account: object = None,
 ) -> RejectedRow:
     """A row whose columns are clear, so that its own card can be found and masked wherever it occurs."""
+    cells = without_secrets(_bounded(dict(cells), MAX_ATTRIBUTES_DEPTH))
     cards = {
-        name: str(without_secrets(cell))
-        for name, cell in cells.items()
-        if name in card_columns or CARD.rank(name) is not None
+        name: str(cell) for name, cell in cells.items() if name in card_columns or CARD.rank(name) is not None
     }
     own = next(filter(None, (card_number(card.removesuffix(".0")) for card in cards.values())), None)
-    content = _masked(dict(cells), own, MAX_ATTRIBUTES_DEPTH)
-    content |= {
-        name: mask_digits(_masked(card, own, 0)) for name, card in cards.items() if cells[name] is not None
-    }
+    content = _masked(cells, own)
+    content |= {name: mask_digits(_masked(card, own)) for name, card in cards.items()}
     for name in {*key_columns, *card_columns} & content.keys():
         if str(content[name]).count("*") > str(cells[name]).count("*"):
             content[name] = f"{content[name]} {MASKED}"
-    known = _storable(str(account)).strip()[:MAX_NAME] if isinstance(account, str | int) else None
-    known = known and (mask_numbers(known, own) if own and own in known else known)
-    return RejectedRow(source, line, _safe(errors), content, account=known)
+    known = normalise(_storable(str(account)))[:MAX_NAME] if isinstance(account, str | int) else None
+    known = mask_numbers(known, own) if known and own and any(find_own(known, own)) else known
+    card = own or next((normalise(card)[:MAX_NAME] for card in cards.values()), None)
+    return RejectedRow(source, line, _safe(errors), content, account=known, card=card)
 
 
 def with_text(source: str, line: int, errors: Sequence[Problem], text: str | None) -> RejectedRow:
     """A row with no clear columns. Any long number in it may be its card, and any short one its CVV."""
     if text is not None:
-        text = _storable(mask_digits(text))
+        text = mask_digits(_storable(text))
         text = None if secrets_in(text) else text
     return RejectedRow(source, line, _safe(errors), None, text)
 
@@ -107,15 +107,23 @@ def from_api(source: str, line: int, sent: object, errors: Sequence[Problem]) ->
     return with_cells(source, line, errors, cells, account=cells.get("account"))
 
 
-def _masked(value: Any, own: str | None, depth: int) -> Any:
+def _bounded(value: Any, depth: int) -> Any:
+    """JSON that PostgreSQL can hold, without nulls, and no deeper or longer than an accepted row could be."""
     if isinstance(value, dict | list) and not depth:
         return None
     if isinstance(value, dict):
-        kept = ((key, item) for key, item in value.items() if item is not None and not is_secret(key))
-        return {_masked(key, own, 0): _masked(item, own, depth - 1) for key, item in kept}
+        return {_storable(key): _bounded(item, depth - 1) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_masked(item, own, depth - 1) for item in value]
-    masked = _storable(scrub(str(value), own))
+        return [_bounded(item, depth - 1) for item in value]
+    return _storable(value) if isinstance(value, str) else value
+
+
+def _masked(value: Any, own: str | None) -> Any:
+    if isinstance(value, dict):
+        return {_masked(key, own): _masked(item, own) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, own) for item in value]
+    masked = mask_numbers(without_spelt_secrets(str(value)), own)
     return value if masked == str(value) else masked
 
 
@@ -127,4 +135,6 @@ def _safe(errors: Sequence[Problem]) -> tuple[Problem, ...]:
 
 
 def _storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text[:MAX_ATTRIBUTES_BYTES])
+    if len(text) > MAX_ATTRIBUTES_BYTES:  # Part of a number that is cut in two would not be masked.
+        text = text[:MAX_ATTRIBUTES_BYTES].rstrip("0123456789 -")
+    return UNSTORABLE.sub("\ufffd", text)

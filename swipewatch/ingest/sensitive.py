@@ -4,8 +4,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from swipewatch.domain.cards import mask_numbers
-
 _SECRET = re.compile(
     r"cvv|cvc|security ?code|card ?verification|mag(?:netic)? ?stripe|track ?(?:[123]|data|one|two)"
     r"|\b(?:cvn|csc|cv2|cav2|(?:card)?pin(?:block|code|number|\d)?)\b|^track$"
@@ -18,8 +16,8 @@ _ABOUT_AFTER = re.compile(
 )
 _KEY = re.compile(r"""\b([^\W\d][\w -]{0,40})["'\\]*\s?[:=]""")
 _KEY_AND_DIGITS = re.compile(rf"""{_KEY.pattern}[\s"'\\]*(\d+)""")
-# What follows a card's number on track 2 or track 1, once that number is masked.
-_TRACK = re.compile(r"(\*{4}\d{1,4})(?:[=D]|\^[^^]{0,26}\^)[\d*]{7}[\w*]*")
+# What a check's result looks like: a code of one or two characters, or words.
+_RESULT = re.compile(r".{0,2}|[A-Za-z_ /-]{3,40}")
 
 
 @lru_cache(maxsize=1024)
@@ -39,22 +37,38 @@ def any_secret(names: tuple[str, ...]) -> bool:
 
 
 def secrets_in(text: str) -> list[str]:
-    """The names of secrets among the keys in text such as JSON."""
+    """The names of secrets among the keys in text such as JSON, whatever their values."""
     return [name for name in _KEY.findall(text) if is_secret(name)]
 
 
-def without_secrets(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_secrets(item) for key, item in value.items() if not is_secret(key)}
-    return list(map(without_secrets, value)) if isinstance(value, list) else value
+def could_be_secret(value: object) -> bool:
+    """Whatever its name, `true` or "no_match" is no CVV, PIN or track data."""
+    return not (value is None or isinstance(value, bool) or _RESULT.fullmatch(str(value).strip()))
 
 
-def scrub(text: str, own: str | None = None) -> str:
-    """Free text with no card number, no track data, and no secret in an object that it spells out."""
-    masked = mask_numbers(text, own)
-    if masked != text:
-        masked = _TRACK.sub(r"\1", masked)
-    return _KEY_AND_DIGITS.sub(_starred, masked) if "{" in masked else masked
+def without_secrets(value: Any, dropped: list[str] | None = None, *, suspect: bool = False) -> Any:
+    """JSON with no secret at any depth. The names of those that it had are added to `dropped`.
+
+    Everything under a secret's name is `suspect`, as "value" is in {"cvv": {"value": "123", "result": "M"}}.
+    """
+    if isinstance(value, list):
+        return [without_secrets(item, dropped, suspect=suspect) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for name, item in value.items():
+        named = suspect or is_secret(name)
+        if named and not isinstance(item, dict) and could_be_secret(item):
+            if dropped is not None:
+                dropped.append(name)
+        else:
+            kept[name] = without_secrets(item, dropped, suspect=named)
+    return kept
+
+
+def without_spelt_secrets(text: str) -> str:
+    """Stars out the secrets in a text that spells out an object, such as "{'cvv': '987'}"."""
+    return _KEY_AND_DIGITS.sub(_starred, text) if "{" in text else text
 
 
 def _starred(pair: re.Match[str]) -> str:

@@ -1,42 +1,40 @@
-"""The door: every transaction, however it came, is checked here and loses its card number here."""
+"""Every transaction, however it came, is checked and normalised here, and loses its card number here."""
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache, partial
+from time import time
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from swipewatch.domain import cards, money
+from swipewatch.domain.card_numbers import could_be_issued, find_own
+from swipewatch.domain.currencies import read_currency
+from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value, stored_name
+from swipewatch.domain.networks import network_of
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import normalise
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Transaction, TransactionInput
 from swipewatch.domain.words import searchable
-from swipewatch.ingest.sensitive import any_secret, is_secret, scrub
+from swipewatch.ingest.sensitive import without_spelt_secrets
+from swipewatch.ingest.texts import Mask, read_attributes, read_id, read_key, read_name, read_note, read_text
 
-MAX_NAME = 500  # Characters. Four bytes each, it must fit a B-tree entry.
-MAX_NOTES = 10_000
 MAX_TAGS = 100
 MAX_ITEMS = 1_000
 MAX_WORDS = 200_000  # Characters. Past a megabyte, PostgreSQL's index fails the row's whole commit.
-MAX_ATTRIBUTES_BYTES = 65_536
-MAX_ATTRIBUTES_DEPTH = 16
-# Follows a mask in a rejected row. Sent again as it is, that would be a new card, account or merchant.
-MASKED = "[masked]"
+# A local time that was sent as UTC is less than a day ahead. Anything beyond this is a mistake.
+MAX_AHEAD = timedelta(days=2)
+NAMES = ("network", "account", "merchant", "category", "type", "location")
 
 T = TypeVar("T")
-V = TypeVar("V")
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_UNSTORABLE_TEXT = "holds a NUL character or half of a surrogate pair"
-_TOO_DEEP = f"is nested deeper than the limit of {MAX_ATTRIBUTES_DEPTH}"
-_CURRENCY = re.compile("[A-Z]{3}")
 _BIN = re.compile("[0-9]{6,8}")
-# In JSON: nesting, an escape, a NaN (written as null), an exponent, or a long run of digits.
-_TELLING = re.compile(rb"[\[{\\]|null|0e|0(?:[ .-]{0,3}0){10}")
-_SHAPES = bytes.maketrans(b"123456789", b"0" * 9)
+_AHEAD_SECONDS = MAX_AHEAD.total_seconds()
 _content = msgspec.json.Encoder(order="sorted").encode
 _place_words = lru_cache(maxsize=100_000)(searchable)
 
@@ -46,6 +44,7 @@ class Draft(Struct, gc=False):
 
     transaction: Transaction
     digest: int
+    warnings: tuple[Problem, ...] = ()
 
 
 class Rejection(Struct, gc=False):
@@ -54,10 +53,10 @@ class Rejection(Struct, gc=False):
 
 
 class _Problems(list[Problem]):
-    def read(self, field: str, check: Callable[[V], T], value: V) -> T | None:
+    def read(self, field: str, check: Callable[..., T], *arguments: Any) -> T | None:
         """What `check` makes of the value. If it refuses, that is noted here."""
         try:
-            return check(value)
+            return check(*arguments)
         except Refusal as refusal:
             self.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
             return None
@@ -66,49 +65,66 @@ class _Problems(list[Problem]):
 class Validator:
     def __init__(self, secret: Secret, currency: str) -> None:
         self._secret = secret
+        self._salt = fingerprint_salt(secret)
         self._currency = currency
 
     def __call__(self, sent: TransactionInput) -> Draft | Rejection:
         problems = _Problems()
         read = problems.read
         id = read("id", read_id, sent.id)
-        occurred_at = read("occurredAt", to_instant, sent.occurred_at)
+        occurred_at = read("occurredAt", _occurred_at, sent.occurred_at)
         amount = read("amount", money.to_amount, sent.amount)
         t = Transaction(latitude=sent.latitude, longitude=sent.longitude, risk_score=sent.risk_score)
-        for field, check in _NAMES:
+        if sent.currency is not None:
+            currency = read("currency", self._read_currency, sent.currency)
+            t.currency = currency or ""
+        card = None if sent.card is None else read("card", read_name, sent.card)
+        own = card and cards.card_number(card)
+        if sent.bin is not None:
+            t.bin = read("bin", _bin, sent.bin)
+        for field in NAMES:
             if (value := getattr(sent, field)) is not None:
-                setattr(t, field, read(field, check, value))
+                setattr(t, field, read(field, self._name, field, value, own))
         if t.latitude is not None or t.longitude is not None or t.risk_score is not None:
             problems += _out_of_range(t)
-        own = t.card and cards.card_number(t.card)
-        if own and (exposed := _exposing(own, id=id, account=t.account, merchant=t.merchant)):
-            problems += exposed
-            id = None if exposed[0].field == "id" else id
+        if own and (exposed := exposing(own, id=id, account=t.account, merchant=t.merchant)):
+            problems += (_holds_own_card(field) for field in exposed)
+            id = None if "id" in exposed else id
+        dropped: list[str] = []
+        mask = partial(mask_value, salt=self._salt, own=own)
         if sent.tags:
-            t.tags = read("tags", lambda tags: _tags(tags, own), sent.tags)
+            t.tags = read("tags", read_tags, sent.tags, mask)
         if sent.notes is not None:
-            t.notes = read("notes", lambda notes: read_note(notes, own), sent.notes)
+            t.notes = read("notes", read_note, sent.notes, mask)
         if sent.items:
-            t.items = read("items", lambda items: _items(items, own), sent.items)
+            t.items = read("items", _items, sent.items, mask)
         if sent.attributes is not None:
-            t.attributes = read("attributes", lambda values: read_attributes(values, own), sent.attributes)
+            t.attributes = read("attributes", read_attributes, sent.attributes, mask, dropped)
         labelled_at = sent.labelled_at and read("labelledAt", to_instant, sent.labelled_at)
         if problems or id is None or occurred_at is None or amount is None:
             return Rejection(id, tuple(problems))
 
         t.id, t.occurred_at, t.amount = id, occurred_at, amount
-        if t.card is not None:
-            t.card, own_bin, t.last4, t.card_length = cards.keep_card(t.card, self._secret)
-            t.bin = own_bin or t.bin
+        if own:
+            set_card_number(t, own, self._secret)
+        else:
+            t.card = card
         digest = self._digest(t)
         t.status, t.label, t.labelled_at = sent.status, sent.label, labelled_at if sent.label else None
-        self._fill_in(t)
+        t.currency = t.currency or self._currency
+        fill_in(t, self._secret)
         if t.words and len(t.words) > MAX_WORDS:
             message = (
                 f"items and notes hold more than the limit of {MAX_WORDS:,} characters of different words"
             )
             return Rejection(id, (Problem("TOO_LARGE", message, "items"),))
-        return Draft(t, digest)
+        return Draft(t, digest, _not_stored(dropped) if dropped else ())
+
+    def _name(self, field: str, value: str | int, own: str | None) -> str | None:
+        return stored_name(field, read_key(value), self._salt, own) or None
+
+    def _read_currency(self, value: str | int) -> str | None:
+        return (text := read_name(value)) and read_currency(text, self._currency)
 
     def _digest(self, t: Transaction) -> int:
         """Of the content as sent. Stored digests must hold, so a new field joins only where it is set."""
@@ -119,96 +135,52 @@ class Validator:
         )
         return int.from_bytes(self._secret.digest("content", _content(content), 8), signed=True)
 
-    def _fill_in(self, t: Transaction) -> None:
-        t.currency = t.currency or self._currency
-        if t.network is None and t.bin is not None:
-            t.network = cards.network_of(t.bin)
-        if t.notes or t.items:
-            t.words = searchable(t.merchant, t.location, t.notes, *(item["name"] for item in t.items or ()))
-        else:
-            t.words = (_place_words(t.merchant) or "") + (_place_words(t.location) or "") or None
+
+def set_card_number(t: Transaction, number: str, secret: Secret) -> None:
+    """Digits that no network would issue may be the sender's token, so a BIN that came with them stands."""
+    t.card, own_bin, t.last4, t.card_length = cards.keep_number(number, secret)
+    if t.bin is None or number.startswith(t.bin) or (len(number) > 12 and could_be_issued(number)):
+        t.bin = own_bin
 
 
-def read_text(text: str, longest: int = MAX_NAME) -> str:
-    """Text that PostgreSQL can hold."""
-    if len(text) > longest:
-        raise Refusal(f"is longer than the limit of {longest:,} characters", code="TOO_LARGE")
-    if not text.isprintable() and _UNSTORABLE.search(text):
-        raise Refusal(_UNSTORABLE_TEXT)
-    return text
+def fill_in(t: Transaction, secret: Secret) -> None:
+    """Sets what follows from other fields: a masked card's digits, the network and the words to search."""
+    if t.card and t.last4 is None and t.card[-1].isdecimal():
+        _, shown_bin, t.last4, _ = cards.keep_card(t.card, secret)
+        t.bin = t.bin or shown_bin
+    if t.network is None and t.bin is not None:
+        t.network = network_of(t.bin)
+    if t.notes or t.items:
+        t.words = searchable(t.merchant, t.location, t.notes, *(item["name"] for item in t.items or ()))
+    else:
+        t.words = (_place_words(t.merchant) or "") + (_place_words(t.location) or "") or None
 
 
-def read_note(text: str, own: str | None = None) -> str | None:
-    """Free text, with card numbers masked. `own` is the card number of the row that it belongs to."""
-    return scrub(read_text(text, MAX_NOTES), own).strip() or None
+def exposing(own: str, **names: str | None) -> list[str]:
+    """Which of these fields hold their row's card number. One that no network would issue is no secret."""
+    holding = [
+        field for field, text in names.items() if text and len(text) >= len(own) and any(find_own(text, own))
+    ]
+    return holding if holding and could_be_issued(own) else []
 
 
-def read_attributes(attributes: object, own: str | None = None) -> dict[str, Any] | None:
-    if not isinstance(attributes, dict):
-        raise Refusal("must be a JSON object")
-    try:
-        text = msgspec.json.encode(attributes)
-    except UnicodeError as error:
-        raise Refusal(_UNSTORABLE_TEXT) from error
-    except RecursionError as error:
-        raise Refusal(_TOO_DEEP, code="TOO_LARGE") from error
-    if len(text) > MAX_ATTRIBUTES_BYTES:
-        raise Refusal(f"is larger than the limit of {MAX_ATTRIBUTES_BYTES:,} bytes", code="TOO_LARGE")
-    # Most attributes are flat, with nothing to mask or refuse. One look at their text shows it.
-    plain = text.isascii() and not _TELLING.search(text.translate(_SHAPES), 1)
-    if plain and not any_secret(tuple(attributes)):
-        return attributes or None
-    cleaned: dict[str, Any] = _json(attributes, own, MAX_ATTRIBUTES_DEPTH)
-    return cleaned or None
+def read_tags(tags: list[str], mask: Mask) -> list[str] | None:
+    _check_count(tags, MAX_TAGS)
+    return (
+        list(dict.fromkeys(mask(without_spelt_secrets(tag)) for tag in map(read_name, tags) if tag)) or None
+    )
 
 
-def _json(value: object, own: str | None, depth: int) -> Any:
-    if isinstance(value, str):
-        return scrub(read_text(value, MAX_ATTRIBUTES_BYTES), own)
-    if isinstance(value, dict | list):
-        if not depth:
-            raise Refusal(_TOO_DEEP, code="TOO_LARGE")
-        if isinstance(value, list):
-            return [_json(item, own, depth - 1) for item in value]
-        kept = ((key, item) for key, item in value.items() if not is_secret(key))
-        return {_json(key, own, 0): _json(item, own, depth - 1) for key, item in kept}
-    if isinstance(value, int | float) and not abs(value) < 1e10:
-        if not abs(value) < 1e300:
-            raise Refusal("holds a number that is too large, or is not a number")
-        digits = str(int(value))
-        masked = cards.mask_numbers(digits, own)
-        return value if masked == digits else masked
-    return value
+def read_item_name(name: str, mask: Mask) -> str:
+    return mask(without_spelt_secrets(normalise(read_text(name))))
 
 
-def read_name(value: str | int) -> str | None:
-    """Outer spaces are dropped, and a blank is a missing value."""
-    if MASKED in (text := str(value)):
-        raise Refusal("was masked when its row was rejected: put the original value back")
-    return read_text(text).strip() or None
-
-
-def read_id(value: str | int) -> str:
-    if (id := read_name(value)) is None:
-        raise Refusal("is empty")
-    return id
-
-
-def _description(value: str) -> str | None:
-    """A shifted column can put a card number anywhere. Other long numbers are codes, and stay whole."""
-    name = read_name(value)
-    number = cards.card_number(name) if name and not name[0].isalpha() else None
-    return cards.mask_numbers(number) if number and cards.is_unmistakable(number) else name
-
-
-def _capitals(value: str) -> str | None:
-    return _description(value.upper())
-
-
-def read_currency(value: str) -> str | None:
-    if (code := _capitals(value)) and not _CURRENCY.fullmatch(code):
-        raise Refusal("must be three letters (ISO 4217), such as USD")
-    return code
+def _occurred_at(value: datetime) -> datetime:
+    instant = to_instant(value)
+    if instant.timestamp() - time() > _AHEAD_SECONDS:
+        today = datetime.now(UTC)
+        raise Refusal(f"is on {instant:%F}, more than {MAX_AHEAD.days} days after today, {today:%F}")
+    return instant
 
 
 def _bin(value: str) -> str | None:
@@ -217,28 +189,21 @@ def _bin(value: str) -> str | None:
     return digits
 
 
-_NAMES: tuple[tuple[str, Callable[[Any], str | None]], ...] = (
-    ("currency", read_currency),
-    ("card", read_name),
-    ("bin", _bin),
-    ("network", _capitals),
-    ("account", read_name),
-    ("merchant", read_name),
-    ("category", _description),
-    ("type", _description),
-    ("location", _description),
-)
+def _holds_own_card(field: str) -> Problem:
+    return Problem(
+        "INVALID", f"{field} holds the card's number, which is never stored: send another value", field
+    )
 
 
-def _exposing(own: str, **identifiers: str | None) -> list[Problem]:
-    """These are never rewritten, so one that would store the row's card number whole is refused."""
-    return [
+def _not_stored(names: list[str]) -> tuple[Problem, ...]:
+    return tuple(
         Problem(
-            "INVALID", f"{field} holds the card's number, which is never stored: send another value", field
+            "DROPPED",
+            f'the attribute "{mask_numbers(name)[:100]}" was left out, as a CVV, PIN or track data',
+            "attributes",
         )
-        for field, text in identifiers.items()
-        if text and own in text and cards.is_unmistakable(own)
-    ]
+        for name in list(dict.fromkeys(names))[:10]
+    )
 
 
 def _out_of_range(t: Transaction) -> list[Problem]:
@@ -254,18 +219,13 @@ def _out_of_range(t: Transaction) -> list[Problem]:
     ]
 
 
-def _tags(tags: list[str], own: str | None) -> list[str] | None:
-    _check_count(tags, MAX_TAGS)
-    return list(dict.fromkeys(scrub(tag, own) for tag in map(read_name, tags) if tag)) or None
-
-
-def _items(items: list[ItemInput], own: str | None) -> list[dict[str, str]]:
+def _items(items: list[ItemInput], mask: Mask) -> list[dict[str, str]]:
     _check_count(items, MAX_ITEMS)
     try:
         amounts = [str(money.to_amount(item.amount)) for item in items]
     except Refusal as refusal:
         raise Refusal(f"has an amount that {refusal}") from refusal
-    names = [scrub(read_text(item.name), own) for item in items]
+    names = [read_item_name(item.name, mask) for item in items]
     return [{"name": name, "amount": amount} for name, amount in zip(names, amounts, strict=True)]
 
 

@@ -23,7 +23,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.filters import require_lists
+from swipewatch.resolvers.filters import resolved
 from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
 from swipewatch.resolvers.pseudonyms import order_salt
 
@@ -77,8 +77,7 @@ async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) 
 
 async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> Snapshot:
     context.footprint.spans.add(activity.filter.reach())
-    await require_lists(context, activity.filter)
-    cohort, member = split(activity.filter)
+    cohort, member = split(await resolved(context.runtime, activity.filter))
     query = MetricsQuery(cohort, wanted)
     measured, arrivals = await context.runtime.batcher.load(fetch_metrics_and_arrivals, query, member)
     return Snapshot(measured, arrivals, None if activity.open_end else activity.filter.span.end)
@@ -91,8 +90,7 @@ async def series(
         raise Refusal("`rolling` must be longer than zero", field="rolling")
     load, reach = context.runtime.batcher.load, activity.filter.reach()
     context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
-    await require_lists(context, activity.filter)
-    cohort, member = split(activity.filter)
+    cohort, member = split(await resolved(context.runtime, activity.filter))
     extent = activity.filter.span
     if activity.open_start or activity.open_end:
         query = ExtentQuery(cohort, grain, activity.zone, activity.open_start, activity.open_end)
@@ -117,8 +115,7 @@ async def groups(
     wanted: frozenset[str],
 ) -> Page[Group]:
     context.footprint.spans.add(activity.filter.reach())
-    await require_lists(context, activity.filter)
-    cohort, member = split(activity.filter)
+    cohort, member = split(await resolved(context.runtime, activity.filter))
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
     salt = order_salt(context)
     query = GroupsQuery(cohort, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
@@ -137,8 +134,7 @@ async def transactions(
     columns: frozenset[str],
 ) -> Page[Transaction]:
     context.footprint.spans.add(filter.reach())
-    await require_lists(context, filter)
-    cohort, member = split(filter)
+    cohort, member = split(await resolved(context.runtime, filter))
     query = PageQuery(cohort, direction, page_size(first) + 1, columns, order, read_position(after, order))
     found = await context.runtime.batcher.load(fetch_pages, query, member, batch_size(query))
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))

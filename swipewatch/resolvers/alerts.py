@@ -12,7 +12,7 @@ from swipewatch.domain.ordering import Position, TransactionOrder
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.rules import FLAGGED, Alert
 from swipewatch.domain.transaction import Transaction
-from swipewatch.ingest.validate import read_note
+from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size, read_cursor

@@ -10,6 +10,7 @@ from swipewatch.db.writing import writing
 from swipewatch.domain.enrichment import Account, Category, E, Entry
 from swipewatch.domain.filter import Dimension
 from swipewatch.domain.problems import Problem
+from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.domain.words import words_of
 from swipewatch.ingest import enrichment
@@ -82,6 +83,6 @@ async def save(
 async def delete(context: Context, action: str, kind: type[Entry], ids: Sequence[str]) -> Changed:
     check_size(ids)
     async with writing(context.runtime.db) as write:
-        if count := await stored.delete_entries(write, kind, [id.strip() for id in ids]):
+        if count := await stored.delete_entries(write, kind, list(map(normalise, ids))):
             await audit(write, context.caller.name, action, None, {"count": count})
     return Changed(count, [])

@@ -10,10 +10,11 @@ from swipewatch.db import erasure, lists
 from swipewatch.db.audit import audit
 from swipewatch.db.database import Connection
 from swipewatch.db.writing import Write, locked, preparing
-from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.parse import saved_condition
 from swipewatch.detect.renaming import renamed
 from swipewatch.domain.conditions import Field, InList, walk
-from swipewatch.domain.lists import list_salt, match_key
+from swipewatch.domain.lists import match_key
+from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
 from swipewatch.live.shelf import clear_shelf
@@ -82,7 +83,7 @@ async def _reword_rules(write: Write, secret: Secret, names: Names) -> tuple[str
     changed = set()
     for name, version, condition in await erasure.rule_texts(write.connection):
         if (reworded := renamed(condition, names)) != condition:
-            texts = parse_condition(condition, secret).windows
+            texts = saved_condition(condition, secret).windows
             windows = {text: new for text in texts if (new := renamed(text, names)) != text}
             await erasure.reword_rule(write, name, version, reworded, windows)
             changed.add(name)
@@ -95,7 +96,7 @@ async def _unlist(
     """An item "42" may be a merchant, and not account 42. How rules use its list tells which."""
     uses = defaultdict(set)
     for condition in {condition for _, _, condition in await erasure.rule_texts(write.connection)}:
-        for node in walk(parse_condition(condition, secret).expression):
+        for node in walk(saved_condition(condition, secret).expression):
             if isinstance(node, InList):
                 uses[node.name].add(node.value)
     ids = [(Field(field), id) for field, renames in names.items() for id in renames]
@@ -103,7 +104,9 @@ async def _unlist(
     changed = []
     for name in saved:
         meant = [id for field, id in ids if (field in uses[name] if uses[name] else id not in merchants)]
-        if await erasure.unlist(write.connection, name, [match_key(id, list_salt(secret)) for id in meant]):
+        if await erasure.unlist(
+            write.connection, name, [match_key(id, fingerprint_salt(secret)) for id in meant]
+        ):
             await lists.stamp(write, name, author)
             changed.append(name)
     return tuple(changed)

@@ -52,7 +52,6 @@ class Export(NamedTuple):
 
 async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
     """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
-    await lists.require(db, filter.list_names())
     cohort, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
 
     async def page(after: Position | None) -> list[Transaction]:

@@ -1,17 +1,29 @@
-"""The check of a filter that takes the database."""
+"""The last step in reading a filter, which takes the database: lists must exist, and names become codes."""
 
 from swipewatch.db import lists
 from swipewatch.db.database import Database
-from swipewatch.domain.filter import Filter
-from swipewatch.resolvers.context import Context
+from swipewatch.db.enrichment import category_keys
+from swipewatch.detect.categories import category_tests, widened_tests
+from swipewatch.domain.conditions import lists_in, rewritten
+from swipewatch.domain.filter import Dimension, Facet, Filter, Holds, In, InCategories, Test
+from swipewatch.resolvers.runtime import Runtime
 
 
-async def require_lists(context: Context, filter: Filter) -> None:
-    """Refuses a misspelt list. The SQL does so too, but only once it has a row to test."""
-    if names := filter.list_names():
-        await context.runtime.batcher.load(_require, names, None)
+async def resolved(runtime: Runtime, filter: Filter) -> Filter:
+    """A misspelt list is refused here. The SQL would refuse it too, but only once it had a row to test."""
+    changes: dict[Test, Test] = {}
+    for test in filter.walk():
+        if isinstance(test, InCategories) or (
+            isinstance(test, Holds) and (lists_in(test.condition) or category_tests(test.condition))
+        ):
+            changes[test] = await runtime.batcher.load(_resolve, test, None)
+    return filter.rewritten(changes) if changes else filter
 
 
-async def _require(db: Database, names: tuple[str, ...], keys: list[None]) -> list[None]:
-    await lists.require(db, names)
-    return keys
+async def _resolve(db: Database, test: InCategories | Holds, _: list[None]) -> list[Test]:
+    async with db.connection() as connection:
+        if isinstance(test, InCategories):
+            keys = dict.fromkeys([*test.names, *await category_keys(connection, test.names)])
+            return [In(Facet(Dimension.CATEGORY), tuple(keys))]
+        await lists.require(connection, [each.name for each in lists_in(test.condition)])
+        return [Holds(rewritten(test.condition, await widened_tests(connection, [test.condition])))]

@@ -4,8 +4,8 @@ from swipewatch.db.audit import audit
 from swipewatch.db.keys import insert_key, mark_revoked
 from swipewatch.db.writing import writing
 from swipewatch.domain.caller import Role
-from swipewatch.domain.cards import mask_numbers
 from swipewatch.domain.keys import ADMIN_NAME, Key, key_digest, new_key
+from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.resolvers.runtime import Runtime
 

@@ -1,5 +1,8 @@
 """Saved lists. Items are written before the write lock is taken, so a million of them stall no decision."""
 
+from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
+from swipewatch.domain.conditions import Field, InList
+from swipewatch.domain.text import normalise
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import UTC, datetime, timedelta
@@ -15,11 +18,12 @@ from swipewatch.detect.parse import saved_condition
 from swipewatch.detect.rulebook import read_name
 from swipewatch.detect.source import unknown
 from swipewatch.domain.conditions import lists_in
-from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item, list_salt
+from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
+from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem, Refusal, Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
-from swipewatch.ingest.validate import read_text
+from swipewatch.ingest.texts import read_text
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size, read_cursor
 
@@ -47,7 +51,7 @@ async def size(context: Context, name: str) -> int:
 
 async def items(context: Context, name: str, search: str, first: int, after: str | None) -> Page[ListItem]:
     secret = context.runtime.secret
-    beginning = keep_item(_text(search, "search"), secret, list_salt(secret)).key
+    beginning = keep_item(_text(search, "search"), secret, fingerprint_salt(secret)).key
     place = None if after is None else _text(read_cursor(after, str), "after")
     async with context.runtime.db.snapshot() as connection:
         found = await stored.items(connection, name, beginning, place, page_size(first) + 1)
@@ -76,6 +80,8 @@ async def _edit(
             raise Refusal(
                 unknown("list", name, await stored.all_lists(connection)), code="NOT_FOUND", field="name"
             )
+        if action in ("saveList", "addListItems"):
+            await _check_stand_ins(connection, secret, name, texts)
         if action in ("saveList", "deleteList"):
             await stored.clear(connection, name)
         if action == "removeListItems":
@@ -91,15 +97,36 @@ async def _edit(
     return None
 
 
+async def _check_stand_ins(connection: Connection, secret: Secret, name: str, texts: Sequence[str]) -> None:
+    """A list that rules test only against other fields may hold anything, masked numbers included."""
+    places = await asyncio.to_thread(_stand_ins, texts)
+    tested = {test.value for _, test in await _tests_of(connection, secret, name)} if places else set()
+    if (not tested or Field("card") in tested) and (cards := await stored.unknown_cards(connection, [*places])):
+        raise Refusal(f"item {places[cards[0]]}: {UNKNOWN_STAND_IN}", field="items")
+
+
+def _stand_ins(texts: Sequence[str]) -> dict[str, int]:
+    return {item: place for place, item in enumerate(map(normalise, texts), 1) if is_stand_in(item)}
+
+
 async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:
-    for rule in await current_rules(connection):
-        if any(test.name == name for test in lists_in(saved_condition(rule.condition, secret).expression)):
-            raise Refusal(f'the rule "{rule.name}" reads this list', code="IN_USE", field="name")
+    if tests := await _tests_of(connection, secret, name):
+        raise Refusal(f'the rule "{tests[0][0]}" reads this list', code="IN_USE", field="name")
+
+
+async def _tests_of(connection: Connection, secret: Secret, name: str) -> list[tuple[str, InList]]:
+    """Each use of the list in a rule, with that rule's name."""
+    return [
+        (rule.name, test)
+        for rule in await current_rules(connection)
+        for test in lists_in(saved_condition(rule.condition, secret).expression)
+        if test.name == name
+    ]
 
 
 async def _kept(texts: Sequence[str], secret: Secret) -> AsyncIterator[Collection[KeptItem]]:
     """Pages without blanks or repeats."""
-    salt = list_salt(secret)
+    salt = fingerprint_salt(secret)
 
     def page(start: int) -> Collection[KeptItem]:
         places = range(start, min(start + _PAGE, len(texts)))

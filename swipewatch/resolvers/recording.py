@@ -7,13 +7,14 @@ from typing import NamedTuple
 from swipewatch.db.audit import audit
 from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import writing
-from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import Label, Receipt, Status, Transaction, TransactionInput
 from swipewatch.ingest import revisions
 from swipewatch.ingest.rejected import keep_rejected
-from swipewatch.ingest.validate import Rejection, read_note
+from swipewatch.ingest.texts import read_note
+from swipewatch.ingest.validate import Rejection
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime
 

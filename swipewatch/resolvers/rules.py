@@ -1,5 +1,6 @@
 """Rules, their language, and backtests."""
 
+from swipewatch.detect.rulebook import read_condition
 import asyncio
 from collections.abc import Awaitable
 from typing import NamedTuple
@@ -101,5 +102,4 @@ def _one_backtest_at_a_time(_: Runtime) -> asyncio.Lock:
 
 async def _read(context: Context, text: str) -> Condition:
     async with context.runtime.db.connection() as connection:
-        lists = await all_lists(connection)
-    return parse_condition(text, context.runtime.secret, lists)
+        return await read_condition(connection, context.runtime.secret, text)

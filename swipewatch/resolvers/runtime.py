@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from swipewatch.db.database import Database
+from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.validate import Validator
 from swipewatch.ingest.writer import Writer
@@ -19,6 +20,7 @@ class Runtime:
         self.settings = settings
         self.db = db
         self.secret = Secret(settings.secret_key)
+        self.salt = fingerprint_salt(self.secret)
         self.validator = Validator(self.secret, settings.currency)
         self.writer = Writer(db)
         self.batcher = Batcher(db)

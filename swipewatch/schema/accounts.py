@@ -6,6 +6,7 @@ import strawberry
 from strawberry.scalars import JSON
 
 from swipewatch.domain.filter import Dimension
+from swipewatch.domain.text import normalise
 from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page
 from swipewatch.resolvers.recurring import Selection
@@ -42,7 +43,7 @@ class Account:
 class Query:
     @serves(Account | None, "Null unless it has been saved, or has a transaction or a recurring payment.")
     async def account(self, info: Info, id: strawberry.ID) -> str | None:
-        return await enrichment.account(info.context, id.strip())
+        return await enrichment.account(info.context, normalise(id))
 
     @serves(
         Connection[Account],

@@ -59,7 +59,8 @@ class Mutation:
 
     @serves(ChangePayload, "Creates each payment, or replaces the one with its id.")
     async def save_recurring_payments(self, info: Info, payments: list[RecurringPaymentInput]) -> Changed:
-        read = partial(read_payment, currency=info.context.runtime.settings.currency)
+        runtime = info.context.runtime
+        read = partial(read_payment, currency=runtime.settings.currency, salt=runtime.salt)
         return await save(info.context, "saveRecurringPayments", RecurringPayment, read, payments)
 
     @serves(ChangePayload, "Forgets these accounts' names and attributes. Their transactions stay.")

@@ -2,6 +2,7 @@
 
 import strawberry
 
+from swipewatch.domain.text import normalise
 from swipewatch.resolvers import erasure
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.fields import Info, Problem, described, serves
@@ -27,4 +28,4 @@ class Mutation:
         "every total. It can't be undone.",
     )
     async def erase_account(self, info: Info, id: strawberry.ID) -> erasure.Erasure:
-        return await erasure.erase_account(info.context, id.strip())
+        return await erasure.erase_account(info.context, normalise(id))

@@ -1,5 +1,6 @@
 """`TransactionFilter`, and its translation into a `domain.filter.Filter`."""
 
+from swipewatch.domain.filter import InCategories
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,7 @@ import strawberry
 from swipewatch.detect.parse import parse_filter
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.conditions import InList, walk
+from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.filter import (
     AnyOf,
     CardHas,
@@ -25,12 +27,13 @@ from swipewatch.domain.filter import (
     Test,
     Words,
 )
+from swipewatch.domain.masking import stored_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.domain.transaction import Label, Outcome, Status
 from swipewatch.domain.words import words_of
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.filters import require_lists
+from swipewatch.resolvers.filters import resolved
 from swipewatch.schema.fields import optional
 
 MAX_VALUES = 10_000
@@ -98,7 +101,7 @@ class TransactionFilter(TimeRange):
     bin: list[str] | None = optional("Leading digits of the card number, one to eight.")
     last4: list[str] | None = None
     network: list[str] | None = None
-    category: list[str] | None = None
+    category: list[str] | None = optional("Ids, merchant category codes or names.")
     type: list[str] | None = None
     location: list[str] | None = None
     currency: list[str] | None = None
@@ -164,19 +167,17 @@ _LISTS = [
 
 
 async def read_filter(where: TransactionFilter | None, context: Context) -> Filter:
-    filter = Filter() if where is None else where.read(context)
-    await require_lists(context, filter)
-    return filter
+    return Filter() if where is None else await resolved(context.runtime, where.read(context))
 
 
 def read_key(context: Context, dimension: Dimension, text: str) -> str:
     """A user's spelling of a key, as it is stored."""
-    key = text.strip()
     if dimension is Dimension.CARD:
-        return keep_card(key, context.runtime.secret).id
+        return keep_card(text, context.runtime.secret).id
+    key = stored_name(dimension.lower(), text, context.runtime.salt)
     if dimension is Dimension.BIN and not _BIN_PREFIX.fullmatch(key):
         raise Refusal("a BIN is the first one to eight digits of a card number", field="bin")
-    return key.upper() if dimension in (Dimension.CURRENCY, Dimension.NETWORK) else key
+    return (currency_code(key) or key) if dimension is Dimension.CURRENCY and key.isdecimal() else key
 
 
 def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
@@ -185,6 +186,8 @@ def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
             f"a filter's list may have {MAX_VALUES:,} values", code="LIMIT", field=dimension.lower()
         )
     keys = tuple(dict.fromkeys(read_key(context, dimension, value) for value in values))
+    if dimension is Dimension.CATEGORY:
+        return InCategories(keys)
     if dimension is not Dimension.BIN:
         return In(Facet(dimension), keys)
     options = [

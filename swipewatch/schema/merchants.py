@@ -5,6 +5,7 @@ import strawberry
 from swipewatch.domain.filter import Dimension
 from swipewatch.resolvers import entities
 from swipewatch.schema.fields import Info, serves
+from swipewatch.schema.filters import read_key
 from swipewatch.schema.scopes import activity_of, own_key
 
 
@@ -18,4 +19,6 @@ class Merchant:
 class Query:
     @serves(Merchant | None, "Null if no transaction has this merchant.")
     async def merchant(self, info: Info, name: str) -> str | None:
-        return await entities.existing(info.context, Dimension.MERCHANT, name.strip())
+        return await entities.existing(
+            info.context, Dimension.MERCHANT, read_key(info.context, Dimension.MERCHANT, name)
+        )

@@ -9,6 +9,7 @@ from strawberry.scalars import JSON
 
 from swipewatch.domain import rules
 from swipewatch.domain import transaction as stored
+from swipewatch.domain.text import tidy
 from swipewatch.domain.transaction import Label, Status
 from swipewatch.resolvers import alerts, entities
 from swipewatch.schema.accounts import Account
@@ -105,4 +106,4 @@ _columns = lookahead(columns_for)
 class Query:
     @serves(Transaction | None)
     async def transaction(self, info: Info, id: strawberry.ID) -> stored.Transaction | None:
-        return await entities.transaction(info.context, id.strip(), _columns(info))
+        return await entities.transaction(info.context, tidy(id).strip(), _columns(info))

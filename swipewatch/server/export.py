@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from swipewatch.domain.caller import Role
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import Format, encode
 from swipewatch.resolvers import export
@@ -46,7 +46,7 @@ async def transactions(worker: Worker, exchange: Exchange) -> None:
     caller = await worker.admit(exchange.credential)
     require(caller.role, "Activity.transactions")
     asked = await _parameters(worker, exchange, _Transactions)
-    filter = read_where(asked.where, Context(worker.runtime, caller))
+    filter = await read_where(asked.where, Context(worker.runtime, caller))
     veil = pseudonyms(worker.runtime) if asked.anonymised or caller.role is Role.ANONYMOUS else None
     with worker.runtime.shared(_room):
         found = await exchange.while_present(export.transactions(worker.runtime.db, filter, veil))

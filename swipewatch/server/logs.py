@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.settings import Settings
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "color_message"}

@@ -9,7 +9,7 @@ import msgspec
 from cachetools import LRUCache
 from msgspec import Raw, Struct
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.live.shelf import Shelf

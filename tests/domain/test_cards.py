@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swipewatch.domain.cards import display, keep_card, mask_digits, mask_numbers, network_of
+from swipewatch.domain.cards import display, keep_card
+from swipewatch.domain.masking import mask_digits, mask_numbers
+from swipewatch.domain.networks import network_of
 from swipewatch.domain.secret import Secret
 
 SECRET = Secret("a key")

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
 from swipewatch.simulator.simulation import Simulation

@@ -58,7 +58,7 @@ class Shelf:
         self._reader = SpanReader(
             leaves(self._layout.inputs, hashed=False) + labels if self._anchor else self.leaves,
             self._anchor,
-            c.all_of(self._keyed, c.any_of(*(_sieve(tally.where) for tally in tallies))),
+            c.all_of(self._keyed, c.any_of(*(tally.where for tally in tallies))),
         )
 
     async def load(self, connection: Connection, table: Table, wanted: Column, *, patient: bool) -> Batch:
@@ -190,10 +190,3 @@ class Shelf:
         runs = zip(hashes[starts].tolist(), span[starts].tolist(), strict=True)
         ids = [hash << _PERIOD_BITS | spans[place] for hash, place in runs]
         self.entries.extend(ids, starts, self._layout.take(records, order))
-
-
-def _sieve(where: c.Expression) -> c.Expression:
-    """The part of `where` that can be left to PostgreSQL, whose arithmetic has more digits than ours."""
-    parts = where.parts if isinstance(where, c.And) else [where]
-    inexact = c.Arithmetic | c.Attribute
-    return c.all_of(*(part for part in parts if not any(isinstance(node, inexact) for node in c.walk(part))))

@@ -9,7 +9,7 @@ from swipewatch.detect.parse import parse_condition, parse_value
 from swipewatch.detect.source import Fault
 from swipewatch.detect.table import Table
 from swipewatch.domain import conditions as c
-from swipewatch.domain.cards import mask_numbers
+from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.models import Feature
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret

@@ -10,11 +10,11 @@ from msgspec.json import decode
 
 from swipewatch.ingest.files import numbers, times
 from swipewatch.ingest.files.choices import vocabulary
-from swipewatch.ingest.files.fields import Form, squeeze
+from swipewatch.ingest.files.fields import Form
 from swipewatch.ingest.files.mapping import MIDNIGHT, Source, secret_keys
 from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.tables import Batch
-from swipewatch.ingest.sensitive import scrub, without_secrets
+from swipewatch.ingest.sensitive import without_secrets
 
 _NOTHING = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "NaT", "<NA>"]
 _ZERO = r"^[^1-9]*0[^1-9]*$"
@@ -90,16 +90,7 @@ def read_cells(source: Source, batch: Batch, style: str | None, zone: str) -> Ce
         case Form.CARD | Form.KEY:
             # A column of whole numbers that has blanks becomes floats in many programs.
             texts = texts.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
-            if squeeze(str(source)) == "description":  # Free text, though it stands in for the merchant.
-                return Cells([text and scrub(text) for text in _tidy(texts).to_list()], {})
-    return Cells(_tidy(texts).to_list(), {})
-
-
-def _tidy(texts: pl.Series) -> pl.Series:
-    """A name that looks the same is the same, whichever system typed it."""
-    if (texts.str.len_bytes() == texts.str.len_chars()).all():
-        return texts
-    return texts.str.normalize("NFC").str.replace_all("[\xa0\u202f]", " ")
+    return Cells(texts.to_list(), {})
 
 
 def _times(texts: pl.Series, typed: pl.Series, style: str, zone: str) -> Cells:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from swipewatch.domain.secret import Secret
+from swipewatch.domain.secret import Secret, in_letters
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.validate import Draft
 
@@ -18,8 +18,6 @@ from swipewatch.ingest.validate import Draft
 IDENTIFYING = ("card", "account", "merchant")
 
 _encode = msgspec.json.Encoder().encode
-# Letters alone, so that nothing takes a part of an id for a card number.
-_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
 
 
 class Identity(NamedTuple):
@@ -73,7 +71,7 @@ class Namer:
 
 
 def _stem(hash: bytes) -> str:
-    return f"row_{hash.hex().translate(_LETTERS)}"
+    return f"row_{in_letters(hash)}"
 
 
 def purchase(t: Transaction, fields: Sequence[str | None] = IDENTIFYING) -> object:

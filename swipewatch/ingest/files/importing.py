@@ -151,7 +151,7 @@ class _Run:
                 before = write.arrivals
                 receipts = await self.loader.store(write, piece.rows, self.id)
                 rejected = all_rejected(self.reading, piece, receipts)
-                await insert_rejected(write.connection, rejected, self.id)
+                await insert_rejected(write.connection, Secret(self.db.settings.secret_key), rejected, self.id)
                 counts = self.summary.add(receipts, rejected, piece.skipped)
                 await imports.advance(write, self.id, counts, before, _times(receipts))
             if before != self.arrivals:

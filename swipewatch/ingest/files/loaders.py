@@ -13,9 +13,9 @@ from swipewatch.db.imports import labelled_since
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import Write
-from swipewatch.domain.cards import mask_numbers
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.imports import Import, ImportKind
+from swipewatch.domain.masking import fingerprint_salt, mask_numbers
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
@@ -25,7 +25,8 @@ from swipewatch.ingest.files.identity import Namer, Tally, purchase, rename
 from swipewatch.ingest.files.overlap import Overlap
 from swipewatch.ingest.files.reading import Part, Reading
 from swipewatch.ingest.revisions import apply_labels
-from swipewatch.ingest.validate import Draft, Rejection, Validator, read_id, read_note
+from swipewatch.ingest.texts import read_id, read_note
+from swipewatch.ingest.validate import Draft, Rejection, Validator
 from swipewatch.settings import Settings
 
 R = TypeVar("R")
@@ -55,7 +56,9 @@ def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] =
             return Entries(Category, enrichment.read_category, secret)
         case ImportKind.RECURRING:
             return Entries(
-                RecurringPayment, partial(enrichment.read_payment, currency=settings.currency), secret
+                RecurringPayment,
+                partial(enrichment.read_payment, currency=settings.currency, salt=fingerprint_salt(secret)),
+                secret,
             )
 
 

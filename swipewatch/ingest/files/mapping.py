@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from swipewatch.domain.cards import card_number, mask_digits, mask_numbers
+from swipewatch.domain.cards import card_number
 from swipewatch.domain.imports import REJECTION_COLUMNS
+from swipewatch.domain.masking import mask_digits, mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.choices import vocabulary
 from swipewatch.ingest.files.fields import CARD, Field, Form, squeeze

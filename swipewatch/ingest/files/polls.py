@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 
 # A few slips of the pen don't put a style in doubt: their rows are rejected, and the rest are read.
 _OVERWHELMING = 100

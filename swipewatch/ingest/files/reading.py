@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from swipewatch.domain.cards import mask_numbers
 from swipewatch.domain.imports import REJECTION_COLUMNS, ImportKind, RejectedRow
+from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Problem
 from swipewatch.ingest import rejected
 from swipewatch.ingest.files import numbers

@@ -16,7 +16,7 @@ import chardet
 import polars as pl
 from python_calamine import CalamineError
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.delimited import read_delimited
 from swipewatch.ingest.files.json_lines import read_json

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import polars as pl
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 
 HEAD_ROWS = 60  # How far down a header is looked for.
 _BATCH_ROWS, _BATCH_CELLS = 10_000, 250_000

@@ -1,5 +1,6 @@
 """Where the policy of `roles` and the anonymised view meet a request."""
 
+from swipewatch.schema.filters import read_filter
 from graphql import GraphQLObjectType
 
 from swipewatch.domain.caller import Role
@@ -23,7 +24,7 @@ def guard(role: Role, parent: GraphQLObjectType, name: str, bind: Bind) -> Bind:
     return anonymous.veiled(coordinate, parent.fields[name], bind)
 
 
-def read_where(where: object, context: Context) -> Filter:
+async def read_where(where: object, context: Context) -> Filter:
     """A `TransactionFilter` that came as JSON outside any operation, read as it would be inside one."""
     type_ = schema._schema.type_map["TransactionFilter"]
     screen(where)
@@ -33,4 +34,4 @@ def read_where(where: object, context: Context) -> Filter:
         raise BadInput.at("where", error).refusal("The filter") from None
     if context.caller.role is Role.ANONYMOUS:
         value = anonymous.admit(context, value, type_)
-    return Filter() if value is None else value.read(context)
+    return await read_filter(value, context)

@@ -13,7 +13,7 @@ from typing import Any
 from graphql import GraphQLField, GraphQLInputObjectType, get_named_type
 
 from swipewatch.db.facets import READINGS
-from swipewatch.detect.parse import parse_condition
+from swipewatch.detect.parse import parse_condition, saved_condition
 from swipewatch.domain import conditions
 from swipewatch.domain.filter import Dimension
 from swipewatch.domain.problems import Refusal
@@ -62,7 +62,7 @@ def _may_show(condition: str, secret: Secret) -> bool:
     # The tree leaves out a comment, and whatever stands beside `or True`: either may name anyone.
     if "#" in condition or "True" in condition:
         return False
-    return _is_clear(parse_condition(condition, secret).expression)
+    return _is_clear(saved_condition(condition, secret).expression)
 
 
 def _always(value: object, *coordinates: str) -> dict[str, Callable[[Context, Any], Any]]:

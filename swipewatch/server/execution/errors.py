@@ -9,7 +9,7 @@ from typing import Any
 
 from graphql import GraphQLError
 
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 
 Error = dict[str, Any]

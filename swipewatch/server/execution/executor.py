@@ -28,7 +28,7 @@ from strawberry import Schema
 from strawberry.schema.validation_rules.maybe_null import MaybeNullValidationRule
 
 from swipewatch.domain.caller import Role
-from swipewatch.domain.cards import mask_digits
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.execution import access, limits
 from swipewatch.server.execution.binding import Bind, Fixed

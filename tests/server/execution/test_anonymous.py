@@ -291,13 +291,13 @@ async def test_an_exports_filter_passes_the_same_gates(runtime):
     def read(where, role):
         return read_where(where, Context(runtime, Caller("tester", role)))
 
-    assert read({"account": [pseudonyms(runtime).of("account", "a")]}, ANONYMOUS) == read(
+    assert await read({"account": [pseudonyms(runtime).of("account", "a")]}, ANONYMOUS) == await read(
         {"account": "a"}, Role.VIEWER
     )
     with pytest.raises(Refusal, match="ANONYMOUS can't use `text`"):
-        read({"not": {"text": "a"}}, ANONYMOUS)
+        await read({"not": {"text": "a"}}, ANONYMOUS)
     with pytest.raises(Refusal, match=r"invalid value at \.amount\.over"):
-        read({"amount": {"over": 1}}, Role.VIEWER)
+        await read({"amount": {"over": 1}}, Role.VIEWER)
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1))

@@ -1,0 +1,86 @@
+"""Hides card numbers in text.
+
+A stored value that was masked ends in a fingerprint, a keyed hash of what was sent. So it still equals itself
+and nothing else, and it matches the list item that it would have matched unmasked.
+"""
+
+import re
+from hashlib import sha256
+
+from swipewatch.domain.card_numbers import Found, find_cards, find_long_numbers, has_long_number
+from swipewatch.domain.cards import HIDDEN_DIGITS
+from swipewatch.domain.secret import Secret, in_letters
+from swipewatch.domain.text import fold, normalise, tidy
+
+FINGERPRINT_LETTERS = 16
+# How a masked value ends. Python and PostgreSQL both use this pattern.
+FINGERPRINTED = f" ~([a-s]{{{FINGERPRINT_LETTERS}}})$"
+
+_FINGERPRINTED = re.compile(FINGERPRINTED, re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_WHOLE_NUMBER = re.compile(r"-?[0-9]+")
+# What follows the card number on track 2 or track 1: the expiry, a service code and the issuer's secrets.
+_REST_OF_TRACK = re.compile(r"(?:[=Dd]|\^[^^]{0,26}\^)\d{7}\w*")
+
+
+def fingerprint_salt(secret: Secret) -> bytes:
+    return secret.derive("list numbers")
+
+
+def fingerprint(folded: str, salt: bytes) -> str:
+    """The same whatever the text's spaces and dashes. PostgreSQL can compute it too, unlike a card's id."""
+    digest = sha256(salt + folded.replace(" ", "").replace("-", "").encode()).digest()
+    return in_letters(digest[: FINGERPRINT_LETTERS // 2])
+
+
+def split_fingerprint(text: str) -> tuple[str, str | None]:
+    """The text before its fingerprint, and the fingerprint if it has one."""
+    found = _FINGERPRINTED.search(text, max(0, len(text) - FINGERPRINT_LETTERS - 2))
+    return (text[: found.start()], found[1]) if found else (text, None)
+
+
+def mask_value(text: str, salt: bytes, own: str | None = None) -> str:
+    """A value as it is stored: as it is, or masked and fingerprinted. `own` is its row's card number."""
+    if not (found := find_cards(text, own)):
+        return text
+    clear, masked = _masked(text, found)
+    return f"{masked} ~{fingerprint(fold(clear), salt)}"
+
+
+def stored_name(field: str, text: str, salt: bytes, own: str | None = None) -> str:
+    """A text as a transaction's field would hold it.
+
+    Real ids, accounts and merchant numbers often pass for card numbers, so those are never masked.
+    """
+    if field == "id":
+        return tidy(text).strip()
+    name = normalise(text)
+    if field != "account" and not (field == "merchant" and _WHOLE_NUMBER.fullmatch(name)):
+        name = mask_value(name, salt, own)
+    return name.upper() if field in ("network", "currency") else name
+
+
+def mask_numbers(text: str, own: str | None = None) -> str:
+    """With no fingerprint: for text that is only ever read, such as an analyst's note."""
+    return _masked(text, found)[1] if (found := find_cards(text, own)) else text
+
+
+def mask_digits(text: str) -> str:
+    """Hides every number as long as a card's. For errors and logs, where no row says which is a card."""
+    parts, done = [], 0
+    for run in find_long_numbers(text):
+        parts += [text[done : run.start()], _DIGIT.sub("*", run[0])]
+        done = run.end()
+    return "".join([*parts, text[done:]])
+
+
+def _masked(text: str, found: list[Found]) -> tuple[str, str]:
+    """The text without the rest of any track data; and the same with the middle of each number starred."""
+    clear, masked = list(text), list(text)
+    for start, end, digits in found:
+        places = [at for at in range(start, end) if text[at].isdecimal()]
+        for at in places[6 : max(len(digits) - 4, 6 + HIDDEN_DIGITS)]:
+            masked[at] = masked[at] and "*"
+        if rest := _REST_OF_TRACK.match(text, end, end + 120):
+            clear[end : rest.end()] = masked[end : rest.end()] = [""] * len(rest[0])
+    return "".join(clear), "".join(masked)
