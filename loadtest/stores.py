@@ -35,7 +35,7 @@ _FORGET = """
     WITH gone AS (DELETE FROM transactions WHERE occurred_at >= $1 RETURNING id, occurred_at),
     ids AS (DELETE FROM ledger WHERE id IN (SELECT id FROM gone)),
     statuses AS (DELETE FROM status_changes WHERE occurred_at >= $1),
-    labels AS (DELETE FROM label_changes WHERE occurred_at >= $1),
+    labels AS (DELETE FROM verdicts WHERE occurred_at >= $1),
     alerted AS (DELETE FROM alerts WHERE occurred_at >= $1)
     SELECT DISTINCT date_trunc('minute', occurred_at) FROM gone
 """

@@ -37,10 +37,10 @@ def created(servers, source="template0"):
 
 @contextmanager
 def template(servers):
-    from swipewatch.db.migrate import migrate
+    from swipewatch.ingest.upgrade import open_store
 
     with created(servers) as settings:
-        migrate(settings)
+        open_store(settings)
         # A database can't be copied while in use, and TimescaleDB's scheduler connects to each.
         name = name_of(settings)
         run_sql(servers, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")

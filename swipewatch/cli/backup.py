@@ -7,11 +7,11 @@ from swipewatch.cli.output import new_file
 from swipewatch.cli.store import read_settings
 from swipewatch.db.backup import dump, load
 from swipewatch.db.database import Database
-from swipewatch.db.migrate import migrate
 from swipewatch.db.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import programs
 from swipewatch.embedded.provide import provide
+from swipewatch.ingest.upgrade import open_store
 from swipewatch.settings import Settings
 
 
@@ -39,7 +39,7 @@ def restore(file: Path, /) -> None:
     with provide(read_settings()) as settings:
         load(settings, _tools, file)
         try:
-            migrate(settings)
+            open_store(settings)
         except Refusal as refusal:
             raise Refusal(f"the data is restored, but can't be used yet: {refusal}") from None
         asyncio.run(_refresh(settings))

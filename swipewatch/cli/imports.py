@@ -21,7 +21,7 @@ from swipewatch.cli.reading import (
 )
 from swipewatch.cli.store import CALLER, read_settings, ready_runtime
 from swipewatch.db.database import Database
-from swipewatch.db.imports import later_with_duplicates, list_imports
+from swipewatch.db.imports import list_imports
 from swipewatch.db.refresh import keep_fresh, refresh_all
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.imports import Counts, ImportKind
@@ -29,7 +29,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import TransactionInput
 from swipewatch.ingest import undo
 from swipewatch.ingest.files.identity import IDENTIFYING
-from swipewatch.ingest.files.importing import Summary, check, new_loader, run_import
+from swipewatch.ingest.files.importing import EqualRows, Summary, check, new_loader, run_import
 from swipewatch.ingest.files.loaders import Labelling, Loader, loader_for
 from swipewatch.ingest.files.reading import Reading, open_reading
 from swipewatch.ingest.validate import Draft
@@ -45,6 +45,7 @@ async def import_files(
     kind: Annotated[Kind, Parameter(name="--as")] = "transactions",
     reading: ReadingOptions = ReadingOptions(),  # noqa: B008
     join: bool = False,
+    equal_rows: EqualRows | None = None,
     dry_run: bool = False,
     json: bool = False,
 ) -> int:
@@ -54,6 +55,7 @@ async def import_files(
         files: They may be gzipped, and - is standard input. All are checked before any is loaded.
         kind: What the files hold.
         join: The files have no ids and don't overlap, so a row that is in two of them is two purchases.
+        equal_rows: Whether a row with an id that equals a stored row with none is that purchase or a new one.
         dry_run: Show the mapping, the first rows and what would be rejected, and store nothing.
         json: Print the counts as JSON.
     """
@@ -71,7 +73,7 @@ async def import_files(
             summaries = [_rehearse(each, settings, json=json) for each in readings]
         else:
             async with ready_runtime() as runtime:
-                summaries = await _load(runtime.db, readings, join=join)
+                summaries = await _load(runtime.db, readings, equal_rows, join=join)
     totals = {name: sum(summary.counts()[name] for summary in summaries) for name in Counts.__struct_fields__}
     if dry_run:
         totals = {
@@ -83,11 +85,12 @@ async def import_files(
     return 1 if totals["rejected"] else 0
 
 
-async def undo_import(id: int | None = None, /) -> None:
-    """Take back an import: its rows, and the labels and statuses that it gave to others.
+async def undo_import(id: int | None = None, /, *, force: bool = False) -> None:
+    """Take back an import: the rows, labels and statuses that no other file or live sender also has.
 
     Args:
         id: As `import` printed it. Leave it out to list the latest imports.
+        force: Also remove rows that others have labelled or revised since, and with them those verdicts.
     """
     async with ready_runtime() as runtime:
         if id is None:
@@ -97,22 +100,33 @@ async def undo_import(id: int | None = None, /) -> None:
             raise Refusal("name the import to undo, as in: swipewatch undo-import 7")
         with progress_bar() as bar:
             undone = await undo.undo_import(
-                runtime.db, id, CALLER.name, partial(bar.advance, bar.add_task("Undoing", total=None))
+                runtime.db,
+                id,
+                CALLER.name,
+                partial(bar.advance, bar.add_task("Undoing", total=None)),
+                force=force,
             )
             await refresh_all(runtime.db)
-        for later in await later_with_duplicates(runtime.db, undone.record):
-            tell(
-                f"Import {later.id} counted duplicates. If they were these rows, import {later.source} again."
-            )
+    if undone.handed_over:
+        tell(f"{undone.handed_over:,} rows stay, since another file or a live sender has them too.")
+    if undone.revised:
+        tell(
+            f"{undone.revised:,} rows stay, since others have labelled or revised them. "
+            f"To remove those too: swipewatch undo-import {id} --force"
+        )
     print(f"{undone.removed:,} rows taken back, {undone.reversed:,} labels and statuses reversed")
 
 
-async def _load(db: Database, readings: list[Reading], *, join: bool) -> list[Summary]:
+async def _load(
+    db: Database, readings: list[Reading], equal_rows: EqualRows | None, *, join: bool
+) -> list[Summary]:
     # As a server would, so that little is left to do at the end. A failure here shows again there.
     upkeep = asyncio.create_task(keep_fresh(db))
     try:
-        shared = await new_loader(db, readings[0]) if join else None
-        summaries = [await _load_one(db, each, shared or await new_loader(db, each)) for each in readings]
+        shared = await new_loader(db, readings[0], equal_rows or "new") if join else None
+        summaries = [
+            await _load_one(db, each, shared or await new_loader(db, each, equal_rows)) for each in readings
+        ]
     finally:
         upkeep.cancel()
         await asyncio.gather(upkeep, return_exceptions=True)
@@ -169,7 +183,7 @@ def _previewed(row: object, *, derived_id: bool) -> dict[str, Any]:
         }
         values = {name: values[name] for name in TransactionInput.__struct_fields__}
     elif isinstance(row, Labelling):
-        values = {"id": row.id, **row.verdict._asdict()}
+        values = row._asdict()
     else:
         values = msgspec.to_builtins(row)
     hidden = {"words", "bin" if values.get("card") else "", "id" if derived_id else ""}

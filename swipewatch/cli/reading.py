@@ -8,7 +8,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from swipewatch.cli.output import tell
+from swipewatch.cli.store import read_settings
 from swipewatch.domain.calendar import zone_named
+from swipewatch.domain.currencies import read_currency
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import parse_duration
 from swipewatch.domain.transaction import Label
@@ -16,7 +18,6 @@ from swipewatch.ingest.files.identity import IDENTIFYING
 from swipewatch.ingest.files.importing import Summary
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.reading import Reading
-from swipewatch.ingest.validate import read_currency
 
 
 @Parameter(name="*", group="Reading")
@@ -56,7 +57,7 @@ class ReadingOptions:
             if len(columns) < len(self.map) or not all("=" in pair for pair in self.map):
                 raise Refusal("write FIELD=COLUMN, and each field once")
             option = "--currency"
-            currency = self.currency and read_currency(self.currency)
+            currency = self.currency and read_currency(self.currency, read_settings().currency)
             option = "--time-zone"
             zone_named(self.time_zone)
             option = "--label-delay"

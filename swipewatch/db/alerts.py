@@ -1,6 +1,6 @@
 """The review queue. An alert is raised with its transaction, in `db.recording`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from swipewatch.db.database import Connection, Database
@@ -12,6 +12,7 @@ from swipewatch.db.writing import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.rules import Alert, AlertState
+from swipewatch.domain.verdicts import Review
 
 _OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
 # Saying that the transaction is flagged lets a partial index find it.
@@ -79,9 +80,9 @@ async def count(connection: Connection, selection: Selection, through: int) -> i
     return total
 
 
-async def last_seq(connection: Connection) -> int:
-    seq: int = await connection.fetchval("SELECT coalesce(max(seq), 0) FROM alerts")
-    return seq
+async def last_alert(connection: Connection) -> Alert | None:
+    latest = "(SELECT * FROM alerts ORDER BY seq DESC LIMIT 1) AS a"
+    return next(iter(await _read(connection, f"{latest}, {_ITS_ROW}")), None)
 
 
 async def alerts_between(
@@ -103,23 +104,25 @@ async def fetch_alerts(db: Database, _: None, seqs: Sequence[int]) -> list[Alert
     return [found.get(seq) for seq in seqs]
 
 
-async def settle(
-    write: Write, seqs: Collection[int], state: AlertState, author: str | None, note: str | None
-) -> None:
-    """Resolves or reopens these transactions' alerts. A second verdict with no note keeps the first's."""
-    rows = await write.connection.fetch(
-        """UPDATE alerts SET state = $2,
-            resolved_at = CASE WHEN $2 <> 'OPEN' THEN $3::timestamptz END,
-            resolved_by = CASE WHEN $2 <> 'OPEN' THEN $4 END,
-            note = CASE WHEN $2 = state THEN coalesce($5, note) ELSE $5 END
-        WHERE seq = ANY($1) RETURNING occurred_at""",
+async def dismissals(connection: Connection, seqs: Collection[int]) -> dict[int, Review]:
+    """Of those of these alerts that were ever dismissed."""
+    rows = await connection.fetch(
+        "SELECT seq, dismissed_at, dismissed_by, dismissal_note FROM alerts "
+        "WHERE seq = ANY($1) AND dismissed_at IS NOT NULL",
         list(seqs),
-        state,
-        write.now,
-        author,
-        note,
     )
-    write.touched((time for (time,) in rows), labels_only=True)
+    return {seq: Review(AlertState.DISMISSED, *rest) for seq, *rest in rows}
+
+
+async def set_reviews(write: Write, reviews: Mapping[int, Review]) -> None:
+    await write.connection.execute(
+        """UPDATE alerts AS a SET (state, resolved_at, resolved_by, note) = (r.state, r.at, r.by, r.note)
+        FROM unnest($1::bigint[], $2::text[], $3::timestamptz[], $4::text[], $5::text[])
+            AS r (seq, state, at, by, note)
+        WHERE a.seq = ANY($1) AND a.seq = r.seq""",
+        list(reviews),
+        *zip(*reviews.values(), strict=True),
+    )
 
 
 async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
@@ -129,15 +132,30 @@ async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
     return await connection.fetchval(sql, *p.values) or []
 
 
-async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | None) -> int:
-    """Those that are still open."""
-    done = await write.connection.execute(
-        "UPDATE alerts SET state = 'DISMISSED', resolved_at = $2, resolved_by = $3, note = $4 "
-        "WHERE seq = ANY($1) AND state = 'OPEN'",
+async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | None) -> list[str]:
+    """Those that are still open. Returns their transactions' ids."""
+    rows = await write.connection.fetch(
+        f"""WITH a AS (
+            UPDATE alerts SET state = 'DISMISSED', resolved_at = $2, resolved_by = $3, note = $4,
+                dismissed_at = $2, dismissed_by = $3, dismissal_note = $4
+            WHERE seq = ANY($1) AND state = 'OPEN' RETURNING seq, occurred_at
+        ) SELECT t.id FROM a, {_ITS_ROW} ORDER BY a.seq""",
         seqs,
         write.now,
         author,
         note,
     )
     write.changed("alerts")
-    return int(done.split()[-1])
+    return [id for (id,) in rows]
+
+
+async def is_behind_retention(connection: Connection, seq: int) -> bool:
+    """Whether a transaction arrived under this `seq`, and retention has closed its day."""
+    sql = "SELECT EXISTS (SELECT FROM ledger, store WHERE seq = $1 AND occurred_at < kept_from)"
+    return bool(await connection.fetchval(sql, seq))
+
+
+async def never_reused_through(connection: Connection) -> int:
+    """The last `seq` that no restore has made the store hand out twice."""
+    sql = "SELECT least(arrivals, (SELECT min(arrivals) FROM restores)) FROM store"
+    return int(await connection.fetchval(sql))

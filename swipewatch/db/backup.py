@@ -22,6 +22,11 @@ Tools = Callable[[int], Path]
 
 _HAS_STORE = "SELECT to_regclass('store') IS NOT NULL"
 _TIMESCALE_ENTRY = re.compile(r" EXTENSION (- )?timescaledb| _timescaledb_\w+ ")
+# The backup may be older than the migration that makes this table.
+_NOTE_RESTORE = """
+    CREATE TABLE IF NOT EXISTS restores (restored_at timestamptz NOT NULL, arrivals bigint NOT NULL);
+    INSERT INTO restores SELECT now(), arrivals FROM store
+"""
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +61,7 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
         finally:
             if from_timescale:
                 connection.execute("SELECT timescaledb_post_restore()")
+        connection.execute(_NOTE_RESTORE)
         if timescale.is_loaded(connection) and not from_timescale:
             _move_to_timescale(connection)
         connection.execute("VACUUM (ANALYZE)")

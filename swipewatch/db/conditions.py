@@ -1,8 +1,7 @@
 """Conditions without windows, as SQL over `transactions AS t`. `detect.evaluate` must agree with it."""
 
-from collections.abc import Sequence
 from swipewatch.db.lists import UNEXPIRED
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, attribute_sql
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.lists import LONG_NUMBER
@@ -103,14 +102,6 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Arithmetic(operator, left, right):
             return f"({_exact(left, p)} {operator} {_exact(right, p)})"
     raise TypeError(f"{type(node).__name__} is not a value")
-
-
-def attribute_sql(path: Sequence[str], p: Parameters) -> str:
-    """As jsonb. A file's nested columns are stored flat, so device.os may also be one name with a dot."""
-    nested = "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
-    if len(path) == 1:
-        return nested
-    return f"coalesce(nullif({nested}, 'null'), t.attributes -> {p('.'.join(path), 'text')})"
 
 
 def _exact(node: Expression, p: Parameters) -> str:

@@ -14,7 +14,13 @@ from swipewatch.domain.time import EARLIEST, MICROSECOND, Span, merge, subtract
 
 _STATE = """
     SELECT horizon, kept_from, earliest, latest, arrivals, rollup, spans FROM store
-    LEFT JOIN (SELECT rollup, range_agg(spans) AS spans FROM stale GROUP BY rollup) AS marks ON true
+    LEFT JOIN (
+        SELECT rollup, range_agg(spans) AS spans FROM (
+            SELECT rollup, spans FROM stale UNION ALL
+            SELECT name, tstzmultirange(tstzrange('epoch', complete_from)) FROM rollups
+            WHERE complete_from > 'epoch'
+        ) AS untrusted GROUP BY rollup
+    ) AS marks ON true
 """
 
 

@@ -18,6 +18,7 @@ Overtaken = asyncpg.LockNotAvailableError  # A write has spoilt what was done ah
 
 # A shorter id could be any cell of a damaged line, and that line someone else's.
 _SHORTEST_TELLING_ID = 6
+_ACCOUNT_WORDS = "acc(?:oun)?t|customer|client|user|holder|member"
 _ROWS = 5_000
 _IN_THE_WAY = """
     SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
@@ -45,10 +46,13 @@ _SCRUB = """
 _SCRUB_NOTES = """
     WITH own AS (SELECT occurred_at, seq FROM transactions WHERE account = $1 OR card = ANY($2)),
     labels AS (
-        UPDATE label_changes AS c SET note = NULL FROM own
+        UPDATE verdicts AS c SET note = NULL FROM own
         WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.seq) AND c.note IS NOT NULL
     ),
-    alerted AS (UPDATE alerts AS a SET note = NULL FROM own WHERE a.seq = own.seq AND note IS NOT NULL)
+    alerted AS (
+        UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own
+        WHERE a.seq = own.seq AND coalesce(note, dismissal_note) IS NOT NULL
+    )
     SELECT count(*) FROM own
 """
 _HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
@@ -64,12 +68,21 @@ _SCRUB_ENRICHMENT = """
     once_paying AS (
         UPDATE replaced_rows SET previous = previous || jsonb_build_object('account', $2::text)
         WHERE previous ->> 'account' = $1 RETURNING 1
-    ),
-    rejected AS (DELETE FROM rejected_rows WHERE account = $1 OR text ~ $3 RETURNING 1)
-    SELECT EXISTS (
-        TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying
-        UNION ALL TABLE rejected
     )
+    SELECT EXISTS (TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying)
+"""
+# A row was often rejected for a misnamed field, so the person may be anywhere in it. $3 matches their ids that
+# are long enough to be nobody else's. A shorter one counts only under a name like "accountId" or "user".
+_DELETE_REJECTED = """
+    DELETE FROM rejected_rows WHERE account = $1 OR card = ANY($2) OR text ~ $3 OR EXISTS (
+        SELECT FROM jsonb_path_query(content, 'strict $.**') AS part
+        WHERE jsonb_typeof(part) IN ('string', 'number') AND part #>> '{}' ~ $3
+    ) OR EXISTS (
+        SELECT FROM jsonb_path_query(content, 'strict $.** ? (@.type() == "object")') AS part, jsonb_each(part)
+        WHERE key ~* $5
+            AND $1 IN (btrim(value #>> '{}'), btrim(value ->> 'id'))
+    ) OR text ~* $4
+    RETURNING 1
 """
 
 
@@ -117,10 +130,18 @@ async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) 
 
 
 async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool:
-    """Its name, recurring payments, rejected rows and what an undo could restore. False if it had none."""
-    telling = rf"(?<!\w){re.escape(account)}(?!\w)" if len(account) >= _SHORTEST_TELLING_ID else None
+    """Its name, recurring payments and what an undo could restore. False if it had none."""
     write.changed(enrichment.TOPIC)
-    return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account, telling))
+    return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account))
+
+
+async def delete_rejected(connection: Connection, account: str, cards: Iterable[str]) -> bool:
+    """The rejected rows that tell of the account or of its cards. False if there were none."""
+    cards = list(cards)
+    telling = "|".join(re.escape(id) for id in (account, *cards) if len(id) >= _SHORTEST_TELLING_ID)
+    anywhere = rf"(?<!\w)(?:{telling})(?!\w)" if telling else None
+    named = rf"(?:{_ACCOUNT_WORDS})\w*\W{{1,6}}{re.escape(account)}(?![\w.-])"
+    return bool(await connection.fetch(_DELETE_REJECTED, account, cards, anywhere, named, _ACCOUNT_WORDS))
 
 
 async def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:

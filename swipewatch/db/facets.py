@@ -1,10 +1,9 @@
 """The SQL of each dimension. Filters, groups and the choice of a rollup all read this table."""
 
-from swipewatch.db.conditions import attribute_sql
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, attribute_sql
 from swipewatch.domain.calendar import Grain
 from swipewatch.domain.filter import Dimension, Facet
 
@@ -132,5 +131,7 @@ def _value(facet: Facet, p: Parameters) -> str:
     return reading.template.format(
         digits=int(facet.digits),
         zone=p(facet.zone, "text") if reading.grain else None,
-        attribute=None if facet.attribute is None else attribute_sql(facet.attribute.split(".", _MOST_STEPS), p),
+        attribute=None
+        if facet.attribute is None
+        else attribute_sql(facet.attribute.split(".", _MOST_STEPS), p),
     )

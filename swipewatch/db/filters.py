@@ -1,12 +1,11 @@
 """A filter as SQL over a row `t`, of `transactions` or of a rollup."""
 
 from collections.abc import Iterator
-from typing import assert_never
 
 from swipewatch.db.conditions import condition_sql
 from swipewatch.db.facets import has_any
 from swipewatch.db.sql import Parameters, words_query
-from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, Test, Words
+from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, RaisedBy, Test, Words
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 
 _TYPES = {
@@ -16,6 +15,17 @@ _TYPES = {
     "seq": "bigint",
     "import_id": "integer",
 }
+
+IS_UNDER_REVIEW = """(
+    t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN' OFFSET 0)
+) IS TRUE"""
+# The rules that raised the alert of a row `t`: those that hit it, and were live then, and don't allow.
+RAISED_BY = """ARRAY(
+    SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (name text, version integer))
+        WITH ORDINALITY AS hit
+    JOIN rule_versions AS r ON r.name = hit.name COLLATE "C" AND r.version = hit.version
+    WHERE r.mode = 'LIVE' AND r.action <> 'ALLOW' ORDER BY hit.ordinality
+)"""
 
 
 def where(filter: Filter, p: Parameters, *, nested: bool = False) -> str:
@@ -41,6 +51,9 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
             return f"t.words @@ {words_query(beginnings, p)}"
         case Holds(condition):
             return f"({condition_sql(condition, p)})"
+        case RaisedBy(names, only):
+            named = p(names, "text[]")
+            return f"(t.rules && {named} AND {RAISED_BY} && {named} AND {RAISED_BY} <@ {p(only, 'text[]')})"
         case CardHas(inner):
             # Nested, it can't be a join. Unless its rows fit a hash table, they are searched for each row.
             cards = "DISTINCT t.card" if nested else "t.card"

@@ -1,6 +1,7 @@
 """Reads a long stretch of stored rows in order, a page at a time, each column as one string of bytes."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.rules import Place
-from swipewatch.domain.tallies import FRAUD_KNOWN, SEQ, TIME, TO_SEQ, Column, Stamp
+from swipewatch.domain.tallies import FRAUD_KNOWN, OCCURRED, SEQ, TO_SEQ, TOLERANCE, Column, Stamp
 from swipewatch.domain.time import MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction
 
 # Whether the filter picks the row.
 PICKED = Stamp("picked")
+OWN_VERSION = 0
 
 # A filter that picks up to this many rows has only their keys' history read.
 _FEW = 5_000
@@ -38,6 +40,7 @@ class Scope(NamedTuple):
 class Page(NamedTuple):
     rows: Rows
     # For each change of status: the row's SEQ, the change's TO_SEQ, and the changed columns as they were.
+    # A TO_SEQ of OWN_VERSION stands for an imported row as it would have been judged, with no status.
     earlier: dict[Expression, Column]
 
 
@@ -62,36 +65,40 @@ async def scope_of(
 
 
 async def read_pages(
-    connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int
+    connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int, *, own_status: bool
 ) -> AsyncIterator[Page]:
-    """In order of time, then of arrival."""
-    after = scope.span.start, -1
+    """In order of occurrence, then of arrival. With `own_status`, imported rows also come without theirs."""
+    after = scope.span.start - 2 * TOLERANCE, -1
     while True:
-        p = Parameters()
-        time, seq = p(after[0], "timestamptz"), p(after[1], "bigint")
-        picked = where(scope.filter, p)
-        keyed = [
-            f"{value_sql(name, p)} = ANY({p(keys, 'text[]')})" for name, keys in (scope.keys or {}).items()
-        ]
-        # A picked row with no key is in no window, but it is still judged.
-        wanted = "true" if scope.keys is None else " OR ".join([*keyed, f"({picked})"])
-        source = f"""(
-            SELECT * FROM transactions AS t
-            WHERE t.occurred_at >= {time} AND (t.occurred_at, t.seq) > ({time}, {seq})
-                AND t.occurred_at < {p(scope.span.end, "timestamptz")} AND ({wanted})
-            ORDER BY t.occurred_at, t.seq LIMIT {int(page_rows)}
-        ) AS t"""
-        columns = await _columns(
-            connection, source, leaves, p, {PICKED: (f"boolsend(({picked}) IS TRUE)", "?")}
-        )
+        p, rows = Parameters(), partial(_page_sql, scope, after, page_rows)
+        picked: dict[Expression, tuple[str, str]] = {
+            PICKED: (f"boolsend(({where(scope.filter, p)}) IS TRUE)", "?")
+        }
+        columns = await _columns(connection, f"({rows(p)}) AS t", leaves, p, picked)
         if not (size := len(columns[SEQ])):
             return
-        first, last = map(instant, columns[TIME][[0, -1]].tolist())
+        first, last = map(instant, columns[OCCURRED][[0, -1]].tolist())
         span, after = Span(first, last + MICROSECOND), (last, int(columns[SEQ][-1]))
         changes = await _label_changes(connection, span) if FRAUD_KNOWN in leaves else {}
-        yield Page(Rows(size, columns, changes), await _earlier(connection, span, leaves))
+        earlier = await _earlier(connection, span, leaves, rows if own_status else None)
+        yield Page(Rows(size, columns, changes), earlier)
         if size < page_rows:
             return
+
+
+def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
+    time, seq = p(after[0], "timestamptz"), p(after[1], "bigint")
+    # A row, and one in its window, may each be judged a little away from when they occurred.
+    end = p(scope.span.end + 2 * TOLERANCE, "timestamptz")
+    wanted = "true"
+    if scope.keys is not None:  # A picked row with no key is in no window, but it is still judged.
+        keyed = [f"{value_sql(name, p)} = ANY({p(keys, 'text[]')})" for name, keys in scope.keys.items()]
+        wanted = " OR ".join([*keyed, f"({where(scope.filter, p)})"])
+    return f"""
+        SELECT * FROM transactions AS t
+        WHERE t.occurred_at >= {time} AND (t.occurred_at, t.seq) > ({time}, {seq})
+            AND t.occurred_at < {end} AND ({wanted})
+        ORDER BY t.occurred_at, t.seq LIMIT {int(page_rows)}"""
 
 
 async def _columns(
@@ -118,26 +125,31 @@ async def _columns(
 
 async def _label_changes(connection: Connection, span: Span) -> windows.LabelChanges:
     rows = await connection.fetch(
-        f"SELECT c.transaction_seq, {windows.LABEL_CHANGES} FROM label_changes AS c "
-        f"WHERE c.occurred_at >= $1 AND c.occurred_at < $2 AND {windows.OF_FRAUD} GROUP BY 1",
-        *span,
+        windows.label_changes_sql("v.occurred_at >= $1 AND v.occurred_at < $2"), *span
     )
     return windows.label_changes((seq, changes) for seq, changes in rows)
 
 
 async def _earlier(
-    connection: Connection, span: Span, leaves: Sequence[Expression]
+    connection: Connection, span: Span, leaves: Sequence[Expression], page: Callable[[Parameters], str] | None
 ) -> dict[Expression, Column]:
     if not (changed := [leaf for leaf in leaves if c.STATUS in c.walk(leaf)]):
         return {}
     p = Parameters()
-    within = f">= {p(span.start, 'timestamptz')} AND {{0}} < {p(span.end, 'timestamptz')}"
-    source = f"""status_changes AS c
+    start, end = (p(time, "timestamptz") for time in span)
+    versions = f"""
+        SELECT stored.*, c.seq AS until, c.previous FROM status_changes AS c
         JOIN transactions AS stored ON stored.occurred_at = c.occurred_at AND stored.seq = c.transaction_seq
-            AND stored.occurred_at {within.format("stored.occurred_at")},
-        {windows.with_status("stored", "c.previous")}
-        WHERE c.occurred_at {within.format("c.occurred_at")}"""
-    return await _columns(connection, source, [SEQ, *changed], p, {TO_SEQ: ("int8send(c.seq)", ">i8")})
+            AND stored.occurred_at >= {start} AND stored.occurred_at < {end}
+        WHERE c.occurred_at >= {start} AND c.occurred_at < {end}"""
+    if page:
+        versions += f"""
+            UNION ALL SELECT *, {OWN_VERSION}, NULL FROM ({page(p)}) AS page
+            WHERE outcome IS NULL AND status IS NOT NULL"""
+    source = f"({versions}) AS version, {windows.with_status('version', 'version.previous')}"
+    return await _columns(
+        connection, source, [SEQ, *changed], p, {TO_SEQ: ("int8send(version.until)", ">i8")}
+    )
 
 
 async def transactions_at(

@@ -86,22 +86,6 @@ async def set_state(write: Write, id: int, state: ImportState) -> None:
     write.changed(TOPIC)
 
 
-async def arrivals(db: Database) -> int:
-    """The last `seq` handed out."""
-    return int((await db.fetch("SELECT arrivals FROM store"))[0][0])
-
-
-async def labelled_since(connection: Connection, seq: int, ids: Sequence[str]) -> set[str]:
-    """Those of these transactions whose label has changed since this `seq`."""
-    rows = await connection.fetch(
-        "SELECT id FROM ledger WHERE id = ANY($2) "
-        "AND seq IN (SELECT transaction_seq FROM label_changes WHERE seq > $1)",
-        seq,
-        ids,
-    )
-    return {id for (id,) in rows}
-
-
 async def find_imports(db: Database, _: None, ids: list[int]) -> list[Import | None]:
     rows = await db.fetch(f"SELECT {_COLUMNS} FROM imports WHERE id = ANY($1::bigint[])", ids)
     found = {row["id"]: _import(row) for row in rows}
@@ -114,16 +98,20 @@ async def list_imports(db: Database, before: int | None, limit: int) -> list[Imp
 
 
 async def imports_of_transactions(db: Database) -> list[Import]:
-    """Those that have stored any."""
-    sql = f"SELECT {_COLUMNS} FROM imports WHERE earliest IS NOT NULL AND state <> 'UNDONE' ORDER BY id"
+    """Those that have stored any. One that was undone may have left some to others."""
+    sql = f"SELECT {_COLUMNS} FROM imports WHERE earliest IS NOT NULL ORDER BY id"
     return [_import(row) for row in await db.fetch(sql)]
 
 
-async def later_with_duplicates(db: Database, earlier: Import) -> list[Import]:
-    """Those that may have met the rows of `earlier`, and so did not store them."""
+async def with_unknown_duplicates(db: Database, earlier: Import) -> list[Import]:
+    """Later imports of format 1 that may hold what `earlier` stored, and whose files were not imported since."""
     sql = f"""
-        SELECT {_COLUMNS} FROM imports
-        WHERE id > $1 AND kind = $2 AND duplicates > 0 AND state <> 'UNDONE' ORDER BY id
+        SELECT {_COLUMNS} FROM imports AS later
+        WHERE id > $1 AND kind = $2 AND format_version = 1 AND duplicates > 0 AND state <> 'UNDONE'
+            AND NOT EXISTS (
+                SELECT FROM imports WHERE source = later.source AND format_version > 1 AND state = 'FINISHED'
+            )
+        ORDER BY id
     """
     return [_import(row) for row in await db.fetch(sql, earlier.id, earlier.kind)]
 
@@ -131,16 +119,17 @@ async def later_with_duplicates(db: Database, earlier: Import) -> list[Import]:
 async def imported_alike(
     connection: Connection, import_ids: Sequence[int], like: Sequence[Transaction]
 ) -> list[Transaction]:
-    """These imports' transactions that have the time and amount of one of `like`, in order of arrival."""
+    """The rows that these imports first stored that have the time and amount of one of `like`, by arrival."""
     # OFFSET keeps each time an index look-up, and IS TRUE keeps the pairs in a hash table. Left to
     # itself, a generic plan compares every row with every pair.
     rows = await connection.fetch(
         """
         SELECT t.* FROM (SELECT DISTINCT unnest($2::timestamptz[])) AS times(at), LATERAL (
             SELECT seq, id, occurred_at, amount, currency, card, account, merchant, notes FROM transactions
-            WHERE occurred_at = times.at AND import_id = ANY($1) OFFSET 0
+            WHERE occurred_at = times.at OFFSET 0
         ) AS t
         WHERE ((occurred_at, amount) IN (SELECT * FROM unnest($2::timestamptz[], $3::numeric[]))) IS TRUE
+            AND seq <@ (SELECT range_agg(arrivals) FROM imports WHERE id = ANY($1))
         ORDER BY seq
         """,
         import_ids,

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterable, Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from swipewatch.db.database import Connection, Database
+from swipewatch.db.database import Connection
 from swipewatch.db.writing import Write
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList
 

@@ -31,16 +31,18 @@ def as_transactions(rows: Sequence[Record]) -> list[Transaction]:
 async def find_transactions(
     connection: Connection, ids: Sequence[str], columns: frozenset[str] = COLUMNS
 ) -> dict[str, Transaction]:
+    """By id. A transaction that two exports gave different ids is found by either, as the same object."""
     # LIMIT keeps each step an index look-up, which on TimescaleDB opens only the row's own chunk.
     rows = await connection.fetch(
         f"""
-        SELECT t.* FROM unnest($1::text[]) AS sent(id),
+        SELECT sent.id AS wanted, t.* FROM unnest($1::text[]) AS sent(id),
         LATERAL (SELECT occurred_at, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l,
         LATERAL (
-            SELECT {column_list(columns | {"id"})} FROM transactions AS t
+            SELECT {column_list(columns | {"seq"})} FROM transactions AS t
             WHERE t.occurred_at = l.occurred_at AND t.seq = l.seq LIMIT 1
         ) AS t
         """,
         ids,
     )
-    return {transaction.id: transaction for transaction in as_transactions(rows)}
+    by_seq: dict[int, Transaction] = {}
+    return {row[0]: by_seq.setdefault(t.seq, t) for row, t in zip(rows, as_transactions(rows), strict=True)}

@@ -16,7 +16,7 @@ from swipewatch.settings import Settings
 
 Connection = psycopg.Connection[tuple[object, ...]]
 
-_LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
+LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
 _OLDEST_SERVER = 170000
 _HALF_RESTORED = "SELECT current_setting('timescaledb.restoring', true) = 'on'"
 
@@ -25,7 +25,7 @@ def migrate(settings: Settings) -> None:
     """One transaction under one lock: of instances that start together, one does the work."""
     with connect(settings) as connection:
         _check_server(connection)
-        connection.execute(_LOCK)
+        connection.execute(LOCK)
         _apply_migrations(connection)
         _build_rollups(connection, backend(timescale.record_backend(connection)))
         _check_key(connection, Secret(settings.secret_key))
@@ -80,21 +80,25 @@ def _apply_migrations(connection: Connection) -> None:
 
 
 def _build_rollups(connection: Connection, backend: Backend) -> None:
-    """Builds each rollup that is new or declared anew, and marks all of it stale."""
+    """Builds each rollup that is new or declared anew, and marks all of it stale.
+
+    A new one holds nothing for the days that retention has dropped, so questions about those are refused.
+    """
     built = {row[0]: row[1] for row in connection.execute("SELECT name, definition FROM rollups")}
     changed = {
         rollup.name for rollup in ROLLUPS if built.get(rollup.name) != ";".join(backend.create(rollup))
     }
     outdated = [rollup for rollup in ROLLUPS if not changed.isdisjoint(rollup.lineage)]
-    if outdated and value(connection, "SELECT kept_from > 'epoch' FROM store"):
-        raise Refusal(f"{outdated[0].name} can't be built: retention has dropped rows that it must count")
-    for rollup in reversed([rollup for rollup in outdated if rollup.name in built]):
+    replaced = [rollup for rollup in outdated if rollup.name in built]
+    if replaced and value(connection, "SELECT kept_from > 'epoch' FROM store"):
+        raise Refusal(f"{replaced[0].name} can't be rebuilt: retention has dropped rows that it counts")
+    for rollup in reversed(replaced):
         connection.execute(backend.drop(rollup).encode())
     for rollup in outdated:
         for statement in backend.create(rollup):
             connection.execute(statement.encode())
         connection.execute(
-            "INSERT INTO rollups VALUES (%s, %s) ON CONFLICT (name) DO UPDATE "
+            "INSERT INTO rollups SELECT %s, %s, kept_from FROM store ON CONFLICT (name) DO UPDATE "
             "SET definition = excluded.definition",
             [rollup.name, ";".join(backend.create(rollup))],
         )

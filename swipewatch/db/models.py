@@ -11,7 +11,7 @@ from swipewatch.db.planner import facts
 from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write
 from swipewatch.domain.filter import Filter
-from swipewatch.domain.models import Model
+from swipewatch.domain.models import Model, Trial
 from swipewatch.domain.time import Span
 
 TOPIC = "models"
@@ -49,10 +49,19 @@ async def read_held_out(db: Database, id: int) -> bytes:
     return bytes((await db.fetch("SELECT held_out FROM models WHERE id = $1", id))[0][0])
 
 
-async def insert_model(write: Write, model: Model, trees: str, held_out: bytes) -> int:
+async def read_trial(connection: Connection, id: int) -> Trial | None:
+    """None for a model that release 0.1.0 trained."""
+    ((trees, inputs),) = await connection.fetch(
+        "SELECT trial_trees, trial_inputs FROM models WHERE id = $1", id
+    )
+    return None if trees is None else Trial(trees, inputs)
+
+
+async def insert_model(write: Write, model: Model, trees: str, held_out: bytes, trial: Trial) -> int:
     write.changed(TOPIC)
-    sql = "INSERT INTO models (description, trees, held_out) VALUES ($1, $2, $3) RETURNING id"
-    return int(await write.connection.fetchval(sql, model, trees, held_out))
+    sql = """INSERT INTO models (description, trees, held_out, trial_trees, trial_inputs)
+        VALUES ($1, $2, $3, $4, $5) RETURNING id"""
+    return int(await write.connection.fetchval(sql, model, trees, held_out, *trial))
 
 
 async def push_activation(write: Write, id: int | None) -> None:

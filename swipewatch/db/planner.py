@@ -12,7 +12,7 @@ from datetime import datetime
 from swipewatch.db.cover import Snapshot, cover
 from swipewatch.db.facets import READINGS, TIMELINES, key_columns
 from swipewatch.db.filters import where
-from swipewatch.db.rollups import FAMILIES, FRAUD, TRAFFIC, Part, Rollup
+from swipewatch.db.rollups import FAMILIES, FRAUD, LOSSES, TRAFFIC, Part, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.totals import TOTALS
 from swipewatch.domain.calendar import Grain, edges
@@ -91,7 +91,7 @@ def facts(
             yield f"SELECT {', '.join(shared + values)} FROM {source}{joins} WHERE {others}"
 
     found: list[str] = []
-    for part in (TRAFFIC, FRAUD) if FRAUD.totals.keys() & totals else (TRAFFIC,):
+    for part in [TRAFFIC, *(each for each in (FRAUD, LOSSES) if each.totals.keys() & totals)]:
         for rollup, spans in cover(snapshot, filter.span, needs.rollups(part), needs.cuts):
             found += branches(part, rollup, spans)
     return " UNION ALL ".join(found) or f"{next(branches(TRAFFIC, None, [ALWAYS]))} AND false"

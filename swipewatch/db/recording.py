@@ -25,6 +25,14 @@ async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, 
     return {row["id"]: row["digest"] for row in rows}
 
 
+async def add_ids(write: Write, ids: Sequence[tuple[str, int, Transaction]]) -> None:
+    """Gives stored transactions one more id each, with the digest of what was sent under it."""
+    rows = [(t.seq, t.occurred_at, digest, id) for id, digest, t in ids]
+    sql = "INSERT INTO ledger SELECT * FROM unnest($1::ledger[]) ON CONFLICT DO NOTHING"
+    await write.connection.execute(sql, rows)
+    write.touched((t.occurred_at for _, _, t in ids), labels_only=True)
+
+
 async def insert(
     write: Write,
     runs: Iterable[Sequence[Transaction]],

@@ -1,10 +1,10 @@
 """Pages and totals of recurring payments. A statement answers for many accounts; None stands for all."""
 
-from swipewatch.db.enrichment import category_keys_sql
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from swipewatch.db.database import Database
+from swipewatch.db.enrichment import category_keys_sql
 from swipewatch.db.sql import Parameters, hidden_order
 from swipewatch.domain.enrichment import RecurringDimension, RecurringFilter, RecurringPayment, RecurringTotal
 

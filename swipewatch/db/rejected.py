@@ -1,14 +1,14 @@
 """The rows that were turned away."""
 
-from msgspec.structs import replace
-from swipewatch.domain.cards import keep_card
-from swipewatch.domain.secret import Secret
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from swipewatch.db.database import Connection, Database
+from swipewatch.domain.cards import keep_card
 from swipewatch.domain.imports import RejectedRow, RejectionReason
+from swipewatch.domain.secret import Secret
 
 # A sender that has gone wrong must not fill the disk. An import's rejected rows are all kept.
 KEPT_FROM_API = 100_000

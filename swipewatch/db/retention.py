@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 3600
 # The ledger is not among these: an id stays taken for all time.
-_DEPENDENT_TABLES = ("status_changes", "label_changes", "alerts")
+_DEPENDENT_TABLES = ("status_changes", "verdicts", "alerts")
 _UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1))"
 
 

@@ -1,80 +1,55 @@
-"""The SQL that changes a stored transaction's status or label, and keeps what stood before."""
+"""The SQL that changes a stored transaction's status or label."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from operator import itemgetter
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from swipewatch.db.columnstore import runs
 from swipewatch.db.database import execute_many
 from swipewatch.db.writing import Write
-from swipewatch.domain.transaction import Label, Status, Transaction
+from swipewatch.domain.transaction import Status, Transaction
 
-# The bounds let TimescaleDB pass over the chunks, and the compressed batches, that hold none of them.
-_UPDATE = """
-    UPDATE transactions AS t SET {assignments}
-    FROM {changes} AS c
-    WHERE c.seq BETWEEN $1 AND $2 AND t.occurred_at BETWEEN $3 AND $4
-        AND t.occurred_at = c.occurred_at AND t.seq = c.transaction_seq
-"""
 PREPARE_REWRITE = (
     "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_hashjoin = off;"
     "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;"
     "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
 )
+LABEL_COLUMNS = {"label": "label", "labelled_at": "timestamptz"}
+STATUS_COLUMNS = {"status": "status"}
 
 
-class Verdict(NamedTuple):
-    label: Label | None
-    known_at: datetime
-    author: str | None = None
-    note: str | None = None
-
-
-async def change_statuses(write: Write, changes: Sequence[tuple[Transaction, Status]]) -> None:
-    """Stores each new status, and sets it on its transaction."""
-    rows = [(t.seq, t.occurred_at, write.now, t.status, status) for t, status in changes]
-    await _apply(write, "status_changes", "status = c.status", rows)
-    write.touched(t.occurred_at for t, _ in changes)
+async def change_statuses(
+    write: Write, changes: Sequence[tuple[Transaction, Status]], import_id: int | None = None
+) -> None:
+    """Sets each transaction's status, and logs the one that stood before."""
+    if not changes:
+        return
+    rows = [
+        (seq, t.seq, t.occurred_at, write.now, t.status, status, import_id)
+        for seq, (t, status) in zip(write.take_seqs(len(changes)), changes, strict=True)
+    ]
+    await write.connection.execute(
+        "INSERT INTO status_changes SELECT * FROM unnest($1::status_changes[])", rows
+    )
     for transaction, status in changes:
         transaction.status = status
+    await update(write, [transaction for transaction, _ in changes], STATUS_COLUMNS)
 
 
-async def change_labels(write: Write, changes: Sequence[tuple[Transaction, Verdict]]) -> None:
-    """Stores each new label, and sets it on its transaction."""
-    rows = [
-        (
-            t.seq,
-            t.occurred_at,
-            verdict.known_at,
-            t.labelled_at,
-            t.label,
-            verdict.label,
-            verdict.author,
-            verdict.note,
-        )
-        for t, verdict in changes
-    ]
-    assignments = "label = c.label, labelled_at = CASE WHEN c.label IS NOT NULL THEN c.known_at END"
-    await _apply(write, "label_changes", assignments, rows)
-    write.touched((t.occurred_at for t, _ in changes), labels_only=True)
-    for transaction, verdict in changes:
-        transaction.label = verdict.label
-        transaction.labelled_at = verdict.known_at if verdict.label else None
-
-
-async def _apply(
-    write: Write, changes: str, assignments: str, rows: Sequence[tuple[int, datetime, *tuple[object, ...]]]
-) -> None:
-    if not rows:
+async def update(write: Write, transactions: Sequence[Transaction], columns: Mapping[str, str]) -> None:
+    """Writes these columns, given with their SQL types, as the transactions now have them."""
+    if not transactions:
         return
-    rows = sorted(rows, key=itemgetter(1, 0))
-    seqs = write.take_seqs(len(rows))
-    records = [(seq, *row) for seq, row in zip(seqs, rows, strict=True)]
-    await write.connection.execute(f"INSERT INTO {changes} SELECT * FROM unnest($1::{changes}[])", records)
+    types = {"occurred_at": "timestamptz", "seq": "bigint", **columns}
+    rows = sorted(map(attrgetter(*types), transactions))
+    arrays = ", ".join(f"${place}::{type_}[]" for place, type_ in enumerate(types.values(), 3))
+    # The bounds on time let TimescaleDB pass over the chunks, and the compressed batches, that hold none.
+    sql = f"""
+        UPDATE transactions AS t SET {", ".join(f"{column} = new.{column}" for column in columns)}
+        FROM unnest({arrays}) AS new ({", ".join(types)})
+        WHERE t.occurred_at BETWEEN $1 AND $2 AND (t.occurred_at, t.seq) = (new.occurred_at, new.seq)"""
     await write.connection.execute(PREPARE_REWRITE)
-    bounds = [
-        (seqs[run][0], seqs[run][-1], rows[run.start][1], rows[run.stop - 1][1])
-        for run in await runs(write.connection, [(row[1], row[0]) for row in rows])
-    ]
-    await execute_many(write.connection, _UPDATE.format(assignments=assignments, changes=changes), bounds)
+    parts = [rows[run] for run in await runs(write.connection, [row[:2] for row in rows])]
+    await execute_many(
+        write.connection, sql, [(part[0][0], part[-1][0], *zip(*part, strict=True)) for part in parts]
+    )
+    write.touched((row[0] for row in rows), labels_only=columns is LABEL_COLUMNS)

@@ -68,6 +68,8 @@ class Part:
 
 TRAFFIC = Part("true", totals.TRAFFIC)
 FRAUD = Part("t.label = 'FRAUD'", totals.FRAUD)
+# Apart from FRAUD, so that a store can keep its fraud totals for dropped days whose losses it doesn't know.
+LOSSES = Part(FRAUD.rows, totals.LOSSES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,7 @@ MERCHANTS = Family(
 FAMILIES = (
     Family("totals", ("currency",), (Grain.MINUTE, _HOUR, _DAY, _YEAR)),
     Family("fraud", ("currency",), (_HOUR, _DAY), part=FRAUD),
+    Family("losses", ("currency",), (_HOUR, _DAY), part=LOSSES),
     Family("segments", (*_SEGMENT, "network"), (_HOUR, _DAY, _MONTH)),
     Family("marks", ("currency", "outcome", "tags", "rules"), (_HOUR, _DAY)),
     Family("bands", ("currency", "status", "outcome", "amount"), (_HOUR, _DAY)),

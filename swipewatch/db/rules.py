@@ -6,7 +6,7 @@ import asyncpg
 from msgspec.structs import astuple
 
 from swipewatch.db.database import Connection, Database
-from swipewatch.db.filters import where
+from swipewatch.db.filters import IS_UNDER_REVIEW, where
 from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write
 from swipewatch.domain.filter import Filter
@@ -67,22 +67,23 @@ async def track_record(connection: Connection, name: str, filter: Filter) -> Tra
     rule, picked = p(name, "text"), where(filter, p)
     rows = await connection.fetch(
         f"""
-        SELECT currency, count(*) FILTER (WHERE hit), count(*) FILTER (WHERE hit AND fraud),
+        SELECT currency, count(*) FILTER (WHERE hit), count(*) FILTER (WHERE pending),
+            count(*) FILTER (WHERE hit AND fraud),
             count(*) FILTER (WHERE fraud),
             coalesce(sum(amount) FILTER (WHERE hit AND fraud), 0.0000),
             coalesce(sum(amount) FILTER (WHERE NOT hit), 0.0000),
-            coalesce(sum(amount) FILTER (WHERE NOT fraud), 0.0000)
+            coalesce(sum(amount) FILTER (WHERE NOT fraud AND NOT pending), 0.0000)
         FROM (
-            SELECT t.currency, abs(t.amount), true, t.label IS NOT DISTINCT FROM 'FRAUD'
+            SELECT t.currency, abs(t.amount), true, t.label IS NOT DISTINCT FROM 'FRAUD', {IS_UNDER_REVIEW}
             FROM transactions AS t WHERE t.rules @> ARRAY[{rule}] AND {picked}
             UNION ALL
-            SELECT t.currency, abs(t.amount), false, true FROM transactions AS t
+            SELECT t.currency, abs(t.amount), false, true, false FROM transactions AS t
             WHERE t.label = 'FRAUD' AND t.outcome IS NOT NULL AND (t.rules @> ARRAY[{rule}]) IS NOT TRUE
                 AND t.received_at >= (SELECT min(saved_at) FROM rule_versions WHERE name = {rule})
                 AND {picked}
-        ) AS judged (currency, amount, hit, fraud)
+        ) AS judged (currency, amount, hit, fraud, pending)
         GROUP BY currency ORDER BY currency""",
         *p.values,
     )
-    hits, caught, frauds = (sum(row[place] for row in rows) for place in (1, 2, 3))
-    return TrackRecord(hits, caught, frauds, [StoppedAmounts(row[0], *row[4:]) for row in rows])
+    hits, pending, caught, frauds = (sum(row[place] for row in rows) for place in (1, 2, 3, 4))
+    return TrackRecord(hits, pending, caught, frauds, [StoppedAmounts(row[0], *row[5:]) for row in rows])

@@ -1,6 +1,6 @@
 """Values reach SQL as parameters, never as text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from swipewatch.domain.problems import Refusal
 
@@ -29,3 +29,11 @@ def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
 def words_query(beginnings: Iterable[str], p: Parameters) -> str:
     """Matches where each begins some word. They are only letters, digits and marks, so need no escaping."""
     return p(" & ".join(f"'{word}':*" for word in beginnings), "tsquery")
+
+
+def attribute_sql(path: Sequence[str], p: Parameters) -> str:
+    """As jsonb. A file's nested columns are stored flat, so device.os may also be one name with a dot."""
+    nested = "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
+    if len(path) == 1:
+        return nested
+    return f"coalesce(nullif({nested}, 'null'), t.attributes -> {p('.'.join(path), 'text')})"

@@ -46,6 +46,8 @@ TRAFFIC = {
 FRAUD = {
     "fraud_count": Total("1", "bigint"),
     "fraud_total": Total("abs(t.amount)", "numeric"),
-    "fraud_loss": _sum("abs(t.amount)", "t.status IS DISTINCT FROM 'DECLINED'"),
 }
-TOTALS = TRAFFIC | FRAUD
+# Over the same rows. Money was lost unless the payment was declined, or blocked and never approved.
+_PAID = "t.status = 'APPROVED' OR (t.status IS NULL AND t.outcome IS DISTINCT FROM 'BLOCK')"
+LOSSES = {"fraud_loss": _sum("t.amount", _PAID)}
+TOTALS = TRAFFIC | FRAUD | LOSSES

@@ -1,109 +1,142 @@
-"""The SQL that takes an import back. It works in short writes, so that live traffic goes on meanwhile."""
+"""The SQL that takes an import back. `ingest.undo` says what goes and what stays."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Literal, NamedTuple
 
-import asyncpg
-
-from swipewatch.db.alerts import settle
+from swipewatch.db import revisions
 from swipewatch.db.columnstore import runs
 from swipewatch.db.database import Database
-from swipewatch.db.revisions import PREPARE_REWRITE
-from swipewatch.db.writing import Write, writing
-from swipewatch.domain.rules import AlertState
+from swipewatch.db.history import transactions_at
+from swipewatch.db.lookups import as_transactions
+from swipewatch.db.writing import Write
+from swipewatch.domain.rules import Place
+from swipewatch.domain.transaction import Transaction
 
-_ROWS = 5_000
+Log = Literal["verdicts", "status_changes"]
+
 _NEXT_ROWS = """
     SELECT occurred_at, seq FROM transactions
     WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $3 AND (occurred_at, seq) > ($2, $4)
     ORDER BY occurred_at, seq LIMIT $5
 """
-_DELETE = """
-    DELETE FROM transactions
-    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4
-        AND (occurred_at, seq) BETWEEN ($2, $3) AND ($4, $5)
-    RETURNING id
+_OWN_ROWS = """
+    SELECT occurred_at, seq, import_id, status, label, labelled_at FROM transactions
+    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4 AND (occurred_at, seq) BETWEEN ($2, $3) AND ($4, $5)
+    ORDER BY occurred_at, seq
 """
-_DELETE_CHANGES = """
-    DELETE FROM {changes}
-    WHERE (occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)
+_OF_THESE = "(occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)"
+_REVISERS = f"""
+    SELECT 'verdicts', transaction_seq, import_id FROM verdicts WHERE {_OF_THESE} AND undone_seq IS NULL
+    UNION SELECT 'status_changes', transaction_seq, import_id FROM status_changes WHERE {_OF_THESE}
 """
-_NEXT_CHANGES = """
-    SELECT seq FROM {changes} WHERE seq < $2 AND seq <@ (SELECT arrivals FROM imports WHERE id = $1)
-    ORDER BY seq DESC LIMIT $3
-"""
-# A change that others have followed is cut out of the history. One that still stands is reversed.
-_CUT = """
-    WITH own AS (DELETE FROM {changes} WHERE seq = ANY($1) RETURNING *),
+# A change of status that others have followed is cut out of the log. One that still stands is returned, with
+# the status to go back to.
+_CUT_STATUSES = """
+    WITH own AS (DELETE FROM status_changes WHERE seq = ANY($1) RETURNING *),
     firsts AS (
         SELECT DISTINCT ON (transaction_seq, next) * FROM own, LATERAL (
-            SELECT min(seq) AS next FROM {changes} AS c
+            SELECT min(seq) AS next FROM status_changes AS c
             WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.transaction_seq)
                 AND c.seq > own.seq AND c.seq NOT IN (SELECT seq FROM own)
         ) AS following
         ORDER BY transaction_seq, next, seq
     ),
-    mended AS (
-        UPDATE {changes} AS c SET ({before}) = (SELECT {before} FROM (SELECT firsts.*) AS earlier)
-        FROM firsts WHERE c.seq = firsts.next
+    mended AS (UPDATE status_changes AS c SET previous = firsts.previous FROM firsts WHERE c.seq = firsts.next)
+    SELECT occurred_at, transaction_seq AS seq, previous AS status FROM firsts WHERE next IS NULL
+"""
+_HANDED_OVER = {"import_id": "integer", **revisions.STATUS_COLUMNS, **revisions.LABEL_COLUMNS}
+
+
+class Change(NamedTuple):
+    """A verdict or a change of status."""
+
+    seq: int
+    occurred_at: datetime
+    transaction_seq: int
+    value: str | None  # The label or the status.
+
+
+async def next_rows(db: Database, import_id: int, after: Place, latest: datetime, limit: int) -> list[Place]:
+    """Found without the write lock, since they may be far apart among other rows."""
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(_NEXT_ROWS, import_id, after[0], latest, after[1], limit)
+    return [(time, seq) for time, seq in rows]
+
+
+async def own_rows(write: Write, import_id: int, first: Place, last: Place) -> list[Transaction]:
+    await write.connection.execute(revisions.PREPARE_REWRITE)
+    return as_transactions(await write.connection.fetch(_OWN_ROWS, import_id, *first, *last))
+
+
+async def revisers(write: Write, rows: Sequence[Transaction]) -> list[tuple[Log, int, int | None]]:
+    """Who has revised these rows: the log, the row's `seq`, and the import, or None for anyone else."""
+    return [tuple(row) for row in await write.connection.fetch(_REVISERS, *_bounds(rows))]
+
+
+async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
+    """With their ids and all that was said of them."""
+    if not rows:
+        return
+    for run in await runs(write.connection, [(t.occurred_at, t.seq) for t in rows]):
+        part = rows[run]
+        await write.connection.execute(
+            "DELETE FROM transactions WHERE occurred_at BETWEEN $1 AND $2 AND seq = ANY($3)",
+            *(part[0].occurred_at, part[-1].occurred_at, [t.seq for t in part]),
+        )
+    await write.connection.execute("DELETE FROM ledger WHERE seq = ANY($1)", [t.seq for t in rows])
+    for log in ("verdicts", "status_changes"):
+        await write.connection.execute(f"DELETE FROM {log} WHERE {_OF_THESE}", *_bounds(rows))
+    write.touched(t.occurred_at for t in rows)
+
+
+async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
+    """Each becomes the row of the import that it now names, and no longer counts as that one's duplicate."""
+    await revisions.update(write, rows, _HANDED_OVER)
+    await write.connection.execute(
+        """UPDATE imports AS i SET recorded = recorded + count, duplicates = greatest(duplicates - count, 0),
+            earliest = least(earliest, first), latest = greatest(latest, last)
+        FROM (
+            SELECT id, count(*), min(at) AS first, max(at) AS last
+            FROM unnest($1::integer[], $2::timestamptz[]) AS handed (id, at) GROUP BY id
+        ) AS handed WHERE i.id = handed.id""",
+        [t.import_id for t in rows],
+        [t.occurred_at for t in rows],
     )
-    SELECT occurred_at, transaction_seq, {before} FROM firsts WHERE next IS NULL
-"""
-_RESTORE = """
-    UPDATE transactions AS t SET {assignments}
-    FROM unnest($3::timestamptz[], $4::bigint[], {arrays}) AS c(occurred_at, seq, {before})
-    WHERE t.occurred_at BETWEEN $1 AND $2 AND (t.occurred_at, t.seq) = (c.occurred_at, c.seq)
-"""
-_STATUSES = {
-    "changes": "status_changes",
-    "before": "previous",
-    "arrays": "$5::status[]",
-    "assignments": "status = c.previous",
-}
-_LABELS = {
-    "changes": "label_changes",
-    "before": "previous, previous_known_at",
-    "arrays": "$5::label[], $6::timestamptz[]",
-    "assignments": "label = c.previous, labelled_at = c.previous_known_at",
-}
 
 
-async def delete_transactions(
-    db: Database, import_id: int, earliest: datetime, latest: datetime
-) -> AsyncIterator[int]:
-    """Yields how many each write removed."""
-    time, seq = earliest, 0
-    while True:
-        async with db.snapshot() as connection:
-            keys = await connection.fetch(_NEXT_ROWS, import_id, time, latest, seq, _ROWS)
-        if not keys:
-            return
-        time, seq = keys[-1]
-        async with writing(db) as write:
-            await _prepare(write)
-            gone = await write.connection.fetch(_DELETE, import_id, *keys[0], *keys[-1])
-            await write.connection.execute("DELETE FROM ledger WHERE id = ANY($1)", [id for (id,) in gone])
-            for kind in (_STATUSES, _LABELS):
-                await write.connection.execute(
-                    _DELETE_CHANGES.format_map(kind), *keys[0], *keys[-1], [key["seq"] for key in keys]
-                )
-            write.touched(key["occurred_at"] for key in keys)
-        yield len(gone)
+async def own_changes(write: Write, log: Log, import_id: int, limit: int) -> list[Change]:
+    """The latest first. Those on days that retention has closed can't be taken back, and are left out."""
+    rows = await write.connection.fetch(
+        f"""SELECT seq, occurred_at, transaction_seq, {"label" if log == "verdicts" else "status"} FROM {log}
+        WHERE import_id = $1 AND occurred_at >= $2 ORDER BY seq DESC LIMIT $3""",
+        import_id,
+        write.kept_from,
+        limit,
+    )
+    return [Change(*row) for row in rows]
 
 
-async def reverse_changes(db: Database, import_id: int) -> AsyncIterator[int]:
-    """Takes back the statuses and labels that an import gave to other transactions. Yields how many."""
-    for kind in (_STATUSES, _LABELS):
-        before = 2**62
-        while seqs := [
-            seq for (seq,) in await db.fetch(_NEXT_CHANGES.format_map(kind), import_id, before, _ROWS)
-        ]:
-            before = seqs[-1]
-            async with writing(db) as write:
-                await _prepare(write)
-                if rows := await write.connection.fetch(_CUT.format_map(kind), seqs):
-                    await _restore(write, kind, rows)
-            yield len(seqs)
+async def hand_over_changes(write: Write, log: Log, owners: Mapping[int, int | None]) -> None:
+    """`owners` has the new import of each change, by its `seq`."""
+    await write.connection.execute(
+        f"UPDATE {log} AS c SET import_id = new.owner "
+        "FROM unnest($1::bigint[], $2::integer[]) AS new (seq, owner) WHERE c.seq = new.seq",
+        list(owners),
+        list(owners.values()),
+    )
+
+
+async def delete_verdicts(write: Write, changes: Sequence[Change]) -> list[Transaction]:
+    """Returns their transactions, whose labels are now out of date."""
+    await write.connection.execute("DELETE FROM verdicts WHERE seq = ANY($1)", [each.seq for each in changes])
+    places = list({(each.occurred_at, each.transaction_seq) for each in changes})
+    return await transactions_at(write.connection, places, {"label", "labelled_at", "outcome"})
+
+
+async def delete_statuses(write: Write, changes: Sequence[Change]) -> None:
+    restored = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
+    await revisions.update(write, as_transactions(restored), revisions.STATUS_COLUMNS)
 
 
 async def reaches_closed_history(db: Database, import_id: int) -> bool:
@@ -115,18 +148,5 @@ async def reaches_closed_history(db: Database, import_id: int) -> bool:
     )
 
 
-async def _restore(write: Write, kind: dict[str, str], rows: list[asyncpg.Record]) -> None:
-    rows = sorted((row for row in rows if row["occurred_at"] >= write.kept_from), key=lambda row: row[:2])
-    for run in await runs(write.connection, [row[:2] for row in rows]):
-        part = rows[run]
-        await write.connection.execute(
-            _RESTORE.format_map(kind), part[0][0], part[-1][0], *zip(*part, strict=True)
-        )
-    write.touched((row["occurred_at"] for row in rows), labels_only=kind is _LABELS)
-    if kind is _LABELS and (unlabelled := [row["transaction_seq"] for row in rows if not row["previous"]]):
-        await settle(write, unlabelled, AlertState.OPEN, None, None)
-
-
-async def _prepare(write: Write) -> None:
-    await write.connection.execute(PREPARE_REWRITE)
-    write.changed("history")
+def _bounds(rows: Sequence[Transaction]) -> tuple[object, ...]:
+    return rows[0].occurred_at, rows[0].seq, rows[-1].occurred_at, rows[-1].seq, [t.seq for t in rows]

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from swipewatch.db.database import Database
+from swipewatch.db.filters import RAISED_BY
 from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Outcome, Transaction
@@ -14,8 +15,10 @@ _COLUMNS = ", ".join(Webhook._fields)
 _CALLABLE = "disabled_at IS NULL AND (paused_until IS NULL OR paused_until <= now())"
 _SENT = column_list(
     {"id", "occurred_at", "received_at", "amount", "currency", "account", "merchant"}
-    | {"card", "bin", "last4", "card_length", "score", "outcome", "rules"}
+    | {"card", "bin", "last4", "card_length", "score", "outcome"}
 )
+# A webhook tells of the rules that raised the alert. One in shadow acts on nothing.
+_SENT += f", {RAISED_BY} AS rules"
 # LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
 _ITS_TRANSACTION = """LATERAL (
     SELECT {} FROM transactions AS t WHERE t.occurred_at = d.occurred_at AND t.seq = d.seq LIMIT 1
@@ -28,8 +31,8 @@ _QUEUE = f"""
     queued AS (
         INSERT INTO deliveries (webhook, seq, occurred_at)
         SELECT hook.id, d.seq, d.occurred_at
-        FROM hook, raised AS d, {_ITS_TRANSACTION.format("outcome, rules")}
-        WHERE t.outcome = ANY (hook.outcomes) AND (hook.rules IS NULL OR t.rules && hook.rules)
+        FROM hook, raised AS d, {_ITS_TRANSACTION.format("outcome, explanation")}
+        WHERE t.outcome = ANY (hook.outcomes) AND (hook.rules IS NULL OR {RAISED_BY} && hook.rules)
         ON CONFLICT DO NOTHING
     )
     UPDATE webhooks SET cursor = (SELECT max(seq) FROM raised)

@@ -10,30 +10,43 @@ from asyncpg.cursor import Cursor
 
 from swipewatch.db.conditions import condition_sql, value_sql
 from swipewatch.db.database import Connection
+from swipewatch.db.filters import IS_UNDER_REVIEW
 from swipewatch.db.sql import Parameters
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.tallies import FRAUD_KNOWN, MONEY, NEVER, SEQ, TIME, Column
+from swipewatch.domain.tallies import (
+    FRAUD_KNOWN,
+    MONEY,
+    NEVER,
+    OCCURRED,
+    SEQ,
+    TIME,
+    TOLERANCE,
+    UNDER_REVIEW,
+    Column,
+)
 from swipewatch.domain.time import EARLIEST, MICROSECOND
 from swipewatch.domain.transaction import Transaction
 
 # The keys whose rows an index finds, the most selective first.
 INDEXED = tuple(c.Field(name) for name in ("card", "account", "merchant", "bin"))
-# Only a change to or from FRAUD bears on a window. A partial index has this same predicate.
-OF_FRAUD = "(c.label = 'FRAUD' OR c.previous = 'FRAUD')"
 
 _PAGE = 20_000
+_JUDGED_AT = "coalesce(t.judged_at, t.occurred_at)"
+_TOLERANCE = f"interval '{TOLERANCE.total_seconds()} seconds'"
 _YEAR_2000 = 946_684_800_000_000  # PostgreSQL counts its microseconds from then.
 
 
 class LabelChange(NamedTuple):
+    """A verdict, as far as a window cares."""
+
     seq: int
+    undone_seq: int
     known_at: int
     fraud: bool
-    fraud_known_before: int
 
 
-LabelChanges = dict[int, list[LabelChange]]  # By the row's `seq`, oldest first.
+LabelChanges = dict[int, list[LabelChange]]  # By the row's `seq`, in the order of rank.
 
 
 class Rows(NamedTuple):
@@ -61,10 +74,15 @@ def _fraud_known(label: str, known_at: str) -> str:
     return f"coalesce(CASE WHEN {label} = 'FRAUD' THEN {micros_sql(known_at)} END, {NEVER})"
 
 
-LABEL_CHANGES = (
-    f"array_agg(ARRAY[c.seq, {micros_sql('c.known_at')}, (c.label IS NOT DISTINCT FROM 'FRAUD')::int, "
-    f"{_fraud_known('c.previous', 'c.previous_known_at')}] ORDER BY c.seq)"
-)
+def label_changes_sql(condition: str) -> str:
+    """The `seq` and the verdicts `v` of each row that meets the condition and was ever labelled FRAUD."""
+    fields = f"v.seq, coalesce(v.undone_seq, {NEVER}), {micros_sql('v.known_at')}"
+    return f"""
+        SELECT v.transaction_seq, array_agg(
+            ARRAY[{fields}, (v.label IS NOT DISTINCT FROM 'FRAUD')::int] ORDER BY v.ranked_at, v.seq
+        ) AS changes
+        FROM verdicts AS v WHERE {condition} AND v.ranked_at IS NOT NULL
+        GROUP BY 1 HAVING bool_or(v.label = 'FRAUD')"""
 
 
 def label_changes(histories: Iterable[tuple[int, list[Any]]]) -> LabelChanges:
@@ -79,8 +97,10 @@ def with_status(row: str, status: str) -> str:
 
 def packed_sql(leaf: Expression, p: Parameters) -> tuple[str, str]:
     """A column that is not text, as bytes of a fixed width, and the NumPy type that reads them."""
-    if leaf == TIME:
-        return "timestamptz_send(t.occurred_at)", ">i8"
+    if leaf in (TIME, OCCURRED):
+        return f"timestamptz_send({_JUDGED_AT if leaf == TIME else 't.occurred_at'})", ">i8"
+    if leaf == UNDER_REVIEW:
+        return f"boolsend({IS_UNDER_REVIEW})", "?"
     whole = {SEQ: "t.seq", MONEY: f"(t.amount * {MONEY.scale})::bigint"}
     whole[FRAUD_KNOWN] = _fraud_known("t.label", "t.labelled_at")
     if leaf in whole:
@@ -94,11 +114,32 @@ def packed_sql(leaf: Expression, p: Parameters) -> tuple[str, str]:
 
 def unpack(leaf: Expression, packed: Column) -> Column:
     column = packed.astype(packed.dtype.newbyteorder("="))
-    return column + _YEAR_2000 if leaf == TIME else column
+    return column + _YEAR_2000 if leaf in (TIME, OCCURRED) else column
 
 
 def is_text(leaf: Expression) -> bool:
     return kind_of(leaf) is Kind.TEXT
+
+
+async def latest_of_holders(connection: Connection, sent: Sequence[Transaction]) -> list[datetime | None]:
+    """For each, the latest judged time of a live row of its card or account, up to TOLERANCE after its own."""
+    # A row is judged no earlier than one that occurred well before it, so the last few are enough to look at.
+    latest = ", ".join(
+        f"""(SELECT max(judged) FROM (
+            SELECT {_JUDGED_AT} AS judged, t.outcome FROM transactions AS t
+            WHERE t.{key} = sent.{key} AND t.{key} BETWEEN sent.{key} AND sent.{key}
+                AND t.occurred_at BETWEEN sent.at - {_TOLERANCE} AND sent.at + {_TOLERANCE}
+            ORDER BY t.occurred_at DESC LIMIT 16
+        ) AS near WHERE outcome IS NOT NULL AND judged <= sent.at + {_TOLERANCE})"""
+        for key in ("card", "account")
+    )
+    rows = await connection.fetch(
+        f"""SELECT greatest({latest})
+        FROM unnest((SELECT $1::text[]), (SELECT $2::text[]), (SELECT $3::timestamptz[]))
+            WITH ORDINALITY AS sent (card, account, at, place) ORDER BY place""",
+        *zip(*((t.card, t.account, t.occurred_at) for t in sent), strict=True),
+    )
+    return [time for (time,) in rows]
 
 
 class _Reader:
@@ -112,9 +153,7 @@ class _Reader:
         self._packed = [leaf for leaf in leaves if not is_text(leaf)]
         parts, types = zip(*(packed_sql(leaf, self._p) for leaf in self._packed), strict=True)
         self._dtype = np.dtype([("", dtype) for dtype in types])
-        history = (
-            f"(SELECT {LABEL_CHANGES} FROM label_changes AS c WHERE c.transaction_seq = t.seq AND {OF_FRAUD})"
-        )
+        history = f"(SELECT changes FROM ({label_changes_sql('v.transaction_seq = t.seq')}) AS history)"
         texts = [value_sql(leaf, self._p) for leaf in self._texts]
         self._select = ", ".join([" || ".join(parts), history if FRAUD_KNOWN in leaves else "NULL", *texts])
 
@@ -160,7 +199,8 @@ class SpanReader(_Reader):
                 WITH ORDINALITY AS span (key, since, until, place),
             LATERAL (
                 SELECT {self._select} FROM transactions AS t
-                WHERE {keyed} AND t.occurred_at >= span.since AND t.occurred_at < span.until
+                WHERE {keyed} AND {_JUDGED_AT} >= span.since AND {_JUDGED_AT} < span.until
+                    AND t.occurred_at >= span.since - {_TOLERANCE} AND t.occurred_at < span.until + {_TOLERANCE}
                     AND {condition_sql(where, self._p)}
                 OFFSET 0
             ) AS found"""
@@ -182,8 +222,14 @@ class FeedReader(_Reader):
         if any(c.STATUS in c.walk(leaf) for leaf in leaves):
             sources.append("SELECT occurred_at, transaction_seq FROM status_changes WHERE seq > $1")
         if FRAUD_KNOWN in leaves:
-            recent = "SELECT * FROM label_changes WHERE seq > $1 OFFSET 0"
-            sources.append(f"SELECT occurred_at, transaction_seq FROM ({recent}) AS c WHERE {OF_FRAUD}")
+            fraud = (
+                "SELECT FROM verdicts WHERE transaction_seq = v.transaction_seq AND label = 'FRAUD' OFFSET 0"
+            )
+            for column in ("seq", "undone_seq"):
+                recent = f"SELECT * FROM verdicts WHERE {column} > $1 OFFSET 0"
+                sources.append(
+                    f"SELECT occurred_at, transaction_seq FROM ({recent}) AS v WHERE EXISTS ({fraud})"
+                )
         status = """CASE WHEN NOT was THEN stored.status ELSE (coalesce((
             SELECT ARRAY[previous] FROM status_changes AS c
             WHERE c.occurred_at = stored.occurred_at AND c.transaction_seq = stored.seq AND c.seq + 0 > $1
@@ -202,4 +248,4 @@ class FeedReader(_Reader):
 
     async def read(self, connection: Connection, after: int, since: int, *, patient: bool) -> Pages:
         """Pages of the rows that occurred from `since`, and for each whether it is as it was."""
-        return await self._read(connection, self._sql, after, instant(since), patient=patient)
+        return await self._read(connection, self._sql, after, instant(since) - TOLERANCE, patient=patient)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import asyncpg
 
 from swipewatch.db.database import Connection, Database, transaction
-from swipewatch.db.rollups import FRAUD, ROLLUPS, Rollup
+from swipewatch.db.rollups import ROLLUPS, TRAFFIC, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
@@ -36,11 +36,11 @@ _TOO_FEW_TO_PLAN_BY = 1_000
 # A restore or a failover, after which a count of arrivals may come round again, begins another epoch.
 _STATE = """
     SELECT concat(id, pg_relation_filenode(tableoid), pg_postmaster_start_time()) AS epoch,
-        version, topics, arrivals, horizon, kept_from
+        version, topics, arrivals, horizon, kept_from, latest_judged, upgraded_through
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
-_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.part is FRAUD]
+_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.part is not TRAFFIC]
 
 Steps = Callable[[Parameters], Iterable[str]]
 
@@ -57,6 +57,8 @@ class Write:
         self.arrivals: int = store["arrivals"]
         self.horizon: datetime = store["horizon"]
         self.kept_from: datetime = store["kept_from"]
+        self.latest_judged: datetime = store["latest_judged"]
+        self.upgraded_through: int = store["upgraded_through"]
         self._times: list[datetime] = []
         self._label_times: list[datetime] = []
         self._last_steps: list[Steps] = []
@@ -102,7 +104,7 @@ class Write:
         )
         steps.append(
             f"""UPDATE store SET version = {version}, topics = {p(self.topics, "jsonb")},
-            arrivals = {p(self.arrivals, "bigint")},
+            arrivals = {p(self.arrivals, "bigint")}, latest_judged = {p(self.latest_judged, "timestamptz")},
             earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
             latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
         )

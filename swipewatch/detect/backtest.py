@@ -10,15 +10,16 @@ from swipewatch.db.cover import reading
 from swipewatch.db.database import Database
 from swipewatch.db.history import transactions_at
 from swipewatch.db.windows import instant
+from swipewatch.detect.categories import widened_tests
+from swipewatch.detect.caveats import DECIDED, Doubts
 from swipewatch.detect.history import scan_snapshot
-from swipewatch.detect.model.active import Scorer, active_scorer
-from swipewatch.detect.model.features import matrix_of
-from swipewatch.detect.table import Table, leaves
+from swipewatch.detect.rescoring import rescorer_for
+from swipewatch.detect.table import Table
 from swipewatch.domain import conditions as c
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.money import EXACT, PLACES
-from swipewatch.domain.rules import Backtest, DayHits, Place, StoppedAmounts
-from swipewatch.domain.tallies import MONEY, Column, addends
+from swipewatch.domain.rules import Backtest, Caveat, DayHits, Place, StoppedAmounts
+from swipewatch.domain.tallies import MONEY, OCCURRED, UNDER_REVIEW, Column, addends
 
 MAX_SAMPLES = 10_000
 
@@ -28,44 +29,36 @@ _CURRENCY = c.Hash(c.CURRENCY)
 
 async def backtest(db: Database, condition: c.Expression, filter: Filter, *, amounts: bool) -> Backtest:
     """Amounts take time to read, so they are summed only if asked for."""
-    nodes = list(c.walk(condition))
+    totals, doubts = _Totals(), Doubts()
     async with reading(db) as snapshot:
-        scored = c.SCORE in nodes or c.RISK_SCORE in nodes
-        scorer = await active_scorer(snapshot.connection) if scored else None
-        parts = [condition]
-        if scored:  # The condition itself must wait for today's scores.
-            parts = [*leaves([condition, c.SCORE, c.RISK_SCORE], hashed=True)]
-            parts += [
-                *(node for node in nodes if isinstance(node, c.Window)),
-                *(scorer.inputs if scorer else ()),
-            ]
-        parts += [c.IS_FRAUD, MONEY, _CURRENCY] if amounts else [c.IS_FRAUD]
-        totals = _Totals()
+        condition = c.rewritten(condition, await widened_tests(snapshot.connection, [condition]))
+        rescorer = await rescorer_for(snapshot.connection, condition)
+        parts = [*(rescorer.inputs if rescorer else [condition]), c.IS_FRAUD, DECIDED, UNDER_REVIEW]
+        parts += [MONEY, _CURRENCY] if amounts else []
 
         def take(table: Table) -> None:
-            if scored:
-                _rescore(table, scorer)
+            if rescorer:
+                fair = np.flatnonzero(rescorer.rescore(table))
+                doubts.skipped += table.size - len(fair)
+                table = table.take(fair)
+            doubts.add(table)
             totals.add(table, table[condition], amounts=amounts)
 
         async with aclosing(scan_snapshot(snapshot, parts, filter)) as tables:
             async for table in tables:
                 await asyncio.to_thread(take, table)
         witnesses = await transactions_at(snapshot.connection, list(totals.witnesses.values()), {"currency"})
-    return totals.result({hash: t.currency for hash, t in zip(totals.witnesses, witnesses, strict=True)})
-
-
-def _rescore(table: Table, scorer: Scorer | None) -> None:
-    """Today's model gives the score, and the risk score too unless the sender gave one."""
-    senders = ~np.isnan(table[c.RISK_SCORE]) & (table[c.RISK_SCORE] != table[c.SCORE])
-    table[c.SCORE] = scorer.score(matrix_of(table, scorer.inputs)) if scorer else np.full(table.size, np.nan)
-    if scorer:
-        table[c.RISK_SCORE] = np.where(senders, table[c.RISK_SCORE], table[c.SCORE])
+    currencies = {hash: t.currency for hash, t in zip(totals.witnesses, witnesses, strict=True)}
+    return totals.result(
+        currencies, doubts.skipped, list(doubts.caveats(condition, rescorer, totals.pending))
+    )
 
 
 class _Totals:
     def __init__(self) -> None:
         # For each of: all rows, hits, hits that are fraud, and fraud; how many there are on each day.
         self._days: list[Counter[int]] = [Counter() for _ in range(4)]
+        self.pending = 0
         self._hits: list[Place] = []
         self._missed: list[Place] = []
         self._units: Counter[tuple[int, int]] = Counter()
@@ -74,12 +67,14 @@ class _Totals:
     def add(self, table: Table, hit: Column, *, amounts: bool) -> None:
         if not table.size:
             return
-        fraud, day = table[c.IS_FRAUD], table.time // _DAY
+        fraud, day = table[c.IS_FRAUD], table[OCCURRED] // _DAY
+        first_day, pending = int(day.min()), hit & table[UNDER_REVIEW]
+        self.pending += int(pending.sum())
         for counter, days in zip(self._days, (day, day[hit], day[hit & fraud], day[fraud]), strict=True):
-            counter.update(dict(enumerate(np.bincount(days - day[0]).tolist(), int(day[0]))))
+            counter.update(dict(enumerate(np.bincount(days - first_day).tolist(), first_day)))
         for samples, rows in ((self._hits, hit), (self._missed, fraud & ~hit)):
             samples += _places(table, np.flatnonzero(rows)[: MAX_SAMPLES - len(samples)])
-        for part, rows in enumerate((hit & fraud, fraud & ~hit, hit & ~fraud) if amounts else ()):
+        for part, rows in enumerate((hit & fraud, fraud & ~hit, hit & ~fraud & ~pending) if amounts else ()):
             rows = np.flatnonzero(rows)
             currencies, units = table[_CURRENCY][rows], addends("sum", np.abs(table[MONEY][rows]))
             hashes, firsts = np.unique(currencies, return_index=True)
@@ -87,7 +82,7 @@ class _Totals:
                 self.witnesses[hash] = place
                 self._units[hash, part] += int(units[currencies == hash].sum())
 
-    def result(self, currencies: dict[int, str]) -> Backtest:
+    def result(self, currencies: dict[int, str], skipped: int, caveats: list[Caveat]) -> Backtest:
         days = [
             DayHits(instant(day * _DAY), *(counter[day] for counter in self._days))
             for day in sorted(+self._days[0])
@@ -97,8 +92,20 @@ class _Totals:
             for hash, code in sorted(currencies.items(), key=lambda pair: pair[1])
         ]
         total, hits, caught, frauds = (counter.total() for counter in self._days)
-        return Backtest(hits, caught, frauds, amounts, total, days, self._hits, self._missed)
+        return Backtest(
+            hits,
+            self.pending,
+            caught,
+            frauds,
+            amounts,
+            total,
+            skipped,
+            caveats,
+            days,
+            sorted(self._hits),
+            sorted(self._missed),
+        )
 
 
 def _places(table: Table, rows: Column) -> list[Place]:
-    return list(zip(map(instant, table.time[rows].tolist()), table.seq[rows].tolist(), strict=True))
+    return list(zip(map(instant, table[OCCURRED][rows].tolist()), table.seq[rows].tolist(), strict=True))

@@ -13,7 +13,7 @@ from swipewatch.detect.literals import Literals, as_part
 from swipewatch.detect.source import Read, Source, path_of, unknown, unstorable
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.text import fold, lower
+from swipewatch.domain.text import fold
 from swipewatch.domain.time import EARLIEST, MICROSECOND
 
 _COMPARISONS: dict[type, Any] = {

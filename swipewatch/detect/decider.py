@@ -1,13 +1,14 @@
 """Decides a batch of transactions, under the write lock, with the rules, lists and model as they stand."""
 
-from swipewatch.db import enrichment
-from swipewatch.detect.categories import widened_tests
 from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple
 
+from swipewatch.db import enrichment
 from swipewatch.db.rules import armed_rules
 from swipewatch.db.writing import Write
+from swipewatch.detect.categories import widened_tests
+from swipewatch.detect.judged_times import set_judged_times
 from swipewatch.detect.lists import HeldLists
 from swipewatch.detect.live.shelf import Batch
 from swipewatch.detect.live.windows import LiveWindows, Need
@@ -80,6 +81,7 @@ class Decider:
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
     ) -> list[tuple[Run, Table, list[Batch]]]:
         await self._refresh(write)
+        await set_judged_times(write, transactions)
         connection, loaded = write.connection, []
         await self._windows.catch_up(connection, arrivals, patient=self._patient)
         for run in transactions[:FIRST_RUN], transactions[FIRST_RUN:]:
@@ -103,7 +105,8 @@ class Decider:
         conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
         widened = await widened_tests(write.connection, (condition.expression for condition in conditions))
         self._rules = [
-            _Armed(rule, condition.rewritten(widened)) for rule, condition in zip(rules, conditions, strict=True)
+            _Armed(rule, condition.rewritten(widened))
+            for rule, condition in zip(rules, conditions, strict=True)
         ]
         if "models" in changed:
             self._scorer = await active_scorer(write.connection)

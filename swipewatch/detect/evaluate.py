@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swipewatch.domain.text import tidy
 from swipewatch.detect import decimals
 from swipewatch.detect.functions import FUNCTIONS, inputs
 from swipewatch.domain import conditions as c
@@ -26,6 +25,7 @@ from swipewatch.domain.tallies import (
     FRAUD_KNOWN,
     MONEY,
     NEVER,
+    OCCURRED,
     SEQ,
     TIME,
     Column,
@@ -35,7 +35,7 @@ from swipewatch.domain.tallies import (
     Stamp,
     Units,
 )
-from swipewatch.domain.text import fold, lower
+from swipewatch.domain.text import fold, lower, tidy
 from swipewatch.domain.time import EARLIEST, MICROSECOND
 from swipewatch.domain.transaction import Label, Transaction
 
@@ -63,7 +63,8 @@ FROM_TIME: dict[Expression, Callable[[Column], Column]] = {
     c.Field("weekday"): lambda time: (time // (24 * _HOUR) + 3) % 7 + 1,  # 1970 began on a Thursday.
 }
 _READERS: dict[str, Callable[[Transaction], Any]] = {
-    "time": lambda t: (t.occurred_at - EARLIEST) // MICROSECOND,
+    "time": lambda t: ((t.judged_at or t.occurred_at) - EARLIEST) // MICROSECOND,
+    "occurred": lambda t: (t.occurred_at - EARLIEST) // MICROSECOND,
     "fraud_known": lambda t: (
         (t.labelled_at - EARLIEST) // MICROSECOND if t.label is Label.FRAUD and t.labelled_at else NEVER
     ),
@@ -82,7 +83,7 @@ def _reader(name: str) -> Callable[[Transaction], Any]:
 def _stamp(table: Table, node: Stamp) -> Column:
     if node == FIRST:
         return np.ones(table.size, bool)
-    assert node in (TIME, SEQ, FRAUD_KNOWN)
+    assert node in (TIME, OCCURRED, SEQ, FRAUD_KNOWN)
     return table.each(_reader(node.name), np.int64)
 
 
@@ -90,7 +91,7 @@ def _field(table: Table, node: c.Field) -> Column:
     if node == c.AMOUNT:
         return table[MONEY] / MONEY.scale
     if node in FROM_TIME:
-        return FROM_TIME[node](table.time).astype(np.float64)
+        return FROM_TIME[node](table[OCCURRED]).astype(np.float64)
     values = table.each(_reader(node.name), object)
     return values.astype(np.float64) if kind_of(node) is Kind.NUMBER else values
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from swipewatch.db.cover import Snapshot, reading
 from swipewatch.db.database import Database
-from swipewatch.db.history import PICKED, Page, read_pages, scope_of
+from swipewatch.db.history import OWN_VERSION, PICKED, Page, read_pages, scope_of
 from swipewatch.db.windows import INDEXED
 from swipewatch.detect.archive import Archive, Kept
 from swipewatch.detect.functions import tallies_of
@@ -18,17 +18,21 @@ from swipewatch.detect.live.shelf import shelf_key
 from swipewatch.detect.sweep import sweep
 from swipewatch.detect.table import Table, leaves
 from swipewatch.domain.calendar import Grain, ceil
-from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.conditions import Expression, Kind, kind_of, reads_own_status
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.tallies import (
+    BY_ITSELF,
+    BY_OTHERS,
     FIRST,
     FRAUD_KNOWN,
     FROM_SEQ,
     NEVER,
+    OCCURRED,
     SEQ,
     TIME,
     TO_SEQ,
+    TOLERANCE,
     VERSIONS,
     Stamp,
     Tally,
@@ -68,16 +72,19 @@ async def scan_snapshot(
     if exact and reach:
         _require_history(snapshot, scope.span.start, reach)
     snapshot.require_kept(filter)
-    columns = leaves(expressions, hashed=True) + [FRAUD_KNOWN] * any(t.fraud is not None for t in tallies)
+    columns = leaves([OCCURRED, *expressions], hashed=True) + [FRAUD_KNOWN] * any(
+        t.fraud is not None for t in tallies
+    )
 
     width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
-    pages = read_pages(snapshot.connection, scope, columns, _scaled(PAGE_ROWS, width))
+    own_status = any(map(reads_own_status, expressions))
+    pages = read_pages(snapshot.connection, scope, columns, _scaled(PAGE_ROWS, width), own_status=own_status)
     slice_rows = _scaled(SLICE_ROWS, width + 8 * len(tallies))
 
     working: asyncio.Future[Table] | None = None
     archive, loop = Archive([*leaves(tallies, hashed=True), *VERSIONS]), asyncio.get_running_loop()
     try:
-        async for older, fresh in _slices(pages, archive, reach, slice_rows):
+        async for older, fresh in _slices(_in_judged_order(pages), archive, reach, slice_rows):
             done = await working if working else None
             # PostgreSQL reads the next pages while a thread works on these.
             working = loop.run_in_executor(None, _judge, older, fresh, tallies, expressions)
@@ -105,14 +112,34 @@ def _scaled(rows: int, width: int) -> int:
     return max(1, rows * _USUAL_BYTES // max(_USUAL_BYTES, width))
 
 
+async def _in_judged_order(pages: AsyncIterator[Page]) -> AsyncIterator[Table]:
+    """Pages come in order of occurrence. The rows at the end of one may be judged after some of the next."""
+    held_back: list[Table] = []
+
+    def split(page: Page) -> tuple[Table, Table]:
+        table = Table.joined([*held_back, _versions(page)])
+        time, seq = table.time, table.seq
+        moved = (time != table[OCCURRED]).any()
+        order = np.lexsort((seq, time)) if moved else np.arange(table.size)
+        settled = time[order].searchsorted(page.rows.columns[OCCURRED][-1] - TOLERANCE // MICROSECOND)
+        return table.take(order[:settled]), table.take(order[settled:])
+
+    async for page in pages:
+        ready, rest = await asyncio.to_thread(split, page)
+        held_back = [rest]
+        if ready.size:
+            yield ready
+    for table in held_back:
+        yield table
+
+
 async def _slices(
-    pages: AsyncIterator[Page], archive: Archive, reach: int, most_fresh: int
+    tables: AsyncIterator[Table], archive: Archive, reach: int, most_fresh: int
 ) -> AsyncIterator[tuple[list[Kept], list[Table]]]:
     """The pages that a window could reach back into, and the pages to judge."""
     older: list[Kept] = []
     fresh: list[Table] = []
-    async for page in pages:
-        table = await asyncio.to_thread(_versions, page)
+    async for table in tables:
         if not fresh:
             archive.forget(table.time[0] - reach)
             older = archive.pages.copy()
@@ -160,6 +187,9 @@ def _with_status_versions(table: Table, earlier: Table) -> Table:
     first = np.diff(versions.seq, prepend=0) != 0
     versions[FROM_SEQ] = np.where(first, 0, np.roll(versions[TO_SEQ], 1))
     versions[PICKED] &= first
+    own = versions[BY_ITSELF] = versions[TO_SEQ] == OWN_VERSION
+    versions[BY_OTHERS] = np.isin(versions.seq, versions.seq[own]) & ~own
+    versions[TO_SEQ][own] = NEVER
     return versions
 
 
@@ -168,5 +198,5 @@ def _judge(
 ) -> Table:
     table = sweep(older, fresh, tallies)
     blocks = map(table.take, np.array_split(np.arange(table.size), table.size // _BLOCK_ROWS + 1))
-    wanted = (TIME, SEQ, *expressions)
+    wanted = (TIME, OCCURRED, SEQ, *expressions)
     return Table.joined([Table(block.size, ((node, block[node]) for node in wanted)) for block in blocks])

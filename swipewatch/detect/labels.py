@@ -12,7 +12,7 @@ from swipewatch.domain.tallies import CLEAN, FIRST, FRAUD, FRAUD_KNOWN, NEVER, N
 def with_label_versions(table: Table, changes: LabelChanges, through: int = NEVER) -> tuple[Table, Column]:
     """Each row once for each stretch in which it was, or was not, known to be fraud; and each version's row.
 
-    `changes` are by the row's `seq`, oldest first. Those made after the arrival `through` are left out.
+    Only the verdicts that stood at the arrival `through` are counted.
     """
     known = table[FRAUD_KNOWN]
     if not changes and (known == NEVER).all():
@@ -37,10 +37,10 @@ def with_label_versions(table: Table, changes: LabelChanges, through: int = NEVE
 
 def _turns(changes: Sequence[LabelChange], through: int) -> list[int]:
     """The times at which a row became known as fraud, ceased to be, became so again, and so on."""
-    turns = [] if changes[0].fraud_known_before == NEVER else [changes[0].fraud_known_before]
+    turns: list[int] = []
     for change in changes:
-        if change.seq <= through:
-            # A later word overrules all that was said of the time from its own `known_at`.
+        if change.seq <= through < change.undone_seq or through == NEVER == change.undone_seq:
+            # A verdict overrules all that those of lower rank said of the time from its own `known_at`.
             turns = [time for time in turns if time < change.known_at]
             if change.fraud != (len(turns) % 2 == 1):
                 turns.append(change.known_at)

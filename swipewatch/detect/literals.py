@@ -10,7 +10,13 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.cards import card_number, is_stand_in, keep_card
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.currencies import currency_code
-from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value, split_fingerprint, stored_name
+from swipewatch.domain.masking import (
+    fingerprint_salt,
+    mask_numbers,
+    mask_value,
+    split_fingerprint,
+    stored_name,
+)
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import lower, tidy
 from swipewatch.domain.transaction import Status
@@ -18,7 +24,9 @@ from swipewatch.domain.transaction import Status
 Span = tuple[int, int]  # Of characters in the condition.
 
 _NOTES, _ID = c.Field("notes"), c.Field("id")
-_NEVER_KEPT = "this looks like a card number, and those are never kept: only a whole value in quotes can be one"
+_NEVER_KEPT = (
+    "this looks like a card number, and those are never kept: only a whole value in quotes can be one"
+)
 
 
 class Literals:

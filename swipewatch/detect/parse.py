@@ -1,6 +1,5 @@
 """Turns a condition's text into a tree whose types are checked, so that evaluating it can't fail."""
 
-from swipewatch.domain.cards import UNKNOWN_STAND_IN
 import ast
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,10 +16,10 @@ from swipewatch.detect.hints import AS_WORDS
 from swipewatch.detect.literals import Literals, as_part
 from swipewatch.detect.source import Fault, Source, path_of, unknown, unstorable
 from swipewatch.domain import conditions as c
+from swipewatch.domain.cards import UNKNOWN_STAND_IN
 from swipewatch.domain.conditions import FIELDS, Expression, Kind, kind_of
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.text import lower
 
 MAX_DEPTH = 32
 MAX_WINDOWS = 20
@@ -48,7 +47,9 @@ class Condition:
     stand_ins: dict[str, Fault]
 
     def rewritten(self, changes: Mapping[Expression, Expression]) -> "Condition":
-        windows = {text: cast(c.Window, c.rewritten(window, changes)) for text, window in self.windows.items()}
+        windows = {
+            text: cast(c.Window, c.rewritten(window, changes)) for text, window in self.windows.items()
+        }
         return replace(self, expression=c.rewritten(self.expression, changes), windows=windows)
 
 
@@ -64,6 +65,17 @@ def parse_condition(text: str, secret: Secret, lists: Collection[str] | None = N
 def saved_condition(text: str, secret: Secret) -> Condition:
     """A condition that was accepted once. Every rule is read again when one changes, so it is remembered."""
     return _Checker(Source(text), secret, None).condition()
+
+
+def reworded_windows(text: str, secret: Secret) -> dict[str, str]:
+    """For a saved condition that holds card numbers: the text of each such window, and its text without them."""
+    checker = _Checker(Source(text), secret, None)
+    checker.read(checker.source.tree, Kind.TRUTH)
+    kept = {
+        window: saved_condition(f"{window} > 0", secret).text.removesuffix(" > 0")
+        for window in checker.windows
+    }
+    return {old: new for old, new in kept.items() if old != new}
 
 
 def parse_filter(text: str, secret: Secret) -> Expression:
@@ -91,7 +103,9 @@ class _Checker:
 
     def condition(self) -> Condition:
         text, expression = self.source.text, self.read(self.source.tree, Kind.TRUTH)
-        stand_ins = {card: Fault(UNKNOWN_STAND_IN, text, *span) for card, span in self.literals.stand_ins.items()}
+        stand_ins = {
+            card: Fault(UNKNOWN_STAND_IN, text, *span) for card, span in self.literals.stand_ins.items()
+        }
         if (kept := self.literals.without_card_numbers()) != text:
             return replace(_Checker(Source(kept), self._secret, None).condition(), stand_ins=stand_ins)
         return Condition(text, expression, self.windows, stand_ins)

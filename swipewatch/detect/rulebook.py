@@ -67,9 +67,13 @@ async def set_mode(
         )
 
 
-async def restore_rule(db: Database, secret: Secret, author: str, name: str, version: int) -> Rule:
+async def restore_rule(
+    db: Database, secret: Secret, author: str, name: str, version: int, latest: int | None
+) -> Rule:
+    name = read_name(name)
     async with writing(db) as write:
-        found = await rules.versions(write.connection, read_name(name), 1, version)
+        _check_latest(await _last(write, name), latest, "latest")
+        found = await rules.versions(write.connection, name, 1, version)
         if not found or found[0].version != version:
             await _existing(write, name)
             raise Refusal(f"the rule has no version {version}", code="NOT_FOUND", field="version")
@@ -117,11 +121,11 @@ async def _existing(write: Write, name: str) -> Rule:
     return current[name.strip()]
 
 
-def _check_latest(last: Rule | None, seen: int | None) -> None:
+def _check_latest(last: Rule | None, seen: int | None, field: str = "version") -> None:
     """So that an edit can't overwrite one that its author has not seen."""
     if seen is not None and seen != (last.version if last else 0):
         found = f"{last.saved_by} has saved version {last.version}" if last else "there is no such rule"
-        raise Refusal(f"{found}: read it again before you change it", code="CONFLICT", field="version")
+        raise Refusal(f"{found}: read it again before you change it", code="CONFLICT", field=field)
 
 
 async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:

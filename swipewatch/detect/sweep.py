@@ -16,6 +16,8 @@ from swipewatch.db.history import PICKED
 from swipewatch.detect.archive import Kept
 from swipewatch.detect.table import Table
 from swipewatch.domain.tallies import (
+    BY_ITSELF,
+    BY_OTHERS,
     FROM_SEQ,
     NOTHING,
     SINCE,
@@ -122,7 +124,12 @@ class _Line:
         if frame.fraud is not None:
             starts = np.maximum(starts, times.searchsorted(page[SINCE]))
             expiry = np.minimum(expiry, page[UNTIL])
-        return starts, times.searchsorted(expiry)
+        ends = times.searchsorted(expiry)
+        if BY_ITSELF in page:
+            passed = page.get(_PASSED, 0)
+            starts = np.where(page[BY_OTHERS], np.maximum(starts, passed), starts)
+            ends = np.where(page[BY_ITSELF], np.minimum(ends, passed), ends)
+        return starts, ends
 
     def _in_parts(self, page: Table, bases: Column, timely: _Runs) -> Iterator[_Runs]:
         before = 0

@@ -11,8 +11,10 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.tallies import (
     MONEY,
+    OCCURRED,
     SEQ,
     TIME,
+    UNDER_REVIEW,
     Column,
     Key,
     Stamp,
@@ -84,6 +86,8 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
     def below(node: Expression) -> Iterator[Expression]:
         parts: Iterable[Expression] = ()
         match node:
+            case Stamp() if node in (OCCURRED, UNDER_REVIEW):
+                yield node
             case c.Number() | c.Text() | c.Truth() | Stamp():
                 pass
             case Tally():
@@ -99,7 +103,7 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
             case c.Field("amount"):
                 yield MONEY
             case c.Field() if node in FROM_TIME:
-                pass
+                yield OCCURRED
             case c.Field() | c.Attribute() | c.Length():
                 yield node
             case c.Hash() if hashed:

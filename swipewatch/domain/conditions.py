@@ -235,6 +235,13 @@ def needs_decimals(node: Expression) -> bool:
     return False
 
 
+def reads_own_status(node: Expression) -> bool:
+    """Whether the value depends on the judged transaction's own status, and not only on earlier ones'."""
+    if isinstance(node, Window) and (node.prior or node.offset):
+        return STATUS in node.by
+    return node == STATUS or any(map(reads_own_status, children(node)))
+
+
 def lists_in(node: Expression) -> list[InList]:
     return [part for part in walk(node) if isinstance(part, InList)]
 

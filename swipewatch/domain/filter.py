@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
 
-from swipewatch.domain.conditions import Expression, lists_in
+from swipewatch.domain.conditions import Expression
 from swipewatch.domain.time import ALWAYS, Span
 
 Operator = Literal["<", "<=", "=", ">=", ">"]
@@ -86,6 +86,14 @@ class Holds:
 
 
 @dataclass(frozen=True, slots=True)
+class RaisedBy:
+    """One of these live rules raised the transaction's alert, and no live rule outside `only` did."""
+
+    names: tuple[str | None, ...]
+    only: tuple[str | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class CardHas:
     filter: "Filter"
 
@@ -100,7 +108,7 @@ class Not:
     filter: "Filter"
 
 
-Test = In | InCategories | Compare | Words | Holds | CardHas | AnyOf | Not
+Test = In | InCategories | Compare | Words | Holds | RaisedBy | CardHas | AnyOf | Not
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,14 @@ from swipewatch.domain.problems import Problem
 
 # What an export of rejected rows adds to their own columns, and an import of it leaves out.
 REJECTION_COLUMNS = ("rejected_source", "rejected_line", "rejected_reason", "rejected_text")
+# What an export of transactions adds to all that can be sent, by the field that each follows.
+EXPORTED_AFTER = {
+    "card": ("cardDisplay",),
+    "account": ("accountName",),
+    "category": ("categoryName",),
+    "riskScore": ("score", "outcome", "rules"),
+}
+EXPORT_COLUMNS = frozenset(name for names in EXPORTED_AFTER.values() for name in names)
 
 
 class ImportKind(StrEnum):
@@ -57,6 +65,7 @@ class Import(Struct, frozen=True):
     skipped: int  # Totals and repeated headers.
     earliest: datetime | None  # When the first and the last of its transactions occurred.
     latest: datetime | None
+    format_version: int  # 1 for an import by release 0.1.0.
 
 
 class RejectedRow(Struct, frozen=True):

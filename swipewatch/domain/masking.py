@@ -7,10 +7,10 @@ and nothing else, and it matches the list item that it would have matched unmask
 import re
 from hashlib import sha256
 
-from swipewatch.domain.card_numbers import Found, find_cards, find_long_numbers, has_long_number
+from swipewatch.domain.card_numbers import Found, find_cards, find_long_numbers
 from swipewatch.domain.cards import HIDDEN_DIGITS
 from swipewatch.domain.secret import Secret, in_letters
-from swipewatch.domain.text import fold, normalise, tidy
+from swipewatch.domain.text import fold, normalise, stored_id
 
 FINGERPRINT_LETTERS = 16
 # How a masked value ends. Python and PostgreSQL both use this pattern.
@@ -53,7 +53,7 @@ def stored_name(field: str, text: str, salt: bytes, own: str | None = None) -> s
     Real ids, accounts and merchant numbers often pass for card numbers, so those are never masked.
     """
     if field == "id":
-        return tidy(text).strip()
+        return stored_id(text)
     name = normalise(text)
     if field != "account" and not (field == "merchant" and _WHOLE_NUMBER.fullmatch(name)):
         name = mask_value(name, salt, own)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -64,6 +64,13 @@ class Model(Struct, frozen=True):
             f"model {self.id} can't be activated: on its held-out days it did no better than chance "
             f"(ROC AUC {self.report.roc_auc:.2f}, on {self.report.fraud_count:,} frauds)"
         )
+
+
+class Trial(NamedTuple):
+    """The trees that a model's report is about. Unlike the model's own, they never saw the held-out days."""
+
+    trees: str
+    inputs: list[int]  # For each of the model's features, its place among these trees' inputs.
 
 
 class TrainingState(StrEnum):

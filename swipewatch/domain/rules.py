@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from swipewatch.domain.secret import in_letters
+from swipewatch.domain.time import to_micros
 from swipewatch.domain.transaction import Outcome, Transaction
 
 Place = tuple[datetime, int]  # A stored transaction's `occurred_at` and `seq`.
@@ -62,7 +64,10 @@ class Alert(Struct, gc=False):
     def id(self) -> str:
         return str(self.seq)
 
-    cursor = id
+    @property
+    def cursor(self) -> str:
+        """Its `seq`, and when it was raised, which tells it from an alert with that `seq` before a restore."""
+        return f"{self.seq}-{in_letters(to_micros(self.raised_at).to_bytes(8)[-5:])}"
 
     @property
     def raised_at(self) -> datetime:
@@ -78,13 +83,15 @@ class StoppedAmounts(NamedTuple):
 
 class TrackRecord(Struct):
     hit_count: int
+    pending_count: int  # Hits whose alerts are still open, and which are so far neither right nor wrong.
     caught_count: int
     fraud_count: int
     amounts: list[StoppedAmounts]
 
     @property
     def precision(self) -> float | None:
-        return self.caught_count / self.hit_count if self.hit_count else None
+        settled = self.hit_count - self.pending_count
+        return self.caught_count / settled if settled else None
 
     @property
     def recall(self) -> float | None:
@@ -99,8 +106,17 @@ class DayHits(NamedTuple):
     fraud_count: int
 
 
+class Caveat(NamedTuple):
+    """A way in which going live might give other figures than a backtest did."""
+
+    code: str
+    message: str
+
+
 class Backtest(TrackRecord):
     transaction_count: int
+    skipped_count: int
+    caveats: list[Caveat]
     days: list[DayHits]
     first_hits: list[Place]
     first_missed: list[Place]

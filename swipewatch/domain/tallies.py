@@ -4,6 +4,7 @@ Whole numbers add up to the same in any order, so however a tally is worked out,
 `detect.live` does it for transactions as they arrive, and `detect.sweep` for history.
 """
 
+from datetime import timedelta
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -62,7 +63,11 @@ class Stamp(Expression, frozen=True):
     name: str
 
 
-TIME, SEQ = Stamp("time"), Stamp("seq")
+# TIME is when windows see a row, which is within TOLERANCE of when it OCCURRED: see `detect.judged_times`.
+TIME, OCCURRED, SEQ = Stamp("time"), Stamp("occurred"), Stamp("seq")
+TOLERANCE = timedelta(seconds=10)
+# The row raised an alert that is still open.
+UNDER_REVIEW = Stamp("under_review")
 MONEY = Units(AMOUNT, 10_000)
 AMOUNTS = AMOUNT, Absolute(AMOUNT)  # What is whole in MONEY's units, and never missing.
 FINE = 10**8
@@ -73,7 +78,10 @@ FRAUD_KNOWN = Stamp("fraud_known")
 SINCE, UNTIL, FRAUD, CLEAN, FIRST = map(Stamp, ("since", "until", "fraud", "clean", "first"))
 # In stored history it also has one for each status, which stood for the arrivals in [FROM_SEQ, TO_SEQ).
 FROM_SEQ, TO_SEQ = Stamp("from_seq"), Stamp("to_seq")
-VERSIONS = SINCE, UNTIL, FRAUD, CLEAN, FIRST, FROM_SEQ, TO_SEQ
+# An imported row has its final status, which it would have lacked when it was judged. So one version, with no
+# status, is seen only BY_ITSELF, and the rest only BY_OTHERS.
+BY_ITSELF, BY_OTHERS = Stamp("by_itself"), Stamp("by_others")
+VERSIONS = SINCE, UNTIL, FRAUD, CLEAN, FIRST, FROM_SEQ, TO_SEQ, BY_ITSELF, BY_OTHERS
 
 
 class Tally(Expression, frozen=True):

@@ -25,6 +25,11 @@ def normalise(text: str) -> str:
     return " ".join(tidy(text).split())
 
 
+def stored_id(text: str) -> str:
+    """A transaction's id keeps its inner spaces, since two ids that look different are two payments."""
+    return tidy(text).strip()
+
+
 def lower(text: str) -> str:
     """Lower case, letter by letter as PostgreSQL's pg_c_utf8 does it, and with one form of sigma."""
     return text.lower() if text.isascii() else text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")

@@ -74,6 +74,11 @@ def to_instant(value: datetime) -> datetime:
     return value if value.tzinfo is UTC else value.astimezone(UTC)
 
 
+def to_micros(instant: datetime) -> int:
+    """Microseconds since 1970, as windows count time."""
+    return (instant - EARLIEST) // MICROSECOND
+
+
 def parse_duration(text: str) -> timedelta:
     found = _DURATION.fullmatch(text)
     if not found:

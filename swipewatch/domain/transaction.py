@@ -104,6 +104,8 @@ class Transaction(Struct, gc=False):
     items: list[dict[str, str]] | None = None
     attributes: dict[str, Any] | None = None
     explanation: dict[str, Any] | None = None  # Why it was decided so: written and read by `detect`.
+    label_dated: bool | None = None  # True if a file said when the label that it gave became known.
+    judged_at: datetime | None = None  # When windows see it, if not at `occurred_at`.
 
 
 class Receipt(Struct, gc=False):

@@ -1,67 +1,110 @@
-"""News that comes after a transaction: the issuer's answer, and the truth."""
+"""News that comes after a transaction through the API: the issuer's answer, and the truth."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from swipewatch.db import alerts, revisions
+from swipewatch.db import revisions
+from swipewatch.db.acknowledgements import acknowledge
+from swipewatch.db.audit import audit
 from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
-from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import Write, writing
-from swipewatch.domain.rules import FLAGGED, AlertState
-from swipewatch.domain.transaction import Status, Transaction
+from swipewatch.domain.masking import mask_numbers
+from swipewatch.domain.problems import Problem
+from swipewatch.domain.transaction import Label, Status, Transaction
+from swipewatch.domain.verdicts import VerdictKind
+from swipewatch.ingest.verdicts import Histories
 
 
 class Revised(NamedTuple):
     transactions: list[Transaction]
-    missing: list[str]
+    errors: list[Problem]
+
+
+class Statement(NamedTuple):
+    """What one person or program says of some transactions."""
+
+    kind: VerdictKind
+    author: str
+    label: Label | None = None
+    known_at: datetime | None = None
+    note: str | None = None
 
 
 async def set_status(db: Database, ids: Sequence[str], status: Status) -> Revised:
     async with writing(db) as write:
-        found = await _find(write, ids)
-        await revisions.change_statuses(
-            write, [(t, status) for t in found.transactions if t.status is not status]
-        )
-    return found
+        found, missing = await find_open(write, ids)
+        transactions = _distinct(found)
+        await acknowledge(write, None, ((status, t.seq) for t in transactions if t.status is status))
+        await revisions.change_statuses(write, [(t, status) for t in transactions if t.status is not status])
+    return Revised(transactions, [not_found(id, "ids") for id in missing])
 
 
-async def set_labels(db: Database, verdicts: Mapping[str, Verdict]) -> Revised:
+async def add_verdicts(db: Database, versions: Mapping[str, int | None], said: Statement) -> Revised:
+    """`versions` has each transaction's id, and the version of its history that the author saw, if they say."""
     async with writing(db) as write:
-        return await apply_labels(write, verdicts)
+        found, missing = await find_open(write, list(versions))
+        histories = await Histories.load(write, found.values())
+        stale = {id: t for id, t in found.items() if versions[id] not in (None, histories.version(t))}
+        errors = [not_found(id, "ids") for id in missing] + [_conflict(t, histories) for t in stale.values()]
+        fresh = _distinct({id: t for id, t in found.items() if id not in stale})
+        for t in fresh:
+            if said.kind is VerdictKind.NOTE and said.note:
+                histories.note(t, said.author, said.note)
+            else:
+                histories.label(t, said.label, said.known_at, said.author, said.note)
+        await histories.save()
+        if fresh:
+            await _audit(
+                write, said.author, "labelTransactions", fresh, {"kind": said.kind, "label": said.label}
+            )
+    return Revised(_distinct(found), errors)
 
 
-async def apply_labels(write: Write, verdicts: Mapping[str, Verdict]) -> Revised:
-    """Labels each id. Saying the same again changes nothing, so the label stays known from the first time."""
-    found = await _find(write, list(verdicts))
-    changes = [(t, verdicts[t.id]) for t in found.transactions]
-    await revisions.change_labels(write, [change for t, v in changes if (change := _news(t, v))])
-    await settle_alerts(write, changes)
-    return found
+async def undo_verdict(db: Database, id: str, version: int, author: str) -> Revised:
+    """Withdraws the latest verdict, if it is the author's own, as if it had never been given."""
+    async with writing(db) as write:
+        found, missing = await find_open(write, [id])
+        if missing:
+            return Revised([], [not_found(id, "id")])
+        t, histories = found[id], await Histories.load(write, found.values())
+        if histories.version(t) != version:
+            return Revised([t], [_conflict(t, histories, "version")])
+        if not version or (last := histories.of(t)[-1]).author != author or last.import_id:
+            return Revised([t], [Problem("FORBIDDEN", "only its author can undo a verdict", "version")])
+        await histories.undo(t, last)
+        await histories.save()
+        await _audit(write, author, "undoVerdict", [t], {"kind": last.kind, "label": last.label})
+    return Revised([t], [])
 
 
-async def settle_alerts(write: Write, verdicts: Iterable[tuple[Transaction, Verdict]]) -> None:
-    """A label resolves its transaction's alert, and taking it back reopens the alert."""
-    groups: dict[tuple[AlertState, str | None, str | None], list[int]] = defaultdict(list)
-    for transaction, (label, _, author, note) in verdicts:
-        if transaction.outcome in FLAGGED:
-            groups[AlertState.RESOLVED if label else AlertState.OPEN, author, note].append(transaction.seq)
-    for verdict, seqs in groups.items():
-        await alerts.settle(write, seqs, *verdict)
-
-
-def _news(transaction: Transaction, verdict: Verdict) -> tuple[Transaction, Verdict] | None:
-    if transaction.label is not verdict.label:
-        return transaction, verdict
-    known_at = transaction.labelled_at
-    if known_at is not None and (verdict.note or verdict.known_at < known_at):
-        return transaction, verdict._replace(known_at=min(known_at, verdict.known_at))
-    return None
-
-
-async def _find(write: Write, ids: Sequence[str]) -> Revised:
+async def find_open(write: Write, ids: Sequence[str]) -> tuple[dict[str, Transaction], list[str]]:
+    """By id, the transactions that retention has not closed; and the ids that are left."""
     wanted = list(dict.fromkeys(ids))
     found = await find_transactions(write.connection, wanted)
-    kept = {id: t for id, t in found.items() if t.occurred_at >= write.kept_from}
-    return Revised([kept[id] for id in wanted if id in kept], [id for id in wanted if id not in kept])
+    kept = {id: found[id] for id in wanted if id in found and found[id].occurred_at >= write.kept_from}
+    return kept, [id for id in wanted if id not in kept]
+
+
+def not_found(id: str, field: str) -> Problem:
+    return Problem("NOT_FOUND", f'no stored transaction has the id "{mask_numbers(id)}"', field)
+
+
+def _distinct(found: Mapping[str, Transaction]) -> list[Transaction]:
+    return list({t.seq: t for t in found.values()}.values())
+
+
+def _conflict(t: Transaction, histories: Histories, field: str = "versions") -> Problem:
+    history = histories.of(t)
+    by = f", last by {history[-1].author}" if history and history[-1].author else ""
+    message = f'the verdicts on "{mask_numbers(t.id)}" have changed{by}: read them again before you add yours'
+    return Problem("CONFLICT", message, field)
+
+
+async def _audit(
+    write: Write, author: str, action: str, transactions: Sequence[Transaction], detail: dict[str, object]
+) -> None:
+    ids = [t.id for t in transactions]
+    subject = ids[0] if len(ids) == 1 else None
+    await audit(write, author, action, subject, detail | {"transactions": len(ids), "ids": ids})

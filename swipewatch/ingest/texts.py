@@ -8,7 +8,7 @@ import msgspec
 
 from swipewatch.domain.masking import mask_numbers, split_fingerprint
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.text import UNSTORABLE, normalise, tidy
+from swipewatch.domain.text import UNSTORABLE, normalise, stored_id, tidy
 from swipewatch.ingest.sensitive import any_secret, without_secrets, without_spelt_secrets
 
 MAX_NAME = 500  # Characters. At four bytes each, a name must fit a B-tree entry.
@@ -55,8 +55,7 @@ def read_required_name(value: str | int) -> str:
 
 
 def read_id(value: str | int) -> str:
-    """A transaction's id keeps its inner spaces, since two ids that look different are two payments."""
-    if not (id := tidy(read_key(value)).strip()):
+    if not (id := stored_id(read_key(value))):
         raise Refusal("is empty")
     return id
 

@@ -1,17 +1,28 @@
-"""Takes back a mistaken import. An undo that is cut short is finished by running it again."""
+"""Takes back a mistaken import: all that rests on it alone, and nothing else.
+
+A row, label or status that a later file or a live sender was also told is stored passes to them. A row that
+someone else has since labelled or revised stays too, unless the undo is forced. The work is done in short
+writes, so that live traffic goes on, and an undo that is cut short is finished by running it again.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from datetime import datetime
 
-from swipewatch.db import imports, undo
+from swipewatch.db import acknowledgements, imports, undo
+from swipewatch.db.acknowledgements import TRANSACTION, Holders
 from swipewatch.db.audit import audit
 from swipewatch.db.database import Database
 from swipewatch.db.enrichment import take_back_entries
-from swipewatch.db.writing import writing
+from swipewatch.db.undo import Log
+from swipewatch.db.writing import Write, writing
 from swipewatch.domain.enrichment import Account, Category, Entry, RecurringPayment
 from swipewatch.domain.imports import Import, ImportKind, ImportState
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.transaction import Transaction
+from swipewatch.ingest.verdicts import Histories
 
+_ROWS = 5_000
 _ENTRIES: dict[ImportKind, type[Entry]] = {
     ImportKind.ACCOUNTS: Account,
     ImportKind.CATEGORIES: Category,
@@ -19,33 +30,124 @@ _ENTRIES: dict[ImportKind, type[Entry]] = {
 }
 
 
-class Undone(NamedTuple):
+@dataclass
+class Undone:
     record: Import
-    removed: int  # Rows that it had added or replaced.
-    reversed: int  # Labels and statuses that it had given to other transactions.
+    removed: int = 0  # Rows that it had added or replaced.
+    handed_over: int = 0  # Rows that stay, as another file's or a live sender's.
+    revised: int = 0  # Rows that stay, because others have labelled or revised them.
+    reversed: int = 0  # Labels and statuses that it had given to transactions that stay.
 
 
-async def undo_import(db: Database, id: int, author: str, on_rows: Callable[[int], object] = int) -> Undone:
-    if (await _find(db, id)).state is ImportState.UNDONE:
-        raise Refusal(f"import {id} has been undone already", code="CONFLICT", field="id")
-    if await undo.reaches_closed_history(db, id):
-        raise Refusal(
-            f"import {id} reaches into history that retention has closed", code="BEHIND_RETENTION", field="id"
-        )
+async def undo_import(
+    db: Database, id: int, author: str, on_rows: Callable[[int], object] = int, *, force: bool = False
+) -> Undone:
+    """An import that has been undone can be undone again for as long as it has rows that stayed."""
+    await _check_undoable(db, await _find(db, id), force=force)
     async with writing(db) as write:  # This also stops the import, if it is still running.
         await imports.set_state(write, id, ImportState.UNDOING)
-        await audit(write, author, "undoImport", str(id))
-    record, removed = await _find(db, id), 0
+        await acknowledgements.withdraw(write, id)
+        await audit(write, author, "undoImport", str(id), {"force": True} if force else None)
+    undone = Undone(record := await _find(db, id))
     if record.earliest and record.latest:
-        async for count in undo.delete_transactions(db, id, record.earliest, record.latest):
-            removed += count
-            on_rows(count)
-    reversed_ = sum([count async for count in undo.reverse_changes(db, id)])
+        await _undo_rows(db, undone, record.earliest, record.latest, on_rows, force=force)
+    await _undo_changes(db, undone, "status_changes")
+    await _undo_changes(db, undone, "verdicts")
     async with writing(db) as write:
         if record.kind in _ENTRIES:
-            removed = await take_back_entries(write, _ENTRIES[record.kind], id)
+            undone.removed = await take_back_entries(write, _ENTRIES[record.kind], id)
         await imports.set_state(write, id, ImportState.UNDONE)
-    return Undone(await _find(db, id), removed, reversed_)
+    undone.record = await _find(db, id)
+    return undone
+
+
+async def _check_undoable(db: Database, record: Import, *, force: bool) -> None:
+    if record.state is ImportState.UNDONE and not (
+        record.earliest
+        and record.latest
+        and await undo.next_rows(db, record.id, (record.earliest, 0), record.latest, 1)
+    ):
+        raise Refusal(f"import {record.id} has been undone already", code="CONFLICT", field="id")
+    if await undo.reaches_closed_history(db, record.id):
+        message = f"import {record.id} reaches into history that retention has closed"
+        raise Refusal(message, code="BEHIND_RETENTION", field="id")
+    if not force and (later := await imports.with_unknown_duplicates(db, record)):
+        names = ", ".join(f"{each.id} ({each.source})" for each in later[:10])
+        raise Refusal(
+            f"import {names} counted duplicates, and release 0.1.0 did not note which: they may be this one's "
+            "rows. Import each such file again first, so that its rows stay, or force the undo",
+            code="CONFLICT",
+            field="id",
+        )
+
+
+async def _undo_rows(
+    db: Database,
+    undone: Undone,
+    earliest: datetime,
+    latest: datetime,
+    on_rows: Callable[[int], object],
+    *,
+    force: bool,
+) -> None:
+    id, after = undone.record.id, (earliest, 0)
+    while places := await undo.next_rows(db, id, after, latest, _ROWS):
+        after = places[-1]
+        async with writing(db) as write:
+            if rows := await undo.own_rows(write, id, places[0], places[-1]):
+                await _sort_out(write, undone, rows, force=force)
+        on_rows(len(rows))
+
+
+async def _sort_out(write: Write, undone: Undone, rows: list[Transaction], *, force: bool) -> None:
+    holders = await acknowledgements.holders(write, [t.seq for t in rows])
+    revisers = await undo.revisers(write, rows)
+    logged = {(log, seq) for log, seq, _ in revisers}
+    revised = set() if force else {seq for _, seq, by in revisers if by != undone.record.id}
+    held = [t for t in rows if (TRANSACTION, t.seq) in holders]
+    gone = [t for t in rows if (TRANSACTION, t.seq) not in holders and t.seq not in revised]
+    for t in held:
+        _hand_over(t, holders, logged)
+    await undo.hand_over_rows(write, held)
+    await undo.delete_rows(write, gone)
+    write.changed("history")
+    undone.removed += len(gone)
+    undone.handed_over += len(held)
+    undone.revised += len(rows) - len(held) - len(gone)
+
+
+def _hand_over(t: Transaction, holders: Holders, logged: set[tuple[Log, int]]) -> None:
+    """The label and status that came with the row go, unless someone else has sent the same."""
+    t.import_id = holders[TRANSACTION, t.seq]
+    if ("verdicts", t.seq) not in logged and (str(t.label), t.seq) not in holders:
+        t.label = t.labelled_at = None
+    if ("status_changes", t.seq) not in logged and (str(t.status), t.seq) not in holders:
+        t.status = None
+
+
+async def _undo_changes(db: Database, undone: Undone, log: Log) -> None:
+    while True:
+        async with writing(db) as write:
+            if not (changes := await undo.own_changes(write, log, undone.record.id, _ROWS)):
+                return
+            holders = await acknowledgements.holders(write, [each.transaction_seq for each in changes])
+            keys = {each.seq: (str(each.value), each.transaction_seq) for each in changes}
+            owners = {seq: holders[key] for seq, key in keys.items() if key in holders}
+            await undo.hand_over_changes(write, log, owners)
+            gone = [each for each in changes if each.seq not in owners]
+            if log == "status_changes":
+                await undo.delete_statuses(write, gone)
+            else:
+                await _relabel(write, await undo.delete_verdicts(write, gone))
+            write.changed("history")
+        undone.reversed += len(gone)
+
+
+async def _relabel(write: Write, transactions: list[Transaction]) -> None:
+    histories = await Histories.load(write, transactions)
+    for t in transactions:
+        histories.removed_from(t)
+    await histories.save()
 
 
 async def _find(db: Database, id: int) -> Import:

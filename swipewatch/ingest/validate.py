@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
+from operator import attrgetter
 from time import time
 from typing import Any, TypeVar
 
@@ -30,12 +31,18 @@ MAX_WORDS = 200_000  # Characters. Past a megabyte, PostgreSQL's index fails the
 # A local time that was sent as UTC is less than a day ahead. Anything beyond this is a mistake.
 MAX_AHEAD = timedelta(days=2)
 NAMES = ("network", "account", "merchant", "category", "type", "location")
+# What tells a retry from another transaction with the same id, in the order in which it is digested.
+CONTENT = (
+    *("occurred_at", "amount", "currency", "card", "bin", *NAMES),
+    *("latitude", "longitude", "risk_score", "tags", "notes", "items", "attributes"),
+)
 
 T = TypeVar("T")
 
 _BIN = re.compile("[0-9]{6,8}")
 _AHEAD_SECONDS = MAX_AHEAD.total_seconds()
 _content = msgspec.json.Encoder(order="sorted").encode
+_after_currency = attrgetter(*CONTENT[3:])
 _place_words = lru_cache(maxsize=100_000)(searchable)
 
 
@@ -45,6 +52,7 @@ class Draft(Struct, gc=False):
     transaction: Transaction
     digest: int
     warnings: tuple[Problem, ...] = ()
+    exported: bool = False  # It comes from a file that Swipewatch wrote.
 
 
 class Rejection(Struct, gc=False):
@@ -111,6 +119,7 @@ class Validator:
             t.card = card
         digest = self._digest(t)
         t.status, t.label, t.labelled_at = sent.status, sent.label, labelled_at if sent.label else None
+        t.label_dated = bool(t.labelled_at) or None
         t.currency = t.currency or self._currency
         fill_in(t, self._secret)
         if t.words and len(t.words) > MAX_WORDS:
@@ -128,11 +137,7 @@ class Validator:
 
     def _digest(self, t: Transaction) -> int:
         """Of the content as sent. Stored digests must hold, so a new field joins only where it is set."""
-        content = (
-            *(t.occurred_at, t.amount, t.currency or None, t.card, t.bin, t.network, t.account, t.merchant),
-            *(t.category, t.type, t.location, t.latitude, t.longitude, t.risk_score),
-            *(t.tags, t.notes, t.items, t.attributes),
-        )
+        content = (t.occurred_at, t.amount, t.currency or None, *_after_currency(t))
         return int.from_bytes(self._secret.digest("content", _content(content), 8), signed=True)
 
 

@@ -7,17 +7,16 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from swipewatch.db import recording, revisions
+from swipewatch.db import recording
 from swipewatch.db.database import Database
 from swipewatch.db.lookups import find_transactions
-from swipewatch.db.revisions import Verdict
 from swipewatch.db.windows import LongRead
 from swipewatch.db.writing import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.transaction import Receipt, ReceiptState, Status, Transaction
-from swipewatch.ingest.revisions import settle_alerts
+from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
+from swipewatch.ingest.duplicates import restates, take_news
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.live.metrics import count_receipts
 
@@ -159,17 +158,17 @@ async def store(
         sent = row.transaction
         if sent.label and sent.labelled_at is None:
             sent.labelled_at = write.now
-        if sent.id in digests and digests[sent.id] != row.digest:
+        if sent.id in digests and not _is_same(write, row, digests[sent.id], stored.get(sent.id)):
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(_CONFLICT,)))
         elif sent.occurred_at < write.kept_from:
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(behind_retention(write),)))
         elif sent.id in digests:
             repeats.append((stored[sent.id], sent))
-            receipts.append(Receipt(sent.id, ReceiptState.DUPLICATE, stored[sent.id]))
+            receipts.append(Receipt(sent.id, ReceiptState.DUPLICATE, stored[sent.id], (), row.warnings))
         else:
             digests[sent.id], stored[sent.id] = row.digest, sent
             new.append(sent)
-            receipts.append(Receipt(sent.id, ReceiptState.RECORDED, sent))
+            receipts.append(Receipt(sent.id, ReceiptState.RECORDED, sent, (), row.warnings))
     if new:
         for transaction, seq in zip(new, write.take_seqs(len(new)), strict=True):
             transaction.seq, transaction.received_at = seq, write.now
@@ -178,22 +177,15 @@ async def store(
             await recording.insert(write, runs, digests, on_insert)
         else:
             recording.insert_at_the_end(write, list(chain.from_iterable(runs)), digests)
-    await _fill_in(write, repeats)
+    if repeats:
+        await take_news(write, repeats)
     return receipts
 
 
-async def _fill_in(write: Write, repeats: list[tuple[Transaction, Transaction]]) -> None:
-    """A repeat brings a status or a label where there is none yet. The first to bring one wins."""
-    statuses: dict[int, tuple[Transaction, Status]] = {}
-    labels: dict[int, tuple[Transaction, Verdict]] = {}
-    for stored, sent in repeats:
-        if sent.status and not stored.status:
-            statuses.setdefault(stored.seq, (stored, sent.status))
-        if sent.label and not stored.label:
-            labels.setdefault(stored.seq, (stored, Verdict(sent.label, sent.labelled_at or write.now)))
-    await revisions.change_statuses(write, list(statuses.values()))
-    await revisions.change_labels(write, list(labels.values()))
-    await settle_alerts(write, labels.values())
+def _is_same(write: Write, draft: Draft, digest: int, stored: Transaction | None) -> bool:
+    return digest == draft.digest or (
+        stored is not None and stored.seq > 0 and restates(write, stored, draft)
+    )
 
 
 def behind_retention(write: Write) -> Problem:

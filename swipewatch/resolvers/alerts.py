@@ -1,5 +1,6 @@
 """The review queue."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from swipewatch.db import alerts as stored
 from swipewatch.db.alerts import Selection
 from swipewatch.db.audit import audit
 from swipewatch.db.writing import writing
-from swipewatch.domain.filter import Filter
+from swipewatch.domain.filter import AnyOf, Dimension, Filter, In, RaisedBy
 from swipewatch.domain.ordering import Position, TransactionOrder
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.rules import FLAGGED, Alert
@@ -15,7 +16,8 @@ from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, page_size, read_cursor
+from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
+from swipewatch.resolvers.runtime import Runtime
 
 # How many alerts one write dismisses, and so how long it holds up decisions.
 _DISMISSALS = 2_000
@@ -24,11 +26,11 @@ _DISMISSALS = 2_000
 @dataclass(slots=True)
 class AlertPage(Page[Alert]):
     selection: Selection
-    last_seq: int
+    last: Alert | None  # Of all alerts, whether or not they match.
 
     @property
     def live_cursor(self) -> str:
-        return str(self.last_seq)
+        return self.last.cursor if self.last else "0"
 
 
 class DismissalPayload(NamedTuple):
@@ -36,11 +38,29 @@ class DismissalPayload(NamedTuple):
     errors: list[Problem]
 
 
-def parse_cursor(cursor: str) -> int:
-    """An alert's id, and its cursor, are its transaction's place in the order of arrival."""
-    if not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 19):
+async def resume_point(runtime: Runtime, cursor: str) -> int:
+    """The `seq` after which a subscription resumes. After a restore, the same `seq` may be another alert's."""
+    number, _, check = cursor.partition("-")
+    if (seq := _read_seq(number)) is None:
         raise Refusal("`after` is not an Alert.cursor or a liveCursor", field="after")
-    return int(cursor)
+    alert = await runtime.batcher.load(stored.fetch_alerts, None, seq) if check else None
+    if alert is None or alert.cursor != cursor:
+        async with runtime.db.connection() as connection:
+            if check:
+                known = alert is None and await stored.is_behind_retention(connection, seq)
+            else:  # Release 0.1.0 gave out the bare number.
+                known = seq <= await stored.never_reused_through(connection)
+        if not known:
+            raise Refusal(
+                "the cursor is not from this store, or a restore has taken the store back to before it: "
+                "list the alerts again, and resume from that list's liveCursor",
+                field="after",
+            )
+    return seq
+
+
+def _read_seq(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else None
 
 
 async def alerts(
@@ -48,29 +68,30 @@ async def alerts(
 ) -> AlertPage:
     if order:
         position = read_position(after, order)
+    elif after is None:
+        position = None
+    elif (seq := _read_seq(read_cursor(after, str))) is None:
+        raise bad_cursor()
     else:
-        position = None if after is None else Position(None, parse_cursor(read_cursor(after, str)))
+        position = Position(None, seq)
     async with context.runtime.db.snapshot() as connection:
-        last_seq = await stored.last_seq(connection)
+        last = await stored.last_alert(connection)
         found = await stored.page(connection, selection, order, position, page_size(first) + 1)
 
     def place_of(alert: Alert) -> object:
         return place_in(order, alert.transaction) if order else str(alert.seq)
 
-    return AlertPage(found[:first], len(found) > first, after is not None, place_of, selection, last_seq)
+    return AlertPage(found[:first], len(found) > first, after is not None, place_of, selection, last)
 
 
 async def total_count(context: Context, page: AlertPage) -> int:
     async with context.runtime.db.snapshot() as connection:
-        return await stored.count(connection, page.selection, page.last_seq)
+        return await stored.count(connection, page.selection, page.last.seq if page.last else 0)
 
 
 async def alert(context: Context, id: str) -> Alert | None:
-    try:
-        seq = parse_cursor(id.strip())
-    except Refusal:
-        return None
-    return await context.runtime.batcher.load(stored.fetch_alerts, None, seq)
+    seq = _read_seq(id.strip())
+    return None if seq is None else await context.runtime.batcher.load(stored.fetch_alerts, None, seq)
 
 
 async def alert_of(context: Context, transaction: Transaction) -> Alert | None:
@@ -84,10 +105,37 @@ async def dismiss(context: Context, filter: Filter, note: str | None) -> Dismiss
         return DismissalPayload(0, [Problem(refusal.problem.code, f"note {refusal}", "note")])
     db, author, dismissed = context.runtime.db, context.caller.name, 0
     async with db.snapshot() as connection:
-        seqs = await stored.open_seqs(connection, filter)
+        seqs = await stored.open_seqs(connection, _by_live_rules(filter))
     for start in range(0, len(seqs), _DISMISSALS):
         async with writing(db) as write:
-            count = await stored.dismiss(write, seqs[start : start + _DISMISSALS], author, note)
-            await audit(write, author, "dismissAlerts", None, {"alerts": count})
-        dismissed += count
+            ids = await stored.dismiss(write, seqs[start : start + _DISMISSALS], author, note)
+            await audit(write, author, "dismissAlerts", None, {"alerts": len(ids), "ids": ids})
+        dismissed += len(ids)
     return DismissalPayload(dismissed, [])
+
+
+def _by_live_rules(filter: Filter) -> Filter:
+    """To dismiss by a rule closes only what that rule raised: not its shadow hits, nor another rule's alerts."""
+    named = tuple(name for test in _rule_tests(filter) for name in test.keys)
+
+    def narrowed(part: Filter) -> Filter:
+        tests = (
+            AnyOf(tuple(map(narrowed, test.filters)))
+            if isinstance(test, AnyOf)
+            else RaisedBy(test.keys, named)
+            if isinstance(test, In) and test.facet.dimension is Dimension.RULE
+            else test
+            for test in part.tests
+        )
+        return Filter(part.span, tuple(tests))
+
+    return narrowed(filter)
+
+
+def _rule_tests(filter: Filter) -> Iterator[In]:
+    """Those that pick alerts. One under `not` or `cardHas` only narrows the choice."""
+    for test in filter.tests:
+        if isinstance(test, AnyOf):
+            yield from (found for option in test.filters for found in _rule_tests(option))
+        elif isinstance(test, In) and test.facet.dimension is Dimension.RULE:
+            yield test

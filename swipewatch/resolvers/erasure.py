@@ -48,6 +48,9 @@ async def _erase(context: Context, account: str, *, ahead: bool) -> Erasure:
         # Before the write lock, as every editor of a list takes the two.
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
         cards: dict[str, str] = {}
+        # Rejected rows are written without the write lock, so they are searched without it too.
+        own = [card for card, is_own in (await erasure.cards_of(connection, [account], ())).items() if is_own]
+        rejected = await erasure.delete_rejected(connection, account, own)
         if ahead:
             await erasure.go_ahead(connection)
             cards = await _scrub(connection, account, new_account, cards)
@@ -59,7 +62,7 @@ async def _erase(context: Context, account: str, *, ahead: bool) -> Erasure:
             enriched = await erasure.scrub_enrichment(write, account, new_account)
             changed_lists = await _unlist(write, secret, author, claimed, names)
             changed_rules = await _reword_rules(write, secret, names)
-            if not (count or enriched or changed_rules or changed_lists):
+            if not (count or enriched or rejected or changed_rules or changed_lists):
                 return Erasure(errors=(Problem("NOT_FOUND", "nothing is stored about this account", "id"),))
             detail = {"transactions": count, "rules": changed_rules, "lists": changed_lists}
             await audit(write, author, "eraseAccount", new_account, detail)

@@ -8,16 +8,16 @@ import msgspec
 import polars as pl
 from pydantic.alias_generators import to_snake
 
-from swipewatch.db import lists
 from swipewatch.db.cohorts import split
 from swipewatch.db.database import Database
 from swipewatch.db.enrichment import fetch_accounts, fetch_categories
-from swipewatch.db.imports import arrivals, find_imports
+from swipewatch.db.imports import find_imports
 from swipewatch.db.page_sql import PageQuery
 from swipewatch.db.pages import fetch_pages
 from swipewatch.db.rejected import list_rejected, rejected_columns
+from swipewatch.db.versions import arrivals
 from swipewatch.domain.filter import Compare, Filter
-from swipewatch.domain.imports import REJECTION_COLUMNS
+from swipewatch.domain.imports import EXPORTED_AFTER, REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import Pseudonyms
@@ -26,15 +26,11 @@ from swipewatch.resolvers.entities import card_of
 
 _PAGE = 5_000
 _JSON = ("tags", "items", "attributes", "rules")
-_AFTER = {
-    "card": ("cardDisplay",),
-    "account": ("accountName",),
-    "category": ("categoryName",),
-    "riskScore": ("score", "outcome", "rules"),
-}
 # All that can be sent, by the API's names, so `import` reads an export as it is; and what we add to it.
 _COLUMNS = [
-    name for sent in TransactionInput.__struct_encode_fields__ for name in (sent, *_AFTER.get(sent, ()))
+    name
+    for sent in TransactionInput.__struct_encode_fields__
+    for name in (sent, *EXPORTED_AFTER.get(sent, ()))
 ]
 _TYPES: dict[str, pl.DataType] = {
     "amount": pl.Decimal(18, 4),

@@ -16,6 +16,7 @@ from swipewatch.resolvers.places import number_after
 class UndoPayload(NamedTuple):
     import_: Import | None
     removed_count: int
+    kept_count: int
     reversed_count: int
     errors: list[Problem]
 
@@ -49,10 +50,11 @@ async def rejected_rows(
     return Page.of(found, first, after, lambda row: [row.id])
 
 
-async def undo(context: Context, id: int) -> UndoPayload:
+async def undo(context: Context, id: int, *, force: bool) -> UndoPayload:
     try:
-        return UndoPayload(*await undo_import(context.runtime.db, id, context.caller.name), [])
+        done = await undo_import(context.runtime.db, id, context.caller.name, force=force)
+        return UndoPayload(done.record, done.removed, done.handed_over + done.revised, done.reversed, [])
     except Unavailable:
         raise
     except Refusal as refusal:
-        return UndoPayload(None, 0, 0, [refusal.problem])
+        return UndoPayload(None, 0, 0, 0, [refusal.problem])

@@ -1,8 +1,5 @@
 """Saved lists. Items are written before the write lock is taken, so a million of them stall no decision."""
 
-from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
-from swipewatch.domain.conditions import Field, InList
-from swipewatch.domain.text import normalise
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import UTC, datetime, timedelta
@@ -17,11 +14,13 @@ from swipewatch.db.writing import locked, preparing
 from swipewatch.detect.parse import saved_condition
 from swipewatch.detect.rulebook import read_name
 from swipewatch.detect.source import unknown
-from swipewatch.domain.conditions import lists_in
+from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
+from swipewatch.domain.conditions import Field, InList, lists_in
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem, Refusal, Unavailable
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import normalise
 from swipewatch.domain.time import to_instant
 from swipewatch.ingest.texts import read_text
 from swipewatch.resolvers.context import Context
@@ -101,7 +100,9 @@ async def _check_stand_ins(connection: Connection, secret: Secret, name: str, te
     """A list that rules test only against other fields may hold anything, masked numbers included."""
     places = await asyncio.to_thread(_stand_ins, texts)
     tested = {test.value for _, test in await _tests_of(connection, secret, name)} if places else set()
-    if (not tested or Field("card") in tested) and (cards := await stored.unknown_cards(connection, [*places])):
+    if (not tested or Field("card") in tested) and (
+        cards := await stored.unknown_cards(connection, [*places])
+    ):
         raise Refusal(f"item {places[cards[0]]}: {UNKNOWN_STAND_IN}", field="items")
 
 

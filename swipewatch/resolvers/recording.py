@@ -1,29 +1,23 @@
 """Transactions, statuses and labels coming in through the API."""
 
 from collections.abc import Sequence, Sized
-from datetime import UTC, datetime
-from typing import NamedTuple
+from itertools import repeat
 
-from swipewatch.db.audit import audit
-from swipewatch.db.revisions import Verdict
-from swipewatch.db.writing import writing
-from swipewatch.domain.masking import mask_numbers
+from swipewatch.db.verdicts import fetch_histories
 from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.text import stored_id
 from swipewatch.domain.time import to_instant
-from swipewatch.domain.transaction import Label, Receipt, Status, Transaction, TransactionInput
+from swipewatch.domain.transaction import Receipt, Status, Transaction, TransactionInput
+from swipewatch.domain.verdicts import Verdict, VerdictKind, first_verdict
 from swipewatch.ingest import revisions
 from swipewatch.ingest.rejected import keep_rejected
+from swipewatch.ingest.revisions import Revised, Statement
 from swipewatch.ingest.texts import read_note
 from swipewatch.ingest.validate import Rejection
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime
 
 MAX_BATCH = 10_000
-
-
-class TransactionsPayload(NamedTuple):
-    transactions: list[Transaction]
-    errors: list[Problem]
 
 
 async def record(
@@ -42,34 +36,39 @@ async def record(
 
 
 async def label(
-    context: Context, ids: Sequence[str], label: Label | None, known_at: datetime | None, note: str | None
-) -> TransactionsPayload:
+    context: Context, ids: Sequence[str], versions: Sequence[int] | None, said: Statement
+) -> Revised:
     check_size(ids)
-    field = "knownAt"
+    field = "versions"
     try:
-        known_at = to_instant(known_at) if known_at else datetime.now(UTC)
+        if versions is not None and len(versions) != len(ids):
+            raise Refusal("must have one entry for each of ids")
+        field = "knownAt"
+        known_at = said.known_at and to_instant(said.known_at)
         field = "note"
-        verdict = Verdict(label, known_at, context.caller.name, note and read_note(note))
+        note = said.note and read_note(said.note)
+        if said.kind is VerdictKind.NOTE and not note:
+            raise Refusal("is blank. To take the label back, send label: null")
     except Refusal as refusal:
-        return TransactionsPayload([], [Problem(refusal.problem.code, f"{field} {refusal}", field)])
-    async with writing(context.runtime.db) as write:
-        revised = await revisions.apply_labels(write, {id.strip(): verdict for id in ids})
-        detail = {"label": label, "transactions": len(revised.transactions)}
-        await audit(write, context.caller.name, "labelTransactions", None, detail)
-    return _payload(revised)
+        return Revised([], [Problem(refusal.problem.code, f"{field} {refusal}", field)])
+    seen = dict(zip(map(stored_id, ids), versions or repeat(None), strict=False))
+    return await revisions.add_verdicts(
+        context.runtime.db, seen, said._replace(known_at=known_at, note=note or None)
+    )
 
 
-async def set_status(context: Context, ids: Sequence[str], status: Status) -> TransactionsPayload:
+async def undo_verdict(context: Context, id: str, version: int) -> Revised:
+    return await revisions.undo_verdict(context.runtime.db, stored_id(id), version, context.caller.name)
+
+
+async def set_status(context: Context, ids: Sequence[str], status: Status) -> Revised:
     check_size(ids)
-    return _payload(await revisions.set_status(context.runtime.db, [id.strip() for id in ids], status))
+    return await revisions.set_status(context.runtime.db, list(map(stored_id, ids)), status)
 
 
-def _payload(revised: revisions.Revised) -> TransactionsPayload:
-    missing = [
-        Problem("NOT_FOUND", f'no stored transaction has the id "{mask_numbers(id)}"', "ids")
-        for id in revised.missing
-    ]
-    return TransactionsPayload(revised.transactions, missing)
+async def verdicts(context: Context, t: Transaction) -> list[Verdict]:
+    stored = await context.runtime.batcher.load(fetch_histories, None, t.seq)
+    return first_verdict(t) if stored is None else stored
 
 
 def check_size(batch: Sized) -> None:

@@ -1,6 +1,5 @@
 """Rules, their language, and backtests."""
 
-from swipewatch.detect.rulebook import read_condition
 import asyncio
 from collections.abc import Awaitable
 from typing import NamedTuple
@@ -11,7 +10,8 @@ from swipewatch.db.history import transactions_at
 from swipewatch.db.lists import all_lists
 from swipewatch.detect.aside import backtest_aside
 from swipewatch.detect.functions import FUNCTIONS
-from swipewatch.detect.parse import PLAIN_FUNCTIONS, Condition, parse_condition
+from swipewatch.detect.parse import PLAIN_FUNCTIONS, Condition
+from swipewatch.detect.rulebook import read_condition
 from swipewatch.detect.source import Fault, unstorable
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from swipewatch.db import webhooks as stored
 from swipewatch.db.audit import audit
+from swipewatch.db.rules import current_rules
 from swipewatch.db.writing import writing
+from swipewatch.detect.source import unknown
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.transaction import Outcome
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
@@ -47,6 +50,10 @@ async def save(
     except Refusal as refusal:
         return Saved(errors=[refusal.problem])
     async with writing(runtime.db) as write:
+        saved = [rule.name for rule in await current_rules(write.connection)]
+        if misspelt := [rule for rule in rules or () if rule not in saved]:
+            message = mask_digits(unknown("rule", misspelt[0], saved))
+            return Saved(errors=[Problem("NOT_FOUND", message, "rules")])
         names = await stored.webhook_names(write)
         if name not in names and len(names) >= MAX_WEBHOOKS:
             return Saved(errors=[Problem("LIMIT", f"there is a limit of {MAX_WEBHOOKS} webhooks", "name")])

@@ -72,7 +72,9 @@ class Query:
 @strawberry.type
 class Mutation:
     @serves(
-        DismissalPayload, "Closes the open alerts that match, and labels nothing: for a bad rule's flood."
+        DismissalPayload,
+        "Closes the open alerts that match, and labels nothing: for a bad rule's flood. With `where.rule`, "
+        "only those that these rules raised while live, and that no other live rule raised.",
     )
     async def dismiss_alerts(
         self, info: Info, where: TransactionFilter, note: str | None = None

@@ -29,9 +29,17 @@ class BacktestDay:
     fraud_count: Count
 
 
+@strawberry.type(description="A way in which going live might give other figures than the backtest did.")
+class Caveat:
+    code: str
+    message: str
+
+
 @strawberry.type
 class Backtest(TrackRecord):
-    transaction_count: Count
+    transaction_count: Count = described("Those that were judged.")
+    skipped_count: Count = described("Left out of every figure, since the model has learned from them.")
+    caveats: list[Caveat] = described("Show these beside the figures.")
     days: list[BacktestDay] = described("Each UTC day that has a transaction, oldest first.")
 
     @serves(list[Transaction], "Oldest first.")

@@ -1,6 +1,5 @@
 """`TransactionFilter`, and its translation into a `domain.filter.Filter`."""
 
-from swipewatch.domain.filter import InCategories
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -22,6 +21,7 @@ from swipewatch.domain.filter import (
     Filter,
     Holds,
     In,
+    InCategories,
     Not,
     Operator,
     Test,

@@ -91,6 +91,9 @@ class Import:
 class UndoImportPayload:
     import_: Import | None = strawberry.field(name="import")
     removed_count: Count = described("Rows that the import had added or replaced.")
+    kept_count: Count = described(
+        "Rows that stay, since another file or a live sender has them too, or others have revised them."
+    )
     reversed_count: Count = described("Labels and statuses that it had given to other transactions.")
     errors: list[Problem]
 
@@ -130,6 +133,10 @@ class Query:
 
 @strawberry.type
 class Mutation:
-    @serves(UndoImportPayload, "Takes back all that an import stored. Reports follow at once.")
-    async def undo_import(self, info: Info, id: strawberry.ID) -> imports.UndoPayload:
-        return await imports.undo(info.context, read_serial(id))
+    @serves(
+        UndoImportPayload,
+        "Takes back all that rests on an import alone. Reports follow at once. With `force`, rows that others "
+        "have labelled or revised go too, with those verdicts.",
+    )
+    async def undo_import(self, info: Info, id: strawberry.ID, force: bool = False) -> imports.UndoPayload:
+        return await imports.undo(info.context, read_serial(id), force=force)

@@ -21,7 +21,9 @@ class Amounts:
     max: Decimal
     mean: Decimal = described("Rounded to four places, half away from zero.")
     fraud_total: Decimal = described("All fraud attempted.")
-    fraud_loss: Decimal = described("Fraud that was not declined.")
+    fraud_loss: Decimal = described(
+        "Signed, so a refund lowers it. Leaves out fraud that was declined, or blocked and never approved."
+    )
     flagged_total: Decimal
 
 

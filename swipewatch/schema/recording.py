@@ -8,9 +8,12 @@ from strawberry.scalars import JSON
 
 from swipewatch.domain import transaction as domain
 from swipewatch.domain.transaction import Label, ReceiptState, Status
+from swipewatch.domain.verdicts import VerdictKind
+from swipewatch.ingest.revisions import Revised, Statement
 from swipewatch.resolvers import recording
 from swipewatch.schema.decisions import Decision, decision_of
 from swipewatch.schema.fields import Info, Problem, described, optional, serves
+from swipewatch.schema.scalars import Count
 from swipewatch.schema.transactions import Transaction
 
 
@@ -23,11 +26,14 @@ class ItemInput:
 @strawberry.input
 class TransactionInput:
     id: strawberry.ID = described("The sender's own id. Sending it again is safe.")
-    occurred_at: datetime
+    occurred_at: datetime = described("At most two days from now.")
     amount: Decimal = described("Negative for a refund or a withdrawal, as the sender keeps it.")
-    currency: str | None = optional("ISO 4217. Default: the server's setting, USD unless changed.")
+    currency: str | None = optional(
+        "ISO 4217, as three letters or three digits. Default: the server's setting, USD unless changed."
+    )
     card: strawberry.ID | None = optional(
-        "11 to 19 digits (spaces and dashes aside) are a card number, which is never stored. "
+        "11 to 19 digits (spaces and dashes aside), or any text that holds a card number, are that card, "
+        "whose number is never stored. "
         "Anything else is the sender's token."
     )
     bin: str | None = optional("Six to eight digits, for a token. A card number brings its own.")
@@ -62,6 +68,7 @@ class Receipt:
     transaction_id: strawberry.ID | None = described("Null for a line that could not be read.")
     state: ReceiptState
     errors: list[Problem]
+    warnings: list[Problem] = described("What was left out of an accepted transaction, such as a CVV.")
 
     @serves(Decision | None, "For a DUPLICATE, the first one.")
     @staticmethod
@@ -73,7 +80,7 @@ class Receipt:
 class TransactionsPayload:
     transactions: list[Transaction]
     errors: list[Problem] = described(
-        "One for each id that was not found. The others are changed all the same."
+        "One for each id that was not found, or whose version was stale. The others are changed all the same."
     )
 
 
@@ -91,24 +98,38 @@ class Mutation:
 
     @serves(
         TransactionsPayload,
-        "The truth, learned later: a chargeback, or an analyst's verdict. Resolves these "
-        "transactions' alerts. Null takes the label back and reopens them.",
+        "The truth, learned later: a chargeback, or an analyst's verdict. It joins each transaction's "
+        "`verdicts`, of which the latest known stands, and resolves its alert. A null `label`, or neither "
+        "`label` nor `note`, takes the label back and reopens the alert. A `note` alone leaves the label. "
+        "With `versions`, a transaction is left as it is unless that is its `labelVersion`.",
     )
     async def label_transactions(
         self,
         info: Info,
         ids: list[strawberry.ID],
-        label: Label | None = None,
+        label: strawberry.Maybe[Label | None] = None,
         known_at: datetime | None = None,
         note: str | None = None,
-    ) -> recording.TransactionsPayload:
-        return await recording.label(info.context, ids, label, known_at, note)
+        versions: list[Count] | None = None,
+    ) -> Revised:
+        given = None if label is None else label.value
+        kind = VerdictKind.LABEL if given else VerdictKind.TAKE_BACK
+        if label is None and note is not None:
+            kind = VerdictKind.NOTE
+        said = Statement(kind, info.context.caller.name, given, known_at, note)
+        return await recording.label(info.context, ids, versions, said)
+
+    @serves(
+        TransactionsPayload,
+        "Withdraws your own latest verdict, and restores the label and the alert as they were before it. "
+        "`version` is the `labelVersion` that it gave the transaction.",
+    )
+    async def undo_verdict(self, info: Info, id: strawberry.ID, version: Count) -> Revised:
+        return await recording.undo_verdict(info.context, id, version)
 
     @serves(
         TransactionsPayload,
         "The issuer's answer, where it arrives after the decision.",
     )
-    async def set_transaction_status(
-        self, info: Info, ids: list[strawberry.ID], status: Status
-    ) -> recording.TransactionsPayload:
+    async def set_transaction_status(self, info: Info, ids: list[strawberry.ID], status: Status) -> Revised:
         return await recording.set_status(info.context, ids, status)

@@ -25,15 +25,16 @@ class StoppedAmounts:
     currency: str
     fraud_caught: Decimal
     fraud_missed: Decimal
-    good_stopped: Decimal = described("Hits that are not labelled FRAUD.")
+    good_stopped: Decimal = described("Hits that are neither labelled FRAUD nor awaiting review.")
 
 
 @strawberry.type(description="How a rule did on the transactions decided since it was first saved.")
 class TrackRecord:
     hit_count: Count
+    pending_count: Count = described("Hits whose alerts are still open.")
     caught_count: Count = described("Hits that are labelled FRAUD.")
     fraud_count: Count = described("Labelled FRAUD, hit or not.")
-    precision: float | None = described("caughtCount / hitCount. Null with no hits.")
+    precision: float | None = described("caughtCount / (hitCount - pendingCount). Null if that is 0.")
     recall: float | None = described("caughtCount / fraudCount. Null with no fraud.")
     amounts: list[StoppedAmounts] = described("One for each currency with a hit or a fraud.")
 
@@ -142,10 +143,18 @@ class Mutation:
             rulebook.set_mode(runtime.db, runtime.secret, author, name, mode, version)
         )
 
-    @serves(RulePayload, "Saves an old version's condition, action, mode and priority as a new version.")
-    async def restore_rule(self, info: Info, name: str, version: int) -> rules.RulePayload:
+    @serves(
+        RulePayload,
+        "Saves an old version's condition, action, mode and priority as a new version. With `latest`, it is "
+        "refused unless that is the newest version.",
+    )
+    async def restore_rule(
+        self, info: Info, name: str, version: int, latest: int | None = None
+    ) -> rules.RulePayload:
         runtime, author = info.context.runtime, info.context.caller.name
-        return await rules.changing(rulebook.restore_rule(runtime.db, runtime.secret, author, name, version))
+        return await rules.changing(
+            rulebook.restore_rule(runtime.db, runtime.secret, author, name, version, latest)
+        )
 
     @serves(RulePayload, "Takes the rule out of `rules`. Its versions stay, since decisions name them.")
     async def delete_rule(self, info: Info, name: str) -> rules.RulePayload:

@@ -9,9 +9,10 @@ from strawberry.scalars import JSON
 
 from swipewatch.domain import rules
 from swipewatch.domain import transaction as stored
-from swipewatch.domain.text import tidy
+from swipewatch.domain import verdicts as said
+from swipewatch.domain.text import stored_id
 from swipewatch.domain.transaction import Label, Status
-from swipewatch.resolvers import alerts, entities
+from swipewatch.resolvers import alerts, entities, recording
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.cards import Card
 from swipewatch.schema.categories import Category
@@ -20,6 +21,8 @@ from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.imports import import_link
 from swipewatch.schema.lookahead import Selected, lookahead
 from swipewatch.schema.merchants import Merchant
+from swipewatch.schema.scalars import Count
+from swipewatch.schema.verdicts import Verdict
 
 if TYPE_CHECKING:
     from swipewatch.schema.alerts import Alert
@@ -33,6 +36,10 @@ _COLUMNS = {
     "import": frozenset({"import_id"}),
     "decision": DECISION_COLUMNS,
     "alert": frozenset({"seq", "outcome"}),
+    **dict.fromkeys(
+        ["verdicts", "label_version"],
+        frozenset({"seq", "label", "labelled_at", "label_dated", "received_at", "outcome", "import_id"}),
+    ),
 }
 _EVERY_COLUMN = frozenset(stored.Transaction.__struct_fields__)
 
@@ -80,6 +87,16 @@ class Transaction:
     def items(transaction: Stored) -> list[Item]:
         return [Item(name=item["name"], amount=Decimal(item["amount"])) for item in transaction.items or ()]
 
+    @serves(list[Verdict], "Every label and note that it was given, in the order of recording.")
+    @staticmethod
+    async def verdicts(transaction: Stored, info: Info) -> list[said.Verdict]:
+        return await recording.verdicts(info.context, transaction)
+
+    @serves(Count, "Changes with `verdicts`. Give it to `labelTransactions`, so that no verdict goes unseen.")
+    @staticmethod
+    async def label_version(transaction: Stored, info: Info) -> int:
+        return said.version_of(transaction, await recording.verdicts(info.context, transaction))
+
     @serves(Decision | None, "Null for imported history.")
     @staticmethod
     def decision(transaction: Stored) -> stored.Transaction | None:
@@ -106,4 +123,4 @@ _columns = lookahead(columns_for)
 class Query:
     @serves(Transaction | None)
     async def transaction(self, info: Info, id: strawberry.ID) -> stored.Transaction | None:
-        return await entities.transaction(info.context, tidy(id).strip(), _columns(info))
+        return await entities.transaction(info.context, stored_id(id), _columns(info))

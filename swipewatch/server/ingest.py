@@ -91,12 +91,13 @@ def read_line(line: bytes) -> TransactionInput | Rejection:
 
 def shown(receipt: Receipt, role: Role) -> dict[str, object]:
     stored = receipt.stored
-    return {
+    fields: dict[str, object] = {
         "transactionId": receipt.transaction_id,
         "state": receipt.state,
         "decision": _decision(stored, role) if stored and stored.outcome else None,
         "errors": receipt.errors,
     }
+    return fields | {"warnings": receipt.warnings} if receipt.warnings else fields
 
 
 def _decision(stored: Transaction, role: Role) -> dict[str, object]:

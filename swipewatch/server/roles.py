@@ -36,7 +36,8 @@ _CLEAR = _fields(
     Point="start end metrics",
     Group="metrics activity merchant account bin category card",
     Transaction="""occurredAt receivedAt amount currency card account merchant category type location status
-        label labelledAt riskScore tags items decision alert""",
+        label labelledAt labelVersion verdicts riskScore tags items decision alert""",
+    Verdict="kind label knownAt recordedAt",
     Item="name amount",
     Card="bin network activity",
     Account="activity recurringPayments",
@@ -50,8 +51,10 @@ _CLEAR = _fields(
     RuleHit="rule",
     Alert="id raisedAt state resolvedAt transaction",
     Rule="name version action mode priority savedAt deleted activity versions record",
-    TrackRecord="hitCount caughtCount fraudCount precision recall amounts",
-    Backtest="hitCount caughtCount fraudCount precision recall amounts transactionCount days hits missed",
+    TrackRecord="hitCount pendingCount caughtCount fraudCount precision recall amounts",
+    Backtest="""hitCount pendingCount caughtCount fraudCount precision recall amounts transactionCount
+        skippedCount caveats days hits missed""",
+    Caveat="code message",
     BacktestDay="start transactionCount hitCount caughtCount fraudCount",
     StoppedAmounts="currency fraudCaught fraudMissed goodStopped",
     ConditionProblem="start end line column message",
@@ -78,6 +81,7 @@ _IDENTIFYING = _fields(
     PageInfo="startCursor endCursor",
     Group="key",
     Transaction="id notes attributes latitude longitude import",
+    Verdict="note author",
     Card="id display",
     Account="id name attributes",
     RecurringPayment="id",
@@ -102,15 +106,15 @@ _IDENTIFYING = _fields(
 )
 
 _REVISING = _fields(
-    Mutation="labelTransactions",
+    Mutation="labelTransactions undoVerdict",
     TransactionsPayload="transactions errors",
 )
 
 # INGEST can read nothing but the replies to its own writes, and no link leads it out of them.
 _RECORDING = _fields(
     Mutation="recordTransactions setTransactionStatus",
-    Receipt="transactionId state decision errors",
-    Transaction="id status label decision",
+    Receipt="transactionId state decision errors warnings",
+    Transaction="id status label labelVersion decision",
     Decision="outcome",
 )
 
@@ -133,8 +137,8 @@ _ADMINISTERING = _fields(
     KeyPayload="key secret errors",
     ErasurePayload="account transactionCount changedRules changedLists errors",
     ChangePayload="changedCount errors",
-    UndoImportPayload="import removedCount reversedCount errors",
     AuditChoices="actions authors",
+    UndoImportPayload="import removedCount keptCount reversedCount errors",
     AuditEntry="id at author action subject detail",
     Webhook="""name url outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
         deliveryCount deliveries""",

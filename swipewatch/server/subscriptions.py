@@ -15,7 +15,7 @@ from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.live.cache import Answer
 from swipewatch.live.feeds import AlertFeed, LiveQuery, Send
 from swipewatch.live.metrics import SUBSCRIBERS
-from swipewatch.resolvers.alerts import parse_cursor
+from swipewatch.resolvers.alerts import resume_point
 from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.server.alert_pages import AlertPages
 from swipewatch.server.worker import Request, Worker
@@ -66,9 +66,7 @@ class Subscriptions:
         cursor = versions.last_alert
         source = await self._worker.source(request)
         if isinstance(source, AlertStream) and source.after is not None:
-            cursor = parse_cursor(source.after)
-            if cursor > versions.arrivals:
-                raise Refusal("the cursor is not from this store", field="after")
+            cursor = await resume_point(self._worker.runtime, source.after)
         reasons: list[Refusal] = []
 
         def end(reason: Refusal) -> None:

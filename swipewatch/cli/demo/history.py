@@ -11,7 +11,6 @@ from swipewatch.cli.demo.traffic import HISTORY
 from swipewatch.db.cover import reading
 from swipewatch.db.models import find_model
 from swipewatch.db.refresh import refresh_all
-from swipewatch.db.revisions import Verdict
 from swipewatch.db.writing import writing
 from swipewatch.detect.model.training import train
 from swipewatch.detect.starters import install_starter_rules
@@ -20,9 +19,11 @@ from swipewatch.domain.enrichment import Account, Category, RecurringPayment
 from swipewatch.domain.models import Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import MICROSECOND, Span
+from swipewatch.domain.transaction import Label
 from swipewatch.domain.words import searchable
 from swipewatch.ingest.enrichment import save
-from swipewatch.ingest.revisions import set_labels
+from swipewatch.ingest.revisions import find_open
+from swipewatch.ingest.verdicts import Histories
 from swipewatch.ingest.writer import Checked
 from swipewatch.resolvers import lists
 from swipewatch.resolvers.context import Context
@@ -47,8 +48,7 @@ async def prepare(settings: Settings, length: timedelta) -> datetime:
             older = gap & Span(end=now - _DECIDED)
             await _simulate(runtime, older, runtime.writer.load, progress, "Loading history")
             if not stored.empty:
-                labels = HISTORY.labels(stored, Span(stored.end, now))
-                await set_labels(runtime.db, {id: Verdict(label, at) for id, label, at in labels})
+                await _label(runtime, HISTORY.labels(stored, Span(stored.end, now)))
             await _train(runtime, progress)
             newer = gap & Span(start=older.end)
             await _simulate(runtime, newer, runtime.writer.record, progress, "Deciding the last days")
@@ -96,6 +96,16 @@ async def _simulate(
     for day in HISTORY.transactions(span, known_by=datetime.now(UTC)):
         await store([runtime.validator(sent) for sent in day])
         progress.advance(task)
+
+
+async def _label(runtime: Runtime, labels: list[tuple[str, Label, datetime]]) -> None:
+    async with writing(runtime.db) as write:
+        found, _ = await find_open(write, [id for id, _, _ in labels])
+        histories = await Histories.load(write, found.values())
+        for id, label, known_at in labels:
+            if id in found:
+                histories.label(found[id], label, known_at, "demo", None)
+        await histories.save()
 
 
 async def _train(runtime: Runtime, progress: Progress) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from swipewatch.db.database import Connection
 from swipewatch.db.models import find_model, read_trees
 from swipewatch.detect.model.features import read, say
-from swipewatch.domain.models import Model
+from swipewatch.domain.models import Model, Trial
 
 Matrix = NDArray[np.float64]
 
@@ -23,7 +23,7 @@ class Scorer:
     def __init__(self, model: Model, trees: str) -> None:
         from lightgbm import Booster  # Slow to import and large, so only where there is a model.
 
-        self.version = model.id
+        self.model, self.version = model, model.id
         self._features = model.features
         self.inputs = [read(feature.expression) for feature in self._features]
         self._booster = Booster(model_str=trees)
@@ -50,6 +50,22 @@ class Scorer:
             ]
             for values, pull in zip(matrix, pulls, strict=True)
         ]
+
+
+class TrialScorer:
+    """Scores a model's held-out days as its report did, from the matrix that its `Scorer` takes."""
+
+    def __init__(self, trial: Trial) -> None:
+        from lightgbm import Booster
+
+        self._inputs = trial.inputs
+        self._booster = Booster(model_str=trial.trees)
+
+    def score(self, matrix: Matrix) -> Matrix:
+        # The trees split on no feature that the model dropped, so those can be left missing.
+        whole = np.full((len(matrix), self._booster.num_feature()), np.nan)
+        whole[:, self._inputs] = matrix
+        return as_score(self._booster.predict(whole, num_threads=1)) if len(matrix) else np.empty(0)
 
 
 def as_score(chances: Any) -> Matrix:

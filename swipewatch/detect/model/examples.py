@@ -17,6 +17,7 @@ from swipewatch.domain.calendar import Grain, floor
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Feature, Recipe
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.tallies import OCCURRED
 from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
 
 Progress = Callable[[float, str], Awaitable[object]]
@@ -62,14 +63,14 @@ async def gather(db: Database, recipe: Recipe, now: datetime, progress: Progress
     sample, held_out, seen, room = [], [], 0, _MOST_HELD_OUT
     valued = np.zeros(len(features), bool)
     async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], Filter(census.stored), exact=False):
-        fraud, early = np.isin(table.seq, frauds), table.time < (cut - EARLIEST) // MICROSECOND
+        fraud, early = np.isin(table.seq, frauds), table[OCCURRED] < (cut - EARLIEST) // MICROSECOND
         rate = rates[fraud.astype(int)]
         shared = {"matrix": matrix_of(table, inputs), "fraud": fraud}
         valued |= ~np.isnan(shared["matrix"]).all(axis=0)
         sample.append(_rows(shared | {"weight": 1 / rate, "early": early}, dice.random(len(rate)) < rate))
         late = np.flatnonzero(~early)[:room]
         details = {
-            "day": table.time // (_DAY // MICROSECOND),
+            "day": table[OCCURRED] // (_DAY // MICROSECOND),
             "card": table[_CARD],
             "amount": np.abs(table[c.AMOUNT]),
             "currency": table[c.CURRENCY],

@@ -12,6 +12,7 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Feature
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.tallies import OCCURRED
 from swipewatch.domain.time import Span
 
 SCORES = pl.Schema({"id": pl.String(), "score": pl.Float64()})
@@ -47,5 +48,5 @@ async def feature_frames(
 ) -> AsyncIterator[pl.DataFrame]:
     inputs = [read(feature.expression) for feature in features]
     async for table in scan(db, [*_TEXTS, *inputs], Filter(span)):
-        columns = [table.time, *(table[field].tolist() for field in _TEXTS), *matrix_of(table, inputs).T]
+        columns = [table[OCCURRED], *(table[field].tolist() for field in _TEXTS), *matrix_of(table, inputs).T]
         yield pl.DataFrame(columns, feature_schema(features), orient="col", nan_to_null=True)

@@ -17,7 +17,7 @@ from swipewatch.db.writing import Write, writing
 from swipewatch.detect.model.active import as_score
 from swipewatch.detect.model.evaluation import NO_CARD, Outcomes
 from swipewatch.detect.model.examples import Examples, Progress, gather
-from swipewatch.domain.models import Feature, Importance, Model, Recipe, Report
+from swipewatch.domain.models import Feature, Importance, Model, Recipe, Report, Trial
 
 _TREES = 200
 _SETTINGS = {
@@ -42,6 +42,7 @@ class Fitted(NamedTuple):
     model: Model
     trees: str
     held_out: bytes
+    trial: Trial
 
 
 async def _unwatched(share: float, stage: str) -> None:
@@ -82,7 +83,7 @@ async def fit(db: Database, recipe: Recipe, progress: Progress) -> Fitted:
     census = examples.census
     sizes = census.transactions, len(census.fraud_seqs)
     model = Model(now, recipe.author, *census.stored, *sizes, importance, report)
-    return Fitted(model, booster.model_to_string(), outcomes.pack())
+    return Fitted(model, booster.model_to_string(), outcomes.pack(), Trial(trial.model_to_string(), used))
 
 
 async def store(write: Write, fitted: Fitted, recipe: Recipe) -> Model:

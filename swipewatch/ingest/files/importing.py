@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -17,16 +17,19 @@ from swipewatch.db import imports
 from swipewatch.db.database import Database
 from swipewatch.db.rejected import insert_rejected
 from swipewatch.db.writing import writing
-from swipewatch.domain.imports import Counts, MappedField, RejectedRow
+from swipewatch.domain.imports import Counts, Import, ImportKind, MappedField, RejectedRow
+from swipewatch.domain.masking import mask_numbers
+from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Receipt, ReceiptState
-from swipewatch.ingest.files.loaders import Loader, loader_for
+from swipewatch.ingest.files.loaders import Loader, Transactions, loader_for
 from swipewatch.ingest.files.reading import Reading
 from swipewatch.ingest.files.tables import Batch
 from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
+EqualRows = Literal["same", "new"]
 
 _SHOWN = 10
 _CROWDED_ROWS, _CROWDED_SECONDS = 1_000, 60
@@ -96,9 +99,36 @@ def all_rejected(reading: Reading, checked: Checked, receipts: list[Receipt]) ->
     return sorted(checked.rejected + late, key=lambda row: row.line)
 
 
-async def new_loader(db: Database, reading: Reading) -> Loader[Any]:
-    """Files that share one count as one file: a row that is in both is two purchases."""
-    return loader_for(reading, db.settings, await imports.imports_of_transactions(db))
+async def new_loader(db: Database, reading: Reading, equal_rows: EqualRows | None = None) -> Loader[Any]:
+    """Files that share one count as one file: a row that is in both is two purchases.
+
+    A row with an id of its own that equals a stored row with none may be that purchase, or another. Unless
+    `equal_rows` says which, the import stops before it has stored anything.
+    """
+    earlier = await imports.imports_of_transactions(db)
+    if reading.kind is ImportKind.TRANSACTIONS and "id" in reading.layout.sources and equal_rows != "same":
+        if equal_rows is None:
+            await _refuse_twins(db, reading, earlier)
+        earlier = []
+    return loader_for(reading, db.settings, earlier)
+
+
+async def _refuse_twins(db: Database, reading: Reading, earlier: list[Import]) -> None:
+    loader = Transactions(reading, Secret(db.settings.secret_key), db.settings.currency, earlier)
+    if not loader.overlap.possible:
+        return
+    async with aclosing(ahead(check(reading, loader))) as batches:
+        async for checked in batches:
+            async with db.connection() as connection:
+                twins = await loader.overlap.twins(connection, checked.rows)
+            for draft, _, _, import_ids in twins:
+                named = " or ".join(f"{each.id} ({each.source})" for each in earlier if each.id in import_ids)
+                raise Refusal(
+                    f'{reading.name}: the row "{mask_numbers(draft.transaction.id)}" equals one that import '
+                    f"{named} stored with no id. If such rows are the same purchases, give --equal-rows same, "
+                    "and the stored ones are found by these ids too. If not, give --equal-rows new",
+                    code="CONFLICT",
+                )
 
 
 async def run_import(
@@ -151,7 +181,9 @@ class _Run:
                 before = write.arrivals
                 receipts = await self.loader.store(write, piece.rows, self.id)
                 rejected = all_rejected(self.reading, piece, receipts)
-                await insert_rejected(write.connection, Secret(self.db.settings.secret_key), rejected, self.id)
+                await insert_rejected(
+                    write.connection, Secret(self.db.settings.secret_key), rejected, self.id
+                )
                 counts = self.summary.add(receipts, rejected, piece.skipped)
                 await imports.advance(write, self.id, counts, before, _times(receipts))
             if before != self.arrivals:

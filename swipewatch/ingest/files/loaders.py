@@ -9,24 +9,24 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from swipewatch.db.imports import labelled_since
-from swipewatch.db.lookups import find_transactions
-from swipewatch.db.revisions import Verdict
+from swipewatch.db.acknowledgements import acknowledge
+from swipewatch.db.recording import add_ids
 from swipewatch.db.writing import Write
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
-from swipewatch.domain.imports import Import, ImportKind
-from swipewatch.domain.masking import fingerprint_salt, mask_numbers
+from swipewatch.domain.imports import EXPORT_COLUMNS, Import, ImportKind
+from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
-from swipewatch.domain.transaction import ItemInput, Receipt, ReceiptState, TransactionInput
+from swipewatch.domain.transaction import ItemInput, Label, Receipt, ReceiptState, TransactionInput
 from swipewatch.ingest import enrichment, writer
-from swipewatch.ingest.files.identity import Namer, Tally, purchase, rename
+from swipewatch.ingest.files.identity import Identity, Namer, Tally, purchase, rename
 from swipewatch.ingest.files.overlap import Overlap
 from swipewatch.ingest.files.reading import Part, Reading
-from swipewatch.ingest.revisions import apply_labels
+from swipewatch.ingest.revisions import find_open, not_found
 from swipewatch.ingest.texts import read_id, read_note
 from swipewatch.ingest.validate import Draft, Rejection, Validator
+from swipewatch.ingest.verdicts import Histories
 from swipewatch.settings import Settings
 
 R = TypeVar("R")
@@ -43,7 +43,7 @@ class Loader(Protocol[R]):
 
 
 def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] = ()) -> Loader[Any]:
-    """`earlier` are the imports of transactions that this file may overlap."""
+    """`earlier` are the imports of transactions whose rows this file may hold under other ids."""
     secret = Secret(settings.secret_key)
     match reading.kind:
         case ImportKind.TRANSACTIONS:
@@ -66,7 +66,8 @@ class Transactions:
     def __init__(self, reading: Reading, secret: Secret, currency: str, earlier: Iterable[Import]) -> None:
         self._validate = Validator(secret, currency)
         self._name = None if "id" in reading.layout.sources else Namer(secret)
-        self._overlap = Overlap(secret, reading.layout, earlier)
+        self.overlap = Overlap(secret, reading.layout, earlier)
+        self._exported = EXPORT_COLUMNS.issubset(reading.table.columns)
         self._delay = reading.options.label_delay
 
     def check(self, part: Part) -> list[Draft | Rejection]:
@@ -82,6 +83,7 @@ class Transactions:
         drafts = [row for row in rows if isinstance(row, Draft)]
         now = datetime.now(UTC)
         for draft in drafts:
+            draft.exported = self._exported
             if (t := draft.transaction).label and not t.labelled_at:
                 t.labelled_at = min(t.occurred_at + self._delay, now)
         if self._name:
@@ -92,7 +94,14 @@ class Transactions:
         return rows
 
     async def store(self, write: Write, rows: Sequence[Draft], import_id: int) -> list[Receipt]:
-        await self._overlap.adopt(write.connection, rows)
+        twins = await self.overlap.twins(write.connection, rows)
+        if self._name:
+            for draft, stored, digest, _ in twins:
+                rename(draft, Identity(stored.id, digest))
+        elif twins:  # The file's ids must find these rows from now on.
+            await add_ids(
+                write, [(twin.draft.transaction.id, twin.draft.digest, twin.stored) for twin in twins]
+            )
         for draft in rows:
             draft.transaction.import_id = import_id
         return await writer.store(write, rows)
@@ -109,8 +118,9 @@ class Transactions:
 
 class Labelling(NamedTuple):
     id: str
-    verdict: Verdict
-    dated: bool  # The file says when it became known.
+    label: Label
+    known_at: datetime | None
+    note: str | None
 
 
 class Labels:
@@ -118,44 +128,27 @@ class Labels:
         self._delay = delay
 
     def check(self, part: Part) -> list[Labelling | Rejection]:
-        now = datetime.now(UTC)
-
-        def make(id: str, **read: Any) -> Labelling:
-            verdict = Verdict(read["label"], read.get("knownAt", now), note=read.get("note"))
-            return Labelling(id, verdict, "knownAt" in read)
+        def make(id: str, label: Label, **read: Any) -> Labelling:
+            return Labelling(id, label, read.get("knownAt"), read.get("note"))
 
         checks = {"id": read_id, "label": lambda label: label, "knownAt": to_instant, "note": read_note}
         return [enrichment.checked(values, make, **checks) for values in _rows(part)]
 
     async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
-        """Of several rows for one transaction, the one that became known last stands."""
-        in_order = sorted(await self._delayed(write, rows), key=lambda row: row.verdict.known_at)
-        verdicts = {id: verdict._replace(author=f"import {import_id}") for id, verdict, _ in in_order}
-        before = write.arrivals
-        missing = set((await apply_labels(write, verdicts)).missing)
-        changed = await labelled_since(write.connection, before, list(verdicts))
-        receipts = []
-        for id, *_ in rows:
-            if id in missing:
-                problem = Problem("NOT_FOUND", f'no stored transaction has the id "{mask_numbers(id)}"', "id")
-                receipts.append(Receipt(id, ReceiptState.REJECTED, errors=(problem,)))
+        found, _ = await find_open(write, [row.id for row in rows])
+        histories = await Histories.load(write, found.values())
+        receipts, repeats = [], []
+        for id, label, known_at, note in rows:
+            if id not in found:
+                receipts.append(Receipt(id, ReceiptState.REJECTED, errors=(not_found(id, "id"),)))
+            elif histories.import_label(found[id], label, known_at, note, import_id, self._delay):
+                receipts.append(Receipt(id, ReceiptState.RECORDED))
             else:
-                receipts.append(
-                    Receipt(id, ReceiptState.RECORDED if id in changed else ReceiptState.DUPLICATE)
-                )
-                changed.discard(id)
+                receipts.append(Receipt(id, ReceiptState.DUPLICATE))
+                repeats.append((label, found[id].seq))
+        await histories.save()
+        await acknowledge(write, import_id, repeats)
         return receipts
-
-    async def _delayed(self, write: Write, rows: Sequence[Labelling]) -> list[Labelling]:
-        """Only for a first label on imported history: elsewhere it would be hindsight for live decisions."""
-        stored = await find_transactions(write.connection, [row.id for row in rows if not row.dated])
-        times = {id: t.occurred_at + self._delay for id, t in stored.items() if t.import_id and not t.label}
-        return [
-            row._replace(verdict=row.verdict._replace(known_at=min(times[row.id], row.verdict.known_at)))
-            if row.id in times and not row.dated
-            else row
-            for row in rows
-        ]
 
 
 class Entries(Generic[E]):

@@ -14,7 +14,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.choices import vocabulary
 from swipewatch.ingest.files.fields import CARD, Field, Form, squeeze
 from swipewatch.ingest.files.tables import Recognise, unnamed
-from swipewatch.ingest.sensitive import is_secret, secrets_in
+from swipewatch.ingest.sensitive import could_be_secret, is_secret, secrets_in
 
 SECRET = "a CVV, PIN or track data is never stored"
 # How a database or a spreadsheet writes a date whose time of day is in another column.
@@ -74,7 +74,7 @@ def lay_out(fields: Sequence[Field], given: Mapping[str, str], sample: pl.DataFr
     def free() -> pl.DataFrame:
         used = {column for source in sources.values() for column in source.columns}
         return pl.DataFrame(
-            [cells for cells in sample if cells.name not in used and not is_secret(cells.name)]
+            [cells for cells in sample if cells.name not in used and not _holds_secrets(cells)]
         )
 
     doubts = []
@@ -93,13 +93,20 @@ def lay_out(fields: Sequence[Field], given: Mapping[str, str], sample: pl.DataFr
     reasons = {
         cells.name: _why_dropped(cells) or (None if keeps_extra else "it fills no field") for cells in free()
     }
-    dropped = dict.fromkeys(filter(is_secret, sample.columns), SECRET)
+    dropped = {cells.name: SECRET for cells in sample if _holds_secrets(cells)}
     for column in sources["attributes"].columns if "attributes" in sources else ():
         dropped |= {f"{column}.{key}": SECRET for key in secret_keys(sample[column])}
     return Layout(
         {field.name: sources[field.name] for field in fields if field.name in sources},
         [column for column, reason in reasons.items() if not reason],
         dropped | {column: reason for column, reason in reasons.items() if reason},
+    )
+
+
+def _holds_secrets(cells: pl.Series) -> bool:
+    """A column such as "pin_entered" is named as a secret is, and holds only the results of checks."""
+    return is_secret(cells.name) and (
+        not cells.count() or any(map(could_be_secret, cells.unique().to_list()))
     )
 
 

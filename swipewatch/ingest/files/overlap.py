@@ -1,22 +1,43 @@
-"""Finds a file's rows among those of earlier exports that had more identifying columns, or fewer.
+"""Finds the rows of a file that an earlier import stored under other ids.
 
-Such an export gave the same purchases other ids, so they are compared by the columns that both have.
+An id that is derived depends on the identifying columns, and on how they were read. So where an earlier export
+had more of them or fewer, or was read by release 0.1.0, rows are compared by what both have.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+from msgspec.structs import replace
 
 from swipewatch.db.database import Connection
+from swipewatch.db.erasure import PREFIX as ERASED
 from swipewatch.db.imports import imported_alike
 from swipewatch.db.recording import find_digests
 from swipewatch.domain.imports import Import
+from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.secret import Secret
-from swipewatch.ingest.files.identity import IDENTIFYING, Identity, Namer, purchase, rename
+from swipewatch.domain.text import normalise
+from swipewatch.domain.transaction import Transaction
+from swipewatch.ingest.files.identity import IDENTIFYING, Namer, purchase
 from swipewatch.ingest.files.mapping import Layout
 from swipewatch.ingest.validate import Draft
 
+_State = Literal["whole", "masked", "erased"]
 Columns = Mapping[str, Sequence[str]]  # By field.
+
+_MASK = re.compile(r"\d\*(?:[ .-]?\*){3}")
+_LONG_DIGITS = re.compile(r"[\d*](?:[ .-]{0,3}[\d*]){10,}")
+
+
+class Twin(NamedTuple):
+    """A row of the file, and the stored row that equals it."""
+
+    draft: Draft
+    stored: Transaction
+    digest: int  # Under which the stored row is known.
+    imports: list[int]  # One of these stored it.
 
 
 class _Comparison(NamedTuple):
@@ -24,7 +45,12 @@ class _Comparison(NamedTuple):
 
     theirs: tuple[str | None, ...]
     ours: tuple[str | None, ...]
-    by_id: bool  # Their ids were derived from just these, and still say so after an account is erased.
+    # Their ids were derived from just these, and still say so after an account is erased.
+    by_id: bool = False
+    # Their ids were derived from the same columns, as release 0.1.0 read them. Most are ours, and settle it.
+    reread: bool = False
+    # Each stored row is compared in one way only: see `_state_of`.
+    state: _State = "whole"
 
 
 class Overlap:
@@ -32,36 +58,84 @@ class Overlap:
         now = {field: list(source.columns) for field, source in layout.sources.items()}
         self._imports: dict[_Comparison, list[int]] = defaultdict(list)
         for each in earlier:
-            if comparison := _compare({mapped.field: mapped.columns for mapped in each.mapping}, now):
+            then = {mapped.field: mapped.columns for mapped in each.mapping}
+            for comparison in _comparisons(then, now, released=each.format_version == 1):
                 self._imports[comparison].append(each.id)
         self._namers = {comparison: Namer(secret) for comparison in self._imports}
 
-    async def adopt(self, connection: Connection, drafts: Sequence[Draft]) -> None:
-        """Gives each draft that one of them has stored the id that it has there."""
-        for comparison, name in self._namers.items():
-            known = await find_digests(connection, [draft.transaction.id for draft in drafts])
-            drafts = [draft for draft in drafts if draft.transaction.id not in known]
-            stored = await imported_alike(
-                connection, self._imports[comparison], [draft.transaction for draft in drafts]
-            )
-            digests = await find_digests(connection, [t.id for t in stored])
-            twins: dict[str, list[Identity]] = defaultdict(list)
-            for t in stored:
-                stem = (
-                    t.id.rpartition("_")[0] if comparison.by_id else name.stem(purchase(t, comparison.theirs))
-                )
-                twins[stem].append(Identity(t.id, digests[t.id]))
-            found = {f"{stem}_{n}": twin for stem in twins for n, twin in enumerate(twins[stem], 1)}
-            identities = name(purchase(draft.transaction, comparison.ours) for draft in drafts)
-            for draft, identity in zip(drafts, identities, strict=True):
-                if identity.id in found:
-                    rename(draft, found[identity.id])
+    @property
+    def possible(self) -> bool:
+        return bool(self._imports)
+
+    async def twins(self, connection: Connection, drafts: Sequence[Draft]) -> list[Twin]:
+        """Of the drafts whose own ids are not stored. Give it each row of the file once, in order."""
+        twins: list[Twin] = []
+        known = await find_digests(connection, [d.transaction.id for d in drafts]) if self.possible else {}
+        drafts = [draft for draft in drafts if draft.transaction.id not in known]
+        alike: dict[tuple[int, ...], list[Transaction]] = {}
+        for comparison, import_ids in self._imports.items() if drafts else ():
+            if (key := tuple(import_ids)) not in alike:
+                alike[key] = await imported_alike(connection, import_ids, [d.transaction for d in drafts])
+            found = await self._compare(connection, comparison, drafts, alike[key])
+            taken = {id(twin.draft) for twin in found}
+            drafts = [draft for draft in drafts if id(draft) not in taken]
+            twins += found
+        return twins
+
+    async def _compare(
+        self, connection: Connection, comparison: _Comparison, drafts: list[Draft], alike: list[Transaction]
+    ) -> list[Twin]:
+        name, import_ids = self._namers[comparison], self._imports[comparison]
+        by_stem: dict[str, list[Transaction]] = defaultdict(list)
+        if not alike:
+            return []
+        for t in alike:
+            stem = t.id.rpartition("_")[0]
+            if comparison.by_id:
+                by_stem[stem].append(t)
+            elif _state_of(t) == comparison.state and not (
+                comparison.reread and stem == name.stem(purchase(t))
+            ):
+                by_stem[name.stem(_content(t, comparison.theirs, comparison.state))].append(t)
+        stored = {f"{stem}_{n}": t for stem, rows in by_stem.items() for n, t in enumerate(rows, 1)}
+        digests = await find_digests(connection, [t.id for t in stored.values()])
+        identities = name(_content(draft.transaction, comparison.ours, comparison.state) for draft in drafts)
+        return [
+            Twin(draft, stored[identity.id], digests[stored[identity.id].id], import_ids)
+            for draft, identity in zip(drafts, identities, strict=True)
+            if identity.id in stored
+        ]
 
 
-def _compare(then: Columns, now: Columns) -> _Comparison | None:
+def _state_of(t: Transaction) -> _State:
+    if any(key and key.startswith(ERASED) for key in (t.card, t.account)):
+        return "erased"
+    return "masked" if any(text and _MASK.search(text) for text in (t.merchant, t.notes)) else "whole"
+
+
+def _content(t: Transaction, fields: Sequence[str | None], state: _State) -> object:
+    """What of a row can be set against a stored row in this state."""
+    # Notes that one export has are the merchant of another, and are normalised there as a name is.
+    texts = {
+        name: normalise(text)
+        for name in fields
+        if name in ("merchant", "notes") and (text := getattr(t, name))
+    }
+    if state == "masked":  # Release 0.1.0 masked other numbers than we do, and left only their ends.
+        texts = {name: _LONG_DIGITS.sub(_ends, split_fingerprint(text)[0]) for name, text in texts.items()}
+    if state == "erased":
+        fields = [None if name in ("card", "account") else name for name in fields]
+    return purchase(replace(t, **texts), fields)
+
+
+def _ends(number: re.Match[str]) -> str:
+    return f"{number[0][:6]}*{number[0][-1]}"
+
+
+def _comparisons(then: Columns, now: Columns, *, released: bool) -> list[_Comparison]:
     """None if the two are not versions of one export, or if their ids are alike and so settle it."""
     if any(then[field] != now[field] for field in ("occurredAt", "amount")) or ("id" in then and "id" in now):
-        return None
+        return []
     pairs = {field: field for field in IDENTIFYING if field in then and field in now}
     # A description stands in for the merchant in an export that has none, and is the notes in one that has.
     if "merchant" in then and then["merchant"] == now.get("notes"):
@@ -71,11 +145,12 @@ def _compare(then: Columns, now: Columns) -> _Comparison | None:
         pairs["notes"] = "merchant"
     lost = any(field in then and field not in pairs for field in IDENTIFYING)
     gained = any(field in now and field not in pairs.values() for field in IDENTIFYING)
-    if (lost and gained) or not (lost or gained or "id" in then or "id" in now):
-        return None
+    same_ids = not (lost or gained or "id" in then or "id" in now)
+    if (lost and gained) or (same_ids and not released):
+        return []
     fields = ("card", "account", "notes" if "notes" in pairs else "merchant")
-    return _Comparison(
-        tuple(field if field in pairs else None for field in fields),
-        tuple(map(pairs.get, fields)),
-        by_id=not lost and "id" not in then and "notes" not in pairs,
-    )
+    theirs = tuple(field if field in pairs else None for field in fields)
+    ours = tuple(map(pairs.get, fields))
+    if not (released or lost or "id" in then or "notes" in pairs):
+        return [_Comparison(theirs, ours, by_id=True)]
+    return [_Comparison(theirs, ours, reread=same_ids, state=state) for state in get_args(_State)]

@@ -1,11 +1,11 @@
 """Where the policy of `roles` and the anonymised view meet a request."""
 
-from swipewatch.schema.filters import read_filter
 from graphql import GraphQLObjectType
 
 from swipewatch.domain.caller import Role
 from swipewatch.domain.filter import Filter
 from swipewatch.resolvers.context import Context
+from swipewatch.schema.filters import read_filter
 from swipewatch.schema.roots import schema
 from swipewatch.server.execution import anonymous
 from swipewatch.server.execution.binding import Bind

@@ -82,13 +82,13 @@ VEILS: dict[str, Veil] = {
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
     **dict.fromkeys(["Alert.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
-    "Alert.resolvedBy": lambda *_: HIDDEN,
+    **dict.fromkeys(["Alert.resolvedBy", "Verdict.author"], lambda *_: HIDDEN),
 }
 # These are answered with no look at the true value.
 STAND_INS: dict[str, Callable[[Context, Any], Any]] = {
     "Account.name": lambda context, account: pseudonyms(context.runtime).account_name(account),
     **_always(None, "Transaction.notes", "Transaction.attributes", "Account.attributes", "Alert.note"),
-    **_always(None, "Transaction.latitude", "Transaction.longitude"),
+    **_always(None, "Transaction.latitude", "Transaction.longitude", "Verdict.note"),
     **_always((), "Decision.reasons", "ModelReport.importance"),
     **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author"),
 }

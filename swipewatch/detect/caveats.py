@@ -1,0 +1,72 @@
+"""What a backtest can't know, in words for the analyst who reads its figures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from swipewatch.detect.functions import tallies_of
+from swipewatch.detect.rescoring import Rescorer
+from swipewatch.detect.table import Table
+from swipewatch.domain import conditions as c
+from swipewatch.domain.rules import Caveat
+
+DECIDED = c.Present(c.Field("outcome"))  # False of imported history.
+
+
+@dataclass
+class Doubts:
+    """Counts of the rows that a backtest could not judge just as a live decision would."""
+
+    skipped: int = 0
+    imported: int = 0
+    early: int = 0  # Live rows that were decided before one that occurred earlier had arrived.
+    _last_arrival: int = 0
+
+    def add(self, table: Table) -> None:
+        self.imported += int((~table[DECIDED]).sum())
+        if len(seqs := table.seq[table[DECIDED]]):
+            latest = np.maximum(np.maximum.accumulate(seqs), self._last_arrival)
+            self.early += int((seqs < latest).sum())
+            self._last_arrival = int(latest[-1])
+
+    def caveats(self, condition: c.Expression, rescorer: Rescorer | None, pending: int) -> Iterator[Caveat]:
+        tallies = list(tallies_of(condition))
+        if rescorer and self.skipped:
+            yield Caveat(
+                "TRAINING_DAYS",
+                f"Transactions left out: {self.skipped:,}. Model {rescorer.model.id} has learned from "
+                f"the days before {rescorer.fair_from:%F}, so its scores for those would flatter the rule.",
+            )
+        if pending:
+            yield Caveat(
+                "AWAITING_REVIEW", f"Hits that await review: {pending:,}. Precision omits them."
+            )
+        if self.imported and c.reads_own_status(condition):
+            yield Caveat(
+                "IMPORTED_STATUS",
+                "An imported transaction is judged without its own status, as a live authorisation is. If you "
+                "send the status with each transaction, the rule will hit more often.",
+            )
+        if self.imported and any(tally.fraud is not None for tally in tallies):
+            yield Caveat(
+                "LABEL_DATES",
+                "Where an imported label has no date, it is taken to be known --label-delay after its "
+                "transaction. If labels really come later, the rule will catch less.",
+            )
+        if self.early and tallies:
+            yield Caveat(
+                "LATE_ARRIVALS",
+                "Some transactions arrived more than ten seconds out of order. Windows here hold them from "
+                "when they occurred, which live decisions made before they arrived could not.",
+            )
+        if names := sorted({test.name for test in c.lists_in(condition)}):
+            yield Caveat(
+                "TODAYS_LISTS",
+                f"Lists are read as they are today: {', '.join(names)}. An item that was added after a fraud "
+                "could not have caught it.",
+            )
+        if any(c.RISK_SCORE in c.walk(tally) for tally in tallies):
+            yield Caveat(
+                "STORED_SCORES", "Windows hold the risk scores that were stored, not the active model's."
+            )

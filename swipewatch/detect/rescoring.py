@@ -1,0 +1,73 @@
+"""The scores that a backtest uses: the active model's, wherever it has not already seen the answer."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+
+from swipewatch.db.database import Connection
+from swipewatch.db.models import read_trial
+from swipewatch.detect.model.active import Scorer, TrialScorer, active_scorer
+from swipewatch.detect.model.features import matrix_of
+from swipewatch.detect.table import Table
+from swipewatch.domain import conditions as c
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.tallies import OCCURRED, Column
+from swipewatch.domain.time import to_micros
+
+_SCORES = (c.SCORE, c.RISK_SCORE)
+
+
+class Rescorer:
+    """A model has learned the labels of its training days, so its scores for those would flatter any rule."""
+
+    def __init__(self, condition: c.Expression, scorer: Scorer, trial: TrialScorer | None) -> None:
+        self._condition, self._scorer, self._trial = condition, scorer, trial
+        self.model = scorer.model
+
+    @property
+    def fair_from(self) -> datetime:
+        """The first time for which there are trees that have not learned from it, or from any later one."""
+        return self.model.report.held_out_from if self._trial else self.model.end
+
+    @property
+    def inputs(self) -> list[c.Expression]:
+        """The columns to read. The condition itself must wait for the scores."""
+        return [*_SCORES, *self._scorer.inputs, *_before_scoring(self._condition, in_decimals=False)]
+
+    def rescore(self, table: Table) -> Column:
+        """Replaces the stored scores, but for a risk score that the sender gave. Says which rows can be judged."""
+        senders = ~np.isnan(table[c.RISK_SCORE]) & (table[c.RISK_SCORE] != table[c.SCORE])
+        fair, later = (table[OCCURRED] >= to_micros(time) for time in (self.fair_from, self.model.end))
+        matrix, scores = matrix_of(table, self._scorer.inputs), np.full(table.size, np.nan)
+        scores[later] = self._scorer.score(matrix[later])
+        if self._trial:
+            scores[fair & ~later] = self._trial.score(matrix[fair & ~later])
+        table[c.SCORE], table[c.RISK_SCORE] = scores, np.where(senders, table[c.RISK_SCORE], scores)
+        return fair if c.SCORE in c.walk(self._condition) else fair | senders
+
+
+async def rescorer_for(connection: Connection, condition: c.Expression) -> Rescorer | None:
+    """None if the stored scores are what a live decision would read."""
+    if not _reads_score(condition):
+        return None
+    if scorer := await active_scorer(connection):
+        trial = await read_trial(connection, scorer.version)
+        return Rescorer(condition, scorer, trial and TrialScorer(trial))
+    if c.SCORE in c.walk(condition):
+        raise Refusal("no model is active, so there is no score to test: train one", field="condition")
+    return None
+
+
+def _reads_score(node: c.Expression) -> bool:
+    """Outside a window, that is. A window holds the risk scores that were stored."""
+    return not isinstance(node, c.Window) and (node in _SCORES or any(map(_reads_score, c.children(node))))
+
+
+def _before_scoring(node: c.Expression, *, in_decimals: bool) -> Iterator[c.Expression]:
+    """The largest parts that don't depend on the new scores."""
+    if not _reads_score(node):
+        yield c.InDecimals(node) if in_decimals else node
+        return
+    for child in c.children(node):
+        yield from _before_scoring(child, in_decimals=in_decimals or c.needs_decimals(node))

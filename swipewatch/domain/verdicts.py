@@ -1,0 +1,112 @@
+"""What was said of a transaction, by whom and when, and which of it stands.
+
+Verdicts arrive in any order: last May's chargebacks may be imported after today's review. The one that became
+known last stands.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from itertools import takewhile
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from swipewatch.domain.rules import AlertState
+from swipewatch.domain.time import EARLIEST
+from swipewatch.domain.transaction import Label, Transaction
+
+
+class VerdictKind(StrEnum):
+    LABEL = "LABEL"
+    TAKE_BACK = "TAKE_BACK"
+    NOTE = "NOTE"
+
+
+class Verdict(Struct, gc=False):
+    """A row of `verdicts`."""
+
+    label: Label | None
+    known_at: datetime
+    # Orders the history. It is `known_at`, but never later than the verdict was recorded, or a mistyped year
+    # would stand for ever. None for a note, which says nothing of the label.
+    ranked_at: datetime | None
+    recorded_at: datetime
+    author: str | None = None
+    note: str | None = None
+    import_id: int | None = None
+    seq: int = 0
+
+    @property
+    def kind(self) -> VerdictKind:
+        if self.ranked_at is None:
+            return VerdictKind.NOTE
+        return VerdictKind.LABEL if self.label else VerdictKind.TAKE_BACK
+
+
+class Review(NamedTuple):
+    """Where an alert stands."""
+
+    state: AlertState
+    at: datetime | None = None
+    by: str | None = None
+    note: str | None = None
+
+
+def rank(
+    label: Label | None, known_at: datetime, recorded_at: datetime, *, assumed: bool = False
+) -> datetime:
+    """An export's "not fraud", with a time that we only `assumed`, gives way to a verdict of any date."""
+    return EARLIEST if assumed and label is Label.LEGITIMATE else min(known_at, recorded_at)
+
+
+def first_verdict(t: Transaction) -> list[Verdict]:
+    """The history of a transaction that has no stored verdict: the label that came with it, if any."""
+    if t.label is None or t.labelled_at is None:
+        return []
+    assumed = t.outcome is None and not t.label_dated
+    ranked_at = rank(t.label, t.labelled_at, t.received_at, assumed=assumed)
+    author = None if t.import_id is None else import_author(t.import_id)
+    return [Verdict(t.label, t.labelled_at, ranked_at, t.received_at, author, None, t.import_id, t.seq)]
+
+
+def import_author(import_id: int) -> str:
+    return f"import {import_id}"
+
+
+def standing(history: Sequence[Verdict]) -> list[Verdict]:
+    """The verdict that stands, and those just before it that agree with it. The first recorded comes first."""
+    ranked = sorted(
+        (verdict for verdict in history if verdict.ranked_at),
+        key=lambda verdict: (verdict.ranked_at, verdict.seq),
+        reverse=True,
+    )
+    agreeing = takewhile(lambda verdict: verdict.label is ranked[0].label, ranked)
+    return sorted(agreeing, key=lambda verdict: verdict.seq)
+
+
+def current_label(history: Sequence[Verdict]) -> tuple[Label | None, datetime | None]:
+    """The label, and since when it has been known."""
+    verdicts = standing(history)
+    if not verdicts or verdicts[0].label is None:
+        return None, None
+    return verdicts[0].label, min(verdict.known_at for verdict in verdicts)
+
+
+def version_of(t: Transaction, history: Sequence[Verdict]) -> int:
+    """Differs for every different history. 0 until something is said after the transaction arrived."""
+    return max((verdict.seq for verdict in history if verdict.seq != t.seq), default=0)
+
+
+def review_of(history: Sequence[Verdict], dismissal: Review | None) -> Review:
+    """An alert is resolved by whoever first gave the label that stands. One who agrees changes nothing."""
+    verdicts = standing(history)
+    if verdicts and (first := verdicts[0]).label:
+        own = (each.note for each in history if each.seq >= first.seq and each.author == first.author)
+        return Review(AlertState.RESOLVED, first.recorded_at, first.author, next(filter(None, own), None))
+    taken_back = verdicts[-1] if verdicts else None
+    if dismissal and dismissal.at and not (taken_back and taken_back.recorded_at > dismissal.at):
+        return dismissal
+    since = taken_back.seq if taken_back else 0
+    notes = [each.note for each in history if each.seq >= since and each.note and each.label is None]
+    return Review(AlertState.OPEN, note=notes[-1] if notes else None)

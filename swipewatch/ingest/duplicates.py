@@ -1,0 +1,90 @@
+"""A transaction whose id is stored already: whether it is the same one, and what news it brings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from swipewatch.db import revisions
+from swipewatch.db.acknowledgements import TRANSACTION, Repeated, acknowledge
+from swipewatch.db.writing import Write
+from swipewatch.domain.imports import EXPORT_COLUMNS
+from swipewatch.domain.masking import split_fingerprint
+from swipewatch.domain.transaction import Status, Transaction
+from swipewatch.ingest.sensitive import is_secret
+from swipewatch.ingest.validate import CONTENT, Draft
+from swipewatch.ingest.verdicts import Histories
+
+
+def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
+    """Whether a row says just what is stored, though its digest is not that of what was first sent.
+
+    A store's own export does, with its defaults filled in and its cards hashed. So does a row that format 1
+    stored, since its digest is of text that was masked and normalised in another way.
+    """
+    sent, upgraded = draft.transaction, stored.seq <= write.upgraded_through
+    if sent.import_id is None and not upgraded:
+        return False
+    ignored = set()
+    if stored.card_length or (sent.bin and (stored.bin or "").startswith(sent.bin)):
+        ignored |= {"bin", "network"} if upgraded else {"bin"}
+    if sent.risk_score is None and stored.risk_score == stored.score:
+        ignored.add("risk_score")
+    if draft.exported:
+        stored, sent = _without_export_columns(stored), _without_export_columns(sent)
+        # An import reads a cell such as "N/A" as a missing value.
+        ignored |= {field for field in CONTENT if getattr(sent, field) is None}
+    pairs = [(getattr(stored, field), getattr(sent, field)) for field in CONTENT if field not in ignored]
+    return all(old == new or (upgraded and alike(old, new)) for old, new in pairs)
+
+
+def alike(old: Any, new: Any) -> bool:
+    """Whether two values are equal but for what format 1 masked or dropped, and the digits that we mask."""
+    if isinstance(old, dict | None) and isinstance(new, dict):
+        old, new = (sorted(_without_secrets(side or {}), key=lambda pair: pair[0]) for side in (old, new))
+    if isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        return len(old) == len(new) and all(map(alike, old, new))
+    if isinstance(old, str) and isinstance(new, str | int | float) and "*" in old:
+        old, new = (
+            split_fingerprint(old)[0],
+            split_fingerprint(new if isinstance(new, str) else str(int(new)))[0],
+        )
+        return len(old) == len(new) and all(a == b or "*" in (a, b) for a, b in zip(old, new, strict=True))
+    return bool(old == new)
+
+
+async def take_news(write: Write, repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
+    """Each repeat is the stored transaction and the one that was sent again, all from one import or all live."""
+    import_id = repeats[0][1].import_id
+    statuses: dict[int, tuple[Transaction, Status]] = {}
+    held: list[tuple[Repeated, int]] = []
+    labelled = [(stored, sent) for stored, sent in repeats if sent.label and _may_be_news(stored, sent)]
+    histories = await Histories.load(write, [stored for stored, _ in labelled])
+    for stored, sent in labelled:
+        if import_id is not None:
+            histories.reimport(stored, sent)
+        elif sent.label:
+            histories.resend(stored, sent.label, sent.labelled_at or write.now)
+    for stored, sent in repeats:
+        if sent.status and not stored.status:
+            statuses.setdefault(stored.seq, (stored, sent.status))
+        if stored.import_id not in (None, import_id):
+            held.append((TRANSACTION, stored.seq))
+        if import_id is None or stored.import_id != import_id:
+            held += ((said, stored.seq) for said in (sent.label, sent.status) if said)
+    await revisions.change_statuses(write, list(statuses.values()), import_id)
+    await histories.save()
+    await acknowledge(write, import_id, held)
+
+
+def _may_be_news(stored: Transaction, sent: Transaction) -> bool:
+    return sent.label is not stored.label or bool(sent.label_dated and sent.labelled_at != stored.labelled_at)
+
+
+def _without_export_columns(t: Transaction) -> Transaction:
+    own = {name: value for name, value in (t.attributes or {}).items() if name not in EXPORT_COLUMNS}
+    return replace(t, attributes=own or None)
+
+
+def _without_secrets(attributes: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [(name, value) for name, value in attributes.items() if not is_secret(name)]
