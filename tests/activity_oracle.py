@@ -89,7 +89,7 @@ def amounts(rows):
         "max": max(values),
         "mean": sum(values) / len(values),
         "fraudTotal": sum(abs(row["amount"]) for row in frauds),
-        "fraudLoss": sum(abs(row["amount"]) for row in frauds if row.get("status") != "DECLINED"),
+        "fraudLoss": sum(row["amount"] for row in frauds if row.get("status") != "DECLINED"),
         "flaggedTotal": sum(abs(row["amount"]) for row in rows if row.get("outcome") == "REVIEW"),
     }
     rounded = {

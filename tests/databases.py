@@ -41,11 +41,15 @@ def template(servers):
 
     with created(servers) as settings:
         open_store(settings)
-        # A database can't be copied while in use, and TimescaleDB's scheduler connects to each.
-        name = name_of(settings)
-        run_sql(servers, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        run_sql(servers, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
-        yield name
+        yield frozen(servers, settings)
+
+
+def frozen(servers, settings):
+    """Its name. A database can't be copied while in use, and TimescaleDB's scheduler connects to each."""
+    name = name_of(settings)
+    run_sql(servers, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+    run_sql(servers, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
+    return name
 
 
 @contextmanager

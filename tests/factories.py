@@ -1,5 +1,6 @@
 """Small valid values, so that a test states only what it is about."""
 
+import re
 from itertools import count
 
 import msgspec
@@ -24,3 +25,8 @@ def draft(settings, **fields):
     checked = validate(msgspec.convert(sent(**fields), TransactionInput))
     assert isinstance(checked, Draft), checked
     return checked
+
+
+def without_fingerprints(value):
+    """Masked values as a person reads them, at any depth."""
+    return msgspec.json.decode(re.sub(rb'(?i) ~[a-s]{16}"', b'"', msgspec.json.encode(value)))

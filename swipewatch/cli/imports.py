@@ -108,10 +108,10 @@ async def undo_import(id: int | None = None, /, *, force: bool = False) -> None:
             )
             await refresh_all(runtime.db)
     if undone.handed_over:
-        tell(f"{undone.handed_over:,} rows stay, since another file or a live sender has them too.")
+        tell(f"Rows that stay, since another file or a live sender has them too: {undone.handed_over:,}")
     if undone.revised:
         tell(
-            f"{undone.revised:,} rows stay, since others have labelled or revised them. "
+            f"Rows that stay, since others have labelled or revised them: {undone.revised:,}. "
             f"To remove those too: swipewatch undo-import {id} --force"
         )
     print(f"{undone.removed:,} rows taken back, {undone.reversed:,} labels and statuses reversed")

@@ -11,7 +11,8 @@ from swipewatch.domain.transaction import Label, Status
 TRANSACTION = "TRANSACTION"
 
 Repeated = str | Label | Status  # TRANSACTION, or the label or status that was sent again.
-# For each thing that was repeated and each transaction's `seq`: the import that did, or None for a live sender.
+# For each thing that was repeated and each transaction's `seq`: the import that did, or None for a live
+# sender.
 Holders = dict[tuple[str, int], int | None]
 
 

@@ -71,14 +71,15 @@ _SCRUB_ENRICHMENT = """
     )
     SELECT EXISTS (TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying)
 """
-# A row was often rejected for a misnamed field, so the person may be anywhere in it. $3 matches their ids that
-# are long enough to be nobody else's. A shorter one counts only under a name like "accountId" or "user".
+# A row was often rejected for a misnamed field, so the person may be anywhere in it. $3 matches their ids
+# that are long enough to be nobody else's. A shorter one counts only under a name like "accountId" or "user".
 _DELETE_REJECTED = """
     DELETE FROM rejected_rows WHERE account = $1 OR card = ANY($2) OR text ~ $3 OR EXISTS (
         SELECT FROM jsonb_path_query(content, 'strict $.**') AS part
         WHERE jsonb_typeof(part) IN ('string', 'number') AND part #>> '{}' ~ $3
     ) OR EXISTS (
-        SELECT FROM jsonb_path_query(content, 'strict $.** ? (@.type() == "object")') AS part, jsonb_each(part)
+        SELECT FROM jsonb_path_query(content, 'strict $.** ? (@.type() == "object")') AS part,
+            jsonb_each(part)
         WHERE key ~* $5
             AND $1 IN (btrim(value #>> '{}'), btrim(value ->> 'id'))
     ) OR text ~* $4

@@ -17,7 +17,8 @@ _TYPES = {
 }
 
 IS_UNDER_REVIEW = """(
-    t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN' OFFSET 0)
+    t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN'
+        OFFSET 0)
 ) IS TRUE"""
 # The rules that raised the alert of a row `t`: those that hit it, and were live then, and don't allow.
 RAISED_BY = """ARRAY(

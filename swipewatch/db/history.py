@@ -141,7 +141,7 @@ async def _earlier(
         SELECT stored.*, c.seq AS until, c.previous FROM status_changes AS c
         JOIN transactions AS stored ON stored.occurred_at = c.occurred_at AND stored.seq = c.transaction_seq
             AND stored.occurred_at >= {start} AND stored.occurred_at < {end}
-        WHERE c.occurred_at >= {start} AND c.occurred_at < {end}"""
+        WHERE c.occurred_at >= {start} AND c.occurred_at < {end} AND c.seq <> c.transaction_seq"""
     if page:
         versions += f"""
             UNION ALL SELECT *, {OWN_VERSION}, NULL FROM ({page(p)}) AS page

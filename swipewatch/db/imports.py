@@ -104,7 +104,7 @@ async def imports_of_transactions(db: Database) -> list[Import]:
 
 
 async def with_unknown_duplicates(db: Database, earlier: Import) -> list[Import]:
-    """Later imports of format 1 that may hold what `earlier` stored, and whose files were not imported since."""
+    """Later imports of format 1 that may hold what `earlier` stored, and were not run again since."""
     sql = f"""
         SELECT {_COLUMNS} FROM imports AS later
         WHERE id > $1 AND kind = $2 AND format_version = 1 AND duplicates > 0 AND state <> 'UNDONE'

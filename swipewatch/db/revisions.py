@@ -27,12 +27,16 @@ async def change_statuses(
         (seq, t.seq, t.occurred_at, write.now, t.status, status, import_id)
         for seq, (t, status) in zip(write.take_seqs(len(changes)), changes, strict=True)
     ]
-    await write.connection.execute(
-        "INSERT INTO status_changes SELECT * FROM unnest($1::status_changes[])", rows
-    )
+    await log_statuses(write, rows)
     for transaction, status in changes:
         transaction.status = status
     await update(write, [transaction for transaction, _ in changes], STATUS_COLUMNS)
+
+
+async def log_statuses(write: Write, rows: Sequence[tuple[object, ...]]) -> None:
+    await write.connection.execute(
+        "INSERT INTO status_changes SELECT * FROM unnest($1::status_changes[])", rows
+    )
 
 
 async def update(write: Write, transactions: Sequence[Transaction], columns: Mapping[str, str]) -> None:

@@ -21,8 +21,9 @@ _NEXT_ROWS = """
     ORDER BY occurred_at, seq LIMIT $5
 """
 _OWN_ROWS = """
-    SELECT occurred_at, seq, import_id, status, label, labelled_at FROM transactions
-    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4 AND (occurred_at, seq) BETWEEN ($2, $3) AND ($4, $5)
+    SELECT occurred_at, seq, import_id, status, label, labelled_at, label_dated, received_at FROM transactions
+    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4 AND (occurred_at, seq) BETWEEN ($2, $3)
+        AND ($4, $5)
     ORDER BY occurred_at, seq
 """
 _OF_THESE = "(occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)"
@@ -42,10 +43,10 @@ _CUT_STATUSES = """
         ) AS following
         ORDER BY transaction_seq, next, seq
     ),
-    mended AS (UPDATE status_changes AS c SET previous = firsts.previous FROM firsts WHERE c.seq = firsts.next)
+    mended AS (UPDATE status_changes AS c SET previous = firsts.previous FROM firsts
+        WHERE c.seq = firsts.next)
     SELECT occurred_at, transaction_seq AS seq, previous AS status FROM firsts WHERE next IS NULL
 """
-_HANDED_OVER = {"import_id": "integer", **revisions.STATUS_COLUMNS, **revisions.LABEL_COLUMNS}
 
 
 class Change(NamedTuple):
@@ -90,9 +91,15 @@ async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
     write.touched(t.occurred_at for t in rows)
 
 
+async def log_first_statuses(write: Write, rows: Sequence[Transaction]) -> None:
+    """Logs the status that came with each row, under the row's own `seq`."""
+    changes = [(t.seq, t.seq, t.occurred_at, t.received_at, None, t.status, t.import_id) for t in rows]
+    await revisions.log_statuses(write, changes)
+
+
 async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
     """Each becomes the row of the import that it now names, and no longer counts as that one's duplicate."""
-    await revisions.update(write, rows, _HANDED_OVER)
+    await revisions.update(write, rows, {"import_id": "integer"})
     await write.connection.execute(
         """UPDATE imports AS i SET recorded = recorded + count, duplicates = greatest(duplicates - count, 0),
             earliest = least(earliest, first), latest = greatest(latest, last)

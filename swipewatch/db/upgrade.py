@@ -34,6 +34,9 @@ _REWRITE = f"""
         words = array_to_tsvector(%(words)s::text[])
     WHERE occurred_at = %(occurred_at)s AND seq = %(seq)s
 """
+_DROP_CACHED_ANSWERS = """
+    UPDATE store SET version = version + 1, topics = topics || jsonb_build_object('history', version + 1)
+"""
 _ON_CONFLICT = {
     # Two items that have become one last as long as either would have.
     "list_items": """ON CONFLICT (list, key) DO UPDATE SET expires_at = CASE
@@ -53,11 +56,9 @@ def outdated_store(settings: Settings) -> Iterator[Connection | None]:
             return
         connection.execute("SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0")
         yield connection
-        connection.execute(
-            "UPDATE store SET text_outdated = false, version = version + 1, "
-            "topics = topics || jsonb_build_object('history', version + 1)"
-        )
-        if value(connection, "SELECT upgraded_through > 0 FROM store"):
+        connection.execute("UPDATE store SET text_outdated = false")
+        if value(connection, "SELECT version > 0 FROM store"):
+            connection.execute(_DROP_CACHED_ANSWERS)
             connection.execute("ANALYZE")  # The planner's statistics quote common values.
 
 

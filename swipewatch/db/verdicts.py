@@ -21,7 +21,8 @@ async def histories(connection: Connection, seqs: Collection[int]) -> dict[int, 
     """
     rows = await connection.fetch(
         f"""SELECT v.* FROM unnest($1::bigint[]) AS wanted, LATERAL (
-            SELECT transaction_seq, undone_seq, {_COLUMNS} FROM verdicts WHERE transaction_seq = wanted OFFSET 0
+            SELECT transaction_seq, undone_seq, {_COLUMNS} FROM verdicts WHERE transaction_seq = wanted
+                OFFSET 0
         ) AS v ORDER BY seq""",
         list(seqs),
     )

@@ -122,7 +122,7 @@ def is_text(leaf: Expression) -> bool:
 
 
 async def latest_of_holders(connection: Connection, sent: Sequence[Transaction]) -> list[datetime | None]:
-    """For each, the latest judged time of a live row of its card or account, up to TOLERANCE after its own."""
+    """For each, the latest judged time of a live row of its card or account, within TOLERANCE."""
     # A row is judged no earlier than one that occurred well before it, so the last few are enough to look at.
     latest = ", ".join(
         f"""(SELECT max(judged) FROM (
@@ -200,7 +200,8 @@ class SpanReader(_Reader):
             LATERAL (
                 SELECT {self._select} FROM transactions AS t
                 WHERE {keyed} AND {_JUDGED_AT} >= span.since AND {_JUDGED_AT} < span.until
-                    AND t.occurred_at >= span.since - {_TOLERANCE} AND t.occurred_at < span.until + {_TOLERANCE}
+                    AND t.occurred_at >= span.since - {_TOLERANCE}
+                        AND t.occurred_at < span.until + {_TOLERANCE}
                     AND {condition_sql(where, self._p)}
                 OFFSET 0
             ) AS found"""

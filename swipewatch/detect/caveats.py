@@ -39,9 +39,7 @@ class Doubts:
                 f"the days before {rescorer.fair_from:%F}, so its scores for those would flatter the rule.",
             )
         if pending:
-            yield Caveat(
-                "AWAITING_REVIEW", f"Hits that await review: {pending:,}. Precision omits them."
-            )
+            yield Caveat("AWAITING_REVIEW", f"Precision omits the hits that await review: {pending:,}.")
         if self.imported and c.reads_own_status(condition):
             yield Caveat(
                 "IMPORTED_STATUS",

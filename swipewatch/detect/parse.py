@@ -68,7 +68,7 @@ def saved_condition(text: str, secret: Secret) -> Condition:
 
 
 def reworded_windows(text: str, secret: Secret) -> dict[str, str]:
-    """For a saved condition that holds card numbers: the text of each such window, and its text without them."""
+    """The text of each window of a saved condition that holds a card number, and its text without."""
     checker = _Checker(Source(text), secret, None)
     checker.read(checker.source.tree, Kind.TRUTH)
     kept = {

@@ -36,7 +36,10 @@ class Rescorer:
         return [*_SCORES, *self._scorer.inputs, *_before_scoring(self._condition, in_decimals=False)]
 
     def rescore(self, table: Table) -> Column:
-        """Replaces the stored scores, but for a risk score that the sender gave. Says which rows can be judged."""
+        """Replaces the stored scores, but for a risk score that the sender gave.
+
+        Says which rows can be judged.
+        """
         senders = ~np.isnan(table[c.RISK_SCORE]) & (table[c.RISK_SCORE] != table[c.SCORE])
         fair, later = (table[OCCURRED] >= to_micros(time) for time in (self.fair_from, self.model.end))
         matrix, scores = matrix_of(table, self._scorer.inputs), np.full(table.size, np.nan)

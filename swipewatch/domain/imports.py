@@ -18,6 +18,12 @@ EXPORTED_AFTER = {
     "riskScore": ("score", "outcome", "rules"),
 }
 EXPORT_COLUMNS = frozenset(name for names in EXPORTED_AFTER.values() for name in names)
+DERIVED_ID_PREFIX = "row_"
+
+
+def derived_stem(id: str) -> str | None:
+    """What the derived ids of equal rows have in common. None for an id that the sender gave."""
+    return id.rpartition("_")[0] if id.startswith(DERIVED_ID_PREFIX) else None
 
 
 class ImportKind(StrEnum):

@@ -75,7 +75,10 @@ def import_author(import_id: int) -> str:
 
 
 def standing(history: Sequence[Verdict]) -> list[Verdict]:
-    """The verdict that stands, and those just before it that agree with it. The first recorded comes first."""
+    """The verdict that stands, and those just before it that agree with it.
+
+    The first recorded comes first.
+    """
     ranked = sorted(
         (verdict for verdict in history if verdict.ranked_at),
         key=lambda verdict: (verdict.ranked_at, verdict.seq),

@@ -1,6 +1,8 @@
 """A transaction whose id is stored already: whether it is the same one, and what news it brings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,12 +10,15 @@ from msgspec.structs import replace
 from swipewatch.db import revisions
 from swipewatch.db.acknowledgements import TRANSACTION, Repeated, acknowledge
 from swipewatch.db.writing import Write
-from swipewatch.domain.imports import EXPORT_COLUMNS
+from swipewatch.domain.imports import EXPORT_COLUMNS, derived_stem
 from swipewatch.domain.masking import split_fingerprint
-from swipewatch.domain.transaction import Status, Transaction
+from swipewatch.domain.transaction import Label, Status, Transaction
 from swipewatch.ingest.sensitive import is_secret
 from swipewatch.ingest.validate import CONTENT, Draft
 from swipewatch.ingest.verdicts import Histories
+
+_holder = attrgetter("card", "account", "merchant")
+_label_of = attrgetter("label", "labelled_at", "label_dated")
 
 
 def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
@@ -54,8 +59,10 @@ def alike(old: Any, new: Any) -> bool:
 
 
 async def take_news(write: Write, repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
-    """Each repeat is the stored transaction and the one that was sent again, all from one import or all live."""
+    """Each repeat is the stored transaction and the one that was sent again, all by one sender."""
     import_id = repeats[0][1].import_id
+    if import_id is not None:
+        _line_up_twins(repeats)
     statuses: dict[int, tuple[Transaction, Status]] = {}
     held: list[tuple[Repeated, int]] = []
     labelled = [(stored, sent) for stored, sent in repeats if sent.label and _may_be_news(stored, sent)]
@@ -75,6 +82,31 @@ async def take_news(write: Write, repeats: Sequence[tuple[Transaction, Transacti
     await revisions.change_statuses(write, list(statuses.values()), import_id)
     await histories.save()
     await acknowledge(write, import_id, held)
+
+
+def _line_up_twins(repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
+    """Equal rows with no id are told apart only by their order, and another export may list them in another.
+
+    So where one of them is stored as fraud and the file says so of the other, the file means that same one.
+    """
+    differing = [
+        (stored, sent)
+        for stored, sent in repeats
+        if sent.label is not stored.label and derived_stem(stored.id)
+    ]
+    lowered: dict[object, list[tuple[Transaction, Transaction]]] = defaultdict(list)
+    for stored, sent in differing:
+        if stored.label is Label.FRAUD:
+            lowered[stored.occurred_at, stored.amount].append((stored, sent))
+    for stored, sent in differing:
+        others = lowered[stored.occurred_at, stored.amount] if sent.label is Label.FRAUD else []
+        for place, (other, other_sent) in enumerate(others):
+            if derived_stem(stored.id) == derived_stem(other.id) or _holder(sent) == _holder(other_sent):
+                ours, theirs = _label_of(sent), _label_of(other_sent)
+                sent.label, sent.labelled_at, sent.label_dated = theirs
+                other_sent.label, other_sent.labelled_at, other_sent.label_dated = ours
+                del others[place]
+                break
 
 
 def _may_be_news(stored: Transaction, sent: Transaction) -> bool:

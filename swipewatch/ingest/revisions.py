@@ -42,7 +42,7 @@ async def set_status(db: Database, ids: Sequence[str], status: Status) -> Revise
 
 
 async def add_verdicts(db: Database, versions: Mapping[str, int | None], said: Statement) -> Revised:
-    """`versions` has each transaction's id, and the version of its history that the author saw, if they say."""
+    """`versions` has each transaction's id, and the version that the author last saw, if they say."""
     async with writing(db) as write:
         found, missing = await find_open(write, list(versions))
         histories = await Histories.load(write, found.values())

@@ -16,8 +16,8 @@ _ABOUT_AFTER = re.compile(
 )
 _KEY = re.compile(r"""\b([^\W\d][\w -]{0,40})["'\\]*\s?[:=]""")
 _KEY_AND_DIGITS = re.compile(rf"""{_KEY.pattern}[\s"'\\]*(\d+)""")
-# What a check's result looks like: a code of one or two characters, or words.
-_RESULT = re.compile(r".{0,2}|[A-Za-z_ /-]{3,40}")
+# What a check's result looks like: 0 or 1, a code such as "M" or "N7", or words.
+_RESULT = re.compile(r"[01]?|[A-Za-z][0-9]|[A-Za-z_ /-]{1,40}")
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from swipewatch.db import acknowledgements, imports, undo
+from swipewatch.db import acknowledgements, imports, undo, verdicts
 from swipewatch.db.acknowledgements import TRANSACTION, Holders
 from swipewatch.db.audit import audit
 from swipewatch.db.database import Database
@@ -20,6 +20,7 @@ from swipewatch.domain.enrichment import Account, Category, Entry, RecurringPaym
 from swipewatch.domain.imports import Import, ImportKind, ImportState
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.verdicts import first_verdict
 from swipewatch.ingest.verdicts import Histories
 
 _ROWS = 5_000
@@ -74,8 +75,8 @@ async def _check_undoable(db: Database, record: Import, *, force: bool) -> None:
     if not force and (later := await imports.with_unknown_duplicates(db, record)):
         names = ", ".join(f"{each.id} ({each.source})" for each in later[:10])
         raise Refusal(
-            f"import {names} counted duplicates, and release 0.1.0 did not note which: they may be this one's "
-            "rows. Import each such file again first, so that its rows stay, or force the undo",
+            f"import {names} counted duplicates, and release 0.1.0 did not note which: they may be this "
+            "one's rows. Import each such file again first, so that its rows stay, or force the undo",
             code="CONFLICT",
             field="id",
         )
@@ -106,9 +107,7 @@ async def _sort_out(write: Write, undone: Undone, rows: list[Transaction], *, fo
     revised = set() if force else {seq for _, seq, by in revisers if by != undone.record.id}
     held = [t for t in rows if (TRANSACTION, t.seq) in holders]
     gone = [t for t in rows if (TRANSACTION, t.seq) not in holders and t.seq not in revised]
-    for t in held:
-        _hand_over(t, holders, logged)
-    await undo.hand_over_rows(write, held)
+    await _hand_over(write, held, holders, logged)
     await undo.delete_rows(write, gone)
     write.changed("history")
     undone.removed += len(gone)
@@ -116,13 +115,25 @@ async def _sort_out(write: Write, undone: Undone, rows: list[Transaction], *, fo
     undone.revised += len(rows) - len(held) - len(gone)
 
 
-def _hand_over(t: Transaction, holders: Holders, logged: set[tuple[Log, int]]) -> None:
-    """The label and status that came with the row go, unless someone else has sent the same."""
-    t.import_id = holders[TRANSACTION, t.seq]
-    if ("verdicts", t.seq) not in logged and (str(t.label), t.seq) not in holders:
-        t.label = t.labelled_at = None
-    if ("status_changes", t.seq) not in logged and (str(t.status), t.seq) not in holders:
-        t.status = None
+async def _hand_over(
+    write: Write, rows: list[Transaction], holders: Holders, logged: set[tuple[Log, int]]
+) -> None:
+    """A label or status that came with a row passes with it only if the row's new owner sent the same.
+
+    Any other is first put in its log, where it is handed over or taken back as the import's other changes
+    are.
+    """
+
+    def parted(log: Log, value: str | None, t: Transaction) -> bool:
+        owner = holders[TRANSACTION, t.seq]
+        return bool(value) and (log, t.seq) not in logged and holders.get((str(value), t.seq), 0) != owner
+
+    labelled = [t for t in rows if parted("verdicts", t.label, t)]
+    await verdicts.insert(write, [(t, first) for t in labelled for first in first_verdict(t)])
+    await undo.log_first_statuses(write, [t for t in rows if parted("status_changes", t.status, t)])
+    for t in rows:
+        t.import_id = holders[TRANSACTION, t.seq]
+    await undo.hand_over_rows(write, rows)
 
 
 async def _undo_changes(db: Database, undone: Undone, log: Log) -> None:

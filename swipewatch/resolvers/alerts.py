@@ -39,7 +39,10 @@ class DismissalPayload(NamedTuple):
 
 
 async def resume_point(runtime: Runtime, cursor: str) -> int:
-    """The `seq` after which a subscription resumes. After a restore, the same `seq` may be another alert's."""
+    """The `seq` after which a subscription resumes.
+
+    After a restore, the same `seq` may be another alert's.
+    """
     number, _, check = cursor.partition("-")
     if (seq := _read_seq(number)) is None:
         raise Refusal("`after` is not an Alert.cursor or a liveCursor", field="after")
@@ -115,7 +118,7 @@ async def dismiss(context: Context, filter: Filter, note: str | None) -> Dismiss
 
 
 def _by_live_rules(filter: Filter) -> Filter:
-    """To dismiss by a rule closes only what that rule raised: not its shadow hits, nor another rule's alerts."""
+    """To dismiss by a rule closes only what it raised: not its shadow hits, nor another rule's alerts."""
     named = tuple(name for test in _rule_tests(filter) for name in test.keys)
 
     def narrowed(part: Filter) -> Filter:

@@ -135,8 +135,8 @@ class Query:
 class Mutation:
     @serves(
         UndoImportPayload,
-        "Takes back all that rests on an import alone. Reports follow at once. With `force`, rows that others "
-        "have labelled or revised go too, with those verdicts.",
+        "Takes back all that rests on an import alone. Reports follow at once. With `force`, rows that "
+        "others have labelled or revised go too, with those verdicts.",
     )
     async def undo_import(self, info: Info, id: strawberry.ID, force: bool = False) -> imports.UndoPayload:
         return await imports.undo(info.context, read_serial(id), force=force)

@@ -1,3 +1,7 @@
+from swipewatch.domain.problems import Refusal
+from swipewatch.resolvers.alerts import resume_point
+from tests.detect.rule_calls import save_rule
+from tests.factories import sent
 import stat
 
 import pytest
@@ -87,3 +91,20 @@ def test_an_empty_database_is_not_backed_up(cli, blank_settings, tmp_path):
         "no Swipewatch data" in cli("backup", tmp_path / "a", database_url=blank_settings.database_url).stderr
     )
     assert not list(tmp_path.iterdir())
+
+
+async def test_a_cursor_from_beyond_a_backup_is_refused_after_its_restore(runtime, record, ask, cli, blank_settings, tmp_path):
+    await save_rule(ask, "all", "amount > 0")
+    await record(sent(), sent())
+    assert cli("backup", tmp_path / "a").returncode == 0
+    await record(sent(), sent())
+    lost, _, kept, _ = (alert["cursor"] for alert in (await ask("{ alerts { nodes { cursor } } }"))["alerts"]["nodes"])
+    assert [await resume_point(runtime, cursor) for cursor in (lost, "4")] == [4, 4]
+
+    assert cli("restore", tmp_path / "a", database_url=blank_settings.database_url).returncode == 0
+    async with open_runtime(blank_settings) as restored:
+        await restored.writer.record([draft(blank_settings) for _ in range(5)])
+        assert [await resume_point(restored, cursor) for cursor in (kept, "2", "0")] == [2, 2, 0]
+        for cursor in (lost, "4"):
+            with pytest.raises(Refusal, match="a restore has taken the store back"):
+                await resume_point(restored, cursor)

@@ -64,7 +64,7 @@ async def test_a_row_in_two_files_is_one_purchase_unless_they_are_joined(
         assert (json.loads(printed.out)["recorded"], "--join" in printed.err) == (recorded, not join)
 
     await imports.undo_import(1)
-    assert "import late.csv again" in capsys.readouterr().err
+    assert "another file or a live sender has them too: 1" in capsys.readouterr().err
 
 
 def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):

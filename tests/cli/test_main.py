@@ -93,3 +93,8 @@ def test_a_port_in_use_gets_one_line(cli):
         done = cli("serve", "--port", taken.getsockname()[1])
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "--port" in done.stderr
+
+
+def test_a_query_fails_if_a_mutations_payload_has_errors_even_unselected(cli):
+    done = cli("query", 'mutation { saved: saveRule(name: "r", condition: "amont > 1", action: BLOCK) { __typename } }')
+    assert (done.returncode, 'unknown name "amont"' in done.stderr) == (1, True)

@@ -163,7 +163,7 @@ async def test_a_row_that_commits_during_a_refresh_is_not_lost(year, ask, record
 
 
 async def test_live_traffic_marks_nothing_stale(record, runtime):
-    await record(sent(occurredAt=datetime.now(UTC)), sent(occurredAt="2099-01-01T00:00:00Z"))
+    await record(sent(occurredAt=datetime.now(UTC)), sent(occurredAt=datetime.now(UTC) + timedelta(days=1)))
     assert await runtime.db.fetch("SELECT FROM stale") == []
 
 

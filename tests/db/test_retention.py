@@ -73,9 +73,9 @@ async def test_closed_history_takes_no_rows_and_no_statuses(dropped, ask):
     assert answer["setTransactionStatus"]["errors"] == [{"code": "NOT_FOUND"}]
 
 
-async def test_no_rollup_is_built_from_what_is_left(dropped, settings, runtime):
-    await runtime.db.fetch("DELETE FROM rollups WHERE name = 'places_by_day'")
-    with pytest.raises(Refusal, match="places_by_day can't be built"):
+async def test_no_rollup_is_rebuilt_from_what_is_left(dropped, settings, runtime):
+    await runtime.db.fetch("UPDATE rollups SET definition = 'another' WHERE name = 'places_by_day'")
+    with pytest.raises(Refusal, match="places_by_day can't be rebuilt"):
         migrate(settings)
 
 

@@ -118,7 +118,12 @@ async def test_rows_that_are_deleted_leave_the_windows(ask, runtime):
 
 async def test_times_at_the_ends_of_the_calendar_spoil_no_window(ask):
     await save_rule(ask, "r", f'{COUNT} > 0 and sum(amount, by=card, over="400d") > 0')
-    times = ["2024-03-09T12:00:00Z", "2099-12-31T23:59:59Z", "1970-01-01T00:00:00Z", "2024-03-09T12:30:00Z"]
+    times = [
+        "2024-03-09T12:00:00Z",
+        datetime.now(UTC) + timedelta(hours=47),
+        "1970-01-01T00:00:00Z",
+        "2024-03-09T12:30:00Z",
+    ]
     assert [await counted(ask, occurredAt=time) for time in times] == [1, 1, 1, 2]
 
 

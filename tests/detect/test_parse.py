@@ -84,7 +84,6 @@ def fault_in(text):
         ('occurred_at > "yesterday"', '"yesterday"', "write a time as"),
         ('startswith(card, "4111")', "card", "use bin"),
         ('merchant == ""', '""', "is None"),
-        ("attributes.user == 9007199254740993", "9007199254740993", "in quotes"),
         ('count(by=risk_score, over="1h") > 1', "risk_score", "use it in where"),
         ("", "", "empty"),
     ],

@@ -1,5 +1,7 @@
 """A condition means the same in a live decision, in a backtest and in a filter."""
 
+from random import Random
+
 from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 
@@ -15,7 +17,10 @@ ROWS = {
         "tags": ["Suspicious", "b"],
         "notes": "100% Refund_now",
         "status": "DECLINED",
-        "attributes": {"n": "1200", "ok": True, "flags": ["a", "b"], "deep": {"a b": 1.5}},
+        "attributes": {"n": "1200", "ok": True, "flags": ["a", "b"], "deep": {"a b": 1.5}}
+        | {"device": {"os": "ios"}, "payee": "\ufeffCafe\u0301\u00a0 Uno", "pan": int(CARD)},
+        "location": f"ATM {CARD}",
+        "category": "7011",
     },
     "huge": {
         "amount": "99999999999999.9999",
@@ -24,7 +29,9 @@ ROWS = {
         "currency": "eur",
         "occurredAt": "2024-03-10T23:30:00-02:00",
         "items": [{"name": "Gift Card", "amount": "5"}],
-        "attributes": {"n": 7, "serial": 123456789012347, "ok": False, "nothing": None, "deep": [1, "VIP"]},
+        "attributes": {"n": 7, "serial": 123456789012347, "ok": False, "nothing": None, "deep": [1, "VIP"]}
+        | {"long": 1234567890123456789, "device.os": "ios", "pan": "4111110000091111"},
+        "category": "7032",
         "latitude": 10.5,
         "longitude": 0,
     },
@@ -85,12 +92,37 @@ CASES = {
     "attributes.flags in lists.watch": "shop",
     "len(attributes.deep) == 2 or len(attributes.n) == 4": "shop huge",
     "attributes.ok > 0": "",
-    "score > 0 or score <= 0": "",
+    "5 < amount": "huge",
+    "amount > 99999999999999.99985": "huge",
+    "attributes.long == 1234567890123456789 and attributes.long % 10 == 9": "huge",
+    "attributes.long == 1234567890123456788 or attributes.long + 1 <= attributes.long": "",
+    "risk_score > 80.0999999999999999999 and risk_score < 80.1000000000000000001": "shop",
+    'attributes.device.os == "ios"': "shop huge",
+    'attributes.payee in lists.watch and "caf\u00e9" in attributes.payee': "shop",
+    f'attributes.pan == "{CARD}" and attributes.pan in lists.watch': "shop",
+    'attributes.pan == "4111110000091111"': "huge",
+    f'location == "ATM {CARD}" and "{CARD}" in tags': "",
+    f'location == "ATM  {CARD}" and location in lists.watch': "shop",
+    'category == "Lodging" and category in ["hotels"] and "lodg" in category': "shop",
+    'category != "Lodging" and category not in lists.watch': "huge",
+    'category in lists.watch and category == "7011"': "shop",
+    'currency == "978"': "huge",
 }
 
 
 async def test_each_condition_picks_the_same_transactions_everywhere(ask, record):
-    items = ["ÜNÏ STRAßE ΟΔΟΣ ", "4111-1111-1111-1111", ACCOUNT, "B"]
+    items = [
+        "ÜNÏ STRAßE ΟΔΟΣ ",
+        "4111-1111-1111-1111",
+        ACCOUNT,
+        "B",
+        "caf\u00e9 uno",
+        f"atm {CARD}",
+        "Lodging",
+    ]
+    await ask("""mutation { saveCategories(categories: [
+        {id: "hotels", name: "Lodging", codes: ["7000-7099"]}, {id: "camps", name: "Camps", codes: ["7032"]}
+    ]) { changedCount } }""")
     await ask(
         'mutation ($all: [String!]!) { saveList(name: "watch", items: $all) { errors { code } } }',
         {"all": items},
@@ -139,3 +171,59 @@ async def test_a_window_keeps_the_small_digits_of_a_number(ask, record):
         "backtest": {"hits": [{"id": "b"}]},
         "alerts": {"nodes": [{"transaction": {"id": "b"}}]},
     }
+
+
+NUMBERS = [
+    *("0", "1", "-7", "0.1", "0.3", "3", "1234567890123456789", "1234567890123456788", "9007199254740993"),
+    *("99999999999999.9999", "0.000000000000000001", "33.333333333333336", "123456789012345.0001"),
+]
+NAMES = ["amount", "abs(amount)", "risk_score", "latitude", "hour", "attributes.a", "attributes.b", "len(id)"]
+
+
+def random_number(random, depth):
+    if not depth:
+        return random.choice(NAMES) if random.random() < 0.7 else random.choice(NUMBERS)
+    left, right = (random_number(random, random.randrange(depth)) for _ in range(2))
+    return f"({left} {random.choice('+-*/%')} {right})"
+
+
+def random_condition(random):
+    left, right = random_number(random, random.randrange(4)), random_number(random, random.randrange(2))
+    if random.random() < 0.1:
+        return f"{left} is None"
+    return f"{left} {random.choice(['<', '<=', '==', '!=', '>=', '>'])} {right}"
+
+
+async def test_rules_filters_and_backtests_agree_on_generated_conditions(ask, record):
+    random = Random(1)
+    conditions = [random_condition(random) for _ in range(150)]
+    for number, condition in enumerate(conditions):
+        assert (await save_rule(ask, str(number), condition, mode="SHADOW"))["errors"] == []
+    await record(
+        *(
+            sent(
+                amount=random.choice(["0", "0.3", "-7", "99999999999999.9999", "99999999999999.9998"]),
+                riskScore=random.choice([None, 100 / 3, 0.1, 3, 5e-324]),
+                latitude=random.choice([None, 0.1 + 0.2, -7]),
+                attributes={
+                    "a": random.choice([*NUMBERS, "x"]),
+                    "b": random.choice([None, 0.1, 3, 2**53 + 1, 1e22]),
+                },
+            )
+            for _ in range(60)
+        )
+    )
+    sizes = set()
+    for number, condition in enumerate(conditions):
+        found = await ask(
+            """query ($n: String!, $c: String!) {
+                live: activity(where: {rule: [$n]}) { ...ids }
+                filter: activity(where: {condition: $c}) { ...ids }
+                backtest(condition: $c) { hits(first: 100) { id } }
+            } fragment ids on Activity { transactions(direction: ASC, first: 100) { nodes { id } } }""",
+            {"n": str(number), "c": condition},
+        )
+        assert found["live"] == found["filter"], condition
+        assert found["backtest"]["hits"] == found["live"]["transactions"]["nodes"], condition
+        sizes.add(len(found["backtest"]["hits"]))
+    assert len(sizes) > 20

@@ -17,7 +17,7 @@ from swipewatch.domain.filter import Dimension, Filter, having
 from swipewatch.domain.time import Span
 from swipewatch.ingest.writer import Writer
 from tests.detect.rule_calls import save_rule
-from tests.detect.window_oracle import LENGTHS, WATCHED, WHERES, Stored, Window
+from tests.detect.window_oracle import LENGTHS, WATCHED, WHERES, Stored, Window, judged_time
 from tests.factories import draft
 
 START = datetime(2024, 3, 9, 20, tzinfo=UTC)
@@ -25,7 +25,8 @@ KEYS = [("card",)] * 3 + [("merchant",), ("account",), ("bin",), ("category",), 
 KEYS += [("card", "merchant"), ("category", "hour"), ("merchant", "status"), ("status",)]
 AMOUNTS = ["0.1", "0.2", "0.3", "-7.5", "4.9999", "5", "120", "99999999999999.9999"]
 LABEL = """mutation ($ids: [ID!]!, $label: Label, $at: DateTime) {
-    labelTransactions(ids: $ids, label: $label, knownAt: $at) { errors { code } } }"""
+    labelTransactions(ids: $ids, label: $label, knownAt: $at) { transactions { labelVersion } } }"""
+UNDO = "mutation ($id: ID!, $version: Count!) { undoVerdict(id: $id, version: $version) { errors { code } } }"
 STATUS = """mutation ($ids: [ID!]!, $status: Status!) {
     setTransactionStatus(ids: $ids, status: $status) { errors { code } } }"""
 
@@ -55,12 +56,17 @@ class Traffic:
         self.settings, self.writers = runtime.settings, [runtime.writer, Writer(runtime.db)]
         self.rows, self.decided, self.time, self.arrivals = [], {}, START, count()
 
-    def transaction(self):
+    def transaction(self, *, imported):
         choice = self.random.choice
-        self.time += timedelta(minutes=choice([0, 0, 5, 5, 10, 30, 60]))
+        self.time += timedelta(minutes=choice([0, 0, 5, 5, 10, 30, 60]) or int(imported and self.in_order))
         late = 0 if self.in_order else choice([0, 0, 0, 5, 10, 60, 600, 4000, -60, -500_000])
+        # A burst arrives out of order by seconds, even where the traffic as a whole is in order.
+        jitter = timedelta(seconds=0 if imported else choice([0, 0, 3, 9.5, 10]))
         place = choice([(None, None), (48.85, 2.35), (40.7, -74.0), (-33.9, 151.2)])
-        time, label = self.time - timedelta(minutes=late), choice([None] * 4 + ["FRAUD", "LEGITIMATE"])
+        time, label = (
+            self.time - timedelta(minutes=late) + jitter,
+            choice([None] * 4 + ["FRAUD", "LEGITIMATE"]),
+        )
         sent = {
             "id": f"t{len(self.rows)}",
             "occurredAt": time,
@@ -79,32 +85,53 @@ class Traffic:
             "label": label,
             "labelledAt": label and time + timedelta(minutes=choice([0, 10, 90])),
         }
-        self.rows.append(row := Stored(sent, next(self.arrivals)))
+        row = Stored(sent, next(self.arrivals), imported=imported)
+        row.time = judged_time(row, self.rows)
+        self.rows.append(row)
         row.labels += [(row.arrival, sent["labelledAt"], label)] if label else []
         return draft(self.settings, **sent)
+
+    async def record(self, kind, writer):
+        batch = [
+            self.transaction(imported=kind == "import") for _ in range(self.random.choice([1, 2, 5, 12]))
+        ]
+        receipts = await (writer.record(batch) if kind == "record" else writer.load(batch))
+        self.decided |= {r.transaction_id: r.stored for r in receipts if kind == "record"}
 
     async def step(self):
         random, writer = self.random, self.random.choice(self.writers)
         kind = random.choice(["record"] * 4 + ["import", "status", "label"]) if self.rows else "import"
         if kind in ("record", "import"):
-            batch = [self.transaction() for _ in range(random.choice([1, 2, 5, 12]))]
-            receipts = await (writer.record(batch) if kind == "record" else writer.load(batch))
-            self.decided |= {r.transaction_id: r.stored for r in receipts if kind == "record"}
-            return
+            return await self.record(kind, writer)
         rows = random.sample(self.rows[-25:], min(4, len(self.rows)))
         if kind == "status":
             status = random.choice(["APPROVED", "DECLINED"])
             await self.ask(STATUS, {"ids": [row["id"] for row in rows], "status": status})
             for row in rows:
                 row.statuses.append((next(self.arrivals), status))
-            return
+            return None
         label = random.choice(["FRAUD", "FRAUD", "LEGITIMATE", None])
+        if random.random() < 0.3:
+            return await self.label_and_undo(rows[0], label)
         at = self.time + timedelta(minutes=random.choice([1, 15] if self.in_order else [-90, 0, 15]))
         was_fraud = [bool(row.labels) and row.labels[-1][2] == "FRAUD" for row in rows]
         rows = [row for row, fraud in zip(rows, was_fraud, strict=True) if fraud != (label == "FRAUD")]
         await self.ask(LABEL, {"ids": [row["id"] for row in rows], "label": label, "at": at})
         for row in rows:
             row.labels.append((next(self.arrivals), at, label))
+        return None
+
+    async def label_and_undo(self, row, label):
+        """Some transactions are decided in between, and only they may have seen the verdict."""
+        if self.in_order or (row.labels and row.labels[-1][2] == label):
+            return
+        at = self.time - timedelta(minutes=30)
+        given = (await self.ask(LABEL, {"ids": [row["id"]], "label": label, "at": at}))["labelTransactions"]
+        row.labels.append((arrival := next(self.arrivals), at, label))
+        await self.record("record", self.random.choice(self.writers))
+        undone = await self.ask(UNDO, {"id": row["id"], "version": given["transactions"][0]["labelVersion"]})
+        assert undone["undoVerdict"]["errors"] == []
+        row.undone[arrival] = next(self.arrivals)
 
 
 def shrink_limits(monkeypatch, random):
@@ -162,7 +189,7 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
             )
 
     parsed = parse_condition(conditions["values"], runtime.secret).windows
-    in_order = sorted(traffic.rows, key=lambda row: (row["occurredAt"], row.arrival))
+    in_order = sorted(traffic.rows, key=lambda row: (row.time, row.arrival))
     since = START + timedelta(hours=9)
     for filter, picks in (
         (Filter(), lambda row: True),
@@ -183,4 +210,5 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, m
 
     document = "query ($c: String!) { backtest(condition: $c) { hits(first: 1000) { id } } }"
     found = (await ask(document, {"c": conditions["guarded"]}))["backtest"]["hits"]
-    assert [hit["id"] for hit in found] == [row["id"] for row in in_order if hits(row, live=False)]
+    oldest_first = sorted(traffic.rows, key=lambda row: (row["occurredAt"], row.arrival))
+    assert [hit["id"] for hit in found] == [row["id"] for row in oldest_first if hits(row, live=False)]

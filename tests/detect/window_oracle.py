@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
 
+TOLERANCE = timedelta(seconds=10)
 WATCHED = {"m1", "m3"}
 WHERES = {
     None: lambda row, status: True,
@@ -45,6 +46,10 @@ class Stored:
     statuses: list = field(default_factory=list)  # (arrival, status)
     labels: list = field(default_factory=list)  # (arrival, known at, label)
 
+    undone: dict = field(default_factory=dict)  # By a label's arrival, that of its undoing.
+    imported: bool = False
+    time: datetime | None = None  # At which it is judged.
+
     def __getitem__(self, name):
         return self.sent[name]
 
@@ -52,8 +57,28 @@ class Stored:
         return [self["status"], *(status for changed, status in self.statuses if changed < arrival)][-1]
 
     def fraud_at(self, time, arrival):
-        known = [label for changed, known_at, label in self.labels if changed < arrival and known_at <= time]
-        return known[-1:] == ["FRAUD"]
+        known = [
+            (at, changed, label)
+            for changed, at, label in self.labels
+            if changed < arrival <= self.undone.get(changed, math.inf) and at <= time
+        ]
+        return bool(known) and max(known)[2] == "FRAUD"
+
+
+def judged_time(row, earlier):
+    """A row moves up to the latest live row, or else its card's or account's, within ten seconds."""
+    time, live = row["occurredAt"], [other for other in earlier if not other.imported]
+    if row.imported or not live:
+        return time
+    latest = max(other.time for other in live)
+    if time >= latest - TOLERANCE:
+        return max(time, latest)
+    own = [
+        other.time
+        for other in live
+        if any(row[key] and row[key] == other[key] for key in ("card", "account"))
+    ]
+    return max([time, *(each for each in own if each <= time + TOLERANCE)])
 
 
 @dataclass(frozen=True)
@@ -74,16 +99,16 @@ class Window:
 
     def value(self, judged, rows, *, live):
         """Live, a row is seen if it has arrived. In a backtest, if it occurred earlier."""
-        time = judged["occurredAt"]
-        key = [VALUES[name](judged, judged["status"]) for name in self.by]
+        time, own_status = judged.time, None if judged.imported else judged["status"]
+        key = [VALUES[name](judged, own_status) for name in self.by]
         if None in key:
             return None
         seen = []
-        for row in sorted(rows, key=lambda row: (row["occurredAt"], row.arrival)):
-            status = row.status_at(judged.arrival)
+        for row in sorted(rows, key=lambda row: (row.time, row.arrival)):
+            status = own_status if row is judged else row.status_at(judged.arrival)
             if (
-                (row.arrival <= judged.arrival or (not live and row["occurredAt"] < time))
-                and self._within(row["occurredAt"], time)
+                (row.arrival <= judged.arrival or (not live and row.time < time))
+                and self._within(row.time, time)
                 and not (self.prior and row is judged)
                 and [VALUES[name](row, status) for name in self.by] == key
                 and WHERES[self.where](row, status)
@@ -130,7 +155,7 @@ class Window:
 
 
 def _seconds(rows, time):
-    return (time - rows[-1]["occurredAt"]).total_seconds() if rows else None
+    return (time - rows[-1].time).total_seconds() if rows else None
 
 
 def _kilometres(*rows):

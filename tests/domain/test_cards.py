@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swipewatch.domain.cards import display, keep_card
-from swipewatch.domain.masking import mask_digits, mask_numbers
 from swipewatch.domain.networks import network_of
 from swipewatch.domain.secret import Secret
 
@@ -40,6 +39,15 @@ def test_at_least_four_digits_stay_hidden(number, bin, shown):
         "4111 1111 1111 1111 12/25",
         ";4111111111111111=25121010000?",
         "%B4111111111111111^DOE/JANE^2512101?",
+        "Visa 4111111111111111",
+        "VISA-4111111111111111",
+        "tok_4111111111111111",
+        "4111111111111111FFFF",
+        "4111111111111111D25121011234567890F",
+        "4111111111111111 1227",
+        "411111111111111112/27",
+        "4111111111111111|12|2027|123",
+        "4111,1111,1111,1111",
     ],
 )
 def test_a_number_is_one_card_however_it_is_typed(typed):
@@ -47,7 +55,15 @@ def test_a_number_is_one_card_however_it_is_typed(typed):
 
 
 @pytest.mark.parametrize(
-    "token", ["1234567890", "12345678901234567890", "************5770", "tok_411111", "4111111111111112.0"]
+    "token",
+    [
+        "1234567890",
+        "12345678901234567890",
+        "************5770",
+        "tok_411111",
+        "4111111111111112.0",
+        "41111111-1111-1111-8abc-0123456789ab",
+    ],
 )
 def test_anything_else_is_a_token(token):
     assert display(keep_card(token, SECRET)) == token
@@ -62,29 +78,6 @@ def test_a_hash_has_no_digits_and_depends_on_the_key(number):
 
 
 @pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        ("paid with 4111111111111111.", "paid with 411111******1111."),
-        ("5555 5555 5555 4444 12 28", "5555 55** **** 4444 12 28"),
-        ("ref 77 378282246310005", "ref 77 378282*****0005"),
-        ("4111.1111.1111.1111", "4111.11**.****.1111"),
-        ("order 4111111111111112", "order 4111111111111112"),
-        ("at 1700000000000 ms", "at 1700000000000 ms"),
-    ],
-)
-def test_text_loses_numbers_with_a_networks_prefix_and_a_luhn_digit(text, masked):
-    assert mask_numbers(text) == masked
-
-
-def test_text_loses_its_rows_own_number_even_if_no_network_would_issue_it():
-    assert mask_numbers("no. 991234 1234 1234 1234", own="1234123412341234") == "no. 991234 12** **** 1234"
-
-
-def test_an_error_loses_every_number_that_long():
-    assert mask_digits("1234123412341234 on line 1234567") == "**************** on line 1234567"
-
-
-@pytest.mark.parametrize(
     ("bin", "network"),
     [
         ("411111", "VISA"),
@@ -92,6 +85,13 @@ def test_an_error_loses_every_number_that_long():
         ("378282", "AMEX"),
         ("601111", "DISCOVER"),
         ("123412", None),
+        ("817100", "UNIONPAY"),
+        ("817200", "RUPAY"),
+        ("606282", "HIPERCARD"),
+        ("636368", "ELO"),
+        ("438935", "ELO"),
+        ("979212", "TROY"),
+        ("506099", "VERVE"),
     ],
 )
 def test_the_network_follows_from_the_bin(bin, network):

@@ -1,13 +1,16 @@
 """After an undo, the store answers as if the import had never run."""
 
+from random import Random
+
 import pytest
 
 from swipewatch.db.refresh import refresh_all
 from swipewatch.db.retention import compress_old_chunks
 from tests.factories import sent
 
-UNDO = """mutation ($id: ID!) {
-    undoImport(id: $id) { import { state } removedCount reversedCount errors { code } } }"""
+UNDO = """mutation ($id: ID!, $force: Boolean!) {
+    undoImport(id: $id, force: $force) {
+        import { state } removedCount keptCount reversedCount errors { code } } }"""
 LABEL = (
     "mutation ($id: ID!, $label: Label) { labelTransactions(ids: [$id], label: $label) { errors { code } } }"
 )
@@ -19,8 +22,8 @@ REPORT = """{ activity {
 
 @pytest.fixture
 def undo(ask):
-    async def undo(summary):
-        return (await ask(UNDO, {"id": summary.import_id}))["undoImport"]
+    async def undo(summary, *, force=False):
+        return (await ask(UNDO, {"id": summary.import_id, "force": force}))["undoImport"]
 
     return undo
 
@@ -36,16 +39,17 @@ async def test_rows_rollups_and_filled_in_labels_are_taken_back(db, imported, re
     await compress_old_chunks(db)
     assert await ask(REPORT) != before
 
-    assert await undo(summary) == {
+    assert await undo(summary, force=True) == {
         "import": {"state": "UNDONE"},
         "removedCount": 2,
+        "keptCount": 0,
         "reversedCount": 2,
         "errors": [],
     }
     assert await ask(REPORT) == before
     await refresh_all(db)
     assert await ask(REPORT) == before
-    assert not await db.fetch("SELECT FROM label_changes UNION ALL SELECT FROM status_changes")
+    assert not await db.fetch("SELECT FROM verdicts UNION ALL SELECT FROM status_changes")
     assert (await undo(summary))["errors"] == [{"code": "CONFLICT"}]
     assert (await imported(content.replace("500", "5"))).recorded == 2
 
@@ -68,9 +72,7 @@ async def test_a_label_given_since_stands_and_an_alert_reopens(db, imported, rec
         "b": ("RESOLVED", "LEGITIMATE"),
         "c": ("RESOLVED", "LEGITIMATE"),
     }
-    assert [tuple(row) for row in await db.fetch("SELECT previous, label FROM label_changes")] == [
-        (None, "LEGITIMATE")
-    ] * 2
+    assert [label for (label,) in await db.fetch("SELECT label FROM verdicts")] == ["LEGITIMATE"] * 2
 
 
 @pytest.mark.parametrize("order", [(1, 2), (2, 1)])
@@ -86,4 +88,64 @@ async def test_names_go_back_to_what_they_were_in_any_order(imported, ask, undo,
 
 @pytest.mark.parametrize("id", ["7", "x", "9" * 30])
 async def test_an_unknown_import_is_an_error_of_the_payload(ask, id):
-    assert (await ask(UNDO, {"id": id}))["undoImport"]["errors"] == [{"code": "NOT_FOUND"}]
+    assert (await ask(UNDO, {"id": id, "force": False}))["undoImport"]["errors"] == [{"code": "NOT_FOUND"}]
+
+
+async def stored(ask):
+    nodes = (await ask("{ activity { transactions { nodes { id label status } } } }"))["activity"]
+    return {node["id"]: (node["label"], node["status"]) for node in nodes["transactions"]["nodes"]}
+
+
+async def test_a_row_that_an_analyst_has_labelled_stays_until_the_undo_is_forced(imported, ask, undo):
+    summary = await imported("id,date,amount\na,2024-03-09,1\nb,2024-03-09,1")
+    await ask(LABEL, {"id": "a", "label": "FRAUD"})
+    done = await undo(summary)
+    assert (done["removedCount"], done["keptCount"], await stored(ask)) == (1, 1, {"a": ("FRAUD", None)})
+    assert (await undo(summary, force=True))["removedCount"] == 1
+    assert (await undo(summary))["errors"] == [{"code": "CONFLICT"}]
+
+
+async def test_an_export_with_other_columns_still_knows_the_rows_that_passed_to_it(imported, ask, undo):
+    first = await imported("date,amount\n2024-03-09,1")
+    await imported(with_cards := "date,amount,card\n2024-03-09,1,t")
+    await undo(first)
+    assert ((await imported(with_cards)).duplicates, len(await stored(ask))) == (1, 1)
+
+
+async def test_a_name_that_a_later_file_also_gave_stays(imported, ask, undo):
+    first, second = [await imported("id,name\n1,Ann", "ACCOUNTS") for _ in range(2)]
+    for summary, names in ((first, [{"name": "Ann"}]), (second, [])):
+        await undo(summary)
+        assert (await ask("{ accounts { nodes { name } } }"))["accounts"]["nodes"] == names
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_whatever_anyone_else_was_told_is_stored_stays(seed, imported, record, ask, undo):
+    """Files and a live sender each send some of the same rows, with or without their labels and statuses."""
+    random, senders = Random(seed), []
+    for _ in range(5):
+        rows = {
+            id: (random.choice([None, "FRAUD"]), random.choice([None, "APPROVED"]))
+            for id in random.sample("abcdefgh", 4)
+        }
+        if senders and random.random() < 0.25:
+            await record(*(sent(id=id, label=label, status=status) for id, (label, status) in rows.items()))
+            senders.append((None, rows))
+        else:
+            lines = [
+                f"{id},2024-03-09 12:00,10,{label or ''},{status or ''}"
+                for id, (label, status) in rows.items()
+            ]
+            senders.append((await imported("\n".join(["id,date,amount,label,status", *lines])), rows))
+    for summary in random.sample(
+        [each for each, _ in senders if each], sum(bool(each) for each, _ in senders)
+    ):
+        assert (await undo(summary))["errors"] == []
+        senders = [(each, rows) for each, rows in senders if each is not summary]
+        expected = {}
+        for _, rows in senders:
+            for id, said in rows.items():
+                expected[id] = tuple(
+                    old or new for old, new in zip(expected.get(id, said), said, strict=True)
+                )
+        assert await stored(ask) == expected

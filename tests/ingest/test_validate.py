@@ -6,7 +6,7 @@ import pytest
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.ndjson import parse_line
 from swipewatch.ingest.validate import Rejection, Validator
-from tests.factories import sent
+from tests.factories import sent, without_fingerprints
 
 NUMBER = "1234123412341234"
 
@@ -47,6 +47,8 @@ def test_money_is_exact_and_a_float_is_rounded(amount, stored):
         ({"occurredAt": "0001-01-01T00:00:00+02:00"}, "occurredAt is in the year 1"),
         ({"occurredAt": "9999-12-31T23:59:59-02:00"}, "occurredAt is in the year 9999"),
         ({"currency": "dollars"}, "currency must be three letters"),
+        ({"currency": "XYZ"}, "that ISO 4217 lists"),
+        ({"occurredAt": "2072-05-01T12:00:00Z"}, "occurredAt is on 2072-05-01, more than 2 days after today"),
         ({"bin": NUMBER}, "bin must be six to eight digits"),
         ({"merchant": "a\x00b"}, "merchant holds a NUL"),
         ({"merchant": "m" * 501}, "merchant is longer than the limit of 500"),
@@ -92,7 +94,7 @@ def test_no_trace_of_the_card_number_is_left():
         attributes={"pan": int(NUMBER), NUMBER: [{"other": "4111 1111 1111 1111"}]},
     )
     assert NUMBER not in repr(draft)
-    assert draft.transaction.attributes == {
+    assert without_fingerprints(draft.transaction.attributes) == {
         "pan": "123412******1234",
         "123412******1234": [{"other": "4111 11** **** 1111"}],
     }
@@ -125,17 +127,55 @@ def test_a_digest_keeps_the_value_that_stores_already_hold():
 
 
 @pytest.mark.parametrize("field", ["id", "account", "merchant"])
-def test_an_identifier_that_holds_its_own_card_number_is_refused(field):
-    rejection = checked(card="4111 1111 1111 1111", **{field: "x-4111111111111111"})
+@pytest.mark.parametrize("number", ["4111111111111111", "30569309025904", "4000000000000000006"])
+def test_an_identifier_that_holds_its_own_card_number_is_refused(field, number):
+    held = number if field == "merchant" else f"x-{number[:4]} {number[4:]}"
+    rejection = checked(card=f"{number} 12/27", **{field: held})
     assert [error.field for error in rejection.errors] == [field]
-    assert "4111" not in repr(rejection)
+    assert number[4:] not in repr(rejection)
 
 
 def test_an_account_may_share_a_number_that_is_no_real_card():
     assert checked(card=NUMBER, account=NUMBER).transaction.account == NUMBER
 
 
-@pytest.mark.parametrize("field", ["network", "category", "type", "location"])
+@pytest.mark.parametrize("field", ["network", "category", "type", "location", "merchant"])
 def test_a_card_number_in_the_wrong_field_is_masked(field):
-    assert getattr(checked(**{field: "4111111111111111"}).transaction, field) == "411111******1111"
+    stored = getattr(checked(**{field: "ATM 7 4111111111111111"}).transaction, field)
+    assert without_fingerprints(stored) == "ATM 7 411111******1111"
     assert getattr(checked(**{field: NUMBER}).transaction, field) == NUMBER
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"), [("840", "USD"), (36, "AUD"), (" eur", "EUR"), ("DEM", "DEM"), ("pts", "PTS")]
+)
+def test_a_currency_is_a_code_of_either_kind_or_the_stores_own(given, stored):
+    assert checked("PTS", currency=given).transaction.currency == stored
+
+
+@pytest.mark.parametrize(
+    ("card", "given", "kept"),
+    [
+        ("123456789012", "411111", ("411111", "12", "VISA")),
+        ("123456789012", None, ("123456", "12", None)),
+        ("5555555555554444", "411111", ("55555555", "4444", "MASTERCARD")),
+        ("453201******5770", None, ("453201", "5770", "VISA")),
+        ("XXXX-XXXX-XXXX-5770", "550000", ("550000", "5770", "MASTERCARD")),
+        ("tok_5770", None, (None, None, None)),
+    ],
+)
+def test_a_token_keeps_the_bin_that_came_with_it_and_the_digits_that_it_shows(card, given, kept):
+    stored = checked(card=card, bin=given).transaction
+    assert (stored.bin, stored.last4, stored.network) == kept
+
+
+@pytest.mark.parametrize(
+    "typed", ["\ufeffCaf\u00e9 Uno", "Cafe\u0301  Uno ", "Caf\u00e9\u00a0Uno\u200b", "Caf\u00e9\tUno"]
+)
+def test_a_name_is_the_same_whichever_system_typed_it(typed):
+    fields = ["card", "account", "merchant", "category", "type", "location"]
+    stored = checked(
+        **dict.fromkeys(fields, typed), tags=[typed], items=[{"name": typed, "amount": 1}]
+    ).transaction
+    names = [*(getattr(stored, field) for field in fields), *stored.tags, stored.items[0]["name"]]
+    assert set(names) == {"Caf\u00e9 Uno"}

@@ -1,3 +1,4 @@
+from tests.detect.rule_calls import save_rule
 import asyncio
 import json
 import re
@@ -269,7 +270,7 @@ async def test_a_webhook_takes_only_its_alerts_and_a_hung_one_holds_up_no_other(
         )
         await save(api, name="hung", url=hung.url)
         await save(api, name="blocks", url=blocks.url, outcomes=["BLOCK"])
-        await save(api, name="by rule", url=by_rule.url, rules=["big", "absent"])
+        await save(api, name="by rule", url=by_rule.url, rules=["big"])
         await api.record(sent(id="small"))
         await hung.next()
         await api.record(sent(id="big", amount=100))
@@ -277,6 +278,20 @@ async def test_a_webhook_takes_only_its_alerts_and_a_hung_one_holds_up_no_other(
             assert json.loads((await receiver.next())[0])["data"]["transaction"]["id"] == "big"
         await api.ask('mutation { deleteWebhook(name: "hung") { errors { code } } }')
     assert await api.ask("{ webhooks { name } }") == {"webhooks": [{"name": "blocks"}, {"name": "by rule"}]}
+
+
+async def test_a_shadow_rule_fires_no_webhook_and_an_unknown_one_is_refused(api):
+    await save_rule(api.ask, "trial", "amount > 5", mode="SHADOW")
+    async with receiving() as by_rule, receiving() as every:
+        refused = await api.ask(SAVE, {"url": by_rule.url, "rules": ["trail"]})
+        assert refused["saveWebhook"]["errors"] == [{"code": "NOT_FOUND", "field": "rules"}]
+        await save(api, name="by rule", url=by_rule.url, rules=["trial"])
+        await save(api, name="every", url=every.url)
+        await api.record(sent(id="in shadow"))
+        assert json.loads((await every.next())[0])["data"]["decision"]["rules"] == ["all"]
+        await save_rule(api.ask, "trial", "amount > 5")
+        await api.record(sent(id="live"))
+        assert json.loads((await by_rule.next())[0])["data"]["transaction"]["id"] == "live"
 
 
 async def test_an_idle_webhook_runs_no_statement_of_its_own(api, monkeypatch):

@@ -93,3 +93,30 @@ async def test_dismissing_closes_the_open_alerts_that_match_and_labels_nothing(a
     assert [await listed(ask, state=state) for state in ("OPEN", "RESOLVED", "DISMISSED")] == ["", "c", "ba"]
     assert await alert_of(ask, "b") == {"state": "DISMISSED", "note": "oops", "resolvedBy": "tester"}
     assert await ask('{ transaction(id: "b") { label } }') == {"transaction": {"label": None}}
+
+
+@pytest.mark.parametrize(
+    ("where", "left"),
+    [
+        ({"rule": ["quiet"]}, "cba"),
+        ({"rule": ["large"]}, "cb"),
+        ({"or": [{"rule": ["large"]}, {"rule": ["bad"]}]}, ""),
+        ({"not": {"rule": ["bad"]}}, "cb"),
+    ],
+)
+async def test_dismissing_by_a_rule_closes_only_what_it_alone_raised_while_live(ask, where, left):
+    await save_rule(ask, "quiet", "True")
+    await ask("mutation ($where: TransactionFilter!) { dismissAlerts(where: $where) { dismissedCount } }", {"where": where})
+    assert await listed(ask, state="OPEN") == left
+
+
+async def test_a_hit_that_awaits_review_is_neither_right_nor_wrong(ask):
+    await ask('mutation { labelTransactions(ids: ["a"], label: FRAUD) { errors { code } } }')
+    figures = "hitCount pendingCount precision amounts { goodStopped }"
+    found = await ask(
+        f"""{{ rule(name: "large") {{ record {{ {figures} }} }}
+        backtest(condition: "amount > 100") {{ {figures} caveats {{ code }} }} }}"""
+    )
+    assert found["backtest"].pop("caveats") == [{"code": "AWAITING_REVIEW"}]
+    expected = {"hitCount": 2, "pendingCount": 1, "precision": 1, "amounts": [{"goodStopped": "0.0000"}]}
+    assert found["rule"]["record"] == found["backtest"] == expected

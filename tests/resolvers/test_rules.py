@@ -259,3 +259,11 @@ async def test_a_backtest_in_its_own_process_answers_and_refuses_as_in_ours(
     assert [await respond(document, {"condition": condition}) for condition in conditions] == ours
     assert ours[0]["data"]["backtest"]["hitCount"] == 2
     assert "missing" in ours[1]["errors"][0]["message"]
+
+
+async def test_restoring_is_refused_over_a_version_that_was_not_seen(ask):
+    for condition in ("amount > 1", "amount > 2", "amount > 3"):
+        await save_rule(ask, "r", condition)
+    for latest, errors in ((2, [{"code": "CONFLICT"}]), (3, [])):
+        restored = await ask(f'mutation {{ restoreRule(name: "r", version: 1, latest: {latest}) {{ errors {{ code }} }} }}')
+        assert restored["restoreRule"]["errors"] == errors

@@ -1,7 +1,9 @@
 """Random traffic, refreshed at random moments, answers random queries as the oracle does."""
 
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import takewhile
 from random import Random
 
 import pytest
@@ -57,7 +59,7 @@ def query(variables, fields):
 class World:
     def __init__(self, seed, ask, respond, db):
         self.random, self.ask, self.respond, self.db = Random(seed), ask, respond, db
-        self.rows, self.first_sent = [], {}
+        self.rows, self.first_sent, self.verdicts = [], {}, defaultdict(list)
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -80,7 +82,7 @@ class World:
             | dict(self.random.sample(sorted(extras.items()), 2))
             | {
                 "id": f"t{len(self.first_sent)}",
-                "occurredAt": self.instant(),
+                "occurredAt": min(self.instant(), NOW + timedelta(days=1)),
                 "labelledAt": self.instant(),
                 "amount": Decimal(self.pick("0", "0.0001", "1", "19.99", "20", "-20", "333.3333", "5000")),
                 "currency": self.pick("USD", "USD", "EUR", "JPY"),
@@ -99,6 +101,8 @@ class World:
                 sent.get("bin", " ")[0], {}
             )
             self.rows.append(sent | network | {"outcome": "REVIEW" if abs(sent["amount"]) == 20 else "ALLOW"})
+            if "label" in sent:
+                self.give(self.rows[-1], sent["label"], sent["labelledAt"])
         assert await self.send(list(self.first_sent.values())[-count:]) == ["RECORDED"] * count
 
     async def repeat(self):
@@ -108,8 +112,16 @@ class World:
         }
         assert await self.send([self.first_sent[row["id"]] | news]) == ["DUPLICATE"]
         row.setdefault("status", news["status"])
-        if row.get("label") is None:
-            row.update(label=news["label"], labelledAt=news["labelledAt"])
+        if not self.verdicts[row["id"]]:
+            self.give(row, news["label"], news["labelledAt"])
+
+    def give(self, row, label, known_at):
+        """The latest known stands, and none can be known later than it is given."""
+        verdicts = self.verdicts[row["id"]]
+        verdicts.append((min(known_at, datetime.now(UTC)), len(verdicts), label, known_at))
+        latest_first = sorted(verdicts, reverse=True)
+        agreeing = takewhile(lambda verdict: verdict[2] == latest_first[0][2], latest_first)
+        row.update(label=latest_first[0][2], labelledAt=min(verdict[3] for verdict in agreeing))
 
     async def relabel(self):
         label, known_at = self.pick("FRAUD", "FRAUD", "LEGITIMATE", None), self.instant()
@@ -118,7 +130,7 @@ class World:
             labelTransactions(ids: $ids, label: $label, knownAt: $at) { errors { code } } }"""
         await self.ask(document, {"ids": [row["id"] for row in rows], "label": label, "at": known_at})
         for row in rows:
-            row.update(label=label, labelledAt=known_at)
+            self.give(row, label, known_at)
 
     async def restate(self):
         row, status = self.pick(*self.rows), self.pick(*VALUES["status"])

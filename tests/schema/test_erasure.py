@@ -1,3 +1,4 @@
+from swipewatch.ingest import rejected
 import asyncio
 
 import pytest
@@ -58,7 +59,7 @@ async def test_no_table_keeps_the_identity_and_every_total_stays(ask, runtime, s
         return {table for table, row in every_row(settings) if telltales_in(row) or card in row}
 
     assert holders() == {
-        *("transactions", "label_changes", "alerts", "rule_versions", "list_items", "accounts"),
+        *("transactions", "verdicts", "alerts", "rule_versions", "list_items", "accounts"),
         *("recurring_payments", "rejected_rows", "replaced_rows"),
     }
     before = await ask(TOTALS)
@@ -189,7 +190,7 @@ async def test_an_erasure_gives_way_to_a_label_on_one_of_its_rows(ask, record, r
     meanwhile(begin_to_label)
     assert (await erase(ask, "ann"))["transactionCount"] == 1
     assert await labelling[0] == {"labelTransactions": {"errors": []}}
-    assert run_sql(settings, "SELECT label, note FROM label_changes") == [("FRAUD", None)]
+    assert run_sql(settings, "SELECT label, note FROM verdicts") == [("FRAUD", None)]
 
 
 async def test_an_erasure_gives_way_to_a_write_that_holds_one_of_its_rows_and_needs_another(
@@ -227,3 +228,19 @@ async def test_redis_keeps_no_answer_from_before_an_erasure(ask, record, setting
 )
 def test_only_the_accounts_own_mentions_in_a_rule_change(condition, expected):
     assert renamed(condition, {"account": {"Ab": "new"}}) == expected
+
+
+@pytest.mark.parametrize("account", ["jane-1042", "42"])
+async def test_no_rejected_row_tells_of_the_person(ask, record, db, account):
+    await record(sent(account=account, card="4111111111111111"))
+    theirs = [
+        b'{"accountId": "%s", "email": "jane"}',
+        b'{"payer": {"customer": {"id": "%s"}}, "email": "jane"}',
+        b'{"card": "4111 1111 1111 1111", "email": "jane", "x": "%.0s"}',
+        b'{"account": "%s", "email": "jane',
+    ]
+    lines = [*(line % account.encode() for line in theirs), b'{"amount": "42", "account": "bob"}']
+    await rejected.keep_rows(db, [rejected.from_api("POST /ingest", 1, line, ()) for line in lines])
+    await erase(ask, account)
+    left = (await ask("{ rejectedRows { nodes { content } } }"))["rejectedRows"]["nodes"]
+    assert left == [{"content": {"amount": "42", "account": "bob"}}]

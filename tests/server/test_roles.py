@@ -43,6 +43,7 @@ def test_ingest_sees_only_ids_states_outcomes_and_errors():
     about_itself = ("Viewer.", "TokenPayload.", "Query.viewer", "Mutation.createToken")
     assert {field for field in reachable(Role.INGEST) if not field.startswith(about_itself)} == {
         *("Mutation.recordTransactions", "Mutation.labelTransactions", "Mutation.setTransactionStatus"),
+        *("Mutation.undoVerdict", "Transaction.labelVersion", "Receipt.warnings"),
         *("Receipt.transactionId", "Receipt.state", "Receipt.decision", "Receipt.errors"),
         *("TransactionsPayload.transactions", "TransactionsPayload.errors"),
         *("Transaction.id", "Transaction.status", "Transaction.label", "Transaction.decision"),

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from swipewatch.domain.imports import DERIVED_ID_PREFIX
 from swipewatch.domain.secret import Secret, in_letters
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.validate import Draft
@@ -71,7 +72,7 @@ class Namer:
 
 
 def _stem(hash: bytes) -> str:
-    return f"row_{in_letters(hash)}"
+    return DERIVED_ID_PREFIX + in_letters(hash)
 
 
 def purchase(t: Transaction, fields: Sequence[str | None] = IDENTIFYING) -> object:

@@ -125,8 +125,9 @@ async def _refuse_twins(db: Database, reading: Reading, earlier: list[Import]) -
                 named = " or ".join(f"{each.id} ({each.source})" for each in earlier if each.id in import_ids)
                 raise Refusal(
                     f'{reading.name}: the row "{mask_numbers(draft.transaction.id)}" equals one that import '
-                    f"{named} stored with no id. If such rows are the same purchases, give --equal-rows same, "
-                    "and the stored ones are found by these ids too. If not, give --equal-rows new",
+                    f"{named} stored with no id. If such rows are the same purchases, give "
+                    "--equal-rows same, and the stored ones are found by these ids too. If not, give "
+                    "--equal-rows new",
                     code="CONFLICT",
                 )
 

@@ -121,7 +121,11 @@ def _doubt(field: Field, found: Sequence[Source], sample: pl.DataFrame) -> str |
         names = " and ".join(f'"{source}"' for source in found)
         example = f"--map '{field.name}={found[0]}'"
         return f"the columns {names} could each be {field.name}: choose one, as in {example}"
-    if found and field.name in ("id", "account", "merchant") and _holds_cards(sample[found[0].columns[0]]):
+    if (
+        found
+        and field.name in ("id", "account", "merchant")
+        and _holds_cards(field, sample[found[0].columns[0]])
+    ):
         return (
             f'the column "{found[0]}" seems to hold card numbers, which {field.name} would store whole: '
             f"give --map 'card={found[0]}', or --map '{field.name}={found[0]}' if they are not"
@@ -129,7 +133,9 @@ def _doubt(field: Field, found: Sequence[Source], sample: pl.DataFrame) -> str |
     return None
 
 
-def _holds_cards(cells: pl.Series) -> bool:
+def _holds_cards(field: Field, cells: pl.Series) -> bool:
+    if field.name == "merchant" and cells.str.contains(r"\p{L}").any():
+        return False  # A number within a merchant's name is masked.
     values = cells.drop_nulls().unique(maintain_order=True).head(50).to_list()
     return bool(values) and all(
         len(card_number(value) or "") in (15, 16) and mask_numbers(value) != value for value in values

@@ -1,7 +1,7 @@
 """Finds the rows of a file that an earlier import stored under other ids.
 
-An id that is derived depends on the identifying columns, and on how they were read. So where an earlier export
-had more of them or fewer, or was read by release 0.1.0, rows are compared by what both have.
+An id that is derived depends on the identifying columns, and on how they were read. So where an earlier
+export had more of them or fewer, or was read by release 0.1.0, rows are compared by what both have.
 """
 
 import re
@@ -15,7 +15,7 @@ from swipewatch.db.database import Connection
 from swipewatch.db.erasure import PREFIX as ERASED
 from swipewatch.db.imports import imported_alike
 from swipewatch.db.recording import find_digests
-from swipewatch.domain.imports import Import
+from swipewatch.domain.imports import Import, derived_stem
 from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
@@ -90,7 +90,7 @@ class Overlap:
         if not alike:
             return []
         for t in alike:
-            stem = t.id.rpartition("_")[0]
+            stem = derived_stem(t.id) or t.id
             if comparison.by_id:
                 by_stem[stem].append(t)
             elif _state_of(t) == comparison.state and not (

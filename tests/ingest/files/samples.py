@@ -38,6 +38,6 @@ class Read:
         return {row.line: row.errors[0].message for row in self.rejected}
 
 
-async def load(db, path, kind="TRANSACTIONS", on_rows=int, **options):
+async def load(db, path, kind="TRANSACTIONS", on_rows=int, equal_rows=None, **options):
     with open_reading(path, ImportKind[kind], Options(**options), db.settings.currency) as reading:
-        return await run_import(db, reading, await new_loader(db, reading), on_rows)
+        return await run_import(db, reading, await new_loader(db, reading, equal_rows), on_rows)

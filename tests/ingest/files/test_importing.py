@@ -7,13 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.export import encode
 from swipewatch.ingest.files import importing, tables
 from swipewatch.ingest.files.identity import Tally
 from swipewatch.resolvers import export
+from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 
 TWINS = "Date,Amount,Description\n24/05/2024,-6.76,TRAM\n24/05/2024,-6.76,TRAM\n"
 TOTALS = "{ activity { metrics { count fraudCount } } }"
+EVERYTHING = "{ activity { transactions { nodes { id status label labelledAt verdicts { label } } } } }"
 
 
 def counts(summary):
@@ -43,7 +48,7 @@ def test_the_tally_counts_as_a_dictionary_would(batches):
 )
 async def test_a_later_export_with_more_columns_adds_only_what_is_new(imported, ask, later):
     assert counts(await imported(TWINS)) == (2, 0, 0)
-    assert counts(await imported(later)) == (1, 2, 0)
+    assert counts(await imported(later, equal_rows="same")) == (1, 2, 0)
     header, *rows = later.split("\n")
     assert counts(await imported("\n".join([header, *rows[::-1]]))) == (0, 3, 0)
     assert counts(await imported(TWINS + "24/05/2024,-6.76,TRAM")) == (0, 3, 0)
@@ -56,7 +61,7 @@ async def test_a_later_export_with_fewer_columns_adds_only_what_is_new(imported,
     lean = [line.rpartition(",")[0] for line in full]
     assert counts(await imported("\n".join(full[:2]))) == (1, 0, 0)
     assert counts(await imported("\n".join(lean[:3]))) == (1, 1, 0)
-    assert counts(await imported("\n".join(full))) == (1, 2, 0)
+    assert counts(await imported("\n".join(full), equal_rows="same")) == (1, 2, 0)
 
 
 async def test_a_later_export_does_not_bring_an_erased_account_back(imported, ask):
@@ -81,7 +86,8 @@ async def test_a_file_and_the_api_agree_on_what_a_repeat_is(imported, record):
 
 async def test_an_import_is_recorded_with_its_rejections(imported, ask):
     await imported(
-        "id,date,amount,card,cvv\na,2024-03-14,1,,1\nb,2024-03-14,1,t,1\nc,2024-03-14,x,4111111111111112,1\nd,,y,,1\nTotal,,2,,"
+        "id,date,amount,card,cvv\na,2024-03-14,1,,1\nb,2024-03-14,1,t,987\n"
+        "c,2024-03-14,x,4111111111111112,1\nd,,y,,1\nTotal,,2,,"
     )
     data = await ask("""{ transaction(id: "a") { import {
         state source recorded rejected skipped droppedColumns mapping { field completeness }
@@ -178,3 +184,40 @@ async def test_a_repaired_export_is_rejected_again_where_it_is_masked_or_still_u
     assert counts(again) == (1, 0, 3)
     assert [row.errors[0].field for row in again.first_rejected] == ["card", "merchant", "occurredAt"]
     assert "put the original value back" in again.first_rejected[0].errors[0].message
+
+
+async def test_a_row_with_an_id_that_equals_one_with_none_stops_the_import_until_it_is_settled(imported, ask):
+    await imported("Date,Amount,Merchant\n2024-05-01,4.50,Cafe")
+    with_ids = "Id,Date,Amount,Merchant\nT0,2024-04-01,1,Cafe\nT1,2024-05-01,4.50,Cafe"
+    with pytest.raises(Refusal, match=r'"T1" equals one that import 1 \(file.csv\)'):
+        await imported(with_ids)
+    assert (await ask(TOTALS))["activity"]["metrics"]["count"] == 1
+
+    assert counts(await imported(with_ids, equal_rows="same")) == (1, 1, 0)
+    assert counts(await imported(with_ids)) == (0, 2, 0)
+    assert counts(await imported("id\nT1", "LABELS", label="FRAUD")) == (1, 0, 0)
+    assert (await ask(TOTALS))["activity"]["metrics"] == {"count": 2, "fraudCount": 1}
+    assert counts(await imported(with_ids.replace("T1", "T2"), equal_rows="new")) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+async def test_a_stores_own_export_imports_back_as_duplicates(db, imported, record, ask, format):
+    await save_rule(ask, "large", "amount > 5")
+    await ask('mutation { saveAccounts(accounts: [{id: "a", name: "Ann"}]) { changedCount } }')
+    await record(
+        sent(card="4111 1111 1111 1111", account="a", merchant="N/A", label="FRAUD", status="APPROVED"),
+        sent(card="453201******5770", riskScore=12.5, latitude=48.8566, longitude=2.3522, currency="eur"),
+        sent(card="tok", bin="55000011", tags=["=a", "b"], items=[{"name": "Tea", "amount": "1.5"}]),
+        sent(
+            notes="line one\nline two 5555555555554444", attributes={"score": 1, "deep": {"n": [1.5, None]}}
+        ),
+        sent(merchant="PAID 5555 5555 5555 4444", network="4111111111111111", amount="-0.0001"),
+    )
+    await imported("date,amount,description,shift,fraud\n2024-05-24,5,TRAM,a,0\n2024-05-24,5,TRAM,b,1")
+    before = await ask(EVERYTHING)
+    frames, schema = await export.transactions(db, Filter(), None)
+    file = b"".join([part async for part in encode(frames, schema, format)])
+    assert counts(await imported(file)) == (0, 7, 0)
+    assert await ask(EVERYTHING) == before
+    if format == "csv":
+        assert counts(await imported(file.replace(b"TRAM", b"BUS"))) == (0, 5, 2)

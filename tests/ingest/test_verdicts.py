@@ -1,0 +1,161 @@
+"""No verdict is lost, and the latest known stands, in whatever order they come."""
+
+import asyncio
+from itertools import permutations
+
+import pytest
+
+from swipewatch.domain.caller import Role
+from tests.detect.rule_calls import save_rule
+from tests.factories import sent
+
+SHOWN = "label labelledAt labelVersion verdicts { kind label note author } alert { state resolvedBy note }"
+HEADER = "id,time,amount,is_fraud"
+
+
+@pytest.fixture
+def say(ask):
+    """`await say('label: FRAUD')`: what `labelTransactions` answers for the transaction "a"."""
+
+    async def say(arguments=""):
+        document = (
+            f'labelTransactions(ids: ["a"], {arguments}) {{ transactions {{ {SHOWN} }} errors {{ code }} }}'
+        )
+        return (await ask(f"mutation {{ {document} }}"))["labelTransactions"]
+
+    return say
+
+
+@pytest.fixture
+def shown(ask):
+    async def shown(role=Role.ADMIN):
+        return (await ask(f"{{ activity {{ transactions {{ nodes {{ {SHOWN} }} }} }} }}", role=role))[
+            "activity"
+        ]["transactions"]["nodes"][0]
+
+    return shown
+
+
+@pytest.fixture
+async def flagged(ask, record):
+    await save_rule(ask, "all", "amount > 0")
+    await record(sent(id="a"))
+
+
+@pytest.mark.parametrize("days", list(permutations([10, 20, 30])))
+async def test_dated_verdicts_come_to_the_same_in_any_order(imported, shown, days):
+    labels = {10: "LEGITIMATE", 20: "FRAUD", 30: "FRAUD"}
+    await imported(f"{HEADER}\na,2024-05-05T12:00:00Z,5,0")
+    for day in (*days, days[0]):
+        await imported(f"id,label,knownAt\na,{labels[day]},2024-05-{day}", "LABELS")
+    now = await shown()
+    assert (now["label"], now["labelledAt"]) == ("FRAUD", "2024-05-20T00:00:00Z")
+    assert [each["label"] for each in now["verdicts"]] == ["LEGITIMATE", *map(labels.get, days)]
+
+
+async def test_a_chargeback_dated_before_the_assumed_delay_beats_an_undated_not_fraud(imported, shown):
+    await imported(f"{HEADER}\na,2024-05-01T12:00:00Z,5,0")
+    await imported("id,label,knownAt\na,FRAUD,2024-05-03", "LABELS")
+    assert (await shown())["label"] == "FRAUD"
+
+
+async def test_a_dated_label_that_came_with_its_row_beats_an_older_verdict(imported, shown):
+    await imported(f"{HEADER},labelledAt\na,2024-05-01T12:00:00Z,5,0,2024-06-01")
+    await imported("id,label,knownAt\na,FRAUD,2024-05-03", "LABELS")
+    assert (await shown())["label"] == "LEGITIMATE"
+
+
+@pytest.mark.parametrize(
+    ("first", "person", "again", "label"),
+    [
+        ("", None, "0", "LEGITIMATE"),
+        ("0", None, "1", "FRAUD"),
+        ("1", None, "0", "FRAUD"),
+        ("0", "label: LEGITIMATE", "1", "LEGITIMATE"),
+        ("1", "label: null", "1", None),
+        ("0", 'note: "odd"', "1", "FRAUD"),
+    ],
+)
+async def test_an_undated_label_in_a_later_export_only_fills_or_raises(
+    imported, say, shown, first, person, again, label
+):
+    await imported(f"{HEADER}\na,2024-05-01T12:00:00Z,5,{first}")
+    if person:
+        await say(person)
+    await imported(f"{HEADER}\na,2024-05-01T12:00:00Z,5,{again}")
+    assert (await shown())["label"] == label
+
+
+async def test_a_file_of_labels_imported_again_does_not_overrule_an_analyst(flagged, imported, say, shown):
+    await imported("id,label\na,FRAUD", "LABELS")
+    await say("label: LEGITIMATE")
+    assert (await imported("id,label\na,FRAUD", "LABELS")).duplicates == 1
+    assert (await shown())["label"] == "LEGITIMATE"
+
+
+async def test_a_verdict_dated_in_the_future_does_not_stand_for_ever(flagged, say, shown):
+    await say('label: FRAUD, knownAt: "2072-01-01T00:00:00Z"')
+    await say("label: LEGITIMATE")
+    assert (await shown())["label"] == "LEGITIMATE"
+
+
+async def test_a_chargeback_that_agrees_leaves_the_analysts_record(flagged, imported, say, shown):
+    await say('label: FRAUD, note: "ring A"')
+    await imported("id,label,note,knownAt\na,FRAUD,code 10.4,2024-05-01", "LABELS")
+    now = await shown()
+    assert now["alert"] == {"state": "RESOLVED", "resolvedBy": "tester", "note": "ring A"}
+    assert [(each["author"], each["note"]) for each in now["verdicts"]] == [
+        ("tester", "ring A"),
+        ("import 1", "code 10.4"),
+    ]
+    hidden = (await shown(Role.ANONYMOUS))["verdicts"]
+    assert {(each["author"], each["note"]) for each in hidden} == {("(hidden)", None)}
+
+
+async def test_a_note_alone_leaves_the_label_and_can_be_read_again(record, say, shown):
+    await record(sent(id="a", label="FRAUD"))
+    for _ in range(2):
+        await say('note: "called 4111111111111111"')
+    now = await shown()
+    assert (now["label"], now["verdicts"][1:]) == (
+        "FRAUD",
+        [{"kind": "NOTE", "label": None, "note": "called 411111******1111", "author": "tester"}],
+    )
+    assert (await say('note: " "'))["errors"] == [{"code": "INVALID"}]
+    assert (await say())["transactions"][0]["label"] is None
+
+
+async def test_of_two_analysts_who_saw_the_same_version_one_is_refused(flagged, say, shown):
+    answers = await asyncio.gather(
+        *(say(f"label: {label}, versions: [0]") for label in ("FRAUD", "LEGITIMATE"))
+    )
+    won, lost = sorted(answers, key=lambda answer: len(answer["errors"]))
+    assert (won["errors"], lost["errors"]) == ([], [{"code": "CONFLICT"}])
+    assert lost["transactions"] == won["transactions"] == [await shown()]
+    assert (await say("label: FRAUD, versions: []"))["errors"] == [{"code": "INVALID"}]
+
+
+async def test_undoing_a_verdict_restores_the_label_and_the_alert(flagged, ask, imported, say, shown):
+    async def undo(version):
+        document = f'mutation {{ undoVerdict(id: "a", version: {version}) {{ errors {{ code }} }} }}'
+        return [error["code"] for error in (await ask(document))["undoVerdict"]["errors"]]
+
+    await ask('mutation { dismissAlerts(where: {}, note: "flood") { dismissedCount } }')
+    states = [await shown()]
+    for arguments in ('label: FRAUD, note: "ring A"', "label: LEGITIMATE", "label: null"):
+        states += (await say(arguments))["transactions"]
+    assert [state["alert"]["state"] for state in states] == ["DISMISSED", "RESOLVED", "RESOLVED", "OPEN"]
+    assert await undo(states[1]["labelVersion"]) == ["CONFLICT"]
+    while len(states) > 1:
+        assert await undo(states.pop()["labelVersion"]) == []
+        assert await shown() == states[-1]
+    await imported("id,label\na,FRAUD", "LABELS")
+    assert await undo((await shown())["labelVersion"]) == ["FORBIDDEN"]
+
+
+async def test_the_audit_log_says_which_transactions(flagged, ask, say):
+    await say("label: FRAUD")
+    (entry,) = (await ask('{ auditLog(action: "labelTransactions") { nodes { subject detail } } }'))[
+        "auditLog"
+    ]["nodes"]
+    assert (entry["subject"], entry["detail"]["ids"]) == ("a", ["a"])
