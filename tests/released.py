@@ -29,19 +29,21 @@ async def keep_from(time):
 
 printed = []
 for command in json.load(sys.stdin):
-    with contextlib.redirect_stdout(io.StringIO()) as output:
+    with contextlib.redirect_stdout(io.TextIOWrapper(output := io.BytesIO(), write_through=True)) as text:
         if command[0] == "keep-from":
             asyncio.run(keep_from(command[1]))
         else:
             assert not app(command, result_action="return_value"), (command, output.getvalue())
-    printed.append(output.getvalue())
+    printed.append(output.getvalue().decode())
 print(json.dumps(printed))
 """
 
 
 def run_released(settings, folder, commands):
     """Each command is the arguments of `swipewatch`, or ["keep-from", TIME] for a pass of retention."""
-    archive = subprocess.run(["git", "archive", COMMIT, "swipewatch"], cwd=Path(__file__).parents[1], capture_output=True)
+    archive = subprocess.run(
+        ["git", "archive", COMMIT, "swipewatch"], cwd=Path(__file__).parents[1], capture_output=True
+    )
     if archive.returncode:
         pytest.skip("the repository's history is not here")
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:

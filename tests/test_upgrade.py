@@ -11,12 +11,17 @@ from swipewatch.db.refresh import refresh_all
 from swipewatch.ingest.upgrade import open_store
 from swipewatch.resolvers.alerts import resume_point
 from tests import databases
-from tests.detect.rule_calls import decide
+from tests.detect.rule_calls import SAVE_RULE, decide
 from tests.factories import sent, without_fingerprints
 from tests.ingest.files.samples import load
 from tests.released import query, run_released
 
-VISA, MASTERCARD, DINERS, UNSEEN = "4012888888881881", "5555555555554444", "30569309025904", "5105105105105100"
+VISA, MASTERCARD, DINERS, UNSEEN = (
+    "4012888888881881",
+    "5555555555554444",
+    "30569309025904",
+    "5105105105105100",
+)
 PAYEE = f"PAYMENT TO {MASTERCARD}"
 JANUARY = "2024-01-15T12:00:00Z"
 LIVE = [
@@ -25,7 +30,13 @@ LIVE = [
     sent(id="wrapped", card=f"Visa {VISA}", location=f"ATM {MASTERCARD}", amount="500", label="FRAUD"),
     sent(id="bare", card=VISA, merchant=PAYEE, amount="-200", label="FRAUD"),
     sent(id=f"ref {DINERS}", card=DINERS),
-    sent(id="spaced", merchant="Cafe\u0301  Uno", account="a\u00a01", notes="to\u00a0go", card="453201******5770"),
+    sent(
+        id="spaced",
+        merchant="Cafe\u0301  Uno",
+        account="a\u00a01",
+        notes="to\u00a0go",
+        card="453201******5770",
+    ),
     sent(id="plain", merchant="Caf\u00e9 Uno", account="a 1", card="123456789012", bin="411111"),
     sent(id="ruined", attributes={"risk": "0.4111111111111111", "pin_entered": True, "n": 490154203237518}),
 ]
@@ -38,22 +49,25 @@ FILES = {
     "second.csv": "id,time,amount\nf2,2024-03-15,1",
 }
 RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
-SET_UP = f"""mutation {{
-    stolen: saveList(name: "stolen", items: ["Visa {VISA}", "MC {UNSEEN}", "{DINERS}"]) {{ errors {{ code }} }}
-    deny: saveList(name: "deny", items: ["{PAYEE}", "Gem  Store", "gem store", "12345678901234567890123"]) {{ errors {{ code }} }}
-    a: saveRule(name: "stolen", condition: "card in lists.stolen", action: BLOCK, mode: LIVE) {{ errors {{ code }} }}
-    b: saveRule(name: "deny", condition: "merchant in lists.deny", action: REVIEW, mode: LIVE) {{ errors {{ code }} }}
-    c: saveRule(name: "payee", action: REVIEW, condition: "count(by=card, over='1d', where=merchant == '{PAYEE}') >= 0") {{ errors {{ code }} }}
-    d: saveRule(name: "count", action: REVIEW, condition: "count(by=card, over='1d') > 0") {{ errors {{ code }} }}
-    saveAccounts(accounts: [{{id: "a\u00a01", name: "Ada"}}]) {{ errors {{ code }} }}
-}}"""
-REVIEW = """mutation {
+LISTS = {
+    "stolen": [f"Visa {VISA}", f"MC {UNSEEN}", DINERS],
+    "deny": [PAYEE, "Gem  Store", "gem store", "12345678901234567890123"],
+}
+RULES = [
+    ("stolen", "card in lists.stolen", "BLOCK", "LIVE"),
+    ("deny", "merchant in lists.deny", "REVIEW", "LIVE"),
+    ("payee", f"count(by=card, over='1d', where=merchant == '{PAYEE}') >= 0", "REVIEW", "SHADOW"),
+    ("count", "count(by=card, over='1d') > 0", "REVIEW", "SHADOW"),
+]
+SAVE_LIST = "mutation ($n: String!, $i: [String!]!) { saveList(name: $n, items: $i) { errors { code } } }"
+NAME = 'mutation { saveAccounts(accounts: [{id: "a\u00a01", name: "Ada"}]) { errors { code } } }'
+REVIEW = """mutation ($open: ID!) {
     a: labelTransactions(ids: ["f1"], label: FRAUD, note: "ring A") { errors { code } }
     b: labelTransactions(ids: ["f1"], label: LEGITIMATE, knownAt: "2024-04-01T00:00:00Z") { errors { code } }
     c: labelTransactions(ids: ["wrapped"], label: FRAUD, note: "seen") { errors { code } }
-    d: labelTransactions(ids: ["ref %s"], note: "call back") { errors { code } }
+    d: labelTransactions(ids: [$open], note: "call back") { errors { code } }
     eraseAccount(id: "ann") { errors { code } }
-}""" % DINERS  # noqa: UP031
+}"""
 KEPT = """{
     activity { series(every: MONTH) { metrics { count fraudCount amounts { total fraudTotal } } } }
     rows: activity { transactions(first: 100) { nodes { occurredAt amount status label labelledAt } } }
@@ -70,10 +84,12 @@ def released(servers, tmp_path_factory):
     for name, text in FILES.items():
         (folder / name).write_text(text)
     commands = [
-        query(SET_UP),
-        query(RECORD, all=[*LIVE, sent(id="rejected", currency="euro", location=f"4012/8888/8888/1881")]),
+        *(query(SAVE_LIST, n=name, i=items) for name, items in LISTS.items()),
+        *(query(SAVE_RULE, name=n, condition=c, action=a, mode=m) for n, c, a, m in RULES),
+        query(NAME),
+        query(RECORD, all=[*LIVE, sent(id="rejected", currency="euro", location="4012/8888/8888/1881")]),
         *(["import", folder / name] for name in FILES),
-        query(REVIEW),
+        query(REVIEW, open=f"ref {DINERS}"),
         ["keep-from", "2024-02-01T00:00:00Z"],
         ["backup", folder / "store.dump"],
         query(KEPT),
@@ -97,7 +113,10 @@ def everything(settings):
     tables = databases.run_sql(
         settings, "SELECT table_name FROM information_schema.tables WHERE table_schema = current_schema()"
     )
-    rows = [databases.run_sql(settings, SQL("SELECT t::text FROM {} AS t").format(Identifier(name))) for (name,) in tables]
+    rows = [
+        databases.run_sql(settings, SQL("SELECT t::text FROM {} AS t").format(Identifier(name)))
+        for (name,) in tables
+    ]
     return re.sub("[ /]", "", str(rows))
 
 
@@ -111,16 +130,23 @@ async def test_every_answer_stays_and_no_card_number_does(released, settings, as
 def test_a_backup_opens_as_its_store_does(released, cli, blank_settings):
     done = cli("restore", released.folder / "store.dump", database_url=blank_settings.database_url)
     assert done.returncode == 0, done.stderr
-    assert json.loads(cli("query", KEPT, database_url=blank_settings.database_url).stdout)["data"] == released.answers
+    assert (
+        json.loads(cli("query", KEPT, database_url=blank_settings.database_url).stdout)["data"]
+        == released.answers
+    )
     assert VISA not in everything(blank_settings)
 
 
 async def test_what_looks_the_same_has_become_one(ask):
     data = await ask("""{
-        activity(where: {to: "2024-03-10T00:00:00Z"}) { groups(by: [MERCHANT]) { nodes { key metrics { count } } } }
+        activity(where: {to: "2024-03-10T00:00:00Z"}) {
+            groups(by: [MERCHANT]) { nodes { key metrics { count } } } }
         account(id: "a 1") { name activity(where: {from: "2024-03-01T00:00:00Z"}) { metrics { count } } }
         masked: activity(where: {last4: ["5770"]}) { transactions { nodes { id } } } }""")
-    groups = {node["key"][0]: node["metrics"]["count"] for node in without_fingerprints(data["activity"]["groups"]["nodes"])}
+    groups = {
+        node["key"][0]: node["metrics"]["count"]
+        for node in without_fingerprints(data["activity"]["groups"]["nodes"])
+    }
     assert groups == {"PAYMENT TO 555555******4444": 3, "Caf\u00e9 Uno": 2, None: 3}
     assert data["account"] == {"name": "Ada", "activity": {"metrics": {"count": 2}}}
     assert data["masked"]["transactions"]["nodes"] == [{"id": "spaced"}]
@@ -132,7 +158,10 @@ async def test_lists_and_rules_still_match_and_a_card_has_one_history(ask):
     for merchant in (PAYEE, "GEM STORE", "12345678901234567890123"):
         assert (await decide(ask, merchant=merchant))["outcome"] == "REVIEW"
     hits = (await decide(ask, card=VISA, merchant=PAYEE))["hits"]
-    assert {hit["rule"]["name"]: [*hit["values"].values()] for hit in hits if hit["values"]} == {"count": [4], "payee": [2]}
+    assert {hit["rule"]["name"]: [*hit["values"].values()] for hit in hits if hit["values"]} == {
+        "count": [4],
+        "payee": [2],
+    }
 
 
 async def test_what_was_sent_or_imported_before_is_a_duplicate(released, ask, db):
@@ -143,12 +172,16 @@ async def test_what_was_sent_or_imported_before_is_a_duplicate(released, ask, db
     for name, text in FILES.items():
         summary = await load(db, released.folder / name)
         assert (summary.recorded, summary.duplicates) == (0, text.count("\n"))
-    (longer := released.folder / "longer.csv").write_text(FILES["statement.csv"] + "\n2024-03-14,1,Shop,bob\n2024-03-14,4.50,TRAM LINE 4,bob")
+    (longer := released.folder / "longer.csv").write_text(
+        FILES["statement.csv"] + "\n2024-03-14,1,Shop,bob\n2024-03-14,4.50,TRAM LINE 4,bob"
+    )
     assert (await load(db, longer)).recorded == 2
 
 
 async def test_fraud_loss_is_right_where_it_can_be_rebuilt_and_refused_where_it_cannot(respond, db):
-    document = "query ($from: DateTime) { activity(where: {from: $from}) { metrics { amounts { fraudLoss } } } }"
+    document = (
+        "query ($from: DateTime) { activity(where: {from: $from}) { metrics { amounts { fraudLoss } } } }"
+    )
     for _ in range(2):
         assert (await respond(document))["errors"][0]["extensions"]["code"] == "BEHIND_RETENTION"
         kept = await respond(document, {"from": "2024-02-01T00:00:00Z"})
@@ -182,7 +215,20 @@ def test_a_released_model_scores_as_it_did(servers, cli, tmp_path):
     file = tmp_path / "simulated.parquet"
     score = ["score", "--from", "2025-02-09"]
     commands = [
-        ["simulate", file, "--cards", "100", "--merchants", "60", "--per-day", "80", "--start", "2025-01-01", "--days", "40"],
+        [
+            "simulate",
+            file,
+            "--cards",
+            "100",
+            "--merchants",
+            "60",
+            "--per-day",
+            "80",
+            "--to",
+            "2025-02-10",
+            "--days",
+            "40",
+        ],
         ["import", file],
         ["train"],
         score,

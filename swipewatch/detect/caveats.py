@@ -43,8 +43,8 @@ class Doubts:
         if self.imported and c.reads_own_status(condition):
             yield Caveat(
                 "IMPORTED_STATUS",
-                "An imported transaction is judged without its own status, as a live authorisation is. If you "
-                "send the status with each transaction, the rule will hit more often.",
+                "An imported transaction is judged without its own status, as a live authorisation is. If "
+                "you send the status with each transaction, the rule will hit more often.",
             )
         if self.imported and any(tally.fraud is not None for tally in tallies):
             yield Caveat(

@@ -1,7 +1,3 @@
-from swipewatch.domain.problems import Refusal
-from swipewatch.resolvers.alerts import resume_point
-from tests.detect.rule_calls import save_rule
-from tests.factories import sent
 import stat
 
 import pytest
@@ -9,10 +5,13 @@ import pytest
 from swipewatch.db import timescale
 from swipewatch.db.migrate import migrate
 from swipewatch.db.refresh import refresh_all
+from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
+from swipewatch.resolvers.alerts import resume_point
 from swipewatch.resolvers.runtime import open_runtime
 from tests.databases import created, run_sql
-from tests.factories import draft
+from tests.detect.rule_calls import save_rule
+from tests.factories import draft, sent
 
 STATE = """SELECT (SELECT count(*) FROM transactions), (SELECT count(*) FROM ledger),
     (SELECT sum(count) FROM totals_by_day), (SELECT sum(count) FROM merchants_by_month)"""
@@ -93,12 +92,16 @@ def test_an_empty_database_is_not_backed_up(cli, blank_settings, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-async def test_a_cursor_from_beyond_a_backup_is_refused_after_its_restore(runtime, record, ask, cli, blank_settings, tmp_path):
+async def test_a_cursor_from_beyond_a_backup_is_refused_after_its_restore(
+    runtime, record, ask, cli, blank_settings, tmp_path
+):
     await save_rule(ask, "all", "amount > 0")
     await record(sent(), sent())
     assert cli("backup", tmp_path / "a").returncode == 0
     await record(sent(), sent())
-    lost, _, kept, _ = (alert["cursor"] for alert in (await ask("{ alerts { nodes { cursor } } }"))["alerts"]["nodes"])
+    lost, _, kept, _ = (
+        alert["cursor"] for alert in (await ask("{ alerts { nodes { cursor } } }"))["alerts"]["nodes"]
+    )
     assert [await resume_point(runtime, cursor) for cursor in (lost, "4")] == [4, 4]
 
     assert cli("restore", tmp_path / "a", database_url=blank_settings.database_url).returncode == 0

@@ -96,5 +96,8 @@ def test_a_port_in_use_gets_one_line(cli):
 
 
 def test_a_query_fails_if_a_mutations_payload_has_errors_even_unselected(cli):
-    done = cli("query", 'mutation { saved: saveRule(name: "r", condition: "amont > 1", action: BLOCK) { __typename } }')
+    done = cli(
+        "query",
+        'mutation { saved: saveRule(name: "r", condition: "amont > 1", action: BLOCK) { __typename } }',
+    )
     assert (done.returncode, 'unknown name "amont"' in done.stderr) == (1, True)

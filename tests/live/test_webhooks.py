@@ -1,4 +1,3 @@
-from tests.detect.rule_calls import save_rule
 import asyncio
 import json
 import re
@@ -16,6 +15,7 @@ from swipewatch.live import webhooks
 from swipewatch.live.calls import authorities, call, new_client, read_retry_after
 from tests.certificates import self_signed
 from tests.databases import run_sql
+from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 from tests.serving import MANUAL, PATIENCE, serving, until
 

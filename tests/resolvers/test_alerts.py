@@ -106,7 +106,10 @@ async def test_dismissing_closes_the_open_alerts_that_match_and_labels_nothing(a
 )
 async def test_dismissing_by_a_rule_closes_only_what_it_alone_raised_while_live(ask, where, left):
     await save_rule(ask, "quiet", "True")
-    await ask("mutation ($where: TransactionFilter!) { dismissAlerts(where: $where) { dismissedCount } }", {"where": where})
+    await ask(
+        "mutation ($where: TransactionFilter!) { dismissAlerts(where: $where) { dismissedCount } }",
+        {"where": where},
+    )
     assert await listed(ask, state="OPEN") == left
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from swipewatch.resolvers import lists
 from tests.detect.rule_calls import outcome, save_rule
+from tests.factories import sent
 
 NUMBER = "4111111111111111"
 
@@ -114,9 +115,14 @@ async def test_a_list_can_be_deleted_only_when_no_rule_reads_it(ask):
 @pytest.mark.parametrize("foreign", ["card_" + "abcdefgh" * 3, "411111******1111", "**** **** **** 1111"])
 async def test_another_stores_hash_or_masked_number_is_refused_until_a_card_has_it(ask, record, foreign):
     async def errors():
-        document = 'mutation ($items: [String!]!) { saveList(name: "stolen", items: $items) { errors { message } } }'
+        document = (
+            'mutation ($items: [String!]!) { saveList(name: "stolen", items: $items) { errors { message } } }'
+        )
         listed = (await ask(document, {"items": ["tok", foreign]}))["saveList"]["errors"]
-        return [error["message"] for error in listed + (await save_rule(ask, "r", f'card in ["{foreign}"]'))["errors"]]
+        return [
+            error["message"]
+            for error in listed + (await save_rule(ask, "r", f'card in ["{foreign}"]'))["errors"]
+        ]
 
     await record(sent(card="4111111111111111"))
     in_list, in_rule = await errors()
@@ -128,6 +134,11 @@ async def test_another_stores_hash_or_masked_number_is_refused_until_a_card_has_
 
 
 async def test_a_wrapped_number_in_a_list_is_that_card(ask):
-    await ask('mutation { saveList(name: "stolen", items: ["Visa 4111 1111 1111 1111 12/27"]) { errors { code } } }')
+    await ask(
+        'mutation { saveList(name: "stolen", items: ["Visa 4111 1111 1111 1111 12/27"]) { errors { code } } }'
+    )
     await save_rule(ask, "r", "card in lists.stolen")
-    assert [await outcome(ask, card=card) for card in ("4111111111111111", "4111110000091111")] == ["REVIEW", "ALLOW"]
+    assert [await outcome(ask, card=card) for card in ("4111111111111111", "4111110000091111")] == [
+        "REVIEW",
+        "ALLOW",
+    ]

@@ -265,5 +265,7 @@ async def test_restoring_is_refused_over_a_version_that_was_not_seen(ask):
     for condition in ("amount > 1", "amount > 2", "amount > 3"):
         await save_rule(ask, "r", condition)
     for latest, errors in ((2, [{"code": "CONFLICT"}]), (3, [])):
-        restored = await ask(f'mutation {{ restoreRule(name: "r", version: 1, latest: {latest}) {{ errors {{ code }} }} }}')
+        restored = await ask(
+            f'mutation {{ restoreRule(name: "r", version: 1, latest: {latest}) {{ errors {{ code }} }} }}'
+        )
         assert restored["restoreRule"]["errors"] == errors

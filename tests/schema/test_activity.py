@@ -1,13 +1,13 @@
 """The edges of `activity` that the property test doesn't reach."""
 
-from swipewatch.db.refresh import refresh_all
-from tests.detect.rule_calls import save_rule
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from swipewatch.db.refresh import refresh_all
 from swipewatch.resolvers.paging import write_cursor
 from swipewatch.schema import filters
+from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 
 
@@ -178,9 +178,16 @@ async def test_a_row_with_more_words_than_the_index_holds_costs_no_other_row(ask
 async def test_fraud_loss_is_signed_and_leaves_out_what_was_never_paid(ask, record, db):
     await save_rule(ask, "large", "amount > 800", "BLOCK")
     paid = [("500", "APPROVED"), ("-200", "APPROVED"), ("30", None), ("1000", "APPROVED")]
-    await record(*(sent(amount=amount, status=status, label="FRAUD") for amount, status in [*paid, ("900", None), ("7", "DECLINED")]))
+    await record(
+        *(
+            sent(amount=amount, status=status, label="FRAUD")
+            for amount, status in [*paid, ("900", None), ("7", "DECLINED")]
+        )
+    )
     for _ in range(2):
-        metrics = (await ask("{ activity { metrics { amounts { fraudLoss fraudTotal } } } }"))["activity"]["metrics"]
+        metrics = (await ask("{ activity { metrics { amounts { fraudLoss fraudTotal } } } }"))["activity"][
+            "metrics"
+        ]
         assert metrics["amounts"] == [{"fraudLoss": "1330.0000", "fraudTotal": "2637.0000"}]
         await refresh_all(db)
 
@@ -189,21 +196,33 @@ async def test_a_nested_attribute_groups_and_drills_down(ask, record):
     await record(sent(attributes={"device": {"os": "ios"}}), sent(attributes={"device.os": "ios"}), sent())
     data = await ask("""{ activity { groups(by: [ATTRIBUTE], attribute: "device.os") {
         nodes { key activity { metrics { count } } } } } }""")
-    counts = [(node["key"], node["activity"]["metrics"]["count"]) for node in data["activity"]["groups"]["nodes"]]
+    counts = [
+        (node["key"], node["activity"]["metrics"]["count"]) for node in data["activity"]["groups"]["nodes"]
+    ]
     assert counts == [(["ios"], 2), ([None], 1)]
 
 
 async def test_a_category_is_found_by_the_name_that_its_rows_show(ask, record):
     await ask("""mutation { saveCategories(categories: [
-        {id: "hotels", name: "Lodging", codes: ["7000-7099", "0742"]}, {id: "camps", name: "Camps", codes: ["7032"]}
+        {id: "hotels", name: "Lodging", codes: ["7000-7099", "0742"]},
+        {id: "camps", name: "Camps", codes: ["7032"]}
     ]) { changedCount } }""")
     await record(*(sent(category=code) for code in ("7011", "742", "hotels", "7032", "5411")))
-    for where, count in (('category: ["Lodging"]', 3), ('not: {category: ["Camps", "5411"]}', 3), ('category: ["7011"]', 1)):
-        assert await ask(f"{{ activity(where: {{{where}}}) {{ metrics {{ count }} }} }}") == {"activity": {"metrics": {"count": count}}}
+    for where, count in (
+        ('category: ["Lodging"]', 3),
+        ('not: {category: ["Camps", "5411"]}', 3),
+        ('category: ["7011"]', 1),
+    ):
+        assert await ask(f"{{ activity(where: {{{where}}}) {{ metrics {{ count }} }} }}") == {
+            "activity": {"metrics": {"count": count}}
+        }
 
 
 async def test_a_masked_card_and_a_masked_merchant_can_be_found(ask, record):
-    await record(sent(id="a", card="453201******5770", merchant="TO 5555 5555 5555 4444"), sent(merchant="TO 5555 5500 0008 4444"))
+    await record(
+        sent(id="a", card="453201******5770", merchant="TO 5555 5555 5555 4444"),
+        sent(merchant="TO 5555 5500 0008 4444"),
+    )
     for where in ('last4: ["5770"], bin: ["453201"]', 'merchant: ["TO  5555 5555 5555 4444"]'):
         data = await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
         assert data["activity"]["transactions"]["nodes"] == [{"id": "a"}]

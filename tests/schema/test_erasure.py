@@ -1,4 +1,3 @@
-from swipewatch.ingest import rejected
 import asyncio
 
 import pytest
@@ -12,6 +11,7 @@ from swipewatch.detect.renaming import renamed
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.enrichment import Account
 from swipewatch.domain.time import LATEST
+from swipewatch.ingest import rejected
 from swipewatch.live import shelf
 from tests.databases import run_sql
 from tests.factories import sent

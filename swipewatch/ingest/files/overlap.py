@@ -85,23 +85,24 @@ class Overlap:
     async def _compare(
         self, connection: Connection, comparison: _Comparison, drafts: list[Draft], alike: list[Transaction]
     ) -> list[Twin]:
-        name, import_ids = self._namers[comparison], self._imports[comparison]
-        by_stem: dict[str, list[Transaction]] = defaultdict(list)
-        if not alike:
-            return []
+        name, state = self._namers[comparison], comparison.state
+        # A stored row whose id this file would derive too is found by that id, and is nothing else's twin.
+        own_stems = {derived_stem(draft.transaction.id) for draft in drafts}
+        by_stem: dict[str | None, list[Transaction]] = defaultdict(list)
         for t in alike:
-            stem = derived_stem(t.id) or t.id
+            stem = derived_stem(t.id)
             if comparison.by_id:
                 by_stem[stem].append(t)
-            elif _state_of(t) == comparison.state and not (
-                comparison.reread and stem == name.stem(purchase(t))
-            ):
-                by_stem[name.stem(_content(t, comparison.theirs, comparison.state))].append(t)
-        stored = {f"{stem}_{n}": t for stem, rows in by_stem.items() for n, t in enumerate(rows, 1)}
+            elif _state_of(t) == state and not (comparison.reread and stem in own_stems):
+                by_stem[name.stem(_content(t, comparison.theirs, state))].append(t)
+        if not (
+            stored := {f"{stem}_{n}": t for stem, rows in by_stem.items() for n, t in enumerate(rows, 1)}
+        ):
+            return []
         digests = await find_digests(connection, [t.id for t in stored.values()])
-        identities = name(_content(draft.transaction, comparison.ours, comparison.state) for draft in drafts)
+        identities = name(_content(draft.transaction, comparison.ours, state) for draft in drafts)
         return [
-            Twin(draft, stored[identity.id], digests[stored[identity.id].id], import_ids)
+            Twin(draft, stored[identity.id], digests[stored[identity.id].id], self._imports[comparison])
             for draft, identity in zip(drafts, identities, strict=True)
             if identity.id in stored
         ]

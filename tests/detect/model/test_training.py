@@ -245,15 +245,17 @@ async def test_the_commands_train_score_and_export(history, load, cli, tmp_path)
     ]
 
 
-async def test_a_backtest_of_the_score_gives_what_the_models_report_does(runtime, history, load, ask, respond):
+async def test_a_backtest_of_the_score_gives_what_the_models_report_does(
+    runtime, history, load, ask, respond
+):
     document = """{ backtest(condition: "score > 30") {
         transactionCount skippedCount recall precision caveats { code } } }"""
     await load(rows := history(0, 40))
     assert "no model is active" in (await respond(document))["errors"][0]["message"]
     await train(runtime.db, Recipe("tester", end=rows[-1].occurred_at + timedelta(seconds=1)))
-    report = (await ask("{ activeModel { report { transactionCount at(threshold: 30) { recall precision } } } }"))[
-        "activeModel"
-    ]["report"]
+    report = (
+        await ask("{ activeModel { report { transactionCount at(threshold: 30) { recall precision } } } }")
+    )["activeModel"]["report"]
     assert (await ask(document))["backtest"] == {
         "transactionCount": report["transactionCount"],
         "skippedCount": len(rows) - report["transactionCount"],
