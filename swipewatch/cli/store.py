@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from swipewatch.cli.environment import read_settings as read_settings
-from swipewatch.db.urls import read_url
 from swipewatch.domain.caller import COMMAND_LINE, Caller, Role
 from swipewatch.embedded.provide import provide
 from swipewatch.ingest.upgrade import open_store
@@ -18,8 +17,6 @@ CALLER = Caller(COMMAND_LINE, Role.ADMIN)
 def ready_settings(given: Settings | None = None) -> Iterator[Settings]:
     """Settings with both URLs and both keys filled in, the servers running and the database migrated."""
     with provide(given or read_settings()) as settings:
-        migrate(settings)
-        read_url(settings.database_url)
         open_store(settings)
         yield settings
 
