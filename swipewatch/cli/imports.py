@@ -61,7 +61,8 @@ async def import_files(
     """
     if not files:
         raise Refusal("name a file to import, or - for standard input")
-    settings, options = read_settings(), reading.read()
+    settings = read_settings()
+    options = reading.read(settings.currency)
     with ExitStack() as stack:
         readings = [
             stack.enter_context(open_reading(file, ImportKind[kind.upper()], options, settings.currency))

@@ -8,12 +8,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from swipewatch.cli.output import tell
-from swipewatch.cli.store import read_settings
-from swipewatch.domain.calendar import zone_named
-from swipewatch.domain.currencies import read_currency
-from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import parse_duration
 from swipewatch.domain.transaction import Label
+from swipewatch.ingest.files.doubts import Argument
 from swipewatch.ingest.files.identity import IDENTIFYING
 from swipewatch.ingest.files.importing import Summary
 from swipewatch.ingest.files.options import Options
@@ -26,15 +22,21 @@ class ReadingOptions:
     """How to read a file.
 
     Args:
-        map: FIELD=COLUMN, once for each field. A+B joins columns with a space, Debit-Credit subtracts, and an
-            empty COLUMN leaves the field out.
+        map: FIELD=COLUMN, once for each field. A+B joins columns with a space, A|B takes the first that is
+            filled, amount=OUT-IN reads two columns, and an empty COLUMN leaves the field out.
         currency: For rows that name none. Default: the server's.
         date_format: strptime codes, such as '%d/%m/%Y'; or %s, epoch-ms or excel.
-        time_zone: For times with no offset, such as Europe/Paris.
+        time_zone: For times with no offset, such as Europe/Paris. Default: UTC.
+        start: For times that are counted from some moment: that moment, such as 2024-03-01.
+        unit: What such times count.
         decimal: The amounts' decimal mark.
+        signs: Keep the amounts' signs as the file writes them, or flip those that would be stored.
+        money_in: A word in the column of directions that means money in. It may be given several times.
+        first_row: What the oldest row is, if its amount equals the running balance.
+        status: WORD=APPROVED or WORD=DECLINED, once for each status that is not known.
         label: For rows that have none, as in a list of chargebacks.
         label_delay: How long after its transaction a label became known, where the file doesn't say.
-        encoding: Such as utf-8 or cp1250. Default: told from the file.
+        encoding: Such as utf-8 or cp1250. Default: Unicode or Windows-1252, told from the file.
         separator: One character, or "tab". Default: told from the file.
         sheet: The sheet of a workbook.
     """
@@ -42,71 +44,58 @@ class ReadingOptions:
     map: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
     currency: str | None = None
     date_format: str | None = None
-    time_zone: str = "UTC"
+    time_zone: str | None = None
+    start: str | None = None
+    unit: Literal["milliseconds", "seconds", "minutes", "hours", "days"] | None = None
     decimal: Literal["point", "comma"] | None = None
+    signs: Literal["keep", "flip"] | None = None
+    money_in: Annotated[list[str], Parameter(show_default=False, allow_leading_hyphen=True)] = field(
+        default_factory=list
+    )
+    first_row: Literal["balance", "transaction"] | None = None
+    status: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
     label: Label | None = None
     label_delay: str = "7d"
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
 
-    def read(self) -> Options:
-        option = "--map"
-        try:
-            columns = {name.strip(): column for name, _, column in (pair.partition("=") for pair in self.map)}
-            if len(columns) < len(self.map) or not all("=" in pair for pair in self.map):
-                raise Refusal("write FIELD=COLUMN, and each field once")
-            option = "--currency"
-            currency = self.currency and read_currency(self.currency, read_settings().currency)
-            option = "--time-zone"
-            zone_named(self.time_zone)
-            option = "--label-delay"
-            delay = parse_duration(self.label_delay)
-            option = "--separator"
-            separator = {"tab": "\t", "\\t": "\t"}.get(self.separator or "", self.separator)
-            if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-                raise Refusal('give one character, or "tab"')
-            option = "--encoding"
-            "".encode(self.encoding or "utf-8")
-        except (Refusal, LookupError) as error:
-            raise Refusal(f"{option}: {error}") from None
-        return Options(
-            columns,
-            currency,
-            self.date_format,
-            self.time_zone,
-            self.decimal,
-            self.label,
-            delay,
-            self.encoding,
-            separator,
-            self.sheet,
-        )
+    def read(self, currency: str) -> Options:
+        """`currency` is the server's."""
+        arguments = [
+            Argument(name.replace("_", "-"), text)
+            for name, given in vars(self).items()
+            for text in (given if isinstance(given, list) else [given])
+            if text is not None
+        ]
+        return Options().with_arguments(arguments, currency)
 
 
 def show_layout(reading: Reading) -> None:
     layout, styles = reading.layout, reading.survey.styles
-    tell(f"{reading.name}: {reading.table.format}")
+    tell(f"{reading.name}: {reading.table.format}" + (f", read as {layout.export}" if layout.export else ""))
     for name, source in layout.sources.items():
         style = {"point": "decimal point", "comma": "decimal comma"}.get(
             styles.get(name, ""), styles.get(name)
         )
-        tell(f"  {name:<11} <- {source}" + (f" ({style})" if style else ""))
+        tell(f"  {name:<13} <- {source}" + (f" ({style})" if style else ""))
     if "id" not in layout.sources:
         known_by = [
             name for name in ("occurredAt", "start", "amount", *IDENTIFYING) if name in layout.sources
         ]
-        tell(f"  {'id':<11} is derived from {', '.join(known_by)}")
+        tell(f"  {'id':<13} is derived from {', '.join(known_by)}")
     if layout.extra:
-        tell(f"  {'attributes':<11} <- {', '.join(layout.extra)}")
+        tell(f"  {'attributes':<13} <- {', '.join(layout.extra)}")
     for column, reason in layout.dropped.items():
         tell(f'  Dropped "{column}": {reason}.')
+    for assumption in reading.assumptions:
+        tell(f"  Assumed: {assumption}")
 
 
 def show_leftovers(summary: Summary) -> None:
     if summary.skipped:
         more = ", ..." if summary.skipped > len(summary.first_skipped) else ""
-        tell(f"  Skipped as totals or headers: line {', '.join(map(str, summary.first_skipped))}{more}")
+        tell(f"  Skipped as no transactions: line {', '.join(map(str, summary.first_skipped))}{more}")
     for row in summary.first_rejected:
         for problem in row.errors:
             tell(f"  line {row.line}, {problem.message}")

@@ -38,7 +38,8 @@ async def replay(
     if speed is not None and not speed > 0:
         raise Refusal("--speed must be above 0: 1 is real time, and 60 plays an hour in a minute")
     outcomes = Counter[Outcome | None]()
-    with open_reading(file, ImportKind.TRANSACTIONS, reading.read(), read_settings().currency) as opened:
+    currency = read_settings().currency
+    with open_reading(file, ImportKind.TRANSACTIONS, reading.read(currency), currency) as opened:
         show_layout(opened)
         async with ready_runtime() as runtime:
             with progress_bar() as bar:

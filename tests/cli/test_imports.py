@@ -83,7 +83,9 @@ def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):
         "card": "411111******1111",
         "network": "VISA",
     }
-    assert "occurredAt  <- date" in done.stderr
+    assert re.search(
+        r"(?s)occurredAt +<- date.*Assumed: Amounts that name no currency are in USD", done.stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,11 +97,15 @@ def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):
         {"label_delay": "7"},
         {"separator": "ab"},
         {"encoding": "rot13"},
+        {"encoding": "\0"},
+        {"map": ["id=a", "id=b"]},
+        {"start": "soon"},
+        {"status": ["held"]},
     ],
 )
 def test_a_faulty_option_is_named(given):
     with pytest.raises(Refusal, match=f"^--{next(iter(given)).replace('_', '-')}: "):
-        ReadingOptions(**given).read()
+        ReadingOptions(**given).read("USD")
 
 
 async def test_a_replay_is_decided(cli, ask):

@@ -9,6 +9,12 @@ def read(tmp_path):
 
 
 @pytest.fixture
+def answered(read):
+    """Reads a file with one of the answers that a doubt offered."""
+    return lambda content, answer: read(content, arguments=answer.arguments)
+
+
+@pytest.fixture
 def imported(db, tmp_path):
     """`await imported(content, kind, **options)`: the run's summary."""
     return lambda content, *kind, **options: load(db, saved(tmp_path, content), *kind, **options)

@@ -3,52 +3,28 @@
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import msgspec
 import polars as pl
 from msgspec.json import decode
 
-from swipewatch.ingest.files import numbers, times
-from swipewatch.ingest.files.choices import vocabulary
+from swipewatch.ingest.files import choices, numbers, times
 from swipewatch.ingest.files.fields import Form
-from swipewatch.ingest.files.mapping import MIDNIGHT, Source, secret_keys
+from swipewatch.ingest.files.findings import Survey
+from swipewatch.ingest.files.headings import says_utc
+from swipewatch.ingest.files.layout import Layout, Source
+from swipewatch.ingest.files.mapping import secret_keys
+from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.polls import quoted
+from swipewatch.ingest.files.signs import sign_changes
 from swipewatch.ingest.files.tables import Batch
 from swipewatch.ingest.sensitive import without_secrets
-
-_NOTHING = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "NaT", "<NA>"]
-_ZERO = r"^[^1-9]*0[^1-9]*$"
 
 
 class Cells(NamedTuple):
     values: list[Any]  # None where the cell is blank or faulty.
     faults: dict[int, str]  # By place in the batch.
-
-
-def text_of(source: Source, batch: Batch) -> pl.Series:
-    """The field's text, with null for what programs write to mean "nothing"."""
-    columns = [_present(batch.text[column], source) for column in source.columns]
-    if len(columns) == 1:
-        return columns[0]
-    if source.subtracts:
-        return _difference(*columns)
-    if source.field.form is Form.TIME:
-        columns[0] = columns[0].zip_with(columns[-1].is_null(), columns[0].str.replace(MIDNIGHT, ""))
-    joined = pl.concat_str(columns, separator=" ", ignore_nulls=True)
-    return pl.select(pl.when(joined != "").then(joined)).to_series()
-
-
-def _present(texts: pl.Series, source: Source) -> pl.Series:
-    nothing = texts.is_in([""] if source.field.form is Form.ID else ["", *_NOTHING])
-    return texts.set(nothing, None) if nothing.any() else texts
-
-
-def _difference(plus: pl.Series, minus: pl.Series) -> pl.Series:
-    """Where both cells hold an amount, the result is not a number, and so the row is rejected."""
-    has_plus, has_minus = (~side.str.contains(_ZERO).fill_null(True) for side in (plus, minus))
-    negated = pl.when(minus.str.starts_with("-")).then(minus.str.slice(1)).otherwise("-" + minus)
-    both = pl.when(has_plus & has_minus).then(plus + " and " + minus)
-    return pl.select(both.when(has_minus).then(negated).otherwise(pl.coalesce(plus, minus))).to_series()
 
 
 def typed_in(source: Source, batch: Batch) -> pl.Series:
@@ -57,25 +33,30 @@ def typed_in(source: Source, batch: Batch) -> pl.Series:
     return pl.select(pl.all_horizontal(*typed)).to_series()
 
 
-def read_cells(source: Source, batch: Batch, style: str | None, zone: str) -> Cells:
-    texts = text_of(source, batch)
+def read_cells(source: Source, batch: Batch, layout: Layout, survey: Survey, options: Options) -> Cells:
+    texts, style = source.text(batch.text), survey.styles.get(source.field.name)
     match source.field.form:
+        case Form.TIME if style == times.ELAPSED:
+            return _elapsed(texts, options)
         case Form.TIME:
-            return _times(texts, typed_in(source, batch), style or times.ISO, zone)
+            zones = _zones(source, batch, layout, survey, options)
+            return _times(texts, typed_in(source, batch), style or times.ISO, zones)
         case Form.AMOUNT:
-            return _amounts(texts, typed_in(source, batch), style or "point")
+            typed = typed_in(source, batch)
+            plain = _plain(texts, typed, style or "point")
+            changes = sign_changes(plain, source, batch, survey.signs, flip=options.signs == "flip")
+            faults = _faults(texts, plain.is_null(), f"is not a number with a decimal {style or 'point'}")
+            return Cells(numbers.exact_or_float(numbers.negated(plain, changes), typed), faults)
         case Form.NUMBER:
             values = texts.str.replace(",", ".").str.replace("\u2212", "-").cast(pl.Float64, strict=False)
             return Cells(values.to_list(), _faults(texts, values.is_null(), "is not a number"))
-        case Form.LABEL | Form.STATUS:
-            meanings, words = vocabulary(source.field.form, str(source)), texts.str.to_lowercase()
-            expected = (
-                "FRAUD, LEGITIMATE, yes, no, 1 or 0"
-                if source.field.form is Form.LABEL
-                else "APPROVED or DECLINED"
-            )
-            faults = _faults(texts, ~words.is_in(list(meanings)), f"is not {expected}")
-            return Cells(list(map(meanings.get, words.to_list())), faults)
+        case Form.LABEL:
+            labels, words = choices.labels(str(source)), texts.str.to_lowercase()
+            faults = _faults(texts, ~words.is_in(list(labels)), "is not FRAUD, LEGITIMATE, yes, no, 1 or 0")
+            return Cells(list(map(labels.get, words.to_list())), faults)
+        case Form.STATUS:
+            statuses = choices.statuses(texts.drop_nulls().unique(), str(source), options.statuses)
+            return Cells(list(map(statuses.get, texts.to_list())), {})
         case Form.LIST:
             return _each(texts, _list, "is not a list of words")
         case Form.JSON:
@@ -93,24 +74,39 @@ def read_cells(source: Source, batch: Batch, style: str | None, zone: str) -> Ce
     return Cells(texts.to_list(), {})
 
 
-def _times(texts: pl.Series, typed: pl.Series, style: str, zone: str) -> Cells:
-    instants, unsure = times.read_times(texts, style, zone)
+def _zones(source: Source, batch: Batch, layout: Layout, survey: Survey, options: Options) -> pl.Series:
+    """Each row's own zone, or else one for all."""
+    default = options.time_zone or "UTC"
+    if "timeZone" not in layout.sources or says_utc(source.columns[0]) or not survey.zones:
+        return pl.Series([default])
+    return layout.sources["timeZone"].text(batch.text).replace_strict(survey.zones, default=default)
+
+
+def _times(texts: pl.Series, typed: pl.Series, style: str, zones: pl.Series) -> Cells:
+    instants, unsure = times.read_times(texts, style, zones)
     if style != times.ISO and typed.any():
-        instants = instants.fill_null(times.read_times(texts.set(~typed, None), times.ISO, zone)[0])
+        instants = instants.fill_null(times.read_times(texts.set(~typed, None), times.ISO, zones)[0])
     faults = _faults(texts, instants.is_null(), f"is not a time in the column's format, {style}")
+    zone = zones[0] if zones.n_unique() == 1 else "its time zone"
     faults |= _faults(
         texts, unsure, f"is skipped or repeated by a clock change in {zone}: add its UTC offset"
     )
     return Cells(times.to_datetimes(instants), faults)
 
 
-def _amounts(texts: pl.Series, typed: pl.Series, style: str) -> Cells:
+def _elapsed(texts: pl.Series, options: Options) -> Cells:
+    assert options.start
+    assert options.unit
+    start = options.start.replace(tzinfo=options.start.tzinfo or ZoneInfo(options.time_zone or "UTC"))
+    instants = times.read_elapsed(texts, start, options.unit)
+    faults = _faults(texts, instants.is_null(), f"is not a number of {options.unit} since the start")
+    return Cells(times.to_datetimes(instants), faults)
+
+
+def _plain(texts: pl.Series, typed: pl.Series, style: str) -> pl.Series:
     digits = numbers.take_apart(texts).digits
     plain = numbers.read_digits(digits, style)
-    if style != "point":
-        plain = numbers.read_digits(digits, "point").zip_with(typed, plain)
-    faults = _faults(texts, plain.is_null(), f"is not a number with a decimal {style}")
-    return Cells(numbers.exact_or_float(plain, typed), faults)
+    return plain if style == "point" else numbers.read_digits(digits, "point").zip_with(typed, plain)
 
 
 def _list(text: str) -> list[str]:

@@ -1,12 +1,10 @@
 """The fields that each kind of file can fill, and the column names by which each is known."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
 
 from swipewatch.domain.imports import ImportKind
+from swipewatch.ingest.files.headings import spellings
 
 
 class Form(Enum):
@@ -33,51 +31,31 @@ class Field:
     # Column names, as `squeeze` leaves them. Those after a "|" count only where none before it is found.
     known_as: str
     required: bool = False
+    # Not a field of the API, but a column that says how to read one, such as a time zone.
+    auxiliary: bool = False
 
     def rank(self, column: str) -> int | None:
         """How well a column's name fits: 0 is best, and None is not at all."""
         tiers = enumerate(self.known_as.split("|"))
-        return next((tier for tier, names in tiers if not _readings(column).isdisjoint(names.split())), None)
+        return next((tier for tier, names in tiers if not spellings(column).isdisjoint(names.split())), None)
 
 
-def squeeze(column: str) -> str:
-    """A name with no capitals, accents, spaces or punctuation, and with "transaction" spelled one way."""
-    letters = "".join(
-        filter(str.isalnum, unicodedata.normalize("NFKD", column).casefold().replace("#", "no"))
-    )
-    return re.sub("^(?:transactions?|trans|txn|trx|tx)(?!fer|port|it)", "tx", letters)
-
-
-@lru_cache(maxsize=4096)
-def _readings(column: str) -> frozenset[str]:
-    """The whole name, then without a unit, as in "Amount (EUR)", or a table, as in "FIN.TRANSACTION DATE"."""
-    bare = re.sub(r" \(\d+\)$", "", column)  # A repeated name has its place after it.
-    bare = _UNIT.sub("", unicodedata.normalize("NFKC", bare))
-    last = bare.rpartition(".")[2]
-    # One word is not enough: "merchant.id" is no id of a transaction.
-    return frozenset(map(squeeze, [column, bare, last if re.search(r"\w[ _]\w", last) else bare]))
-
-
-def currency_in(column: str) -> str | None:
-    """The sign or code in a name such as "Amount (€)" or "amount_eur"."""
-    unit = _UNIT.search(unicodedata.normalize("NFKC", column))
-    return unit[0].strip(" _()[]").removeprefix("in ").upper() if unit else None
-
-
-# Only a unit that changes nothing: "Amount (cents)" and "Date (PST)" are left for the user to map.
-_UNIT = re.compile(
-    r"\s*[(\[](?:in )?(?:[A-Z]{3}(?<![SDE]T)|[€£$¥₹]|(?i:utc|[dmyhs/.: -]{8,}))[)\]]$"
-    r"|[ _](?i:in )?(?i:[€£$]|utc|usd|eur|gbp|cad|aud|nzd|chf|jpy|cny|inr|brl|mxn|sek|nok|dkk|pln|czk)$"
+_ID = (
+    "id txid txno txnum txnumber txref txreference | paymentid chargeid uuid"
+    " | balancetransactionid numerodetransaction codicetransazione iddetransaccion"
 )
-
-_ID = "id txid txno txnum txnumber txref txreference | paymentid chargeid uuid"
 _ACCOUNT = (
     "account accountid accountno accountnumber acct acctid acctno"
-    " | customerid clientid userid customer client user"
+    " | customerid clientid userid customer client user | nameorig"
 )
 _AMOUNT = (
     "amount amt txamount txamt betrag montant importe importo valor bedrag сумма"
     " | billingamount value txvalue"
+    " | billinggrossamt billinggrossamount billedamount buchungsbetrag paymentamount purchaseamount"
+    " belopp beløp beløb kwota castka tutar osszeg 金额 金額"
+    " | gross grossamount grossamt brutto bruto lordo brut avantcommission amounttotal"
+    " totalamount montanttotal montantdeloperation"
+    " | originalgrossamt originalgrossamount originalamount originalbetrag | total"
 )
 _CURRENCY = "currency currencycode ccy txcurrency wahrung waehrung devise moneda валюта"
 _CATEGORY = (
@@ -86,9 +64,7 @@ _CATEGORY = (
 _LABEL = (
     "label fraud isfraud txfraud fraudlabel fraudflag fraudulent isfraudulent | chargeback ischargeback class"
 )
-_KNOWN_AT = (
-    "labelledat labeledat knownat whenknown reportedat reporteddate chargebackdate disputedate labeldate"
-)
+_KNOWN_AT = "labelledat labeledat knownat whenknown reportedat reporteddate labeldate"
 _NOTES = "notes | note | memo | comments | comment | remarks | verwendungszweck"
 
 _ATTRIBUTES = Field("attributes", Form.JSON, "attributes")
@@ -97,7 +73,10 @@ CARD = Field(
     Form.CARD,
     "card cardnumber cardnum cardno ccnum ccnumber ccno creditcard creditcardnumber pan primaryaccountnumber"
     " creditcardno creditcardnum debitcardnumber debitcardno fullcardnumber"
-    " cardid cardtoken maskedpan maskedcard kartennummer numerodecarte",
+    " cardtoken maskedpan maskedcard kartennummer numerodecarte"
+    # Stripe gives a card a new id each time that it is entered, but always the same fingerprint.
+    " | cardfingerprint paymentmethoddetailscardfingerprint | cardid"
+    " | shopperpan maskedcardnumber numerodetarjeta numerocarta kaartnummer kredietkaart",
 )
 
 FIELDS = {
@@ -109,7 +88,13 @@ FIELDS = {
             "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp"
             " txdatetranstime unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha дата"
             " | createdat created createddate starteddate posteddate postdate postingdate bookingdate ts"
-            " | valuedate completeddate | data",
+            " | valuedate completeddate | data"
+            " | createdon creationdate datecreated datestarted txstarted txdt orderdate belegdatum erstelltam"
+            " datumdesbeginns datadiinizio datededebut dateoperation datedoperation datedeloperation"
+            " fechaoperacion fechadeoperacion dataoperazione datatransazione txdatum dato 日期 日付"
+            " | buchungsdatum boekdatum datecomptable datedecomptabilisation datacontabile dateprocessed"
+            " | datedevaleur valutadatum wertstellung fechavalor datavaluta"
+            " | heure uhrzeit zeit ora orario hora tijd | step",
             required=True,
         ),
         Field("amount", Form.AMOUNT, _AMOUNT, required=True),
@@ -124,10 +109,12 @@ FIELDS = {
             "merchant merchantname payee handler haendler commercant comercio"
             " | vendor vendorname supplier suppliername counterparty store shop"
             " | beneficiary empfanger zahlungsempfanger auftraggeberempfanger"
-            " | merchantid | terminalid | description",
+            " | merchantid | terminalid | description"
+            " | payeename partnername namedest handelaar naamtegenpartij beguenstigterzahlungspflichtiger"
+            " | txdescription beschreibung descrizione descripcion descricao libelle omschrijving",
         ),
         Field("category", Form.KEY, _CATEGORY),
-        Field("type", Form.TEXT, "type txtype"),
+        Field("type", Form.TEXT, "type txtype | reportingcategory"),
         Field("location", Form.TEXT, "location txlocation merchantlocation | merchantcity | city"),
         Field("latitude", Form.NUMBER, "merchlat merchantlat merchantlatitude | latitude lat"),
         Field(
@@ -143,6 +130,42 @@ FIELDS = {
         Field("notes", Form.TEXT, f"{_NOTES} | description"),
         Field("items", Form.JSON, "items"),
         _ATTRIBUTES,
+        Field(
+            "timeZone",
+            Form.TEXT,
+            "timezone tz txtimezone utcoffset"
+            " zeitzone fuseauhoraire fusoorario fusohorario zonahoraria tijdzone",
+            auxiliary=True,
+        ),
+        Field("direction", Form.TEXT, "", auxiliary=True),
+        Field(
+            "balance",
+            Form.AMOUNT,
+            "balance runningbalance runningbal saldo solde kontostand",
+            auxiliary=True,
+        ),
+        Field(
+            "last4",
+            Form.TEXT,
+            "cardlast4 cardlastfour cardlastfourdigits cardlast4digits pansuffix cardsummary"
+            " | last4 lastfour last4digits lastfourdigits",
+            auxiliary=True,
+        ),
+        Field(
+            "disputedAt",
+            Form.TIME,
+            "chargebackdate disputedate | disputedat disputecreated chargebackat",
+            auxiliary=True,
+        ),
+        Field(
+            "disputeReason",
+            Form.TEXT,
+            "disputereason chargebackreason | disputereasoncode chargebackreasoncode",
+            auxiliary=True,
+        ),
+        # A processor's ledger has a row for each chargeback, which names its payment by a reference.
+        Field("chargebackOf", Form.KEY, "", auxiliary=True),
+        Field("paymentReference", Form.KEY, "", auxiliary=True),
     ),
     ImportKind.LABELS: (
         Field(
@@ -152,7 +175,11 @@ FIELDS = {
             required=True,
         ),
         Field("label", Form.LABEL, f"{_LABEL} verdict", required=True),
-        Field("knownAt", Form.TIME, f"{_KNOWN_AT} | date when known reported timestamp createdat"),
+        Field(
+            "knownAt",
+            Form.TIME,
+            f"{_KNOWN_AT} chargebackdate disputedate | date when known reported timestamp createdat",
+        ),
         Field("note", Form.TEXT, f"{_NOTES} | reason description"),
     ),
     ImportKind.ACCOUNTS: (
@@ -179,3 +206,4 @@ FIELDS = {
         Field("end", Form.TIME, "end enddate dateend endedat endsat to until cancelledat canceledat"),
     ),
 }
+TRANSACTION_FIELDS = FIELDS[ImportKind.TRANSACTIONS]

@@ -47,8 +47,10 @@ _UNIT = "|".join(["[A-Z]{3}", *(sign.replace("$", r"\$").replace(".", r"\.") for
 _PARTS = (
     rf"^(?<open>\()? ?(?<lead>[+-])? ?(?<before>{_UNIT})? ?(?<inner>[+(-])? ?"
     r"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]{1,3})?)"
-    rf" ?(?<early>[)-])? ?(?<after>{_UNIT})? ?(?<late>[)-])?$"
+    rf" ?(?<early>[)-])? ?(?<after>{_UNIT})? ?(?<late>[)-])?(?: ?(?<side>(?i:[CD]R))\.?)?$"
 )
+# What each way of marking an amount puts before it. A credit is money in, which is stored as negative.
+_MINUS = {"": "", "+": "", "-": "-", "()": "-", "DR": "", "CR": "-"}
 _PLAIN = r"^-?[0-9]+(?:[.,][0-9]+)?$"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # The decimal mark, and the other one.
 
@@ -69,8 +71,8 @@ def take_apart(texts: pl.Series) -> Written:
         .str.replace_all("\u2019", "'")
     )
     parts = tidy.str.extract_groups(_PARTS).struct.unnest()
-    signs = pl.concat_str("open", "lead", "inner", "early", "late", ignore_nulls=True)
-    sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None)
+    signs = pl.concat_str("open", "lead", "inner", "early", "late", "side", ignore_nulls=True)
+    sign = signs.str.to_uppercase().replace_strict(_MINUS, default=None)
     one_unit = pl.col("before").is_null() | pl.col("after").is_null()
     return Written(
         *parts.select(pl.when(one_unit).then(sign + pl.col("digits")), pl.coalesce("before", "after"))
@@ -92,6 +94,19 @@ def read_digits(digits: pl.Series, style: str) -> pl.Series:
 
 def readings(digits: pl.Series) -> dict[str, pl.Series]:
     return {style: read_digits(digits, style) for style in _MARKS}
+
+
+def approximate(texts: pl.Series) -> pl.Series:
+    """The amounts as floats, with whichever decimal mark fits more of them. For judging a column only."""
+    plain = max(readings(take_apart(texts).digits).values(), key=pl.Series.count)
+    return plain.cast(pl.Float64, strict=False)
+
+
+def negated(plain: pl.Series, where: pl.Series) -> pl.Series:
+    """Plain decimal text, with its sign changed in the rows that `where` marks."""
+    if not where.any():
+        return plain
+    return ("-" + plain).str.strip_prefix("--").zip_with(where, plain)
 
 
 def exact_or_float(plain: pl.Series, typed: pl.Series) -> list[str | float | None]:

@@ -21,7 +21,7 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.files.identity import IDENTIFYING, Namer, purchase
-from swipewatch.ingest.files.mapping import Layout
+from swipewatch.ingest.files.layout import Layout
 from swipewatch.ingest.validate import Draft
 
 _State = Literal["whole", "masked", "erased"]

@@ -11,6 +11,7 @@ from swipewatch.domain.masking import mask_digits
 
 # A few slips of the pen don't put a style in doubt: their rows are rejected, and the rest are read.
 _OVERWHELMING = 100
+_MANY = 20
 
 
 class Example(NamedTuple):
@@ -56,6 +57,11 @@ class Poll:
 
     def leader(self) -> str | None:
         return max(self.fits, key=self.fits.__getitem__, default=None)
+
+    def mostly_unread(self, style: str | None) -> bool:
+        """Whether so many values don't fit the style that the column is likelier misread than mistyped."""
+        unread = self.filled - self.fits[style or ""]
+        return unread >= _MANY and 2 * unread > self.filled
 
     def doubt(self) -> tuple[str, Example] | None:
         """A style that the column doesn't rule out, and a value that it reads otherwise than the leader."""

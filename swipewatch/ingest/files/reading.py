@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +17,26 @@ from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Problem
 from swipewatch.ingest import rejected
 from swipewatch.ingest.files import numbers
-from swipewatch.ingest.files.cells import read_cells, text_of
-from swipewatch.ingest.files.fields import FIELDS, Form, currency_in
-from swipewatch.ingest.files.mapping import SECRET, Layout, Source, lay_out, recogniser
+from swipewatch.ingest.files.cells import read_cells
+from swipewatch.ingest.files.defaults import assumed_defaults
+from swipewatch.ingest.files.disputes import dispute_assumptions, label_disputed
+from swipewatch.ingest.files.doubts import Assumption
+from swipewatch.ingest.files.fields import FIELDS, Form
+from swipewatch.ingest.files.findings import Survey
+from swipewatch.ingest.files.headings import unit_in
+from swipewatch.ingest.files.layout import Layout, Source
+from swipewatch.ingest.files.mapping import SECRET, lay_out, recogniser
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.polls import quoted
 from swipewatch.ingest.files.sources import STANDARD_INPUT, naming, open_table
-from swipewatch.ingest.files.survey import Survey, survey
+from swipewatch.ingest.files.summary_rows import rows_where, summary_rows
+from swipewatch.ingest.files.survey import survey
 from swipewatch.ingest.files.tables import Batch, Table
 from swipewatch.ingest.sensitive import secrets_in
 
-_TOTALS = "total|totals|sub-?totals?|totale|totaal|sum|summe|gesamt|(?:gesamt|zwischen)summe|итого"
-_TOTAL = re.compile(rf"\b(?:{_TOTALS}|(?:opening|closing) balance)\b", re.IGNORECASE)
-# No shop has one of these names, so such a row is a total even if it has a date.
-_SUBTOTAL = (
-    r"(?i)^(?:(?:sub|grand|day|daily|weekly|monthly|page)[ -]?totals?|zwischensumme"
-    r"|(?:opening|closing) balance)(?: for .*|[\d\W]*)$"
-)
 # A row may end early, if all that it lacks is among these or among the attributes.
 _DISPENSABLE = {"notes", "note", "tags", "end", "description", "codes"}
+_READ_WITH_OTHERS = {"timeZone", "direction", "balance", "chargebackOf"}
 _UNREADABLE = "UNREADABLE"
 
 
@@ -54,11 +57,13 @@ class Reading:
     table: Table
     layout: Layout
     survey: Survey
+    # When each chargeback that has a row of its own was booked, by the reference of its payment.
+    chargebacks: Mapping[str, datetime]
+    assumptions: Sequence[Assumption]  # Every default that stands in for something that the file doesn't say.
 
     def parts(self) -> Iterator[Part]:
-        kept = [column for column in self.table.columns if column not in self.layout.dropped]
         with naming(self.name):
-            yield from map(self._part, self.table.batches(kept))
+            yield from map(self._part, self.table.batches(self.layout.kept(self.table.columns)))
 
     def rejected_row(self, batch: Batch, place: int, problems: Sequence[Problem]) -> RejectedRow:
         line, located = batch.lines[place], list(map(self._located, problems))
@@ -68,7 +73,7 @@ class Reading:
         cells = {
             name: cell
             for name, cell in batch.text.row(place, named=True).items()
-            if cell and not secrets_in(cell)
+            if cell and not secrets_in(cell) and name not in self.layout.dropped
         }
         owner = self.layout.columns_of("id" if self.kind is ImportKind.ACCOUNTS else "account")
         account = " ".join(filter(None, map(cells.get, owner))) or None
@@ -89,7 +94,15 @@ class Reading:
 
     def _part(self, batch: Batch) -> Part:
         faulty: dict[int, list[Problem]] = defaultdict(list)
-        values = {name: self._values(source, batch, faulty) for name, source in self.layout.sources.items()}
+        sources = self.layout.sources
+        values = {
+            name: self._values(sources[name], batch, faulty)
+            for name in sources
+            if name not in _READ_WITH_OTHERS
+        }
+        if "last4" in values and "card" not in values:
+            values["card"] = list(map(_card_ending_in, values["last4"], values.get("network", repeat(None))))
+        label_disputed(values, self.chargebacks)
         if "amount" in values:
             values["currency"] = self._currencies(batch, values.get("currency"), faulty)
         if self.layout.extra or "attributes" in values:
@@ -98,21 +111,19 @@ class Reading:
             values["label"] = [
                 label or self.options.label for label in values.get("label", [None] * len(batch.lines))
             ]
-        needed = self.layout.columns_of(*self.layout.sources.keys() - _DISPENSABLE)
+        needed = self.layout.columns_of(*sources.keys() - _DISPENSABLE - {"balance", "last4"})
         for place, damage in batch.damage.items():
             if not damage.lacks or any(column in damage.lacks for column in needed):
                 faulty[place] = [Problem(_UNREADABLE, f"the row {damage.cause}")]
 
-        blank = _where(batch, pl.all().is_null())
+        blank = rows_where(batch, pl.all().is_null())
         empty = {place for place in blank if place not in batch.damage or batch.damage[place].lacks}
         if not self.layout.dropped.keys().isdisjoint(REJECTION_COLUMNS):
             # A rejected row that was kept as one text, and has not been repaired, is no empty row.
             empty &= batch.damage.keys()
-        skipped = {place for place in faulty.keys() - empty if self._is_total(batch, values, place)}
-        skipped |= _where(batch, *(batch.text[column] == column for column in needed))
-        if "amount" in values:
-            subtotals = _where(batch, pl.any_horizontal(pl.all().str.contains(_SUBTOTAL)))
-            skipped |= {place for place in subtotals if not _is_purchase(values, place, place not in faulty)}
+        skipped = summary_rows(batch, values, faulty.keys() - empty, self.layout, needed) - empty
+        if balances := set(self.survey.balance_lines):
+            skipped |= {place for place, line in enumerate(batch.lines) if line in balances}
         unread = faulty.keys() | empty | skipped
         sound = [place for place in range(len(batch.lines)) if place not in unread]
         faulty = {place: faulty[place] for place in faulty.keys() - empty - skipped}
@@ -120,7 +131,7 @@ class Reading:
 
     def _values(self, source: Source, batch: Batch, faulty: dict[int, list[Problem]]) -> list[Any]:
         name = source.field.name
-        values, faults = read_cells(source, batch, self.survey.styles.get(name), self.options.time_zone)
+        values, faults = read_cells(source, batch, self.layout, self.survey, self.options)
         for place, fault in faults.items():
             faulty[place].append(Problem("INVALID", fault, name))
         if (source.field.required or source.field.form is Form.ID) and None in values:
@@ -128,14 +139,6 @@ class Reading:
                 if value is None and place not in faults:
                     faulty[place].append(Problem("MISSING", f"{name} is missing", name))
         return values
-
-    def _is_total(self, batch: Batch, values: dict[str, list[Any]], place: int) -> bool:
-        """It says so first, and unlike a purchase from a shop named Total it has no date, id or card."""
-        cells = batch.text.row(place, named=True)
-        label = next((cell for cell in cells.values() if cell and re.search(r"[^\W\d]{3}", cell)), "")
-        dates = [cells[column] for column in self.layout.columns_of("occurredAt", "start")]
-        names = [values[name][place] for name in ("id", "card") if name in values]
-        return bool(dates and _TOTAL.search(label)) and all(cell in (None, label) for cell in dates + names)
 
     def _currencies(
         self, batch: Batch, stated: list[Any] | None, faulty: dict[int, list[Problem]]
@@ -145,8 +148,8 @@ class Reading:
         currencies = stated or [None] * len(batch.lines)
         if not signs:
             return [currency or self.options.currency for currency in currencies]
-        heading = numbers.as_unit(currency_in(source.columns[0]))
-        for place, own in enumerate(numbers.take_apart(text_of(source, batch)).unit.to_list()):
+        heading = numbers.as_unit(unit_in(source.columns[0]))
+        for place, own in enumerate(numbers.take_apart(source.text(batch.text)).unit.to_list()):
             currency, unit = currencies[place], own or heading
             if currency and unit and currency.upper() not in numbers.meanings(unit):
                 faulty[place].append(
@@ -160,14 +163,12 @@ class Reading:
         return currencies
 
 
-def _is_purchase(values: dict[str, list[Any]], place: int, readable: bool) -> bool:
-    """A row with an id or a shop of its own is one, even if its notes say "Subtotal 12.50"."""
-    names = [values[name][place] for name in (("id", "merchant") if readable else ("id",)) if name in values]
-    return any(name is not None and not re.match(_SUBTOTAL, name) for name in names)
-
-
-def _where(batch: Batch, *tests: pl.Expr | pl.Series) -> set[int]:
-    return set(batch.text.select(pl.all_horizontal(*tests)).to_series().arg_true())
+def _card_ending_in(digits: str | None, network: str | None) -> str | None:
+    """A token such as "Visa ****0042". A spreadsheet takes the digits for a number, and drops their zeros."""
+    last = re.fullmatch(
+        r"(?:.*[*xX\u2022\u2026][ -]?|[0-9]{0,2})??([0-9][,. ]?[0-9]{3}|[0-9]{1,3})(?:\.0)?", digits or ""
+    )
+    return last and f"{network or ''} ****{re.sub('[,. ]', '', last[1]).zfill(4)}".lstrip()
 
 
 def _attributes(batch: Batch, columns: Sequence[str], given: list[Any] | None) -> list[Any]:
@@ -197,6 +198,7 @@ def open_reading(path: Path, kind: ImportKind, options: Options, currency: str) 
         replace(field, required=False) if options.label and field.name == "label" else field
         for field in FIELDS[kind]
     ]
+    given = options
     if options.currency == currency:  # To name the default makes no row differ from its earlier self.
         options = replace(options, currency=None)
     with ExitStack() as stack:
@@ -204,6 +206,27 @@ def open_reading(path: Path, kind: ImportKind, options: Options, currency: str) 
             table = open_table(path, recogniser(fields, options.columns), options, stack)
             first = next(table.batches(table.columns), None)
             sample = first.text if first else pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
-            layout = lay_out(fields, options.columns, sample)
-            reading = Reading(name, kind, options, table, layout, survey(table, layout, options, currency))
-        yield reading
+            layout = lay_out(fields, options, sample)
+            found = survey(table, layout, options, currency)
+            chargebacks = _chargebacks(table, layout, found, options)
+        assumptions = [
+            *assumed_defaults(layout, found, given, sample, currency),
+            *layout.assumptions,
+            *found.assumptions,
+            *dispute_assumptions(layout, chargebacks),
+        ]
+        yield Reading(name, kind, options, table, layout, found, chargebacks, assumptions)
+
+
+def _chargebacks(table: Table, layout: Layout, found: Survey, options: Options) -> dict[str, datetime]:
+    """This takes a pass of its own, since a chargeback may come before or after its payment in the file."""
+    booked: dict[str, datetime] = {}
+    if source := layout.sources.get("chargebackOf"):
+        for batch in table.batches(list(set(layout.columns_of("chargebackOf", "occurredAt", "timeZone")))):
+            references = source.text(batch.text).to_list()
+            if any(references):
+                times = read_cells(layout.sources["occurredAt"], batch, layout, found, options).values
+                for reference, time in zip(references, times, strict=True):
+                    if reference and time:
+                        booked[reference] = min(time, booked.get(reference, time))
+    return booked

@@ -19,6 +19,7 @@ from python_calamine import CalamineError
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.delimited import read_delimited
+from swipewatch.ingest.files.doubts import InDoubt
 from swipewatch.ingest.files.json_lines import read_json
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.parquet import read_parquet
@@ -45,6 +46,8 @@ def naming(name: str) -> Iterator[None]:
     """Raises whatever keeps a file from being read as a Refusal that begins with the file's name."""
     try:
         yield
+    except InDoubt as unsettled:
+        raise InDoubt(*unsettled.doubts, file=name) from None
     except Refusal as refusal:
         raise Refusal(f"{name} {refusal}") from None
     except UnicodeError:

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND
 
 ISO, DAY_FIRST, MONTH_FIRST, SERIAL = "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "excel"
 
@@ -49,6 +50,10 @@ _EPOCHS = {
     "epoch-ns": ("[0-9]{19}", -3),
 }
 _SERIAL_OF_1970 = 25_569
+_LONGEST_ELAPSED = (LATEST - EARLIEST).total_seconds()
+
+ELAPSED = "elapsed"  # Counted from --start, in --unit.
+SECONDS_IN = {"milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3_600, "days": 86_400}
 
 STYLES = (*_PATTERNS, *_EPOCHS, SERIAL)
 
@@ -60,22 +65,51 @@ def readings(texts: pl.Series) -> dict[str, pl.Series]:
     return {style: _read(texts, style)["clock"] for style in STYLES}
 
 
-def read_times(texts: pl.Series, style: str, zone: str) -> tuple[pl.Series, pl.Series]:
-    """The instants, and which cells are null only because `zone` skips or repeats their time of day.
+def read_times(texts: pl.Series, style: str, zones: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The instants, and which cells are null only because their zone skips or repeats their time of day.
 
-    `style` is one of STYLES, or else strptime codes.
+    `style` is one of STYLES, or else strptime codes. `zones` has a zone for each text, or one for all: an
+    IANA name, or a number of minutes ahead of UTC. An offset in the text itself takes precedence.
     """
     read = _quick(texts) if style == ISO else None
-    clock, offset = pl.col("clock"), pl.col("offset")
-    local = clock.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone(
-        "UTC"
-    )
+    clock, zone = pl.col("clock"), pl.lit(zones if len(zones) > 1 else zones[0], pl.String)
+    offset = pl.coalesce("offset", zone.cast(pl.Int32, strict=False))
     stated = (clock - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")
-    instant = pl.when(offset.is_null()).then(local).otherwise(stated)
-    frame = (_read(texts, style) if read is None else read).select(
-        instant, unsure=instant.is_null() & clock.is_not_null()
+    local = (
+        pl.when(zone == name).then(
+            clock.dt.replace_time_zone(name, ambiguous="null", non_existent="null").dt.convert_time_zone(
+                "UTC"
+            )
+        )
+        for name in zones.unique()
+        if name[0].isalpha()
     )
-    return frame.to_series(), frame["unsure"]
+    instant = pl.coalesce(stated, *local).alias("instant")
+    frame = (_read(texts, style) if read is None else read).with_columns(instant)
+    return frame["instant"], frame["instant"].is_null() & frame["clock"].is_not_null()
+
+
+def read_elapsed(texts: pl.Series, start: datetime, unit: str) -> pl.Series:
+    """The instants that lie these numbers of units after `start`. Null for what is no such number."""
+    seconds = texts.str.replace(",", ".").cast(pl.Float64, strict=False) * SECONDS_IN[unit]
+    seconds = seconds.set(~(seconds.abs() < _LONGEST_ELAPSED).fill_null(False), None)
+    microseconds = (seconds * 10**6).round().cast(pl.Int64) + (start - EARLIEST) // MICROSECOND
+    return microseconds.cast(pl.Datetime("us", "UTC"))
+
+
+def are_absolute(texts: pl.Series) -> bool:
+    """Whether every value has its own offset from UTC or counts from the epoch, and so needs no time zone."""
+    return texts.str.contains(
+        r"(?i)(?:z|utc|gmt|:[0-9.]+ ?[+-][0-9:]{2,5})$|^[0-9]{9,19}(?:\.[0-9]+)?$"
+    ).all()
+
+
+def as_dates(texts: pl.Series) -> list[pl.Series]:
+    """The column as read in each written style, such as day first, that fits all of its values."""
+    if not texts.count() or not texts.str.contains("[0-9][-/. ].*[0-9]|^[0-9]{8}$").all():
+        return []
+    clocks = (_from_parts(texts, style)["clock"] for style in _PATTERNS)
+    return [clock for clock in clocks if clock.count() == texts.count()]
 
 
 def _quick(texts: pl.Series) -> pl.DataFrame | None:

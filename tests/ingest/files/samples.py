@@ -21,17 +21,22 @@ def saved(folder, content, name="file.csv"):
 class Read:
     """What a file would store, with no database."""
 
-    def __init__(self, path, currency_setting="USD", **options):
+    def __init__(self, path, currency_setting="USD", arguments=(), **options):
+        options = Options(**options).with_arguments(arguments, currency_setting)
         settings = Settings(secret_key="the-secret-key-of-the-samples", currency=currency_setting)
-        with open_reading(path, ImportKind.TRANSACTIONS, Options(**options), currency_setting) as reading:
+        with open_reading(path, ImportKind.TRANSACTIONS, options, currency_setting) as reading:
             batches = list(check(reading, loader_for(reading, settings)))
-        self.layout = reading.layout
+        self.layout, self.assumptions = reading.layout, reading.assumptions
         self.rows = [draft.transaction for batch in batches for draft in batch.rows]
         self.rejected = [row for batch in batches for row in batch.rejected]
         self.skipped = [line for batch in batches for line in batch.skipped]
 
     def column(self, name):
         return [getattr(row, name) for row in self.rows]
+
+    @property
+    def assumed(self):
+        return " ".join(map(str, self.assumptions))
 
     @property
     def faults(self):

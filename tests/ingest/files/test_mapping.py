@@ -17,7 +17,7 @@ def test_usual_names_are_known_in_any_spelling(read):
     result = read(
         "Txn #,FIN.TRANSACTION DATE,Posted Date,AMT (USD),card_no,customerId,"
         "Händler,Description,Is Fraud?,Status,Shift\n"
-        "1,2024-03-14,2024-03-16,5,************5770,7.0,Diner,lunch,Yes,on hold,late"
+        "1,2024-03-14,2024-03-16,5,************5770,7.0,Diner,lunch,Yes,shipped,late"
     )
     (t,) = result.rows
     assert (t.id, t.occurred_at.day, t.card, t.account, t.merchant, t.notes) == (
@@ -30,7 +30,7 @@ def test_usual_names_are_known_in_any_spelling(read):
     )
     assert (t.label, t.attributes) == (
         Label.FRAUD,
-        {"Posted Date": "2024-03-16", "Status": "on hold", "Shift": "late"},
+        {"Posted Date": "2024-03-16", "Status": "shipped", "Shift": "late"},
     )
 
 
@@ -55,13 +55,13 @@ def test_a_time_in_several_columns_is_joined(read, header, row, columns):
         ("date,amount,account_id,account", {}, '"account_id" and "account" could each be account'),
         ("when,amount", {}, "--map occurredAt=COLUMN. The columns are: when, amount"),
         ("date,Amount (cents)", {}, "--map amount=COLUMN"),
-        ("date,Debit,Credit", {}, "--map 'amount=Debit-Credit'"),
-        ("date,Paid in,Paid out", {}, "--map 'amount=Paid out-Paid in'"),
+        ("date,A,B\n2024-03-14,1,\n2024-03-14,,2", {}, '--map amount=A-B if "A" is money out'),
         ("date,amount", {"amount": "amuont"}, 'Did you mean "amount"'),
         ("date,amount", {"colour": "amount"}, 'no field "colour"'),
         ("date,amount,cvv", {"notes": "cvv"}, "never stored"),
         ("date,amount,Account Number\n2024-03-14,1,4111111111111111", {}, "--map 'card=Account Number'"),
-        ("2024-03-14,1,4111111111111112", {}, r"are: 2024-03-14, 1, \*{16}$"),
+        ("2024-03-14,1,4111111111111112", {}, "seems to have no header"),
+        ("a,1,4111111111111112", {}, r"are: a, 1, \*{16}$"),
     ],
 )
 def test_a_doubtful_mapping_stops_the_import(read, content, columns, message):

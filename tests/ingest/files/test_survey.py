@@ -114,7 +114,7 @@ def test_an_amount_is_read_in_any_usual_form(read, texts, amounts):
 
 
 def test_what_is_not_exactly_an_amount_is_rejected(read):
-    texts = ["(5", "--5", "-(5)", "5 kg", "1,23.4", "5 CR", "1.23456", "NaN", "inf", "€5$", "1 2", "."]
+    texts = ["(5", "--5", "-(5)", "5 kg", "1,23.4", "-5 CR", "1.23456", "NaN", "inf", "€5$", "1 2", "."]
     result = read(priced("1.5", *texts))
     assert (len(result.rows), len(result.faults)) == (1, len(texts))
 
@@ -154,7 +154,7 @@ def test_a_sign_that_contradicts_the_currency_or_says_too_little_is_rejected(rea
 )
 def test_ruined_card_numbers_are_refused_and_can_be_left_out(read, cards):
     content = "date;amount;cc_num\n" + "".join(f"2024-03-14;1;{card}\n" for card in cards)
-    with pytest.raises(Refusal, match=r"Excel has ruined.*--map card=$"):
+    with pytest.raises(Refusal, match=r"Excel has ruined.*--map card= to"):
         read(content)
     assert {(t.card, t.attributes) for t in read(content, columns={"card": ""}).rows} == {(None, None)}
 

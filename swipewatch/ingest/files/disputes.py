@@ -1,0 +1,55 @@
+"""Labels the transactions that an export shows to have been disputed as fraud."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from swipewatch.domain.transaction import Label
+from swipewatch.ingest.files.doubts import Assumption, map_to
+from swipewatch.ingest.files.layout import Layout
+
+# In words, or as a reason code of Visa, Mastercard, American Express or Discover.
+_FRAUD_REASON = re.compile(
+    r"(?<!non.)(?<!not )fraud|betrug|unauthori[sz]ed|unrecogni[sz]ed|not recogni[sz]e|no cardholder auth|"
+    r"stolen|counterfeit|^(?:10\.[1-5]|48(?:37|40|49|63|70|71)|F[0-9]{2}|FR[246]|UA0[1256])\b",
+    re.IGNORECASE,
+)
+
+
+def label_disputed(values: dict[str, list[Any]], chargebacks: Mapping[str, datetime]) -> None:
+    """Fills in `label` and `labelledAt` in a batch's values by field. A row's own label stands.
+
+    `chargebacks` holds the time of each chargeback that has a row of its own, by its payment's reference.
+    """
+    if not ("disputedAt" in values or "disputeReason" in values or chargebacks):
+        return
+    rows = len(values["occurredAt"])
+    labels, known = (values.setdefault(name, [None] * rows) for name in ("label", "labelledAt"))
+    disputes = (
+        values.get(name, [None] * rows) for name in ("disputedAt", "disputeReason", "paymentReference")
+    )
+    for place, (time, reason, reference) in enumerate(zip(*disputes, strict=True)):
+        time = time or chargebacks.get(reference)
+        if _FRAUD_REASON.search(reason) if reason else time:
+            labels[place] = labels[place] or Label.FRAUD
+        known[place] = known[place] or time
+
+
+def dispute_assumptions(layout: Layout, chargebacks: Mapping[str, datetime]) -> list[Assumption]:
+    found = []
+    if date := layout.sources.get("disputedAt"):
+        reason = layout.sources.get("disputeReason")
+        statement = f'A row with a date in "{date}" is labelled FRAUD from then on'
+        statement += (
+            f', unless "{reason}" gives another reason than fraud.'
+            if reason
+            else ", since no column gives a reason."
+        )
+        found.append(Assumption(statement, [map_to("disputedAt", "", "to ignore the dates")]))
+    if chargebacks:
+        statement = (
+            f"Each payment that has a chargeback here, {len(chargebacks):,} in all, is FRAUD from then on."
+        )
+        found.append(Assumption(statement, [map_to("chargebackOf", "", "to label none")]))
+    return found
