@@ -29,7 +29,14 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import TransactionInput
 from swipewatch.ingest import undo
 from swipewatch.ingest.files.identity import IDENTIFYING
-from swipewatch.ingest.files.importing import EqualRows, Summary, check, new_loader, run_import
+from swipewatch.ingest.files.importing import (
+    EqualRows,
+    Summary,
+    check,
+    new_loader,
+    refuse_rereading,
+    run_import,
+)
 from swipewatch.ingest.files.loaders import Labelling, Loader, loader_for
 from swipewatch.ingest.files.reading import Reading, open_reading
 from swipewatch.ingest.validate import Draft
@@ -55,7 +62,8 @@ async def import_files(
         files: They may be gzipped, and - is standard input. All are checked before any is loaded.
         kind: What the files hold.
         join: The files have no ids and don't overlap, so a row that is in two of them is two purchases.
-        equal_rows: Whether a row with an id that equals a stored row with none is that purchase or a new one.
+        equal_rows: Whether a row that equals a stored one but for its id or its reading is that purchase or
+            a new one.
         dry_run: Show the mapping, the first rows and what would be rejected, and store nothing.
         json: Print the counts as JSON.
     """
@@ -124,6 +132,8 @@ async def _load(
     # As a server would, so that little is left to do at the end. A failure here shows again there.
     upkeep = asyncio.create_task(keep_fresh(db))
     try:
+        for each in readings if join and equal_rows is None else ():
+            await refuse_rereading(db, each)
         shared = await new_loader(db, readings[0], equal_rows or "new") if join else None
         summaries = [
             await _load_one(db, each, shared or await new_loader(db, each, equal_rows)) for each in readings

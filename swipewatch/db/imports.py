@@ -1,6 +1,8 @@
 """The record of each import."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
 
 import asyncpg
 import msgspec
@@ -103,6 +105,12 @@ async def imports_of_transactions(db: Database) -> list[Import]:
     return [_import(row) for row in await db.fetch(sql)]
 
 
+async def imports_of_format(db: Database, kind: ImportKind, format_version: int) -> list[Import]:
+    """Those that have not been undone."""
+    sql = f"SELECT {_COLUMNS} FROM imports WHERE kind = $1 AND format_version = $2 AND state <> 'UNDONE'"
+    return [_import(row) for row in await db.fetch(f"{sql} ORDER BY id", kind, format_version)]
+
+
 async def with_unknown_duplicates(db: Database, earlier: Import) -> list[Import]:
     """Later imports of format 1 that may hold what `earlier` stored, and were not run again since."""
     sql = f"""
@@ -137,6 +145,36 @@ async def imported_alike(
         [t.amount for t in like],
     )
     return as_transactions(rows)
+
+
+async def imported_near(
+    connection: Connection, import_id: int, times: tuple[datetime, datetime], amounts: Sequence[Decimal]
+) -> list[Transaction]:
+    """The rows that this import first stored from one time to the other, with one of these amounts."""
+    rows = await connection.fetch(
+        """
+        SELECT id, occurred_at, card, account, merchant FROM transactions
+        WHERE occurred_at BETWEEN $2 AND $3 AND (amount = ANY($4::numeric[])) IS TRUE
+            AND seq <@ (SELECT arrivals FROM imports WHERE id = $1)
+        """,
+        import_id,
+        *times,
+        amounts,
+    )
+    return as_transactions(rows)
+
+
+async def ids_of_payments(connection: Connection, references: Sequence[str]) -> list[tuple[str, str]]:
+    """Each reference with each stored id that is that reference, alone or before a space."""
+    rows = await connection.fetch(
+        """
+        SELECT reference, found.id FROM unnest($1::text[]) AS sent(reference), LATERAL (
+            SELECT id FROM ledger WHERE id >= reference AND id < reference || '!' OFFSET 0
+        ) AS found
+        """,
+        references,
+    )
+    return [(reference, id) for reference, id in rows]
 
 
 def _import(row: asyncpg.Record) -> Import:

@@ -22,15 +22,19 @@ from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
-from swipewatch.domain.transaction import Receipt, ReceiptState
-from swipewatch.ingest.files.loaders import Loader, Transactions, loader_for
+from swipewatch.domain.transaction import Label, Receipt, ReceiptState
+from swipewatch.ingest.files.doubts import Answer, Doubt, InDoubt, give
+from swipewatch.ingest.files.loaders import Labelling, Labels, Loader, Transactions, loader_for
 from swipewatch.ingest.files.reading import Reading
+from swipewatch.ingest.files.rereading import RELEASED, Rereading, is_mapped_otherwise, rereadings
 from swipewatch.ingest.files.tables import Batch
 from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
 EqualRows = Literal["same", "new"]
 
+_SAME = give("equal-rows", "same", "to add only the other rows")
+_NEW = give("equal-rows", "new", "if this file's rows are different ones")
 _SHOWN = 10
 _CROWDED_ROWS, _CROWDED_SECONDS = 1_000, 60
 
@@ -105,12 +109,54 @@ async def new_loader(db: Database, reading: Reading, equal_rows: EqualRows | Non
     A row with an id of its own that equals a stored row with none may be that purchase, or another. Unless
     `equal_rows` says which, the import stops before it has stored anything.
     """
+    if equal_rows is None:
+        await refuse_rereading(db, reading)
     earlier = await imports.imports_of_transactions(db)
+    reread = await _rereadings(db, reading, earlier) if equal_rows == "same" else []
     if reading.kind is ImportKind.TRANSACTIONS and "id" in reading.layout.sources and equal_rows != "same":
         if equal_rows is None:
             await _refuse_twins(db, reading, earlier)
         earlier = []
-    return loader_for(reading, db.settings, earlier)
+    return loader_for(reading, db.settings, earlier, reread)
+
+
+async def refuse_rereading(db: Database, reading: Reading) -> None:
+    """Stops at a file that release 0.1.0 read otherwise, since its rows would be stored twice."""
+    if reading.kind is ImportKind.RECURRING and "id" not in reading.layout.sources:
+        for record in await imports.imports_of_format(db, reading.kind, RELEASED):
+            columns = {column for mapped in record.mapping for column in mapped.columns}
+            if columns.issubset(reading.table.columns) and is_mapped_otherwise(record, reading):
+                raise _reread(reading, record, "may have stored these payments", [_NEW])
+    earlier = await imports.imports_of_transactions(db)
+    if not (reread := await _rereadings(db, reading, earlier)):
+        return
+    loader = Transactions(reading, Secret(db.settings.secret_key), db.settings.currency, earlier, reread)
+    async with aclosing(ahead(check(reading, loader))) as batches:
+        async for checked in batches:
+            async with db.connection() as connection:
+                twins = await loader.overlap.twins(connection, checked.rows)
+                found = await loader.reread(connection, checked.rows, twins)
+            for draft, _, _, import_ids in found:
+                place = next(p for p, row in zip(checked.places, checked.rows, strict=True) if row is draft)
+                record = next(each for each in earlier if each.id in import_ids)
+                raise _reread(
+                    reading, record, f"stored the row on line {checked.batch.lines[place]}", [_SAME, _NEW]
+                )
+
+
+async def _rereadings(db: Database, reading: Reading, earlier: list[Import]) -> list[Rereading]:
+    if reading.kind is not ImportKind.TRANSACTIONS:
+        return []
+    return await asyncio.to_thread(rereadings, reading, earlier, Secret(db.settings.secret_key))
+
+
+def _reread(reading: Reading, record: Import, finding: str, answers: list[Answer]) -> InDoubt:
+    question = (
+        f"Release 0.1.0 {finding} in import {record.id} ({record.source}), with other signs, currencies, "
+        "times or columns than are read now. To correct the stored rows, run `swipewatch undo-import "
+        f"{record.id}` and import its file again. Or are they to stay?"
+    )
+    return InDoubt(Doubt(question, answers), file=reading.name)
 
 
 async def _refuse_twins(db: Database, reading: Reading, earlier: list[Import]) -> None:
@@ -158,6 +204,7 @@ async def run_import(
             filled.update({each.field: max(present[column] for column in each.columns) for each in mapping})
             accepted += len(checked.rows)
             on_rows(len(checked.batch.lines))
+    await run.label_charged_back()
     mapping = [replace(each, completeness=filled[each.field] / (accepted or 1)) for each in mapping]
     async with writing(db) as write:
         await imports.finish(write, id, mapping, recorded_before)
@@ -190,6 +237,20 @@ class _Run:
             if before != self.arrivals:
                 self.crowded_until = monotonic() + _CROWDED_SECONDS
             self.arrivals = write.arrivals
+
+    async def label_charged_back(self) -> None:
+        """A chargeback comes weeks after its payment, which an earlier file has usually stored."""
+        booked, labels = self.reading.chargebacks, Labels(self.reading.options.label_delay)
+        references = list(booked)
+        for start in range(0, len(references), _CROWDED_ROWS):
+            async with writing(self.db) as write:
+                before = write.arrivals
+                found = await imports.ids_of_payments(
+                    write.connection, references[start : start + _CROWDED_ROWS]
+                )
+                rows = [Labelling(id, Label.FRAUD, booked[reference], None) for reference, id in found]
+                await labels.store(write, rows, self.id)
+                await imports.advance(write, self.id, Counts(), before, None)
 
 
 async def ahead(items: Iterator[T]) -> AsyncGenerator[T]:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from swipewatch.db.acknowledgements import acknowledge
+from swipewatch.db.database import Connection
 from swipewatch.db.recording import add_ids
 from swipewatch.db.writing import Write
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
@@ -21,8 +22,9 @@ from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Label, Receipt, ReceiptState, TransactionInput
 from swipewatch.ingest import enrichment, writer
 from swipewatch.ingest.files.identity import Identity, Namer, Tally, purchase, rename
-from swipewatch.ingest.files.overlap import Overlap
+from swipewatch.ingest.files.overlap import Overlap, Twin
 from swipewatch.ingest.files.reading import Part, Reading
+from swipewatch.ingest.files.rereading import Rereading
 from swipewatch.ingest.revisions import find_open, not_found
 from swipewatch.ingest.texts import read_id, read_note
 from swipewatch.ingest.validate import Draft, Rejection, Validator
@@ -42,12 +44,14 @@ class Loader(Protocol[R]):
     async def store(self, write: Write, rows: Sequence[R], import_id: int) -> list[Receipt]: ...
 
 
-def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] = ()) -> Loader[Any]:
-    """`earlier` are the imports of transactions whose rows this file may hold under other ids."""
+def loader_for(
+    reading: Reading, settings: Settings, earlier: Iterable[Import] = (), reread: Sequence[Rereading] = ()
+) -> Loader[Any]:
+    """The file may hold rows of `earlier` imports under other ids, and of `reread` ones read otherwise."""
     secret = Secret(settings.secret_key)
     match reading.kind:
         case ImportKind.TRANSACTIONS:
-            return Transactions(reading, secret, settings.currency, earlier)
+            return Transactions(reading, secret, settings.currency, earlier, reread)
         case ImportKind.LABELS:
             return Labels(reading.options.label_delay)
         case ImportKind.ACCOUNTS:
@@ -63,10 +67,18 @@ def loader_for(reading: Reading, settings: Settings, earlier: Iterable[Import] =
 
 
 class Transactions:
-    def __init__(self, reading: Reading, secret: Secret, currency: str, earlier: Iterable[Import]) -> None:
+    def __init__(
+        self,
+        reading: Reading,
+        secret: Secret,
+        currency: str,
+        earlier: Iterable[Import],
+        reread: Sequence[Rereading] = (),
+    ) -> None:
         self._validate = Validator(secret, currency)
         self._name = None if "id" in reading.layout.sources else Namer(secret)
         self.overlap = Overlap(secret, reading.layout, earlier)
+        self._reread = reread
         self._exported = EXPORT_COLUMNS.issubset(reading.table.columns)
         self._delay = reading.options.label_delay
 
@@ -91,10 +103,26 @@ class Transactions:
                 drafts, self._name(purchase(draft.transaction) for draft in drafts), strict=True
             ):
                 rename(draft, identity)
+        for each in self._reread:
+            each.note(
+                part.batch,
+                {place: row for place, row in zip(part.sound, rows, strict=True) if isinstance(row, Draft)},
+            )
         return rows
+
+    async def reread(self, connection: Connection, rows: Sequence[Draft], twins: list[Twin]) -> list[Twin]:
+        """The rows that release 0.1.0 stored under another reading, beyond the `twins` found already."""
+        found: list[Twin] = []
+        for each in self._reread:
+            found += await each.twins(connection, rows, twins + found)
+        return found
 
     async def store(self, write: Write, rows: Sequence[Draft], import_id: int) -> list[Receipt]:
         twins = await self.overlap.twins(write.connection, rows)
+        twins += await self.reread(write.connection, rows, twins)
+        for draft, stored, digest, _ in twins:
+            if draft.transaction.id == stored.id:
+                draft.digest = digest
         if self._name:
             for draft, stored, digest, _ in twins:
                 rename(draft, Identity(stored.id, digest))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from swipewatch.ingest.undo import undo_import
+
 STRIPE = (
     "id,Created date (UTC),Amount,Amount Refunded,Currency,Captured,Converted Amount,Converted Currency,"
     "Status,Card ID,Card Fingerprint,Card Funding,Card Last4,Disputed Amount,Dispute Date (UTC),"
@@ -35,7 +37,7 @@ EXPORTS = {
     "Stripe's balance history": (
         "id,Type,Source,Amount,Fee,Net,Currency,Created (UTC),Available On (UTC),Description\n"
         'txn_2,adjustment,du_1,"-30,00","0,00","-30,00",eur,2024-04-02 08:00,,'
-        'Chargeback withdrawal for ch_1\n'
+        "Chargeback withdrawal for ch_1\n"
         'txn_1,charge,ch_1,"30,00","1,00","29,00",eur,2024-03-04 10:00,2024-03-09 00:00,\n',
         "id amount label",
         ["txn_2 -30 -", "txn_1 30 FRAUD"],
@@ -76,9 +78,9 @@ EXPORTS = {
     "Square's transactions": (
         "Date,Time,Time Zone,Gross Sales,Tip,Total Collected,Card,Transaction ID,Card Brand,PAN Suffix,"
         "Event Type,Location,Transaction Status\n"
-        "03/04/2024,10:00:00,Pacific Time (US & Canada),$9.00,$1.00,$10.00,$10.00,"
+        "2024-03-04,10:00:00,Pacific Time (US & Canada),$9.00,$1.00,$10.00,$10.00,"
         "T1,Visa,42,Payment,Stall,Complete\n"
-        "03/04/2024,11:00:00,Pacific Time (US & Canada),-$9.00,$0.00,-$9.00,$0.00,"
+        "2024-03-04,11:00:00,Pacific Time (US & Canada),-$9.00,$0.00,-$9.00,$0.00,"
         "T1,,,Refund,Stall,Complete\n",
         "occurred_at amount card merchant status",
         ["03-04T18 10 Visa ****0042 Stall APPROVED", "03-04T19 -9 - Stall APPROVED"],
@@ -99,7 +101,8 @@ EXPORTS = {
     ),
     "Wise's statement": (
         '"TransferWise ID",Date,Amount,Currency,Description,"Running Balance","Exchange To","Payee Name",'
-        'Merchant,"Card Last Four Digits"\nCARD-1,04-03-2024,-8.00,GBP,Card transaction,92.00,EUR,,Diner,4242\n',
+        'Merchant,"Card Last Four Digits"\n'
+        "CARD-1,04-03-2024,-8.00,GBP,Card transaction,92.00,EUR,,Diner,4242\n",
         "occurred_at amount currency merchant card",
         ["03-04T00 -8 GBP Diner ****4242"],
     ),
@@ -180,3 +183,14 @@ async def test_a_later_export_brings_a_dispute_and_a_refund_without_a_conflict(i
     later = await imported(STRIPE + row.format("4.00", "Refunded", "6.00,2024-04-02 08:00,fraudulent"))
     assert (later.duplicates, later.rejected) == (1, 0)
     assert await ask('{ transaction(id: "ch_1") { label } }') == {"transaction": {"label": "FRAUD"}}
+
+
+async def test_a_chargeback_labels_a_payment_of_an_earlier_file_until_it_is_undone(imported, db):
+    async def labels():
+        return [label for (label,) in await db.fetch("SELECT label FROM transactions ORDER BY seq")]
+
+    await imported(ADYEN + ADYEN_PAYMENT + ADYEN_PAYMENT.replace("P1", "P10"))
+    later = await imported(ADYEN + ADYEN_CHARGEBACK)
+    assert await labels() == ["FRAUD", None, None]
+    await undo_import(db, later.import_id, "ann")
+    assert await labels() == [None, None]

@@ -1,0 +1,243 @@
+"""Finds the rows of a file that release 0.1.0 stored under another reading of them.
+
+That release ignored columns of directions, currencies and time zones, and chose some columns otherwise, so
+its rows have other ids or other content than we would give them. Its imports recorded their columns, though.
+So each row is read again from those columns, as it was then, and that reading is looked for in the store.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+import polars as pl
+
+from swipewatch.db.database import Connection
+from swipewatch.db.erasure import PREFIX as ERASED
+from swipewatch.db.imports import imported_alike, imported_near
+from swipewatch.db.recording import find_digests
+from swipewatch.domain.cards import keep_card
+from swipewatch.domain.imports import Import
+from swipewatch.domain.masking import split_fingerprint
+from swipewatch.domain.money import PLACES
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import normalise
+from swipewatch.domain.transaction import Transaction
+from swipewatch.ingest.files import numbers, times
+from swipewatch.ingest.files.fields import TRANSACTION_FIELDS
+from swipewatch.ingest.files.layout import Source, is_nonzero
+from swipewatch.ingest.files.overlap import Twin
+from swipewatch.ingest.files.reading import Reading
+from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.validate import Draft
+
+RELEASED = 1  # The format version of its imports.
+
+_NAMING = ("id", "card", "account", "merchant")
+# The time zone that an import was given is not recorded, so a few rows are looked for in every zone.
+_PROBES, _WIDEST_OFFSET, _OFFSET_STEP = 8, timedelta(hours=14), timedelta(minutes=15)
+_HOUR = timedelta(hours=1)
+
+
+class _OldRow(NamedTuple):
+    """A row as an earlier import may have read it. Its options are not recorded, so each has alternatives."""
+
+    times: Sequence[datetime]  # Taking the zone for UTC.
+    amounts: Sequence[Decimal]
+    names: Mapping[str, str | None]  # By field.
+
+
+class Rereading:
+    """Compares one file with one import that release 0.1.0 made from the same columns."""
+
+    def __init__(
+        self, record: Import, sources: Mapping[str, Source], reading: Reading, secret: Secret
+    ) -> None:
+        assert record.earliest
+        assert record.latest
+        self.record, self._sources, self._secret = record, sources, secret
+        self._span = (record.earliest - _WIDEST_OFFSET, record.latest + _WIDEST_OFFSET)
+        self._date_format = reading.options.date_format
+        self._read_otherwise = is_mapped_otherwise(record, reading) or not reading.table.format.startswith(
+            record.format
+        )
+        self._old: dict[int, _OldRow] = {}  # By the `id` of each draft that has yet to be compared.
+        self._matched: set[int] = set()  # The `seq` of each stored row that a row of the file stands for.
+
+    def may_overlap(self, reading: Reading) -> bool:
+        """Reads only the times, which spares the comparison for a file of another period."""
+        batches = reading.table.batches(self._sources["occurredAt"].columns)
+        return any(each.count() for batch in batches for each in self._times(batch))
+
+    def note(self, batch: Batch, drafts: Mapping[int, Draft]) -> None:
+        """Keeps the old reading of these rows for `twins`. `drafts` are by their place in the batch."""
+        needed = {column for name in ("occurredAt", "amount") for column in self._sources[name].columns}
+        if not needed.issubset(batch.text.columns) or not (instants := self._times(batch)):
+            return
+        moments, amounts = list(map(times.to_datetimes, instants)), self._amounts(batch)
+        names = {
+            name: source.text(batch.text).str.replace(r"^(-?[0-9]+)\.0+$", "${1}").to_list()
+            for name, source in self._sources.items()
+            if name in _NAMING and set(source.columns).issubset(batch.text.columns)
+        }
+        for place, draft in drafts.items():
+            if found := [each[place] for each in moments if each[place]]:
+                self._old[id(draft)] = _OldRow(
+                    [time for time in found if time],
+                    list(_decimals(each[place] for each in amounts)),
+                    {name: texts[place] for name, texts in names.items()},
+                )
+
+    async def twins(
+        self, connection: Connection, drafts: Sequence[Draft], found: Sequence[Twin]
+    ) -> list[Twin]:
+        """The drafts that would be stored a second time or be a conflict, beyond those `found` already."""
+        rows = [(draft, old) for draft in drafts if (old := self._old.pop(id(draft), None))]
+        if not rows:
+            return []
+        self._matched.update(twin.stored.seq for twin in found)
+        taken = {id(twin.draft) for twin in found}
+        digests = await find_digests(connection, [draft.transaction.id for draft, _ in rows])
+        pending = [
+            row
+            for row in rows
+            if id(row[0]) not in taken and digests.get(row[0].transaction.id) != row[0].digest
+        ]
+        if not pending:
+            return []
+        offsets = await self._offsets(connection, [old for _, old in (*_spread(rows), *_spread(pending))])
+        wanted = [list(_keys(draft, old, offsets)) for draft, old in pending]
+        like = [Transaction(occurred_at=time, amount=amount) for keys in wanted for time, amount in keys]
+        stored = defaultdict(list)
+        for t in await imported_alike(connection, [self.record.id], like):
+            stored[t.occurred_at, t.amount].append(t)
+
+        pairs = []
+        for (draft, old), keys in zip(pending, wanted, strict=True):
+            candidates = (t for key in keys for t in stored[key] if t.seq not in self._matched)
+            if twin := next((t for t in candidates if self._is_twin(draft, old, t, digests)), None):
+                self._matched.add(twin.seq)
+                pairs.append((draft, twin))
+        digests = await find_digests(connection, [twin.id for _, twin in pairs])
+        return [Twin(draft, twin, digests[twin.id], [self.record.id]) for draft, twin in pairs]
+
+    def _times(self, batch: Batch) -> list[pl.Series]:
+        """In each format that fits, with null for a time outside the import's period."""
+        texts = self._sources["occurredAt"].text(batch.text)
+        styles = [
+            *times.readings(texts),
+            *([times.style_for(self._date_format)] if self._date_format else []),
+        ]
+        instants = (times.read_times(texts, style, pl.Series(["UTC"]))[0] for style in styles)
+        inside = (each.set(~each.is_between(*self._span).fill_null(False), None) for each in instants)
+        return [each for each in inside if each.count()]
+
+    def _amounts(self, batch: Batch) -> list[list[str | None]]:
+        """With either decimal mark. Of two columns, the second was negated whatever its sign."""
+        source = self._sources["amount"]
+        sources = [source._replace(operator="-"), source] if len(source.columns) == 2 else [source]
+        found = []
+        for each in sources:
+            for plain in numbers.readings(numbers.take_apart(each.text(batch.text)).digits).values():
+                negated = is_nonzero(batch.text[each.columns[-1]]) & (each.operator == "-")
+                found.append(numbers.negated(plain, negated).to_list())
+        return found
+
+    async def _offsets(self, connection: Connection, probes: Sequence[_OldRow]) -> list[timedelta]:
+        """What to add to a time to find its stored row: the commonest difference, and its summer time."""
+        seen = Counter[timedelta]()
+        for old in probes:
+            for time in old.times:
+                span = (time - _WIDEST_OFFSET, time + _WIDEST_OFFSET)
+                near = await imported_near(connection, self.record.id, span, old.amounts)
+                differences = {t.occurred_at - time for t in near if self._has_names(t, old)}
+                seen.update(difference for difference in differences if not difference % _OFFSET_STEP)
+        usual = max(seen, key=lambda offset: (seen[offset], -abs(offset)), default=timedelta())
+        return [usual, *(other for other in (usual - _HOUR, usual + _HOUR) if usual or seen[other])]
+
+    def _is_twin(self, draft: Draft, old: _OldRow, stored: Transaction, known: Mapping[str, int]) -> bool:
+        sent = draft.transaction
+        if not self._has_names(stored, old):
+            return False
+        if stored.id == sent.id:
+            # A row that was read in the same way and still differs has changed, which is a plain conflict.
+            core = ("occurred_at", "amount", "currency", "card")
+            return self._read_otherwise or any(getattr(stored, name) != getattr(sent, name) for name in core)
+        # Equal purchases have ids that differ only in a count, and are each a purchase of their own.
+        repeated = "id" not in self._sources and stored.id.rpartition("_")[0] == sent.id.rpartition("_")[0]
+        return not repeated and stored.id not in known and sent.id not in known
+
+    def _has_names(self, stored: Transaction, old: _OldRow) -> bool:
+        for field, text in old.names.items():
+            kept = getattr(stored, field)
+            if kept is None or text is None:
+                same = kept is text
+            elif field == "card":
+                same = kept == keep_card(text, self._secret).id
+            else:
+                same = _same_but_for_encoding(kept, text)
+            if not (same or (kept or "").startswith(ERASED)):
+                return False
+        return True
+
+
+def rereadings(reading: Reading, earlier: Iterable[Import], secret: Secret) -> list[Rereading]:
+    """One for each import of release 0.1.0 that may have stored rows of this file."""
+    found = []
+    for record in earlier:
+        sources = old_sources(record, reading) if record.format_version == RELEASED else {}
+        if {"occurredAt", "amount"} <= sources.keys():
+            found.append(Rereading(record, sources, reading, secret))
+    return [each for each in found if each.may_overlap(reading)]
+
+
+def old_sources(record: Import, reading: Reading) -> dict[str, Source]:
+    """The import's mapping, as far as this file has its columns. They may be in another encoding now."""
+    fields, sources = {field.name: field for field in TRANSACTION_FIELDS}, {}
+    ascii_names = {_ascii(column): column for column in reversed(reading.table.columns)}
+    for mapped in record.mapping:
+        found = [
+            name if name in reading.table.columns else ascii_names.get(_ascii(name))
+            for name in mapped.columns
+        ]
+        if mapped.field in fields and all(found):
+            sources[mapped.field] = Source(fields[mapped.field], tuple(filter(None, found)))
+    return sources
+
+
+def is_mapped_otherwise(record: Import, reading: Reading) -> bool:
+    sources = reading.layout.sources
+    now = {name: list(source.columns) for name, source in sources.items() if not source.field.auxiliary}
+    then = {mapped.field: mapped.columns for mapped in record.mapping}
+    return then != now or record.dropped_columns != list(reading.layout.dropped)
+
+
+def _keys(draft: Draft, old: _OldRow, offsets: Sequence[timedelta]) -> Iterator[tuple[datetime, Decimal]]:
+    moments = [*(time + offset for offset in offsets for time in old.times), draft.transaction.occurred_at]
+    return ((time, amount) for time in dict.fromkeys(moments) for amount in old.amounts)
+
+
+def _spread(rows: Sequence[tuple[Draft, _OldRow]]) -> Sequence[tuple[Draft, _OldRow]]:
+    return rows[:: 1 + len(rows) // _PROBES]
+
+
+def _decimals(texts: Iterable[str | None]) -> Iterator[Decimal]:
+    for text in dict.fromkeys(filter(None, texts)):
+        with suppress(ArithmeticError):
+            yield Decimal(text).quantize(PLACES)
+
+
+def _same_but_for_encoding(stored: str, text: str) -> bool:
+    """Only what comes before an accent or a mask is the same in every encoding and every release."""
+    stored, text = split_fingerprint(stored)[0], normalise(text)
+    if (stored + text).isascii() and "*" not in stored:
+        return stored.removesuffix(".0") == text
+    first, second = (re.split(r"[^ -)+-~]", each, maxsplit=1)[0].rstrip() for each in (stored, text))
+    return first.startswith(second) or second.startswith(first)
+
+
+def _ascii(name: str) -> str:
+    return name.encode("ascii", "ignore").decode()
