@@ -37,12 +37,16 @@ class BalanceCheck:
             cells = (present(batch.text[column]).is_not_null() for column in self._layout.columns_of(*fields))
             return pl.any_horizontal(False, *cells)
 
-        def says(pattern: str) -> pl.Expr:
-            return pl.any_horizontal(cells.str.contains(pattern).fill_null(False) for cells in batch.text)
-
         amount, balance = (
             numbers.approximate(sources[name].text(batch.text)) for name in ("amount", "balance")
         )
+        # Few rows pass this test, and only their words are searched.
+        places = (amount.abs() == balance.abs()).arg_true()
+
+        def says(pattern: str) -> pl.Series:
+            found = batch.text[places].select(pl.any_horizontal(pl.all().str.contains(pattern))).to_series()
+            return pl.int_range(len(amount), eager=True).is_in(places.filter(found).cast(pl.Int64).implode())
+
         rows = pl.select(
             line=pl.Series(batch.lines, dtype=pl.Int64),
             amount=amount.abs(),

@@ -111,7 +111,9 @@ class Reading:
             values["label"] = [
                 label or self.options.label for label in values.get("label", [None] * len(batch.lines))
             ]
-        needed = self.layout.columns_of(*sources.keys() - _DISPENSABLE - {"balance", "last4"})
+        needed = self.layout.columns_of(
+            *sources.keys() - _DISPENSABLE - {"balance", "last4", "disputedAt", "disputeReason"}
+        )
         for place, damage in batch.damage.items():
             if not damage.lacks or any(column in damage.lacks for column in needed):
                 faulty[place] = [Problem(_UNREADABLE, f"the row {damage.cause}")]

@@ -19,7 +19,7 @@ from python_calamine import CalamineError
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.delimited import read_delimited
-from swipewatch.ingest.files.doubts import InDoubt
+from swipewatch.ingest.files.doubts import Doubt, InDoubt, fill_in
 from swipewatch.ingest.files.json_lines import read_json
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.parquet import read_parquet
@@ -51,9 +51,9 @@ def naming(name: str) -> Iterator[None]:
     except Refusal as refusal:
         raise Refusal(f"{name} {refusal}") from None
     except UnicodeError:
-        raise Refusal(
-            f"{name} is not all in the encoding that it was read in: name the right one with --encoding"
-        ) from None
+        question = "It is not all in the encoding that it was read in. Which is it in?"
+        answer = fill_in("encoding", "NAME", "with a name such as utf-8 or cp1250")
+        raise InDoubt(Doubt(question, [answer]), file=name) from None
     except (EOFError, gzip.BadGzipFile, zlib.error, CalamineError, pl.exceptions.ComputeError) as error:
         raise Refusal(f"{name} is damaged, cut short or not a table: {mask_digits(str(error))}") from None
 

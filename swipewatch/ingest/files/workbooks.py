@@ -15,6 +15,7 @@ from python_calamine import (
 )
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.files.doubts import Doubt, InDoubt, give
 from swipewatch.ingest.files.tables import (
     HEAD_ROWS,
     Batch,
@@ -67,7 +68,8 @@ def _choose(book: CalamineWorkbook, recognise: Recognise, wanted: str | None) ->
     # A summary may name a field or two; a sheet that names nearly as many as the best one is data too.
     rivals = [name for name, header in headers.items() if header.fields >= max(2, headers[best].fields - 1)]
     if len(rivals) > 1:
-        raise Refusal(f"has data on several sheets ({', '.join(rivals)}): choose one with --sheet")
+        question = "It has data on several sheets. Which is to be imported?"
+        raise InDoubt(Doubt(question, [give("sheet", name) for name in rivals]))
     return best, headers[best]
 
 

@@ -153,7 +153,7 @@ def test_nested_objects_become_columns(read):
         (gzip.compress(CSV.encode())[:-12], "cut short"),
         (parquet(FRAME)[:-20], "cut short"),
         (workbook([HEADER])[:300], "cut short"),
-        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "choose one with --sheet"),
+        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "--sheet Sheet1, or --sheet Sheet2"),
         (workbook([["date", "amount"], [date(2024, 4, 3), 1], ["13/04/2024", 1]]), "swapped days and months"),
         (workbook([["date", "amount", "card"], [date(2024, 4, 3), 1, 4111111111111110]]), "Excel has ruined"),
         (CSV + "x" * 2**20, "limit"),
