@@ -8,6 +8,7 @@ import pytest
 from psycopg.sql import SQL, Identifier
 
 from swipewatch.db.refresh import refresh_all
+from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.upgrade import open_store
 from swipewatch.resolvers.alerts import resume_point
 from tests import databases
@@ -48,6 +49,11 @@ FILES = {
     "first.csv": "id,time,amount,is_fraud\nf1,2024-03-15,1,0\nf2,2024-03-15,1,0",
     "second.csv": "id,time,amount\nf2,2024-03-15,1",
 }
+# Release 0.1.0 made this credit positive, and took this time for UTC.
+MISREAD = {
+    "credits.csv": "Date,Description,Debit,Credit\n2024-03-20,Shoes,80,\n2024-03-21,Shoes,,-30",
+    "zones.csv": "Date,Time,TimeZone,Debit,Credit\n2024-03-22,22:30,PDT,7,\n2024-03-23,22:30,PDT,8,",
+}
 RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
 LISTS = {
     "stolen": [f"Visa {VISA}", f"MC {UNSEEN}", DINERS],
@@ -81,7 +87,7 @@ KEPT = """{
 def released(servers, tmp_path_factory):
     """A store that 0.1.0 filled, which is then upgraded; its backup; and its own answers."""
     folder = tmp_path_factory.mktemp("released")
-    for name, text in FILES.items():
+    for name, text in (FILES | MISREAD).items():
         (folder / name).write_text(text)
     commands = [
         *(query(SAVE_LIST, n=name, i=items) for name, items in LISTS.items()),
@@ -89,6 +95,7 @@ def released(servers, tmp_path_factory):
         query(NAME),
         query(RECORD, all=[*LIVE, sent(id="rejected", currency="euro", location="4012/8888/8888/1881")]),
         *(["import", folder / name] for name in FILES),
+        *(["import", folder / name, "--map", "amount=Debit-Credit"] for name in MISREAD),
         query(REVIEW, open=f"ref {DINERS}"),
         ["keep-from", "2024-02-01T00:00:00Z"],
         ["backup", folder / "store.dump"],
@@ -176,6 +183,14 @@ async def test_what_was_sent_or_imported_before_is_a_duplicate(released, ask, db
         FILES["statement.csv"] + "\n2024-03-14,1,Shop,bob\n2024-03-14,4.50,TRAM LINE 4,bob"
     )
     assert (await load(db, longer)).recorded == 2
+
+
+@pytest.mark.parametrize("name", MISREAD)
+async def test_a_file_that_is_read_otherwise_now_names_its_import_and_never_doubles(released, db, name):
+    with pytest.raises(Refusal, match=rf"in import \d \({name}\)"):
+        await load(db, released.folder / name)
+    summary = await load(db, released.folder / name, equal_rows="same")
+    assert (summary.recorded, summary.duplicates) == (0, 2)
 
 
 async def test_fraud_loss_is_right_where_it_can_be_rebuilt_and_refused_where_it_cannot(respond, db):
