@@ -11,7 +11,10 @@ from swipewatch.domain.problems import Refusal
 
 
 class Argument(NamedTuple):
-    """An option of `swipewatch import` with its value. `Options.with_arguments` applies it."""
+    """An option of `swipewatch import` with its value.
+
+    `Options.with_arguments` applies it, except for "equal-rows", which is given to `importing.new_loader`.
+    """
 
     option: str  # Without its dashes, such as "date-format".
     value: str
@@ -79,6 +82,6 @@ def listed(names: Iterable[object]) -> str:
 def _advice(answers: Sequence[Answer]) -> str:
     if not answers:
         return ""
-    choices = next((each.choices for answer in answers for each in answer.arguments if each.choices), ())
-    shown = ", ".join(choice[:40] for choice in choices[:50])
+    lists = (each.choices for answer in answers for each in answer.arguments if each.placeholder == "COLUMN")
+    shown = ", ".join(column[:40] for column in next(lists, ())[:50])
     return f" Give {', or '.join(map(str, answers))}." + (f" The columns are: {shown}" if shown else "")

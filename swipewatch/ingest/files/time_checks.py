@@ -22,7 +22,7 @@ _MOST_ZONES = 1_000
 _UTC = pl.Series(["UTC"])
 
 _ELAPSED = Answer(
-    (Argument("start", "", "DATE"), Argument("unit", "", "UNIT")),
+    (Argument("start", "", "DATE"), Argument("unit", "", "UNIT", tuple(times.SECONDS_IN))),
     "if they count seconds, minutes, hours or days from some moment",
 )
 
