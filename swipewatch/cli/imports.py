@@ -28,15 +28,9 @@ from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import TransactionInput
 from swipewatch.ingest import undo
+from swipewatch.ingest.files.equal_rows import EqualRows, ask_about_equal_rows, new_loader
 from swipewatch.ingest.files.identity import IDENTIFYING
-from swipewatch.ingest.files.importing import (
-    EqualRows,
-    Summary,
-    check,
-    new_loader,
-    refuse_rereading,
-    run_import,
-)
+from swipewatch.ingest.files.importing import Summary, check, run_import
 from swipewatch.ingest.files.loaders import Labelling, Loader, loader_for
 from swipewatch.ingest.files.reading import Reading, open_reading
 from swipewatch.ingest.validate import Draft
@@ -133,7 +127,7 @@ async def _load(
     upkeep = asyncio.create_task(keep_fresh(db))
     try:
         for each in readings if join and equal_rows is None else ():
-            await refuse_rereading(db, each)
+            await ask_about_equal_rows(db, each, gained_ids=False)
         shared = await new_loader(db, readings[0], equal_rows or "new") if join else None
         summaries = [
             await _load_one(db, each, shared or await new_loader(db, each, equal_rows)) for each in readings

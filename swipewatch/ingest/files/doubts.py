@@ -13,7 +13,7 @@ from swipewatch.domain.problems import Refusal
 class Argument(NamedTuple):
     """An option of `swipewatch import` with its value.
 
-    `Options.with_arguments` applies it, except for "equal-rows", which is given to `importing.new_loader`.
+    `Options.with_arguments` applies it, except for "equal-rows", which is given to `new_loader`.
     """
 
     option: str  # Without its dashes, such as "date-format".

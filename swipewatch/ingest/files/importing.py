@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -17,24 +17,17 @@ from swipewatch.db import imports
 from swipewatch.db.database import Database
 from swipewatch.db.rejected import insert_rejected
 from swipewatch.db.writing import writing
-from swipewatch.domain.imports import Counts, Import, ImportKind, MappedField, RejectedRow
-from swipewatch.domain.masking import mask_numbers
-from swipewatch.domain.problems import Refusal
+from swipewatch.domain.imports import Counts, MappedField, RejectedRow
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Label, Receipt, ReceiptState
-from swipewatch.ingest.files.doubts import Answer, Doubt, InDoubt, give
-from swipewatch.ingest.files.loaders import Labelling, Labels, Loader, Transactions, loader_for
+from swipewatch.ingest.files.loaders import Labelling, Labels, Loader
 from swipewatch.ingest.files.reading import Reading
-from swipewatch.ingest.files.rereading import RELEASED, Rereading, is_mapped_otherwise, rereadings
 from swipewatch.ingest.files.tables import Batch
 from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
-EqualRows = Literal["same", "new"]
 
-_SAME = give("equal-rows", "same", "to add only the other rows")
-_NEW = give("equal-rows", "new", "if this file's rows are different ones")
 _SHOWN = 10
 _CROWDED_ROWS, _CROWDED_SECONDS = 1_000, 60
 
@@ -101,81 +94,6 @@ def all_rejected(reading: Reading, checked: Checked, receipts: list[Receipt]) ->
         if receipt.errors
     ]
     return sorted(checked.rejected + late, key=lambda row: row.line)
-
-
-async def new_loader(db: Database, reading: Reading, equal_rows: EqualRows | None = None) -> Loader[Any]:
-    """Files that share one count as one file: a row that is in both is two purchases.
-
-    A row with an id of its own that equals a stored row with none may be that purchase, or another. Unless
-    `equal_rows` says which, the import stops before it has stored anything.
-    """
-    if equal_rows is None:
-        await refuse_rereading(db, reading)
-    earlier = await imports.imports_of_transactions(db)
-    reread = await _rereadings(db, reading, earlier) if equal_rows == "same" else []
-    if reading.kind is ImportKind.TRANSACTIONS and "id" in reading.layout.sources and equal_rows != "same":
-        if equal_rows is None:
-            await _refuse_twins(db, reading, earlier)
-        earlier = []
-    return loader_for(reading, db.settings, earlier, reread)
-
-
-async def refuse_rereading(db: Database, reading: Reading) -> None:
-    """Stops at a file that release 0.1.0 read otherwise, since its rows would be stored twice."""
-    if reading.kind is ImportKind.RECURRING and "id" not in reading.layout.sources:
-        for record in await imports.imports_of_format(db, reading.kind, RELEASED):
-            columns = {column for mapped in record.mapping for column in mapped.columns}
-            if columns.issubset(reading.table.columns) and is_mapped_otherwise(record, reading):
-                raise _reread(reading, record, "may have stored these payments", [_NEW])
-    earlier = await imports.imports_of_transactions(db)
-    if not (reread := await _rereadings(db, reading, earlier)):
-        return
-    loader = Transactions(reading, Secret(db.settings.secret_key), db.settings.currency, earlier, reread)
-    async with aclosing(ahead(check(reading, loader))) as batches:
-        async for checked in batches:
-            async with db.connection() as connection:
-                twins = await loader.overlap.twins(connection, checked.rows)
-                found = await loader.reread(connection, checked.rows, twins)
-            for draft, _, _, import_ids in found:
-                place = next(p for p, row in zip(checked.places, checked.rows, strict=True) if row is draft)
-                record = next(each for each in earlier if each.id in import_ids)
-                raise _reread(
-                    reading, record, f"stored the row on line {checked.batch.lines[place]}", [_SAME, _NEW]
-                )
-
-
-async def _rereadings(db: Database, reading: Reading, earlier: list[Import]) -> list[Rereading]:
-    if reading.kind is not ImportKind.TRANSACTIONS:
-        return []
-    return await asyncio.to_thread(rereadings, reading, earlier, Secret(db.settings.secret_key))
-
-
-def _reread(reading: Reading, record: Import, finding: str, answers: list[Answer]) -> InDoubt:
-    question = (
-        f"Release 0.1.0 {finding} in import {record.id} ({record.source}), with other signs, currencies, "
-        "times or columns than are read now. To correct the stored rows, run `swipewatch undo-import "
-        f"{record.id}` and import its file again. Or are they to stay?"
-    )
-    return InDoubt(Doubt(question, answers), file=reading.name)
-
-
-async def _refuse_twins(db: Database, reading: Reading, earlier: list[Import]) -> None:
-    loader = Transactions(reading, Secret(db.settings.secret_key), db.settings.currency, earlier)
-    if not loader.overlap.possible:
-        return
-    async with aclosing(ahead(check(reading, loader))) as batches:
-        async for checked in batches:
-            async with db.connection() as connection:
-                twins = await loader.overlap.twins(connection, checked.rows)
-            for draft, _, _, import_ids in twins:
-                named = " or ".join(f"{each.id} ({each.source})" for each in earlier if each.id in import_ids)
-                raise Refusal(
-                    f'{reading.name}: the row "{mask_numbers(draft.transaction.id)}" equals one that import '
-                    f"{named} stored with no id. If such rows are the same purchases, give "
-                    "--equal-rows same, and the stored ones are found by these ids too. If not, give "
-                    "--equal-rows new",
-                    code="CONFLICT",
-                )
 
 
 async def run_import(

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from swipewatch.domain.imports import ImportKind
-from swipewatch.ingest.files.importing import check, new_loader, run_import
+from swipewatch.ingest.files.equal_rows import new_loader
+from swipewatch.ingest.files.importing import check, run_import
 from swipewatch.ingest.files.loaders import loader_for
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.reading import open_reading
