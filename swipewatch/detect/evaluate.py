@@ -145,7 +145,8 @@ def _units(table: Table, node: Units) -> Column:
     if node.value in AMOUNTS:
         return table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
     scaled = np.rint(table[node.value] * node.scale).clip(-1e18, 1e18)
-    return np.where(np.isnan(scaled), 0, scaled).astype(np.int64)
+    whole: Column = np.where(np.isnan(scaled), 0, scaled).astype(np.int64)
+    return whole
 
 
 def _rest(table: Table, node: Rest) -> Column:
@@ -169,7 +170,8 @@ def _key(table: Table, node: Key) -> Column:
 
     def mix(key: Column, part: Column) -> Column:
         key = key * _MIXER
-        return (key ^ (key >> 32 & 0xFFFFFFFF)) * _MIXER + part  # type: ignore[no-any-return]
+        mixed: Column = (key ^ (key >> 32 & 0xFFFFFFFF)) * _MIXER + part
+        return mixed
 
     return reduce(mix, map(bits, node.parts)) if node.parts else np.zeros(table.size, np.int64)
 
@@ -179,7 +181,8 @@ def _arithmetic(table: Table, node: c.Arithmetic) -> Column:
         if node.operator == "%":
             return _remainder(table, node.left, node.right)
         value = _OPERATORS[node.operator](table[node.left], table[node.right])
-    return np.where(np.isinf(value), np.nan, value)
+    finite: Column = np.where(np.isinf(value), np.nan, value)
+    return finite
 
 
 def _remainder(table: Table, left: Expression, right: Expression) -> Column:
@@ -188,7 +191,8 @@ def _remainder(table: Table, left: Expression, right: Expression) -> Column:
     rest = np.fmod(whole, divisor) / MONEY.scale
     if left not in AMOUNTS:
         rest = np.where(np.abs(table[left]) < 1e13, rest, np.fmod(table[left], table[right]))
-    return np.where(divisor == 0, np.nan, rest)
+    remainder: Column = np.where(divisor == 0, np.nan, rest)
+    return remainder
 
 
 def _comparison(table: Table, node: c.Comparison) -> Column:

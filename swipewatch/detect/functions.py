@@ -110,7 +110,8 @@ def _found(whole: Column) -> Column:
 
 
 def _share(part: Column, count: Column) -> Column:
-    return _float(part) / np.where(count == 0, np.nan, count)
+    share: Column = _float(part) / np.where(count == 0, np.nan, count)
+    return share
 
 
 def _deviation(count: Column, total: Column, squares: Column, *fine: Column) -> Column:
@@ -132,7 +133,8 @@ def _speed(time: Column, earlier: Column, located: Column, *angles: Column) -> C
     across = np.cos(north) * np.cos(was_north) * np.sin((east - was_east) / 2) ** 2
     half_chord = np.sqrt(np.clip(np.sin((north - was_north) / 2) ** 2 + across, 0, 1))
     hours = np.maximum(_seconds(time, earlier), 1) / 3600
-    return np.where(located, 2 * _EARTH_KM * np.arcsin(half_chord) / hours, np.nan)
+    speed: Column = np.where(located, 2 * _EARTH_KM * np.arcsin(half_chord) / hours, np.nan)
+    return speed
 
 
 FUNCTIONS = {

@@ -182,7 +182,8 @@ def _with_runs(total: Column, kind: str, column: Column, runs: _Runs) -> Column:
     np.subtract.at(steps, ends, values)
     if total.dtype != object and int(np.abs(total).max()) + int(np.abs(values).sum()) >= 2**63:
         total = total.astype(object)
-    return total + steps[:-1].cumsum()  # type: ignore[no-any-return]
+    sums: Column = total + steps[:-1].cumsum()
+    return sums
 
 
 def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally) -> Column:

@@ -71,7 +71,7 @@ class World:
 
         # City c's merchants share the interval (c, c + 1], so that one search serves every city.
         self._by_city = np.argsort(self.city, kind="stable")
-        sizes = np.bincount(self.city)
+        sizes = np.bincount(self.city).tolist()
         self._merchant_shares = np.concatenate(
             [city + _zipf(size, 1.0 if city == NATIONAL else 0.6) for city, size in enumerate(sizes)]
         )

@@ -69,7 +69,8 @@ class TrialScorer:
 
 
 def as_score(chances: Any) -> Matrix:
-    return np.round(100 * np.asarray(chances, np.float64), 6)
+    scores: Matrix = np.round(100 * np.asarray(chances, np.float64), 6)
+    return scores
 
 
 async def active_scorer(connection: Connection, id: int | None = None) -> Scorer | None:

@@ -65,8 +65,9 @@ async def gather(db: Database, recipe: Recipe, now: datetime, progress: Progress
     async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], Filter(census.stored), exact=False):
         fraud, early = np.isin(table.seq, frauds), table[OCCURRED] < (cut - EARLIEST) // MICROSECOND
         rate = rates[fraud.astype(int)]
-        shared = {"matrix": matrix_of(table, inputs), "fraud": fraud}
-        valued |= ~np.isnan(shared["matrix"]).all(axis=0)
+        matrix = matrix_of(table, inputs)
+        shared = {"matrix": matrix, "fraud": fraud}
+        valued |= ~np.isnan(matrix).all(axis=0)
         sample.append(_rows(shared | {"weight": 1 / rate, "early": early}, dice.random(len(rate)) < rate))
         late = np.flatnonzero(~early)[:room]
         details = {
