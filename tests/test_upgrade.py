@@ -39,6 +39,7 @@ LIVE = [
         card="453201******5770",
     ),
     sent(id="plain", merchant="Caf\u00e9 Uno", account="a 1", card="123456789012", bin="411111"),
+    sent(id="apostrophe", merchant="McDonald's"),
     sent(id="ruined", attributes={"risk": "0.4111111111111111", "pin_entered": True, "n": 490154203237518}),
 ]
 FILES = {
@@ -66,7 +67,9 @@ RULES = [
     ("count", "count(by=card, over='1d') > 0", "REVIEW", "SHADOW"),
 ]
 SAVE_LIST = "mutation ($n: String!, $i: [String!]!) { saveList(name: $n, items: $i) { errors { code } } }"
-NAME = 'mutation { saveAccounts(accounts: [{id: "a\u00a01", name: "Ada"}]) { errors { code } } }'
+NAME = """mutation {
+    saveAccounts(accounts: [{id: "a\u00a01", name: "Ada"}, {id: "z", name: "Zoë O'Neil"}]) { errors { code } }
+}"""
 REVIEW = """mutation ($open: ID!) {
     a: labelTransactions(ids: ["f1"], label: FRAUD, note: "ring A") { errors { code } }
     b: labelTransactions(ids: ["f1"], label: LEGITIMATE, knownAt: "2024-04-01T00:00:00Z") { errors { code } }
@@ -154,7 +157,7 @@ async def test_what_looks_the_same_has_become_one(ask):
         node["key"][0]: node["metrics"]["count"]
         for node in without_fingerprints(data["activity"]["groups"]["nodes"])
     }
-    assert groups == {"PAYMENT TO 555555******4444": 3, "Caf\u00e9 Uno": 2, None: 3}
+    assert groups == {"PAYMENT TO 555555******4444": 3, "Caf\u00e9 Uno": 2, "McDonald's": 1, None: 3}
     assert data["account"] == {"name": "Ada", "activity": {"metrics": {"count": 2}}}
     assert data["masked"]["transactions"]["nodes"] == [{"id": "spaced"}]
 
@@ -252,3 +255,19 @@ def test_a_released_model_scores_as_it_did(servers, cli, tmp_path):
         scores = run_released(settings, tmp_path, commands)[-1]
         assert cli(*score, database_url=settings.database_url).stdout == scores
     assert scores.count("\n") > 50
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        *((text, {"spaced", "plain"}) for text in ("cafe uno", "café")),
+        *((text, {"apostrophe"}) for text in ("mcdonalds", "mcdonald's")),
+    ],
+)
+async def test_stored_words_are_found_with_or_without_their_accents_and_apostrophes(ask, text, ids):
+    search = """query ($text: String) {
+        activity(where: {text: $text}) { transactions { nodes { id } } }
+        accounts(search: "zoe oneil") { nodes { id } } }"""
+    found = await ask(search, {"text": text})
+    assert {node["id"] for node in found["activity"]["transactions"]["nodes"]} == ids
+    assert found["accounts"]["nodes"] == [{"id": "z"}]

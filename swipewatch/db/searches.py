@@ -16,7 +16,7 @@ from swipewatch.db.filters import where
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.page_sql import PageQuery, after_sql, page_sql
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import CardHas, Dimension, Facet, Filter, In, Not, Test, Words
+from swipewatch.domain.filter import CardHas, Compare, Dimension, Facet, Filter, In, Not, Test, Words
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, MICROSECOND, Span, subtract
 from swipewatch.domain.transaction import Transaction
@@ -71,6 +71,8 @@ async def search(connection: Connection, query: PageQuery, filter: Filter) -> li
 
 
 def _is_planned_well(query: PageQuery, tests: list[Test]) -> bool:
+    # A snapshot's test of arrival leaves out only the last few rows, and so has no bearing on the plan.
+    tests = [test for test in tests if not (isinstance(test, Compare) and test.column == "seq")]
     match tests:
         case [In(facet, [str()])] if facet in _PLANNED_WELL:
             return True

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.words import spellings
 
 MAX_PARAMETERS = 32_767  # The protocol's own limit.
 
@@ -27,8 +28,12 @@ def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
 
 
 def words_query(beginnings: Iterable[str], p: Parameters) -> str:
-    """Matches where each begins some word. They are only letters, digits and marks, so need no escaping."""
-    return p(" & ".join(f"'{word}':*" for word in beginnings), "tsquery")
+    """Matches where each begins some word. Spellings are only letters, digits and marks: none is escaped."""
+
+    def any_spelling(word: str) -> str:
+        return " | ".join(" & ".join(f"'{part}':*" for part in parts) for parts in spellings(word))
+
+    return p(" & ".join(f"({any_spelling(word)})" for word in beginnings), "tsquery")
 
 
 def attribute_sql(path: Sequence[str], p: Parameters) -> str:

@@ -22,11 +22,13 @@ _NAMES = ("id", "card", "network", "account", "merchant", "category", "type", "l
 _REWRITTEN = (*_NAMES, "bin", "last4", "card_length", "tags", "notes", "items", "attributes")
 _BATCH = 5_000
 # Only text that is not plain ASCII with single spaces, or that has a long or masked number, can change.
+# So can the words of a text with an apostrophe.
 _SUSPECTS = f"""
-    SELECT seq, occurred_at, {", ".join(_REWRITTEN)}, words::text FROM transactions
+    SELECT seq, occurred_at, {", ".join(_REWRITTEN)}, array_to_string(tsvector_to_array(words), ' ') AS words
+    FROM transactions
     WHERE concat_ws('x', {", ".join(_NAMES)}, tags, items) ~ '[^ -~]|  |{LONG_NUMBER}'
         OR concat_ws('x', notes, attributes) ~ '{LONG_NUMBER}' OR notes ~ '[^\t\n\r -~]'
-        OR items IS NOT NULL
+        OR items IS NOT NULL OR concat(merchant, location, notes) ~ '[''`]'
         OR (card_length IS NULL AND card ~ '[*xX#.][ -]?[0-9]{{4,5}}$')
 """
 _REWRITE = f"""

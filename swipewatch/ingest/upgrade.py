@@ -1,7 +1,8 @@
 """Opens a store of any release: the migrations, and then its text as the validator would store it now.
 
 Release 0.1.0 kept card numbers that were wrapped or stood in a name, and did not normalise live text. Its
-transactions, rollups, lists and rules are all rewritten alike, so that they still match one another.
+transactions, rollups, lists and rules are all rewritten alike, so that they still match one another. The
+words that a search finds are made anew too, since it kept their accents.
 """
 
 import logging
@@ -32,6 +33,7 @@ from swipewatch.domain.masking import (
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import fold, lower, normalise, stored_id, tidy
 from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.words import searchable
 from swipewatch.ingest.texts import masked_json
 from swipewatch.ingest.validate import NAMES, exposing, fill_in, set_card_number
 from swipewatch.settings import Settings
@@ -102,7 +104,8 @@ class _Upgrade:
         t.items = t.items and [item | {"name": mask(normalise(item["name"]))} for item in t.items]
         t.attributes = t.attributes and masked_json(t.attributes, mask)
         fill_in(t, self._secret)
-        return None if replace(t, words=old.words) == old else t
+        same_words = set((t.words or "").split()) == set((old.words or "").split())
+        return None if same_words and replace(t, words=old.words) == old else t
 
     def _own_number(self, t: Transaction) -> str | None:
         """It may be in a token that was not taken for a card, or beside a card that was, in another field."""
@@ -164,6 +167,8 @@ class _Upgrade:
         changed |= {name: normalise(row[name]) or row[name] for name in ("id", "account") if name in row}
         if row.get("name"):
             changed["name"] = mask_numbers(normalise(row["name"]))
+        if row.get("words"):
+            changed["words"] = searchable(changed.get("name"))
         if row.get("attributes"):
             changed["attributes"] = masked_json(row["attributes"], mask_numbers)
         return changed

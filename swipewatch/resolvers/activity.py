@@ -49,7 +49,7 @@ class Activity:
 
 class Snapshot(NamedTuple):
     metrics: Metrics
-    arrivals: int
+    as_of: str
     to: datetime | None
 
 
@@ -80,7 +80,7 @@ async def snapshot(context: Context, activity: Activity, wanted: frozenset[str])
     cohort, member = split(await resolved(context.runtime, activity.filter))
     query = MetricsQuery(cohort, wanted)
     measured, arrivals = await context.runtime.batcher.load(fetch_metrics_and_arrivals, query, member)
-    return Snapshot(measured, arrivals, None if activity.open_end else activity.filter.span.end)
+    return Snapshot(measured, str(arrivals), None if activity.open_end else activity.filter.span.end)
 
 
 async def series(

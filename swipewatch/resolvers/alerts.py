@@ -1,17 +1,17 @@
 """The review queue."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from swipewatch.db import alerts as stored
 from swipewatch.db.alerts import Selection
 from swipewatch.db.audit import audit
 from swipewatch.db.writing import writing
-from swipewatch.domain.filter import AnyOf, Dimension, Filter, In, RaisedBy
+from swipewatch.domain.filter import AnyOf, Compare, Dimension, Filter, In, RaisedBy
 from swipewatch.domain.ordering import Position, TransactionOrder
 from swipewatch.domain.problems import Problem, Refusal
-from swipewatch.domain.rules import FLAGGED, Alert
+from swipewatch.domain.rules import FLAGGED, Alert, AlertState
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
@@ -38,14 +38,14 @@ class DismissalPayload(NamedTuple):
     errors: list[Problem]
 
 
-async def resume_point(runtime: Runtime, cursor: str) -> int:
+async def resume_point(runtime: Runtime, cursor: str, field: str = "after") -> int:
     """The `seq` after which a subscription resumes.
 
     After a restore, the same `seq` may be another alert's.
     """
     number, _, check = cursor.partition("-")
     if (seq := _read_seq(number)) is None:
-        raise Refusal("`after` is not an Alert.cursor or a liveCursor", field="after")
+        raise Refusal(f"`{field}` is not an Alert.cursor or a liveCursor", field=field)
     alert = await runtime.batcher.load(stored.fetch_alerts, None, seq) if check else None
     if alert is None or alert.cursor != cursor:
         async with runtime.db.connection() as connection:
@@ -57,7 +57,7 @@ async def resume_point(runtime: Runtime, cursor: str) -> int:
             raise Refusal(
                 "the cursor is not from this store, or a restore has taken the store back to before it: "
                 "list the alerts again, and resume from that list's liveCursor",
-                field="after",
+                field=field,
             )
     return seq
 
@@ -92,6 +92,11 @@ async def total_count(context: Context, page: AlertPage) -> int:
         return await stored.count(connection, page.selection, page.last.seq if page.last else 0)
 
 
+async def dismissable_count(context: Context, page: AlertPage) -> int:
+    dismissable = Selection(_by_live_rules(page.selection.filter), AlertState.OPEN)
+    return await total_count(context, replace(page, selection=dismissable))
+
+
 async def alert(context: Context, id: str) -> Alert | None:
     seq = _read_seq(id.strip())
     return None if seq is None else await context.runtime.batcher.load(stored.fetch_alerts, None, seq)
@@ -101,7 +106,13 @@ async def alert_of(context: Context, transaction: Transaction) -> Alert | None:
     return await alert(context, str(transaction.seq)) if transaction.outcome in FLAGGED else None
 
 
-async def dismiss(context: Context, filter: Filter, note: str | None) -> DismissalPayload:
+async def dismiss(
+    context: Context, filter: Filter, note: str | None, through: str | None
+) -> DismissalPayload:
+    if through is not None:
+        filter = filter.narrowed(
+            Compare("seq", "<=", await resume_point(context.runtime, through, "through"))
+        )
     try:
         note = note and read_note(note)
     except Refusal as refusal:

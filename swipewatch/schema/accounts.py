@@ -48,7 +48,7 @@ class Query:
     @serves(
         Connection[Account],
         "In order of id. `search` keeps those whose name has each of its words, "
-        "or beginnings of words, in any letter case.",
+        "or beginnings of words, whatever their case, accents and apostrophes.",
     )
     async def accounts(
         self, info: Info, search: str | None = None, first: int = 50, after: str | None = None

@@ -69,6 +69,9 @@ class Group:
 )
 class Snapshot:
     metrics: Metrics
+    as_of: str = described(
+        "Put it in the filter, to leave out what has arrived since. Labels and statuses are always today's."
+    )
     to: datetime | None = described(
         "Where the range ended. Put it in the filter, so that `last` holds still."
     )

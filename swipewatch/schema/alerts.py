@@ -42,6 +42,11 @@ class AlertConnection:
     async def total_count(page: strawberry.Parent[alerts.AlertPage], info: Info) -> int:
         return await alerts.total_count(info.context, page)
 
+    @serves(Count, "How many `dismissAlerts` would close, with this `where` and `through: liveCursor`.")
+    @staticmethod
+    async def dismissable_count(page: strawberry.Parent[alerts.AlertPage], info: Info) -> int:
+        return await alerts.dismissable_count(info.context, page)
+
 
 @strawberry.type
 class DismissalPayload:
@@ -74,9 +79,10 @@ class Mutation:
     @serves(
         DismissalPayload,
         "Closes the open alerts that match, and labels nothing: for a bad rule's flood. With `where.rule`, "
-        "only those that these rules raised while live, and that no other live rule raised.",
+        "only those that these rules raised while live, and that no other live rule raised. With `through`, "
+        "a `liveCursor` or an alert's `cursor`, none that was raised after it.",
     )
     async def dismiss_alerts(
-        self, info: Info, where: TransactionFilter, note: str | None = None
+        self, info: Info, where: TransactionFilter, note: str | None = None, through: str | None = None
     ) -> alerts.DismissalPayload:
-        return await alerts.dismiss(info.context, await read_filter(where, info.context), note)
+        return await alerts.dismiss(info.context, await read_filter(where, info.context), note, through)

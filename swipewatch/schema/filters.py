@@ -40,6 +40,7 @@ MAX_VALUES = 10_000
 MAX_WORDS = 50
 
 _YEARS = range(1900, 3000)
+_ARRIVALS = re.compile("[0-9]{1,18}")
 _BIN_PREFIX = re.compile("[0-9]{1,8}")
 
 
@@ -115,7 +116,7 @@ class TransactionFilter(TimeRange):
     risk_score: FloatRange | None = None
     text: str | None = optional(
         "Every one of these words, or beginnings of words, in the merchant, location, notes or item names. "
-        "Any letter case."
+        "Letter case, accents and apostrophes don't matter."
     )
     condition: str | None = optional(
         "In the rule language, without windows: `merchant in lists.watch and attributes.channel == 'web'`."
@@ -124,6 +125,7 @@ class TransactionFilter(TimeRange):
         "The card has some transaction that matches: for a common point of "
         "purchase, or a list of cards to reissue."
     )
+    as_of: str | None = optional("Only those that had arrived by this `Snapshot.asOf`.")
     or_: "list[TransactionFilter] | None" = optional("One of these filters matches.", name="or")
     not_: "TransactionFilter | None" = optional(
         "Every transaction that this filter doesn't match, those with a missing value included.", name="not"
@@ -152,6 +154,8 @@ class TransactionFilter(TimeRange):
             yield _holds(context, self.condition)
         if self.card_has:
             yield CardHas(self.card_has.read(context))
+        if self.as_of is not None:
+            yield _arrived_by(self.as_of)
         if self.or_ is not None:
             yield AnyOf(tuple(option.read(context) for option in self.or_))
         if self.not_:
@@ -209,6 +213,12 @@ def _words(text: str) -> Test:
     if len(words) > MAX_WORDS:
         raise Refusal(f"`text` may have {MAX_WORDS} words", code="LIMIT", field="text")
     return Words(tuple(words)) if words else AnyOf(())
+
+
+def _arrived_by(as_of: str) -> Test:
+    if not _ARRIVALS.fullmatch(as_of):
+        raise Refusal("`asOf` is not a Snapshot.asOf", field="asOf")
+    return Compare("seq", "<=", int(as_of))
 
 
 def _bound(instant: datetime | None, field: str) -> datetime | None:

@@ -25,11 +25,11 @@ _CLEAR = _fields(
         recurringPayments completions""",
     Completion="key name",
     Subscription="activity alerts recurringPayments",
-    Connection="nodes edges pageInfo totalCount",
+    Connection="nodes edges pageInfo totalCount dismissableCount",
     Edge="node",
     PageInfo="hasNextPage hasPreviousPage",
     Activity="metrics snapshot series groups transactions",
-    Snapshot="metrics to",
+    Snapshot="metrics asOf to",
     Metrics="""count cardCount merchantCount approvedCount declinedCount approvalRate fraudCount fraudRate
         flaggedCount meanRiskScore highRiskCount amounts""",
     Amounts="currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal",

@@ -123,3 +123,16 @@ async def test_a_hit_that_awaits_review_is_neither_right_nor_wrong(ask):
     assert found["backtest"].pop("caveats") == [{"code": "AWAITING_REVIEW"}]
     expected = {"hitCount": 2, "pendingCount": 1, "precision": 1, "amounts": [{"goodStopped": "0.0000"}]}
     assert found["rule"]["record"] == found["backtest"] == expected
+
+
+async def test_a_dismissal_can_be_counted_first_and_spares_what_is_raised_meanwhile(ask, respond, record):
+    count = '{ alerts(where: {rule: ["bad"]}) { totalCount dismissableCount liveCursor } }'
+    counted = (await ask(count))["alerts"]
+    assert (counted["totalCount"], counted["dismissableCount"]) == (2, 1)
+
+    await record(sent(id="d", merchant="m"))
+    dismiss = """mutation ($seen: String) {
+        dismissAlerts(where: {rule: ["bad"]}, through: $seen) { dismissedCount } }"""
+    assert "`through` is not" in (await respond(dismiss, {"seen": "soon"}))["errors"][0]["message"]
+    assert await ask(dismiss, {"seen": counted["liveCursor"]}) == {"dismissAlerts": {"dismissedCount": 1}}
+    assert await listed(ask, state="OPEN") == "dca"

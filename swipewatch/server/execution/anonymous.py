@@ -173,7 +173,7 @@ GATES: dict[str, Gate] = {
             *("Query.list.name", "Query.completions.text"),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
-            *("from", "to", "last", "labelled", "amount", "riskScore", "cardHas", "or", "not"),
+            *("from", "to", "last", "labelled", "amount", "riskScore", "cardHas", "asOf", "or", "not"),
             *("RecurringFilter.active", "RecurringFilter.at"),
             *(dimension.lower() for dimension in _CLEAR_DIMENSIONS),
             *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
