@@ -4,7 +4,8 @@ import { launchOptions } from "./e2e/browser";
 export default defineConfig({
   testDir: "e2e",
   projects: [{ name: "e2e" }, { name: "timing", testMatch: "time-overview.ts" }],
-  workers: 1,
+  // Each has a server of its own. Much of a test is spent waiting, so two are quicker even on two cores.
+  workers: 2,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   forbidOnly: true,

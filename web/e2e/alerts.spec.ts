@@ -38,6 +38,7 @@ test("an alert arrives live, says why, and one keystroke labels it and moves on"
   await page.keyboard.press("u");
   await expect(queue).toHaveCount(2);
   expect(await server.ask(VERDICT, { id: "b" })).toMatchObject({ transaction: { label: null } });
+  await expect(page.getByLabel("Note")).toHaveValue("called the cardholder");
 });
 
 test("on a phone, a tap opens an alert and another labels it", async ({ page, open, server }) => {
@@ -53,7 +54,7 @@ test("on a phone, a tap opens an alert and another labels it", async ({ page, op
   expect(await server.ask(VERDICT, { id: "phoned" })).toMatchObject({ transaction: { label: "LEGITIMATE" } });
 });
 
-test("a rule's flood is dismissed, and a key pressed in that dialog labels nothing", async ({
+test("a rule's flood is counted and dismissed, but not what arrives meanwhile, and a key pressed in that dialog labels nothing", async ({
   page,
   open,
   server,
@@ -63,11 +64,13 @@ test("a rule's flood is dismissed, and a key pressed in that dialog labels nothi
   await open("/alerts?rule=flood");
   await expect(page.getByRole("button", { name: "Legitimate" })).toBeEnabled();
   await page.getByRole("button", { name: "Dismiss all" }).click();
+  await expect(page.getByRole("dialog")).toContainText("2 open alerts");
   await page.keyboard.press("f");
+  await record(server, sent({ merchant: "Latecomer", type: "flood" }));
   await page.getByRole("dialog").getByRole("button", { name: "Dismiss all" }).click();
   await expect(page.getByText("Dismissed 2 alerts")).toBeVisible();
-  await expect(page.getByText("The queue is clear")).toBeVisible();
-  await expect(page.getByRole("region", { name: "Transaction" })).toBeHidden();
+  await expect(region(page, "Queue").getByRole("listitem")).toHaveText([/Latecomer/]);
+  await expect(region(page, "Transaction")).toContainText("Latecomer");
   await page.keyboard.type("gs");
   await expect(page.getByRole("heading", { name: "Search" })).toBeVisible();
 });

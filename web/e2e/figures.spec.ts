@@ -14,7 +14,8 @@ test("a count, its pages and its export stay of one moment while traffic arrives
   const results = region(page, "Transactions");
   await expect(results).toContainText("41 found");
 
-  await record(server, ...several(7, { merchant, occurredAt: daysAgo(-1.5 / 86_400) }));
+  // Some arrive late, and so fall among the rows that were counted.
+  await record(server, ...several(4, { merchant, occurredAt: daysAgo(2) }), ...several(3, { merchant }));
   await page.getByRole("button", { name: "Next" }).click();
   await expect(results.locator("tbody tr")).toHaveCount(16);
   expect(rowsOf(await downloaded(page, "CSV"))).toBe(41);

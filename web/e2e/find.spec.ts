@@ -64,6 +64,16 @@ test("the box offers a choice when several things match", async ({ page, open })
   await expect(title(page)).toHaveText("Lantern Deli");
 });
 
+test("words are found whatever their accents and apostrophes", async ({ page, open, server }) => {
+  await record(server, sent({ merchant: "Café Zoë" }), sent({ merchant: "McDonald's" }));
+  await open("/search");
+  for (const [text, merchant] of Object.entries({ "cafe zoe": "Café Zoë", mcdonalds: "McDonald's" })) {
+    await page.getByRole("searchbox", { name: "Search" }).fill(text);
+    await page.keyboard.press("Enter");
+    await expect(region(page, "Transactions").locator("tbody tr")).toContainText([merchant]);
+  }
+});
+
 test("a long number that no card could have is a word like any other", async ({ page, open }) => {
   await open("/search");
   await page.getByRole("searchbox", { name: "Search" }).fill("invoice 20261220001");
@@ -74,7 +84,7 @@ test("a long number that no card could have is a word like any other", async ({ 
 test("a filter's value is completed, and a facet shows more than six", async ({ page, open }) => {
   await open("/search?type=stall");
   await expect(region(page, "Merchant").getByRole("checkbox")).toHaveCount(6);
-  await page.getByRole("button", { name: "Show more" }).click();
+  await region(page, "Merchant").getByRole("button", { name: "Show more" }).click();
   await expect(region(page, "Merchant").getByRole("checkbox")).toHaveCount(8);
 
   const dialog = page.getByRole("dialog");

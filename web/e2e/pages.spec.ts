@@ -109,6 +109,12 @@ test("a model is trained, tuned, stopped and activated again", async ({ page, op
   await expect(model.getByText("Active", { exact: true })).toBeVisible();
 });
 
+test("a backtest of the score says what it left out", async ({ page, open }) => {
+  await open("/rules/edit?condition=score>50&last=all");
+  await expect(region(page, "Backtest")).toContainText("that the model learned from left out");
+  await expect(page.getByRole("list", { name: "Caveats" }).getByRole("listitem").first()).toBeVisible();
+});
+
 test("training takes dates, and leaves the live model alone unless told", async ({ page, open, server }) => {
   const [first, last] = [daysAgo(70).slice(0, 10), daysAgo(45).slice(0, 10)];
   await open("/risk/model");

@@ -223,3 +223,15 @@ test("a backtest pressed again sees what has arrived, and keeps a card number ou
   await expect(region(page, "Backtest")).toContainText("Hits1");
   await expect(page).toHaveURL(`${server.url}/rules/edit`);
 });
+
+test("a restore is refused if a colleague saves while it asks", async ({ page, open, server }) => {
+  const colleagueSaves = (type: string) => saveLiveRule(server, "restored", `type == "${type}"`);
+  await colleagueSaves("first");
+  await colleagueSaves("second");
+  await open("/rules/edit?id=restored");
+  await page.getByRole("button", { name: "Restore" }).click();
+  await colleagueSaves("third");
+  await page.getByRole("dialog").getByRole("button", { name: "Restore" }).click();
+  await expect(errorMessage(page)).toContainText("version 3");
+  await expect(page.getByRole("textbox", { name: "Condition" })).toContainText("third");
+});

@@ -6,7 +6,7 @@ const TotalsQuery = graphql(
   query Totals($where: TransactionFilter) {
     activity(where: $where) {
       snapshot {
-        to
+        to asOf
         metrics {
           count approvedCount declinedCount approvalRate fraudCount fraudRate flaggedCount
           amounts { currency total approvedTotal mean fraudTotal fraudLoss }
@@ -26,6 +26,6 @@ export function useTotals(where: Filter, every?: number) {
 }
 
 /** A filter for the very transactions that the snapshot counted, whatever has arrived since. */
-export function counted(where: Filter, { to }: Snapshot): Filter {
-  return { ...where, to };
+export function counted(where: Filter, { to, asOf }: Snapshot): Filter {
+  return { ...where, to, asOf };
 }

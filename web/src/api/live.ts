@@ -100,15 +100,15 @@ export function useLiveAnswer<Result, Variables>(
   document: Document<Result, Variables>,
   variables: NoInfer<Variables>,
 ): Answer<Result> {
-  const [data, setData] = useState<Result>();
+  const [{ data, readAt }, setLatest] = useState<{ data?: Result; readAt: number }>({ readAt: 0 });
   const [error, setError] = useState<Error | null>(null);
   useEffect(() => {
     const onData = (next: Result) => {
-      setData(next);
+      setLatest({ data: next, readAt: Date.now() });
       setError(null);
     };
     return subscribe(document, () => variables, onData, setError);
   }, [document, variables]);
   const link = () => graphiqlLink(document, variables);
-  return { data, error, outdated: false, refreshing: false, retry: () => setError(null), link };
+  return { data, error, outdated: false, refreshing: false, readAt, retry: () => setError(null), link };
 }

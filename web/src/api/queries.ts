@@ -38,6 +38,8 @@ export interface Answer<Result> {
   outdated: boolean;
   /** `data` is being read again, and may be about to change. */
   refreshing: boolean;
+  /** When `data` arrived. */
+  readAt: number;
   retry(): void;
   /** The question, opened in GraphiQL. */
   link(): string;
@@ -88,6 +90,7 @@ export function useAnswer<Result, Variables>(
     error: query.error,
     outdated: query.isPlaceholderData,
     refreshing: query.isFetching,
+    readAt: query.dataUpdatedAt,
     retry: () => void query.refetch(),
     link: () => graphiqlLink(document, variables),
   };

@@ -4,13 +4,15 @@ import { graphql, type ResultOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
 import { count, money, words } from "../format";
 import { useMay } from "../session/session";
-import { Ago, Time } from "../time/Time";
+import { Time } from "../time/Time";
 import { Badge } from "../ui/Badge";
 import { attributeFacts, Facts } from "../ui/Figures";
 import { Empty, Panel } from "../ui/Panel";
 import { History } from "./History";
 import { TransactionRow } from "./TransactionTable";
-import { type OnLabel, Verdict } from "./Verdict";
+import { type Reviewing, VerdictForm } from "./VerdictForm";
+import { VerdictHistory } from "./VerdictHistory";
+import { Standing, useVerdicts } from "./verdicts";
 import { Explanation, Why } from "./Why";
 import "./TransactionCase.css";
 
@@ -22,14 +24,17 @@ const Case = graphql(
     card { network bin { prefix } }
     category { id name }
     items { name amount }
-    alert { state resolvedAt resolvedBy note }
+    ...Standing
     decision { ...Explanation }
   }
 `,
-  [TransactionRow, Explanation],
+  [TransactionRow, Explanation, Standing],
 );
 
 const CaseQuery = graphql("query Transaction($id: ID!) { transaction(id: $id) { ...Case } }", [Case]);
+
+/** How soon a colleague's verdict shows. */
+const REFRESH_MS = 5000;
 
 type Transaction = ResultOf<typeof Case>;
 
@@ -63,7 +68,7 @@ function factsOf(transaction: Transaction): [string, ReactNode][] {
 }
 
 function Summary({ transaction }: { transaction: Transaction }) {
-  const { amount, currency, merchant, decision, label, alert } = transaction;
+  const { amount, currency, merchant, decision, label } = transaction;
   return (
     <>
       <div className="row wrap headline">
@@ -75,21 +80,18 @@ function Summary({ transaction }: { transaction: Transaction }) {
         {label && <Badge value={label} />}
       </div>
       <Facts facts={factsOf(transaction)} />
-      {alert?.resolvedAt && (
-        <p className="notice plain">
-          {words(alert.state)} {alert.resolvedBy && `by ${alert.resolvedBy}`} <Ago at={alert.resolvedAt} />
-          {alert.note && `: ${alert.note}`}
-        </p>
-      )}
+      <VerdictHistory standing={transaction} />
     </>
   );
 }
 
 /** All that it takes to judge a transaction: what it is, why it was flagged, and what surrounds it. */
-export function TransactionCase({ id, onLabel }: { id: string; onLabel?: OnLabel }) {
-  const answer = useAnswer(CaseQuery, { id });
+export function TransactionCase({ id, ...reviewing }: Reviewing & { id: string }) {
+  const answer = useAnswer(CaseQuery, { id }, { every: REFRESH_MS });
+  const verdicts = useVerdicts();
   const judges = useMay("edit");
-  const transaction = answer.data?.transaction;
+  const read = answer.data?.transaction;
+  const transaction = read && { ...read, ...verdicts.since(read.id, answer.readAt) };
   const holder = transaction?.card ?? transaction?.account;
   return (
     <div className="stack">
@@ -99,13 +101,11 @@ export function TransactionCase({ id, onLabel }: { id: string; onLabel?: OnLabel
             <div className="stack padded">
               <Summary transaction={transaction} />
               {judges && (
-                // Until the next one is on screen, a keystroke must judge nothing.
-                <Verdict
+                <VerdictForm
                   key={transaction.id}
-                  id={transaction.id}
-                  label={transaction.label}
+                  standing={transaction}
                   ready={!answer.outdated}
-                  onLabel={onLabel}
+                  {...reviewing}
                 />
               )}
             </div>

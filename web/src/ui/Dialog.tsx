@@ -51,45 +51,60 @@ export function Dialog({ title, drawer, onClose, children }: Props) {
   );
 }
 
+interface QuestionProps {
+  /** The title, and the text of the button that says yes. */
+  label: string;
+  disabled?: boolean;
+  onConfirm(): void;
+  onClose(): void;
+  children: ReactNode;
+}
+
+export function Question({ label, disabled, onConfirm, onClose, children }: QuestionProps) {
+  return (
+    <Dialog title={label} onClose={onClose}>
+      <form method="dialog" className="stack" onSubmit={() => onConfirm()}>
+        <p>{children}</p>
+        <div className="row">
+          <span className="grow" />
+          <button type="button" className="button" onClick={closeDialog}>
+            Cancel
+          </button>
+          <button type="submit" className="button bad" disabled={disabled}>
+            {label}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
 interface ConfirmProps {
   label: string;
-  question: ReactNode;
+  question: string;
   small?: boolean;
-  disabled?: boolean;
   onConfirm(): void;
 }
 
 /**
  * A button that asks first. The question and the action stay as they were when it was pressed, so that a
- * "yes" never covers what has changed or arrived since.
+ * "yes" never covers what has changed since.
  */
-export function Confirm({ label, question, small, disabled, onConfirm }: ConfirmProps) {
+export function Confirm({ label, question, small, onConfirm }: ConfirmProps) {
   const [asked, setAsked] = useState<Pick<ConfirmProps, "question" | "onConfirm">>();
   return (
     <>
       <button
         type="button"
         className={small ? "button small" : "button"}
-        disabled={disabled}
         onClick={() => setAsked({ question, onConfirm })}
       >
         {label}
       </button>
       {asked && (
-        <Dialog title={label} onClose={() => setAsked(undefined)}>
-          <form method="dialog" className="stack" onSubmit={() => asked.onConfirm()}>
-            <p>{asked.question}</p>
-            <div className="row">
-              <span className="grow" />
-              <button type="button" className="button" onClick={closeDialog}>
-                Cancel
-              </button>
-              <button type="submit" className="button bad">
-                {label}
-              </button>
-            </div>
-          </form>
-        </Dialog>
+        <Question label={label} onConfirm={asked.onConfirm} onClose={() => setAsked(undefined)}>
+          {asked.question}
+        </Question>
       )}
     </>
   );

@@ -1,7 +1,9 @@
 import { Link } from "wouter";
 import { cardName } from "../../activity/links";
 import { money } from "../../format";
+import { useStore } from "../../store";
 import { Ago } from "../../time/Time";
+import { draftNotes } from "../../transactions/notes";
 import { Badge } from "../../ui/Badge";
 import type { Alert } from "./useAlerts";
 import "./AlertList.css";
@@ -16,6 +18,7 @@ interface Props {
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
 
 export function AlertList({ alerts, selected, link }: Props) {
+  const drafts = useStore(draftNotes);
   return (
     <ol className="alert-list">
       {alerts.map(({ raisedAt, transaction: { id, merchant, card, amount, currency, decision, label } }) => (
@@ -30,6 +33,7 @@ export function AlertList({ alerts, selected, link }: Props) {
               <span className="clip grow">
                 {decision?.hits.flatMap(({ rule }) => (rule.mode === "LIVE" ? rule.name : [])).join(", ")}
               </span>
+              {drafts.has(id) && <span className="badge accent">Unsaved note</span>}
               <Ago at={raisedAt} />
             </span>
           </Link>

@@ -1,6 +1,7 @@
 import { ChevronLeftIcon } from "@heroicons/react/16/solid";
 import { Link } from "wouter";
 import { count } from "../../format";
+import { useMay } from "../../session/session";
 import { TransactionCase } from "../../transactions/TransactionCase";
 import { Segments, Select } from "../../ui/Choices";
 import { Page } from "../../ui/Page";
@@ -8,6 +9,7 @@ import { Pager, useCursor } from "../../ui/Pager";
 import { Empty, Panel } from "../../ui/Panel";
 import { here, setParams, useChoice, useParams } from "../../url";
 import { AlertList } from "./AlertList";
+import { DismissAll } from "./DismissAll";
 import { useAsOpenCount } from "./OpenCount";
 import { RuleFilter } from "./RuleFilter";
 import { useAlerts } from "./useAlerts";
@@ -33,14 +35,11 @@ export function Alerts() {
     state === "OPEN" && order === "RAISED" && !after,
   );
 
-  const { alerts, selected, onLabel, undo } = useQueue(answer.data?.nodes ?? [], {
-    open: state === "OPEN",
-    page: answer.outdated ? undefined : answer.data?.pageInfo,
-    settled: !answer.refreshing,
-  });
-
+  const { alerts, total, selected, reviewing, undo } = useQueue(answer, state);
+  const edits = useMay("edit");
   const tools = (
     <div className="row wrap queue-tools">
+      {edits && rule && state === "OPEN" && <DismissAll key={rule} rule={rule} />}
       <RuleFilter rule={rule} />
       <Select
         unlabelled
@@ -64,7 +63,6 @@ export function Alerts() {
       Undo <kbd className="desktop">U</kbd>
     </button>
   );
-  const total = answer.data && answer.data.totalCount - answer.data.nodes.length + alerts.length;
   useAsOpenCount(state === "OPEN" && !rule && !answer.outdated ? total : undefined);
 
   return (
@@ -87,7 +85,7 @@ export function Alerts() {
         >
           {({ pageInfo }) => (
             <>
-              {alerts.length ? (
+              {alerts.length || total ? (
                 <AlertList alerts={alerts} selected={selected} link={(id) => here({ id })} />
               ) : (
                 <Empty title={state === "OPEN" ? "The queue is clear" : "None yet"}>
@@ -107,7 +105,7 @@ export function Alerts() {
               </Link>
               {undoButton}
             </div>
-            <TransactionCase id={selected} onLabel={onLabel} />
+            <TransactionCase id={selected} {...reviewing} />
           </div>
         )}
       </div>

@@ -8,7 +8,7 @@ const AlertRow = graphql(`
   fragment AlertRow on Alert {
     cursor raisedAt
     transaction {
-      id amount currency label
+      id amount currency label labelVersion
       merchant { name } card { display }
       decision { outcome hits { rule { name mode } } }
     }

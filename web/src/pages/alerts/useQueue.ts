@@ -1,37 +1,38 @@
-import { useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
-import type { Label } from "../../api/graphql";
-import { useLabel } from "../../transactions/useLabel";
-import type { OnLabel } from "../../transactions/Verdict";
-import type { PageInfo } from "../../ui/Pager";
-import type { Alert } from "./useAlerts";
+import type { Reviewing } from "../../transactions/VerdictForm";
+import { undoVerdict, useVerdicts } from "../../transactions/verdicts";
+import type { useAlerts } from "./useAlerts";
 import { QUEUE_KEYS, select, useSelection } from "./useSelection";
 
-/** An analyst's place in a list of alerts: moving through it, labelling, and taking a label back. */
+async function undo(): Promise<void> {
+  const id = await undoVerdict();
+  if (id && location.pathname === "/alerts") select(id);
+}
+
+/** The alerts in one state, as an analyst works through them: moving, labelling and undoing. */
 export function useQueue(
-  listed: Alert[],
-  { open, page, settled }: { open: boolean; page: PageInfo | undefined; settled: boolean },
+  { data, readAt, outdated, refreshing }: ReturnType<typeof useAlerts>,
+  state: string,
 ) {
-  const [done, setDone] = useState<{ id: string; label: Label | null; previous: Label | null }[]>([]);
-  // What was just labelled leaves the open list at once, without waiting for it to be read again.
-  const gone = (id: string) => open && done.findLast((step) => step.id === id)?.label;
-  const alerts = listed.filter(({ transaction }) => !gone(transaction.id));
+  const verdicts = useVerdicts();
+  const listed = data?.nodes ?? [];
+  // A verdict moves its alert out of the list at once. Once the list is read again, the list is believed.
+  const alerts = listed.filter(
+    ({ transaction }) => (verdicts.since(transaction.id, readAt)?.alert?.state ?? state) === state,
+  );
   const ids = alerts.map(({ transaction }) => transaction.id);
-  const { selected, advance } = useSelection(ids, page, settled);
+  const { selected, advance } = useSelection(ids, outdated ? undefined : data?.pageInfo, !refreshing);
+  useHotkeys("u", (event) => event.repeat || undo(), QUEUE_KEYS);
 
-  const onLabel: OnLabel = (id, label, previous) => {
-    setDone((steps) => [...steps, { id, label, previous }]);
-    if (label && id === selected) advance();
+  const reviewing: Reviewing = {
+    listedVersion: listed.find(({ transaction }) => transaction.id === selected)?.transaction.labelVersion,
+    onLabelled: advance,
   };
-
-  const last = done.at(-1);
-  const restore = useLabel((id) => {
-    setDone((steps) => steps.slice(0, -1));
-    select(id);
-  });
-  const undo = last && (() => restore.pending || restore.run({ id: last.id, label: last.previous }));
-
-  useHotkeys("u", (event) => event.repeat || undo?.(), QUEUE_KEYS, [undo]);
-
-  return { alerts, selected, onLabel, undo };
+  return {
+    alerts,
+    total: data && data.totalCount - listed.length + alerts.length,
+    selected,
+    reviewing,
+    undo: verdicts.undoable === undefined ? undefined : undo,
+  };
 }

@@ -24,7 +24,7 @@ export function useSelection(ids: string[], page: PageInfo | undefined, settled:
   // Which row to take once the page that was turned to has arrived.
   const [landing, setLanding] = useState<0 | -1>();
 
-  // The selected row can leave the list, when a colleague resolves it. Its neighbours are then still known.
+  // The selected row leaves the list when anyone resolves it. Its neighbours are then still known.
   const known = useRef(ids);
   useEffect(() => {
     if (ids.includes(selected ?? "")) known.current = ids;

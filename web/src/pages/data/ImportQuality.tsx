@@ -23,16 +23,22 @@ const ImportQuery = graphql(`
 `);
 
 const UndoImport = graphql(
-  "mutation UndoImport($id: ID!) { result: undoImport(id: $id) { removedCount reversedCount errors { message } } }",
+  "mutation UndoImport($id: ID!) { result: undoImport(id: $id) { removedCount reversedCount keptCount errors { message } } }",
 );
 
 type Import = NonNullable<ResultOf<typeof ImportQuery>["import"]>;
 
-function whatWasUndone({ removedCount, reversedCount }: ResultOf<typeof UndoImport>["result"]): string {
+function whatWasUndone({
+  removedCount,
+  reversedCount,
+  keptCount,
+}: ResultOf<typeof UndoImport>["result"]): string {
   const parts = [
     removedCount > 0 && `Removed ${plural(removedCount, "row")}.`,
     reversedCount > 0 &&
       `Took back ${count(reversedCount)} ${reversedCount > 1 ? "labels or statuses" : "label or status"}.`,
+    keptCount > 0 &&
+      `Kept ${plural(keptCount, "row")} that another file, a live sender or a verdict rests on.`,
   ];
   return parts.filter(Boolean).join(" ") || "The import is undone. It had changed nothing that still stood.";
 }
@@ -88,7 +94,7 @@ export function ImportQuality({ id }: { id: string }) {
     <Confirm
       small
       label="Undo import"
-      question={`All that ${found.source} stored will be removed. If a later file held the same rows, import it again afterwards.`}
+      question={`All that rests on ${found.source} alone will be taken back. A row stays if another file or a live sender has it too, or if someone has labelled it.`}
       onConfirm={() => undo.run({ id })}
     />
   );

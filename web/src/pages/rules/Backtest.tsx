@@ -14,7 +14,8 @@ const BacktestQuery = graphql(
   `
   query Backtest($condition: String!, $where: TransactionFilter) {
     backtest(condition: $condition, where: $where) {
-      transactionCount hitCount caughtCount fraudCount precision recall
+      transactionCount skippedCount hitCount pendingCount caughtCount fraudCount precision recall
+      caveats { code message }
       amounts { currency fraudCaught fraudMissed goodStopped }
       days { start hitCount caughtCount }
       hits(first: 10) { ...TransactionRow }
@@ -26,6 +27,8 @@ const BacktestQuery = graphql(
 );
 
 const SAMPLES = { hits: "Hits", missed: "Fraud missed" };
+
+const leftOut = (number: number, which: string) => (number ? `; ${count(number)} ${which} left out` : "");
 
 interface Props {
   condition: string;
@@ -42,7 +45,8 @@ export function Backtest({ condition, run, range, edited }: Props) {
   const hint = edited ? (
     <span className="badge warn">The condition has changed since</span>
   ) : (
-    backtest && `${count(backtest.transactionCount)} transactions, judged with no hindsight`
+    backtest &&
+    `${count(backtest.transactionCount)} transactions, judged with no hindsight${leftOut(backtest.skippedCount, "that the model learned from")}`
   );
   return (
     <>
@@ -50,6 +54,15 @@ export function Backtest({ condition, run, range, edited }: Props) {
         {() =>
           backtest && (
             <>
+              {backtest.caveats.length > 0 && (
+                <ul className="stack padded" aria-label="Caveats">
+                  {backtest.caveats.map(({ code, message }) => (
+                    <li key={code} className="notice warn">
+                      {message}
+                    </li>
+                  ))}
+                </ul>
+              )}
               <Stats>
                 <Stat
                   label="Hits"
@@ -57,7 +70,10 @@ export function Backtest({ condition, run, range, edited }: Props) {
                 >
                   {count(backtest.hitCount)}
                 </Stat>
-                <Stat label="Precision" note={`${count(backtest.caughtCount)} were fraud`}>
+                <Stat
+                  label="Precision"
+                  note={`${count(backtest.caughtCount)} were fraud${leftOut(backtest.pendingCount, "awaiting review")}`}
+                >
                   {percent(backtest.precision)}
                 </Stat>
                 <Stat label="Recall" note={`of ${count(backtest.fraudCount)} frauds`}>
@@ -73,7 +89,7 @@ export function Backtest({ condition, run, range, edited }: Props) {
                 >
                   <Money amounts={backtest.amounts} field="fraudCaught" />
                 </Stat>
-                <Stat label="Good stopped" note="not labelled fraud">
+                <Stat label="Good stopped" note="neither fraud nor awaiting review">
                   <Money amounts={backtest.amounts} field="goodStopped" />
                 </Stat>
               </Stats>

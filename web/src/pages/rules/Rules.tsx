@@ -19,7 +19,7 @@ const RulesQuery = graphql("query Rules { rules { ...RuleFields } }", [RuleField
 
 const RecordsQuery = graphql(`
   query RuleRecords($where: TransactionFilter) {
-    rules { name record(where: $where) { hitCount precision amounts { currency fraudCaught } } }
+    rules { name record(where: $where) { hitCount pendingCount precision amounts { currency fraudCaught } } }
   }
 `);
 
@@ -38,7 +38,7 @@ export function Rules() {
     <Page title="Rules" about={<RulesTabs />} tools={<RangePicker range={range} />}>
       <Panel
         title="All rules"
-        hint="Precision counts only the hits that have been labelled fraud so far"
+        hint="Precision is the share of hits labelled fraud so far, leaving out those still to review"
         actions={create}
         answer={useAnswer(RulesQuery, {}, { every: 10_000 })}
       >
@@ -70,6 +70,7 @@ export function Rules() {
                   </Link>
                 ),
               },
+              { title: "To review", kind: "number", cell: ({ name }) => count(recordOf(name)?.pendingCount) },
               { title: "Precision", kind: "number", cell: ({ name }) => percent(recordOf(name)?.precision) },
               {
                 title: "Fraud caught",

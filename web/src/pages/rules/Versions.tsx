@@ -16,8 +16,8 @@ const VersionsQuery = graphql(
 
 const RestoreRule = graphql(
   `
-  mutation RestoreRule($name: String!, $version: Int!) {
-    result: restoreRule(name: $name, version: $version) { rule { ...RuleFields } errors { message } }
+  mutation RestoreRule($name: String!, $version: Int!, $latest: Int!) {
+    result: restoreRule(name: $name, version: $version, latest: $latest) { rule { ...RuleFields } errors { message } }
   }
 `,
   [RuleFields],
@@ -73,7 +73,7 @@ export function Versions(props: Props) {
                       small
                       label="Restore"
                       question={consequences(each, props)}
-                      onConfirm={() => restore.run({ name, version })}
+                      onConfirm={() => restore.run({ name, version, latest })}
                     />
                   )}
                 </div>
