@@ -6,7 +6,7 @@ import pytest
 from swipewatch.domain.conditions import FIELDS as RULE_NAMES
 from swipewatch.domain.imports import ImportKind
 from swipewatch.domain.transaction import Transaction, TransactionInput
-from swipewatch.ingest.files.fields import FIELDS as FILE_FIELDS
+from swipewatch.ingest.files.columns.fields import FIELDS as FILE_FIELDS
 from swipewatch.schema.roots import schema
 from swipewatch.settings import Settings
 from tests.factories import draft

@@ -12,13 +12,13 @@ import msgspec
 from cyclopts import Parameter
 from pydantic.alias_generators import to_camel
 
-from swipewatch.cli.output import progress_bar, tell
-from swipewatch.cli.reading import (
-    ReadingOptions,
+from swipewatch.cli.file_options import (
+    FileOptions,
     show_counts,
-    show_layout,
-    show_leftovers,
+    show_mapping,
+    show_unstored_rows,
 )
+from swipewatch.cli.output import progress_bar, tell
 from swipewatch.cli.store import CALLER, read_settings, ready_runtime
 from swipewatch.db.database import Database
 from swipewatch.db.imports import list_imports
@@ -28,11 +28,11 @@ from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import TransactionInput
 from swipewatch.ingest import undo
+from swipewatch.ingest.files.derived_ids import IDENTIFYING
 from swipewatch.ingest.files.equal_rows import EqualRows, ask_about_equal_rows, new_loader
-from swipewatch.ingest.files.identity import IDENTIFYING
-from swipewatch.ingest.files.importing import Summary, check, run_import
+from swipewatch.ingest.files.importing import ImportSummary, check, run_import
 from swipewatch.ingest.files.loaders import Labelling, Loader, loader_for
-from swipewatch.ingest.files.reading import Reading, open_reading
+from swipewatch.ingest.files.reader import FileReader, open_file
 from swipewatch.ingest.validate import Draft
 from swipewatch.settings import Settings
 
@@ -44,7 +44,7 @@ _PREVIEWED = 5
 async def import_files(
     *files: Annotated[Path, Parameter(allow_leading_hyphen=True)],
     kind: Annotated[Kind, Parameter(name="--as")] = "transactions",
-    reading: ReadingOptions = ReadingOptions(),  # noqa: B008
+    given: FileOptions = FileOptions(),  # noqa: B008
     join: bool = False,
     equal_rows: EqualRows | None = None,
     dry_run: bool = False,
@@ -64,19 +64,19 @@ async def import_files(
     if not files:
         raise Refusal("name a file to import, or - for standard input")
     settings = read_settings()
-    options = reading.read(settings.currency)
+    options = given.read(settings.currency)
     with ExitStack() as stack:
-        readings = [
-            stack.enter_context(open_reading(file, ImportKind[kind.upper()], options, settings.currency))
+        readers = [
+            stack.enter_context(open_file(file, ImportKind[kind.upper()], options, settings.currency))
             for file in files
         ]
-        if join and len(set(map(_identifying, readings))) > 1:
+        if join and len(set(map(_identifying, readers))) > 1:
             raise Refusal("--join needs files that fill the same of id, card, account and merchant")
         if dry_run:
-            summaries = [_rehearse(each, settings, json=json) for each in readings]
+            summaries = [_dry_run(each, settings, json=json) for each in readers]
         else:
             async with ready_runtime() as runtime:
-                summaries = await _load(runtime.db, readings, equal_rows, join=join)
+                summaries = await _load(runtime.db, readers, equal_rows, join=join)
     totals = {name: sum(summary.counts()[name] for summary in summaries) for name in Counts.__struct_fields__}
     if dry_run:
         totals = {
@@ -121,16 +121,17 @@ async def undo_import(id: int | None = None, /, *, force: bool = False) -> None:
 
 
 async def _load(
-    db: Database, readings: list[Reading], equal_rows: EqualRows | None, *, join: bool
-) -> list[Summary]:
-    # As a server would, so that little is left to do at the end. A failure here shows again there.
+    db: Database, readers: list[FileReader], equal_rows: EqualRows | None, *, join: bool
+) -> list[ImportSummary]:
+    # The rollups are refreshed during the load, so that little is left for the end. An error in this task
+    # is ignored, because the final refresh would meet it again.
     upkeep = asyncio.create_task(keep_fresh(db))
     try:
-        for each in readings if join and equal_rows is None else ():
+        for each in readers if join and equal_rows is None else ():
             await ask_about_equal_rows(db, each, gained_ids=False)
-        shared = await new_loader(db, readings[0], equal_rows or "new") if join else None
+        shared = await new_loader(db, readers[0], equal_rows or "new") if join else None
         summaries = [
-            await _load_one(db, each, shared or await new_loader(db, each, equal_rows)) for each in readings
+            await _load_one(db, each, shared or await new_loader(db, each, equal_rows)) for each in readers
         ]
     finally:
         upkeep.cancel()
@@ -138,7 +139,7 @@ async def _load(
     with progress_bar() as bar:
         bar.add_task("Updating the rollups", total=None)
         await refresh_all(db)
-    if not join and any(map(_may_hide_twins, readings, summaries)):
+    if not join and any(map(_may_hide_twins, readers, summaries)):
         tell(
             "With no id column, a row that equals one of an earlier file counts as a duplicate.\n"
             "If these are other purchases, import both files in one command, with --join."
@@ -146,37 +147,37 @@ async def _load(
     return summaries
 
 
-async def _load_one(db: Database, reading: Reading, loader: Loader[Any]) -> Summary:
-    show_layout(reading)
+async def _load_one(db: Database, reader: FileReader, loader: Loader[Any]) -> ImportSummary:
+    show_mapping(reader)
     with progress_bar() as bar:
-        task = bar.add_task("Importing", total=reading.survey.rows)
-        summary = await run_import(db, reading, loader, partial(bar.advance, task))
-    show_leftovers(summary)
+        task = bar.add_task("Importing", total=reader.scan.rows)
+        summary = await run_import(db, reader, loader, partial(bar.advance, task))
+    show_unstored_rows(summary)
     tell(f"  This is import {summary.import_id}.")
     if summary.rejected:
         tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
     return summary
 
 
-def _may_hide_twins(reading: Reading, summary: Summary) -> bool:
-    unnamed = reading.kind is ImportKind.TRANSACTIONS and "id" not in reading.layout.sources
+def _may_hide_twins(reader: FileReader, summary: ImportSummary) -> bool:
+    unnamed = reader.kind is ImportKind.TRANSACTIONS and "id" not in reader.column_map.by_field
     return unnamed and summary.duplicates > 0
 
 
-def _identifying(reading: Reading) -> frozenset[str]:
-    return frozenset(reading.layout.sources.keys() & {"id", *IDENTIFYING})
+def _identifying(reader: FileReader) -> frozenset[str]:
+    return frozenset(reader.column_map.by_field.keys() & {"id", *IDENTIFYING})
 
 
-def _rehearse(reading: Reading, settings: Settings, *, json: bool) -> Summary:
-    """Needs no database, so it can't know which rows are stored already."""
-    show_layout(reading)
-    summary = Summary()
-    for checked in check(reading, loader_for(reading, settings)):
-        for row in checked.rows[: 0 if json else max(0, _PREVIEWED - summary.recorded)]:
-            _print(_previewed(row, derived_id="id" not in reading.layout.sources))
-        summary.add([], checked.rejected, checked.skipped)
-        summary.recorded += len(checked.rows)
-    show_leftovers(summary)
+def _dry_run(reader: FileReader, settings: Settings, *, json: bool) -> ImportSummary:
+    """Shows how the file would be read. With no database, it can't tell which rows are duplicates."""
+    show_mapping(reader)
+    summary = ImportSummary()
+    for validated in check(reader, loader_for(reader, settings)):
+        for row in validated.rows[: 0 if json else max(0, _PREVIEWED - summary.recorded)]:
+            _print(_previewed(row, derived_id="id" not in reader.column_map.by_field))
+        summary.add([], validated.rejected, validated.skipped)
+        summary.recorded += len(validated.rows)
+    show_unstored_rows(summary)
     return summary
 
 

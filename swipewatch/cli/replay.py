@@ -6,14 +6,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from swipewatch.cli.file_options import FileOptions, show_counts, show_mapping, show_unstored_rows
 from swipewatch.cli.output import progress_bar
-from swipewatch.cli.reading import ReadingOptions, show_counts, show_layout, show_leftovers
 from swipewatch.cli.store import read_settings, ready_runtime
 from swipewatch.domain.imports import ImportKind
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import Outcome, Receipt, ReceiptState
 from swipewatch.ingest.files import replaying
-from swipewatch.ingest.files.reading import open_reading
+from swipewatch.ingest.files.reader import open_file
 
 _OUTCOMES = {Outcome.ALLOW: "allowed", Outcome.REVIEW: "reviewed", Outcome.BLOCK: "blocked"}
 
@@ -24,7 +24,7 @@ async def replay(
     *,
     speed: float | None = None,
     now: bool = False,
-    reading: ReadingOptions = ReadingOptions(),  # noqa: B008
+    given: FileOptions = FileOptions(),  # noqa: B008
     json: bool = False,
 ) -> int:
     """Send a file as live traffic, in the file's order: each row is decided, and may raise an alert.
@@ -39,11 +39,11 @@ async def replay(
         raise Refusal("--speed must be above 0: 1 is real time, and 60 plays an hour in a minute")
     outcomes = Counter[Outcome | None]()
     currency = read_settings().currency
-    with open_reading(file, ImportKind.TRANSACTIONS, reading.read(currency), currency) as opened:
-        show_layout(opened)
+    with open_file(file, ImportKind.TRANSACTIONS, given.read(currency), currency) as opened:
+        show_mapping(opened)
         async with ready_runtime() as runtime:
             with progress_bar() as bar:
-                task = bar.add_task("Replaying", total=opened.survey.rows)
+                task = bar.add_task("Replaying", total=opened.scan.rows)
 
                 def count(receipts: list[Receipt]) -> None:
                     outcomes.update(
@@ -54,7 +54,7 @@ async def replay(
                 summary = await replaying.replay(
                     runtime.db, runtime.writer, opened, count, speed=speed, now=now
                 )
-    show_leftovers(summary)
+    show_unstored_rows(summary)
     show_counts(
         summary.counts() | {name: outcomes[outcome] for outcome, name in _OUTCOMES.items()}, json=json
     )

@@ -17,7 +17,7 @@ from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import UNSTORABLE, normalise
 from swipewatch.domain.transaction import Receipt, TransactionInput
-from swipewatch.ingest.files.fields import CARD
+from swipewatch.ingest.files.columns.fields import CARD
 from swipewatch.ingest.sensitive import secrets_in, without_secrets, without_spelt_secrets
 from swipewatch.ingest.texts import MASKED, MAX_ATTRIBUTES_BYTES, MAX_ATTRIBUTES_DEPTH, MAX_NAME
 

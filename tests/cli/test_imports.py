@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from swipewatch.cli import imports
+from swipewatch.cli.file_options import FileOptions
 from swipewatch.cli.main import app
-from swipewatch.cli.reading import ReadingOptions
 from swipewatch.domain.imports import ImportKind
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.reading import open_reading
+from swipewatch.ingest.files.reader import open_file
 from swipewatch.ingest.files.replaying import replay
 from tests.databases import run_sql
 
@@ -105,7 +105,7 @@ def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):
 )
 def test_a_faulty_option_is_named(given):
     with pytest.raises(Refusal, match=f"^--{next(iter(given)).replace('_', '-')}: "):
-        ReadingOptions(**given).read("USD")
+        FileOptions(**given).read("USD")
 
 
 async def test_a_replay_is_decided(cli, ask):
@@ -119,8 +119,8 @@ async def test_a_replay_is_decided(cli, ask):
 async def test_a_paced_replay_keeps_the_gaps(runtime, tmp_path):
     (tmp_path / "file.csv").write_text(CSV)
     bursts, began = [], time.time()
-    with open_reading(tmp_path / "file.csv", ImportKind.TRANSACTIONS, Options(), "USD") as reading:
-        await replay(runtime.db, runtime.writer, reading, bursts.extend, speed=600, now=True)
+    with open_file(tmp_path / "file.csv", ImportKind.TRANSACTIONS, Options(), "USD") as reader:
+        await replay(runtime.db, runtime.writer, reader, bursts.extend, speed=600, now=True)
     first, last = (receipt.stored.occurred_at.timestamp() for receipt in bursts)
     assert began <= first
     assert began + 0.2 <= last

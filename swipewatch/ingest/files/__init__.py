@@ -1,1 +1,5 @@
-"""Files as people save them: open, find the table, map its columns, settle its formats, load."""
+"""Imports files as people save them.
+
+`reader.open_file` opens one (`formats`), maps its columns to fields (`columns`) and reads it through once to
+settle how its values are written (`scan`). `importing.run_import` then parses, validates and stores it.
+"""

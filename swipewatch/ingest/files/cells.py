@@ -9,16 +9,16 @@ import msgspec
 import polars as pl
 from msgspec.json import decode
 
-from swipewatch.ingest.files import choices, numbers, times
-from swipewatch.ingest.files.fields import Form
-from swipewatch.ingest.files.findings import Survey
+from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
+from swipewatch.ingest.files.columns.fields import ValueType
+from swipewatch.ingest.files.columns.mapping import secret_keys
+from swipewatch.ingest.files.doubts import quoted
+from swipewatch.ingest.files.formats.raw_files import RawBatch
 from swipewatch.ingest.files.headings import says_utc
-from swipewatch.ingest.files.layout import Layout, Source
-from swipewatch.ingest.files.mapping import secret_keys
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.polls import quoted
-from swipewatch.ingest.files.signs import sign_changes
-from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.files.scan.result import ScanResult
+from swipewatch.ingest.files.scan.signs import sign_changes
+from swipewatch.ingest.files.values import amounts, times, vocabulary
 from swipewatch.ingest.sensitive import without_secrets
 
 
@@ -27,59 +27,57 @@ class Cells(NamedTuple):
     faults: dict[int, str]  # By place in the batch.
 
 
-def typed_in(source: Source, batch: Batch) -> pl.Series:
-    """Which rows hold the field as a number or a time, not as text."""
-    typed = (batch.is_typed(column) | batch.text[column].is_null() for column in source.columns)
-    return pl.select(pl.all_horizontal(*typed)).to_series()
-
-
-def read_cells(source: Source, batch: Batch, layout: Layout, survey: Survey, options: Options) -> Cells:
-    texts, style = source.text(batch.text), survey.styles.get(source.field.name)
-    match source.field.form:
-        case Form.TIME if style == times.ELAPSED:
+def read_cells(
+    mapped: FieldColumns, batch: RawBatch, column_map: ColumnMap, scan: ScanResult, options: Options
+) -> Cells:
+    texts, style = mapped.text(batch.text), scan.styles.get(mapped.field.name)
+    match mapped.field.value_type:
+        case ValueType.TIME if style == times.ELAPSED:
             return _elapsed(texts, options)
-        case Form.TIME:
-            zones = _zones(source, batch, layout, survey, options)
-            return _times(texts, typed_in(source, batch), style or times.ISO, zones)
-        case Form.AMOUNT:
-            typed = typed_in(source, batch)
+        case ValueType.TIME:
+            zones = _zones(mapped, batch, column_map, scan, options)
+            return _times(texts, mapped.is_typed(batch), style or times.ISO, zones)
+        case ValueType.AMOUNT:
+            typed = mapped.is_typed(batch)
             plain = _plain(texts, typed, style or "point")
-            changes = sign_changes(plain, source, batch, survey.signs, flip=options.signs == "flip")
+            changes = sign_changes(plain, mapped, batch, scan.signs, flip=options.signs == "flip")
             faults = _faults(texts, plain.is_null(), f"is not a number with a decimal {style or 'point'}")
-            return Cells(numbers.exact_or_float(numbers.negated(plain, changes), typed), faults)
-        case Form.NUMBER:
+            return Cells(amounts.exact_or_float(amounts.negated(plain, changes), typed), faults)
+        case ValueType.NUMBER:
             values = texts.str.replace(",", ".").str.replace("\u2212", "-").cast(pl.Float64, strict=False)
             return Cells(values.to_list(), _faults(texts, values.is_null(), "is not a number"))
-        case Form.LABEL:
-            labels, words = choices.labels(str(source)), texts.str.to_lowercase()
+        case ValueType.LABEL:
+            labels, words = vocabulary.labels(str(mapped)), texts.str.to_lowercase()
             faults = _faults(texts, ~words.is_in(list(labels)), "is not FRAUD, LEGITIMATE, yes, no, 1 or 0")
             return Cells(list(map(labels.get, words.to_list())), faults)
-        case Form.STATUS:
-            statuses = choices.statuses(texts.drop_nulls().unique(), str(source), options.statuses)
+        case ValueType.STATUS:
+            statuses = vocabulary.statuses(texts.drop_nulls().unique(), str(mapped), options.statuses)
             return Cells(list(map(statuses.get, texts.to_list())), {})
-        case Form.LIST:
+        case ValueType.LIST:
             return _each(texts, _list, "is not a list of words")
-        case Form.JSON:
+        case ValueType.JSON:
             clean = not secret_keys(texts)
             return _each(
                 texts, decode if clean else lambda text: without_secrets(decode(text)), "is not JSON"
             )
-        case Form.CURRENCY:
-            texts = texts.replace(
-                {sign: codes[0] for sign, codes in numbers.SIGNS.items() if len(codes) == 1}
+        case ValueType.CURRENCY:
+            texts = texts.str.strip_suffix(".0").replace(
+                {symbol: codes[0] for symbol, codes in amounts.SYMBOLS.items() if len(codes) == 1}
             )
-        case Form.CARD | Form.KEY:
+        case ValueType.CARD | ValueType.KEY:
             # A column of whole numbers that has blanks becomes floats in many programs.
             texts = texts.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
     return Cells(texts.to_list(), {})
 
 
-def _zones(source: Source, batch: Batch, layout: Layout, survey: Survey, options: Options) -> pl.Series:
+def _zones(
+    mapped: FieldColumns, batch: RawBatch, column_map: ColumnMap, scan: ScanResult, options: Options
+) -> pl.Series:
     """Each row's own zone, or else one for all."""
     default = options.time_zone or "UTC"
-    if "timeZone" not in layout.sources or says_utc(source.columns[0]) or not survey.zones:
+    if "timeZone" not in column_map.by_field or says_utc(mapped.columns[0]) or not scan.zones:
         return pl.Series([default])
-    return layout.sources["timeZone"].text(batch.text).replace_strict(survey.zones, default=default)
+    return column_map.by_field["timeZone"].text(batch.text).replace_strict(scan.zones, default=default)
 
 
 def _times(texts: pl.Series, typed: pl.Series, style: str, zones: pl.Series) -> Cells:
@@ -104,9 +102,9 @@ def _elapsed(texts: pl.Series, options: Options) -> Cells:
 
 
 def _plain(texts: pl.Series, typed: pl.Series, style: str) -> pl.Series:
-    digits = numbers.take_apart(texts).digits
-    plain = numbers.read_digits(digits, style)
-    return plain if style == "point" else numbers.read_digits(digits, "point").zip_with(typed, plain)
+    digits = amounts.split_amounts(texts).digits
+    plain = amounts.read_digits(digits, style)
+    return plain if style == "point" else amounts.read_digits(digits, "point").zip_with(typed, plain)
 
 
 def _list(text: str) -> list[str]:

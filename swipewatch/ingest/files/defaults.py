@@ -3,38 +3,38 @@
 import polars as pl
 
 from swipewatch.domain.time import format_duration
-from swipewatch.ingest.files import times
+from swipewatch.ingest.files.columns.column_map import ColumnMap
+from swipewatch.ingest.files.columns.fields import ValueType
 from swipewatch.ingest.files.doubts import Assumption, fill_in
-from swipewatch.ingest.files.fields import Form
-from swipewatch.ingest.files.findings import Survey
 from swipewatch.ingest.files.headings import says_utc
-from swipewatch.ingest.files.layout import Layout
 from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.scan.result import ScanResult
+from swipewatch.ingest.files.values import times
 
 
 def assumed_defaults(
-    layout: Layout, survey: Survey, options: Options, sample: pl.DataFrame, currency: str
+    column_map: ColumnMap, scan: ScanResult, options: Options, sample: pl.DataFrame, currency: str
 ) -> list[Assumption]:
     """`sample` is the text of the first rows, and `currency` is the server's."""
-    found, sources = [], layout.sources
+    found, by_field = [], column_map.by_field
 
     def filled(field: str) -> bool:
-        return field in sources and not sources[field].text(sample).has_nulls()
+        return field in by_field and not by_field[field].text(sample).has_nulls()
 
-    named = survey.currencies and all(survey.currencies.values())
-    if "amount" in sources and not (options.currency or filled("currency") or named):
+    named = scan.currencies and all(scan.currencies.values())
+    if "amount" in by_field and not (options.currency or filled("currency") or named):
         statement = f"Amounts that name no currency are in {currency}."
         found.append(Assumption(statement, [fill_in("currency", "CODE", "for another")]))
     local = [
-        source
-        for source in sources.values()
-        if source.field.form is Form.TIME
-        and not (says_utc(source.columns[0]) or times.are_absolute(source.text(sample)))
+        mapped
+        for mapped in by_field.values()
+        if mapped.field.value_type is ValueType.TIME
+        and not (says_utc(mapped.columns[0]) or times.are_absolute(mapped.text(sample)))
     ]
     if local and not (options.time_zone or filled("timeZone") or (options.start and options.start.tzinfo)):
         statement = "Times that name no zone are in UTC."
         found.append(Assumption(statement, [fill_in("time-zone", "ZONE", "for another")]))
-    labelled = "occurredAt" in sources and ("label" in sources or options.label)
+    labelled = "occurredAt" in by_field and ("label" in by_field or options.label)
     if labelled and not filled("labelledAt") and options.label_delay == Options().label_delay:
         statement = (
             f"A label with no date became known {format_duration(options.label_delay)} after its transaction."

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from swipewatch.domain.transaction import Label
+from swipewatch.ingest.files.columns.column_map import ColumnMap
 from swipewatch.ingest.files.doubts import Assumption, map_to
-from swipewatch.ingest.files.layout import Layout
 
 # In words, or as a reason code of Visa, Mastercard, American Express or Discover.
 _FRAUD_REASON = re.compile(
@@ -36,10 +36,10 @@ def label_disputed(values: dict[str, list[Any]], chargebacks: Mapping[str, datet
         known[place] = known[place] or time
 
 
-def dispute_assumptions(layout: Layout, chargebacks: Mapping[str, datetime]) -> list[Assumption]:
+def dispute_assumptions(column_map: ColumnMap, chargebacks: Mapping[str, datetime]) -> list[Assumption]:
     found = []
-    if date := layout.sources.get("disputedAt"):
-        reason = layout.sources.get("disputeReason")
+    if date := column_map.by_field.get("disputedAt"):
+        reason = column_map.by_field.get("disputeReason")
         statement = f'A row with a date in "{date}" is labelled FRAUD from then on'
         statement += (
             f', unless "{reason}" gives another reason than fraud.'

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 
 
@@ -71,6 +72,12 @@ def fill_in(option: str, placeholder: str, when: str = "") -> Answer:
 
 def map_to(field: str, column: str, when: str = "") -> Answer:
     return give("map", f"{field}={column}", when)
+
+
+def quoted(text: str) -> str:
+    """A cell, fit to be shown in a message."""
+    shown = mask_digits(" ".join(text.split()))
+    return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:60]}…"'
 
 
 def listed(names: Iterable[object]) -> str:

@@ -10,11 +10,16 @@ from swipewatch.domain.imports import Import, ImportKind
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.files.doubts import Answer, Doubt, InDoubt, give
-from swipewatch.ingest.files.importing import ahead, check
+from swipewatch.ingest.files.earlier_release import (
+    RELEASED,
+    EarlierReleaseMatcher,
+    earlier_release_matchers,
+    is_mapped_otherwise,
+)
+from swipewatch.ingest.files.importing import check, prefetch
 from swipewatch.ingest.files.loaders import Loader, Transactions, loader_for
 from swipewatch.ingest.files.overlap import Twin
-from swipewatch.ingest.files.reading import Reading
-from swipewatch.ingest.files.rereading import RELEASED, Rereading, is_mapped_otherwise, rereadings
+from swipewatch.ingest.files.reader import FileReader
 
 EqualRows = Literal["same", "new"]
 
@@ -22,69 +27,69 @@ _SAME = give("equal-rows", "same", "to keep the stored rows and add only the oth
 _NEW = give("equal-rows", "new", "if this file's rows are different ones")
 
 
-async def new_loader(db: Database, reading: Reading, equal_rows: EqualRows | None = None) -> Loader[Any]:
+async def new_loader(db: Database, reader: FileReader, equal_rows: EqualRows | None = None) -> Loader[Any]:
     """Files that share a loader count as one file: a row that is in both is two purchases.
 
     A row may equal a stored one except that only it has an id, or that release 0.1.0 read it otherwise.
     Unless `equal_rows` says whether the two are the same purchase, this raises InDoubt.
     """
-    has_ids = "id" in reading.layout.sources
+    has_ids = "id" in reader.column_map.by_field
     if equal_rows is None:
-        await ask_about_equal_rows(db, reading, gained_ids=has_ids)
+        await ask_about_equal_rows(db, reader, gained_ids=has_ids)
     earlier = await imports.imports_of_transactions(db)
     if equal_rows == "same":
-        return loader_for(reading, db.settings, earlier, await _rereadings(db, reading, earlier))
-    return loader_for(reading, db.settings, [] if has_ids else earlier)
+        return loader_for(reader, db.settings, earlier, await _matchers(db, reader, earlier))
+    return loader_for(reader, db.settings, [] if has_ids else earlier)
 
 
-async def ask_about_equal_rows(db: Database, reading: Reading, *, gained_ids: bool) -> None:
+async def ask_about_equal_rows(db: Database, reader: FileReader, *, gained_ids: bool) -> None:
     """Raises InDoubt at the first such row. `gained_ids` includes the rows that were stored with no id."""
-    if reading.kind is ImportKind.RECURRING and "id" not in reading.layout.sources:
-        for record in await imports.imports_of_format(db, reading.kind, RELEASED):
+    if reader.kind is ImportKind.RECURRING and "id" not in reader.column_map.by_field:
+        for record in await imports.imports_of_format(db, reader.kind, RELEASED):
             columns = {column for mapped in record.mapping for column in mapped.columns}
-            if columns.issubset(reading.table.columns) and is_mapped_otherwise(record, reading):
-                raise _read_otherwise(reading, record, "may have stored these payments", [_NEW])
-    if reading.kind is not ImportKind.TRANSACTIONS:
+            if columns.issubset(reader.raw_file.columns) and is_mapped_otherwise(record, reader):
+                raise _read_otherwise(reader, record, "may have stored these payments", [_NEW])
+    if reader.kind is not ImportKind.TRANSACTIONS:
         return
     earlier = await imports.imports_of_transactions(db)
-    reread = await _rereadings(db, reading, earlier)
-    loader = Transactions(reading, Secret(db.settings.secret_key), db.settings.currency, earlier, reread)
-    if not (reread or (gained_ids and loader.overlap.possible)):
+    matchers = await _matchers(db, reader, earlier)
+    loader = Transactions(reader, Secret(db.settings.secret_key), db.settings.currency, earlier, matchers)
+    if not (matchers or (gained_ids and loader.overlap.possible)):
         return
-    async with aclosing(ahead(check(reading, loader))) as batches:
-        async for checked in batches:
+    async with aclosing(prefetch(check(reader, loader))) as batches:
+        async for validated in batches:
             async with db.connection() as connection:
-                twins = await loader.overlap.twins(connection, checked.rows)
-                misread = await loader.reread(connection, checked.rows, twins)
+                twins = await loader.overlap.twins(connection, validated.rows)
+                misread = await loader.misread_twins(connection, validated.rows, twins)
             if misread:
                 draft, _, _, (import_id,) = misread[0]
-                line = checked.batch.lines[checked.places[checked.rows.index(draft)]]
+                line = validated.batch.lines[validated.places[validated.rows.index(draft)]]
                 record = next(each for each in earlier if each.id == import_id)
-                raise _read_otherwise(reading, record, f"stored the row on line {line}", [_SAME, _NEW])
+                raise _read_otherwise(reader, record, f"stored the row on line {line}", [_SAME, _NEW])
             if twins and gained_ids:
-                raise _stored_with_no_id(reading, twins[0], earlier)
+                raise _stored_with_no_id(reader, twins[0], earlier)
 
 
-async def _rereadings(db: Database, reading: Reading, earlier: list[Import]) -> list[Rereading]:
-    if reading.kind is not ImportKind.TRANSACTIONS:
+async def _matchers(db: Database, reader: FileReader, earlier: list[Import]) -> list[EarlierReleaseMatcher]:
+    if reader.kind is not ImportKind.TRANSACTIONS:
         return []
-    return await asyncio.to_thread(rereadings, reading, earlier, Secret(db.settings.secret_key))
+    return await asyncio.to_thread(earlier_release_matchers, reader, earlier, Secret(db.settings.secret_key))
 
 
-def _read_otherwise(reading: Reading, record: Import, finding: str, answers: list[Answer]) -> InDoubt:
+def _read_otherwise(reader: FileReader, record: Import, finding: str, answers: list[Answer]) -> InDoubt:
     question = (
         f"Release 0.1.0 {finding} in import {record.id} ({record.source}), with other signs, currencies, "
         "times or columns than are read now. To correct the stored rows, run `swipewatch undo-import "
         f"{record.id}` and import its file again. Or are they to stay?"
     )
-    return InDoubt(Doubt(question, answers), file=reading.name)
+    return InDoubt(Doubt(question, answers), file=reader.name)
 
 
-def _stored_with_no_id(reading: Reading, twin: Twin, earlier: list[Import]) -> InDoubt:
+def _stored_with_no_id(reader: FileReader, twin: Twin, earlier: list[Import]) -> InDoubt:
     named = " or ".join(f"{each.id} ({each.source})" for each in earlier if each.id in twin.imports)
     question = (
         f'The row "{mask_numbers(twin.draft.transaction.id)}" equals one that import {named} stored with no '
         "id. Are such rows the same purchases?"
     )
     same = _SAME._replace(when="if so, and the stored ones are found by these ids too")
-    return InDoubt(Doubt(question, [same, _NEW]), file=reading.name)
+    return InDoubt(Doubt(question, [same, _NEW]), file=reader.name)

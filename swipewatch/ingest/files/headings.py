@@ -28,7 +28,7 @@ def words(heading: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c))))
 
 
-def squeeze(heading: str) -> str:
+def heading_key(heading: str) -> str:
     """The heading's letters and digits alone, with "transaction" spelled one way."""
     return _TRANSACTION.sub("tx", words(heading)).replace(" ", "")
 
@@ -48,11 +48,11 @@ def spellings(heading: str) -> frozenset[str]:
     bare = without_unit(re.sub(r" \(\d+\)$", "", heading))  # A repeated name has its place after it.
     last = bare.rpartition(".")[2]
     # One word is not enough: "merchant.id" is no id of a transaction.
-    return frozenset(map(squeeze, [heading, bare, last if re.search(r"\w[ _]\w", last) else bare]))
+    return frozenset(map(heading_key, [heading, bare, last if re.search(r"\w[ _]\w", last) else bare]))
 
 
 def unit_in(heading: str) -> str | None:
-    """The sign or code in a name such as "Amount (€)", "amount_eur" or "Created (UTC)"."""
+    """The symbol or code in a name such as "Amount (€)", "amount_eur" or "Created (UTC)"."""
     unit = _UNIT.search(unicodedata.normalize("NFKC", heading))
     return unit[0].strip(" _()[]").upper().removeprefix("IN ") if unit else None
 

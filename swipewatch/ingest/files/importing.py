@@ -21,36 +21,37 @@ from swipewatch.domain.imports import Counts, MappedField, RejectedRow
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Label, Receipt, ReceiptState
+from swipewatch.ingest.files.formats.raw_files import RawBatch
 from swipewatch.ingest.files.loaders import Labelling, Labels, Loader
-from swipewatch.ingest.files.reading import Reading
-from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.files.reader import FileReader
 from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
 
 _SHOWN = 10
-_CROWDED_ROWS, _CROWDED_SECONDS = 1_000, 60
+# For this long after another writer was last seen, a write holds no more than this many rows.
+_SHARED_ROWS, _SHARED_SECONDS = 1_000, 60
 
 
-class Checked(NamedTuple):
+class ValidatedBatch(NamedTuple):
     """A batch, ready to be stored."""
 
-    batch: Batch
+    batch: RawBatch
     rows: list[Any]
-    places: list[int]  # Of `rows`, in the batch.
+    places: list[int]  # Where each of `rows` is in the batch.
     rejected: list[RejectedRow]
     skipped: list[int]
 
-    def pieces(self, size: int) -> Iterator["Checked"]:
+    def pieces(self, size: int) -> Iterator["ValidatedBatch"]:
         for start in range(0, len(self.batch.lines), size):
             lines = self.batch.lines[start : start + size]
             own = slice(bisect_left(self.places, start), bisect_left(self.places, start + size))
             rejected = [row for row in self.rejected if lines[0] <= row.line <= lines[-1]]
             skipped = [line for line in self.skipped if lines[0] <= line <= lines[-1]]
-            yield Checked(self.batch, self.rows[own], self.places[own], rejected, skipped)
+            yield ValidatedBatch(self.batch, self.rows[own], self.places[own], rejected, skipped)
 
 
-class Summary(Counts):
+class ImportSummary(Counts):
     """What one run did, and the first few of the rows that it did not store."""
 
     import_id: int | None = None
@@ -73,55 +74,55 @@ class Summary(Counts):
         return counts
 
 
-def check(reading: Reading, loader: Loader[Any]) -> Iterator[Checked]:
-    for part in reading.parts():
-        rows, places, problems = [], [], dict(part.faulty)
-        for place, row in zip(part.sound, loader.check(part), strict=True):
+def check(reader: FileReader, loader: Loader[Any]) -> Iterator[ValidatedBatch]:
+    for parsed in reader.parsed_batches():
+        rows, places, problems = [], [], dict(parsed.faulty)
+        for place, row in zip(parsed.readable, loader.check(parsed), strict=True):
             if isinstance(row, Rejection):
                 problems[place] = list(row.errors)
             else:
                 rows.append(row)
                 places.append(place)
-        rejected = [reading.rejected_row(part.batch, place, problems[place]) for place in sorted(problems)]
-        yield Checked(part.batch, rows, places, rejected, part.skipped)
+        rejected = [reader.rejected_row(parsed.batch, place, problems[place]) for place in sorted(problems)]
+        yield ValidatedBatch(parsed.batch, rows, places, rejected, parsed.skipped)
 
 
-def all_rejected(reading: Reading, checked: Checked, receipts: list[Receipt]) -> list[RejectedRow]:
-    """Those rejected when they were checked and those rejected when they were stored, by line."""
+def all_rejected(reader: FileReader, validated: ValidatedBatch, receipts: list[Receipt]) -> list[RejectedRow]:
+    """The rows that were rejected by validation or by the store, in the order of their lines."""
     late = [
-        reading.rejected_row(checked.batch, place, receipt.errors)
-        for place, receipt in zip(checked.places, receipts, strict=True)
+        reader.rejected_row(validated.batch, place, receipt.errors)
+        for place, receipt in zip(validated.places, receipts, strict=True)
         if receipt.errors
     ]
-    return sorted(checked.rejected + late, key=lambda row: row.line)
+    return sorted(validated.rejected + late, key=lambda row: row.line)
 
 
 async def run_import(
-    db: Database, reading: Reading, loader: Loader[Any], on_rows: Callable[[int], object]
-) -> Summary:
-    """Leaves the rollups stale, for the caller to refresh after its last file."""
-    mapping = [MappedField(name, list(source.columns)) for name, source in reading.layout.sources.items()]
-    identity = msgspec.json.encode([reading.kind, reading.name, reading.options, reading.survey, mapping])
+    db: Database, reader: FileReader, loader: Loader[Any], on_rows: Callable[[int], object]
+) -> ImportSummary:
+    """Stores the file's rows. The rollups are left stale, for the caller to refresh after its last file."""
+    mapping = [MappedField(name, list(mapped.columns)) for name, mapped in reader.column_map.by_field.items()]
+    identity = msgspec.json.encode([reader.kind, reader.name, reader.options, reader.scan, mapping])
     fingerprint = Secret(db.settings.secret_key).digest("import", identity)
     async with writing(db) as write:
         id, recorded_before = await imports.begin(
             write,
-            reading.kind,
-            reading.name,
-            reading.table.format,
+            reader.kind,
+            reader.name,
+            reader.raw_file.format,
             mapping,
-            list(reading.layout.dropped),
+            list(reader.column_map.dropped),
             fingerprint,
         )
-    run = _Run(db, reading, loader, Summary(import_id=id), id, write.arrivals)
+    run = _Run(db, reader, loader, ImportSummary(import_id=id), id, write.arrivals)
     filled, accepted = Counter[str](), 0
-    async with aclosing(ahead(check(reading, loader))) as batches:
-        async for checked in batches:
-            await run.store(checked)
-            present = checked.batch.text[checked.places].count().row(0, named=True)
+    async with aclosing(prefetch(check(reader, loader))) as batches:
+        async for validated in batches:
+            await run.store(validated)
+            present = validated.batch.text[validated.places].count().row(0, named=True)
             filled.update({each.field: max(present[column] for column in each.columns) for each in mapping})
-            accepted += len(checked.rows)
-            on_rows(len(checked.batch.lines))
+            accepted += len(validated.rows)
+            on_rows(len(validated.batch.lines))
     await run.label_charged_back()
     mapping = [replace(each, completeness=filled[each.field] / (accepted or 1)) for each in mapping]
     async with writing(db) as write:
@@ -132,46 +133,46 @@ async def run_import(
 @dataclass
 class _Run:
     db: Database
-    reading: Reading
+    reader: FileReader
     loader: Loader[Any]
-    summary: Summary
+    summary: ImportSummary
     id: int
-    arrivals: int  # As this import's last write left them.
-    crowded_until: float = 0
+    arrivals: int  # The last `seq` after this import's latest write. A higher one shows another writer.
+    sharing_until: float = 0
 
-    async def store(self, checked: Checked) -> None:
+    async def store(self, validated: ValidatedBatch) -> None:
         """A live transaction waits for the write before it, so writes are small while any are arriving."""
-        crowded = monotonic() < self.crowded_until
-        for piece in checked.pieces(_CROWDED_ROWS) if crowded else [checked]:
+        sharing = monotonic() < self.sharing_until
+        for piece in validated.pieces(_SHARED_ROWS) if sharing else [validated]:
             async with writing(self.db) as write:
                 before = write.arrivals
                 receipts = await self.loader.store(write, piece.rows, self.id)
-                rejected = all_rejected(self.reading, piece, receipts)
+                rejected = all_rejected(self.reader, piece, receipts)
                 await insert_rejected(
                     write.connection, Secret(self.db.settings.secret_key), rejected, self.id
                 )
                 counts = self.summary.add(receipts, rejected, piece.skipped)
                 await imports.advance(write, self.id, counts, before, _times(receipts))
             if before != self.arrivals:
-                self.crowded_until = monotonic() + _CROWDED_SECONDS
+                self.sharing_until = monotonic() + _SHARED_SECONDS
             self.arrivals = write.arrivals
 
     async def label_charged_back(self) -> None:
         """A chargeback comes weeks after its payment, which an earlier file has usually stored."""
-        booked, labels = self.reading.chargebacks, Labels(self.reading.options.label_delay)
+        booked, labels = self.reader.chargebacks, Labels(self.reader.options.label_delay)
         references = list(booked)
-        for start in range(0, len(references), _CROWDED_ROWS):
+        for start in range(0, len(references), _SHARED_ROWS):
             async with writing(self.db) as write:
                 before = write.arrivals
                 found = await imports.ids_of_payments(
-                    write.connection, references[start : start + _CROWDED_ROWS]
+                    write.connection, references[start : start + _SHARED_ROWS]
                 )
                 rows = [Labelling(id, Label.FRAUD, booked[reference], None) for reference, id in found]
                 await labels.store(write, rows, self.id)
                 await imports.advance(write, self.id, Counts(), before, None)
 
 
-async def ahead(items: Iterator[T]) -> AsyncGenerator[T]:
+async def prefetch(items: Iterator[T]) -> AsyncGenerator[T]:
     """Makes each item in a thread while the one before it is being used."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)

@@ -21,10 +21,10 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Label, Receipt, ReceiptState, TransactionInput
 from swipewatch.ingest import enrichment, writer
-from swipewatch.ingest.files.identity import Identity, Namer, Tally, purchase, rename
+from swipewatch.ingest.files.derived_ids import DerivedId, IdDeriver, OccurrenceCounter, purchase, rename
+from swipewatch.ingest.files.earlier_release import EarlierReleaseMatcher
 from swipewatch.ingest.files.overlap import Overlap, Twin
-from swipewatch.ingest.files.reading import Part, Reading
-from swipewatch.ingest.files.rereading import Rereading
+from swipewatch.ingest.files.reader import FileReader, ParsedBatch
 from swipewatch.ingest.revisions import find_open, not_found
 from swipewatch.ingest.texts import read_id, read_note
 from swipewatch.ingest.validate import Draft, Rejection, Validator
@@ -38,22 +38,25 @@ _REPEATED = Problem("CONFLICT", "an earlier row of the file has this id, with ot
 
 
 class Loader(Protocol[R]):
-    def check(self, part: Part) -> list[R | Rejection]:
-        """One for each sound row. This runs in a thread, while the batch before is stored."""
+    def check(self, parsed: ParsedBatch) -> list[R | Rejection]:
+        """Validates each readable row. This runs in a thread, while the batch before is being stored."""
 
     async def store(self, write: Write, rows: Sequence[R], import_id: int) -> list[Receipt]: ...
 
 
 def loader_for(
-    reading: Reading, settings: Settings, earlier: Iterable[Import] = (), reread: Sequence[Rereading] = ()
+    reader: FileReader,
+    settings: Settings,
+    earlier: Iterable[Import] = (),
+    matchers: Sequence[EarlierReleaseMatcher] = (),
 ) -> Loader[Any]:
-    """The file may hold rows of `earlier` imports under other ids, and of `reread` ones read otherwise."""
+    """Rows that `earlier` imports stored under other ids, or that `matchers` find, count as duplicates."""
     secret = Secret(settings.secret_key)
-    match reading.kind:
+    match reader.kind:
         case ImportKind.TRANSACTIONS:
-            return Transactions(reading, secret, settings.currency, earlier, reread)
+            return Transactions(reader, secret, settings.currency, earlier, matchers)
         case ImportKind.LABELS:
-            return Labels(reading.options.label_delay)
+            return Labels(reader.options.label_delay)
         case ImportKind.ACCOUNTS:
             return Entries(Account, enrichment.read_account, secret)
         case ImportKind.CATEGORIES:
@@ -69,28 +72,28 @@ def loader_for(
 class Transactions:
     def __init__(
         self,
-        reading: Reading,
+        reader: FileReader,
         secret: Secret,
         currency: str,
         earlier: Iterable[Import],
-        reread: Sequence[Rereading] = (),
+        matchers: Sequence[EarlierReleaseMatcher] = (),
     ) -> None:
         self._validate = Validator(secret, currency)
-        self._name = None if "id" in reading.layout.sources else Namer(secret)
-        self.overlap = Overlap(secret, reading.layout, earlier)
-        self._reread = reread
-        self._exported = EXPORT_COLUMNS.issubset(reading.table.columns)
-        self._delay = reading.options.label_delay
+        self._name = None if "id" in reader.column_map.by_field else IdDeriver(secret)
+        self.overlap = Overlap(secret, reader.column_map, earlier)
+        self._reread = matchers
+        self._exported = EXPORT_COLUMNS.issubset(reader.raw_file.columns)
+        self._delay = reader.options.label_delay
 
-    def check(self, part: Part) -> list[Draft | Rejection]:
+    def check(self, parsed: ParsedBatch) -> list[Draft | Rejection]:
         columns = (
-            part.values.get(field) or repeat(_UNNAMED if field == "id" else None)
+            parsed.values.get(field) or repeat(_UNNAMED if field == "id" else None)
             for field in TransactionInput.__struct_encode_fields__
         )
         sent = list(map(TransactionInput, *columns))
         rows = [
             self._with_items(sent[place]) if sent[place].items else self._validate(sent[place])
-            for place in part.sound
+            for place in parsed.readable
         ]
         drafts = [row for row in rows if isinstance(row, Draft)]
         now = datetime.now(UTC)
@@ -105,12 +108,18 @@ class Transactions:
                 rename(draft, identity)
         for each in self._reread:
             each.note(
-                part.batch,
-                {place: row for place, row in zip(part.sound, rows, strict=True) if isinstance(row, Draft)},
+                parsed.batch,
+                {
+                    place: row
+                    for place, row in zip(parsed.readable, rows, strict=True)
+                    if isinstance(row, Draft)
+                },
             )
         return rows
 
-    async def reread(self, connection: Connection, rows: Sequence[Draft], twins: list[Twin]) -> list[Twin]:
+    async def misread_twins(
+        self, connection: Connection, rows: Sequence[Draft], twins: list[Twin]
+    ) -> list[Twin]:
         """The rows that release 0.1.0 stored under another reading, beyond the `twins` found already."""
         found: list[Twin] = []
         for each in self._reread:
@@ -119,13 +128,13 @@ class Transactions:
 
     async def store(self, write: Write, rows: Sequence[Draft], import_id: int) -> list[Receipt]:
         twins = await self.overlap.twins(write.connection, rows)
-        twins += await self.reread(write.connection, rows, twins)
+        twins += await self.misread_twins(write.connection, rows, twins)
         for draft, stored, digest, _ in twins:
             if draft.transaction.id == stored.id:
                 draft.digest = digest
         if self._name:
             for draft, stored, digest, _ in twins:
-                rename(draft, Identity(stored.id, digest))
+                rename(draft, DerivedId(stored.id, digest))
         elif twins:  # The file's ids must find these rows from now on.
             await add_ids(
                 write, [(twin.draft.transaction.id, twin.draft.digest, twin.stored) for twin in twins]
@@ -155,12 +164,12 @@ class Labels:
     def __init__(self, delay: timedelta) -> None:
         self._delay = delay
 
-    def check(self, part: Part) -> list[Labelling | Rejection]:
+    def check(self, parsed: ParsedBatch) -> list[Labelling | Rejection]:
         def make(id: str, label: Label, **read: Any) -> Labelling:
             return Labelling(id, label, read.get("knownAt"), read.get("note"))
 
         checks = {"id": read_id, "label": lambda label: label, "knownAt": to_instant, "note": read_note}
-        return [enrichment.checked(values, make, **checks) for values in _rows(part)]
+        return [enrichment.checked(values, make, **checks) for values in _rows(parsed)]
 
     async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
         found, _ = await find_open(write, [row.id for row in rows])
@@ -184,12 +193,12 @@ class Entries(Generic[E]):
         self, kind: type[E], read: Callable[[enrichment.Values], E | Rejection], secret: Secret
     ) -> None:
         self._kind, self._read = kind, read
-        self._name, self._ids = Namer(secret), Tally()
+        self._name, self._ids = IdDeriver(secret), OccurrenceCounter()
 
-    def check(self, part: Part) -> list[E | Rejection]:
-        rows = [self._read({"id": _UNNAMED, **values}) for values in _rows(part)]
-        if "id" not in part.values:
-            # The end is left out, so that a later export which has one ends the same payment.
+    def check(self, parsed: ParsedBatch) -> list[E | Rejection]:
+        rows = [self._read({"id": _UNNAMED, **values}) for values in _rows(parsed)]
+        if "id" not in parsed.values:
+            # The end date is no part of the id, so a later export that adds one updates the same payment.
             payments = {place: row for place, row in enumerate(rows) if isinstance(row, RecurringPayment)}
             identities = self._name(
                 (p.account, p.merchant, p.start, p.amount, p.currency) for p in payments.values()
@@ -209,5 +218,5 @@ class Entries(Generic[E]):
         ]
 
 
-def _rows(part: Part) -> Iterator[enrichment.Values]:
-    return ({field: values[place] for field, values in part.values.items()} for place in part.sound)
+def _rows(parsed: ParsedBatch) -> Iterator[enrichment.Values]:
+    return ({field: values[place] for field, values in parsed.values.items()} for place in parsed.readable)

@@ -12,7 +12,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, parse_duration
 from swipewatch.domain.transaction import Label, Status
 from swipewatch.ingest.files.doubts import Argument
-from swipewatch.ingest.files.times import SECONDS_IN
+from swipewatch.ingest.files.values.times import SECONDS_IN
 
 
 @dataclass(frozen=True, slots=True)

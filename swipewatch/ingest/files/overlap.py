@@ -20,8 +20,8 @@ from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import Transaction
-from swipewatch.ingest.files.identity import IDENTIFYING, Namer, purchase
-from swipewatch.ingest.files.layout import Layout
+from swipewatch.ingest.files.columns.column_map import ColumnMap
+from swipewatch.ingest.files.derived_ids import IDENTIFYING, IdDeriver, purchase
 from swipewatch.ingest.validate import Draft
 
 _State = Literal["whole", "masked", "erased"]
@@ -45,30 +45,30 @@ class _Comparison(NamedTuple):
 
     theirs: tuple[str | None, ...]
     ours: tuple[str | None, ...]
-    # Their ids were derived from just these, and still say so after an account is erased.
+    # The earlier ids were derived from just these fields, so rows can be matched by id, even erased ones.
     by_id: bool = False
-    # Their ids were derived from the same columns, as release 0.1.0 read them. Most are ours, and settle it.
+    # Release 0.1.0 derived its ids from the same columns, so most rows are found by their own ids.
     reread: bool = False
     # Each stored row is compared in one way only: see `_state_of`.
     state: _State = "whole"
 
 
 class Overlap:
-    def __init__(self, secret: Secret, layout: Layout, earlier: Iterable[Import]) -> None:
-        now = {field: list(source.columns) for field, source in layout.sources.items()}
+    def __init__(self, secret: Secret, column_map: ColumnMap, earlier: Iterable[Import]) -> None:
+        now = {field: list(mapped.columns) for field, mapped in column_map.by_field.items()}
         self._imports: dict[_Comparison, list[int]] = defaultdict(list)
         for each in earlier:
             then = {mapped.field: mapped.columns for mapped in each.mapping}
             for comparison in _comparisons(then, now, released=each.format_version == 1):
                 self._imports[comparison].append(each.id)
-        self._namers = {comparison: Namer(secret) for comparison in self._imports}
+        self._derivers = {comparison: IdDeriver(secret) for comparison in self._imports}
 
     @property
     def possible(self) -> bool:
         return bool(self._imports)
 
     async def twins(self, connection: Connection, drafts: Sequence[Draft]) -> list[Twin]:
-        """Of the drafts whose own ids are not stored. Give it each row of the file once, in order."""
+        """Finds twins for the drafts whose ids are not stored. It must get each row once, in order."""
         twins: list[Twin] = []
         known = await find_digests(connection, [d.transaction.id for d in drafts]) if self.possible else {}
         drafts = [draft for draft in drafts if draft.transaction.id not in known]
@@ -85,7 +85,7 @@ class Overlap:
     async def _compare(
         self, connection: Connection, comparison: _Comparison, drafts: list[Draft], alike: list[Transaction]
     ) -> list[Twin]:
-        name, state = self._namers[comparison], comparison.state
+        name, state = self._derivers[comparison], comparison.state
         # A stored row whose id this file would derive too is found by that id, and is nothing else's twin.
         own_stems = {derived_stem(draft.transaction.id) for draft in drafts}
         by_stem: dict[str | None, list[Transaction]] = defaultdict(list)

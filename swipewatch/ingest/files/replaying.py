@@ -8,9 +8,9 @@ from time import monotonic
 
 from swipewatch.db.database import Database
 from swipewatch.domain.transaction import Receipt
-from swipewatch.ingest.files.importing import Summary, ahead, all_rejected, check
+from swipewatch.ingest.files.importing import ImportSummary, all_rejected, check, prefetch
 from swipewatch.ingest.files.loaders import loader_for
-from swipewatch.ingest.files.reading import Reading
+from swipewatch.ingest.files.reader import FileReader
 from swipewatch.ingest.rejected import keep_rows
 from swipewatch.ingest.validate import Draft
 from swipewatch.ingest.writer import Writer
@@ -46,24 +46,24 @@ class _Pace:
 async def replay(
     db: Database,
     writer: Writer,
-    reading: Reading,
+    reader: FileReader,
     on_receipts: Callable[[list[Receipt]], object],
     *,
     speed: float | None,
     now: bool,
-) -> Summary:
+) -> ImportSummary:
     """With `now`, each row occurs when it is sent, and so can't have a label yet."""
-    summary, pace = Summary(), _Pace(speed)
-    async with aclosing(ahead(check(reading, loader_for(reading, db.settings)))) as batches:
-        async for checked in batches:
+    summary, pace = ImportSummary(), _Pace(speed)
+    async with aclosing(prefetch(check(reader, loader_for(reader, db.settings)))) as batches:
+        async for validated in batches:
             receipts: list[Receipt] = []
-            async for burst in pace.bursts(checked.rows):
+            async for burst in pace.bursts(validated.rows):
                 for t in (draft.transaction for draft in burst if now):
                     t.occurred_at, t.label, t.labelled_at = datetime.now(UTC), None, None
                 answers = await writer.record(burst)
                 on_receipts(answers)
                 receipts += answers
-            if rejected := all_rejected(reading, checked, receipts):
+            if rejected := all_rejected(reader, validated, receipts):
                 await keep_rows(db, rejected)
-            summary.add(receipts, rejected, checked.skipped)
+            summary.add(receipts, rejected, validated.skipped)
     return summary

@@ -7,7 +7,7 @@ from swipewatch.ingest.files.equal_rows import new_loader
 from swipewatch.ingest.files.importing import check, run_import
 from swipewatch.ingest.files.loaders import loader_for
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.reading import open_reading
+from swipewatch.ingest.files.reader import open_file
 from swipewatch.settings import Settings
 
 
@@ -25,9 +25,9 @@ class Read:
     def __init__(self, path, currency_setting="USD", arguments=(), **options):
         options = Options(**options).with_arguments(arguments, currency_setting)
         settings = Settings(secret_key="the-secret-key-of-the-samples", currency=currency_setting)
-        with open_reading(path, ImportKind.TRANSACTIONS, options, currency_setting) as reading:
-            batches = list(check(reading, loader_for(reading, settings)))
-        self.layout, self.assumptions = reading.layout, reading.assumptions
+        with open_file(path, ImportKind.TRANSACTIONS, options, currency_setting) as reader:
+            batches = list(check(reader, loader_for(reader, settings)))
+        self.column_map, self.assumptions = reader.column_map, reader.assumptions
         self.rows = [draft.transaction for batch in batches for draft in batch.rows]
         self.rejected = [row for batch in batches for row in batch.rejected]
         self.skipped = [line for batch in batches for line in batch.skipped]
@@ -45,5 +45,5 @@ class Read:
 
 
 async def load(db, path, kind="TRANSACTIONS", on_rows=int, equal_rows=None, **options):
-    with open_reading(path, ImportKind[kind], Options(**options), db.settings.currency) as reading:
-        return await run_import(db, reading, await new_loader(db, reading, equal_rows), on_rows)
+    with open_file(path, ImportKind[kind], Options(**options), db.settings.currency) as reader:
+        return await run_import(db, reader, await new_loader(db, reader, equal_rows), on_rows)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import encode
-from swipewatch.ingest.files import importing, tables
-from swipewatch.ingest.files.identity import Tally
+from swipewatch.ingest.files import importing
+from swipewatch.ingest.files.derived_ids import OccurrenceCounter
+from swipewatch.ingest.files.formats import raw_files
 from swipewatch.resolvers import export
 from tests.detect.rule_calls import save_rule
 from tests.factories import sent
@@ -26,14 +27,14 @@ def counts(summary):
 
 
 @given(st.lists(st.lists(st.integers(-3, 3))))
-def test_the_tally_counts_as_a_dictionary_would(batches):
-    tally, seen = Tally(), Counter()
+def test_the_occurrence_counter_counts_as_a_dictionary_would(batches):
+    counter, seen = OccurrenceCounter(), Counter()
     for batch in batches:
         expected = []
         for digest in batch:
             expected.append(seen[digest])
             seen[digest] += 1
-        assert tally.add(batch) == expected
+        assert counter.add(batch) == expected
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ async def test_an_import_is_recorded_with_its_rejections(imported, ask):
 
 
 async def test_an_interrupted_import_is_finished_under_the_same_record(imported, ask, monkeypatch):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 4)
+    monkeypatch.setattr(raw_files, "_BATCH_ROWS", 4)
     content = "date,amount\n2024-03-14,x\n" + "2024-03-14,1\n" * 9 + "2024-03-14,y\n"
 
     def interrupt(_):
@@ -148,8 +149,10 @@ async def test_an_interrupted_import_is_finished_under_the_same_record(imported,
 
 
 def test_a_batch_cut_into_pieces_loses_nothing():
-    checked = importing.Checked(tables.Batch([2, 3, 5, 6, 7], None), ["a", "b", "c"], [0, 2, 4], [], [3, 6])
-    pieces = [(piece.rows, piece.places, piece.skipped) for piece in checked.pieces(2)]
+    validated = importing.ValidatedBatch(
+        raw_files.RawBatch([2, 3, 5, 6, 7], None), ["a", "b", "c"], [0, 2, 4], [], [3, 6]
+    )
+    pieces = [(piece.rows, piece.places, piece.skipped) for piece in validated.pieces(2)]
     assert pieces == [(["a"], [0], [3]), (["b"], [2], [6]), (["c"], [4], [])]
 
 

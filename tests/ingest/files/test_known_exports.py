@@ -167,7 +167,7 @@ def shown(row, field):
 def test_an_export_needs_no_option(read, name):
     content, fields, expected = EXPORTS[name]
     result = read(content)
-    assert (result.layout.export, result.faults) == (name, {})
+    assert (result.column_map.export, result.faults) == (name, {})
     assert [" ".join(shown(row, field) for field in fields.split()) for row in result.rows] == expected
     assert len(set(result.column("id"))) == len(expected)
 

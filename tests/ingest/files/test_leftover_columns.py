@@ -9,7 +9,7 @@ from swipewatch.domain.transaction import Status
 from swipewatch.ingest.files.doubts import InDoubt
 
 
-def table(header, *rows):
+def raw_file(header, *rows):
     """Each row gets a date and an amount before its own cells."""
     return f"Date,{header}\n" + "".join(f"2024-03-14 12:00,{row}\n" for row in rows)
 
@@ -25,6 +25,7 @@ def hours(result):
         ("Amount,Pénznem", "5,CNY"),
         ("Amount,Valuta", "5,cny"),
         ("Amount,Currency number", "5,156"),
+        ("Amount,Currency", "¥5,156.0"),
         ("Amount,Billing zip,Billing currency", "5,10001,CNY"),
         ("Amount,Orig amount,Orig currency,Payment currency,Fee,Fee currency", "5,6,EUR,CNY,1,GBP"),
         ("ORIGINAL GROSS AMT,ORIGINAL CUR", "5,CNY"),
@@ -34,12 +35,12 @@ def hours(result):
     ],
 )
 def test_the_currency_is_the_one_that_goes_with_the_amount(read, header, row):
-    (t,) = read(table(header, row)).rows
+    (t,) = read(raw_file(header, row)).rows
     assert (t.amount, t.currency) == (5, "CNY")
 
 
 def test_another_amount_s_currency_is_left_and_that_is_said(read):
-    result = read(table("Amount,Original amount,Original currency", "5,6,EUR"))
+    result = read(raw_file("Amount,Original amount,Original currency", "5,6,EUR"))
     assert result.column("currency") == ["USD"]
     assert "Original currency" in result.assumed
     assert "are in USD" in result.assumed
@@ -48,35 +49,39 @@ def test_another_amount_s_currency_is_left_and_that_is_said(read):
 @pytest.mark.parametrize("rows", [("5,Euro",), ("5,EUR", "5,EUR.")])
 def test_a_column_that_may_hold_currencies_is_asked_about(read, rows):
     with pytest.raises(InDoubt, match="--map 'currency=Billing currency'"):
-        read(table("Amount,Billing currency", *rows))
+        read(raw_file("Amount,Billing currency", *rows))
 
 
 def test_a_card_s_last_digits_survive_a_spreadsheet(read):
     rows = ("1,0042", "1,42", "1,42.0", '1,"4,242"', "1,**** 4242", "1,n/a")
-    assert read(table("Amount,Last 4", *rows)).column("card") == [*["****0042"] * 3, *["****4242"] * 2, None]
+    assert read(raw_file("Amount,Last 4", *rows)).column("card") == [
+        *["****0042"] * 3,
+        *["****4242"] * 2,
+        None,
+    ]
 
 
 def test_the_amount_s_own_currency_column_rejects_a_word_that_is_no_code(read):
-    assert list(read(table("Billing amount,Billing currency", "5,Yuan")).faults) == [2]
+    assert list(read(raw_file("Billing amount,Billing currency", "5,Yuan")).faults) == [2]
 
 
 @pytest.mark.parametrize(
     ("content", "field", "outcomes"),
     [
-        (table("Amount,A,B", "5,EUR,GBP"), "currency", ["EUR", "GBP", "USD"]),
-        (table("Amount,Card currency", "5,EUR"), "currency", ["EUR", "USD"]),
-        (table("Amount,A,B", "5,declined,paid"), "status", ["DECLINED", "APPROVED", None]),
-        (table("Amount,Kind of entry", "5,credit", "6,debit"), "amount", [-5, 5]),
-        (table("Amount,", "5,CR", "6,"), "amount", [-5, 5]),
-        (table("Amount,Type", "5,credit"), "amount", [-5, 5]),
-        (table("Amount,Direction", "5,bevétel", "6,kiadás"), "amount", [-5, 5, 5]),
-        (table("Amount,Seen", "5,2024-04-02", "6,", "7,"), "label", ["FRAUD", None]),
+        (raw_file("Amount,A,B", "5,EUR,GBP"), "currency", ["EUR", "GBP", "USD"]),
+        (raw_file("Amount,Card currency", "5,EUR"), "currency", ["EUR", "USD"]),
+        (raw_file("Amount,A,B", "5,declined,paid"), "status", ["DECLINED", "APPROVED", None]),
+        (raw_file("Amount,Kind of entry", "5,credit", "6,debit"), "amount", [-5, 5]),
+        (raw_file("Amount,", "5,CR", "6,"), "amount", [-5, 5]),
+        (raw_file("Amount,Type", "5,credit"), "amount", [-5, 5]),
+        (raw_file("Amount,Direction", "5,bevétel", "6,kiadás"), "amount", [-5, 5, 5]),
+        (raw_file("Amount,Seen", "5,2024-04-02", "6,", "7,"), "label", ["FRAUD", None]),
         (
-            table("Amount,Customer zone", "5,Asia/Tokyo"),
+            raw_file("Amount,Customer zone", "5,Asia/Tokyo"),
             "occurred_at",
             [datetime(2024, 3, 14, hour, tzinfo=UTC) for hour in (3, 12)],
         ),
-        (table("Text,Amount,X", "Nyitó,100,100", "Bolt,-5,95"), "amount", [-5, 100]),
+        (raw_file("Text,Amount,X", "Nyitó,100,100", "Bolt,-5,95"), "amount", [-5, 100]),
         (
             "date,amount\n01/02/2024,1.50",
             "occurred_at",
@@ -103,8 +108,13 @@ def test_each_default_is_stated_unless_the_file_or_an_option_replaces_it(read):
     def options(result):
         return [each.alternatives[0].arguments[0].option for each in result.assumptions]
 
-    assert options(read(table("Amount,Fraud", "-5,1"))) == ["currency", "time-zone", "label-delay", "signs"]
-    assert options(read(table("Amount", "5"), currency="USD", time_zone="UTC")) == []
+    assert options(read(raw_file("Amount,Fraud", "-5,1"))) == [
+        "currency",
+        "time-zone",
+        "label-delay",
+        "signs",
+    ]
+    assert options(read(raw_file("Amount", "5"), currency="USD", time_zone="UTC")) == []
     assert options(read("date,amount\n2024-03-14T12:00:00Z,5 €")) == []
 
 
@@ -124,15 +134,15 @@ def test_each_default_is_stated_unless_the_file_or_an_option_replaces_it(read):
     ],
 )
 def test_each_row_is_read_in_its_own_zone(read, zone, utc):
-    assert hours(read(table("Time Zone,Amount", f"{zone},1", "UTC,1"))) == [utc, "12:00"]
+    assert hours(read(raw_file("Time Zone,Amount", f"{zone},1", "UTC,1"))) == [utc, "12:00"]
 
 
 def test_a_zone_with_several_meanings_needs_a_hint_or_its_summer_time(read):
-    content = table("Time Zone,Amount", "CST,1")
+    content = raw_file("Time Zone,Amount", "CST,1")
     with pytest.raises(InDoubt, match=r"several time zones.*--time-zone"):
         read(content)
     assert hours(read(content, time_zone="Asia/Shanghai")) == ["04:00"]
-    assert hours(read(table("Time Zone,Amount", "CST,1", "CDT,1"))) == ["18:00", "17:00"]
+    assert hours(read(raw_file("Time Zone,Amount", "CST,1", "CDT,1"))) == ["18:00", "17:00"]
 
 
 def test_a_time_s_own_offset_beats_a_column_of_zones(read):
@@ -144,13 +154,13 @@ def test_a_time_s_own_offset_beats_a_column_of_zones(read):
 @pytest.mark.parametrize("heading", ["State", "Payment outcome", "Állapot"])
 def test_statuses_are_known_under_any_heading(read, heading):
     result = read(
-        table(f"Amount,{heading}", "1,COMPLETED", "1,Declined - no funds", "1,Refunded", "1,REVERTED")
+        raw_file(f"Amount,{heading}", "1,COMPLETED", "1,Declined - no funds", "1,Refunded", "1,REVERTED")
     )
     assert result.column("status") == ["APPROVED", "DECLINED", "APPROVED", None]
 
 
 def test_other_states_and_statuses_stay_attributes(read):
-    result = read(table("Amount,State,3DS result", "1,OK,failed"))
+    result = read(raw_file("Amount,State,3DS result", "1,OK,failed"))
     assert [(t.status, t.attributes) for t in result.rows] == [
         (None, {"State": "OK", "3DS result": "failed"})
     ]
@@ -158,7 +168,7 @@ def test_other_states_and_statuses_stay_attributes(read):
 
 
 def test_an_unknown_status_costs_no_row_and_can_be_explained(read):
-    content = table("Amount,Status", "1,Paid", "1,Stopped by risk")
+    content = raw_file("Amount,Status", "1,Paid", "1,Stopped by risk")
     result = read(content)
     assert (result.column("status"), "Stopped by risk" in result.assumed) == (["APPROVED", None], True)
     assert read(content, statuses={"stopped by risk": Status.DECLINED}).column("status")[1] == "DECLINED"
@@ -171,14 +181,14 @@ def test_a_dispute_labels_its_row_unless_its_reason_is_not_fraud(read):
         "1,2024-04-02,10.4,",
         "1,,,",
     ]
-    result = read(table("Amount,Dispute Date,Dispute Reason,Dispute Status", *rows))
+    result = read(raw_file("Amount,Dispute Date,Dispute Reason,Dispute Status", *rows))
     assert result.column("label") == ["FRAUD", None, "FRAUD", None]
     assert result.rows[0].labelled_at == datetime(2024, 4, 2, tzinfo=UTC)
     assert result.column("attributes") == [None] * 4
 
 
 def test_a_dispute_is_known_under_another_name_and_yields_to_the_row_s_label(read):
-    result = read(table("Amount,Date du litige,Fraud", "1,2024-04-02,", "1,2024-04-02,0"))
+    result = read(raw_file("Amount,Date du litige,Fraud", "1,2024-04-02,", "1,2024-04-02,0"))
     assert result.column("label") == ["FRAUD", "LEGITIMATE"]
 
 
@@ -186,14 +196,14 @@ def test_a_dispute_is_known_under_another_name_and_yields_to_the_row_s_label(rea
 @pytest.mark.parametrize("heading", ["Saldo", "Egyenleg"])
 def test_a_balance_in_any_language_is_no_transaction(read, heading, newest_first):
     rows = ["Alkusaldo,100.00,100.00", "Kauppa,-5.00,95.00", "Kahvila,-3.00,92.00", "Záró,92.00,92.00"]
-    result = read(table(f"Text,Amount,{heading}", *(rows[::-1] if newest_first else rows)))
+    result = read(raw_file(f"Text,Amount,{heading}", *(rows[::-1] if newest_first else rows)))
     assert (sorted(result.column("amount")), result.skipped) == ([-5, -3], [2, 5])
 
 
 def test_a_first_row_with_the_marks_of_a_transaction_is_one(read):
-    assert read(table("Type,Amount,Balance", "x,100,100", "y,-5,95")).column("amount") == [100, -5]
-    assert read(table("Type,Amount,Balance", ",100,100", "y,-5,95")).column("amount") == [-5]
-    assert read(table("Text,Amount,Balance", "Balance transfer,100,100", "y,5,105")).column("amount") == [
+    assert read(raw_file("Type,Amount,Balance", "x,100,100", "y,-5,95")).column("amount") == [100, -5]
+    assert read(raw_file("Type,Amount,Balance", ",100,100", "y,-5,95")).column("amount") == [-5]
+    assert read(raw_file("Text,Amount,Balance", "Balance transfer,100,100", "y,5,105")).column("amount") == [
         100,
         5,
     ]

@@ -10,7 +10,7 @@ from swipewatch.domain.transaction import Label
 
 
 def mapped(result):
-    return {name: str(source) for name, source in result.layout.sources.items()}
+    return {name: str(mapped) for name, mapped in result.column_map.by_field.items()}
 
 
 def test_usual_names_are_known_in_any_spelling(read):
@@ -111,7 +111,7 @@ def test_no_card_number_cvv_pin_or_track_is_kept_even_of_a_rejected_row(read):
         for secret in ("1234 1234", "12341234", "0000000", "9876", "8765", "7654", "6543")
         if secret in kept.replace("40001234", "")
     ]
-    assert list(result.layout.dropped) == ["CVV2", "card_pin", "Track 2", "attributes.cvc"]
+    assert list(result.column_map.dropped) == ["CVV2", "card_pin", "Track 2", "attributes.cvc"]
     assert result.rows[0].attributes == {"a": {}, "cvv_result": "M"}
 
 

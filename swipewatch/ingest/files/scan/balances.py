@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from swipewatch.ingest.files import numbers
+from swipewatch.ingest.files.columns.column_map import ColumnMap, present
 from swipewatch.ingest.files.doubts import Doubt, give
-from swipewatch.ingest.files.findings import Survey
-from swipewatch.ingest.files.layout import Layout, present
+from swipewatch.ingest.files.formats.raw_files import RawBatch
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.files.scan.result import ScanResult
+from swipewatch.ingest.files.values import amounts
 
 _BALANCE_WORD = (
     r"(?i)sald[oi]|solde|balan[cç]|balans|kontostand|bestand|[üu]bertrag|vortrag|forward|\b[bc]/f\b|zůstat|"
@@ -25,20 +25,22 @@ _MOVEMENT_WORD = (
 class BalanceCheck:
     """Such a row's amount equals the running balance, and it has none of the marks of a transaction."""
 
-    def __init__(self, layout: Layout, options: Options, columns: Sequence[str]) -> None:
-        self._layout, self._first_row, self.columns = layout, options.first_row, columns
+    def __init__(self, column_map: ColumnMap, options: Options, columns: Sequence[str]) -> None:
+        self._column_map, self._first_row, self.columns = column_map, options.first_row, columns
         self._lines: list[int] = []
         self._first = self._last = pl.DataFrame()  # The first two and the last two rows with an amount.
 
-    def add(self, batch: Batch) -> None:
-        sources = self._layout.sources
+    def add(self, batch: RawBatch) -> None:
+        by_field = self._column_map.by_field
 
         def filled(*fields: str) -> pl.Expr:
-            cells = (present(batch.text[column]).is_not_null() for column in self._layout.columns_of(*fields))
+            cells = (
+                present(batch.text[column]).is_not_null() for column in self._column_map.columns_of(*fields)
+            )
             return pl.any_horizontal(False, *cells)
 
         amount, balance = (
-            numbers.approximate(sources[name].text(batch.text)) for name in ("amount", "balance")
+            amounts.approximate(by_field[name].text(batch.text)) for name in ("amount", "balance")
         )
         # Few rows pass this test, and only their words are searched.
         places = (amount.abs() == balance.abs()).arg_true()
@@ -51,7 +53,7 @@ class BalanceCheck:
             line=pl.Series(batch.lines, dtype=pl.Int64),
             amount=amount.abs(),
             balance=balance.abs(),
-            account=sources["account"].text(batch.text) if "account" in sources else pl.lit(""),
+            account=by_field["account"].text(batch.text) if "account" in by_field else pl.lit(""),
             identified=filled("id", "card"),
             classified=filled("type", "status"),
             named_balance=says(_BALANCE_WORD),
@@ -65,7 +67,7 @@ class BalanceCheck:
         self._lines += rows.filter(certain)["line"].to_list()
         self._first, self._last = self._first if len(self._first) == 2 else rows.head(2), rows.tail(2)
 
-    def settle(self, survey: Survey) -> None:
+    def settle(self, scan: ScanResult) -> None:
         lines = set(self._lines)
         # The oldest row is at the top or at the bottom.
         for end in (self._first, self._last.reverse()):
@@ -81,10 +83,10 @@ class BalanceCheck:
                     f"The amount on line {row['line']} equals the running balance. "
                     "Is that row the opening balance, or the first transaction?"
                 )
-                survey.doubts.append(
+                scan.doubts.append(
                     Doubt(question, [give("first-row", "balance"), give("first-row", "transaction")])
                 )
-        survey.balance_lines = sorted(lines)
+        scan.balance_lines = sorted(lines)
 
 
 def _suspect() -> pl.Expr:

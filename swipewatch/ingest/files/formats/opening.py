@@ -18,32 +18,33 @@ from python_calamine import CalamineError
 
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
-from swipewatch.ingest.files.delimited import read_delimited
 from swipewatch.ingest.files.doubts import Doubt, InDoubt, fill_in
-from swipewatch.ingest.files.json_lines import read_json
+from swipewatch.ingest.files.formats.delimited import read_delimited
+from swipewatch.ingest.files.formats.json_lines import read_json
+from swipewatch.ingest.files.formats.parquet import read_parquet
+from swipewatch.ingest.files.formats.raw_files import CountFields, RawFile
+from swipewatch.ingest.files.formats.workbooks import read_workbook
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.parquet import read_parquet
-from swipewatch.ingest.files.tables import Recognise, Table
-from swipewatch.ingest.files.workbooks import read_workbook
 
 STANDARD_INPUT = Path("-")
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-# In a table, where few words have accents, a choice among more code pages is wrong about half the time.
+# Exports have too few accented words to tell code pages apart. With more of them on this list, chardet
+# often takes Windows-1252 for another.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ENCODING_BYTES = 32 << 20  # The first accent may be far down the file.
 _DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
 
-def open_table(path: Path, recognise: Recognise, options: Options, stack: ExitStack) -> Table:
-    """The table can be read until `stack` closes."""
-    return _table(_rereadable(path, stack), recognise, options)
+def open_raw_file(path: Path, count_fields: CountFields, options: Options, stack: ExitStack) -> RawFile:
+    """The file can be read until `stack` closes."""
+    return _by_format(_rereadable(path, stack), count_fields, options)
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Raises whatever keeps a file from being read as a Refusal that begins with the file's name."""
+def errors_naming(name: str) -> Iterator[None]:
+    """Turns any error in reading a file into a Refusal that begins with the file's name."""
     try:
         yield
     except InDoubt as unsettled:
@@ -86,12 +87,12 @@ def _start(stream: IO[bytes]) -> bytes:
     return start
 
 
-def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
+def _by_format(stream: IO[bytes], count_fields: CountFields, options: Options) -> RawFile:
     start = _start(stream)
     if start == _PARQUET:
         return read_parquet(stream)
     if start in _WORKBOOKS:
-        return read_workbook(stream, recognise, options.sheet)
+        return read_workbook(stream, count_fields, options.sheet)
 
     encoding = (
         options.encoding
@@ -116,4 +117,4 @@ def _table(stream: IO[bytes], recognise: Recognise, options: Options) -> Table:
         raise Refusal("is HTML, XML or one large JSON object: save it as CSV, xlsx or JSON Lines")
     if json := _JSON.match(head):
         return read_json(open_text, encoding, array=bool(json["array"]))
-    return read_delimited(open_text, encoding, recognise, options.separator)
+    return read_delimited(open_text, encoding, count_fields, options.separator)

@@ -6,17 +6,23 @@ from typing import Any, TextIO
 import msgspec
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.ingest.files.delimited import lines_of
-from swipewatch.ingest.files.tables import Batch, Damage, Table, batches_of, column_names
+from swipewatch.ingest.files.formats.delimited import lines_of
+from swipewatch.ingest.files.formats.raw_files import (
+    MalformedRow,
+    RawBatch,
+    RawFile,
+    batches_of,
+    column_names,
+)
 
 _LARGEST_ARRAY = 100_000_000  # An array is read whole; lines are not.
 _MOST_KEYS = 2_000
 _DEEPEST = 3
 
-Records = Iterator[tuple[int, dict[str, Any] | Damage]]
+Records = Iterator[tuple[int, dict[str, Any] | MalformedRow]]
 
 
-def read_json(open_text: Callable[[], TextIO], encoding: str, *, array: bool) -> Table:
+def read_json(open_text: Callable[[], TextIO], encoding: str, *, array: bool) -> RawFile:
     def records() -> Records:
         with open_text() as text:
             yield from _elements(text) if array else _lines(text)
@@ -31,14 +37,14 @@ def read_json(open_text: Callable[[], TextIO], encoding: str, *, array: bool) ->
         raise Refusal("holds no JSON object: write one on each line")
     columns = column_names(keys)
 
-    def batches(wanted: Sequence[str]) -> Iterator[Batch]:
+    def batches(wanted: Sequence[str]) -> Iterator[RawBatch]:
         rows = (
-            (line, record if isinstance(record, Damage) else list(map(record.get, keys)))
+            (line, record if isinstance(record, MalformedRow) else list(map(record.get, keys)))
             for line, record in records()
         )
         return batches_of(rows, columns, wanted, typed=True)
 
-    return Table(f"{'a JSON array' if array else 'JSON Lines'} in {encoding}", columns, batches)
+    return RawFile(f"{'a JSON array' if array else 'JSON Lines'} in {encoding}", columns, batches)
 
 
 def _lines(text: TextIO) -> Records:
@@ -59,11 +65,11 @@ def _elements(text: TextIO) -> Records:
     return ((number, _record(bytes(element).decode())) for number, element in enumerate(elements, 1))
 
 
-def _record(content: str) -> dict[str, Any] | Damage:
+def _record(content: str) -> dict[str, Any] | MalformedRow:
     try:
         return _flat(msgspec.json.decode(content, type=dict))
     except (msgspec.DecodeError, RecursionError) as error:
-        return Damage(f"is not a JSON object: {error}", content)
+        return MalformedRow(f"is not a JSON object: {error}", content)
 
 
 def _flat(record: dict[str, Any], depth: int = 1) -> dict[str, Any]:

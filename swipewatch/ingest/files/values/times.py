@@ -41,7 +41,7 @@ _MONTH_NUMBERS = {
     for number in range(1, 13)
     for length in (3, 4, 9)
 }
-# What programs write. A batch that is all in one of these is read several times faster.
+# The formats that programs write, with their offsets. Polars reads these several times faster.
 _QUICK = {"%Y-%m-%d %H:%M:%S%.f": None, "%Y-%m-%dT%H:%M:%S%.f": None, "%Y-%m-%dT%H:%M:%S%.fZ": 0}
 _EPOCHS = {
     "%s": ("[0-9]{9,10}", 6),
@@ -58,8 +58,8 @@ SECONDS_IN = {"milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3_600
 STYLES = (*_PATTERNS, *_EPOCHS, SERIAL)
 
 
-def readings(texts: pl.Series) -> dict[str, pl.Series]:
-    """What each style that fits some value makes of the column."""
+def in_each_style(texts: pl.Series) -> dict[str, pl.Series]:
+    """The column as each style reads it, with null for the values that don't fit that style."""
     if (quick := _quick(texts)) is not None:
         return {ISO: quick["clock"]}
     return {style: _read(texts, style)["clock"] for style in STYLES}
@@ -154,7 +154,7 @@ def _from_parts(texts: pl.Series, style: str) -> pl.DataFrame:
 
     short = number("year") + pl.when(number("year") < 70).then(2000).otherwise(1900)
     year = pl.when(text("year").str.len_bytes() == 2).then(short).otherwise(number("year"))
-    if style.startswith("%y"):  # Else every 31/01/24 could be in 2031.
+    if style.startswith("%y"):  # Future years are ruled out, or 31/01/24 could also be in 2031.
         year = pl.when(year <= datetime.now(UTC).year).then(year)
     half = text("half").replace_strict({"a": 0, "p": 12}, default=None)
     hour = (
@@ -194,7 +194,7 @@ def _from_codes(texts: pl.Series, codes: str) -> pl.DataFrame:
 
 
 def style_for(codes: str) -> str:
-    """Codes that only give the order of day, month and year also read a time of day that follows."""
+    """The style for --date-format. Codes for a date alone get a style that also reads a time of day."""
     return (
         {"dmy": DAY_FIRST, "mdy": MONTH_FIRST}.get(re.sub("[-/.%]", "", codes).lower(), codes)
         if re.fullmatch(r"%[dm][-/.]%[dm][-/.]%[yY]", codes)
@@ -203,7 +203,7 @@ def style_for(codes: str) -> str:
 
 
 def to_datetimes(instants: pl.Series) -> list[datetime | None]:
-    """Through JSON, which is several times faster than `to_list` and gives `datetime.UTC` as the zone."""
+    """Converts by way of text, which is several times faster than `to_list` and gives `datetime.UTC`."""
     storable = instants.set(~instants.dt.year().is_between(1, 9999).fill_null(True), None)
     texts = storable.dt.replace_time_zone(None).dt.to_string("iso:strict") + "Z"
     return msgspec.convert(texts.to_list(), list[datetime | None])

@@ -16,35 +16,35 @@ from python_calamine import (
 
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.doubts import Doubt, InDoubt, give
-from swipewatch.ingest.files.tables import (
+from swipewatch.ingest.files.formats.raw_files import (
     HEAD_ROWS,
-    Batch,
+    CountFields,
     Header,
-    Recognise,
+    RawBatch,
+    RawFile,
     Row,
-    Table,
     batches_of,
     column_names,
     find_header,
 )
 
 
-def read_workbook(stream: IO[bytes], recognise: Recognise, sheet_name: str | None) -> Table:
+def read_workbook(stream: IO[bytes], count_fields: CountFields, sheet_name: str | None) -> RawFile:
     try:
         book = CalamineWorkbook.from_filelike(stream)
     except CalamineError as error:
         raise Refusal(f"is cut short or not a spreadsheet ({error}). If it is a zip, unpack it") from None
-    name, header = _choose(book, recognise, sheet_name)
+    name, header = _choose(book, count_fields, sheet_name)
     sheet, columns = book.get_sheet_by_name(name, load_merged_cells=False), column_names(header.cells)
 
-    def batches(wanted: Sequence[str]) -> Iterator[Batch]:
+    def batches(wanted: Sequence[str]) -> Iterator[RawBatch]:
         rows = dropwhile(lambda row: row[0] <= header.line, _rows(sheet))
         return batches_of(rows, columns, wanted, typed=True)
 
-    return Table(f'the sheet "{name}", header on row {header.line}', columns, batches)
+    return RawFile(f'the sheet "{name}", header on row {header.line}', columns, batches)
 
 
-def _choose(book: CalamineWorkbook, recognise: Recognise, wanted: str | None) -> tuple[str, Header]:
+def _choose(book: CalamineWorkbook, count_fields: CountFields, wanted: str | None) -> tuple[str, Header]:
     if wanted is not None and wanted not in book.sheet_names:
         raise Refusal(f'has no sheet "{wanted}". Its sheets are: {", ".join(book.sheet_names)}')
     shown = [
@@ -58,14 +58,14 @@ def _choose(book: CalamineWorkbook, recognise: Recognise, wanted: str | None) ->
         if (
             header := find_header(
                 list(islice(_rows(book.get_sheet_by_name(name, load_merged_cells=False)), HEAD_ROWS)),
-                recognise,
+                count_fields,
             )
         )
     }
     if not headers:
         raise Refusal("is empty")
     best = max(headers, key=lambda name: headers[name].merit)
-    # A summary may name a field or two; a sheet that names nearly as many as the best one is data too.
+    # A summary sheet may name a field or two. One that names nearly as many as the best also holds data.
     rivals = [name for name, header in headers.items() if header.fields >= max(2, headers[best].fields - 1)]
     if len(rivals) > 1:
         question = "It has data on several sheets. Which is to be imported?"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from swipewatch.ingest.files.doubts import Assumption, Doubt
-from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.files.formats.raw_files import RawBatch
 
 
 class SignRule(NamedTuple):
@@ -21,10 +21,10 @@ class SignRule(NamedTuple):
 
 
 @dataclass(slots=True)
-class Survey:
+class ScanResult:
     rows: int = 0
     styles: dict[str, str] = field(default_factory=dict)  # The format of each time and amount, by field.
-    # What each sign beside an amount stands for, in a row that names no currency. None if that is unclear.
+    # What each symbol beside an amount stands for, in a row that names no currency. None if that is unclear.
     currencies: dict[str, str | None] = field(default_factory=dict)
     zones: dict[str, str] = field(default_factory=dict)  # What each value of a time-zone column stands for.
     signs: SignRule = field(default_factory=SignRule)
@@ -38,7 +38,7 @@ class Check(Protocol):
     def columns(self) -> Sequence[str]:
         """Those that `add` needs."""
 
-    def add(self, batch: Batch) -> None: ...
+    def add(self, batch: RawBatch) -> None: ...
 
-    def settle(self, survey: Survey) -> None:
+    def settle(self, scan: ScanResult) -> None:
         """Called after the last batch, to write down what was found, assumed or left in doubt."""

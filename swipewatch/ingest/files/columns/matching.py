@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from swipewatch.ingest.files.columns.column_map import FieldColumns
+from swipewatch.ingest.files.columns.fields import Field
 from swipewatch.ingest.files.doubts import Assumption, Doubt
-from swipewatch.ingest.files.fields import Field
-from swipewatch.ingest.files.layout import Source
 from swipewatch.ingest.files.options import Options
 
 
@@ -16,33 +16,33 @@ class Matching:
     fields: Mapping[str, Field]  # By name.
     sample: pl.DataFrame  # The text of the first rows.
     options: Options
-    sources: dict[str, Source] = field(default_factory=dict)
+    by_field: dict[str, FieldColumns] = field(default_factory=dict)
     decided: set[str] = field(default_factory=set)  # The fields that have a source, or are to have none.
     # The columns that fill a field and are attributes too, since the field keeps too little of them.
     also_attributes: set[str] = field(default_factory=set)
     doubts: list[Doubt] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
-    def decide(self, name: str, source: Source | None) -> None:
+    def decide(self, name: str, mapped: FieldColumns | None) -> None:
         self.decided.add(name)
-        if source:
-            self.sources[name] = source
+        if mapped:
+            self.by_field[name] = mapped
 
     def use(self, name: str, column: str) -> None:
-        self.decide(name, Source(self.fields[name], (column,)))
+        self.decide(name, FieldColumns(self.fields[name], (column,)))
 
     def unused(self) -> list[pl.Series]:
         """The columns that no field has taken. One that only helps to work a field out is among them."""
         used = {
             column
-            for name, source in self.sources.items()
-            if not (source.field.auxiliary or source.formula) or name in ("disputedAt", "disputeReason")
-            for column in source.columns
+            for name, mapped in self.by_field.items()
+            if not (mapped.field.auxiliary or mapped.formula) or name in ("disputedAt", "disputeReason")
+            for column in mapped.columns
         }
         return [cells for cells in self.sample if cells.name not in used - self.also_attributes]
 
     def text(self, name: str) -> pl.Series:
-        return self.sources[name].text(self.sample)
+        return self.by_field[name].text(self.sample)
 
 
 def mostly(passed: pl.Series) -> bool:

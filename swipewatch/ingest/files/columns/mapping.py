@@ -8,36 +8,38 @@ import polars as pl
 from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
-from swipewatch.ingest.files import by_heading, by_values
+from swipewatch.ingest.files.columns import by_heading, by_values
+from swipewatch.ingest.files.columns.column_map import CHANGING, UNUSED, ColumnMap, FieldColumns, RowFilter
+from swipewatch.ingest.files.columns.fields import CARD, Field
+from swipewatch.ingest.files.columns.known_exports import Computed, KnownExport, find, recognise_export
+from swipewatch.ingest.files.columns.matching import Matching
 from swipewatch.ingest.files.doubts import InDoubt
-from swipewatch.ingest.files.fields import CARD, Field
-from swipewatch.ingest.files.headings import mentions, squeeze
-from swipewatch.ingest.files.known_exports import Computed, KnownExport, find, recognise_export
-from swipewatch.ingest.files.layout import CHANGING, UNUSED, Layout, RowFilter, Source
-from swipewatch.ingest.files.matching import Matching
+from swipewatch.ingest.files.formats.raw_files import CountFields, unnamed
+from swipewatch.ingest.files.headings import heading_key, mentions
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.tables import Recognise, unnamed
 from swipewatch.ingest.sensitive import could_be_secret, is_secret, secrets_in
 
 SECRET = "a CVV, PIN or track data is never stored"
 
 
-def recogniser(fields: Sequence[Field], given: Mapping[str, str]) -> Recognise:
-    named = {squeeze(part) for columns in given.values() for part in (columns, *columns.split("+"))} - {""}
+def field_counter(fields: Sequence[Field], given: Mapping[str, str]) -> CountFields:
+    named = {heading_key(part) for columns in given.values() for part in (columns, *columns.split("+"))} - {
+        ""
+    }
 
-    def recognise(columns: Iterable[str]) -> int:
+    def count_fields(columns: Iterable[str]) -> int:
         names = [name for name in columns if 0 < len(name) < 100]
         known = sum(
             any(field.rank(name) is not None for name in names)
             for field in fields
             if not (given.get(field.name) or field.auxiliary)
         )
-        return known + bool(by_heading.amount_pairs(names)) + len(named.intersection(map(squeeze, names)))
+        return known + bool(by_heading.amount_pairs(names)) + len(named.intersection(map(heading_key, names)))
 
-    return recognise
+    return count_fields
 
 
-def lay_out(fields: Sequence[Field], options: Options, sample: pl.DataFrame) -> Layout:
+def map_columns(fields: Sequence[Field], options: Options, sample: pl.DataFrame) -> ColumnMap:
     """`sample` is the text of the first rows."""
     secrets = [cells.name for cells in sample if _holds_secrets(cells)]
     matching = Matching({field.name: field for field in fields}, sample.drop(secrets), options)
@@ -51,7 +53,7 @@ def lay_out(fields: Sequence[Field], options: Options, sample: pl.DataFrame) -> 
     by_heading.match(matching)
     if matching.doubts:
         raise InDoubt(*matching.doubts)
-    if "amount" in matching.sources:
+    if "amount" in matching.by_field:
         by_values.match_currency(matching)
     directions = by_values.match(matching, known_export=bool(export)) if of_transactions else []
     if matching.doubts:
@@ -59,11 +61,11 @@ def lay_out(fields: Sequence[Field], options: Options, sample: pl.DataFrame) -> 
 
     reasons = {cells.name: _why_dropped(cells, matching, export) for cells in matching.unused()}
     dropped = dict.fromkeys(secrets, SECRET)
-    for column in matching.sources["attributes"].columns if "attributes" in matching.sources else ():
+    for column in matching.by_field["attributes"].columns if "attributes" in matching.by_field else ():
         dropped |= {f"{column}.{key}": SECRET for key in secret_keys(sample[column])}
     skip = export and export.skip and _located(export.skip, matching.sample.columns)
-    return Layout(
-        {name: matching.sources[name] for name in matching.fields if name in matching.sources},
+    return ColumnMap(
+        {name: matching.by_field[name] for name in matching.fields if name in matching.by_field},
         [column for column, reason in reasons.items() if not reason],
         dropped | {column: reason for column, reason in reasons.items() if reason},
         matching.assumptions,
@@ -97,11 +99,11 @@ def _follow(export: KnownExport, matching: Matching) -> None:
             matching.decide(name, None)
         elif not isinstance(entry, str):
             if found := _located(entry, columns):
-                matching.decide(name, Source(field, found, formula=entry[0]))
+                matching.decide(name, FieldColumns(field, found, formula=entry[0]))
         else:
             operator = "-" if "-" in entry else "|"
             if found := tuple(filter(None, (find(heading, columns) for heading in entry.split(operator)))):
-                matching.decide(name, Source(field, found, operator))
+                matching.decide(name, FieldColumns(field, found, operator))
 
 
 def _located(computed: Computed, columns: Sequence[str]) -> tuple[str, ...]:
@@ -119,10 +121,10 @@ def _why_dropped(cells: pl.Series, matching: Matching, export: KnownExport | Non
         return "it only says why the row was rejected"
     if cells.name == unnamed(1) and _is_index(cells):
         return "it has no name, and only numbers the rows"
-    about_disputes = "disputedAt" in matching.sources and mentions(cells.name, "^(?:dispute|chargeback)")
+    about_disputes = "disputedAt" in matching.by_field and mentions(cells.name, "^(?:dispute|chargeback)")
     if about_disputes or (export and export.changing and mentions(cells.name, export.changing)):
         return CHANGING
-    left_out = "attributes" in matching.decided and "attributes" not in matching.sources
+    left_out = "attributes" in matching.decided and "attributes" not in matching.by_field
     return UNUSED if left_out or "attributes" not in matching.fields else None
 
 
@@ -132,16 +134,16 @@ def _is_index(cells: pl.Series) -> bool:
 
 def _field_named(name: str, fields: Sequence[Field]) -> Field:
     for field in fields:
-        if squeeze(field.name) == squeeze(name):
+        if heading_key(field.name) == heading_key(name):
             return field
     raise Refusal(
         f'has no field "{name}" to --map. The fields are: {", ".join(field.name for field in fields)}'
     )
 
 
-def _given(field: Field, text: str, columns: Sequence[str], secrets: Sequence[str]) -> Source:
+def _given(field: Field, text: str, columns: Sequence[str], secrets: Sequence[str]) -> FieldColumns:
     def column_named(name: str) -> str | None:
-        alike = [column for column in columns if squeeze(column) == squeeze(name)]
+        alike = [column for column in columns if heading_key(column) == heading_key(name)]
         return name.strip() if name.strip() in columns else alike[0] if len(alike) == 1 else None
 
     # A heading may itself hold a dash, so each dash is tried as the one between two columns.
@@ -160,4 +162,4 @@ def _given(field: Field, text: str, columns: Sequence[str], secrets: Sequence[st
         if column in secrets:
             raise Refusal(f'can\'t have "{column}" imported: {SECRET}')
         found.append(column)
-    return Source(field, tuple(found), operator if len(found) > 1 else "+")
+    return FieldColumns(field, tuple(found), operator if len(found) > 1 else "+")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from swipewatch.ingest.files.columns.fields import Field, ValueType
 from swipewatch.ingest.files.doubts import Assumption
-from swipewatch.ingest.files.fields import Field, Form
+from swipewatch.ingest.files.formats.raw_files import RawBatch
 
 # How a database or a spreadsheet writes a date whose time of day is in another column.
 MIDNIGHT = r"[T ]+(?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)$"
@@ -21,7 +22,7 @@ _ZERO = r"^(?:[^1-9]*0[^1-9]*|[-\u2013\u2014])$"
 Formula = Callable[..., pl.Expr]  # Takes an expression for each column, and gives the field's text.
 
 
-class Source(NamedTuple):
+class FieldColumns(NamedTuple):
     """The columns from which one field is read."""
 
     field: Field
@@ -36,7 +37,7 @@ class Source(NamedTuple):
 
     def text(self, cells: pl.DataFrame) -> pl.Series:
         """The field's text in each row. An amount from two columns keeps the sign that it is written with."""
-        columns = [present(cells[column], self.field.form) for column in self.columns]
+        columns = [present(cells[column], self.field.value_type) for column in self.columns]
         if self.formula:
             return pl.select(self.formula(*map(pl.lit, columns))).to_series()
         if len(columns) == 1:
@@ -50,10 +51,15 @@ class Source(NamedTuple):
             return pl.select(
                 both.when(is_nonzero(into)).then(into).otherwise(pl.coalesce(out, into))
             ).to_series()
-        if self.field.form is Form.TIME:
+        if self.field.value_type is ValueType.TIME:
             columns[0] = columns[0].zip_with(columns[-1].is_null(), columns[0].str.replace(MIDNIGHT, ""))
         joined = pl.concat_str(columns, separator=" ", ignore_nulls=True)
         return pl.select(pl.when(joined != "").then(joined)).to_series()
+
+    def is_typed(self, batch: RawBatch) -> pl.Series:
+        """Which rows hold the field as a number or a time, not as text."""
+        typed = (batch.is_typed(column) | batch.text[column].is_null() for column in self.columns)
+        return pl.select(pl.all_horizontal(*typed)).to_series()
 
 
 class RowFilter(NamedTuple):
@@ -69,9 +75,9 @@ class DirectionColumn(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
-    sources: Mapping[str, Source]  # By field.
-    extra: Sequence[str]  # The columns that go into `attributes`.
+class ColumnMap:
+    by_field: Mapping[str, FieldColumns]  # By field.
+    attribute_columns: Sequence[str]  # The columns that go into `attributes`.
     dropped: Mapping[str, str]  # The columns that go nowhere, and why.
     assumptions: Sequence[Assumption] = ()
     # The columns that may say which way the money moved. Only the whole file can settle that.
@@ -81,11 +87,13 @@ class Layout:
     skip: RowFilter | None = None
 
     def columns_of(self, *fields: str) -> list[str]:
-        return [column for field in fields if field in self.sources for column in self.sources[field].columns]
+        return [
+            column for field in fields if field in self.by_field for column in self.by_field[field].columns
+        ]
 
     def kept(self, columns: Sequence[str]) -> list[str]:
         """Those that are read at all: no secret, nor a card column unless it helps to read another."""
-        helping = {*self.columns_of(*self.sources), *(each.name for each in self.directions)}
+        helping = {*self.columns_of(*self.by_field), *(each.name for each in self.directions)}
         helping.update(self.skip.columns if self.skip else ())
         return [
             column
@@ -94,9 +102,9 @@ class Layout:
         ]
 
 
-def present(texts: pl.Series, form: Form = Form.TEXT) -> pl.Series:
+def present(texts: pl.Series, value_type: ValueType = ValueType.TEXT) -> pl.Series:
     """The texts, with null for what programs write to mean "nothing". An id may be any text."""
-    nothing = texts.is_in([""] if form is Form.ID else ["", *_NOTHING])
+    nothing = texts.is_in([""] if value_type is ValueType.ID else ["", *_NOTHING])
     return texts.set(nothing, None) if nothing.any() else texts
 
 

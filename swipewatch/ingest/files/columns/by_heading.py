@@ -9,13 +9,13 @@ import polars as pl
 from swipewatch.domain.cards import card_number
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
-from swipewatch.ingest.files import choices, numbers, times
-from swipewatch.ingest.files.choices import Flow
+from swipewatch.ingest.files.columns.column_map import MIDNIGHT, FieldColumns, is_nonzero, present
+from swipewatch.ingest.files.columns.fields import Field, ValueType
+from swipewatch.ingest.files.columns.matching import Matching, mostly
 from swipewatch.ingest.files.doubts import Answer, Argument, Assumption, Doubt, listed, map_to
-from swipewatch.ingest.files.fields import Field, Form
-from swipewatch.ingest.files.headings import AMOUNT_WORD, mentions, squeeze, without_unit, words
-from swipewatch.ingest.files.layout import MIDNIGHT, Source, is_nonzero, present
-from swipewatch.ingest.files.matching import Matching, mostly
+from swipewatch.ingest.files.headings import AMOUNT_WORD, heading_key, mentions, without_unit, words
+from swipewatch.ingest.files.values import amounts, times, vocabulary
+from swipewatch.ingest.files.values.vocabulary import Flow
 
 _CLOCK = r"^[0-9]{1,2}[:.][0-9]{2}(?:[:. ]|$|[apAP])"
 _DATE_PARTS = ("year", "month", "day")
@@ -36,7 +36,7 @@ def match(matching: Matching) -> None:
             matching.doubts.append(doubt)
         elif len(found) == 1:
             matching.decide(name, found[0])
-        elif field.required and name not in matching.sources:
+        elif field.required and name not in matching.by_field:
             if any(times.as_dates(pl.Series([heading])) for heading in matching.sample.columns):
                 raise Refusal("seems to have no header, since its first row holds a date: add a row of names")
             matching.doubts.append(_missing(field, matching))
@@ -48,12 +48,12 @@ def amount_pairs(headings: Iterable[str]) -> list[tuple[str, str]]:
     for heading in headings:
         parts = words(without_unit(heading)).split()
         unit = heading.removeprefix(without_unit(heading))
-        if flow := choices.flow_of("".join(parts)):
+        if flow := vocabulary.flow_of("".join(parts)):
             sides[unit][flow] = heading
         elif mentions(heading, AMOUNT_WORD):
             # The last word that names a direction counts, since "in" is also a preposition.
             for place, part in reversed(list(enumerate(parts))):
-                if flow := choices.flow_of(part):
+                if flow := vocabulary.flow_of(part):
                     sides[" ".join([*parts[:place], *parts[place + 1 :], unit])][flow] = heading
                     break
     return [(pair[Flow.OUT], pair[Flow.IN]) for pair in sides.values() if len(pair) == 2]
@@ -66,10 +66,10 @@ def holds_money(cells: pl.Series) -> bool:
 
 def holds_numbers(cells: pl.Series) -> bool:
     filled = present(cells).drop_nulls().head(200)
-    return 2 * numbers.approximate(filled).count() >= len(filled)
+    return 2 * amounts.approximate(filled).count() >= len(filled)
 
 
-def _candidates(field: Field, matching: Matching) -> list[Source]:
+def _candidates(field: Field, matching: Matching) -> list[FieldColumns]:
     """The columns whose headings fit the field best."""
     unused = {cells.name: cells for cells in matching.unused()}
     ranks = {
@@ -83,29 +83,31 @@ def _candidates(field: Field, matching: Matching) -> list[Source]:
     if field.name == "amount" and min(ranks.values(), default=2) > 1:
         pairs = [pair for pair in amount_pairs(unused) if all(holds_numbers(unused[side]) for side in pair)]
         if pairs:
-            return [Source(field, pair, "-") for pair in pairs]
-    return [Source(field, (column,)) for column in _best(ranks)]
+            return [FieldColumns(field, pair, "-") for pair in pairs]
+    return [FieldColumns(field, (column,)) for column in _best(ranks)]
 
 
 def _best(ranks: dict[str, int]) -> list[str]:
     return [column for column, rank in ranks.items() if rank == min(ranks.values())]
 
 
-def _times(field: Field, ranks: dict[str, int], unused: dict[str, pl.Series]) -> list[Source]:
+def _times(field: Field, ranks: dict[str, int], unused: dict[str, pl.Series]) -> list[FieldColumns]:
     """A date is joined with a column that holds its time of day, and a year with its month and day."""
     clock = [column for column in ranks if _is_clock(unused[column])][:1]
     ranks = {column: rank for column, rank in ranks.items() if column not in clock}
-    parts = {squeeze(column): column for column in unused}
+    parts = {heading_key(column): column for column in unused}
     if all(part in parts for part in _DATE_PARTS) and not ranks:
-        return [Source(field, (*(parts[part] for part in _DATE_PARTS), *clock))]
+        return [FieldColumns(field, (*(parts[part] for part in _DATE_PARTS), *clock))]
     best = _best(ranks)
     best = [column for column in best if not any(_extends(unused[other], unused[column]) for other in best)]
-    return [Source(field, (column, *(clock if _lacks_clock(unused[column]) else ()))) for column in best]
+    return [
+        FieldColumns(field, (column, *(clock if _lacks_clock(unused[column]) else ()))) for column in best
+    ]
 
 
 def _is_clock(cells: pl.Series) -> bool:
     if not cells.count():
-        return squeeze(cells.name) in ("time", "txtime")
+        return heading_key(cells.name) in ("time", "txtime")
     # 13.02.1992 begins as a time of day does.
     return mostly(cells.str.contains(_CLOCK)) and not cells.str.contains(r"^[0-9]+\.[0-9]+\.").any()
 
@@ -122,16 +124,16 @@ def _extends(longer: pl.Series, dates: pl.Series) -> bool:
 
 def _could_hold(field: Field, cells: pl.Series, matching: Matching) -> bool:
     """Words like "status" and "items" are used for other things too. Such a column becomes an attribute."""
-    if field.form is Form.LABEL and not field.required:
-        return mostly(cells.str.to_lowercase().is_in(list(choices.labels(cells.name))))
-    if field.form is Form.STATUS:
+    if field.value_type is ValueType.LABEL and not field.required:
+        return mostly(cells.str.to_lowercase().is_in(list(vocabulary.labels(cells.name))))
+    if field.value_type is ValueType.STATUS:
         values = present(cells).drop_nulls()
         return not len(values) or bool(
-            choices.statuses(values.unique(), cells.name, matching.options.statuses)
+            vocabulary.statuses(values.unique(), cells.name, matching.options.statuses)
         )
-    if field.form is Form.NUMBER:
+    if field.value_type is ValueType.NUMBER:
         return mostly(cells.str.contains(r"^\W?[0-9]"))
-    if field.form is Form.CARD:
+    if field.value_type is ValueType.CARD:
         return not holds_money(cells)
     match field.name:
         case "bin":
@@ -140,10 +142,10 @@ def _could_hold(field: Field, cells: pl.Series, matching: Matching) -> bool:
             return "card" not in matching.decided and mostly(present(cells).str.contains("[0-9]$"))
         case "balance":
             return holds_numbers(cells)
-    return field.form is not Form.JSON or mostly(cells.str.contains(r"^[\[{]"))
+    return field.value_type is not ValueType.JSON or mostly(cells.str.contains(r"^[\[{]"))
 
 
-def _guessed(field: Field, matching: Matching) -> list[Source]:
+def _guessed(field: Field, matching: Matching) -> list[FieldColumns]:
     """Under unknown headings, the time is the one column of dates, and the amount a lone one of money out."""
     unused = {cells.name: cells for cells in matching.unused()}
     found = []
@@ -159,10 +161,12 @@ def _guessed(field: Field, matching: Matching) -> list[Source]:
         clocks = [column for column in unused if field.rank(column) is not None]
         found = _times(field, dict.fromkeys([*clocks, *dates], 0), unused) if dates else []
     elif field.name == "amount":
-        flows = {column: choices.flow_of(without_unit(column)) for column in unused}
+        flows = {column: vocabulary.flow_of(without_unit(column)) for column in unused}
         sides = [column for column, flow in flows.items() if flow and holds_numbers(unused[column])]
         found = [
-            Source(field, (column,)) for column in sides if [flows[each] for each in sides] == [Flow.OUT]
+            FieldColumns(field, (column,))
+            for column in sides
+            if [flows[each] for each in sides] == [Flow.OUT]
         ]
     if len(found) == 1:
         statement = f'No heading is known as {field.name}, and only "{found[0]}" could hold it.'
@@ -170,11 +174,11 @@ def _guessed(field: Field, matching: Matching) -> list[Source]:
     return found
 
 
-def _doubt(field: Field, found: Sequence[Source], matching: Matching) -> Doubt | None:
+def _doubt(field: Field, found: Sequence[FieldColumns], matching: Matching) -> Doubt | None:
     if len(found) > 1 and field.name != "balance":
         return Doubt(
             f"The columns {listed(found)} could each be {field.name}. Which is it?",
-            [map_to(field.name, str(source)) for source in found],
+            [map_to(field.name, str(mapped)) for mapped in found],
         )
     if (
         found

@@ -26,12 +26,12 @@ from swipewatch.domain.money import PLACES
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import Transaction
-from swipewatch.ingest.files import numbers, times
-from swipewatch.ingest.files.fields import TRANSACTION_FIELDS
-from swipewatch.ingest.files.layout import Source, is_nonzero
+from swipewatch.ingest.files.columns.column_map import FieldColumns, is_nonzero
+from swipewatch.ingest.files.columns.fields import TRANSACTION_FIELDS
+from swipewatch.ingest.files.formats.raw_files import RawBatch
 from swipewatch.ingest.files.overlap import Twin
-from swipewatch.ingest.files.reading import Reading
-from swipewatch.ingest.files.tables import Batch
+from swipewatch.ingest.files.reader import FileReader
+from swipewatch.ingest.files.values import amounts, times
 from swipewatch.ingest.validate import Draft
 
 RELEASED = 1  # The format version of its imports.
@@ -50,44 +50,44 @@ class _OldRow(NamedTuple):
     names: Mapping[str, str | None]  # By field.
 
 
-class Rereading:
+class EarlierReleaseMatcher:
     """Compares one file with one import that release 0.1.0 made from the same columns."""
 
     def __init__(
-        self, record: Import, sources: Mapping[str, Source], reading: Reading, secret: Secret
+        self, record: Import, by_field: Mapping[str, FieldColumns], reader: FileReader, secret: Secret
     ) -> None:
         assert record.earliest
         assert record.latest
-        self.record, self._sources, self._secret = record, sources, secret
+        self.record, self._by_field, self._secret = record, by_field, secret
         self._span = (record.earliest - _WIDEST_OFFSET, record.latest + _WIDEST_OFFSET)
-        self._date_format = reading.options.date_format
-        self._read_otherwise = is_mapped_otherwise(record, reading) or not reading.table.format.startswith(
+        self._date_format = reader.options.date_format
+        self._read_otherwise = is_mapped_otherwise(record, reader) or not reader.raw_file.format.startswith(
             record.format
         )
         self._old: dict[int, _OldRow] = {}  # By the `id` of each draft that has yet to be compared.
         self._matched: set[int] = set()  # The `seq` of each stored row that a row of the file stands for.
 
-    def may_overlap(self, reading: Reading) -> bool:
+    def may_overlap(self, reader: FileReader) -> bool:
         """Reads only the times, which spares the comparison for a file of another period."""
-        batches = reading.table.batches(self._sources["occurredAt"].columns)
+        batches = reader.raw_file.batches(self._by_field["occurredAt"].columns)
         return any(each.count() for batch in batches for each in self._times(batch))
 
-    def note(self, batch: Batch, drafts: Mapping[int, Draft]) -> None:
+    def note(self, batch: RawBatch, drafts: Mapping[int, Draft]) -> None:
         """Keeps the old reading of these rows for `twins`. `drafts` are by their place in the batch."""
-        needed = {column for name in ("occurredAt", "amount") for column in self._sources[name].columns}
+        needed = {column for name in ("occurredAt", "amount") for column in self._by_field[name].columns}
         if not needed.issubset(batch.text.columns) or not (instants := self._times(batch)):
             return
-        moments, amounts = list(map(times.to_datetimes, instants)), self._amounts(batch)
+        moments, written = list(map(times.to_datetimes, instants)), self._amounts(batch)
         names = {
-            name: source.text(batch.text).str.replace(r"^(-?[0-9]+)\.0+$", "${1}").to_list()
-            for name, source in self._sources.items()
-            if name in _NAMING and set(source.columns).issubset(batch.text.columns)
+            name: mapped.text(batch.text).str.replace(r"^(-?[0-9]+)\.0+$", "${1}").to_list()
+            for name, mapped in self._by_field.items()
+            if name in _NAMING and set(mapped.columns).issubset(batch.text.columns)
         }
         for place, draft in drafts.items():
             if found := [each[place] for each in moments if each[place]]:
                 self._old[id(draft)] = _OldRow(
                     [time for time in found if time],
-                    list(_decimals(each[place] for each in amounts)),
+                    list(_decimals(each[place] for each in written)),
                     {name: texts[place] for name, texts in names.items()},
                 )
 
@@ -124,26 +124,26 @@ class Rereading:
         digests = await find_digests(connection, [twin.id for _, twin in pairs])
         return [Twin(draft, twin, digests[twin.id], [self.record.id]) for draft, twin in pairs]
 
-    def _times(self, batch: Batch) -> list[pl.Series]:
+    def _times(self, batch: RawBatch) -> list[pl.Series]:
         """In each format that fits, with null for a time outside the import's period."""
-        texts = self._sources["occurredAt"].text(batch.text)
+        texts = self._by_field["occurredAt"].text(batch.text)
         styles = [
-            *times.readings(texts),
+            *times.in_each_style(texts),
             *([times.style_for(self._date_format)] if self._date_format else []),
         ]
         instants = (times.read_times(texts, style, pl.Series(["UTC"]))[0] for style in styles)
         inside = (each.set(~each.is_between(*self._span).fill_null(False), None) for each in instants)
         return [each for each in inside if each.count()]
 
-    def _amounts(self, batch: Batch) -> list[list[str | None]]:
+    def _amounts(self, batch: RawBatch) -> list[list[str | None]]:
         """With either decimal mark. Of two columns, the second was negated whatever its sign."""
-        source = self._sources["amount"]
-        sources = [source._replace(operator="-"), source] if len(source.columns) == 2 else [source]
+        mapped = self._by_field["amount"]
+        by_field = [mapped._replace(operator="-"), mapped] if len(mapped.columns) == 2 else [mapped]
         found = []
-        for each in sources:
-            for plain in numbers.readings(numbers.take_apart(each.text(batch.text)).digits).values():
+        for each in by_field:
+            for plain in amounts.in_each_style(amounts.split_amounts(each.text(batch.text)).digits).values():
                 negated = is_nonzero(batch.text[each.columns[-1]]) & (each.operator == "-")
-                found.append(numbers.negated(plain, negated).to_list())
+                found.append(amounts.negated(plain, negated).to_list())
         return found
 
     async def _offsets(self, connection: Connection, probes: Sequence[_OldRow]) -> list[timedelta]:
@@ -167,7 +167,7 @@ class Rereading:
             core = ("occurred_at", "amount", "currency", "card")
             return self._read_otherwise or any(getattr(stored, name) != getattr(sent, name) for name in core)
         # Equal purchases have ids that differ only in a count, and are each a purchase of their own.
-        repeated = "id" not in self._sources and stored.id.rpartition("_")[0] == sent.id.rpartition("_")[0]
+        repeated = "id" not in self._by_field and stored.id.rpartition("_")[0] == sent.id.rpartition("_")[0]
         return not repeated and stored.id not in known and sent.id not in known
 
     def _has_names(self, stored: Transaction, old: _OldRow) -> bool:
@@ -184,35 +184,37 @@ class Rereading:
         return True
 
 
-def rereadings(reading: Reading, earlier: Iterable[Import], secret: Secret) -> list[Rereading]:
+def earlier_release_matchers(
+    reader: FileReader, earlier: Iterable[Import], secret: Secret
+) -> list[EarlierReleaseMatcher]:
     """One for each import of release 0.1.0 that may have stored rows of this file."""
     found = []
     for record in earlier:
-        sources = old_sources(record, reading) if record.format_version == RELEASED else {}
-        if {"occurredAt", "amount"} <= sources.keys():
-            found.append(Rereading(record, sources, reading, secret))
-    return [each for each in found if each.may_overlap(reading)]
+        by_field = old_columns(record, reader) if record.format_version == RELEASED else {}
+        if {"occurredAt", "amount"} <= by_field.keys():
+            found.append(EarlierReleaseMatcher(record, by_field, reader, secret))
+    return [each for each in found if each.may_overlap(reader)]
 
 
-def old_sources(record: Import, reading: Reading) -> dict[str, Source]:
+def old_columns(record: Import, reader: FileReader) -> dict[str, FieldColumns]:
     """The import's mapping, as far as this file has its columns. They may be in another encoding now."""
-    fields, sources = {field.name: field for field in TRANSACTION_FIELDS}, {}
-    ascii_names = {_ascii(column): column for column in reversed(reading.table.columns)}
+    fields, by_field = {field.name: field for field in TRANSACTION_FIELDS}, {}
+    ascii_names = {_ascii(column): column for column in reversed(reader.raw_file.columns)}
     for mapped in record.mapping:
         found = [
-            name if name in reading.table.columns else ascii_names.get(_ascii(name))
+            name if name in reader.raw_file.columns else ascii_names.get(_ascii(name))
             for name in mapped.columns
         ]
         if mapped.field in fields and all(found):
-            sources[mapped.field] = Source(fields[mapped.field], tuple(filter(None, found)))
-    return sources
+            by_field[mapped.field] = FieldColumns(fields[mapped.field], tuple(filter(None, found)))
+    return by_field
 
 
-def is_mapped_otherwise(record: Import, reading: Reading) -> bool:
-    sources = reading.layout.sources
-    now = {name: list(source.columns) for name, source in sources.items() if not source.field.auxiliary}
+def is_mapped_otherwise(record: Import, reader: FileReader) -> bool:
+    by_field = reader.column_map.by_field
+    now = {name: list(mapped.columns) for name, mapped in by_field.items() if not mapped.field.auxiliary}
     then = {mapped.field: mapped.columns for mapped in record.mapping}
-    return then != now or record.dropped_columns != list(reading.layout.dropped)
+    return then != now or record.dropped_columns != list(reader.column_map.dropped)
 
 
 def _keys(draft: Draft, old: _OldRow, offsets: Sequence[timedelta]) -> Iterator[tuple[datetime, Decimal]]:

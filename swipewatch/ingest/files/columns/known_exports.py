@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from swipewatch.ingest.files.headings import squeeze
-from swipewatch.ingest.files.layout import Formula
-from swipewatch.ingest.files.times import DAY_FIRST, MONTH_FIRST
+from swipewatch.ingest.files.columns.column_map import Formula
+from swipewatch.ingest.files.headings import heading_key
+from swipewatch.ingest.files.values.times import DAY_FIRST, MONTH_FIRST
 
 Computed = tuple[Formula, Sequence[str]]  # A formula, and the headings of its arguments.
 
@@ -44,8 +44,8 @@ def recognise_export(columns: Sequence[str]) -> KnownExport | None:
 
 def find(heading: str, columns: Sequence[str]) -> str | None:
     """The column that has this heading, or one of those between its bars."""
-    names = map(squeeze, heading.split("|"))
-    return next((column for name in names for column in columns if squeeze(column) == name), None)
+    names = map(heading_key, heading.split("|"))
+    return next((column for name in names for column in columns if heading_key(column) == name), None)
 
 
 def _is(cells: pl.Expr, pattern: str) -> pl.Expr:

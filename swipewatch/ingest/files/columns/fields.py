@@ -7,7 +7,7 @@ from swipewatch.domain.imports import ImportKind
 from swipewatch.ingest.files.headings import spellings
 
 
-class Form(Enum):
+class ValueType(Enum):
     """How a field's cells are read."""
 
     ID = auto()
@@ -27,8 +27,8 @@ class Form(Enum):
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str  # As in the API.
-    form: Form
-    # Column names, as `squeeze` leaves them. Those after a "|" count only where none before it is found.
+    value_type: ValueType
+    # Column names, as `heading_key` leaves them. Those after a "|" count only where none before it is found.
     known_as: str
     required: bool = False
     # Not a field of the API, but a column that says how to read one, such as a time zone.
@@ -67,10 +67,10 @@ _LABEL = (
 _KNOWN_AT = "labelledat labeledat knownat whenknown reportedat reporteddate labeldate"
 _NOTES = "notes | note | memo | comments | comment | remarks | verwendungszweck"
 
-_ATTRIBUTES = Field("attributes", Form.JSON, "attributes")
+_ATTRIBUTES = Field("attributes", ValueType.JSON, "attributes")
 CARD = Field(
     "card",
-    Form.CARD,
+    ValueType.CARD,
     "card cardnumber cardnum cardno ccnum ccnumber ccno creditcard creditcardnumber pan primaryaccountnumber"
     " creditcardno creditcardnum debitcardnumber debitcardno fullcardnumber"
     " cardtoken maskedpan maskedcard kartennummer numerodecarte"
@@ -81,10 +81,10 @@ CARD = Field(
 
 FIELDS = {
     ImportKind.TRANSACTIONS: (
-        Field("id", Form.ID, _ID),
+        Field("id", ValueType.ID, _ID),
         Field(
             "occurredAt",
-            Form.TIME,
+            ValueType.TIME,
             "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp"
             " txdatetranstime unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha дата"
             " | createdat created createddate starteddate posteddate postdate postingdate bookingdate ts"
@@ -97,15 +97,15 @@ FIELDS = {
             " | heure uhrzeit zeit ora orario hora tijd | step",
             required=True,
         ),
-        Field("amount", Form.AMOUNT, _AMOUNT, required=True),
-        Field("currency", Form.CURRENCY, _CURRENCY),
+        Field("amount", ValueType.AMOUNT, _AMOUNT, required=True),
+        Field("currency", ValueType.CURRENCY, _CURRENCY),
         CARD,
-        Field("bin", Form.KEY, "bin cardbin iin"),
-        Field("network", Form.TEXT, "network cardnetwork cardbrand cardscheme | scheme"),
-        Field("account", Form.KEY, _ACCOUNT),
+        Field("bin", ValueType.KEY, "bin cardbin iin"),
+        Field("network", ValueType.TEXT, "network cardnetwork cardbrand cardscheme | scheme"),
+        Field("account", ValueType.KEY, _ACCOUNT),
         Field(
             "merchant",
-            Form.KEY,
+            ValueType.KEY,
             "merchant merchantname payee handler haendler commercant comercio"
             " | vendor vendorname supplier suppliername counterparty store shop"
             " | beneficiary empfanger zahlungsempfanger auftraggeberempfanger"
@@ -113,97 +113,107 @@ FIELDS = {
             " | payeename partnername namedest handelaar naamtegenpartij beguenstigterzahlungspflichtiger"
             " | txdescription beschreibung descrizione descripcion descricao libelle omschrijving",
         ),
-        Field("category", Form.KEY, _CATEGORY),
-        Field("type", Form.TEXT, "type txtype | reportingcategory"),
-        Field("location", Form.TEXT, "location txlocation merchantlocation | merchantcity | city"),
-        Field("latitude", Form.NUMBER, "merchlat merchantlat merchantlatitude | latitude lat"),
+        Field("category", ValueType.KEY, _CATEGORY),
+        Field("type", ValueType.TEXT, "type txtype | reportingcategory"),
+        Field("location", ValueType.TEXT, "location txlocation merchantlocation | merchantcity | city"),
+        Field("latitude", ValueType.NUMBER, "merchlat merchantlat merchantlatitude | latitude lat"),
         Field(
             "longitude",
-            Form.NUMBER,
+            ValueType.NUMBER,
             "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
         ),
-        Field("status", Form.STATUS, "status txstatus authstatus | approved isapproved declined isdeclined"),
-        Field("label", Form.LABEL, _LABEL),
-        Field("labelledAt", Form.TIME, _KNOWN_AT),
-        Field("riskScore", Form.NUMBER, "riskscore"),
-        Field("tags", Form.LIST, "tags tag"),
-        Field("notes", Form.TEXT, f"{_NOTES} | description"),
-        Field("items", Form.JSON, "items"),
+        Field(
+            "status", ValueType.STATUS, "status txstatus authstatus | approved isapproved declined isdeclined"
+        ),
+        Field("label", ValueType.LABEL, _LABEL),
+        Field("labelledAt", ValueType.TIME, _KNOWN_AT),
+        Field("riskScore", ValueType.NUMBER, "riskscore"),
+        Field("tags", ValueType.LIST, "tags tag"),
+        Field("notes", ValueType.TEXT, f"{_NOTES} | description"),
+        Field("items", ValueType.JSON, "items"),
         _ATTRIBUTES,
         Field(
             "timeZone",
-            Form.TEXT,
+            ValueType.TEXT,
             "timezone tz txtimezone utcoffset"
             " zeitzone fuseauhoraire fusoorario fusohorario zonahoraria tijdzone",
             auxiliary=True,
         ),
-        Field("direction", Form.TEXT, "", auxiliary=True),
+        Field("direction", ValueType.TEXT, "", auxiliary=True),
         Field(
             "balance",
-            Form.AMOUNT,
+            ValueType.AMOUNT,
             "balance runningbalance runningbal saldo solde kontostand",
             auxiliary=True,
         ),
         Field(
             "last4",
-            Form.TEXT,
+            ValueType.TEXT,
             "cardlast4 cardlastfour cardlastfourdigits cardlast4digits pansuffix cardsummary"
             " | last4 lastfour last4digits lastfourdigits",
             auxiliary=True,
         ),
         Field(
             "disputedAt",
-            Form.TIME,
+            ValueType.TIME,
             "chargebackdate disputedate | disputedat disputecreated chargebackat",
             auxiliary=True,
         ),
         Field(
             "disputeReason",
-            Form.TEXT,
+            ValueType.TEXT,
             "disputereason chargebackreason | disputereasoncode chargebackreasoncode",
             auxiliary=True,
         ),
         # A processor's ledger has a row for each chargeback, which names its payment by a reference.
-        Field("chargebackOf", Form.KEY, "", auxiliary=True),
-        Field("paymentReference", Form.KEY, "", auxiliary=True),
+        Field("chargebackOf", ValueType.KEY, "", auxiliary=True),
+        Field("paymentReference", ValueType.KEY, "", auxiliary=True),
     ),
     ImportKind.LABELS: (
         Field(
             "id",
-            Form.ID,
+            ValueType.ID,
             "txid txno txnum txnumber txref txreference | paymentid chargeid | id",
             required=True,
         ),
-        Field("label", Form.LABEL, f"{_LABEL} verdict", required=True),
+        Field("label", ValueType.LABEL, f"{_LABEL} verdict", required=True),
         Field(
             "knownAt",
-            Form.TIME,
+            ValueType.TIME,
             f"{_KNOWN_AT} chargebackdate disputedate | date when known reported timestamp createdat",
         ),
-        Field("note", Form.TEXT, f"{_NOTES} | reason description"),
+        Field("note", ValueType.TEXT, f"{_NOTES} | reason description"),
     ),
     ImportKind.ACCOUNTS: (
-        Field("id", Form.KEY, f"id {_ACCOUNT}", required=True),
-        Field("name", Form.TEXT, "name accountname fullname customername clientname holder accountholder"),
+        Field("id", ValueType.KEY, f"id {_ACCOUNT}", required=True),
+        Field(
+            "name", ValueType.TEXT, "name accountname fullname customername clientname holder accountholder"
+        ),
         _ATTRIBUTES,
     ),
     ImportKind.CATEGORIES: (
-        Field("id", Form.KEY, "id categoryid | code", required=True),
-        Field("name", Form.TEXT, "name categoryname | category title"),
-        Field("description", Form.TEXT, "description"),
+        Field("id", ValueType.KEY, "id categoryid | code", required=True),
+        Field("name", ValueType.TEXT, "name categoryname | category title"),
+        Field("description", ValueType.TEXT, "description"),
         Field(
-            "codes", Form.TEXT, "codes mcc mccs mcccode mcccodes merchantcategorycode merchantcategorycodes"
+            "codes",
+            ValueType.TEXT,
+            "codes mcc mccs mcccode mcccodes merchantcategorycode merchantcategorycodes",
         ),
     ),
     ImportKind.RECURRING: (
-        Field("id", Form.ID, "id subscriptionid"),
-        Field("account", Form.KEY, _ACCOUNT, required=True),
-        Field("category", Form.KEY, _CATEGORY),
-        Field("merchant", Form.KEY, "merchant merchantname payee company productcompany | vendor provider"),
-        Field("amount", Form.AMOUNT, f"{_AMOUNT} price", required=True),
-        Field("currency", Form.CURRENCY, _CURRENCY),
-        Field("start", Form.TIME, "start startdate datestart startedat startsat from | date", required=True),
-        Field("end", Form.TIME, "end enddate dateend endedat endsat to until cancelledat canceledat"),
+        Field("id", ValueType.ID, "id subscriptionid"),
+        Field("account", ValueType.KEY, _ACCOUNT, required=True),
+        Field("category", ValueType.KEY, _CATEGORY),
+        Field(
+            "merchant", ValueType.KEY, "merchant merchantname payee company productcompany | vendor provider"
+        ),
+        Field("amount", ValueType.AMOUNT, f"{_AMOUNT} price", required=True),
+        Field("currency", ValueType.CURRENCY, _CURRENCY),
+        Field(
+            "start", ValueType.TIME, "start startdate datestart startedat startsat from | date", required=True
+        ),
+        Field("end", ValueType.TIME, "end enddate dateend endedat endsat to until cancelledat canceledat"),
     ),
 }
 TRANSACTION_FIELDS = FIELDS[ImportKind.TRANSACTIONS]

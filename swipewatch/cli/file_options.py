@@ -1,4 +1,4 @@
-"""What `import` and `replay` share: the options for reading a file, and how its reading is shown."""
+"""What `import` and `replay` share: the options for reading a file, and the report on it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,16 +9,16 @@ from cyclopts import Parameter
 
 from swipewatch.cli.output import tell
 from swipewatch.domain.transaction import Label
+from swipewatch.ingest.files.derived_ids import IDENTIFYING
 from swipewatch.ingest.files.doubts import Argument
-from swipewatch.ingest.files.identity import IDENTIFYING
-from swipewatch.ingest.files.importing import Summary
+from swipewatch.ingest.files.importing import ImportSummary
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.files.reading import Reading
+from swipewatch.ingest.files.reader import FileReader
 
 
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True)
-class ReadingOptions:
+class FileOptions:
     """How to read a file.
 
     Args:
@@ -71,28 +71,31 @@ class ReadingOptions:
         return Options().with_arguments(arguments, currency)
 
 
-def show_layout(reading: Reading) -> None:
-    layout, styles = reading.layout, reading.survey.styles
-    tell(f"{reading.name}: {reading.table.format}" + (f", read as {layout.export}" if layout.export else ""))
-    for name, source in layout.sources.items():
+def show_mapping(reader: FileReader) -> None:
+    column_map, styles = reader.column_map, reader.scan.styles
+    tell(
+        f"{reader.name}: {reader.raw_file.format}"
+        + (f", read as {column_map.export}" if column_map.export else "")
+    )
+    for name, mapped in column_map.by_field.items():
         style = {"point": "decimal point", "comma": "decimal comma"}.get(
             styles.get(name, ""), styles.get(name)
         )
-        tell(f"  {name:<13} <- {source}" + (f" ({style})" if style else ""))
-    if "id" not in layout.sources:
+        tell(f"  {name:<13} <- {mapped}" + (f" ({style})" if style else ""))
+    if "id" not in column_map.by_field:
         known_by = [
-            name for name in ("occurredAt", "start", "amount", *IDENTIFYING) if name in layout.sources
+            name for name in ("occurredAt", "start", "amount", *IDENTIFYING) if name in column_map.by_field
         ]
         tell(f"  {'id':<13} is derived from {', '.join(known_by)}")
-    if layout.extra:
-        tell(f"  {'attributes':<13} <- {', '.join(layout.extra)}")
-    for column, reason in layout.dropped.items():
+    if column_map.attribute_columns:
+        tell(f"  {'attributes':<13} <- {', '.join(column_map.attribute_columns)}")
+    for column, reason in column_map.dropped.items():
         tell(f'  Dropped "{column}": {reason}.')
-    for assumption in reading.assumptions:
+    for assumption in reader.assumptions:
         tell(f"  Assumed: {assumption}")
 
 
-def show_leftovers(summary: Summary) -> None:
+def show_unstored_rows(summary: ImportSummary) -> None:
     if summary.skipped:
         more = ", ..." if summary.skipped > len(summary.first_skipped) else ""
         tell(f"  Skipped as no transactions: line {', '.join(map(str, summary.first_skipped))}{more}")
@@ -104,7 +107,7 @@ def show_leftovers(summary: Summary) -> None:
 
 
 def show_counts(counts: Mapping[str, int], *, json: bool, **more: object) -> None:
-    """`more` is for JSON alone."""
+    """`more` is printed only with --json."""
     print(
         dumps({**counts, **more})
         if json

@@ -21,16 +21,17 @@ IDENTIFYING = ("card", "account", "merchant")
 _encode = msgspec.json.Encoder().encode
 
 
-class Identity(NamedTuple):
+class DerivedId(NamedTuple):
     id: str
     digest: int
 
 
-class Tally:
+class OccurrenceCounter:
     """Counts how often each digest has come so far, in eight bytes for each."""
 
     def __init__(self) -> None:
-        self._runs: list[NDArray[np.int64]] = []  # Each is sorted, and about half as long as the one before.
+        # The digests so far, in sorted arrays that are merged as they grow, so that few need searching.
+        self._runs: list[NDArray[np.int64]] = []
 
     def add(self, digests: Sequence[int]) -> list[int]:
         """For each digest, how many like it came before."""
@@ -48,19 +49,19 @@ class Tally:
         return counts
 
 
-class Namer:
-    """Names the rows of one file, in the order in which they come."""
+class IdDeriver:
+    """Derives the ids of one file's rows. It must be given them in order, since it counts equal ones."""
 
     def __init__(self, secret: Secret) -> None:
         self._secret = secret
-        self._tally = Tally()
+        self._counter = OccurrenceCounter()
 
-    def __call__(self, contents: Iterable[object]) -> list[Identity]:
+    def __call__(self, contents: Iterable[object]) -> list[DerivedId]:
         hashes = list(map(self._hash, contents))
         digests = [int.from_bytes(hash[:8], signed=True) for hash in hashes]
         return [
-            Identity(f"{_stem(hash)}_{before + 1}", digest)
-            for hash, digest, before in zip(hashes, digests, self._tally.add(digests), strict=True)
+            DerivedId(f"{_stem(hash)}_{before + 1}", digest)
+            for hash, digest, before in zip(hashes, digests, self._counter.add(digests), strict=True)
         ]
 
     def stem(self, content: object) -> str:
@@ -76,8 +77,9 @@ def _stem(hash: bytes) -> str:
 
 
 def purchase(t: Transaction, fields: Sequence[str | None] = IDENTIFYING) -> object:
+    """The values that identify a purchase. A None among `fields` leaves that field out."""
     return t.occurred_at, t.amount, t.currency, [field and getattr(t, field) for field in fields]
 
 
-def rename(draft: Draft, identity: Identity) -> None:
+def rename(draft: Draft, identity: DerivedId) -> None:
     draft.transaction.id, draft.digest = identity

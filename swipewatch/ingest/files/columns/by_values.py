@@ -12,20 +12,20 @@ import polars as pl
 
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.imports import REJECTION_COLUMNS
-from swipewatch.ingest.files import choices, numbers, times, zones
-from swipewatch.ingest.files.by_heading import holds_numbers
+from swipewatch.ingest.files.columns.by_heading import holds_numbers
+from swipewatch.ingest.files.columns.column_map import DirectionColumn, present
+from swipewatch.ingest.files.columns.matching import Matching
 from swipewatch.ingest.files.doubts import Assumption, Doubt, listed, map_to
 from swipewatch.ingest.files.headings import (
     AMOUNT_WORD,
     CURRENCY_WORD,
+    heading_key,
     mentions,
     says_utc,
-    squeeze,
     unit_in,
     words,
 )
-from swipewatch.ingest.files.layout import DirectionColumn, present
-from swipewatch.ingest.files.matching import Matching
+from swipewatch.ingest.files.values import amounts, times, vocabulary, zones
 
 _JUDGED_ROWS = 200
 _MOST_WORDS = 40  # A column with more different values is no list of statuses or directions.
@@ -58,7 +58,7 @@ def match_currency(matching: Matching) -> None:
     """A file may have several amounts, each with its currency. The headings tell which belong together."""
     if "currency" in matching.decided:
         return
-    field, amount = matching.fields["currency"], matching.sources["amount"].columns[0]
+    field, amount = matching.fields["currency"], matching.by_field["amount"].columns[0]
     unused = matching.unused()
     named = [cells.name for cells in unused if field.rank(cells.name) is not None]
     # A heading that mentions a currency may be over their names, as in "Euro".
@@ -87,7 +87,7 @@ def match_currency(matching: Matching) -> None:
     unclaimed = [
         column
         for column in found
-        if not numbers.as_unit(unit_in(amount))
+        if not amounts.as_unit(unit_in(amount))
         and not any(_belongs_to(column, other) for other in other_amounts if other != column)
     ]
     candidates = own or named or unclaimed
@@ -117,10 +117,10 @@ def match(matching: Matching, *, known_export: bool) -> list[DirectionColumn]:
     if not known_export:
         _match_zone(matching)
         _match_balance(matching)
-    if "last4" in matching.sources:
+    if "last4" in matching.by_field:
         matching.assumptions.append(
             Assumption(
-                f'Cards are known only by their last digits, in "{matching.sources["last4"]}", so two cards '
+                f'Cards are known only by their last digits, in "{matching.by_field["last4"]}", so two cards '
                 "that end alike count as one.",
                 [map_to("card", "", "to store no cards")],
             )
@@ -151,7 +151,7 @@ def _holds_currencies(cells: pl.Series, share: float = 0.5) -> bool:
     pattern = "[A-Za-z]{3}|[0-9]{2,3}" if named else "[A-Z]{3}|[a-z]{3}"
 
     def is_currency(value: str) -> object:
-        return value in numbers.SIGNS or (re.fullmatch(pattern, value) and currency_code(value))
+        return value in amounts.SYMBOLS or (re.fullmatch(pattern, value) and currency_code(value))
 
     return _nearly_all(cells, is_currency, share)
 
@@ -167,7 +167,7 @@ def _belongs_to(currency: str, amount: str) -> bool:
 def _match_status(matching: Matching) -> None:
     def meanings(cells: pl.Series) -> dict[str, object]:
         # The heading is left out, so that no column of yes and no passes for statuses. OK is also Oklahoma.
-        found = choices.statuses(_distinct(cells)[:_MOST_WORDS], "", matching.options.statuses)
+        found = vocabulary.statuses(_distinct(cells)[:_MOST_WORDS], "", matching.options.statuses)
         return dict(found) if any(status and word != "OK" for word, status in found.items()) else {}
 
     def holds_statuses(cells: pl.Series) -> bool:
@@ -187,11 +187,11 @@ def _match_status(matching: Matching) -> None:
         )
     elif "status" not in matching.decided and ours:
         matching.use("status", found.pop(found.index(ours[0])))
-    if source := matching.sources.get("status"):
+    if mapped := matching.by_field.get("status"):
         cells = matching.text("status")
-        known = choices.statuses(cells.drop_nulls().unique(), str(source), matching.options.statuses)
+        known = vocabulary.statuses(cells.drop_nulls().unique(), str(mapped), matching.options.statuses)
         if 2 * cells.is_in(list(known)).sum() < cells.count():
-            matching.also_attributes.update(source.columns)
+            matching.also_attributes.update(mapped.columns)
     elif "status" not in matching.decided:
         field = matching.fields["status"]
         for cells in matching.unused():
@@ -212,7 +212,7 @@ def _match_zone(matching: Matching) -> None:
     if "timeZone" in matching.decided:
         return
     found = [cells.name for cells in matching.unused() if _nearly_all(cells, is_zone)]
-    time = matching.sources["occurredAt"]
+    time = matching.by_field["occurredAt"]
     if found and (says_utc(time.columns[0]) or times.are_absolute(matching.text("occurredAt"))):
         _leave(matching, "timeZone", found, "other time zones than that of the times")
     elif found:
@@ -263,50 +263,48 @@ def _match_disputes(matching: Matching, *, ask: bool) -> None:
 
 
 def _first_amounts(matching: Matching) -> pl.Series:
-    return numbers.approximate(matching.text("amount").head(_JUDGED_ROWS)).abs()
+    return amounts.approximate(matching.text("amount").head(_JUDGED_ROWS)).abs()
 
 
-def _changes(amounts: pl.Series, balances: pl.Series) -> pl.Series:
+def _changes(sizes: pl.Series, balances: pl.Series) -> pl.Series:
     """What each row adds to the balance, where that is the row's amount. The newest row is first or last."""
     changes = (balances - balances.shift(step) for step in (1, -1))
     explained = (
-        change.set(~((change.abs() - amounts).abs() < 0.005).fill_null(False), None) for change in changes
+        change.set(~((change.abs() - sizes).abs() < 0.005).fill_null(False), None) for change in changes
     )
-    return max(
-        (change.set((amounts == 0).fill_null(True), None) for change in explained), key=pl.Series.count
-    )
+    return max((change.set((sizes == 0).fill_null(True), None) for change in explained), key=pl.Series.count)
 
 
 def _match_balance(matching: Matching) -> None:
     """A running balance changes from each row to the next by that row's amount."""
     if "balance" in matching.decided:
         return
-    amounts = _first_amounts(matching)
+    sizes = _first_amounts(matching)
     for cells in matching.unused():
-        balances = numbers.approximate(cells.head(_JUDGED_ROWS))
-        explained = 2 * _changes(amounts, balances).count() >= max(balances.count(), 2)
-        if explained and 2 * (balances.abs() == amounts).sum() <= balances.count():
+        balances = amounts.approximate(cells.head(_JUDGED_ROWS))
+        explained = 2 * _changes(sizes, balances).count() >= max(balances.count(), 2)
+        if explained and 2 * (balances.abs() == sizes).sum() <= balances.count():
             matching.use("balance", cells.name)
             break
 
 
 def _directions(matching: Matching) -> list[DirectionColumn]:
-    if matching.sources["amount"].operator == "-":
+    if matching.by_field["amount"].operator == "-":
         return []
     rises = None
-    if "balance" in matching.sources:
-        balances = numbers.approximate(matching.text("balance").head(_JUDGED_ROWS))
+    if "balance" in matching.by_field:
+        balances = amounts.approximate(matching.text("balance").head(_JUDGED_ROWS))
         rises = _changes(_first_amounts(matching), balances) > 0
-    kinds = matching.sources["type"].columns if "type" in matching.sources else ()
+    kinds = matching.by_field["type"].columns if "type" in matching.by_field else ()
     if matching.fields.keys() >= set(matching.sample.columns) - set(REJECTION_COLUMNS) >= _API_NAMES:
         kinds = ()  # The file is written for the API, which gives no meaning to a type.
     found = []
     for cells in [*matching.sample.select(pl.selectors.by_name(kinds)), *matching.unused()]:
         values = _distinct(cells)
-        certain = bool(re.match(_DIRECTION_HEADING, squeeze(cells.name))) or (
+        certain = bool(re.match(_DIRECTION_HEADING, heading_key(cells.name))) or (
             rises is not None and len(values) == 2 and _predicts(cells, rises)
         )
-        flows = choices.flows(values, matching.options.money_in)
+        flows = vocabulary.flows(values, matching.options.money_in)
         if certain or cells.name in kinds or _nearly_all(cells, flows.__contains__):
             found.append(DirectionColumn(cells.name, certain))
     return found

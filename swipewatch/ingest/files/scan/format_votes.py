@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from swipewatch.domain.masking import mask_digits
+from swipewatch.ingest.files.doubts import quoted
 
-# A few slips of the pen don't put a style in doubt: their rows are rejected, and the rest are read.
+# A style wins if this many times more values need it than need its rival. The rival's rows are rejected.
 _OVERWHELMING = 100
+# With fewer unreadable values than this, the rows are rejected one by one, whatever their share.
 _MANY = 20
 
 
@@ -22,18 +23,12 @@ class Example(NamedTuple):
         return f"{quoted(self.text)} on line {self.line}"
 
 
-def quoted(text: str) -> str:
-    """A cell, fit to be shown in a message."""
-    shown = mask_digits(" ".join(text.split()))
-    return f'"{shown}"' if len(shown) <= 60 else f'"{shown[:60]}…"'
-
-
 def first_where(found: pl.Series, texts: pl.Series, lines: Sequence[int]) -> Example | None:
     places = found.arg_true()
     return Example(lines[places[0]], texts[places[0]]) if len(places) else None
 
 
-class Poll:
+class FormatVotes:
     """Counts the values that each style can read, and notes where two styles read one differently."""
 
     def __init__(self) -> None:
@@ -43,14 +38,14 @@ class Poll:
         self._shared = Counter[tuple[str, str]]()
         self._disputes: dict[tuple[str, str], Example] = {}
 
-    def add(self, texts: pl.Series, lines: Sequence[int], readings: Mapping[str, pl.Series]) -> None:
-        """`readings` holds the values as each style reads them, with null for those that it can't."""
+    def add(self, texts: pl.Series, lines: Sequence[int], by_style: Mapping[str, pl.Series]) -> None:
+        """`by_style` holds the values as each style reads them, with null for those that it can't."""
         self.filled += texts.count()
         self.first = self.first or first_where(texts.is_not_null(), texts, lines)
-        readings = {style: values for style, values in readings.items() if values.count()}
-        self.fits.update({style: values.count() for style, values in readings.items()})
-        for pair in permutations(readings, 2):
-            differ = readings[pair[0]] != readings[pair[1]]
+        by_style = {style: values for style, values in by_style.items() if values.count()}
+        self.fits.update({style: values.count() for style, values in by_style.items()})
+        for pair in permutations(by_style, 2):
+            differ = by_style[pair[0]] != by_style[pair[1]]
             self._shared[pair] += differ.count()
             if pair not in self._disputes and (example := first_where(differ, texts, lines)):
                 self._disputes[pair] = example
@@ -64,7 +59,7 @@ class Poll:
         return unread >= _MANY and 2 * unread > self.filled
 
     def doubt(self) -> tuple[str, Example] | None:
-        """A style that the column doesn't rule out, and a value that it reads otherwise than the leader."""
+        """If the leading style is not certain: its rival, and a value that the two read differently."""
         for (style, rival), example in self._disputes.items():
             shared = self._shared[style, rival]
             if style == self.leader() and self.fits[style] - shared <= _OVERWHELMING * (

@@ -1,4 +1,4 @@
-"""CSV and its kin."""
+"""Reads CSV, with any separator."""
 
 import csv
 import re
@@ -12,20 +12,20 @@ from typing import TextIO
 import polars as pl
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.ingest.files.tables import (
+from swipewatch.ingest.files.formats.raw_files import (
     HEAD_ROWS,
-    Batch,
-    Damage,
-    Recognise,
+    CountFields,
+    MalformedRow,
+    RawBatch,
+    RawFile,
     Row,
-    Table,
     batches_of,
     column_names,
     find_header,
 )
 
-# A group counts only if the header has none of the group before it. Commas are last in theirs, because
-# headings and values often hold them too.
+# The usual separators, the rare ones, and the space. Only the first group that occurs in the header is
+# considered. The comma is the least preferred of its group, because headings and values often hold one.
 _SEPARATORS = ("\t;|,", "\x1f\x01~^:", " ")
 _SNIFFED_CHARACTERS = 10_000
 # How programs keep a spreadsheet from taking text for a number or a formula: ="007", '007 and '=1+1.
@@ -34,25 +34,25 @@ _LONGEST_LINE = 1 << 20
 
 
 def read_delimited(
-    open_text: Callable[[], TextIO], encoding: str, recognise: Recognise, separator: str | None
-) -> Table:
+    open_text: Callable[[], TextIO], encoding: str, count_fields: CountFields, separator: str | None
+) -> RawFile:
     with open_text() as text:
         head = list(islice(lines_of(text), HEAD_ROWS))
-    chosen = separator or _separator(head, recognise)
-    if not (header := find_header(_whole_rows(head, chosen), recognise)):
+    chosen = separator or _separator(head, count_fields)
+    if not (header := find_header(_whole_rows(head, chosen), count_fields)):
         raise Refusal("is empty")
     columns = column_names(header.cells)
 
-    def batches(wanted: Sequence[str]) -> Iterator[Batch]:
+    def batches(wanted: Sequence[str]) -> Iterator[RawBatch]:
         with open_text() as text:
             rows = dropwhile(lambda row: row[0] <= header.line, _rows(lines_of(text), chosen))
             for batch in batches_of(rows, columns, wanted, typed=False):
                 yield replace(batch, text=pl.DataFrame(list(map(_unshielded, batch.text))))
 
-    return Table(f"{encoding} text separated by {chosen!r}, header on line {header.line}", columns, batches)
+    return RawFile(f"{encoding} text separated by {chosen!r}, header on line {header.line}", columns, batches)
 
 
-def _separator(head: Sequence[str], recognise: Recognise) -> str:
+def _separator(head: Sequence[str], count_fields: CountFields) -> str:
     """Titles above the table mislead `csv.Sniffer`, so it is shown the lines from the header on."""
     if head and (declared := re.match(r'"?sep=(.)', head[0], re.IGNORECASE)):
         return declared[1]
@@ -60,10 +60,10 @@ def _separator(head: Sequence[str], recognise: Recognise) -> str:
         (place, re.split(f"[{re.escape(_separators_in(line))}]", line.replace('"', "")))
         for place, line in enumerate(head)
     ]
-    if header := find_header(rows, recognise):
+    if header := find_header(rows, count_fields):
         sniffer = csv.Sniffer()
         sniffer.preferred = list(_SEPARATORS[0])
-        # Rows of uneven length leave it undecided, and then the header alone decides.
+        # The sniffer fails on rows of uneven length, and is then shown the header alone.
         for lines in (head[header.line :], [head[header.line]]):
             sample = "\n".join(line.strip("\r\n") for line in lines)[:_SNIFFED_CHARACTERS]
             with suppress(csv.Error):
@@ -90,10 +90,12 @@ def lines_of(text: TextIO) -> Iterator[str]:
 
 
 def _whole_rows(lines: Iterable[str], separator: str) -> list[Row]:
-    return [(number, cells) for number, cells in _rows(lines, separator) if not isinstance(cells, Damage)]
+    return [
+        (number, cells) for number, cells in _rows(lines, separator) if not isinstance(cells, MalformedRow)
+    ]
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str] | Damage]]:
+def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str] | MalformedRow]]:
     """Each row with the number of its first line. A stray quote spoils its own line and no other."""
     source = iter(lines)
     taken: list[str] = []  # The lines of the row being read.
@@ -113,7 +115,7 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]
                         f"is in a quoted value that runs from line {number} to {number + len(taken) - 1}, "
                         "though these look like separate rows: remove the stray quotes, or the line breaks"
                     )
-                    yield from enumerate((Damage(cause, line.strip()) for line in taken), number)
+                    yield from enumerate((MalformedRow(cause, line.strip()) for line in taken), number)
                 else:
                     yield number, cells
                 number += len(taken)
@@ -128,7 +130,10 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]
 
 
 def _holds_rows(lines: Sequence[str], separator: str, width: int) -> bool:
-    """Whether a later line is as wide as a row, and has a number written as the first line's above it is."""
+    """Whether the lines inside one quoted value look like rows, which suggests that the quotes are stray.
+
+    They do if a later line has a row's number of cells, and a number of the same shape as the one above it.
+    """
     first, *later = (re.sub("[0-9]+", "9", line).replace('"', "").strip().split(separator) for line in lines)
     return any(
         len(cells) >= width

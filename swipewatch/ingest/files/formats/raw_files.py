@@ -18,10 +18,10 @@ _PADDING = " \t\r\n\0\xa0\u202f\u3000\ufeff"
 _EXACT_FLOATS = 2**53
 
 Row = tuple[int, Sequence[Any]]  # A line number, and that line's cells.
-Recognise = Callable[[Iterable[str]], int]  # How many fields these column names would fill.
+CountFields = Callable[[Iterable[str]], int]  # How many fields these column names would fill.
 
 
-class Damage(NamedTuple):
+class MalformedRow(NamedTuple):
     """A row whose cells can't be trusted to lie under their headings."""
 
     cause: str
@@ -30,12 +30,12 @@ class Damage(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class RawBatch:
     lines: Sequence[int]
     text: pl.DataFrame  # Every cell as trimmed text, and null where it is blank.
-    # The cells as the file holds them, where its format has types: there, 1.234 is never a thousand.
+    # The original cells, if the format has types. A typed 1.234 is a number, with no doubt about its point.
     typed: Mapping[str, pl.Series | Sequence[Any]] = field(default_factory=dict)
-    damage: Mapping[int, Damage] = field(default_factory=dict)  # By place in the batch.
+    malformed: Mapping[int, MalformedRow] = field(default_factory=dict)  # By place in the batch.
 
     def is_typed(self, column: str) -> pl.Series:
         """Which cells the file holds as something other than text."""
@@ -62,18 +62,18 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
-    format: str  # For the user: "CSV, separated by ';', in Windows-1252".
+class RawFile:
+    format: str  # For the user, such as "utf-8 text separated by ';', header on line 1".
     columns: Sequence[str]
-    batches: Callable[[Sequence[str]], Iterator[Batch]]  # Reads these columns, from the top.
+    batches: Callable[[Sequence[str]], Iterator[RawBatch]]  # Reads these columns, from the top.
     times: Collection[str] = ()  # The columns that the format itself declares to hold times.
 
 
 class Header(NamedTuple):
-    """The row that is likeliest to name the columns. Of two headers, the greater is the likelier."""
+    """A row that may name the columns. Of several, the one with the highest `merit` is taken."""
 
-    fields: int
-    rows_alike: int
+    fields: int  # How many fields its cells are the names of.
+    rows_alike: int  # How many rows have as many cells.
     line: int
     cells: Sequence[str]
 
@@ -82,12 +82,12 @@ class Header(NamedTuple):
         return self.fields, self.rows_alike
 
 
-def find_header(head: Sequence[Row], recognise: Recognise) -> Header | None:
+def find_header(head: Sequence[Row], count_fields: CountFields) -> Header | None:
     """Looks past titles and export details, for the row that names the most fields."""
     widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
     rows = [(line, [(to_text(cell) or "").strip(_PADDING) for cell in cells]) for line, cells in head]
     headers = [
-        Header(recognise(names), widths[len(names)], line, names) for line, names in rows if any(names)
+        Header(count_fields(names), widths[len(names)], line, names) for line, names in rows if any(names)
     ]
     return max(headers, key=lambda header: (header.merit, sum(map(bool, header.cells)) > 1), default=None)
 
@@ -97,7 +97,7 @@ def column_names(cells: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for place, cell in enumerate(cells, 1):
         name = " ".join(mask_digits(cell).split()) or unnamed(place)
-        # Polars would take the last two for patterns.
+        # Polars would read "*" and "^...$" as patterns that select other columns.
         while name in names or name == "*" or name[0] + name[-1] == "^$":
             name = f"{name} ({place})"
         names[name] = None
@@ -113,27 +113,29 @@ def batch_size(columns: Sequence[str]) -> int:
 
 
 def batches_of(
-    rows: Iterator[tuple[int, Sequence[Any] | Damage]],
+    rows: Iterator[tuple[int, Sequence[Any] | MalformedRow]],
     columns: Sequence[str],
     wanted: Sequence[str],
     *,
     typed: bool,
-) -> Iterator[Batch]:
+) -> Iterator[RawBatch]:
     """Turns rows of Python values into batches of the `wanted` columns."""
     while chunk := list(islice(rows, batch_size(columns))):
         lines, records = zip(*chunk, strict=True)
-        damage = _damage(records, columns)
-        if damage:
-            records = tuple(() if isinstance(cells, Damage) else cells for cells in records)
+        malformed = _malformed(records, columns)
+        if malformed:
+            records = tuple(() if isinstance(cells, MalformedRow) else cells for cells in records)
         cells = dict(zip(columns, zip_longest(*records), strict=False))
         cells = {name: cells.get(name) or (None,) * len(lines) for name in wanted}
         texts = {name: list(map(to_text, column)) for name, column in cells.items()} if typed else cells
         frame = pl.DataFrame([pl.Series(name, column, pl.String) for name, column in texts.items()])
-        yield Batch(lines, trimmed(frame), cells if typed else {}, damage)
+        yield RawBatch(lines, trimmed(frame), cells if typed else {}, malformed)
 
 
-def _damage(records: Sequence[Sequence[Any] | Damage], columns: Sequence[str]) -> dict[int, Damage]:
-    found = {place: cells for place, cells in enumerate(records) if isinstance(cells, Damage)}
+def _malformed(
+    records: Sequence[Sequence[Any] | MalformedRow], columns: Sequence[str]
+) -> dict[int, MalformedRow]:
+    found = {place: cells for place, cells in enumerate(records) if isinstance(cells, MalformedRow)}
     widths = Counter(map(len, records))
     if widths.keys() == {len(columns)}:
         return found
@@ -144,10 +146,10 @@ def _damage(records: Sequence[Sequence[Any] | Damage], columns: Sequence[str]) -
         cause = f"has {len(cells)} cell{'s' * (len(cells) != 1)} where the header has {len(columns)}"
         text = " | ".join(texts)
         if len(cells) < len(columns):
-            found[place] = Damage(cause, text, columns[len(cells) :])
-        # Blank cells to spare are a habit of the file, or else the sign of a value that was split in two.
+            found[place] = MalformedRow(cause, text, columns[len(cells) :])
+        # Extra blank cells are harmless if most rows have them. In a few rows, they show a split value.
         elif any(texts[len(columns) :]) or (any(texts) and widths[len(cells)] <= widths[len(columns)]):
-            found[place] = Damage(f"{cause}: put quotes around a value that holds the separator", text)
+            found[place] = MalformedRow(f"{cause}: put quotes around a value that holds the separator", text)
     return found
 
 
@@ -160,7 +162,7 @@ def to_text(cell: Any) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
     if isinstance(cell, float):
-        # Past this size a float has lost digits, and the exponent shows it.
+        # A float this large has lost digits. Writing it with an exponent lets the first pass notice that.
         return f"{cell:E}" if abs(cell) >= _EXACT_FLOATS else repr(cell).removesuffix(".0")
     if isinstance(cell, date | time):
         return cell.isoformat()

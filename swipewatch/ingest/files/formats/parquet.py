@@ -1,17 +1,17 @@
-"""Parquet."""
+"""Reads Parquet. The fields of a struct become columns of their own."""
 
 from collections.abc import Iterator, Sequence
 from typing import IO
 
 import polars as pl
 
-from swipewatch.ingest.files.tables import Batch, Table, batch_size, column_names, trimmed
+from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile, batch_size, column_names, trimmed
 
-# Slices, unlike a stream, are read only when asked for, however slowly the database takes them.
+# The file is read in slices on demand. Polars' streaming would read ahead of the database and fill memory.
 _BATCHES_AT_ONCE = 25
 
 
-def read_parquet(stream: IO[bytes]) -> Table:
+def read_parquet(stream: IO[bytes]) -> RawFile:
     scan = pl.scan_parquet(stream)
     for _ in range(2):
         structs = [name for name, dtype in scan.collect_schema().items() if dtype == pl.Struct]
@@ -21,7 +21,7 @@ def read_parquet(stream: IO[bytes]) -> Table:
     scan = scan.rename(dict(zip(names, columns, strict=True)))
     size, height = batch_size(columns), scan.select(pl.len()).collect().item()
 
-    def batches(wanted: Sequence[str]) -> Iterator[Batch]:
+    def batches(wanted: Sequence[str]) -> Iterator[RawBatch]:
         line = 1
         while line <= height:
             part = (
@@ -29,13 +29,13 @@ def read_parquet(stream: IO[bytes]) -> Table:
             )
             for frame in part.iter_slices(size):
                 typed = {cells.name: cells for cells in frame if cells.dtype not in _TEXT}
-                yield Batch(
+                yield RawBatch(
                     range(line, line + len(frame)), trimmed(pl.DataFrame(list(map(_text, frame)))), typed
                 )
                 line += len(frame)
 
     times = [name for name, dtype in scan.collect_schema().items() if dtype in (pl.Date, pl.Datetime)]
-    return Table("Parquet", columns, batches, times)
+    return RawFile("Parquet", columns, batches, times)
 
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum, pl.Binary)

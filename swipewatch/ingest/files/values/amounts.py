@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-# The currencies that each sign can stand for.
-SIGNS: Mapping[str, tuple[str, ...]] = {
+# The currencies that each symbol can stand for.
+SYMBOLS: Mapping[str, tuple[str, ...]] = {
     "$": (
         *("USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD"),
         *("MXN", "ARS", "CLP", "COP", "UYU", "BRL", "JMD", "TTD"),
@@ -43,28 +43,28 @@ SIGNS: Mapping[str, tuple[str, ...]] = {
     "\u0440\u0443\u0431.": ("RUB",),
 }
 
-_UNIT = "|".join(["[A-Z]{3}", *(sign.replace("$", r"\$").replace(".", r"\.") for sign in SIGNS)])
+_UNIT = "|".join(["[A-Z]{3}", *(symbol.replace("$", r"\$").replace(".", r"\.") for symbol in SYMBOLS)])
 _PARTS = (
     rf"^(?<open>\()? ?(?<lead>[+-])? ?(?<before>{_UNIT})? ?(?<inner>[+(-])? ?"
     r"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][+-]?[0-9]{1,3})?)"
     rf" ?(?<early>[)-])? ?(?<after>{_UNIT})? ?(?<late>[)-])?(?: ?(?<side>(?i:[CD]R))\.?)?$"
 )
-# What each way of marking an amount puts before it. A credit is money in, which is stored as negative.
+# The sign that each way of marking an amount gives it. CR is a credit, which is stored as negative.
 _MINUS = {"": "", "+": "", "-": "-", "()": "-", "DR": "", "CR": "-"}
 _PLAIN = r"^-?[0-9]+(?:[.,][0-9]+)?$"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # The decimal mark, and the other one.
 
 
-class Written(NamedTuple):
-    """A column of amounts, taken apart."""
+class SplitAmounts(NamedTuple):
+    """A column of amounts, with the numbers apart from the currencies."""
 
     digits: pl.Series  # With a minus sign, and with the marks as they were written.
-    unit: pl.Series  # A currency's sign or code.
+    unit: pl.Series  # A currency's symbol or code.
 
 
-def take_apart(texts: pl.Series) -> Written:
+def split_amounts(texts: pl.Series) -> SplitAmounts:
     if texts.str.contains(_PLAIN).all():
-        return Written(texts, texts.clear(len(texts)))
+        return SplitAmounts(texts, texts.clear(len(texts)))
     tidy = (
         texts.str.normalize("NFKC")
         .str.replace_all("[\u2212\u2010-\u2015]", "-")
@@ -74,7 +74,7 @@ def take_apart(texts: pl.Series) -> Written:
     signs = pl.concat_str("open", "lead", "inner", "early", "late", "side", ignore_nulls=True)
     sign = signs.str.to_uppercase().replace_strict(_MINUS, default=None)
     one_unit = pl.col("before").is_null() | pl.col("after").is_null()
-    return Written(
+    return SplitAmounts(
         *parts.select(pl.when(one_unit).then(sign + pl.col("digits")), pl.coalesce("before", "after"))
     )
 
@@ -92,13 +92,13 @@ def read_digits(digits: pl.Series, style: str) -> pl.Series:
     return pl.select(pl.when(digits.str.contains(number)).then(plain)).to_series()
 
 
-def readings(digits: pl.Series) -> dict[str, pl.Series]:
+def in_each_style(digits: pl.Series) -> dict[str, pl.Series]:
     return {style: read_digits(digits, style) for style in _MARKS}
 
 
 def approximate(texts: pl.Series) -> pl.Series:
     """The amounts as floats, with whichever decimal mark fits more of them. For judging a column only."""
-    plain = max(readings(take_apart(texts).digits).values(), key=pl.Series.count)
+    plain = max(in_each_style(split_amounts(texts).digits).values(), key=pl.Series.count)
     return plain.cast(pl.Float64, strict=False)
 
 
@@ -110,7 +110,10 @@ def negated(plain: pl.Series, where: pl.Series) -> pl.Series:
 
 
 def exact_or_float(plain: pl.Series, typed: pl.Series) -> list[str | float | None]:
-    """Text, except for what was a binary float, even one printed in full: `to_amount` rounds only those."""
+    """The amounts as text, but as floats where they were binary floats, such as 57.160000000000004.
+
+    `to_amount` rounds a float, whereas it refuses text that has too many decimal places.
+    """
     values: list[str | float | None] = plain.to_list()
     long = plain.str.contains(r"\.[0-9]{5}|[eE]")
     for place in (long & (typed | plain.str.contains(r"[0-9.]{16}"))).arg_true():
@@ -119,9 +122,9 @@ def exact_or_float(plain: pl.Series, typed: pl.Series) -> list[str | float | Non
 
 
 def as_unit(text: str | None) -> str | None:
-    """`text`, if it is a currency's sign or code."""
+    """`text`, if it is a currency's symbol or code."""
     return text if text and re.fullmatch(_UNIT, text) else None
 
 
 def meanings(unit: str) -> tuple[str, ...]:
-    return SIGNS.get(unit, (unit,))
+    return SYMBOLS.get(unit, (unit,))

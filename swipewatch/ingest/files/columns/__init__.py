@@ -1,0 +1,1 @@
+"""Decides, from the header and the first rows, which columns fill which field."""

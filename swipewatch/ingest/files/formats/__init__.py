@@ -1,0 +1,1 @@
+"""Opens a file of any format as named columns of text."""

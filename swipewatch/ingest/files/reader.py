@@ -1,0 +1,253 @@
+"""Opens a file, settles its columns and formats, and parses its rows into the values of fields."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from swipewatch.domain.currencies import currency_code
+from swipewatch.domain.imports import REJECTION_COLUMNS, ImportKind, RejectedRow
+from swipewatch.domain.masking import mask_numbers
+from swipewatch.domain.problems import Problem
+from swipewatch.ingest import rejected
+from swipewatch.ingest.files.cells import read_cells
+from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
+from swipewatch.ingest.files.columns.fields import FIELDS, ValueType
+from swipewatch.ingest.files.columns.mapping import SECRET, field_counter, map_columns
+from swipewatch.ingest.files.defaults import assumed_defaults
+from swipewatch.ingest.files.disputes import dispute_assumptions, label_disputed
+from swipewatch.ingest.files.doubts import Assumption, quoted
+from swipewatch.ingest.files.formats.opening import STANDARD_INPUT, errors_naming, open_raw_file
+from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile
+from swipewatch.ingest.files.headings import unit_in
+from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.scan.first_pass import scan_file
+from swipewatch.ingest.files.scan.result import ScanResult
+from swipewatch.ingest.files.summary_rows import rows_where, summary_rows
+from swipewatch.ingest.files.values import amounts
+from swipewatch.ingest.sensitive import secrets_in
+
+# A row may end early, if all that it lacks is among these or among the attributes.
+_DISPENSABLE = {"notes", "note", "tags", "end", "description", "codes"} | {
+    "balance",
+    "last4",
+    "disputedAt",
+    "disputeReason",
+}
+# These have no values of their own. They are consulted when a time or an amount is read.
+_READ_WITH_OTHERS = {"timeZone", "direction", "balance", "chargebackOf"}
+_UNREADABLE = "UNREADABLE"
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedBatch:
+    batch: RawBatch
+    values: dict[str, list[Any]]  # By field, with a value for each row of the batch.
+    readable: Sequence[int]  # The places of the rows that could be read.
+    faulty: dict[int, list[Problem]]
+    skipped: list[int]  # The lines that are no transactions, such as totals.
+
+
+@dataclass(frozen=True, slots=True)
+class FileReader:
+    """An open file about which no doubt is left. It can be parsed any number of times."""
+
+    name: str
+    kind: ImportKind
+    options: Options
+    raw_file: RawFile
+    column_map: ColumnMap
+    scan: ScanResult
+    # When each chargeback that has a row of its own was booked, by the reference of its payment.
+    chargebacks: Mapping[str, datetime]
+    assumptions: Sequence[Assumption]  # Every default that stands in for something that the file doesn't say.
+
+    def parsed_batches(self) -> Iterator[ParsedBatch]:
+        with errors_naming(self.name):
+            yield from map(self._parse, self.raw_file.batches(self.column_map.kept(self.raw_file.columns)))
+
+    def rejected_row(self, batch: RawBatch, place: int, problems: Sequence[Problem]) -> RejectedRow:
+        line, located = batch.lines[place], list(map(self._located, problems))
+        if (malformed := batch.malformed.get(place)) and problems[0].code == _UNREADABLE:
+            text = None if SECRET in self.column_map.dropped.values() else malformed.text
+            return rejected.with_text(self.name, line, located, text)
+        cells = {
+            name: cell
+            for name, cell in batch.text.row(place, named=True).items()
+            if cell and not secrets_in(cell) and name not in self.column_map.dropped
+        }
+        owner = self.column_map.columns_of("id" if self.kind is ImportKind.ACCOUNTS else "account")
+        account = " ".join(filter(None, map(cells.get, owner))) or None
+        return rejected.with_cells(
+            self.name,
+            line,
+            located,
+            cells,
+            card_columns=self.column_map.columns_of("card"),
+            key_columns=self.column_map.columns_of(*rejected.KEY_FIELDS),
+            account=account,
+        )
+
+    def _located(self, problem: Problem) -> Problem:
+        if mapped := self.column_map.by_field.get(problem.field or ""):
+            return Problem(problem.code, f'column "{mapped}": {problem.message}', problem.field)
+        return problem
+
+    def _parse(self, batch: RawBatch) -> ParsedBatch:
+        faulty: dict[int, list[Problem]] = defaultdict(list)
+        by_field = self.column_map.by_field
+        values = {
+            name: self._values(by_field[name], batch, faulty)
+            for name in by_field
+            if name not in _READ_WITH_OTHERS
+        }
+        if "last4" in values and "card" not in values:
+            values["card"] = list(map(_card_ending_in, values["last4"], values.get("network", repeat(None))))
+        label_disputed(values, self.chargebacks)
+        if "amount" in values:
+            values["currency"] = self._currencies(batch, values.get("currency"), faulty)
+        if self.column_map.attribute_columns or "attributes" in values:
+            values["attributes"] = _attributes(
+                batch, self.column_map.attribute_columns, values.get("attributes")
+            )
+        if self.options.label:
+            values["label"] = [
+                label or self.options.label for label in values.get("label", [None] * len(batch.lines))
+            ]
+        needed = self.column_map.columns_of(*by_field.keys() - _DISPENSABLE)
+        for place, malformed in batch.malformed.items():
+            if not malformed.lacks or any(column in malformed.lacks for column in needed):
+                faulty[place] = [Problem(_UNREADABLE, f"the row {malformed.cause}")]
+
+        blank = rows_where(batch, pl.all().is_null())
+        empty = {place for place in blank if place not in batch.malformed or batch.malformed[place].lacks}
+        if not self.column_map.dropped.keys().isdisjoint(REJECTION_COLUMNS):
+            # A rejected row that was kept as one text, and has not been repaired, is no empty row.
+            empty &= batch.malformed.keys()
+        skipped = summary_rows(batch, values, faulty.keys() - empty, self.column_map, needed) - empty
+        if balances := set(self.scan.balance_lines):
+            skipped |= {place for place, line in enumerate(batch.lines) if line in balances}
+        unread = faulty.keys() | empty | skipped
+        readable = [place for place in range(len(batch.lines)) if place not in unread]
+        faulty = {place: faulty[place] for place in faulty.keys() - empty - skipped}
+        return ParsedBatch(batch, values, readable, faulty, sorted(batch.lines[place] for place in skipped))
+
+    def _values(self, mapped: FieldColumns, batch: RawBatch, faulty: dict[int, list[Problem]]) -> list[Any]:
+        name = mapped.field.name
+        values, faults = read_cells(mapped, batch, self.column_map, self.scan, self.options)
+        for place, fault in faults.items():
+            faulty[place].append(Problem("INVALID", fault, name))
+        if (mapped.field.required or mapped.field.value_type is ValueType.ID) and None in values:
+            for place, value in enumerate(values):
+                if value is None and place not in faults:
+                    faulty[place].append(Problem("MISSING", f"{name} is missing", name))
+        return values
+
+    def _currencies(
+        self, batch: RawBatch, stated: list[Any] | None, faulty: dict[int, list[Problem]]
+    ) -> list[Any]:
+        """A row's currency comes from its column, or else its amount's symbol or heading, or --currency."""
+        mapped, symbols = self.column_map.by_field["amount"], self.scan.currencies
+        currencies = stated or [None] * len(batch.lines)
+        if not symbols:
+            return [currency or self.options.currency for currency in currencies]
+        heading = amounts.as_unit(unit_in(mapped.columns[0]))
+        for place, own in enumerate(amounts.split_amounts(mapped.text(batch.text)).unit.to_list()):
+            currency, unit = currencies[place], own or heading
+            if (
+                currency
+                and unit
+                and (currency_code(currency) or currency.upper()) not in amounts.meanings(unit)
+            ):
+                faulty[place].append(
+                    Problem("INVALID", f"{quoted(currency)} is not the amount's {unit}", "currency")
+                )
+            elif unit and not currency and symbols.get(unit, "") is None:
+                faulty[place].append(
+                    Problem("MISSING", f"currency is missing, and {unit} may be several", "currency")
+                )
+            currencies[place] = currency or symbols.get(unit or "", self.options.currency)
+        return currencies
+
+
+def _card_ending_in(digits: str | None, network: str | None) -> str | None:
+    """A token such as "Visa ****0042". A spreadsheet takes the digits for a number, and drops their zeros."""
+    last = re.fullmatch(
+        r"(?:.*[*xX\u2022\u2026][ -]?|[0-9]{0,2})??([0-9][,. ]?[0-9]{3}|[0-9]{1,3})(?:\.0)?", digits or ""
+    )
+    return last and f"{network or ''} ****{re.sub('[,. ]', '', last[1]).zfill(4)}".lstrip()
+
+
+def _attributes(batch: RawBatch, columns: Sequence[str], given: list[Any] | None) -> list[Any]:
+    """Each row's attributes: those `given` in a column of JSON, and its cells in the unmapped `columns`."""
+    rows = zip(*map(batch.json, columns), strict=True) if columns else [()] * len(batch.lines)
+    unmapped = [
+        {name: cell for name, cell in zip(columns, row, strict=False) if cell is not None} or None
+        for row in rows
+    ]
+    if given is None:
+        return unmapped
+    return [
+        own | more if more and isinstance(own, dict) else own or more
+        for own, more in zip(given, unmapped, strict=True)
+    ]
+
+
+@contextmanager
+def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> Iterator[FileReader]:
+    """Reads the file through. Raises InDoubt if anything is unclear, or Refusal if it is unreadable.
+
+    `currency` is the server's.
+    """
+    name = "standard input" if path == STANDARD_INPUT else path.name
+    name = mask_numbers(name.encode(errors="replace").decode())
+    fields = [
+        replace(field, required=False) if options.label and field.name == "label" else field
+        for field in FIELDS[kind]
+    ]
+    given = options
+    # A row's digest covers a currency only if one was named. Naming the default must not change the digest.
+    if options.currency == currency:
+        options = replace(options, currency=None)
+    with ExitStack() as stack:
+        with errors_naming(name):
+            raw_file = open_raw_file(path, field_counter(fields, options.columns), options, stack)
+            first = next(raw_file.batches(raw_file.columns), None)
+            sample = first.text if first else pl.DataFrame(schema=dict.fromkeys(raw_file.columns, pl.String))
+            column_map = map_columns(fields, options, sample)
+            found = scan_file(raw_file, column_map, options, currency)
+            chargebacks = _chargebacks(raw_file, column_map, found, options)
+        assumptions = [
+            *assumed_defaults(column_map, found, given, sample, currency),
+            *column_map.assumptions,
+            *found.assumptions,
+            *dispute_assumptions(column_map, chargebacks),
+        ]
+        yield FileReader(name, kind, options, raw_file, column_map, found, chargebacks, assumptions)
+
+
+def _chargebacks(
+    raw_file: RawFile, column_map: ColumnMap, found: ScanResult, options: Options
+) -> dict[str, datetime]:
+    """This takes a pass of its own, since a chargeback may come before or after its payment in the file."""
+    booked: dict[str, datetime] = {}
+    if mapped := column_map.by_field.get("chargebackOf"):
+        for batch in raw_file.batches(
+            list(set(column_map.columns_of("chargebackOf", "occurredAt", "timeZone")))
+        ):
+            references = mapped.text(batch.text).to_list()
+            if any(references):
+                times = read_cells(
+                    column_map.by_field["occurredAt"], batch, column_map, found, options
+                ).values
+                for reference, time in zip(references, times, strict=True):
+                    if reference and time:
+                        booked[reference] = min(time, booked.get(reference, time))
+    return booked

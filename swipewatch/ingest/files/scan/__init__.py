@@ -1,0 +1,1 @@
+"""The first pass over the whole file, which settles how its values are to be read."""

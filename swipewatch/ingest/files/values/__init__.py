@@ -1,0 +1,1 @@
+"""How times, amounts and words are written, whichever column they are in."""
