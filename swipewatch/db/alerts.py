@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.filters import where
-from swipewatch.db.lookups import COLUMNS, as_transactions, column_list
+from swipewatch.db.lookups import COLUMNS, as_transactions, column_list, row_at
 from swipewatch.db.page_sql import after_sql, order_sql
 from swipewatch.db.sql import Parameters
 from swipewatch.db.writing import Write
@@ -18,10 +18,7 @@ _OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
 # Saying that the transaction is flagged lets a partial index find it.
 _JOIN = """alerts AS a JOIN transactions AS t
     ON t.occurred_at = a.occurred_at AND t.seq = a.seq AND t.outcome IN ('REVIEW', 'BLOCK')"""
-# LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
-_ITS_ROW = """LATERAL (
-    SELECT * FROM transactions WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
-) AS t"""
+_ITS_ROW = f"{row_at('a')} AS t"
 _EACH = f"alerts AS a, {_ITS_ROW}"
 
 

@@ -1,7 +1,6 @@
 """Connections to PostgreSQL."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -118,17 +117,6 @@ async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]
             _terminate(connection)
         raise
     await connection.execute("COMMIT")
-
-
-async def execute_many(connection: Connection, sql: str, arguments: Iterable[Sequence[object]]) -> None:
-    """asyncpg's own, if cancelled while it sends, waits for ever for a reply that it has not asked for."""
-    sending = asyncio.create_task(connection.executemany(sql, arguments))
-    try:
-        await asyncio.shield(sending)
-    except asyncio.CancelledError:
-        _terminate(connection)
-        await asyncio.gather(sending, return_exceptions=True)
-        raise
 
 
 def _terminate(connection: Connection) -> None:

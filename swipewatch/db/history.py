@@ -1,25 +1,20 @@
 """Reads a long stretch of stored rows in order, a page at a time, each column as one string of bytes."""
 
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from swipewatch.db import windows
+from swipewatch.db.columns import ColumnReader, Rows, label_changes_sql, truth, whole, with_status
 from swipewatch.db.conditions import value_sql
 from swipewatch.db.database import Connection
 from swipewatch.db.filters import where
-from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.sql import Parameters
-from swipewatch.db.windows import Rows, instant
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.rules import Place
-from swipewatch.domain.tallies import FRAUD_KNOWN, OCCURRED, SEQ, TO_SEQ, TOLERANCE, Column, Stamp
-from swipewatch.domain.time import MICROSECOND, Span
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, OCCURRED, SEQ, TO_SEQ, Column, Stamp
+from swipewatch.domain.time import MICROSECOND, Span, from_micros
 
 # Whether the filter picks the row.
 PICKED = Stamp("picked")
@@ -68,28 +63,27 @@ async def read_pages(
     connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int, *, own_status: bool
 ) -> AsyncIterator[Page]:
     """In order of occurrence, then of arrival. With `own_status`, imported rows also come without theirs."""
-    after = scope.span.start - 2 * TOLERANCE, -1
+    after = scope.span.start - 2 * MAX_SHIFT, -1
     while True:
-        p, rows = Parameters(), partial(_page_sql, scope, after, page_rows)
-        picked: dict[Expression, tuple[str, str]] = {
-            PICKED: (f"boolsend(({where(scope.filter, p)}) IS TRUE)", "?")
-        }
-        columns = await _columns(connection, f"({rows(p)}) AS t", leaves, p, picked)
-        if not (size := len(columns[SEQ])):
+        p, page = Parameters(), partial(_page_sql, scope, after, page_rows)
+        verdicts = label_changes_sql("v.occurred_at BETWEEN min(t.occurred_at) AND max(t.occurred_at)")
+        verdicts = f"(SELECT string_agg(packed, '') FROM ({verdicts}) AS each (packed))"
+        picked = truth(where(scope.filter, p))
+        reader = ColumnReader(leaves, p, {PICKED: picked}, verdicts if FRAUD_KNOWN in leaves else "NULL")
+        source = f"({page(p)}) AS t"
+        if not (rows := await reader.read(connection, source, *p.values)).size:
             return
-        first, last = map(instant, columns[OCCURRED][[0, -1]].tolist())
-        span, after = Span(first, last + MICROSECOND), (last, int(columns[SEQ][-1]))
-        changes = await _label_changes(connection, span) if FRAUD_KNOWN in leaves else {}
-        earlier = await _earlier(connection, span, leaves, rows if own_status else None)
-        yield Page(Rows(size, columns, changes), earlier)
-        if size < page_rows:
+        first, last = map(from_micros, rows.columns[OCCURRED][[0, -1]].tolist())
+        span, after = Span(first, last + MICROSECOND), (last, int(rows.columns[SEQ][-1]))
+        yield Page(rows, await _earlier(connection, span, leaves, page if own_status else None))
+        if rows.size < page_rows:
             return
 
 
 def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
     time, seq = p(after[0], "timestamptz"), p(after[1], "bigint")
     # A row, and one in its window, may each be judged a little away from when they occurred.
-    end = p(scope.span.end + 2 * TOLERANCE, "timestamptz")
+    end = p(scope.span.end + 2 * MAX_SHIFT, "timestamptz")
     wanted = "true"
     if scope.keys is not None:  # A picked row with no key is in no window, but it is still judged.
         keyed = [f"{value_sql(name, p)} = ANY({p(keys, 'text[]')})" for name, keys in scope.keys.items()]
@@ -99,35 +93,6 @@ def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
         WHERE t.occurred_at >= {time} AND (t.occurred_at, t.seq) > ({time}, {seq})
             AND t.occurred_at < {end} AND ({wanted})
         ORDER BY t.occurred_at, t.seq LIMIT {int(page_rows)}"""
-
-
-async def _columns(
-    connection: Connection,
-    source: str,
-    leaves: Sequence[Expression],
-    p: Parameters,
-    more: dict[Expression, tuple[str, str]],
-) -> dict[Expression, Column]:
-    texts = [leaf for leaf in leaves if windows.is_text(leaf)]
-    packed = {leaf: windows.packed_sql(leaf, p) for leaf in leaves if leaf not in texts} | more
-    select = [f"string_agg({sql}, '')" for sql, _ in packed.values()]
-    select += [f"array_agg({value_sql(leaf, p)})" for leaf in texts]
-    (row,) = await connection.fetch(f"SELECT {', '.join(select)} FROM {source}", *p.values)
-    values = iter(row)
-    return {
-        **{
-            leaf: windows.unpack(leaf, np.frombuffer(next(values) or b"", dtype))
-            for leaf, (_, dtype) in packed.items()
-        },
-        **{leaf: np.array(next(values) or [], object) for leaf in texts},
-    }
-
-
-async def _label_changes(connection: Connection, span: Span) -> windows.LabelChanges:
-    rows = await connection.fetch(
-        windows.label_changes_sql("v.occurred_at >= $1 AND v.occurred_at < $2"), *span
-    )
-    return windows.label_changes((seq, changes) for seq, changes in rows)
 
 
 async def _earlier(
@@ -146,25 +111,6 @@ async def _earlier(
         versions += f"""
             UNION ALL SELECT *, {OWN_VERSION}, NULL FROM ({page(p)}) AS page
             WHERE outcome IS NULL AND status IS NOT NULL"""
-    source = f"({versions}) AS version, {windows.with_status('version', 'version.previous')}"
-    return await _columns(
-        connection, source, [SEQ, *changed], p, {TO_SEQ: ("int8send(version.until)", ">i8")}
-    )
-
-
-async def transactions_at(
-    connection: Connection, places: Sequence[Place], columns: Collection[str]
-) -> list[Transaction]:
-    """In the same order, without those that are gone."""
-    if not places:
-        return []
-    rows = await connection.fetch(
-        f"""SELECT t.*
-        FROM unnest($1::timestamptz[], $2::bigint[]) WITH ORDINALITY AS wanted (time, seq, place),
-        LATERAL (
-            SELECT {column_list({*columns, "seq", "occurred_at"})} FROM transactions AS t
-            WHERE t.occurred_at = wanted.time AND t.seq = wanted.seq LIMIT 1
-        ) AS t ORDER BY place""",
-        *zip(*places, strict=True),
-    )
-    return as_transactions(rows)
+    reader = ColumnReader([SEQ, *changed], p, {TO_SEQ: whole("version.until")})
+    source = f"({versions}) AS version, {with_status('version', 'version.previous')}"
+    return (await reader.read(connection, source, *p.values)).columns

@@ -8,6 +8,7 @@ from asyncpg import Record
 from msgspec.structs import astuple
 
 from swipewatch.db.database import Connection
+from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
 
 _FIELDS = Transaction.__struct_fields__
@@ -17,6 +18,15 @@ COLUMNS = frozenset(_FIELDS)
 
 def column_list(columns: Collection[str]) -> str:
     return ", ".join(f"t.{column}" for column in _FIELDS if column in columns)
+
+
+def row_at(key: str) -> str:
+    """To go after FROM: the transaction with the `occurred_at` and `seq` of the row named `key`.
+
+    LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
+    """
+    same = f"occurred_at = {key}.occurred_at AND seq = {key}.seq"
+    return f"LATERAL (SELECT * FROM transactions WHERE {same} LIMIT 1)"
 
 
 def as_transactions(rows: Sequence[Record]) -> list[Transaction]:
@@ -32,17 +42,26 @@ async def find_transactions(
     connection: Connection, ids: Sequence[str], columns: frozenset[str] = COLUMNS
 ) -> dict[str, Transaction]:
     """By id. A transaction that two exports gave different ids is found by either, as the same object."""
-    # LIMIT keeps each step an index look-up, which on TimescaleDB opens only the row's own chunk.
     rows = await connection.fetch(
-        f"""
-        SELECT sent.id AS wanted, t.* FROM unnest($1::text[]) AS sent(id),
-        LATERAL (SELECT occurred_at, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l,
-        LATERAL (
-            SELECT {column_list(columns | {"seq"})} FROM transactions AS t
-            WHERE t.occurred_at = l.occurred_at AND t.seq = l.seq LIMIT 1
-        ) AS t
-        """,
+        f"""SELECT sent.id AS wanted, {column_list(columns | {"seq"})} FROM unnest($1::text[]) AS sent (id),
+        LATERAL (SELECT occurred_at, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l, {row_at("l")} AS t""",
         ids,
     )
     by_seq: dict[int, Transaction] = {}
     return {row[0]: by_seq.setdefault(t.seq, t) for row, t in zip(rows, as_transactions(rows), strict=True)}
+
+
+async def transactions_at(
+    connection: Connection, places: Sequence[Place], columns: Collection[str]
+) -> list[Transaction]:
+    """In the same order, without those that are gone."""
+    if not places:
+        return []
+    rows = await connection.fetch(
+        f"""SELECT {column_list({*columns, "seq", "occurred_at"})}
+        FROM unnest($1::timestamptz[], $2::bigint[]) WITH ORDINALITY AS wanted (occurred_at, seq, place),
+            {row_at("wanted")} AS t
+        ORDER BY place""",
+        *zip(*places, strict=True),
+    )
+    return as_transactions(rows)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from swipewatch.db.database import Connection, Database
+from swipewatch.db.sql import insert_rows
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.imports import RejectedRow, RejectionReason
 from swipewatch.domain.secret import Secret
@@ -14,10 +15,6 @@ from swipewatch.domain.secret import Secret
 KEPT_FROM_API = 100_000
 
 _WRITTEN = ("source", "line", "errors", "content", "text", "account", "card")
-_INSERT = f"""
-    INSERT INTO rejected_rows (import_id, {", ".join(_WRITTEN)})
-    SELECT $1, {", ".join(_WRITTEN)} FROM unnest($2::rejected_rows[])
-"""
 _TRIM = """
     DELETE FROM rejected_rows WHERE import_id IS NULL
         AND id <= (SELECT id FROM rejected_rows WHERE import_id IS NULL ORDER BY id DESC OFFSET $1 LIMIT 1)
@@ -33,10 +30,9 @@ _REASONS = """
 async def insert_rejected(
     connection: Connection, secret: Secret, rows: Sequence[RejectedRow], import_id: int | None = None
 ) -> None:
-    if rows:
-        hashed = (replace(row, card=row.card and keep_card(row.card, secret).id) for row in rows)
-        records = [{name: getattr(row, name) for name in _WRITTEN} for row in hashed]
-        await connection.execute(_INSERT, import_id, records)
+    hashed = (replace(row, card=row.card and keep_card(row.card, secret).id) for row in rows)
+    written = [{"import_id": import_id} | {name: getattr(row, name) for name in _WRITTEN} for row in hashed]
+    await insert_rows(connection, "rejected_rows", written)
 
 
 async def trim_rejected(connection: Connection) -> None:

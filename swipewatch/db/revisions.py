@@ -1,10 +1,10 @@
 """The SQL that changes a stored transaction's status or label."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 
 from swipewatch.db.columnstore import runs
-from swipewatch.db.database import execute_many
+from swipewatch.db.sql import Parameters, insert_rows, records
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Status, Transaction
 
@@ -13,8 +13,9 @@ PREPARE_REWRITE = (
     "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;"
     "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
 )
-LABEL_COLUMNS = {"label": "label", "labelled_at": "timestamptz"}
-STATUS_COLUMNS = {"status": "status"}
+LABEL_COLUMNS = ("label", "labelled_at")
+STATUS_COLUMNS = ("status",)
+_LOGGED = ("seq", "transaction_seq", "occurred_at", "changed_at", "previous", "status", "import_id")
 
 
 async def change_statuses(
@@ -34,26 +35,28 @@ async def change_statuses(
 
 
 async def log_statuses(write: Write, rows: Sequence[tuple[object, ...]]) -> None:
-    await write.connection.execute(
-        "INSERT INTO status_changes SELECT * FROM unnest($1::status_changes[])", rows
+    await insert_rows(
+        write.connection, "status_changes", [dict(zip(_LOGGED, row, strict=True)) for row in rows]
     )
 
 
-async def update(write: Write, transactions: Sequence[Transaction], columns: Mapping[str, str]) -> None:
-    """Writes these columns, given with their SQL types, as the transactions now have them."""
+async def update(write: Write, transactions: Sequence[Transaction], columns: Sequence[str]) -> None:
+    """Writes these columns as the transactions now have them."""
     if not transactions:
         return
-    types = {"occurred_at": "timestamptz", "seq": "bigint", **columns}
-    rows = sorted(map(attrgetter(*types), transactions))
-    arrays = ", ".join(f"${place}::{type_}[]" for place, type_ in enumerate(types.values(), 3))
-    # The bounds on time let TimescaleDB pass over the chunks, and the compressed batches, that hold none.
-    sql = f"""
-        UPDATE transactions AS t SET {", ".join(f"{column} = new.{column}" for column in columns)}
-        FROM unnest({arrays}) AS new ({", ".join(types)})
-        WHERE t.occurred_at BETWEEN $1 AND $2 AND (t.occurred_at, t.seq) = (new.occurred_at, new.seq)"""
     await write.connection.execute(PREPARE_REWRITE)
-    parts = [rows[run] for run in await runs(write.connection, [row[:2] for row in rows])]
-    await execute_many(
-        write.connection, sql, [(part[0][0], part[-1][0], *zip(*part, strict=True)) for part in parts]
-    )
-    write.touched((row[0] for row in rows), labels_only=columns is LABEL_COLUMNS)
+    key = ("occurred_at", "seq")
+    ordered = sorted(transactions, key=attrgetter(*key))
+    for run in await runs(write.connection, [(t.occurred_at, t.seq) for t in ordered]):
+        p, rows = Parameters(), ordered[run]
+        new = records(
+            "transactions", [{name: getattr(t, name) for name in (*key, *columns)} for t in rows], p
+        )
+        # The bounds on time let TimescaleDB pass over the chunks, and the compressed batches, that hold none.
+        first, last = p(rows[0].occurred_at, "timestamptz"), p(rows[-1].occurred_at, "timestamptz")
+        sql = f"""
+            UPDATE transactions AS t SET {", ".join(f"{column} = new.{column}" for column in columns)}
+            FROM {new} AS new WHERE t.occurred_at BETWEEN {first} AND {last}
+                AND (t.occurred_at, t.seq) = (new.occurred_at, new.seq)"""
+        await write.connection.execute(sql, *p.values)
+    write.touched((t.occurred_at for t in ordered), labels_only=columns is LABEL_COLUMNS)

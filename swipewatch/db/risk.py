@@ -36,16 +36,15 @@ async def fetch_scores(
     db: Database, question: RiskQuestion, direction: Direction, limit: int
 ) -> list[RiskScore]:
     async with reading(db) as snapshot:
-        p, pairs = Parameters(), "pairs"
+        p = Parameters()
         if question.unit is RiskUnit.TRANSACTION:
-            snapshot.require_rows(question.where.reach().start)
-            (key,), joins = key_columns([question.by], p)
-            chosen = where(await _candidates(snapshot, question, direction, limit), p)
-            pairs = f"(SELECT {key} AS key, id AS unit FROM transactions AS t{joins} WHERE {chosen})"
+            tables = await _transactions_and_weights(snapshot, p, question, direction, limit)
+        else:
+            tables = f"{_risks(snapshot, p, question)}, {_WEIGHTS}"
         # A missing value has an entry too. IS NOT DISTINCT FROM would say so, but can't be hashed.
         rows = await snapshot.connection.fetch(
-            f"""WITH {_risks(snapshot, p, question)}, {_WEIGHTS}
-            SELECT unit, sum(weight)::float8 / {_SCALE} AS score FROM {pairs} AS pairs
+            f"""WITH {tables}
+            SELECT unit, sum(weight)::float8 / {_SCALE} AS score FROM pairs
             JOIN weights ON coalesce('=' || pairs.key, '') = coalesce('=' || weights.key, '')
             GROUP BY unit ORDER BY score {direction}, {_tie(question, None, "unit", p)} LIMIT {limit}""",
             *p.values,
@@ -53,18 +52,27 @@ async def fetch_scores(
     return [RiskScore(unit, score, question.unit) for unit, score in rows]
 
 
-async def _candidates(snapshot: Snapshot, question: RiskQuestion, direction: Direction, limit: int) -> Filter:
-    """A transaction with one key scores as that key does, so the first few keys hold the whole page."""
-    if READINGS[question.by.dimension].many:
-        return question.where
-    p = Parameters()
+async def _transactions_and_weights(
+    snapshot: Snapshot, p: Parameters, question: RiskQuestion, direction: Direction, limit: int
+) -> str:
+    """The tables `pairs` and `weights`, for only the transactions that could be on the page.
+
+    A transaction with one key scores as that key does, so the first few keys hold the whole page.
+    """
+    snapshot.require_rows(question.where.reach().start)
+    first, many = Parameters(), READINGS[question.by.dimension].many
     ahead = f"sum(units) OVER (ORDER BY weight {direction}) - sum(units) OVER (PARTITION BY weight)"
     rows = await snapshot.connection.fetch(
-        f"WITH {_risks(snapshot, p, question)}, {_WEIGHTS} SELECT key "
-        f"FROM (SELECT key, {ahead} AS ahead FROM weights) AS keys WHERE ahead < {limit}",
-        *p.values,
+        f"WITH {_risks(snapshot, first, question)}, {_WEIGHTS} SELECT key, weight "
+        f"FROM (SELECT *, {ahead} AS ahead FROM weights) AS keys WHERE {many} OR ahead < {limit}",
+        *first.values,
     )
-    return question.where.narrowed(In(question.by, tuple(key for (key,) in rows)))
+    keys, weights = [key for key, _ in rows], [weight for _, weight in rows]
+    chosen = question.where if many else question.where.narrowed(In(question.by, tuple(keys)))
+    (key,), joins = key_columns([question.by], p)
+    return f"""
+        pairs AS (SELECT {key} AS key, id AS unit FROM transactions AS t{joins} WHERE {where(chosen, p)}),
+        weights (key, weight) AS (SELECT * FROM unnest({p(keys, "text[]")}, {p(weights, "bigint[]")}))"""
 
 
 def _risks(snapshot: Snapshot, p: Parameters, question: RiskQuestion) -> str:

@@ -114,13 +114,13 @@ async def _fetch_and_sort(
     connection: Connection, query: PageQuery, span: Span, tests: Iterable[Test]
 ) -> list[Transaction]:
     p = Parameters()
-    matching, later = (
-        where(Filter(span, tuple(tests)), p),
-        after_sql(query.order, query.direction, query.after, p),
-    )
+    matching = where(Filter(span, tuple(tests)), p)
+    later = after_sql(query.order, query.direction, query.after, p)
     # OFFSET hides the order from the inner query, which then takes the cheapest way to every match.
     matches = f"(SELECT * FROM transactions AS t WHERE {matching} AND {later} OFFSET 0)"
-    return as_transactions(await connection.fetch(page_sql(query, "true", p, matches), *p.values))
+    return as_transactions(
+        await connection.fetch(page_sql(query._replace(after=None), "true", p, matches), *p.values)
+    )
 
 
 async def _with_cards_listed(connection: Connection, test: Test) -> Test:

@@ -1,7 +1,10 @@
 """Values reach SQL as parameters, never as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import msgspec
+
+from swipewatch.db.database import Connection
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.words import spellings
 
@@ -20,6 +23,24 @@ class Parameters:
             raise Refusal(message, code="LIMIT")
         self.values.append(value)
         return f"${len(self.values)}::{sql_type}"
+
+
+def records(table: str, rows: Sequence[object], p: Parameters) -> str:
+    """Structs or dicts as a set of the table's rows. Columns are matched by name, and the others are null.
+
+    So a running server is not disturbed when a migration adds a column, as it is if it sends the row type.
+    """
+    return f"json_populate_recordset(NULL::{table}, {p(msgspec.json.encode(rows).decode(), 'text')}::json)"
+
+
+async def insert_rows(
+    connection: Connection, table: str, rows: Sequence[Mapping[str, object]], suffix: str = ""
+) -> None:
+    """Every row has the same columns."""
+    if rows:
+        p, columns = Parameters(), ", ".join(rows[0])
+        sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {records(table, rows, p)} {suffix}"
+        await connection.execute(sql, *p.values)
 
 
 def hidden_order(key: str, salt: str | None, p: Parameters) -> str:

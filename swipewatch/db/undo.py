@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 from swipewatch.db import revisions
 from swipewatch.db.columnstore import runs
 from swipewatch.db.database import Database
-from swipewatch.db.history import transactions_at
-from swipewatch.db.lookups import as_transactions
+from swipewatch.db.lookups import as_transactions, transactions_at
 from swipewatch.db.writing import Write
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
@@ -99,7 +98,7 @@ async def log_first_statuses(write: Write, rows: Sequence[Transaction]) -> None:
 
 async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
     """Each becomes the row of the import that it now names, and no longer counts as that one's duplicate."""
-    await revisions.update(write, rows, {"import_id": "integer"})
+    await revisions.update(write, rows, ["import_id"])
     await write.connection.execute(
         """UPDATE imports AS i SET recorded = recorded + count, duplicates = greatest(duplicates - count, 0),
             earliest = least(earliest, first), latest = greatest(latest, last)

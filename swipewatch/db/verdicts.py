@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from swipewatch.db.database import Connection, Database
+from swipewatch.db.sql import insert_rows
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Transaction
 from swipewatch.domain.verdicts import Verdict
 
-_FIELDS = Verdict.__struct_fields__
-_COLUMNS = ", ".join(_FIELDS)
+_COLUMNS = ", ".join(Verdict.__struct_fields__)
 
 
 async def histories(connection: Connection, seqs: Collection[int]) -> dict[int, list[Verdict]]:
@@ -39,14 +39,8 @@ async def fetch_histories(db: Database, _: None, seqs: list[int]) -> list[list[V
 
 
 async def insert(write: Write, verdicts: Sequence[tuple[Transaction, Verdict]]) -> None:
-    if verdicts:
-        rows = [
-            dict(
-                zip(_FIELDS, astuple(verdict), strict=True), transaction_seq=t.seq, occurred_at=t.occurred_at
-            )
-            for t, verdict in verdicts
-        ]
-        await write.connection.execute("INSERT INTO verdicts SELECT * FROM unnest($1::verdicts[])", rows)
+    rows = [asdict(v) | {"transaction_seq": t.seq, "occurred_at": t.occurred_at} for t, v in verdicts]
+    await insert_rows(write.connection, "verdicts", rows)
 
 
 async def mark_undone(write: Write, verdict: Verdict) -> None:

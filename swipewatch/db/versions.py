@@ -4,6 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from swipewatch.db.database import Connection, Database
+from swipewatch.db.lookups import row_at
 from swipewatch.domain.filter import Dimension
 
 PINNED = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
@@ -12,26 +13,24 @@ Pin = tuple[Dimension, str | None]
 # The epoch names a stretch of one store's history in which no version is used twice. A restore into the
 # same database gives the table another file; a copy of the database has another folder; and after a
 # recovery from files, or a failover, the postmaster is one that started at another time.
-_CHANGES = """
+EPOCH = (
+    "concat(id, pg_relation_filepath(store.tableoid), '@', date_part('epoch', pg_postmaster_start_time()))"
+)
+_CHANGES = f"""
     SELECT epoch, version, arrivals,
         CASE WHEN version > since THEN (SELECT max(seq) FROM alerts) END,
         CASE WHEN version > since THEN topics END,
         CASE WHEN version > since THEN ARRAY(
             SELECT (day, d.version) FROM day_versions AS d WHERE d.version > since ORDER BY d.version
         ) END
-    FROM store,
-        concat(
-            id, pg_relation_filepath(store.tableoid), '@', date_part('epoch', pg_postmaster_start_time())
-        ) AS epoch,
+    FROM store, {EPOCH} AS epoch,
         LATERAL (SELECT CASE WHEN epoch = $1 THEN $2::bigint ELSE -1 END AS since) AS known
 """
 _MOST_ALERTS = 2_000
 _PINS = f"""
-    SELECT t.* FROM (SELECT * FROM alerts WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT {_MOST_ALERTS}) AS a
-    LEFT JOIN LATERAL (
-        SELECT card, account, merchant FROM transactions
-        WHERE occurred_at = a.occurred_at AND seq = a.seq LIMIT 1
-    ) AS t ON true
+    SELECT t.card, t.account, t.merchant
+    FROM (SELECT * FROM alerts WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT {_MOST_ALERTS}) AS a
+    LEFT JOIN {row_at("a")} AS t ON true
 """
 _BACKLOG = "SELECT date_part('epoch', now() - horizon), (SELECT count(*) FROM stale) FROM store"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from swipewatch.db.database import Database
 from swipewatch.db.filters import RAISED_BY
-from swipewatch.db.lookups import as_transactions, column_list
+from swipewatch.db.lookups import as_transactions, column_list, row_at
 from swipewatch.db.writing import Write
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
@@ -19,10 +19,7 @@ _SENT = column_list(
 )
 # A webhook tells of the rules that raised the alert. One in shadow acts on nothing.
 _SENT += f", {RAISED_BY} AS rules"
-# LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
-_ITS_TRANSACTION = """LATERAL (
-    SELECT {} FROM transactions AS t WHERE t.occurred_at = d.occurred_at AND t.seq = d.seq LIMIT 1
-) AS t"""
+_ITS_TRANSACTION = f"{row_at('d')} AS t"
 # An alert commits with its transaction, in the order of `seq`, and the cursor moves in the statement
 # that fills the outbox. So no crash can lose an alert, or queue it twice.
 _QUEUE = f"""
@@ -31,7 +28,7 @@ _QUEUE = f"""
     queued AS (
         INSERT INTO deliveries (webhook, seq, occurred_at)
         SELECT hook.id, d.seq, d.occurred_at
-        FROM hook, raised AS d, {_ITS_TRANSACTION.format("outcome, explanation")}
+        FROM hook, raised AS d, {_ITS_TRANSACTION}
         WHERE t.outcome = ANY (hook.outcomes) AND (hook.rules IS NULL OR {RAISED_BY} && hook.rules)
         ON CONFLICT DO NOTHING
     )
@@ -40,11 +37,11 @@ _QUEUE = f"""
     RETURNING true
 """
 _DUE = f"""
-    SELECT d.id::text AS message, d.attempts, d.seq, t.* FROM (
+    SELECT d.id::text AS message, d.attempts, d.seq, {_SENT} FROM (
         SELECT * FROM deliveries WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
             AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4 AND {_CALLABLE})
         ORDER BY next_attempt_at, seq LIMIT $2
-    ) AS d LEFT JOIN {_ITS_TRANSACTION.format(_SENT)} ON true
+    ) AS d LEFT JOIN {_ITS_TRANSACTION} ON true
 """
 _SETTLE = """
     UPDATE deliveries AS d SET attempts = attempts + 1, last_attempt_at = now(), last_error = tried.error,
@@ -188,7 +185,7 @@ async def list_deliveries(
     async with db.snapshot() as connection:
         rows = await connection.fetch(
             f"""SELECT d.seq, d.id::text, t.id, state, attempts, last_attempt_at, next_attempt_at, last_error
-            FROM deliveries AS d LEFT JOIN {_ITS_TRANSACTION.format("id")} ON true
+            FROM deliveries AS d LEFT JOIN {_ITS_TRANSACTION} ON true
             WHERE webhook = $1 AND ($2::text IS NULL OR state = $2) AND ($3::bigint IS NULL OR d.seq < $3)
             ORDER BY d.seq DESC LIMIT $4""",
             *(webhook.id, state, before, limit),

@@ -4,7 +4,7 @@ The lock orders all writes. So `seq` and `store.version` go up in the order of c
 misses nothing, and a decision sees every transaction that arrived before it.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
@@ -13,6 +13,7 @@ import asyncpg
 from swipewatch.db.database import Connection, Database, transaction
 from swipewatch.db.rollups import ROLLUPS, TRAFFIC, Rollup
 from swipewatch.db.sql import Parameters
+from swipewatch.db.versions import EPOCH
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
 
@@ -33,16 +34,14 @@ _BY_INDEX = (
 )
 # In a smaller store every index looks as good as any other, so no plan is kept.
 _TOO_FEW_TO_PLAN_BY = 1_000
-# A restore or a failover, after which a count of arrivals may come round again, begins another epoch.
-_STATE = """
-    SELECT concat(id, pg_relation_filenode(tableoid), pg_postmaster_start_time()) AS epoch,
-        version, topics, arrivals, horizon, kept_from, latest_judged, upgraded_through
+_STATE = f"""
+    SELECT {EPOCH} AS epoch, version, topics, arrivals, horizon, kept_from, latest_judged, upgraded_through
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
 _OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.part is not TRAFFIC]
 
-Steps = Callable[[Parameters], Iterable[str]]
+Steps = Callable[[Parameters], Mapping[str, str]]
 
 
 class Write:
@@ -92,28 +91,27 @@ class Write:
 
     async def _finish(self) -> None:
         p = Parameters()
-        steps = [step for last in self._last_steps for step in last(p)]
-        for rollups, times in ((_FROM_RAW_ROWS, self._times), (_OF_FRAUD, self._label_times)):
+        steps = {name: step for last in self._last_steps for name, step in last(p).items()}
+        for name, rollups, times in (
+            ("late", _FROM_RAW_ROWS, self._times),
+            ("relabelled", _OF_FRAUD, self._label_times),
+        ):
             if late := [time for time in times if time < self.horizon]:
-                steps.append(_marking(rollups, coarsen(buckets(late, Grain.MINUTE)), p))
+                steps[name] = _marking(rollups, coarsen(buckets(late, Grain.MINUTE)), p)
         times, version = self._times + self._label_times, p(self.version, "bigint")
         days = p({time.date() for time in times}, "date[]")
-        steps.append(
-            f"""INSERT INTO day_versions SELECT unnest({days}), {version}
+        steps["days"] = f"""INSERT INTO day_versions SELECT unnest({days}), {version}
             ON CONFLICT (day) DO UPDATE SET version = excluded.version"""
-        )
-        steps.append(
-            f"""UPDATE store SET version = {version}, topics = {p(self.topics, "jsonb")},
+        steps["versioned"] = f"""UPDATE store SET version = {version}, topics = {p(self.topics, "jsonb")},
             arrivals = {p(self.arrivals, "bigint")}, latest_judged = {p(self.latest_judged, "timestamptz")},
             earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
             latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
-        )
         await self.connection.execute(together(steps), *p.values)
 
 
-def together(steps: Sequence[str]) -> str:
-    """Several statements that change rows, as one. None of them sees what another does."""
-    return f"WITH {', '.join(f'step{place} AS ({step})' for place, step in enumerate(steps[1:]))} {steps[0]}"
+def together(steps: Mapping[str, str]) -> str:
+    """Several named statements as one. Each can read an earlier one's result, but not what it changed."""
+    return f"WITH {', '.join(f'{name} AS ({step})' for name, step in steps.items())} SELECT"
 
 
 @asynccontextmanager

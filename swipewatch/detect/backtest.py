@@ -8,8 +8,7 @@ import numpy as np
 
 from swipewatch.db.cover import reading
 from swipewatch.db.database import Database
-from swipewatch.db.history import transactions_at
-from swipewatch.db.windows import instant
+from swipewatch.db.lookups import transactions_at
 from swipewatch.detect.categories import widened_tests
 from swipewatch.detect.caveats import DECIDED, Doubts
 from swipewatch.detect.history import scan_snapshot
@@ -20,6 +19,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.money import EXACT, PLACES
 from swipewatch.domain.rules import Backtest, Caveat, DayHits, Place, StoppedAmounts
 from swipewatch.domain.tallies import MONEY, OCCURRED, UNDER_REVIEW, Column, addends
+from swipewatch.domain.time import from_micros
 
 MAX_SAMPLES = 10_000
 
@@ -84,7 +84,7 @@ class _Totals:
 
     def result(self, currencies: dict[int, str], skipped: int, caveats: list[Caveat]) -> Backtest:
         days = [
-            DayHits(instant(day * _DAY), *(counter[day] for counter in self._days))
+            DayHits(from_micros(day * _DAY), *(counter[day] for counter in self._days))
             for day in sorted(+self._days[0])
         ]
         amounts = [
@@ -108,4 +108,4 @@ class _Totals:
 
 
 def _places(table: Table, rows: Column) -> list[Place]:
-    return list(zip(map(instant, table[OCCURRED][rows].tolist()), table.seq[rows].tolist(), strict=True))
+    return list(zip(map(from_micros, table[OCCURRED][rows].tolist()), table.seq[rows].tolist(), strict=True))

@@ -1,7 +1,6 @@
 """Decides a batch of transactions, under the write lock, with the rules, lists and model as they stand."""
 
-from collections.abc import Iterator, Sequence
-from itertools import starmap
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from swipewatch.db import enrichment
@@ -21,11 +20,6 @@ from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.tallies import Column
 from swipewatch.domain.transaction import Outcome, Transaction
-
-# Enough to keep PostgreSQL inserting while the rest of a batch is decided.
-FIRST_RUN = 500
-
-Run = Sequence[Transaction]
 
 _TOPICS = ("rules", "lists", "models", "history", enrichment.TOPIC)
 
@@ -53,17 +47,14 @@ class Decider:
         self._patient = True
         await self._load(snapshot, snapshot.arrivals, transactions)
 
-    async def decide(self, write: Write, transactions: Sequence[Transaction]) -> Iterator[Run]:
-        """Gives them back in runs, and sets each run's scores and decisions only as it is drawn.
+    async def decide(self, write: Write, transactions: Sequence[Transaction]) -> None:
+        """Sets each one's scores and decision. They have the latest `seq`s, in order, and are not stored yet.
 
-        They have the latest `seq`s, in order, and are not stored yet. Unless it follows `prepare`, it may
-        raise `LongRead`. Then it has set nothing, and remembers no row.
+        Unless it follows `prepare`, it may raise `LongRead`. Then it has decided nothing, and remembers no
+        row.
         """
-        loaded = await self._load(write, transactions[0].seq - 1, transactions)
+        table, batches = await self._load(write, transactions[0].seq - 1, transactions)
         self._patient = False
-        return starmap(self._judge, loaded)
-
-    def _judge(self, transactions: Run, table: Table, batches: list[Batch]) -> Run:
         self._windows.judge(table, batches, scored=False)
         matrix = _score(self._scorer, table, transactions) if self._scorer else None
         self._windows.judge(table, batches, scored=True)
@@ -75,24 +66,17 @@ class Decider:
             transaction.outcome = transaction.outcome or Outcome.ALLOW
         if self._scorer and matrix is not None:
             _give_reasons(self._scorer, matrix, transactions)
-        return transactions
 
     async def _load(
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
-    ) -> list[tuple[Run, Table, list[Batch]]]:
+    ) -> tuple[Table, list[Batch]]:
         await self._refresh(write)
         await set_judged_times(write, transactions)
-        connection, loaded = write.connection, []
-        await self._windows.catch_up(connection, arrivals, patient=self._patient)
-        for run in transactions[:FIRST_RUN], transactions[FIRST_RUN:]:
-            if run:
-                table = Table(len(run), transactions=run)
-                for test in self._list_tests:
-                    await self._lists.look_up(connection, table, test)
-                loaded.append(
-                    (run, table, await self._windows.load(connection, table, patient=self._patient))
-                )
-        return loaded
+        await self._windows.catch_up(write.connection, arrivals, patient=self._patient)
+        table = Table(len(transactions), transactions=transactions)
+        for test in self._list_tests:
+            await self._lists.look_up(write.connection, table, test)
+        return table, await self._windows.load(write.connection, table, patient=self._patient)
 
     async def _refresh(self, write: Write) -> None:
         seen = {topic: (write.epoch, write.topics.get(topic)) for topic in _TOPICS}

@@ -15,6 +15,7 @@ from swipewatch.domain.tallies import (
     FINE,
     MONEY,
     NOTHING,
+    OCCURRED,
     TIME,
     Column,
     Key,
@@ -78,7 +79,7 @@ def _moments(tally: Tally) -> tuple[Tally, ...]:
 def _previous_place(tally: Tally) -> tuple[c.Expression, ...]:
     located = replace(tally, where=c.all_of(c.Present(_LATITUDE), c.Present(_LONGITUDE)), prior=True)
     before = [_as(located, "last", of=Units(angle, _DEGREE)) for angle in (_LATITUDE, _LONGITUDE)]
-    return TIME, _as(located, "last"), located.where, *(last.of for last in before), *before
+    return OCCURRED, _as(located, "last", of=OCCURRED), located.where, *(last.of for last in before), *before
 
 
 def _float(whole: Column) -> Column:
@@ -125,7 +126,8 @@ def _deviation(count: Column, total: Column, squares: Column, *fine: Column) -> 
 
 
 def _seconds(time: Column, earlier: Column) -> Column:
-    return (time - _found(earlier)) / 1e6  # type: ignore[no-any-return]
+    """In a burst, the transaction that arrived earlier may bear the later stamp."""
+    return np.abs(time - _found(earlier)) / 1e6  # type: ignore[no-any-return]
 
 
 def _speed(time: Column, earlier: Column, located: Column, *angles: Column) -> Column:
@@ -200,7 +202,7 @@ FUNCTIONS = {
     "seconds_since": Function(
         'seconds_since(by=card, over="1h")',
         "Seconds since the previous transaction in the window.",
-        lambda t: (TIME, _as(t, "last", prior=True)),
+        lambda t: (OCCURRED, _as(t, "last", of=OCCURRED, prior=True)),
         _seconds,
     ),
     "seconds_since_fraud": Function(

@@ -27,12 +27,12 @@ from swipewatch.domain.tallies import (
     FIRST,
     FRAUD_KNOWN,
     FROM_SEQ,
+    MAX_SHIFT,
     NEVER,
     OCCURRED,
     SEQ,
     TIME,
     TO_SEQ,
-    TOLERANCE,
     VERSIONS,
     Stamp,
     Tally,
@@ -121,7 +121,7 @@ async def _in_judged_order(pages: AsyncIterator[Page]) -> AsyncIterator[Table]:
         time, seq = table.time, table.seq
         moved = (time != table[OCCURRED]).any()
         order = np.lexsort((seq, time)) if moved else np.arange(table.size)
-        settled = time[order].searchsorted(page.rows.columns[OCCURRED][-1] - TOLERANCE // MICROSECOND)
+        settled = time[order].searchsorted(page.rows.columns[OCCURRED][-1] - MAX_SHIFT // MICROSECOND)
         return table.take(order[:settled]), table.take(order[settled:])
 
     async for page in pages:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swipewatch.db.windows import LabelChange, LabelChanges
+from swipewatch.db.columns import LabelChange, LabelChanges
 from swipewatch.detect.table import Table
 from swipewatch.domain.tallies import CLEAN, FIRST, FRAUD, FRAUD_KNOWN, NEVER, NOTHING, SINCE, UNTIL, Column
 

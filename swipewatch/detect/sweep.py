@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swipewatch.db.history import PICKED
+from swipewatch.detect.aggregate import LOW_BITS, aggregate, combine, merge_runs
 from swipewatch.detect.archive import Kept
 from swipewatch.detect.table import Table
 from swipewatch.domain.tallies import (
@@ -20,14 +21,11 @@ from swipewatch.domain.tallies import (
     BY_OTHERS,
     FROM_SEQ,
     NOTHING,
-    SINCE,
     TO_SEQ,
-    UNTIL,
     Column,
     Key,
     Stamp,
     Tally,
-    addends,
 )
 
 # `distinct` has to see all the rows of a value together, so it takes values in shares of about so many rows.
@@ -35,7 +33,6 @@ SHARE_ROWS = 1_000_000
 
 # How many of the judged rows come no later than a row. Older pages go without it.
 _PASSED = Stamp("passed")
-_LOW = 0xFFFFFFFF  # Two numbers are sorted as one, with the second in these bits.
 
 
 class _Runs(NamedTuple):
@@ -93,7 +90,7 @@ class _Line:
             self._parts.append((by_time[in_order], by_era[in_order]))
             by_time, by_era = by_time[~in_order], by_era[~in_order]
         self.places = np.empty(self.size, np.int64)  # Where in the line each judged row is.
-        self.places[np.concatenate([part for part, _ in self._parts]) & _LOW] = np.arange(self.size)
+        self.places[np.concatenate([part for part, _ in self._parts]) & LOW_BITS] = np.arange(self.size)
 
     def reaches(self, tally: Tally, page: Kept) -> bool:
         return bool(page.last + tally.reach > self._judged.time[0])
@@ -112,19 +109,18 @@ class _Line:
     def _in_time(self, page: Table, frame: Tally) -> tuple[Column, Column]:
         """For each row, the run of the judged, of any key, that are neither too early nor too late for it."""
         times = self._judged.time
+        enters, leaves = frame.lifetime(page)
         if frame.offset:
-            starts = times.searchsorted(page.time + frame.offset)
+            starts = times.searchsorted(enters)
         elif _PASSED not in page:
             starts = np.zeros(page.size, np.int64)
         elif frame.prior:
             starts = page[_PASSED]
         else:  # A judged row is in its own window.
             starts = page[_PASSED] - (self._judged.seq[page[_PASSED] - 1] == page.seq)
-        expiry = frame.expires(page.time)
         if frame.fraud is not None:
-            starts = np.maximum(starts, times.searchsorted(page[SINCE]))
-            expiry = np.minimum(expiry, page[UNTIL])
-        ends = times.searchsorted(expiry)
+            starts = np.maximum(starts, times.searchsorted(enters))
+        ends = times.searchsorted(leaves)
         if BY_ITSELF in page:
             passed = page.get(_PASSED, 0)
             starts = np.where(page[BY_OTHERS], np.maximum(starts, passed), starts)
@@ -158,36 +154,18 @@ def _totals(line: _Line, pages: Sequence[Kept], tallies: Collection[Tally]) -> d
     for kept in pages:
         if reaching := [frame for frame in frames if line.reaches(frame, kept)]:
             page = kept.load()
-            for frame, runs in line.runs(page, reaching):
-                for tally in frames[frame] if len(runs.rows) else ():
-                    totals[tally] = _with_runs(totals[tally], tally.kind, page[tally.of], runs)
+            for frame, (rows, starts, ends) in line.runs(page, reaching):
+                for tally in frames[frame] if len(rows) else ():
+                    order = rows.argsort() if tally.kind == "last" else slice(None)
+                    part = aggregate(
+                        tally.kind, page[tally.of][rows[order]], starts[order], ends[order], line.size
+                    )
+                    totals[tally] = combine(tally.kind, totals[tally], part)
     return totals
 
 
-def _with_runs(total: Column, kind: str, column: Column, runs: _Runs) -> Column:
-    """A tally of the earlier pages, with one more page's runs."""
-    rows, starts, ends = runs
-    size = len(total)
-    match kind:
-        case "count":
-            return np.add(total, _count(starts, ends, size))
-        case "max":
-            return np.maximum(total, _greatest(column[rows], starts, ends, size))
-        case "last":
-            latest = _greatest(rows, starts, ends, size)
-            return np.where(latest == NOTHING, total, column[latest.clip(0)])
-    values = addends(kind, column[rows])
-    steps = np.zeros(size + 1, values.dtype)
-    np.add.at(steps, starts, values)
-    np.subtract.at(steps, ends, values)
-    if total.dtype != object and int(np.abs(total).max()) + int(np.abs(values).sum()) >= 2**63:
-        total = total.astype(object)
-    sums: Column = total + steps[:-1].cumsum()
-    return sums
-
-
 def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally) -> Column:
-    """A value counts once wherever any of its runs covers, so its runs are joined before they are counted."""
+    """The rows of one value must be seen together, so the values are split into shares by their hashes."""
     pages = [page for page in pages if line.reaches(tally, page)]
     shares = sum(page.size for page in pages) // SHARE_ROWS + 1
     total = np.zeros(line.size, np.int64)
@@ -197,37 +175,12 @@ def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally) -> Column:
             page = kept.load()
             page = page.take(np.flatnonzero((page[tally.key] // shares + page[tally.of]) % shares == share))
             ((_, (rows, starts, ends)),) = line.runs(page, [tally.frame])
-            found.append(_joined(page[tally.of][rows], starts, ends))
-        _, starts, ends = _joined(*map(np.concatenate, zip(*found, strict=True)))
-        total += _count(starts, ends, line.size)
+            found.append(merge_runs(page[tally.of][rows], starts, ends))
+        values, starts, ends = map(np.concatenate, zip(*found, strict=True))
+        total += aggregate("distinct", values, starts, ends, line.size)
     return total
-
-
-def _joined(values: Column, starts: Column, ends: Column) -> tuple[Column, Column, Column]:
-    """The same, with the runs of a value that overlap made one."""
-    bases = np.unique(values, return_inverse=True)[1] << 32
-    order = np.argsort(bases | starts)
-    starts, ends = (bases | starts)[order], np.maximum.accumulate((bases | ends)[order])
-    opens = starts > np.append(-1, ends)[:-1]
-    return values[order[opens]], starts[opens] & _LOW, ends[np.roll(opens, -1)] & _LOW
 
 
 def _stable_order(ranks: Column) -> Column:
     """Several times as fast as a stable argsort."""
-    return np.sort(ranks << 32 | np.arange(len(ranks))) & _LOW
-
-
-def _count(starts: Column, ends: Column, size: int) -> Column:
-    return (np.bincount(starts, minlength=size + 1) - np.bincount(ends, minlength=size + 1))[:-1].cumsum()
-
-
-def _greatest(values: Column, starts: Column, ends: Column, size: int) -> Column:
-    """Two blocks of the same power of two cover any run. Each block is then handed down to its halves."""
-    powers = np.frexp(ends - starts)[1] - 1
-    best = np.full(size, NOTHING)
-    for power in range(powers.max(initial=-1), -1, -1):
-        length, these = 1 << power, np.flatnonzero(powers == power)
-        best[length:] = np.maximum(best[length:], best[:-length])
-        np.maximum.at(best, starts[these], values[these])
-        np.maximum.at(best, ends[these] - length, values[these])
-    return best
+    return np.sort(ranks << 32 | np.arange(len(ranks))) & LOW_BITS

@@ -4,6 +4,7 @@ Whole numbers add up to the same in any order, so however a tally is worked out,
 `detect.live` does it for transactions as they arrive, and `detect.sweep` for history.
 """
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, Literal, Protocol
 
@@ -63,9 +64,9 @@ class Stamp(Expression, frozen=True):
     name: str
 
 
-# TIME is when windows see a row, which is within TOLERANCE of when it OCCURRED: see `detect.judged_times`.
+# TIME is when windows see a row, which is within MAX_SHIFT of when it OCCURRED: see `detect.judged_times`.
 TIME, OCCURRED, SEQ = Stamp("time"), Stamp("occurred"), Stamp("seq")
-TOLERANCE = timedelta(seconds=10)
+MAX_SHIFT = timedelta(seconds=30)
 # The row raised an alert that is still open.
 UNDER_REVIEW = Stamp("under_review")
 MONEY = Units(AMOUNT, 10_000)
@@ -116,9 +117,14 @@ class Tally(Expression, frozen=True):
         """For a row judged at `time`, the last instant that is too old for its window."""
         return time - time % self.over - 1 if self.calendar else time - self.reach
 
-    def expires(self, time: Column) -> Column:
-        """For a row that occurred at `time`, the first instant whose window has left it behind."""
-        return time - time % self.over + self.over if self.calendar else time + self.reach
+    def lifetime(self, rows: Mapping[Expression, Column]) -> tuple[Column, Column]:
+        """For each row, the judged times [enters, leaves) whose windows hold it."""
+        time = rows[TIME]
+        enters = time + self.offset if self.offset else time
+        leaves = time - time % self.over + self.over if self.calendar else time + self.reach
+        if self.fraud is None:
+            return enters, leaves
+        return np.maximum(enters, rows[SINCE]), np.minimum(leaves, rows[UNTIL])
 
 
 def addends(kind: str, values: Column) -> Column:

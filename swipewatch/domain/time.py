@@ -79,6 +79,10 @@ def to_micros(instant: datetime) -> int:
     return (instant - EARLIEST) // MICROSECOND
 
 
+def from_micros(micros: int) -> datetime:
+    return EARLIEST + micros * MICROSECOND
+
+
 def parse_duration(text: str) -> timedelta:
     found = _DURATION.fullmatch(text)
     if not found:

@@ -3,8 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from swipewatch.db import recording
@@ -23,9 +22,6 @@ from swipewatch.live.metrics import count_receipts
 # How many rows one commit takes, and so how long the write lock is held.
 COMMIT_ROWS = 2_000
 MAX_WAITING_ROWS = 50_000
-# Up to this many ride along with the last statement, which saves a round trip.
-_FEW_ROWS = 200
-_HOLD_SECONDS = 0.25  # The longest that a large batch's receipts are held back: see `Writer._answer`.
 
 Checked = Draft | Rejection
 
@@ -46,8 +42,6 @@ class Writer:
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
         self._working: asyncio.Task[None] | None = None
-        self._held_back: list[tuple[_Request, list[Receipt]]] = []
-        self._deadline: asyncio.TimerHandle | None = None
 
     async def record(self, rows: Sequence[Checked]) -> list[Receipt]:
         """Stores and decides live transactions. A receipt for each, in order, follows the commit."""
@@ -96,33 +90,15 @@ class Writer:
                 requests += self._take()
             # Until the commit is sure, the decider remembers rows that may never be stored.
             self._decider = None
-            return await store(write, _rows(requests), decider, on_insert=self._hand_over)
+            return await store(write, _rows(requests), decider)
 
     def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
-        """While large batches queue, their senders are answered only once the next one is being inserted.
-
-        Replying to them and reading their next batches takes this process about as long as that takes
-        PostgreSQL. Done any sooner, it would leave PostgreSQL idle under the write lock.
-        """
         count_receipts(receipts, time.monotonic() - requests[0].began)
-        self._hand_over()
-        start, queued = 0, self._waiting_rows > _FEW_ROWS
+        start = 0
         for request in requests:
             own = receipts[start : (start := start + len(request.rows))]
-            if queued and len(own) > _FEW_ROWS:
-                self._held_back.append((request, own))
-            elif not request.receipts.done():
-                request.receipts.set_result(own)
-        if self._held_back:
-            self._deadline = asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._hand_over)
-
-    def _hand_over(self) -> None:
-        if self._deadline:
-            self._deadline.cancel()
-        for request, receipts in self._held_back:
             if not request.receipts.done():
-                request.receipts.set_result(receipts)
-        self._held_back, self._deadline = [], None
+                request.receipts.set_result(own)
 
     def _take(self) -> list[_Request]:
         requests, rows = [], 0
@@ -137,13 +113,7 @@ def _rows(requests: list[_Request]) -> list[Checked]:
     return [row for request in requests for row in request.rows]
 
 
-async def store(
-    write: Write,
-    rows: Sequence[Checked],
-    decider: Decider | None = None,
-    *,
-    on_insert: Callable[[], None] = lambda: None,
-) -> list[Receipt]:
+async def store(write: Write, rows: Sequence[Checked], decider: Decider | None = None) -> list[Receipt]:
     """Without a decider, the rows are history."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
     digests = await recording.find_digests(write.connection, ids)
@@ -172,11 +142,12 @@ async def store(
     if new:
         for transaction, seq in zip(new, write.take_seqs(len(new)), strict=True):
             transaction.seq, transaction.received_at = seq, write.now
-        runs = await decider.decide(write, new) if decider else iter([new])
-        if decider is None or repeats or len(new) > _FEW_ROWS:
-            await recording.insert(write, runs, digests, on_insert)
+        if decider:
+            await decider.decide(write, new)
+        if decider is None or repeats:
+            await recording.insert(write, new, digests)
         else:
-            recording.insert_at_the_end(write, list(chain.from_iterable(runs)), digests)
+            recording.insert_at_the_end(write, new, digests)
     if repeats:
         await take_news(write, repeats)
     return receipts

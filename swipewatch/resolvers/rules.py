@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import partial
 from typing import NamedTuple
 
 from swipewatch.db import rules as stored
 from swipewatch.db.cover import reading
-from swipewatch.db.history import transactions_at
 from swipewatch.db.lists import all_lists
-from swipewatch.detect.aside import backtest_aside
+from swipewatch.db.lookups import transactions_at
+from swipewatch.db.versions import arrivals
+from swipewatch.detect import backtest as backtests
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.parse import PLAIN_FUNCTIONS, Condition
 from swipewatch.detect.rulebook import read_condition
 from swipewatch.detect.source import Fault, unstorable
+from swipewatch.detect.subprocess import in_subprocess
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Problem, Refusal, Unavailable
@@ -22,6 +25,9 @@ from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.runtime import Runtime
+
+# In a smaller store, any backtest is over before a process could start.
+FEW_ROWS = 100_000
 
 
 class RulePayload(NamedTuple):
@@ -84,8 +90,10 @@ async def vocabulary(context: Context) -> list[Term]:
 async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool) -> Backtest:
     condition = await _read(context, text)
     context.footprint.spans.add(ALWAYS)
+    db = context.runtime.db
+    run = partial(backtests.backtest, condition=condition.expression, filter=filter, amounts=amounts)
     async with context.runtime.shared(_one_backtest_at_a_time):
-        return await backtest_aside(context.runtime.db, condition.expression, filter, amounts=amounts)
+        return await (run(db) if await arrivals(db) < FEW_ROWS else in_subprocess(db.settings, run))
 
 
 async def samples(

@@ -8,7 +8,6 @@ import os
 import resource
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -164,8 +163,6 @@ def _load(settings: Settings) -> ASGIApp:
     # The schema and the modules live for ever, and to scan them in each full collection stalls requests.
     gc.freeze()
     gc.set_threshold(20_000)
-    # Beside a backtest's thread, the event loop waits this long after each system call. The default is 5 ms.
-    sys.setswitchinterval(0.0002)
     return app.asgi
 
 

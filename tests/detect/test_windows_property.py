@@ -11,7 +11,7 @@ import pytest
 from swipewatch.db import windows as stored_windows
 from swipewatch.detect import archive, history, lists, sweep
 from swipewatch.detect.functions import FUNCTIONS
-from swipewatch.detect.live import entries, tracks, windows
+from swipewatch.detect.live import entries, windows
 from swipewatch.detect.parse import parse_condition
 from swipewatch.domain.filter import Dimension, Filter, having
 from swipewatch.domain.time import Span
@@ -137,8 +137,6 @@ class Traffic:
 def shrink_limits(monkeypatch, random):
     """So that a hundred rows meet hot keys, pages, slices, evictions and large lists."""
     monkeypatch.setattr(entries, "HOT_RECORDS", random.choice([0, 6, 128]))
-    monkeypatch.setattr("swipewatch.detect.decider.FIRST_RUN", 3)
-    monkeypatch.setattr(tracks, "_FEW", random.choice([0, 2]))
     monkeypatch.setattr(windows, "BUDGET_BYTES", random.choice([20_000, 10**9, 10**9]))
     monkeypatch.setattr(windows, "MAX_LAG", random.choice([15, 1000, 1000]))
     monkeypatch.setattr(lists, "MAX_HELD_ITEMS", random.choice([1, 10]))

@@ -66,19 +66,16 @@ class Stored:
 
 
 def judged_time(row, earlier):
-    """A row moves up to the latest live row, or else its card's or account's, within ten seconds."""
+    """A row moves up to the latest live row within ten seconds, or else to the latest stamped near it."""
     time, live = row["occurredAt"], [other for other in earlier if not other.imported]
     if row.imported or not live:
         return time
     latest = max(other.time for other in live)
     if time >= latest - TOLERANCE:
         return max(time, latest)
-    own = [
-        other.time
-        for other in live
-        if any(row[key] and row[key] == other[key] for key in ("card", "account"))
-    ]
-    return max([time, *(each for each in own if each <= time + TOLERANCE)])
+    second = time.replace(microsecond=0)
+    near = [other.time for other in live if other["occurredAt"].replace(microsecond=0) <= second + TOLERANCE]
+    return max([time, *(each for each in near if each <= second + 3 * TOLERANCE)])
 
 
 @dataclass(frozen=True)
@@ -136,7 +133,7 @@ class Window:
             case "fraud_sum":
                 return sum(value for row, value in seen if row in frauds)
             case "seconds_since":
-                return _seconds(earlier, time)
+                return _between(earlier[-1], judged) if earlier else None
             case "seconds_since_fraud":
                 return _seconds(frauds, time)
             case "seconds_since_clean":
@@ -144,7 +141,7 @@ class Window:
         located = [row for row in earlier if row["latitude"] is not None]
         if not located or judged["latitude"] is None:
             return None
-        return _kilometres(located[-1], judged) * 3600 / max(1, _seconds(located, time))
+        return _kilometres(located[-1], judged) * 3600 / max(1, _between(located[-1], judged))
 
     def _within(self, occurred: datetime, time: datetime):
         if self.over in ("hour", "day"):
@@ -156,6 +153,10 @@ class Window:
 
 def _seconds(rows, time):
     return (time - rows[-1].time).total_seconds() if rows else None
+
+
+def _between(one, other):
+    return abs(one["occurredAt"] - other["occurredAt"]).total_seconds()
 
 
 def _kilometres(*rows):

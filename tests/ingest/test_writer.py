@@ -37,12 +37,11 @@ async def test_a_repeat_fills_in_a_status_and_a_label_but_changes_neither(runtim
     assert await stored(runtime, "status, label") == [("DECLINED", "FRAUD")]
 
 
-async def test_few_rows_and_many_are_stored_alike(runtime, settings, ask, monkeypatch):
+async def test_a_row_is_stored_alike_with_and_without_a_repeat_beside_it(runtime, settings, ask):
     await save_rule(ask, "r", 'count(by=card, over="1s") > 0')
     full = {"tags": ["x"], "attributes": {"a": [1]}, "items": [{"name": "n", "amount": "1"}], "latitude": 1.5}
-    for few in (1, 0):
-        monkeypatch.setattr(writer, "_FEW_ROWS", few)
-        await runtime.writer.record([draft(settings, card=f"c{few}", status="APPROVED", **full)])
+    for copies in (1, 2):
+        await runtime.writer.record([draft(settings, card=f"c{copies}", status="APPROVED", **full)] * copies)
     rows = await runtime.db.fetch(
         """SELECT to_jsonb(t) - '{seq, id, card, received_at}'::text[], l.digest <> 0, a.state
         FROM transactions AS t JOIN ledger AS l USING (id, seq, occurred_at)
@@ -63,22 +62,3 @@ async def test_a_full_queue_refuses_and_a_sender_who_leaves_spoils_nothing(runti
         left.cancel()
     assert [receipt.state for receipt in await stayed] == ["RECORDED"]
     assert await stored(runtime, "id") == [("a",), ("b",)]
-
-
-async def test_a_committed_batch_is_answered_even_if_the_next_is_kept_waiting(runtime, settings, monkeypatch):
-    monkeypatch.setattr(writer, "_FEW_ROWS", 0)
-    monkeypatch.setattr(writer, "COMMIT_ROWS", 1)
-    store, go_on = writer.store, asyncio.Event()
-
-    async def slow_store(write, rows, *arguments, **options):
-        if rows[0].transaction.id == "second":
-            await go_on.wait()
-        return await store(write, rows, *arguments, **options)
-
-    monkeypatch.setattr(writer, "store", slow_store)
-    first, second = (
-        asyncio.create_task(runtime.writer.record([draft(settings, id=id)])) for id in ("first", "second")
-    )
-    assert [receipt.state for receipt in await first] == ["RECORDED"]
-    go_on.set()
-    assert [receipt.state for receipt in await second] == ["RECORDED"]

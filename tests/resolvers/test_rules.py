@@ -255,7 +255,7 @@ async def test_a_backtest_in_its_own_process_answers_and_refuses_as_in_ours(
         hitCount hits { amount } amounts { currency } } }"""
     conditions = "count(by=card, over='1h') > 1", "merchant in lists.missing"
     ours = [await respond(document, {"condition": condition}) for condition in conditions]
-    monkeypatch.setattr("swipewatch.detect.aside.FEW_ROWS", 0)
+    monkeypatch.setattr("swipewatch.resolvers.rules.FEW_ROWS", 0)
     assert [await respond(document, {"condition": condition}) for condition in conditions] == ours
     assert ours[0]["data"]["backtest"]["hitCount"] == 2
     assert "missing" in ours[1]["errors"][0]["message"]

@@ -26,8 +26,8 @@ class Layout:
 
     def __init__(self, key: Key, tallies: Collection[Tally]) -> None:
         self.timed = any(tally.fraud is not None for tally in tallies)
-        stamps = (TIME, SEQ, SINCE, UNTIL) if self.timed else (TIME, SEQ)
-        self._numbers: dict[Expression, str] = {stamp: stamp.name for stamp in stamps}
+        self.times: list[Stamp] = [TIME, SINCE, UNTIL] if self.timed else [TIME]
+        self._numbers: dict[Expression, str] = {stamp: stamp.name for stamp in (*self.times, SEQ)}
         self._flags: dict[tuple[Expression, Stamp], str] = {}
         frames: dict[Tally, int] = {}
         self.slots: dict[Tally, Slots] = {}

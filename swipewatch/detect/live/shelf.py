@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swipewatch.db.columns import LabelChanges
 from swipewatch.db.database import Connection
-from swipewatch.db.windows import INDEXED, LabelChanges, SpanReader
+from swipewatch.db.windows import INDEXED, SPAN, SpanReader
 from swipewatch.detect.labels import with_label_versions
 from swipewatch.detect.live.entries import Answers, Entries
 from swipewatch.detect.live.layout import Layout
@@ -162,7 +163,7 @@ class Shelf:
         held = self.entries.held if self._anchor else self._whole_periods
         follows = [span - 1 in held for span in spans]
         keys = table[self._anchor][firsts].tolist() if self._anchor else [None] * len(firsts)
-        pages = await self._reader.read(
+        rows = await self._reader.read(
             connection, keys, np.where(follows, begins, since), begins + self._period, patient=patient
         )
         self.earliest = min(self.earliest, int(since.min()))
@@ -175,9 +176,9 @@ class Shelf:
             self._whole_periods.update(spans)
             carried = {id: carried[id & _PERIOD] for id in self.entries.held if id & _PERIOD in carried}
         self.entries.carry_over(carried)
-        async for span, rows in pages:
-            versions, row = self._versions(Table(rows.size, rows.columns.items()), rows.label_changes)
-            self._shelve(versions, span[row], spans)
+        versions, _ = self._versions(Table(rows.size, rows.columns.items()), rows.label_changes)
+        if versions.size:
+            self._shelve(versions, versions[SPAN], spans)
 
     def _shelve(self, table: Table, span: Column, spans: list[int]) -> None:
         """A span is an entry's id, or for a whole period the part of an id that lacks only the key."""

@@ -4,17 +4,15 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from operator import mul
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from swipewatch.domain.tallies import NEVER, NOTHING, Column, Tally, addends
+from swipewatch.domain.tallies import NEVER, NOTHING, SINCE, TIME, UNTIL, Column, Tally, addends
 
 if TYPE_CHECKING:
     Numbers = array[int]
-
-# Up to this many values, Python's own loops beat both NumPy and keeping a running answer.
-_FEW = 32
 
 
 class Track:
@@ -119,10 +117,7 @@ class _Total(_Runner):
         self._total = 0
 
     def _change(self, values: "Numbers", sign: int) -> None:
-        many = len(values) > 4 * _FEW
-        self._total += sign * (
-            int(addends(self._kind, _view(values)).sum()) if many else _PLAIN[self._kind](values)
-        )
+        self._total += sign * sum(map(mul, values, values) if self._kind == "squares" else values)
 
     def _answer(self) -> int:
         return self._total
@@ -134,7 +129,7 @@ class _Distinct(_Runner):
 
     def _change(self, values: "Numbers", sign: int) -> None:
         counts = self._counts
-        if sign > 0 and len(values) > _FEW:
+        if sign > 0 and len(values) > 1:
             counts.update(values)
             return
         for value in values:
@@ -154,14 +149,11 @@ class _Greatest(_Runner):
         self._best, self._copies = NOTHING, 0
 
     def _change(self, values: "Numbers", sign: int) -> None:
-        many = len(values) > _FEW
-        best = int(_view(values).max()) if many else max(values)
+        best = max(values, default=NOTHING)
         if best > self._best:
             self._best, self._copies = best, 0
         if best == self._best:
-            self._copies += sign * (
-                int(np.count_nonzero(_view(values) == best)) if many else values.count(best)
-            )
+            self._copies += sign * values.count(best)
 
     def _answer(self) -> int:
         if not self._copies:
@@ -171,12 +163,6 @@ class _Greatest(_Runner):
 
 
 _RUNNERS = {"sum": _Total, "squares": _Total, "distinct": _Distinct, "max": _Greatest}
-_PLAIN: dict[str, Callable[[Any], int]] = {
-    "sum": sum,
-    "squares": lambda values: sum(value * value for value in values),
-    "distinct": lambda values: len(set(values)),
-    "max": lambda values: max(values, default=NOTHING),
-}
 
 
 def reader(tally: Tally, column: int) -> Callable[[Track, int, int], int]:
@@ -199,8 +185,6 @@ def reader(tally: Tally, column: int) -> Callable[[Track, int, int], int]:
 
     def running(track: Track, time: int, opens: int) -> int:
         start, end = bisect_right(track.times, opens), bisect_right(track.times, time - offset)
-        if end - start <= _FEW:
-            return _PLAIN[kind](track.columns[column][start:end])
         if (runner := track.runners.get(tally)) is None:
             runner = track.runners[tally] = _RUNNERS[kind](kind, track.columns[column])
         return runner.answer(start, end)
@@ -209,8 +193,8 @@ def reader(tally: Tally, column: int) -> Callable[[Track, int, int], int]:
         """Frauds are few, so the answer changes seldom. It is kept until the next instant at which it can."""
         memo = track.memos.get(tally)
         if memo is None or not memo[0] <= time < memo[1]:
-            times, since, until = (_view(track.columns[place]) for place in (0, -2, -1))
-            enters, leaves = np.maximum(times + offset, since), np.minimum(tally.expires(times), until)
+            columns = (track.times, *track.columns[-2:])
+            enters, leaves = tally.lifetime(dict(zip((TIME, SINCE, UNTIL), map(_view, columns), strict=True)))
             values = _view(track.columns[column])[(enters <= time) & (time < leaves)]
             edges = np.concatenate([enters, leaves, [NOTHING, NEVER]])
             answer = len(values) if kind == "count" else int(addends(kind, values).sum())

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swipewatch.db.columns import Rows
 from swipewatch.db.database import Connection
-from swipewatch.db.windows import FeedReader, LabelChanges, Pages
+from swipewatch.db.windows import OUTDATED, FeedReader
 from swipewatch.detect.functions import tallies_of
 from swipewatch.detect.live.shelf import Batch, Shelf, shelf_key
 from swipewatch.detect.table import Table
@@ -66,7 +67,7 @@ class LiveWindows:
             if not self._known <= arrivals <= self._known + MAX_LAG:
                 self._shelves = {plan: Shelf(plan.key, plan.tallies) for plan in self._shelves}
             elif arrivals > self._known:
-                await self._follow(await self._feed.read(connection, self._known, earliest, patient=patient))
+                self._follow(await self._feed.read(connection, self._known, earliest, patient=patient))
         self._known = arrivals
         if sum(shelf.entries.added_bytes for shelf in self._shelves.values()) > BUDGET_BYTES // 16:
             self._keep_to_budget()
@@ -86,21 +87,17 @@ class LiveWindows:
         if scored:
             self._known += table.size
 
-    async def _follow(self, pages: Pages) -> None:
-        known = self._known
-        before, after = [], []
-        changes: LabelChanges = {}
-        async for was, rows in pages:
-            table = Table(rows.size, rows.columns.items())
-            changes |= rows.label_changes
-            if not (new := table.seq > known).all():
-                before.append(table.take(np.flatnonzero(was)))
-                after.append(table.take(np.flatnonzero(~was & ~new)))
-                table = table.take(np.flatnonzero(new))
-            for shelf in self._shelves.values() if table.size else ():
-                shelf.add(table, changes)
-        for shelf in self._shelves.values() if before else ():
-            shelf.revise(Table.joined(before), Table.joined(after), changes, known)
+    def _follow(self, rows: Rows) -> None:
+        table = Table(rows.size, rows.columns.items())
+        new, outdated = table.seq > self._known, table[OUTDATED]
+        added, before, after = (
+            table.take(np.flatnonzero(part)) for part in (new, outdated, ~new & ~outdated)
+        )
+        for shelf in self._shelves.values():
+            if added.size:
+                shelf.add(added, rows.label_changes)
+            if before.size:
+                shelf.revise(before, after, rows.label_changes, self._known)
 
     def _keep_to_budget(self) -> None:
         weights = {shelf: shelf.entries.weight() for shelf in self._shelves.values()}

@@ -1,36 +1,46 @@
-"""Runs the trainings that the API asks for, each in a process of its own, so that no decision waits."""
+"""Runs the trainings that the API asks for, each in a subprocess, so that no decision waits."""
 
 import asyncio
-import sys
-
-import msgspec
+import logging
+from functools import partial
 
 from swipewatch.db.database import Database
-from swipewatch.db.trainings import finish, unfinished
+from swipewatch.db.trainings import finish, note_progress, unfinished
 from swipewatch.db.writing import writing
+from swipewatch.detect.subprocess import in_subprocess
+from swipewatch.domain.models import Training
+from swipewatch.domain.problems import Refusal
 
 _POLL_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
 
 
 async def run_trainings(db: Database) -> None:
     """For one instance at a time. A training that was cut short by a shutdown starts again."""
     while True:
         if training := await unfinished(db):
-            status = await _run_apart(db)
-            async with writing(db) as write:
-                failure = f"the training process ended with status {status}: see the server's log"
-                await finish(write, training.id, failure, None)
+            try:
+                await in_subprocess(db.settings, partial(_train, training=training))
+            except Refusal as refusal:
+                await _fail(db, training, str(refusal))
+            except Exception:
+                log.exception("training %d failed", training.id)
+                await _fail(db, training, "the training process failed: see the server's log")
         await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _run_apart(db: Database) -> int:
-    # In a session of its own, Ctrl-C reaches it only through us, and is not taken for a failure.
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-Pm", f"{__package__}.trainer", stdin=asyncio.subprocess.PIPE, start_new_session=True
-    )
-    assert process.stdin
-    try:
-        process.stdin.write(msgspec.json.encode(db.settings.model_dump(mode="json")) + b"\n")
-        return await process.wait()
-    finally:
-        process.stdin.close()
+async def _train(db: Database, training: Training) -> None:
+    from swipewatch.detect.model.training import fit, store  # LightGBM is large, so the server goes without.
+
+    await note_progress(db, training.id, 0, "counting labels")
+    fitted = await fit(db, training.recipe, partial(note_progress, db, training.id))
+    async with writing(db) as write:
+        model = await store(write, fitted, training.recipe)
+        if not await finish(write, training.id, model.verdict, model.id):
+            raise Refusal("another instance finished this training first")
+
+
+async def _fail(db: Database, training: Training, reason: str) -> None:
+    async with writing(db) as write:
+        await finish(write, training.id, reason, None)

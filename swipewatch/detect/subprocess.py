@@ -1,0 +1,47 @@
+"""Runs heavy work in a low-priority process, where it shares no interpreter lock or memory with decisions."""
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Callable
+from functools import cache
+from threading import Thread
+from typing import TypeVar
+
+from anyio import to_process
+
+from swipewatch.db.database import Database
+from swipewatch.settings import Settings
+
+T = TypeVar("T")
+
+_NICENESS = 10
+
+
+async def in_subprocess(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
+    """`work` must be picklable. The process is kept for the next work, and killed if this is cancelled."""
+    return await to_process.run_sync(_run, settings, work, cancellable=True)
+
+
+def _run(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
+    async def with_a_database() -> T:
+        async with Database.open(settings) as db:
+            return await work(db)
+
+    _step_back()
+    return asyncio.run(with_a_database())
+
+
+@cache
+def _step_back() -> None:
+    os.nice(_NICENESS)
+    # In a process group of its own, Ctrl-C reaches it only through the server, and is not taken for a
+    # failure.
+    os.setpgid(0, 0)
+    Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
+
+
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
