@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from loadtest.samples import Json, search_terms
 from swipewatch.domain.calendar import Grain
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import Span

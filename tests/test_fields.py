@@ -1,11 +1,10 @@
-"""A field that is added to `TransactionInput` fails here until each part that should know it does."""
+"""A field that is declared fails here until it has its column and its place in the GraphQL types."""
 
 import msgspec
 import pytest
 
-from swipewatch.domain.conditions import FIELDS as RULE_NAMES
 from swipewatch.domain.imports import ImportKind
-from swipewatch.domain.transaction import Transaction, TransactionInput
+from swipewatch.domain.transaction import API_NAMES, FIELDS, TransactionInput
 from swipewatch.ingest.files.columns.fields import FIELDS as FILE_FIELDS
 from swipewatch.schema.roots import schema
 from swipewatch.settings import Settings
@@ -24,19 +23,26 @@ VALUES = {
     "attributes": {"a": 1},
 }
 NOT_CONTENT = {"id", "status", "label", "labelledAt"}
-NOT_A_NAME_IN_RULES = {"label", "labelled_at", "attributes"}
 
 
 @pytest.mark.parametrize("field", msgspec.structs.fields(TransactionInput), ids=lambda field: field.name)
-def test_a_field_is_stored_served_imported_judged_and_tells_a_retry_from_a_conflict(field):
+def test_a_field_is_served_imported_and_tells_a_retry_from_a_conflict(field):
     name = field.encode_name
-    assert field.name in Transaction.__struct_fields__
     types = schema._schema.type_map
     assert name in types["TransactionInput"].fields
     assert name in types["Transaction"].fields | types["Card"].fields
     assert name in [each.name for each in FILE_FIELDS[ImportKind.TRANSACTIONS]]
-    assert (field.name in RULE_NAMES) != (field.name in NOT_A_NAME_IN_RULES)
 
     settings = Settings(secret_key="a secret key that is long enough for any check")
     usual, changed = draft(settings), draft(settings, **{name: VALUES.get(name, "TEXT")})
     assert (usual.digest == changed.digest) == (name in NOT_CONTENT)
+
+
+async def test_each_field_has_its_column_and_its_filter(db):
+    columns = await db.fetch(
+        "SELECT column_name FROM information_schema.columns WHERE table_name = 'transactions'"
+    )
+    assert {name for (name,) in columns} == set(FIELDS)
+    filters = {field.dimension.lower() for field in FIELDS.values() if field.dimension}
+    filters |= {API_NAMES[name] for name, field in FIELDS.items() if field.ranged}
+    assert filters <= set(schema._schema.type_map["TransactionFilter"].fields)

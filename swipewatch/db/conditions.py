@@ -4,10 +4,12 @@ from swipewatch.db.lists import UNEXPIRED
 from swipewatch.db.sql import Parameters, attribute_sql
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.lists import LONG_NUMBER
 from swipewatch.domain.masking import FINGERPRINT_LETTERS, FINGERPRINTED
 from swipewatch.domain.secret import DIGITS, LETTERS
 from swipewatch.domain.text import INVISIBLE, UNUSUAL_SPACES, WHITESPACE
+from swipewatch.domain.transaction import FIELDS
 
 _FIELDS = {
     "occurred_at": "(extract(epoch FROM t.occurred_at) * 1000000)",
@@ -20,9 +22,9 @@ _FIELDS = {
     "items": "ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(t.items) AS item)",
 }
 _ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label")}
-_FLOATS = {c.Field(name) for name in ("latitude", "longitude", "risk_score", "score")}
+_FLOATS = {c.Field(name) for name, field in FIELDS.items() if field.value_type is ValueType.NUMBER}
 # These keep their inner spaces, as attributes do. Every other text was normalised as it came in.
-_AS_SENT = (c.Field("id"), c.Field("notes"))
+_AS_SENT = (c.Field("id"), *(c.Field(name) for name, field in FIELDS.items() if field.free_text))
 # `left - right`, set against the gap within which two computed numbers are equal.
 _WITH_TOLERANCE = {
     "<": "{gap} < -{near}",

@@ -10,6 +10,8 @@ from swipewatch.db.columnstore import runs
 from swipewatch.db.database import Connection
 from swipewatch.db.revisions import PREPARE_REWRITE
 from swipewatch.db.writing import Write
+from swipewatch.domain.fields import Privacy
+from swipewatch.domain.transaction import names_with
 from swipewatch.domain.words import searchable
 
 PREFIX = "erased_"  # Of the ids that take the place of a person's own.
@@ -32,14 +34,16 @@ _OWN_ROWS = """
     SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
     FROM transactions WHERE account = $1 OR card = ANY($2) ORDER BY occurred_at, seq
 """
+_ERASED = [
+    *(f"{name} = NULL" for name in names_with(Privacy.PERSONAL)),
+    *(f"{name} = CASE WHEN own.card IS NULL THEN t.{name} END" for name in names_with(Privacy.CARD_DETAIL)),
+]
 # The bounds on time let TimescaleDB pass over the other chunks.
-_SCRUB = """
+_SCRUB = f"""
     UPDATE transactions AS t SET
         account = CASE WHEN t.account = $5 THEN $6 ELSE t.account END,
         card = coalesce(own.card, t.card),
-        last4 = CASE WHEN own.card IS NULL THEN t.last4 END,
-        card_length = CASE WHEN own.card IS NULL THEN t.card_length END,
-        words = own.words, notes = NULL, attributes = NULL, latitude = NULL, longitude = NULL
+        words = own.words, {", ".join(_ERASED)}
     FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::tsvector[]) AS own (at, seq, card, words)
     WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
 """

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from swipewatch.db.sql import Parameters, attribute_sql
+from swipewatch.db.sql import SQL_TYPES, Parameters, attribute_sql
 from swipewatch.domain.calendar import Grain
-from swipewatch.domain.filter import Dimension, Facet
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.fields import ValueType
+from swipewatch.domain.filter import Facet
+from swipewatch.domain.transaction import FIELDS
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,13 @@ _BOUNDS = f"(ARRAY[{_BANDS}]::numeric[])"
 AMOUNT_BAND = f"{_BOUNDS}[width_bucket(abs(t.amount), {_BOUNDS})]"
 
 READINGS = {
-    Dimension.MERCHANT: Reading("merchant"),
-    Dimension.CARD: Reading("card"),
-    Dimension.ACCOUNT: Reading("account"),
+    **{
+        field.dimension: Reading(name, sql_type=SQL_TYPES[name], many=field.value_type is ValueType.LIST)
+        for name, field in FIELDS.items()
+        if field.dimension
+    },
     Dimension.BIN: Reading("bin", "left(t.bin, {digits})"),
     Dimension.BIN8: Reading("bin", "CASE WHEN length(t.bin) = 8 THEN t.bin END"),
-    Dimension.LAST4: Reading("last4"),
-    Dimension.NETWORK: Reading("network"),
-    Dimension.CATEGORY: Reading("category"),
-    Dimension.TYPE: Reading("type"),
-    Dimension.LOCATION: Reading("location"),
-    Dimension.CURRENCY: Reading("currency"),
-    Dimension.STATUS: Reading("status", sql_type="status"),
-    Dimension.LABEL: Reading("label", sql_type="label"),
-    Dimension.OUTCOME: Reading("outcome", sql_type="outcome"),
-    Dimension.TAG: Reading("tags", many=True),
-    Dimension.RULE: Reading("rules", many=True),
     Dimension.AMOUNT_BAND: Reading("amount", f"({AMOUNT_BAND})::text", numeric=True),
     Dimension.ATTRIBUTE: Reading("attributes", "({attribute} #>> '{{}}')"),
     Dimension.HOUR_OF_DAY: _calendar("FMHH24", Grain.HOUR, numeric=True),

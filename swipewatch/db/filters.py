@@ -4,17 +4,9 @@ from collections.abc import Iterator
 
 from swipewatch.db.conditions import condition_sql
 from swipewatch.db.facets import has_any
-from swipewatch.db.sql import Parameters, words_query
+from swipewatch.db.sql import SQL_TYPES, Parameters, words_query
 from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, RaisedBy, Test, Words
 from swipewatch.domain.time import EARLIEST, LATEST, Span
-
-_TYPES = {
-    "amount": "numeric",
-    "risk_score": "float8",
-    "labelled_at": "timestamptz",
-    "seq": "bigint",
-    "import_id": "integer",
-}
 
 IS_UNDER_REVIEW = """(
     t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN'
@@ -47,7 +39,7 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
         case In(facet, keys):
             return has_any(facet, keys, p)
         case Compare(column, operator, value):
-            return f"t.{column} {operator} {p(value, _TYPES[column])}"
+            return f"t.{column} {operator} {p(value, SQL_TYPES[column])}"
         case Words(beginnings):
             return f"t.words @@ {words_query(beginnings, p)}"
         case Holds(condition):

@@ -13,7 +13,8 @@ from swipewatch.db.leaders import contenders
 from swipewatch.db.metrics import Key, measure, totals_columns
 from swipewatch.db.planner import facts, fold, key_names
 from swipewatch.db.sql import Parameters, hidden_order
-from swipewatch.domain.filter import Dimension, Facet, In
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, In
 from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal

@@ -15,7 +15,8 @@ from swipewatch.db.planner import facts, rows_in
 from swipewatch.db.rollups import MERCHANTS, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import LONGEST, Grain, edges, outward
-from swipewatch.domain.filter import Dimension, Filter, In
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Filter, In
 from swipewatch.domain.time import Span, merge, subtract
 
 _DEPTH = 3  # How many pages' worth each bucket gives.

@@ -6,7 +6,8 @@ from swipewatch.db.facets import READINGS, key_columns, key_order
 from swipewatch.db.filters import where
 from swipewatch.db.planner import facts
 from swipewatch.db.sql import Parameters, hidden_order
-from swipewatch.domain.filter import Dimension, Facet, Filter, In
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, Filter, In
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.risk import RiskEntry, RiskQuestion, RiskScore, RiskTable, RiskUnit
 

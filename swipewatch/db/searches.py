@@ -16,7 +16,8 @@ from swipewatch.db.filters import where
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.page_sql import PageQuery, after_sql, page_sql
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import CardHas, Compare, Dimension, Facet, Filter, In, Not, Test, Words
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import CardHas, Compare, Facet, Filter, In, Not, Test, Words
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, MICROSECOND, Span, subtract
 from swipewatch.domain.transaction import Transaction

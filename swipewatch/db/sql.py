@@ -5,10 +5,22 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from swipewatch.db.database import Connection
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.transaction import FIELDS
 from swipewatch.domain.words import spellings
 
 MAX_PARAMETERS = 32_767  # The protocol's own limit.
+
+_TYPES = {
+    ValueType.TIME: "timestamptz",
+    ValueType.AMOUNT: "numeric",
+    ValueType.NUMBER: "float8",
+    **{enum: enum.name.lower() for enum in (ValueType.STATUS, ValueType.LABEL, ValueType.OUTCOME)},
+}
+# What each field of a transaction, or each entry of a list, is compared with.
+SQL_TYPES = {name: _TYPES.get(field.value_type, "text") for name, field in FIELDS.items()}
+SQL_TYPES |= {"seq": "bigint", "import_id": "integer"}
 
 
 class Parameters:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from swipewatch.db.database import Connection, Database
 from swipewatch.db.lookups import row_at
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 
 PINNED = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
 Pin = tuple[Dimension, str | None]

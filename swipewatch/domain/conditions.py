@@ -10,6 +10,9 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from swipewatch.domain import transaction
+from swipewatch.domain.fields import ValueType
+
 # Computed numbers this close count as equal, so that 3 * (10 / 3) == 10. A window's value is a binary float,
 # so where there is one, numbers within NEAR_SHARE of their size count as equal too.
 NEAR, NEAR_SHARE = Decimal("1e-9"), 1e-14
@@ -31,33 +34,23 @@ class Kind(StrEnum):
 class Name(NamedTuple):
     kind: Kind
     meaning: str
+    column: str  # The transaction's field that it is read from.
 
 
+_KINDS = {
+    ValueType.TIME: Kind.TIME,
+    **dict.fromkeys([ValueType.AMOUNT, ValueType.NUMBER], Kind.NUMBER),
+    **dict.fromkeys([ValueType.LIST, ValueType.JSON], Kind.TEXTS),
+}
 FIELDS = {
-    "id": Name(Kind.TEXT, "The sender's id."),
-    "occurred_at": Name(Kind.TIME, 'Compare it with a time such as "2024-05-01T00:00:00Z".'),
-    "amount": Name(Kind.NUMBER, "Signed, in the transaction's own currency."),
-    "currency": Name(Kind.TEXT, "The ISO 4217 code."),
-    "card": Name(Kind.TEXT, "Compare it with a card number, a token or a card's id."),
-    "bin": Name(Kind.TEXT, "The card's first six digits."),
-    "bin8": Name(Kind.TEXT, "The card's first eight digits, where they are kept."),
-    "last4": Name(Kind.TEXT, "The card's last four digits."),
-    "network": Name(Kind.TEXT, "VISA, MASTERCARD, AMEX, ..."),
-    "account": Name(Kind.TEXT, "The account's id."),
-    "merchant": Name(Kind.TEXT, "The merchant's name."),
-    "category": Name(Kind.TEXT, "The category's id or its name."),
-    "type": Name(Kind.TEXT, "The sender's type of transaction."),
-    "location": Name(Kind.TEXT, "The place, in words."),
-    "latitude": Name(Kind.NUMBER, "In degrees."),
-    "longitude": Name(Kind.NUMBER, "In degrees."),
-    "status": Name(Kind.TEXT, "APPROVED or DECLINED, as it stood at the time."),
-    "risk_score": Name(Kind.NUMBER, "The sender's score, or else the model's: 0 to 100."),
-    "score": Name(Kind.NUMBER, "The active model's chance of fraud: 0 to 100."),
-    "tags": Name(Kind.TEXTS, 'As in: "Suspicious" in tags.'),
-    "items": Name(Kind.TEXTS, 'The names of the items, as in: "gift card" in items.'),
-    "notes": Name(Kind.TEXT, 'As in: "refund" in notes.'),
-    "hour": Name(Kind.NUMBER, "The hour of the day in UTC: 0 to 23."),
-    "weekday": Name(Kind.NUMBER, "The day of the week in UTC: 1 (Monday) to 7."),
+    **{
+        name: Name(_KINDS.get(field.value_type, Kind.TEXT), field.rule, name)
+        for name, field in transaction.FIELDS.items()
+        if field.rule
+    },
+    "bin8": Name(Kind.TEXT, "The card's first eight digits, where they are kept.", "bin"),
+    "hour": Name(Kind.NUMBER, "The hour of the day in UTC: 0 to 23.", "occurred_at"),
+    "weekday": Name(Kind.NUMBER, "The day of the week in UTC: 1 (Monday) to 7.", "occurred_at"),
 }
 
 

@@ -4,39 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from enum import StrEnum
 from typing import Literal
 
 from swipewatch.domain.conditions import Expression
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.time import ALWAYS, Span
 
 Operator = Literal["<", "<=", "=", ">=", ">"]
-
-
-class Dimension(StrEnum):
-    MERCHANT = "MERCHANT"
-    CARD = "CARD"
-    ACCOUNT = "ACCOUNT"
-    BIN = "BIN"
-    BIN8 = "BIN8"
-    LAST4 = "LAST4"
-    NETWORK = "NETWORK"
-    CATEGORY = "CATEGORY"
-    TYPE = "TYPE"
-    LOCATION = "LOCATION"
-    CURRENCY = "CURRENCY"
-    STATUS = "STATUS"
-    LABEL = "LABEL"
-    OUTCOME = "OUTCOME"
-    TAG = "TAG"
-    RULE = "RULE"
-    AMOUNT_BAND = "AMOUNT_BAND"
-    ATTRIBUTE = "ATTRIBUTE"
-    HOUR_OF_DAY = "HOUR_OF_DAY"
-    DAY_OF_WEEK = "DAY_OF_WEEK"
-    DAY = "DAY"
-    MONTH = "MONTH"
-    YEAR = "YEAR"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +40,7 @@ class InCategories:
 
 @dataclass(frozen=True, slots=True)
 class Compare:
-    column: Literal["amount", "risk_score", "labelled_at", "seq", "import_id"]
+    column: str
     operator: Operator
     value: Decimal | float | datetime
 

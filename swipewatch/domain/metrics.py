@@ -9,7 +9,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from swipewatch.domain import money
-from swipewatch.domain.filter import Dimension, Operator
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Operator
 from swipewatch.domain.money import ZERO
 
 # Risk scores are summed as whole billionths. A sum of floats would depend on the order of its terms,

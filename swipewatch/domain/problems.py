@@ -1,5 +1,8 @@
 """What a user is told when their input can't be used."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from msgspec import Struct
 
 
@@ -18,9 +21,22 @@ class Refusal(Exception):
         super().__init__(message)
         self.problem = Problem(code, message, field)
 
+    def about(self, field: str, subject: str | None = None) -> "Refusal":
+        """Checks of a value say only what is wrong, such as "is empty". This says of what."""
+        return Refusal(f"{subject or field} {self}", code=self.problem.code, field=field)
+
 
 class Unavailable(Refusal):
     """Nothing is wrong with the request, but it can't be served now. Sending it again is safe."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, code="UNAVAILABLE")
+
+
+@contextmanager
+def about(field: str, subject: str | None = None) -> Iterator[None]:
+    """Names the field in any refusal that is raised inside."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise refusal.about(field, subject) from None

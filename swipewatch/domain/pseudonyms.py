@@ -7,8 +7,9 @@ from typing import Literal
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
+from swipewatch.domain.fields import Privacy
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.transaction import Transaction, names_with
 
 Kind = Literal["account", "card", "transaction", "payment", "cursor"]
 
@@ -26,11 +27,7 @@ _LAST_HALVES = (
 )
 _NAME_PARTS = _FIRST_NAMES.split(), ascii_uppercase, *(half.split() for half in _LAST_HALVES)
 # The columns that hold no identity. The anonymised view can show, filter and group by no other.
-CLEAR_COLUMNS = (
-    *("seq", "occurred_at", "received_at", "labelled_at", "amount", "currency", "bin", "network"),
-    *("merchant", "category", "type", "location", "tags", "items"),
-    *("status", "label", "outcome", "rules", "risk_score", "score"),
-)
+CLEAR_COLUMNS = names_with(Privacy.CLEAR)
 
 
 class Pseudonyms:

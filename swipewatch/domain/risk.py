@@ -3,7 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from swipewatch.domain.filter import Dimension, Facet, Filter
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, Filter
 
 
 class RiskUnit(StrEnum):

@@ -3,13 +3,22 @@
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from itertools import starmap
+from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
+from pydantic.alias_generators import to_camel
 
+from swipewatch.domain.dimensions import Dimension as By
+from swipewatch.domain.fields import Field, Origin, Privacy
+from swipewatch.domain.fields import ValueType as Type
 from swipewatch.domain.money import ZERO
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.time import EARLIEST
+
+CLEAR, IDENTITY, PERSONAL = Privacy.CLEAR, Privacy.IDENTITY, Privacy.PERSONAL
+CARD_DETAIL, INTERNAL = Privacy.CARD_DETAIL, Privacy.INTERNAL
+NEWS, OURS = Origin.NEWS, Origin.OURS
 
 
 class Status(StrEnum):
@@ -39,73 +48,137 @@ class ItemInput(Struct, forbid_unknown_fields=True):
     amount: Any
 
 
-class TransactionInput(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True, gc=False):
-    """What a sender gives us, unchecked: `card` may still be a card number."""
+_declared: list[Field] = []
 
-    id: str | int
-    occurred_at: datetime
-    amount: Any  # Text, a whole number, a Decimal or a float: `money.to_amount` tells them apart.
-    currency: str | int | None = None
-    card: str | int | None = None
-    bin: str | None = None
-    network: str | None = None
-    account: str | int | None = None
-    merchant: str | None = None
-    category: str | None = None
-    type: str | None = None
-    location: str | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    status: Status | None = None
-    label: Label | None = None
-    labelled_at: datetime | None = None
-    risk_score: float | None = None
-    tags: list[str] | None = None
-    notes: str | None = None
-    items: list[ItemInput] | None = None
-    attributes: Any = None
+
+def _field(*arguments: Any, default: object = None, **named: Any) -> Any:
+    _declared.append(Field(*arguments, **named))
+    return default
 
 
 class Transaction(Struct, gc=False):
-    """A row of `transactions`, a field for each column.
+    """A row of `transactions`. Each field is declared here, and nowhere else: see `domain.fields`.
 
     Every field has a default because a read fetches only the columns that were asked for.
     """
 
-    seq: int = 0  # Order of arrival, which is also the order of commit.
-    occurred_at: datetime = EARLIEST
-    received_at: datetime = EARLIEST
-    labelled_at: datetime | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    risk_score: float | None = None
-    score: float | None = None  # The model's. `risk_score` is the sender's own, or else this.
-    status: Status | None = None
-    label: Label | None = None
-    outcome: Outcome | None = None  # None for imported history, which is not decided.
-    import_id: int | None = None
-    card_length: int | None = None
-    id: str = ""
-    amount: Decimal = ZERO
-    currency: str = ""
-    card: str | None = None  # A token, or a card number's keyed hash.
-    bin: str | None = None
-    last4: str | None = None
-    network: str | None = None
-    account: str | None = None
-    merchant: str | None = None
-    category: str | None = None
-    type: str | None = None
-    location: str | None = None
-    words: str | None = None  # What `text` searches: see `domain.words`.
-    tags: list[str] | None = None
-    rules: list[str] | None = None  # The names of the rules that hit, live or in shadow.
-    notes: str | None = None
-    items: list[dict[str, str]] | None = None
-    attributes: dict[str, Any] | None = None
-    explanation: dict[str, Any] | None = None  # Why it was decided so: written and read by `detect`.
-    label_dated: bool | None = None  # True if a file said when the label that it gave became known.
-    judged_at: datetime | None = None  # When windows see it, if not at `occurred_at`.
+    id: str = _field(Type.ID, IDENTITY, default="", required=True, rule="The sender's id.")
+    occurred_at: datetime = _field(
+        Type.TIME,
+        CLEAR,
+        default=EARLIEST,
+        required=True,
+        rule='Compare it with a time such as "2024-05-01T00:00:00Z".',
+    )
+    amount: Decimal = _field(
+        Type.AMOUNT,
+        CLEAR,
+        default=ZERO,
+        required=True,
+        ranged=True,
+        rule="Signed, in the transaction's own currency.",
+    )
+    currency: str = _field(Type.CURRENCY, CLEAR, default="", dimension=By.CURRENCY, rule="The ISO 4217 code.")
+    # A token, or a card number's keyed hash.
+    card: str | None = _field(
+        Type.CARD, IDENTITY, dimension=By.CARD, rule="Compare it with a card number, a token or a card's id."
+    )
+    bin: str | None = _field(Type.KEY, CLEAR, dimension=By.BIN, rule="The card's first six digits.")
+    network: str | None = _field(Type.TEXT, CLEAR, dimension=By.NETWORK, rule="VISA, MASTERCARD, AMEX, ...")
+    account: str | None = _field(Type.KEY, IDENTITY, dimension=By.ACCOUNT, rule="The account's id.")
+    merchant: str | None = _field(Type.KEY, CLEAR, dimension=By.MERCHANT, rule="The merchant's name.")
+    category: str | None = _field(
+        Type.KEY, CLEAR, dimension=By.CATEGORY, rule="The category's id or its name."
+    )
+    type: str | None = _field(Type.TEXT, CLEAR, dimension=By.TYPE, rule="The sender's type of transaction.")
+    location: str | None = _field(Type.TEXT, CLEAR, dimension=By.LOCATION, rule="The place, in words.")
+    latitude: float | None = _field(Type.NUMBER, PERSONAL, bounds=(-90, 90), rule="In degrees.")
+    longitude: float | None = _field(Type.NUMBER, PERSONAL, bounds=(-180, 180), rule="In degrees.")
+    status: Status | None = _field(
+        Type.STATUS, CLEAR, NEWS, dimension=By.STATUS, rule="APPROVED or DECLINED, as it stood at the time."
+    )
+    label: Label | None = _field(Type.LABEL, CLEAR, NEWS, dimension=By.LABEL)
+    labelled_at: datetime | None = _field(Type.TIME, CLEAR, NEWS)
+    risk_score: float | None = _field(
+        Type.NUMBER,
+        CLEAR,
+        bounds=(0, 100),
+        ranged=True,
+        rule="The sender's score, or else the model's: 0 to 100.",
+    )
+    tags: list[str] | None = _field(
+        Type.LIST, CLEAR, max_entries=100, dimension=By.TAG, rule='As in: "Suspicious" in tags.'
+    )
+    notes: str | None = _field(Type.TEXT, PERSONAL, free_text=True, rule='As in: "refund" in notes.')
+    items: list[dict[str, str]] | None = _field(
+        Type.JSON, CLEAR, max_entries=1_000, rule='The names of the items, as in: "gift card" in items.'
+    )
+    attributes: dict[str, Any] | None = _field(Type.JSON, PERSONAL)
+
+    # The order of arrival, which is also the order of commit.
+    seq: int = _field(Type.NUMBER, CLEAR, OURS, default=0)
+    received_at: datetime = _field(Type.TIME, CLEAR, OURS, default=EARLIEST)
+    last4: str | None = _field(
+        Type.TEXT, CARD_DETAIL, OURS, dimension=By.LAST4, rule="The card's last four digits."
+    )
+    card_length: int | None = _field(Type.NUMBER, CARD_DETAIL, OURS)
+    score: float | None = _field(
+        Type.NUMBER, CLEAR, OURS, rule="The active model's chance of fraud: 0 to 100."
+    )
+    # None for imported history, which is not decided.
+    outcome: Outcome | None = _field(Type.OUTCOME, CLEAR, OURS, dimension=By.OUTCOME)
+    # The names of the rules that hit, live or in shadow.
+    rules: list[str] | None = _field(Type.LIST, CLEAR, OURS, dimension=By.RULE)
+    # Why it was decided so: written and read by `detect`.
+    explanation: dict[str, Any] | None = _field(Type.JSON, INTERNAL, OURS)
+    import_id: int | None = _field(Type.NUMBER, INTERNAL, OURS)
+    # What the `text` filter searches: see `domain.words`.
+    words: str | None = _field(Type.TEXT, INTERNAL, OURS)
+    # True if a file said when the label that it gave became known.
+    label_dated: bool | None = _field(Type.JSON, INTERNAL, OURS)
+    # When windows see it, if not at `occurred_at`: see `detect.judged_times`.
+    judged_at: datetime | None = _field(Type.TIME, INTERNAL, OURS)
+
+
+FIELDS = dict(zip(Transaction.__struct_fields__, _declared, strict=True))
+SENT = {name: field for name, field in FIELDS.items() if field.origin is not OURS}
+API_NAMES = {name: to_camel(name) for name in FIELDS}
+
+
+def names_with(privacy: Privacy) -> list[str]:
+    return [name for name, field in FIELDS.items() if field.privacy is privacy]
+
+
+def _as_sent(name: str, field: Field) -> tuple[Any, ...]:
+    types: dict[Type, Any] = {
+        **dict.fromkeys([Type.ID, Type.CARD, Type.CURRENCY], str | int),
+        **dict.fromkeys([Type.KEY, Type.TEXT], str | int if field.privacy is IDENTITY else str),
+        Type.AMOUNT: Any,  # Text, a whole number, a Decimal or a float: `money.to_amount` tells them apart.
+        Type.JSON: list[ItemInput] if name == "items" else Any,
+    }
+    type_: Any = types.get(field.value_type, Transaction.__annotations__[name])
+    return (name, type_) if field.required else (name, type_ | None, None)
+
+
+if TYPE_CHECKING:
+
+    class TransactionInput(Struct):
+        """What a sender gives us, unchecked: `card` may still be a card number. It has the SENT fields."""
+
+        def __init__(self, *values: Any, **named: Any) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+else:
+    TransactionInput = defstruct(
+        "TransactionInput",
+        starmap(_as_sent, SENT.items()),
+        module=__name__,
+        rename=API_NAMES,
+        forbid_unknown_fields=True,
+        omit_defaults=True,
+        gc=False,
+    )
 
 
 class Receipt(Struct, gc=False):

@@ -41,7 +41,7 @@ def checked(values: Values, make: Callable[..., T], **checks: Callable[[Any], An
             if values.get(field) is not None:
                 read[field] = check(values[field])
         except Refusal as refusal:
-            problems.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
+            problems.append(refusal.about(field).problem)
     return Rejection(read.get("id"), tuple(problems)) if problems else make(**read)
 
 

@@ -18,8 +18,8 @@ from swipewatch.ingest.verdicts import Histories
 
 
 class Revised(NamedTuple):
-    transactions: list[Transaction]
-    errors: list[Problem]
+    transactions: Sequence[Transaction] = ()
+    errors: Sequence[Problem] = ()
 
 
 class Statement(NamedTuple):

@@ -1,49 +1,71 @@
 """Every transaction, however it came, is checked and normalised here, and loses its card number here."""
 
 import re
+import sys
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
 from operator import attrgetter
 from time import time
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from swipewatch.domain import cards, money
 from swipewatch.domain.card_numbers import could_be_issued, find_own
 from swipewatch.domain.currencies import read_currency
+from swipewatch.domain.fields import Field, Origin, ValueType
 from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value, stored_name
 from swipewatch.domain.networks import network_of
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.time import to_instant
-from swipewatch.domain.transaction import ItemInput, Transaction, TransactionInput
+from swipewatch.domain.transaction import (
+    API_NAMES,
+    SENT,
+    ItemInput,
+    Label,
+    Status,
+    Transaction,
+    TransactionInput,
+)
 from swipewatch.domain.words import searchable
 from swipewatch.ingest.sensitive import without_spelt_secrets
 from swipewatch.ingest.texts import Mask, read_attributes, read_id, read_key, read_name, read_note, read_text
 
-MAX_TAGS = 100
-MAX_ITEMS = 1_000
 MAX_WORDS = 200_000  # Characters. Past a megabyte, PostgreSQL's index fails the row's whole commit.
 # A local time that was sent as UTC is less than a day ahead. Anything beyond this is a mistake.
 MAX_AHEAD = timedelta(days=2)
-NAMES = ("network", "account", "merchant", "category", "type", "location")
-# What tells a retry from another transaction with the same id, in the order in which it is digested.
-CONTENT = (
-    *("occurred_at", "amount", "currency", "card", "bin", *NAMES),
-    *("latitude", "longitude", "risk_score", "tags", "notes", "items", "attributes"),
+NAMES = [
+    name
+    for name, field in SENT.items()
+    if field.value_type in (ValueType.KEY, ValueType.TEXT) and not field.free_text and name != "bin"
+]
+# What tells a retry from another transaction with the same id.
+CONTENT = [name for name, field in SENT.items() if field.origin is Origin.CONTENT and name != "id"]
+# Stored digests are of these fields, in this order. Any other joins a digest only where it is set.
+_FIRST_CONTENT = (
+    *("occurred_at", "amount", "currency", "card", "bin", "network", "account", "merchant", "category"),
+    *("type", "location", "latitude", "longitude", "risk_score", "tags", "notes", "items", "attributes"),
 )
-
-T = TypeVar("T")
+_LATER_CONTENT = [name for name in CONTENT if name not in _FIRST_CONTENT]
 
 _BIN = re.compile("[0-9]{6,8}")
 _AHEAD_SECONDS = MAX_AHEAD.total_seconds()
 _content = msgspec.json.Encoder(order="sorted").encode
-_after_currency = attrgetter(*CONTENT[3:])
+_first_content = attrgetter(*_FIRST_CONTENT)
 _place_words = lru_cache(maxsize=100_000)(searchable)
+_CHECKS: dict[ValueType, Callable[[Any], Any]] = {
+    ValueType.ID: read_id,
+    ValueType.CARD: read_name,
+    ValueType.TIME: to_instant,
+    ValueType.AMOUNT: money.to_amount,
+    ValueType.STATUS: Status,
+    ValueType.LABEL: Label,
+}
 
 
 class Draft(Struct, gc=False):
@@ -60,14 +82,15 @@ class Rejection(Struct, gc=False):
     errors: tuple[Problem, ...]
 
 
-class _Problems(list[Problem]):
-    def read(self, field: str, check: Callable[..., T], *arguments: Any) -> T | None:
-        """What `check` makes of the value. If it refuses, that is noted here."""
-        try:
-            return check(*arguments)
-        except Refusal as refusal:
-            self.append(Problem(refusal.problem.code, f"{field} {refusal}", field))
-            return None
+class _Row(Struct, gc=False):
+    """What a field's reader needs to know of the rest of its transaction."""
+
+    own: str | None  # The card's number, which no other field may keep.
+    mask: Mask
+    dropped: list[str]  # The names of the attributes that are left out.
+
+
+_Reader = Callable[[Any, _Row], Any]  # Gives the value to store, or refuses.
 
 
 class Validator:
@@ -75,50 +98,29 @@ class Validator:
         self._secret = secret
         self._salt = fingerprint_salt(secret)
         self._currency = currency
+        self._readers = [(name, field.required, self._reader(name, field)) for name, field in SENT.items()]
 
     def __call__(self, sent: TransactionInput) -> Draft | Rejection:
-        problems = _Problems()
-        read = problems.read
-        id = read("id", read_id, sent.id)
-        occurred_at = read("occurredAt", _occurred_at, sent.occurred_at)
-        amount = read("amount", money.to_amount, sent.amount)
-        t = Transaction(latitude=sent.latitude, longitude=sent.longitude, risk_score=sent.risk_score)
-        if sent.currency is not None:
-            currency = read("currency", self._read_currency, sent.currency)
-            t.currency = currency or ""
-        card = None if sent.card is None else read("card", read_name, sent.card)
-        own = card and cards.card_number(card)
-        if sent.bin is not None:
-            t.bin = read("bin", _bin, sent.bin)
-        for field in NAMES:
-            if (value := getattr(sent, field)) is not None:
-                setattr(t, field, read(field, self._name, field, value, own))
-        if t.latitude is not None or t.longitude is not None or t.risk_score is not None:
-            problems += _out_of_range(t)
+        own = None if sent.card is None else cards.card_number(normalise(str(sent.card)))
+        row = _Row(own, partial(mask_value, salt=self._salt, own=own), [])
+        t, problems = Transaction(), []
+        for (name, required, read), value in zip(self._readers, astuple(sent), strict=True):
+            if value is not None or required:
+                try:
+                    setattr(t, name, read(value, row))
+                except Refusal as refusal:
+                    problems.append(refusal.about(API_NAMES[name]).problem)
+        id = t.id or None
         if own and (exposed := exposing(own, id=id, account=t.account, merchant=t.merchant)):
             problems += (_holds_own_card(field) for field in exposed)
             id = None if "id" in exposed else id
-        dropped: list[str] = []
-        mask = partial(mask_value, salt=self._salt, own=own)
-        if sent.tags:
-            t.tags = read("tags", read_tags, sent.tags, mask)
-        if sent.notes is not None:
-            t.notes = read("notes", read_note, sent.notes, mask)
-        if sent.items:
-            t.items = read("items", _items, sent.items, mask)
-        if sent.attributes is not None:
-            t.attributes = read("attributes", read_attributes, sent.attributes, mask, dropped)
-        labelled_at = sent.labelled_at and read("labelledAt", to_instant, sent.labelled_at)
-        if problems or id is None or occurred_at is None or amount is None:
+        if problems:
             return Rejection(id, tuple(problems))
 
-        t.id, t.occurred_at, t.amount = id, occurred_at, amount
         if own:
             set_card_number(t, own, self._secret)
-        else:
-            t.card = card
         digest = self._digest(t)
-        t.status, t.label, t.labelled_at = sent.status, sent.label, labelled_at if sent.label else None
+        t.labelled_at = t.labelled_at if t.label else None
         t.label_dated = bool(t.labelled_at) or None
         t.currency = t.currency or self._currency
         fill_in(t, self._secret)
@@ -127,17 +129,38 @@ class Validator:
                 f"items and notes hold more than the limit of {MAX_WORDS:,} characters of different words"
             )
             return Rejection(id, (Problem("TOO_LARGE", message, "items"),))
-        return Draft(t, digest, _not_stored(dropped) if dropped else ())
+        return Draft(t, digest, _not_stored(row.dropped) if row.dropped else ())
 
-    def _name(self, field: str, value: str | int, own: str | None) -> str | None:
-        return stored_name(field, read_key(value), self._salt, own) or None
-
-    def _read_currency(self, value: str | int) -> str | None:
-        return (text := read_name(value)) and read_currency(text, self._currency)
+    def _reader(self, name: str, field: Field) -> _Reader:
+        match name, field.value_type:
+            case "occurred_at", _:
+                return lambda value, _: _occurred_at(value)
+            case "bin", _:
+                return lambda value, _: _bin(value)
+            case "items", _:
+                return lambda value, row: _items(_limited(value, field), row.mask)
+            case _, ValueType.JSON:
+                return lambda value, row: read_attributes(value, row.mask, row.dropped)
+            case _, ValueType.LIST:
+                return lambda value, row: read_tags(_limited(value, field), row.mask)
+            case _, ValueType.TEXT if field.free_text:
+                return lambda value, row: read_note(value, row.mask)
+            case _, ValueType.TEXT | ValueType.KEY:
+                return lambda value, row: stored_name(name, read_key(value), self._salt, row.own) or None
+            case _, ValueType.CURRENCY:
+                return lambda value, _: (
+                    read_currency(text, self._currency) if (text := read_name(value)) else ""
+                )
+            case _, ValueType.NUMBER:
+                return lambda value, _: _bounded(value, field)
+        check = _CHECKS[field.value_type]
+        return lambda value, _: check(value)
 
     def _digest(self, t: Transaction) -> int:
-        """Of the content as sent. Stored digests must hold, so a new field joins only where it is set."""
-        content = (t.occurred_at, t.amount, t.currency or None, *_after_currency(t))
+        """Of the content as it was sent, before any default is filled in."""
+        time, amount, currency, *rest = _first_content(t)
+        content = [time, amount, currency or None, *rest]
+        content += ((name, value) for name in _LATER_CONTENT if (value := getattr(t, name)) is not None)
         return int.from_bytes(self._secret.digest("content", _content(content), 8), signed=True)
 
 
@@ -170,7 +193,6 @@ def exposing(own: str, **names: str | None) -> list[str]:
 
 
 def read_tags(tags: list[str], mask: Mask) -> list[str] | None:
-    _check_count(tags, MAX_TAGS)
     return (
         list(dict.fromkeys(mask(without_spelt_secrets(tag)) for tag in map(read_name, tags) if tag)) or None
     )
@@ -211,29 +233,23 @@ def _not_stored(names: list[str]) -> tuple[Problem, ...]:
     )
 
 
-def _out_of_range(t: Transaction) -> list[Problem]:
-    limits = (
-        ("latitude", t.latitude, -90, 90),
-        ("longitude", t.longitude, -180, 180),
-        ("riskScore", t.risk_score, 0, 100),
-    )
-    return [
-        Problem("INVALID", f"{field} must be from {low} to {high}", field)
-        for field, value, low, high in limits
-        if value is not None and not low <= value <= high
-    ]
+def _bounded(number: float, field: Field) -> float:
+    low, high = field.bounds or (-sys.float_info.max, sys.float_info.max)
+    if not low <= number <= high:
+        raise Refusal(f"must be from {low} to {high}")
+    return number
 
 
-def _items(items: list[ItemInput], mask: Mask) -> list[dict[str, str]]:
-    _check_count(items, MAX_ITEMS)
+def _items(items: list[ItemInput], mask: Mask) -> list[dict[str, str]] | None:
     try:
         amounts = [str(money.to_amount(item.amount)) for item in items]
     except Refusal as refusal:
         raise Refusal(f"has an amount that {refusal}") from refusal
     names = [read_item_name(item.name, mask) for item in items]
-    return [{"name": name, "amount": amount} for name, amount in zip(names, amounts, strict=True)]
+    return [{"name": name, "amount": amount} for name, amount in zip(names, amounts, strict=True)] or None
 
 
-def _check_count(values: list[Any], most: int) -> None:
-    if len(values) > most:
-        raise Refusal(f"has more than the limit of {most:,} entries", code="TOO_LARGE")
+def _limited(values: list[Any], field: Field) -> list[Any]:
+    if len(values) > field.max_entries:
+        raise Refusal(f"has more than the limit of {field.max_entries:,} entries", code="TOO_LARGE")
+    return values

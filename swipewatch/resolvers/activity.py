@@ -15,7 +15,8 @@ from swipewatch.db.page_sql import PageQuery
 from swipewatch.db.pages import batch_size, fetch_pages
 from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
 from swipewatch.domain.calendar import LONGEST, Grain
-from swipewatch.domain.filter import Dimension, Facet, Filter, In
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, Filter, In
 from swipewatch.domain.metrics import Bound, Measure, Metrics, Point
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder

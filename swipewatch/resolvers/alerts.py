@@ -1,6 +1,6 @@
 """The review queue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,15 +8,17 @@ from swipewatch.db import alerts as stored
 from swipewatch.db.alerts import Selection
 from swipewatch.db.audit import audit
 from swipewatch.db.writing import writing
-from swipewatch.domain.filter import AnyOf, Compare, Dimension, Filter, In, RaisedBy
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import AnyOf, Compare, Filter, In, RaisedBy
 from swipewatch.domain.ordering import Position, TransactionOrder
-from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.rules import FLAGGED, Alert, AlertState
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
+from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 
 # How many alerts one write dismisses, and so how long it holds up decisions.
@@ -34,8 +36,8 @@ class AlertPage(Page[Alert]):
 
 
 class DismissalPayload(NamedTuple):
-    dismissed_count: int
-    errors: list[Problem]
+    dismissed_count: int = 0
+    errors: Sequence[Problem] = ()
 
 
 async def resume_point(runtime: Runtime, cursor: str, field: str = "after") -> int:
@@ -113,10 +115,13 @@ async def dismiss(
         filter = filter.narrowed(
             Compare("seq", "<=", await resume_point(context.runtime, through, "through"))
         )
-    try:
+    return await _dismiss(context, filter, note)
+
+
+@refusals_in(DismissalPayload)
+async def _dismiss(context: Context, filter: Filter, note: str | None) -> DismissalPayload:
+    with about("note"):
         note = note and read_note(note)
-    except Refusal as refusal:
-        return DismissalPayload(0, [Problem(refusal.problem.code, f"note {refusal}", "note")])
     db, author, dismissed = context.runtime.db, context.caller.name, 0
     async with db.snapshot() as connection:
         seqs = await stored.open_seqs(connection, _by_live_rules(filter))
@@ -125,7 +130,7 @@ async def dismiss(
             ids = await stored.dismiss(write, seqs[start : start + _DISMISSALS], author, note)
             await audit(write, author, "dismissAlerts", None, {"alerts": len(ids), "ids": ids})
         dismissed += len(ids)
-    return DismissalPayload(dismissed, [])
+    return DismissalPayload(dismissed)
 
 
 def _by_live_rules(filter: Filter) -> Filter:

@@ -6,8 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from swipewatch.db.accounts import accounts_beginning
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import Account, Category
-from swipewatch.domain.filter import Dimension, Facet, Filter, Words
+from swipewatch.domain.filter import Facet, Filter, Words
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal

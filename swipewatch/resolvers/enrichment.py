@@ -7,8 +7,8 @@ from swipewatch.db import accounts as stored_accounts
 from swipewatch.db import enrichment as stored
 from swipewatch.db.audit import audit
 from swipewatch.db.writing import writing
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import Account, Category, E, Entry
-from swipewatch.domain.filter import Dimension
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import ReceiptState

@@ -9,7 +9,8 @@ from swipewatch.db.metrics import MetricsQuery, fetch_metrics
 from swipewatch.db.page_sql import PageQuery
 from swipewatch.db.pages import fetch_pages
 from swipewatch.domain.cards import KeptCard, display
-from swipewatch.domain.filter import Dimension, Filter, having
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Filter, having
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.time import ALWAYS, MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction

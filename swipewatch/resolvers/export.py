@@ -16,29 +16,30 @@ from swipewatch.db.page_sql import PageQuery
 from swipewatch.db.pages import fetch_pages
 from swipewatch.db.rejected import list_rejected, rejected_columns
 from swipewatch.db.versions import arrivals
+from swipewatch.domain.fields import Privacy, ValueType
 from swipewatch.domain.filter import Compare, Filter
 from swipewatch.domain.imports import EXPORTED_AFTER, REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import Pseudonyms
-from swipewatch.domain.transaction import Transaction, TransactionInput
+from swipewatch.domain.transaction import API_NAMES, FIELDS, Transaction, TransactionInput, names_with
 from swipewatch.resolvers.entities import card_of
 
 _PAGE = 5_000
-_JSON = ("tags", "items", "attributes", "rules")
 # All that can be sent, by the API's names, so `import` reads an export as it is; and what we add to it.
 _COLUMNS = [
     name
     for sent in TransactionInput.__struct_encode_fields__
     for name in (sent, *EXPORTED_AFTER.get(sent, ()))
 ]
-_TYPES: dict[str, pl.DataType] = {
-    "amount": pl.Decimal(18, 4),
-    **dict.fromkeys(["occurredAt", "labelledAt"], pl.Datetime("us", "UTC")),
-    **dict.fromkeys(["latitude", "longitude", "riskScore", "score"], pl.Float64()),
+_TYPES = {
+    ValueType.AMOUNT: pl.Decimal(18, 4),
+    ValueType.TIME: pl.Datetime("us", "UTC"),
+    ValueType.NUMBER: pl.Float64(),
 }
-_SCHEMA = pl.Schema({name: _TYPES.get(name, pl.String()) for name in _COLUMNS})
-_READ = frozenset(Transaction.__struct_fields__) - {"words", "explanation", "received_at", "import_id"}
+_DECLARED = {API_NAMES[name]: field.value_type for name, field in FIELDS.items()}
+_SCHEMA = pl.Schema({name: _TYPES.get(_DECLARED.get(name, ValueType.TEXT), pl.String()) for name in _COLUMNS})
+_READ = frozenset(FIELDS).difference(names_with(Privacy.INTERNAL))
 
 
 class Export(NamedTuple):
@@ -117,7 +118,7 @@ async def _frame(db: Database, rows: list[Transaction], veil: Pseudonyms | None)
 
     def column(name: str) -> Sequence[Any]:
         values = derived.get(name) or list(map(attrgetter(to_snake(name)), shown))
-        return list(map(_text, values)) if name in _JSON else values
+        return list(map(_text, values)) if _DECLARED.get(name) in (ValueType.LIST, ValueType.JSON) else values
 
     return pl.DataFrame({name: column(name) for name in _SCHEMA}, _SCHEMA)
 

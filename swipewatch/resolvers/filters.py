@@ -5,7 +5,8 @@ from swipewatch.db.database import Database
 from swipewatch.db.enrichment import category_keys
 from swipewatch.detect.categories import category_tests, widened_tests
 from swipewatch.domain.conditions import lists_in, rewritten
-from swipewatch.domain.filter import Dimension, Facet, Filter, Holds, In, InCategories, Test
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, Filter, Holds, In, InCategories, Test
 from swipewatch.resolvers.runtime import Runtime
 
 

@@ -1,24 +1,26 @@
 """Imports and rejected rows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from swipewatch.db import imports as stored
 from swipewatch.db.rejected import find_reasons, list_rejected
 from swipewatch.domain.imports import Import, RejectedRow, RejectionReason
-from swipewatch.domain.problems import Problem, Refusal, Unavailable
+from swipewatch.domain.problems import Problem
 from swipewatch.domain.time import ALWAYS
 from swipewatch.ingest.undo import undo_import
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.places import number_after
 
 
 class UndoPayload(NamedTuple):
-    import_: Import | None
-    removed_count: int
-    kept_count: int
-    reversed_count: int
-    errors: list[Problem]
+    import_: Import | None = None
+    removed_count: int = 0
+    kept_count: int = 0
+    reversed_count: int = 0
+    errors: Sequence[Problem] = ()
 
 
 async def find(context: Context, id: int | None) -> Import | None:
@@ -50,11 +52,7 @@ async def rejected_rows(
     return Page.of(found, first, after, lambda row: [row.id])
 
 
+@refusals_in(UndoPayload)
 async def undo(context: Context, id: int, *, force: bool) -> UndoPayload:
-    try:
-        done = await undo_import(context.runtime.db, id, context.caller.name, force=force)
-        return UndoPayload(done.record, done.removed, done.handed_over + done.revised, done.reversed, [])
-    except Unavailable:
-        raise
-    except Refusal as refusal:
-        return UndoPayload(None, 0, 0, 0, [refusal.problem])
+    done = await undo_import(context.runtime.db, id, context.caller.name, force=force)
+    return UndoPayload(done.record, done.removed, done.handed_over + done.revised, done.reversed)

@@ -18,13 +18,14 @@ from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field, InList, lists_in
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
 from swipewatch.domain.masking import fingerprint_salt
-from swipewatch.domain.problems import Problem, Refusal, Unavailable
+from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.time import to_instant
 from swipewatch.ingest.texts import read_text
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, page_size, read_cursor
+from swipewatch.resolvers.payloads import refusals_in
 
 MAX_ITEMS_AT_ONCE = 1_000_000
 
@@ -34,8 +35,8 @@ Action = Literal["saveList", "addListItems", "removeListItems", "deleteList"]
 
 
 class ListPayload(NamedTuple):
-    list_: SavedList | None
-    errors: list[Problem]
+    list_: SavedList | None = None
+    errors: Sequence[Problem] = ()
 
 
 async def lists(context: Context) -> dict[str, SavedList]:
@@ -57,15 +58,11 @@ async def items(context: Context, name: str, search: str, first: int, after: str
     return Page.of(found, first, after, lambda item: item.key)
 
 
+@refusals_in(ListPayload)
 async def edit(
     context: Context, action: Action, name: str, texts: Sequence[str] = (), expires_at: datetime | None = None
 ) -> ListPayload:
-    try:
-        return ListPayload(await _edit(context, action, _list_name(name), texts, _expiry(expires_at)), [])
-    except Unavailable:
-        raise
-    except Refusal as refusal:
-        return ListPayload(None, [refusal.problem])
+    return ListPayload(await _edit(context, action, _list_name(name), texts, _expiry(expires_at)))
 
 
 async def _edit(
@@ -143,7 +140,7 @@ def _text(text: str, field: str, what: str = "") -> str:
     try:
         return read_text(text)
     except Refusal as refusal:
-        raise Refusal(f"{what or field} {refusal}", code=refusal.problem.code, field=field) from None
+        raise refusal.about(field, what) from None
 
 
 def _list_name(name: str) -> str:
@@ -155,10 +152,8 @@ def _list_name(name: str) -> str:
 
 
 def _expiry(expires_at: datetime | None) -> datetime | None:
-    try:
+    with about("expiresAt"):
         if expires_at is not None and to_instant(expires_at) <= datetime.now(UTC):
             raise Refusal("is in the past")
-    except Refusal as refusal:
-        raise Refusal(f"expiresAt {refusal}", field="expiresAt") from None
     # Rounded up, because the cache's clock counts whole seconds.
     return expires_at and expires_at + timedelta(microseconds=-expires_at.microsecond % 10**6)

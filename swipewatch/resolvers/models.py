@@ -1,7 +1,7 @@
 """Models, their reports and their trainings."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -14,23 +14,24 @@ from swipewatch.db.writing import writing
 from swipewatch.detect.model.evaluation import Outcomes
 from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model, Recipe, Training
-from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.time import Span, to_instant
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
+from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 
 T = TypeVar("T")
 
 
 class ModelPayload(NamedTuple):
-    model: Model | None
-    errors: tuple[Problem, ...] = ()
+    model: Model | None = None
+    errors: Sequence[Problem] = ()
 
 
 class TrainingPayload(NamedTuple):
-    training: Training | None
-    errors: tuple[Problem, ...] = ()
+    training: Training | None = None
+    errors: Sequence[Problem] = ()
 
 
 def read_recipe(
@@ -67,13 +68,11 @@ async def measure(context: Context, model: Model, compute: Callable[[Outcomes], 
     return await asyncio.to_thread(compute, outcomes)
 
 
+@refusals_in(TrainingPayload)
 async def start_training(
     context: Context, start: datetime | None, end: datetime | None, features: list[str], *, activate: bool
 ) -> TrainingPayload:
-    try:
-        recipe = read_recipe(context.caller.name, start, end, features, activate=activate)
-    except Refusal as refusal:
-        return TrainingPayload(None, (refusal.problem,))
+    recipe = read_recipe(context.caller.name, start, end, features, activate=activate)
     async with writing(context.runtime.db) as write:
         training = await queue.enqueue(write, recipe)
     busy = Problem("BUSY", "another training has not finished: see `trainings`")
@@ -108,7 +107,5 @@ def _held_out(_: Runtime) -> LRUCache[int, Outcomes]:
 
 
 def _instant(value: datetime | None, field: str) -> datetime | None:
-    try:
+    with about(field, f"`{field}`"):
         return value and to_instant(value)
-    except Refusal as refusal:
-        raise Refusal(f"`{field}` {refusal}", field=field) from refusal

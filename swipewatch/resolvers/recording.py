@@ -4,7 +4,7 @@ from collections.abc import Sequence, Sized
 from itertools import repeat
 
 from swipewatch.db.verdicts import fetch_histories
-from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.problems import Refusal, about
 from swipewatch.domain.text import stored_id
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import Receipt, Status, Transaction, TransactionInput
@@ -15,6 +15,7 @@ from swipewatch.ingest.revisions import Revised, Statement
 from swipewatch.ingest.texts import read_note
 from swipewatch.ingest.validate import Rejection
 from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 
 MAX_BATCH = 10_000
@@ -39,18 +40,21 @@ async def label(
     context: Context, ids: Sequence[str], versions: Sequence[int] | None, said: Statement
 ) -> Revised:
     check_size(ids)
-    field = "versions"
-    try:
-        if versions is not None and len(versions) != len(ids):
-            raise Refusal("must have one entry for each of ids")
-        field = "knownAt"
+    return await _label(context, ids, versions, said)
+
+
+@refusals_in(Revised)
+async def _label(
+    context: Context, ids: Sequence[str], versions: Sequence[int] | None, said: Statement
+) -> Revised:
+    if versions is not None and len(versions) != len(ids):
+        raise Refusal("versions must have one entry for each of ids", field="versions")
+    with about("knownAt"):
         known_at = said.known_at and to_instant(said.known_at)
-        field = "note"
+    with about("note"):
         note = said.note and read_note(said.note)
         if said.kind is VerdictKind.NOTE and not note:
             raise Refusal("is blank. To take the label back, send label: null")
-    except Refusal as refusal:
-        return Revised([], [Problem(refusal.problem.code, f"{field} {refusal}", field)])
     seen = dict(zip(map(stored_id, ids), versions or repeat(None), strict=False))
     return await revisions.add_verdicts(
         context.runtime.db, seen, said._replace(known_at=known_at, note=note or None)

@@ -1,7 +1,8 @@
 """Risk tables."""
 
 from swipewatch.db.risk import fetch_scores, fetch_table
-from swipewatch.domain.filter import Dimension, Filter, having
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Filter, having
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.risk import RiskQuestion, RiskScore, RiskTable

@@ -1,7 +1,7 @@
 """Rules, their language, and backtests."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,12 +18,13 @@ from swipewatch.detect.source import Fault, unstorable
 from swipewatch.detect.subprocess import in_subprocess
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter
-from swipewatch.domain.problems import Problem, Refusal, Unavailable
+from swipewatch.domain.problems import Problem
 from swipewatch.domain.rules import Backtest, ConditionProblem, Place, Rule, Term, TermKind, TrackRecord
 from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
+from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 
 # In a smaller store, any backtest is over before a process could start.
@@ -31,17 +32,13 @@ FEW_ROWS = 100_000
 
 
 class RulePayload(NamedTuple):
-    rule: Rule | None
-    errors: list[Problem]
+    rule: Rule | None = None
+    errors: Sequence[Problem] = ()
 
 
+@refusals_in(RulePayload)
 async def changing(change: Awaitable[Rule]) -> RulePayload:
-    try:
-        return RulePayload(await change, [])
-    except Unavailable:
-        raise
-    except Refusal as refusal:
-        return RulePayload(None, [refusal.problem])
+    return RulePayload(await change)
 
 
 async def rules(context: Context) -> list[Rule]:

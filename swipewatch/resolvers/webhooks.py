@@ -18,6 +18,7 @@ from swipewatch.live.calls import read_url
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.keys import read_name
 from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.places import number_after
 
 MAX_WEBHOOKS = 100
@@ -37,26 +38,23 @@ async def every(context: Context) -> list[Webhook]:
     return await stored.list_webhooks(context.runtime.db)
 
 
+@refusals_in(Saved)
 async def save(
     context: Context, name: str, url: str, outcomes: Sequence[Outcome], rules: Sequence[str] | None
 ) -> Saved:
     runtime, salt = context.runtime, token_bytes(16)
-    try:
-        name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
-        if not outcomes or Outcome.ALLOW in outcomes:
-            raise Refusal("only REVIEW and BLOCK raise alerts: name one or both", field="outcomes")
-        if rules is not None and not rules:
-            raise Refusal("no alert would be sent: name a rule, or leave `rules` out", field="rules")
-    except Refusal as refusal:
-        return Saved(errors=[refusal.problem])
+    name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
+    if not outcomes or Outcome.ALLOW in outcomes:
+        raise Refusal("only REVIEW and BLOCK raise alerts: name one or both", field="outcomes")
+    if rules is not None and not rules:
+        raise Refusal("no alert would be sent: name a rule, or leave `rules` out", field="rules")
     async with writing(runtime.db) as write:
         saved = [rule.name for rule in await current_rules(write.connection)]
         if misspelt := [rule for rule in rules or () if rule not in saved]:
-            message = mask_digits(unknown("rule", misspelt[0], saved))
-            return Saved(errors=[Problem("NOT_FOUND", message, "rules")])
+            raise Refusal(mask_digits(unknown("rule", misspelt[0], saved)), code="NOT_FOUND", field="rules")
         names = await stored.webhook_names(write)
         if name not in names and len(names) >= MAX_WEBHOOKS:
-            return Saved(errors=[Problem("LIMIT", f"there is a limit of {MAX_WEBHOOKS} webhooks", "name")])
+            raise Refusal(f"there is a limit of {MAX_WEBHOOKS} webhooks", code="LIMIT", field="name")
         webhook = await stored.upsert_webhook(write, name, url, outcomes, rules, salt)
         # The address is left out: it often holds a token.
         await audit(write, context.caller.name, "saveWebhook", name, {"outcomes": outcomes})

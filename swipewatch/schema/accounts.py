@@ -5,7 +5,7 @@ from typing import Any
 import strawberry
 from strawberry.scalars import JSON
 
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.text import normalise
 from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page

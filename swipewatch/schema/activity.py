@@ -7,7 +7,7 @@ import strawberry
 from swipewatch.domain import metrics as computed
 from swipewatch.domain import transaction as stored
 from swipewatch.domain.calendar import Grain
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.resolvers import activity as answer

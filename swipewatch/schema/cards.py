@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import strawberry
 
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import entities
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import read_key

@@ -2,7 +2,7 @@
 
 import strawberry
 
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import completions as answer
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter

@@ -3,7 +3,7 @@
 import strawberry
 
 from swipewatch.domain.calendar import Grain
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.transaction import Label, Outcome, ReceiptState, Status

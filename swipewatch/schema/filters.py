@@ -12,11 +12,11 @@ from swipewatch.detect.parse import parse_filter
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.conditions import InList, walk
 from swipewatch.domain.currencies import currency_code
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import (
     AnyOf,
     CardHas,
     Compare,
-    Dimension,
     Facet,
     Filter,
     Holds,
@@ -30,7 +30,7 @@ from swipewatch.domain.filter import (
 from swipewatch.domain.masking import stored_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, Span
-from swipewatch.domain.transaction import Label, Outcome, Status
+from swipewatch.domain.transaction import FIELDS, Label, Outcome, Status
 from swipewatch.domain.words import words_of
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
@@ -141,10 +141,9 @@ class TransactionFilter(TimeRange):
         for name, dimension in _LISTS:
             if (values := getattr(self, name)) is not None:
                 yield _one_of(context, dimension, values)
-        if self.amount:
-            yield from (Compare("amount", *bound) for bound in self.amount.bounds())
-        if self.risk_score:
-            yield from (Compare("risk_score", *bound) for bound in self.risk_score.bounds())
+        for column in _RANGES:
+            if range_ := getattr(self, column):
+                yield from (Compare(column, *bound) for bound in range_.bounds())
         if self.labelled:
             start, end = self.labelled.span(context)
             yield from (Compare("labelled_at", ">=", start), Compare("labelled_at", "<", end))
@@ -162,12 +161,8 @@ class TransactionFilter(TimeRange):
             yield Not(self.not_.read(context))
 
 
-# A field that is named after a dimension lists keys of it.
-_LISTS = [
-    (dimension.lower(), dimension)
-    for dimension in Dimension
-    if dimension.lower() in TransactionFilter.__annotations__
-]
+_LISTS = [(field.dimension.lower(), field.dimension) for field in FIELDS.values() if field.dimension]
+_RANGES = [name for name, field in FIELDS.items() if field.ranged]
 
 
 async def read_filter(where: TransactionFilter | None, context: Context) -> Filter:

@@ -2,7 +2,7 @@
 
 import strawberry
 
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import entities
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.filters import read_key

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import strawberry
 
 from swipewatch.domain import enrichment as domain
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import RecurringDimension
-from swipewatch.domain.filter import Dimension
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST
 from swipewatch.resolvers import recurring

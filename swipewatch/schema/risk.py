@@ -6,7 +6,7 @@ import strawberry
 
 from swipewatch.domain import risk as domain
 from swipewatch.domain.calendar import zone_named
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.risk import RiskUnit
 from swipewatch.resolvers import entities, risk

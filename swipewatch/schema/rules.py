@@ -7,7 +7,7 @@ import strawberry
 
 from swipewatch.detect import rulebook
 from swipewatch.domain import rules as domain
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.rules import RuleMode, TermKind
 from swipewatch.domain.transaction import Outcome
 from swipewatch.resolvers import rules

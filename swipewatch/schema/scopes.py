@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import strawberry
 
 from swipewatch.domain.calendar import zone_named
-from swipewatch.domain.filter import Dimension, Test, having
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Test, having
 from swipewatch.resolvers import activity
 from swipewatch.resolvers.context import Context
 from swipewatch.schema.fields import Info

@@ -1,13 +1,21 @@
 """Which role may use which field. A field that is not stated here is refused to all but ADMIN."""
 
 from swipewatch.domain.caller import Role
+from swipewatch.domain.fields import Privacy
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.transaction import API_NAMES, SENT, names_with
 
 ADMIN, ANALYST, INGEST, VIEWER, ANONYMOUS = Role.ADMIN, Role.ANALYST, Role.INGEST, Role.VIEWER, Role.ANONYMOUS
 
 
 def _fields(**by_type: str) -> frozenset[str]:
     return frozenset(f"{type_}.{name}" for type_, names in by_type.items() for name in names.split())
+
+
+def transaction_fields(privacy: Privacy) -> frozenset[str]:
+    """The fields that are sent with a transaction and declared so. Its BIN and network are on its `Card`."""
+    names = (name for name in names_with(privacy) if name in SENT and name not in ("bin", "network"))
+    return frozenset(f"Transaction.{API_NAMES[name]}" for name in names)
 
 
 _FOR_ALL = _fields(
@@ -19,7 +27,7 @@ _FOR_ALL = _fields(
 )
 
 # Reading what holds no identity. `Connection` and `Edge` stand for every type whose name ends so.
-_CLEAR = _fields(
+_CLEAR = transaction_fields(Privacy.CLEAR) | _fields(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel accounts categories
         recurringPayments completions""",
@@ -35,8 +43,7 @@ _CLEAR = _fields(
     Amounts="currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal",
     Point="start end metrics",
     Group="metrics activity merchant account bin category card",
-    Transaction="""occurredAt receivedAt amount currency card account merchant category type location status
-        label labelledAt labelVersion verdicts riskScore tags items decision alert""",
+    Transaction="receivedAt card account labelVersion verdicts decision alert",
     Verdict="kind label knownAt recordedAt",
     Item="name amount",
     Card="bin network activity",
@@ -76,11 +83,11 @@ _CLEAR = _fields(
 )
 
 # Reading what may hold an identity. ANONYMOUS gets only those that `execution.anonymous` veils.
-_IDENTIFYING = _fields(
+_IDENTIFYING = transaction_fields(Privacy.PERSONAL) | _fields(
     Edge="cursor",
     PageInfo="startCursor endCursor",
     Group="key",
-    Transaction="id notes attributes latitude longitude import",
+    Transaction="id import",
     Verdict="note author",
     Card="id display",
     Account="id name attributes",

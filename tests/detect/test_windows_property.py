@@ -13,7 +13,8 @@ from swipewatch.detect import archive, history, lists, sweep
 from swipewatch.detect.functions import FUNCTIONS
 from swipewatch.detect.live import entries, windows
 from swipewatch.detect.parse import parse_condition
-from swipewatch.domain.filter import Dimension, Filter, having
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Filter, having
 from swipewatch.domain.time import Span
 from swipewatch.ingest.writer import Writer
 from tests.detect.rule_calls import save_rule

@@ -9,8 +9,8 @@ import msgspec
 import polars as pl
 from msgspec.json import decode
 
+from swipewatch.domain.fields import ValueType
 from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
-from swipewatch.ingest.files.columns.fields import ValueType
 from swipewatch.ingest.files.columns.mapping import secret_keys
 from swipewatch.ingest.files.doubts import quoted
 from swipewatch.ingest.files.formats.raw_files import RawBatch

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.time import format_duration
 from swipewatch.ingest.files.columns.column_map import ColumnMap
-from swipewatch.ingest.files.columns.fields import ValueType
 from swipewatch.ingest.files.doubts import Assumption, fill_in
 from swipewatch.ingest.files.headings import says_utc
 from swipewatch.ingest.files.options import Options

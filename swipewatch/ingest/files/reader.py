@@ -13,13 +13,14 @@ from typing import Any
 import polars as pl
 
 from swipewatch.domain.currencies import currency_code
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.imports import REJECTION_COLUMNS, ImportKind, RejectedRow
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Problem
 from swipewatch.ingest import rejected
 from swipewatch.ingest.files.cells import read_cells
 from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
-from swipewatch.ingest.files.columns.fields import FIELDS, ValueType
+from swipewatch.ingest.files.columns.fields import FIELDS
 from swipewatch.ingest.files.columns.mapping import SECRET, field_counter, map_columns
 from swipewatch.ingest.files.defaults import assumed_defaults
 from swipewatch.ingest.files.disputes import dispute_assumptions, label_disputed

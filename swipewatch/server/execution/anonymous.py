@@ -15,14 +15,17 @@ from graphql import GraphQLField, GraphQLInputObjectType, get_named_type
 from swipewatch.db.facets import READINGS
 from swipewatch.detect.parse import parse_condition, saved_condition
 from swipewatch.domain import conditions
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.fields import Privacy
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import CLEAR_COLUMNS, Kind
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.transaction import API_NAMES, FIELDS
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.pseudonyms import pseudonyms
 from swipewatch.server.execution.binding import Bind, Fixed, Resolve, default_arguments
 from swipewatch.server.execution.inputs import member
+from swipewatch.server.roles import transaction_fields
 
 HIDDEN = "(hidden)"
 
@@ -31,7 +34,7 @@ Veil = Callable[[Context, Any, Any], Any]
 
 _IDENTITIES: dict[Dimension, Kind] = {Dimension.CARD: "card", Dimension.ACCOUNT: "account"}
 _CLEAR_DIMENSIONS = {dimension for dimension, reading in READINGS.items() if reading.column in CLEAR_COLUMNS}
-_CLEAR_IN_CONDITIONS = {*CLEAR_COLUMNS, "bin8", "hour", "weekday"}
+_CLEAR_IN_CONDITIONS = {name for name, field in conditions.FIELDS.items() if field.column in CLEAR_COLUMNS}
 _NAMES = conditions.Field, conditions.Attribute
 
 
@@ -87,8 +90,8 @@ VEILS: dict[str, Veil] = {
 # These are answered with no look at the true value.
 STAND_INS: dict[str, Callable[[Context, Any], Any]] = {
     "Account.name": lambda context, account: pseudonyms(context.runtime).account_name(account),
-    **_always(None, "Transaction.notes", "Transaction.attributes", "Account.attributes", "Alert.note"),
-    **_always(None, "Transaction.latitude", "Transaction.longitude", "Verdict.note"),
+    **_always(None, "Account.attributes", "Alert.note", "Verdict.note"),
+    **_always(None, *transaction_fields(Privacy.PERSONAL)),
     **_always((), "Decision.reasons", "ModelReport.importance"),
     **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author"),
 }
@@ -173,8 +176,9 @@ GATES: dict[str, Gate] = {
             *("Query.list.name", "Query.completions.text"),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
-            *("from", "to", "last", "labelled", "amount", "riskScore", "cardHas", "asOf", "or", "not"),
+            *("from", "to", "last", "labelled", "cardHas", "asOf", "or", "not"),
             *("RecurringFilter.active", "RecurringFilter.at"),
+            *(API_NAMES[name] for name in CLEAR_COLUMNS if FIELDS[name].ranged),
             *(dimension.lower() for dimension in _CLEAR_DIMENSIONS),
             *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
         ],

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.cards import keep_card
-from swipewatch.domain.filter import Dimension
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.pseudonyms import Pseudonyms
 from swipewatch.domain.secret import Secret

@@ -7,10 +7,11 @@ from itertools import combinations
 import polars as pl
 
 from swipewatch.domain.cards import card_number
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.columns.column_map import MIDNIGHT, FieldColumns, is_nonzero, present
-from swipewatch.ingest.files.columns.fields import Field, ValueType
+from swipewatch.ingest.files.columns.fields import Field
 from swipewatch.ingest.files.columns.matching import Matching, mostly
 from swipewatch.ingest.files.doubts import Answer, Argument, Assumption, Doubt, listed, map_to
 from swipewatch.ingest.files.headings import AMOUNT_WORD, heading_key, mentions, without_unit, words

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from swipewatch.ingest.files.columns.fields import Field, ValueType
+from swipewatch.domain.fields import ValueType
+from swipewatch.ingest.files.columns.fields import Field
 from swipewatch.ingest.files.doubts import Assumption
 from swipewatch.ingest.files.formats.raw_files import RawBatch
 

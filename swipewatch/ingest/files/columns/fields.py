@@ -1,27 +1,11 @@
 """The fields that each kind of file can fill, and the column names by which each is known."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
 
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.imports import ImportKind
+from swipewatch.domain.transaction import API_NAMES, SENT
 from swipewatch.ingest.files.headings import spellings
-
-
-class ValueType(Enum):
-    """How a field's cells are read."""
-
-    ID = auto()
-    KEY = auto()  # Names something, and may look like a number.
-    CARD = auto()
-    TEXT = auto()
-    TIME = auto()
-    AMOUNT = auto()
-    CURRENCY = auto()
-    NUMBER = auto()
-    LABEL = auto()
-    STATUS = auto()
-    LIST = auto()
-    JSON = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,60 +62,58 @@ CARD = Field(
     " | cardfingerprint paymentmethoddetailscardfingerprint | cardid"
     " | shopperpan maskedcardnumber numerodetarjeta numerocarta kaartnummer kredietkaart",
 )
+# The column names of a transaction's fields. A field that is not here is known by its own name.
+_HEADINGS = {
+    "id": _ID,
+    "occurredAt": (
+        "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp"
+        " txdatetranstime unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha дата"
+        " | createdat created createddate starteddate posteddate postdate postingdate bookingdate ts"
+        " | valuedate completeddate | data"
+        " | createdon creationdate datecreated datestarted txstarted txdt orderdate belegdatum erstelltam"
+        " datumdesbeginns datadiinizio datededebut dateoperation datedoperation datedeloperation"
+        " fechaoperacion fechadeoperacion dataoperazione datatransazione txdatum dato 日期 日付"
+        " | buchungsdatum boekdatum datecomptable datedecomptabilisation datacontabile dateprocessed"
+        " | datedevaleur valutadatum wertstellung fechavalor datavaluta"
+        " | heure uhrzeit zeit ora orario hora tijd | step"
+    ),
+    "amount": _AMOUNT,
+    "currency": _CURRENCY,
+    "card": CARD.known_as,
+    "bin": "bin cardbin iin",
+    "network": "network cardnetwork cardbrand cardscheme | scheme",
+    "account": _ACCOUNT,
+    "merchant": (
+        "merchant merchantname payee handler haendler commercant comercio"
+        " | vendor vendorname supplier suppliername counterparty store shop"
+        " | beneficiary empfanger zahlungsempfanger auftraggeberempfanger"
+        " | merchantid | terminalid | description"
+        " | payeename partnername namedest handelaar naamtegenpartij beguenstigterzahlungspflichtiger"
+        " | txdescription beschreibung descrizione descripcion descricao libelle omschrijving"
+    ),
+    "category": _CATEGORY,
+    "type": "type txtype | reportingcategory",
+    "location": "location txlocation merchantlocation | merchantcity | city",
+    "latitude": "merchlat merchantlat merchantlatitude | latitude lat",
+    "longitude": "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
+    "status": "status txstatus authstatus | approved isapproved declined isdeclined",
+    "label": _LABEL,
+    "labelledAt": _KNOWN_AT,
+    "tags": "tags tag",
+    "notes": f"{_NOTES} | description",
+}
 
 FIELDS = {
     ImportKind.TRANSACTIONS: (
-        Field("id", ValueType.ID, _ID),
-        Field(
-            "occurredAt",
-            ValueType.TIME,
-            "occurredat date time datetime dateandtime timestamp txdate txtime txdatetime txtimestamp"
-            " txdatetranstime unixtime epoch eventtime purchasedate paymentdate datum buchungstag fecha дата"
-            " | createdat created createddate starteddate posteddate postdate postingdate bookingdate ts"
-            " | valuedate completeddate | data"
-            " | createdon creationdate datecreated datestarted txstarted txdt orderdate belegdatum erstelltam"
-            " datumdesbeginns datadiinizio datededebut dateoperation datedoperation datedeloperation"
-            " fechaoperacion fechadeoperacion dataoperazione datatransazione txdatum dato 日期 日付"
-            " | buchungsdatum boekdatum datecomptable datedecomptabilisation datacontabile dateprocessed"
-            " | datedevaleur valutadatum wertstellung fechavalor datavaluta"
-            " | heure uhrzeit zeit ora orario hora tijd | step",
-            required=True,
+        *(
+            Field(
+                API_NAMES[name],
+                declared.value_type,
+                _HEADINGS.get(API_NAMES[name], API_NAMES[name].lower()),
+                required=declared.required and name != "id",  # A row without an id is given one.
+            )
+            for name, declared in SENT.items()
         ),
-        Field("amount", ValueType.AMOUNT, _AMOUNT, required=True),
-        Field("currency", ValueType.CURRENCY, _CURRENCY),
-        CARD,
-        Field("bin", ValueType.KEY, "bin cardbin iin"),
-        Field("network", ValueType.TEXT, "network cardnetwork cardbrand cardscheme | scheme"),
-        Field("account", ValueType.KEY, _ACCOUNT),
-        Field(
-            "merchant",
-            ValueType.KEY,
-            "merchant merchantname payee handler haendler commercant comercio"
-            " | vendor vendorname supplier suppliername counterparty store shop"
-            " | beneficiary empfanger zahlungsempfanger auftraggeberempfanger"
-            " | merchantid | terminalid | description"
-            " | payeename partnername namedest handelaar naamtegenpartij beguenstigterzahlungspflichtiger"
-            " | txdescription beschreibung descrizione descripcion descricao libelle omschrijving",
-        ),
-        Field("category", ValueType.KEY, _CATEGORY),
-        Field("type", ValueType.TEXT, "type txtype | reportingcategory"),
-        Field("location", ValueType.TEXT, "location txlocation merchantlocation | merchantcity | city"),
-        Field("latitude", ValueType.NUMBER, "merchlat merchantlat merchantlatitude | latitude lat"),
-        Field(
-            "longitude",
-            ValueType.NUMBER,
-            "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
-        ),
-        Field(
-            "status", ValueType.STATUS, "status txstatus authstatus | approved isapproved declined isdeclined"
-        ),
-        Field("label", ValueType.LABEL, _LABEL),
-        Field("labelledAt", ValueType.TIME, _KNOWN_AT),
-        Field("riskScore", ValueType.NUMBER, "riskscore"),
-        Field("tags", ValueType.LIST, "tags tag"),
-        Field("notes", ValueType.TEXT, f"{_NOTES} | description"),
-        Field("items", ValueType.JSON, "items"),
-        _ATTRIBUTES,
         Field(
             "timeZone",
             ValueType.TEXT,

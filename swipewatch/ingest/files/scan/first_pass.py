@@ -4,10 +4,10 @@ from collections import Counter
 
 import polars as pl
 
+from swipewatch.domain.fields import ValueType
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import Status
 from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
-from swipewatch.ingest.files.columns.fields import ValueType
 from swipewatch.ingest.files.doubts import Answer, Argument, Assumption, Doubt, InDoubt, give, map_to, quoted
 from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile
 from swipewatch.ingest.files.headings import unit_in
