@@ -111,7 +111,7 @@ test("a model is trained, tuned, stopped and activated again", async ({ page, op
 
 test("a backtest of the score says what it left out", async ({ page, open }) => {
   await open("/rules/edit?condition=score>50&last=all");
-  await expect(region(page, "Backtest")).toContainText("that the model learned from left out");
+  await expect(region(page, "Backtest")).toContainText(/no hindsight; [\d,]+ left out/);
   await expect(page.getByRole("list", { name: "Caveats" }).getByRole("listitem").first()).toBeVisible();
 });
 
@@ -143,8 +143,9 @@ test("an import shows what it rejected and why, and is undone", async ({ page, o
   await open("/data");
   await page.getByRole("link", { name: "bad.csv" }).click();
   await page.getByRole("link", { name: "See the rows" }).click();
-  await expect(page.getByRole("row", { name: /b2/ })).toContainText("Show 34 more");
   await expect(page.locator("mark")).toHaveText("Amount five");
+  await page.getByRole("button", { name: "Show all" }).click();
+  await expect(page.getByRole("row", { name: /b2/ })).toContainText("extra_39");
   expect(await downloaded(page, "CSV, for repair")).toMatch(/b2,.*five/);
 
   await page.goBack();

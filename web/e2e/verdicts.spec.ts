@@ -52,7 +52,8 @@ test("of two analysts on one alert, neither replaces nor undoes the other's verd
   colleague,
 }) => {
   const path = await raise(server, "both", 2);
-  await Promise.all([open(path), colleague.open(path)]);
+  await colleague.page.setViewportSize(PHONE);
+  await Promise.all([open(path), colleague.open(`${path}&id=both-1`)]);
   const release = await slowDown(colleague.page, "LabelTransaction");
   await press(colleague.page, "both-1", "l");
   await typeNote(page, "stolen card");

@@ -38,10 +38,24 @@ interface Found {
   digits: string;
 }
 
+/** The rest of an expiry whose month was run on to the number, or of a chip's track data, which has a tag before it. */
+const JOINED = /^(\/\d\d|[=Dd]\d{4})/;
+
+function* joinedNumber(text: string, start: number, end: number): Generator<Found> {
+  const all = text.slice(start, end).normalize("NFKC").replace(/\D/g, "");
+  const beforeExpiry = text[end] === "/" ? all.slice(0, -2) : all;
+  for (let length = SHORTEST; length <= Math.min(LONGEST, beforeExpiry.length); length++) {
+    const digits = beforeExpiry.slice(-length);
+    if (isCardNumber(digits)) yield { start, end, digits };
+  }
+}
+
 /** A number may stand beside other digits, such as its expiry, so each stretch of whole groups is tried. */
 function* findCardNumbers(text: string): Generator<Found> {
   for (const run of text.matchAll(RUN)) {
     const groups = [...run[0].matchAll(GROUP)];
+    const end = run.index + run[0].length;
+    if (JOINED.test(text.slice(end, end + 5))) yield* joinedNumber(text, run.index, end);
     for (const [place, first] of groups.entries()) {
       let digits = "";
       for (const last of groups.slice(place, place + LONGEST)) {

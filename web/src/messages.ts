@@ -2,16 +2,22 @@ import { toast } from "sonner";
 
 const ERROR_MS = 15_000;
 
-/** Says that something went well. It replaces the last such message, but never an error. */
+/** Says that something went well. It replaces the last such message, and a click passes through it. */
 export function tell(text: string): void {
-  toast(text, { id: "news" });
+  toast(text, { id: "news", style: { pointerEvents: "none" } });
 }
 
-export function showError(error: unknown): void {
-  const { message } = error as Error;
-  toast.error(message.charAt(0).toUpperCase() + message.slice(1), {
-    id: message,
+/** An error stays a while, so it is at the top, clear of the buttons that a phone has under the thumb. */
+export function showError(error: unknown, topic = (error as Error).message): void {
+  toast.error((error as Error).message, {
+    id: topic,
+    position: "top-center",
     duration: ERROR_MS,
     closeButton: true,
   });
+}
+
+/** For when a second try has succeeded. */
+export function clearError(topic: string): void {
+  toast.dismiss(topic);
 }

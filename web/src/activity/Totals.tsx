@@ -1,7 +1,10 @@
 import { Link } from "wouter";
+import { graphql, type ResultOf } from "../api/graphql";
+import { isBehindRetention } from "../api/http";
+import { type Answer, useAnswer } from "../api/queries";
 import { count, percent, ratio } from "../format";
 import { Stat, Stats } from "../ui/Figures";
-import { Panel } from "../ui/Panel";
+import { hasFailed, Panel } from "../ui/Panel";
 import { type Changes, href } from "../url";
 import { Money } from "./Money";
 import { hasStatuses } from "./Sums";
@@ -29,7 +32,32 @@ function Amounts({ metrics }: { metrics: Snapshot["metrics"] }) {
   );
 }
 
+// Asked apart from the other totals, since retention can refuse this one alone.
+const FraudLossQuery = graphql(`
+  query FraudLoss($where: TransactionFilter) {
+    activity(where: $where) { metrics { amounts { currency fraudTotal fraudLoss } } }
+  }
+`);
+
+function FraudLoss({ answer }: { answer: Answer<ResultOf<typeof FraudLossQuery>> }) {
+  const amounts = hasFailed(answer) || answer.outdated ? [] : (answer.data?.activity.metrics.amounts ?? []);
+  const problem = isBehindRetention(answer.error)
+    ? "Retention has dropped these days"
+    : answer.error?.message;
+  const attempted = (
+    <>
+      of <Money amounts={amounts} field="fraudTotal" /> attempted
+    </>
+  );
+  return (
+    <Stat label="Fraud loss" note={amounts.length ? attempted : problem}>
+      <Money amounts={amounts} field="fraudLoss" />
+    </Stat>
+  );
+}
+
 export function Totals({ scope: { where, every, params } }: { scope: Scope }) {
+  const loss = useAnswer(FraudLossQuery, { where }, { every });
   const search = (only: Changes, text: string) => (
     <Link href={href("/search", { ...params, ...only })}>{text}</Link>
   );
@@ -61,16 +89,7 @@ export function Totals({ scope: { where, every, params } }: { scope: Scope }) {
             >
               {percent(metrics.fraudRate)}
             </Stat>
-            <Stat
-              label="Fraud loss"
-              note={
-                <>
-                  of <Money amounts={metrics.amounts} field="fraudTotal" /> attempted
-                </>
-              }
-            >
-              <Money amounts={metrics.amounts} field="fraudLoss" />
-            </Stat>
+            <FraudLoss answer={loss} />
           </Stats>
         );
       }}

@@ -9,7 +9,7 @@ const TotalsQuery = graphql(
         to asOf
         metrics {
           count approvedCount declinedCount approvalRate fraudCount fraudRate flaggedCount
-          amounts { currency total approvedTotal mean fraudTotal fraudLoss }
+          amounts { currency total approvedTotal mean }
         }
       }
     }

@@ -1,5 +1,5 @@
-import { useRef, useState } from "react";
-import { showError } from "../messages";
+import { useId, useRef, useState } from "react";
+import { clearError, showError } from "../messages";
 import type { Document } from "./graphql";
 import { messageOf, Refusal, request } from "./http";
 import { refresh } from "./queries";
@@ -12,16 +12,16 @@ export interface Payload {
 interface Options<Variables> {
   /** For a mutation that takes no version: throws a `Refusal` if what it would change is no longer as it was seen. */
   check?(variables: Variables): Promise<void>;
-  onRefusal?(variables: Variables): void;
 }
 
 /** A mutation whose problems are shown to the user, and whose answer refreshes every panel. */
 export function useChange<Result extends Payload, Variables>(
   document: Document<Result, Variables>,
   onDone?: (result: Result["result"], variables: Variables) => void,
-  { check, onRefusal }: Options<NoInfer<Variables>> = {},
+  { check }: Options<NoInfer<Variables>> = {},
 ) {
   const underWay = useRef(new Set<string>()).current;
+  const topic = useId();
   const [pending, setPending] = useState(false);
 
   async function run(variables: Variables): Promise<void> {
@@ -34,10 +34,10 @@ export function useChange<Result extends Payload, Variables>(
       await check?.(variables);
       const { result } = await request(document, variables);
       if (result.errors.length) throw new Refusal(messageOf(result.errors));
+      clearError(topic);
       onDone?.(result, variables);
     } catch (error) {
-      showError(error);
-      if (error instanceof Refusal) onRefusal?.(variables);
+      showError(error, topic);
     }
     underWay.delete(same);
     setPending(underWay.size > 0);

@@ -4,14 +4,20 @@ import { createStore } from "../store";
 import type { Document } from "./graphql";
 
 /** The server answered, and said no: asking again won't help. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  code?: string;
+}
+
+/** The question needs transactions that retention has dropped. */
+export const isBehindRetention = (error: unknown) =>
+  error instanceof Refusal && error.code === "BEHIND_RETENTION";
 
 /** Whether the latest request was served. */
 export const reachable = createStore(true);
 
 export interface Reply<Result> {
   data?: Result | null;
-  errors?: readonly { message: string }[];
+  errors?: readonly { message: string; extensions?: { code?: string } }[];
 }
 
 export function messageOf(problems: readonly { message: string }[]): string {
@@ -51,6 +57,8 @@ export async function request<Result, Variables>(
   const body = JSON.stringify({ query: print(document), variables });
   const response = await send("/graphql", { method: "POST", body, signal }, secret);
   const { data, errors = [] }: Reply<Result> = await response.json();
-  if (errors.length || !data) throw new Refusal(messageOf(errors));
+  if (errors.length || !data) {
+    throw Object.assign(new Refusal(messageOf(errors)), { code: errors[0]?.extensions?.code });
+  }
   return data;
 }

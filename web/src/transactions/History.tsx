@@ -35,7 +35,7 @@ export function History({ kind, id, around: { id: selected, occurredAt } }: Prop
   const metrics = answer.data?.all.metrics;
   const hint = metrics && (
     <>
-      {plural(metrics.count, "transaction")} · {metrics.fraudCount} fraud · mean{" "}
+      {plural(metrics.count, "transaction")} · {metrics.fraudCount} fraud · mean attempt{" "}
       <Money amounts={metrics.amounts} field="mean" />
     </>
   );

@@ -5,7 +5,7 @@
 import { graphql, type Label, type ResultOf } from "../api/graphql";
 import { messageOf, Refusal, request } from "../api/http";
 import { refresh } from "../api/queries";
-import { showError, tell } from "../messages";
+import { clearError, showError, tell } from "../messages";
 import { key } from "../session/key";
 import { createStore, useStore } from "../store";
 import { draftNotes, setDraftNote } from "./notes";
@@ -114,10 +114,12 @@ export async function giveVerdict(
   const saved = send(id, request(LabelTransaction, { id, version, label, note: note.trim() || null })).then(
     ({ labelVersion }) => {
       if (draftNotes.get().get(id) === note) setDraftNote(id, "");
+      clearError(`verdict ${id}`);
       tell(outcomeOf(label));
       return labelVersion;
     },
-    (error: Error) => void showError(new Error(`Your verdict on ${id} was not saved. ${error.message}`)),
+    (error: Error) =>
+      void showError(new Error(`Your verdict on ${id} was not saved. ${error.message}`), `verdict ${id}`),
   );
   const step = { id, note, saved };
   update(({ steps }) => ({ steps: [...steps, step] }));

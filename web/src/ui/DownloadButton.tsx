@@ -14,7 +14,7 @@ export function DownloadButton({ label, check, ...file }: Props) {
     await check?.();
     await download(file);
   }
-  const { mutate, isPending } = useMutation({ mutationFn: save, onError: showError });
+  const { mutate, isPending } = useMutation({ mutationFn: save, onError: (error) => showError(error) });
   return (
     <button type="button" className="button small" disabled={isPending} onClick={() => mutate()}>
       <ArrowDownTrayIcon className="muted" />

@@ -49,6 +49,7 @@ export function attributeFacts(attributes: unknown): [string, string][] {
 }
 
 const FIRST_PAIRS = 8;
+const FIRST_CHARACTERS = 120;
 
 /** An object's names and values, run together to fit a table's cell. Those that are `marked` come first. */
 export function Pairs({ of, marked = () => false }: { of: unknown; marked?(name: string): boolean }) {
@@ -56,7 +57,8 @@ export function Pairs({ of, marked = () => false }: { of: unknown; marked?(name:
   const all = attributeFacts(of);
   const first = all.filter(([name]) => marked(name));
   const rest = all.filter(([name]) => !marked(name));
-  const hidden = whole ? 0 : rest.length - FIRST_PAIRS;
+  const isLong = (value: string) => !whole && value.length > FIRST_CHARACTERS;
+  const shortened = !whole && (rest.length > FIRST_PAIRS || rest.some(([, value]) => isLong(value)));
   return (
     <span>
       {first.map(([name, value]) => (
@@ -66,12 +68,13 @@ export function Pairs({ of, marked = () => false }: { of: unknown; marked?(name:
       ))}
       {rest.slice(0, whole ? undefined : FIRST_PAIRS).map(([name, value]) => (
         <span key={name} className="pair">
-          <span className="muted">{name}</span> {value}{" "}
+          <span className="muted">{name}</span>{" "}
+          {isLong(value) ? `${value.slice(0, FIRST_CHARACTERS)}…` : value}{" "}
         </span>
       ))}
-      {hidden > 0 && (
+      {shortened && (
         <button type="button" className="toned accent" onClick={() => setWhole(true)}>
-          Show {hidden} more
+          Show all
         </button>
       )}
     </span>

@@ -4,6 +4,7 @@ import { useStore } from "../store";
 import { theme } from "../theme";
 
 const host = document.body.appendChild(document.createElement("div"));
+Object.assign(host, { className: "app", style: "display: contents" });
 const dialogs: HTMLElement[] = [];
 
 /**
@@ -26,6 +27,7 @@ export function Messages() {
       theme={useStore(theme) === "dark" ? "dark" : "light"}
       position="bottom-center"
       mobileOffset={{ bottom: 120 }}
+      style={{ fontFamily: "inherit" }}
       richColors
       expand
     />,

@@ -21,7 +21,10 @@ const DismissAlerts = graphql(`
 
 /** Counts a rule's open alerts, asks, and then dismisses those and none that has arrived since. */
 export function DismissAll({ rule }: { rule: string }) {
-  const counting = useMutation({ mutationFn: () => request(DismissableQuery, { rule }), onError: showError });
+  const counting = useMutation({
+    mutationFn: () => request(DismissableQuery, { rule }),
+    onError: (error) => showError(error),
+  });
   const dismiss = useChange(DismissAlerts, ({ dismissedCount }) => {
     tell(`Dismissed ${plural(dismissedCount, "alert")}`);
     setParams({ id: null });

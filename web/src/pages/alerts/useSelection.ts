@@ -43,8 +43,8 @@ export function useSelection(ids: string[], page: PageInfo | undefined, settled:
     const turn = step > 0 ? pages.next : pages.previous;
     if (id) select(id);
     else if (turn) {
-      turn({ id: null });
       setLanding(step > 0 ? 0 : -1);
+      turn({ id: null });
     }
     return !!(id ?? turn);
   }

@@ -28,7 +28,7 @@ const BacktestQuery = graphql(
 
 const SAMPLES = { hits: "Hits", missed: "Fraud missed" };
 
-const leftOut = (number: number, which: string) => (number ? `; ${count(number)} ${which} left out` : "");
+const also = (number: number, what: string) => (number ? `; ${count(number)} ${what}` : "");
 
 interface Props {
   condition: string;
@@ -46,7 +46,7 @@ export function Backtest({ condition, run, range, edited }: Props) {
     <span className="badge warn">The condition has changed since</span>
   ) : (
     backtest &&
-    `${count(backtest.transactionCount)} transactions, judged with no hindsight${leftOut(backtest.skippedCount, "that the model learned from")}`
+    `${count(backtest.transactionCount)} transactions, judged with no hindsight${also(backtest.skippedCount, "left out")}`
   );
   return (
     <>
@@ -72,7 +72,7 @@ export function Backtest({ condition, run, range, edited }: Props) {
                 </Stat>
                 <Stat
                   label="Precision"
-                  note={`${count(backtest.caughtCount)} were fraud${leftOut(backtest.pendingCount, "awaiting review")}`}
+                  note={`${count(backtest.caughtCount)} were fraud${also(backtest.pendingCount, "to review")}`}
                 >
                   {percent(backtest.precision)}
                 </Stat>

@@ -51,12 +51,13 @@ function DeleteButton({ rule: { name, version } }: { rule: SavedRule }) {
 }
 
 function Overtaken({ rule, editing }: { rule: SavedRule; editing: ReturnType<typeof useDraft> }) {
-  const since = editing.draft.version ? "after you began" : "and the text in the editor came from a link";
+  const deed = `${rule.savedBy} ${rule.deleted ? "deleted this rule" : `saved v${rule.version}`}`;
   return (
     <div role="status" className="notice warn stack overtaken">
       <p>
-        {rule.savedBy} {rule.deleted ? "deleted this rule" : `saved v${rule.version}`} {since}. Your changes
-        are not saved.
+        {editing.draft.version
+          ? `${deed} after you began. Your changes are not saved.`
+          : `The editor's text came from a link, and may be from before ${deed}.`}
       </p>
       {!rule.deleted && (
         <p>
