@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from swipewatch.db.backends import backend
 from swipewatch.db.database import Database
@@ -49,6 +49,12 @@ async def close_history(db: Database, before: datetime) -> None:
                 await write.connection.execute("UPDATE store SET kept_from = $1", cutoff)
                 write.changed("history")
                 return
+
+
+async def first_kept(db: Database) -> datetime | None:
+    """None unless retention has closed a day that had transactions."""
+    ((kept_from,),) = await db.fetch("SELECT CASE WHEN earliest < kept_from THEN kept_from END FROM store")
+    return cast(datetime | None, kept_from)
 
 
 async def drop_closed_history(db: Database) -> None:

@@ -12,9 +12,9 @@ from swipewatch.domain.filter import Facet, Filter, Words
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import ALWAYS
+from swipewatch.domain.time import ALWAYS, Span
 from swipewatch.domain.words import has_beginnings, words_of
-from swipewatch.resolvers import activity, enrichment
+from swipewatch.resolvers import activity, enrichment, entities
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import MAX_PAGE, page_size
 
@@ -44,6 +44,8 @@ async def complete(
     first = page_size(first)
     if of is Dimension.ACCOUNT:
         return await _accounts(context, text.strip(), first)
+    if start := await entities.kept_from(context):
+        filter = Filter(filter.span & Span(start), filter.tests)
     words = words_of(text)
     if words and of in _IN_WORDS:
         filter = filter.narrowed(Words(tuple(words)))

@@ -1,5 +1,6 @@
 """One transaction, card, merchant, account or BIN. Each of the last four exists once a transaction has it."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from swipewatch.db.cohorts import split
@@ -8,6 +9,7 @@ from swipewatch.db.lookups import find_transactions
 from swipewatch.db.metrics import MetricsQuery, fetch_metrics
 from swipewatch.db.page_sql import PageQuery
 from swipewatch.db.pages import fetch_pages
+from swipewatch.db.retention import first_kept
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, having
@@ -38,6 +40,10 @@ async def transaction(context: Context, id: str, columns: frozenset[str]) -> Tra
     found = await context.runtime.batcher.load(_fetch_by_id, columns, id)
     context.footprint.spans.add(Span(found.occurred_at, found.occurred_at + MICROSECOND) if found else ALWAYS)
     return found
+
+
+async def kept_from(context: Context) -> datetime | None:
+    return await first_kept(context.runtime.db)
 
 
 async def card(context: Context, id: str, *, current: bool) -> Card | None:

@@ -124,3 +124,9 @@ class Query:
     @serves(Transaction | None)
     async def transaction(self, info: Info, id: strawberry.ID) -> stored.Transaction | None:
         return await entities.transaction(info.context, stored_id(id), _columns(info))
+
+    @serves(
+        datetime | None, "Retention has dropped the transactions before this. Null if it has dropped none."
+    )
+    async def kept_from(self, info: Info) -> datetime | None:
+        return await entities.kept_from(info.context)

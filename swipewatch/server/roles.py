@@ -30,7 +30,7 @@ _FOR_ALL = _fields(
 _CLEAR = transaction_fields(Privacy.CLEAR) | _fields(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel accounts categories
-        recurringPayments completions""",
+        recurringPayments completions keptFrom""",
     Completion="key name",
     Subscription="activity alerts recurringPayments",
     Connection="nodes edges pageInfo totalCount dismissableCount",

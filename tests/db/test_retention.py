@@ -130,3 +130,15 @@ async def test_changing_rows_far_apart_leaves_those_between_in_the_columnstore(a
     # The table itself, and not its compressed batches.
     unpacked = [await runtime.db.fetch("SELECT pg_relation_size($1::text) > 0", chunk) for (chunk,) in chunks]
     assert [rows[0][0] for rows in unpacked] == [True, False, True]
+
+
+async def test_nothing_is_said_to_be_dropped_while_every_transaction_is_kept(history, ask, runtime):
+    await close_history(runtime.db, datetime(2024, 1, 1, tzinfo=UTC))
+    assert await ask("{ keptFrom }") == {"keptFrom": None}
+
+
+async def test_a_client_can_learn_what_is_kept_and_complete_from_it(dropped, ask):
+    assert await ask('{ keptFrom completions(of: MERCHANT, text: "b") { key } }') == {
+        "keptFrom": "2024-03-10T00:00:00Z",
+        "completions": [{"key": "B"}],
+    }

@@ -121,7 +121,7 @@ export function Ranking({ of, otherwise, scope }: Props) {
       : entityHref(field, id, range.params);
 
   return (
-    <Panel title={title} answer={answer} height={270}>
+    <Panel title={title} answer={answer} height={420}>
       {() =>
         rows.length ? (
           <ol className="ranking">

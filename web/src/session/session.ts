@@ -7,6 +7,8 @@ export interface Session {
   role: Role;
   /** When the first and the last transaction occurred. Null for an empty store. */
   extent: { oldest: number; newest: number } | null;
+  /** Retention has dropped the transactions before this. Null if it has dropped none. */
+  keptFrom: string | null;
   /** The most used first. */
   currencies: string[];
 }

@@ -16,6 +16,7 @@ const ViewerQuery = graphql("query Viewer { viewer { name role } }");
 
 const OutlineQuery = graphql(`
   query Outline {
+    keptFrom
     activity {
       oldest: transactions(first: 1, direction: ASC) { nodes { occurredAt } }
       newest: transactions(first: 1) { nodes { occurredAt } }
@@ -24,10 +25,11 @@ const OutlineQuery = graphql(`
   }
 `);
 
-function outline({ activity }: ResultOf<typeof OutlineQuery>): Pick<Session, "extent" | "currencies"> {
+function outline({ activity, keptFrom }: ResultOf<typeof OutlineQuery>): Omit<Session, "name" | "role"> {
   const oldest = activity.oldest?.nodes[0]?.occurredAt;
   const newest = activity.newest?.nodes[0]?.occurredAt;
   return {
+    keptFrom,
     extent: oldest && newest ? { oldest: Date.parse(oldest), newest: Date.parse(newest) } : null,
     currencies: activity.currencies?.nodes.flatMap(({ key }) => key[0] ?? []) ?? [],
   };
@@ -75,7 +77,7 @@ export function Shell() {
       <Loaded answer={viewer} height={0}>
         {({ viewer }) =>
           blind ? (
-            <Console session={{ ...viewer, extent: null, currencies: [] }} />
+            <Console session={{ ...viewer, keptFrom: null, extent: null, currencies: [] }} />
           ) : (
             <Loaded answer={store} height={0}>
               {(data) => <Console session={{ ...viewer, ...outline(data) }} />}

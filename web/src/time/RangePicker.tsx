@@ -4,7 +4,7 @@ import { Segments } from "../ui/Choices";
 import { Dialog } from "../ui/Dialog";
 import { setParams } from "../url";
 import { type Preset, type Range, showPreset, zoomTo } from "./range";
-import { formatSpan, fromWallClock, toWallClock, ZONES } from "./zone";
+import { formatSpan, formatTime, fromWallClock, toWallClock, ZONES } from "./zone";
 
 const LABELS: Record<Preset, string> = {
   "15m": "15m",
@@ -75,6 +75,9 @@ export function RangePicker({ range }: { range: Range }) {
         <p role="alert" className="notice warn">
           The dates in this link make no range, so they are not used.
         </p>
+      )}
+      {range.shortened && (
+        <span className="muted">Kept from {formatTime(range.from, range.timeZone, "minute")}</span>
       )}
       <Segments label="Time range" choices={LABELS} value={range.preset} onChange={showPreset} />
       <button type="button" className="button" onClick={() => setEditing(true)}>

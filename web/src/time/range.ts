@@ -37,6 +37,8 @@ export interface Range {
   params: Changes;
   /** The address has bounds that make no range, so a preset stands in for them. */
   unreadable: boolean;
+  /** It starts later than was asked, since retention has dropped the transactions before. */
+  shortened?: boolean;
 }
 
 export const iso = (time: number) => new Date(time).toISOString();
@@ -57,8 +59,7 @@ export function showPreset(last: Preset): void {
   setParams({ last, from: null, to: null });
 }
 
-/** The time range of the page that is open. */
-export function useRange(): Range {
+function useAskedRange(): Range {
   const params = useParams();
   const timeZone = useZone();
   const initial = INITIAL[useLocation()[0]] ?? "30d";
@@ -92,4 +93,15 @@ export function useRange(): Range {
   if (preset === "all") return range(preset, oldest, end, {});
   if (!historical) return range(preset, end - length, end, { last: preset });
   return between(preset, length < DAY ? end - length : midnight(end, timeZone, -length / DAY), end);
+}
+
+/** The time range of the page that is open. Only the overview can do with the totals of dropped days. */
+export function useRange(): Range {
+  const range = useAskedRange();
+  const { keptFrom } = useSession();
+  const [path] = useLocation();
+  const from = Date.parse(keptFrom ?? "");
+  const reachesBack = (range.preset === "all" || range.from < from) && from < range.to;
+  if (!reachesBack || path === "/") return range;
+  return { ...range, from, where: { from: iso(from), to: range.where.to }, shortened: true };
 }

@@ -4,6 +4,7 @@ import { Money } from "../activity/Money";
 import { graphql } from "../api/graphql";
 import { useAnswer } from "../api/queries";
 import { plural } from "../format";
+import { useSession } from "../session/session";
 import { Panel } from "../ui/Panel";
 import { TransactionRow, TransactionTable } from "./TransactionTable";
 
@@ -28,7 +29,7 @@ interface Props {
 export function History({ kind, id, around: { id: selected, occurredAt } }: Props) {
   const all = { [kind]: [id] };
   const answer = useAnswer(HistoryQuery, {
-    all,
+    all: { ...all, from: useSession().keptFrom },
     before: { ...all, to: occurredAt },
     since: { ...all, from: occurredAt },
   });

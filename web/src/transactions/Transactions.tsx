@@ -4,7 +4,7 @@ import { anyTime } from "../activity/scope";
 import { counted, useTotals } from "../activity/snapshot";
 import { type Filter, graphql } from "../api/graphql";
 import { useAnswer } from "../api/queries";
-import { showPreset } from "../time/range";
+import { showPreset, useRange } from "../time/range";
 import { Time } from "../time/Time";
 import { PageFields, Pager, useCursor } from "../ui/Pager";
 import { Empty, Panel } from "../ui/Panel";
@@ -38,7 +38,7 @@ const DIRECTIONS = { DESC: "descending", ASC: "ascending" } as const;
 
 /** Where a range has no match, says whether any other time has one. */
 export function NoMatch({ where }: { where: Filter }) {
-  const bounded = !!(where.last ?? where.from);
+  const bounded = useRange().preset !== "all";
   const { data } = useAnswer(LatestMatchQuery, { where: anyTime(where) }, { enabled: bounded, fresh: true });
   const latest = data?.activity.transactions?.nodes[0];
   if (!bounded || (data && !latest)) return <Empty>No transactions match, at any time.</Empty>;

@@ -4,6 +4,7 @@ import { hasStatuses } from "../../activity/Sums";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { count } from "../../format";
+import { useSession } from "../../session/session";
 import { formatTime, useZone } from "../../time/zone";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
@@ -12,8 +13,8 @@ const Split = graphql("fragment Split on Group { ...GroupName metrics { count } 
 
 const ProfileQuery = graphql(
   `
-  query Profile($id: ID!, $timeZone: String!) {
-    activity(where: { account: [$id] }, timeZone: $timeZone) {
+  query Profile($id: ID!, $from: DateTime, $timeZone: String!) {
+    activity(where: { account: [$id], from: $from }, timeZone: $timeZone) {
       groups(by: [MONTH], first: 240) {
         nodes {
           key
@@ -39,7 +40,7 @@ function split(groups: ResultOf<typeof Split>[] = []) {
 }
 
 export function Profile({ id }: { id: string }) {
-  const answer = useAnswer(ProfileQuery, { id, timeZone: useZone() });
+  const answer = useAnswer(ProfileQuery, { id, from: useSession().keptFrom, timeZone: useZone() });
   const answered = !!answer.data?.activity.groups?.nodes.some(({ metrics }) => hasStatuses(metrics));
   return (
     <Panel title="Monthly profile" className="tall" answer={answer}>

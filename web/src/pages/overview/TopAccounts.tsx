@@ -20,7 +20,7 @@ export function TopAccounts({ scope }: { scope: Scope }) {
   if (asked || (size !== undefined && size <= MANY))
     return <Ranking of="accounts" otherwise="cards" scope={scope} />;
   return (
-    <Panel title="Top accounts" answer={answer} height={270}>
+    <Panel title="Top accounts" answer={answer} height={420}>
       {({ activity }) => (
         <div className="vacant">
           <p className="muted">

@@ -1,8 +1,7 @@
 import { counted, type Snapshot } from "../../activity/snapshot";
 import { type Filter, graphql } from "../../api/graphql";
-import { isBehindRetention, Refusal, request } from "../../api/http";
+import { Refusal, request } from "../../api/http";
 import { refresh } from "../../api/queries";
-import { tell } from "../../messages";
 import { DownloadButton } from "../../ui/DownloadButton";
 
 const FORMATS = { csv: "CSV", parquet: "Parquet" };
@@ -18,13 +17,8 @@ export function Export({ where, snapshot }: { where: Filter; snapshot: Snapshot 
   // A snapshot keeps out later arrivals, but a label, a status or an undo can still change which rows match.
   async function check() {
     if (!snapshot) return;
-    const recount = await request(RecountQuery, { where: rows }).catch((error: unknown) => {
-      if (!isBehindRetention(error)) throw error;
-      tell(
-        "The count includes days that retention has dropped. The file has the transactions that are kept.",
-      );
-    });
-    if (!recount || recount.activity.metrics.count === snapshot.metrics.count) return;
+    const { activity } = await request(RecountQuery, { where: rows });
+    if (activity.metrics.count === snapshot.metrics.count) return;
     refresh();
     throw new Refusal(
       "The results have changed since they were counted. They are now up to date: export again.",
