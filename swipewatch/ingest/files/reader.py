@@ -1,6 +1,7 @@
 """Opens a file, settles its columns and formats, and parses its rows into the values of fields."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -179,11 +180,12 @@ class FileReader:
 
 
 def _card_ending_in(digits: str | None, network: str | None) -> str | None:
-    """A token such as "Visa ****0042". A spreadsheet takes the digits for a number, and drops their zeros."""
-    last = re.fullmatch(
-        r"(?:.*[*xX\u2022\u2026][ -]?|[0-9]{0,2})??([0-9][,. ]?[0-9]{3}|[0-9]{1,3})(?:\.0)?", digits or ""
-    )
-    return last and f"{network or ''} ****{re.sub('[,. ]', '', last[1]).zfill(4)}".lstrip()
+    """A token such as "Visa ****0042". A spreadsheet may have reformatted the digits as a number."""
+    text = unicodedata.normalize("NFKC", digits or "")
+    if re.fullmatch(r"[0-9](?:\.[0-9]+)?[eE]\+?0?[0-3]", text):
+        text = f"{float(text):.0f}"
+    last = re.search("[0-9]{1,4}$", re.sub(r"\.0$|[,. ]", "", text))
+    return last and f"{network or ''} ****{last[0].zfill(4)}".lstrip()
 
 
 def _attributes(batch: RawBatch, columns: Sequence[str], given: list[Any] | None) -> list[Any]:

@@ -53,7 +53,7 @@ def test_a_column_that_may_hold_currencies_is_asked_about(read, rows):
 
 
 def test_a_card_s_last_digits_survive_a_spreadsheet(read):
-    rows = ("1,0042", "1,42", "1,42.0", '1,"4,242"', "1,**** 4242", "1,n/a")
+    rows = ("1,0042", "1,4.2E+01", "1,42.0", '1,"4,242"', "1,**** 4242", "1,n/a")
     assert read(raw_file("Amount,Last 4", *rows)).column("card") == [
         *["****0042"] * 3,
         *["****4242"] * 2,
