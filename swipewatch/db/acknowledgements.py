@@ -1,4 +1,4 @@
-"""Who else was told that a transaction, a label or a status is stored. See `ingest.undo`."""
+"""Who else was told that a transaction, a verdict or a status is stored. See `ingest.undo`."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -6,18 +6,19 @@ from collections.abc import Collection, Iterable
 import asyncpg
 
 from swipewatch.db.writing import Write
-from swipewatch.domain.transaction import Label, Status
+from swipewatch.domain.transaction import Status
 
-TRANSACTION = "TRANSACTION"
+TRANSACTION, VERDICT = "TRANSACTION", "VERDICT"
 
-Repeated = str | Label | Status  # TRANSACTION, or the label or status that was sent again.
-# For each thing that was repeated and each transaction's `seq`: the import that did, or None for a live
-# sender.
+# What was sent again: TRANSACTION or a status, which go by the transaction's `seq`, or VERDICT, which goes by
+# the verdict's own.
+Repeated = str | Status
+# For each thing that was repeated and each `seq`: the import that did, or None for a live sender.
 Holders = dict[tuple[str, int], int | None]
 
 
 async def acknowledge(write: Write, import_id: int | None, repeats: Iterable[tuple[Repeated, int]]) -> None:
-    """Each repeat is what was sent again, and its transaction's `seq`."""
+    """Each repeat is what was sent again, and its `seq`."""
     grouped: dict[str, list[int]] = defaultdict(list)
     for repeated, seq in repeats:
         grouped[str(repeated)].append(seq)

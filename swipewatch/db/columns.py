@@ -28,6 +28,8 @@ class LabelChange(NamedTuple):
     undone_seq: int
     known_at: int
     fraud: bool
+    undated: bool
+    direct: bool
 
 
 LabelChanges = dict[int, list[LabelChange]]  # By the row's `seq`, in the order of rank.
@@ -69,7 +71,7 @@ class ColumnReader:
         for leaf, texts in zip(self._texts, values[len(self._packed) :], strict=True):
             columns[leaf] = np.array(texts or [], object)
         changes: LabelChanges = {}
-        for row, *change in np.frombuffer(verdicts or b"", ">i8").reshape(-1, 5).tolist():
+        for row, *change in np.frombuffer(verdicts or b"", ">i8").reshape(-1, 7).tolist():
             if (verdict := LabelChange(*change)) not in changes.setdefault(row, []):  # A row may come twice.
                 changes[row].append(verdict)
         return Rows(size, columns, changes)
@@ -79,8 +81,11 @@ def label_changes_sql(condition: str) -> str:
     """The packed verdicts `v` that meet the condition, a row for each transaction that was ever labelled
     FRAUD.
     """
-    fraud = "(v.label IS NOT DISTINCT FROM 'FRAUD')::int"
-    fields = ("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", _micros("v.known_at"), fraud)
+    flags = ("v.label IS NOT DISTINCT FROM 'FRAUD'", "v.undated", "v.import_id IS NULL AND NOT v.undated")
+    fields = (
+        *("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", _micros("v.known_at")),
+        *(f"({flag})::int" for flag in flags),
+    )
     return f"""
         SELECT string_agg({" || ".join(f"int8send({field})" for field in fields)}, ''
             ORDER BY v.ranked_at, v.seq)

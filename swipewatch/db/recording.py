@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from swipewatch.db.database import Connection
-from swipewatch.db.sql import Parameters, insert_rows, records
+from swipewatch.db.sql import Parameters, records
 from swipewatch.db.writing import Write, together
 from swipewatch.domain.transaction import Transaction
 
@@ -19,13 +19,6 @@ async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, 
         ids,
     )
     return {row["id"]: row["digest"] for row in rows}
-
-
-async def add_ids(write: Write, ids: Sequence[tuple[str, int, Transaction]]) -> None:
-    """Gives stored transactions one more id each, with the digest of what was sent under it."""
-    rows = [{"seq": t.seq, "occurred_at": t.occurred_at, "digest": digest, "id": id} for id, digest, t in ids]
-    await insert_rows(write.connection, "ledger", rows, "ON CONFLICT DO NOTHING")
-    write.touched((t.occurred_at for _, _, t in ids), labels_only=True)
 
 
 async def insert(write: Write, transactions: Sequence[Transaction], digests: Mapping[str, int]) -> None:

@@ -26,9 +26,9 @@ _OWN_ROWS = """
     ORDER BY occurred_at, seq
 """
 _OF_THESE = "(occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)"
-_REVISERS = f"""
-    SELECT 'verdicts', transaction_seq, import_id FROM verdicts WHERE {_OF_THESE} AND undone_seq IS NULL
-    UNION SELECT 'status_changes', transaction_seq, import_id FROM status_changes WHERE {_OF_THESE}
+_REVISIONS = f"""
+    SELECT 'verdicts', seq, transaction_seq, import_id FROM verdicts WHERE {_OF_THESE} AND undone_seq IS NULL
+    UNION ALL SELECT 'status_changes', seq, transaction_seq, import_id FROM status_changes WHERE {_OF_THESE}
 """
 # A change of status that others have followed is cut out of the log. One that still stands is returned, with
 # the status to go back to.
@@ -57,6 +57,15 @@ class Change(NamedTuple):
     value: str | None  # The label or the status.
 
 
+class Revision(NamedTuple):
+    """Who gave a verdict or changed a status."""
+
+    log: Log
+    seq: int
+    transaction_seq: int
+    import_id: int | None  # None for a person or a live sender.
+
+
 async def next_rows(db: Database, import_id: int, after: Place, latest: datetime, limit: int) -> list[Place]:
     """Found without the write lock, since they may be far apart among other rows."""
     async with db.snapshot() as connection:
@@ -69,9 +78,8 @@ async def own_rows(write: Write, import_id: int, first: Place, last: Place) -> l
     return as_transactions(await write.connection.fetch(_OWN_ROWS, import_id, *first, *last))
 
 
-async def revisers(write: Write, rows: Sequence[Transaction]) -> list[tuple[Log, int, int | None]]:
-    """Who has revised these rows: the log, the row's `seq`, and the import, or None for anyone else."""
-    return [tuple(row) for row in await write.connection.fetch(_REVISERS, *_bounds(rows))]
+async def revisions_of(write: Write, rows: Sequence[Transaction]) -> list[Revision]:
+    return [Revision(*row) for row in await write.connection.fetch(_REVISIONS, *_bounds(rows))]
 
 
 async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
@@ -133,16 +141,22 @@ async def hand_over_changes(write: Write, log: Log, owners: Mapping[int, int | N
     )
 
 
-async def delete_verdicts(write: Write, changes: Sequence[Change]) -> list[Transaction]:
-    """Returns their transactions, whose labels are now out of date."""
+async def delete_verdicts(write: Write, changes: Sequence[Change]) -> None:
     await write.connection.execute("DELETE FROM verdicts WHERE seq = ANY($1)", [each.seq for each in changes])
+
+
+async def labelled_by(write: Write, changes: Sequence[Change]) -> list[Transaction]:
+    """The transactions of these verdicts."""
     places = list({(each.occurred_at, each.transaction_seq) for each in changes})
     return await transactions_at(write.connection, places, {"label", "labelled_at", "outcome"})
 
 
-async def delete_statuses(write: Write, changes: Sequence[Change]) -> None:
-    restored = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
-    await revisions.update(write, as_transactions(restored), revisions.STATUS_COLUMNS)
+async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Transaction]:
+    """Returns the transactions whose status has gone back to what it was."""
+    rows = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
+    restored = as_transactions(rows)
+    await revisions.update(write, restored, revisions.STATUS_COLUMNS)
+    return restored
 
 
 async def reaches_closed_history(db: Database, import_id: int) -> bool:

@@ -37,11 +37,19 @@ def with_label_versions(table: Table, changes: LabelChanges, through: int = NEVE
 
 def _turns(changes: Sequence[LabelChange], through: int) -> list[int]:
     """The times at which a row became known as fraud, ceased to be, became so again, and so on."""
+    stood = [
+        each
+        for each in changes
+        if each.seq <= through < each.undone_seq or through == NEVER == each.undone_seq
+    ]
+    if any(
+        each.direct for each in stood
+    ):  # As in `domain.verdicts.standing`, undated labels then rank lowest.
+        stood.sort(key=lambda each: not each.undated)
     turns: list[int] = []
-    for change in changes:
-        if change.seq <= through < change.undone_seq or through == NEVER == change.undone_seq:
-            # A verdict overrules all that those of lower rank said of the time from its own `known_at`.
-            turns = [time for time in turns if time < change.known_at]
-            if change.fraud != (len(turns) % 2 == 1):
-                turns.append(change.known_at)
+    for change in stood:
+        # A verdict overrules all that those of lower rank said of the time from its own `known_at`.
+        turns = [time for time in turns if time < change.known_at]
+        if change.fraud != (len(turns) % 2 == 1):
+            turns.append(change.known_at)
     return turns

@@ -1,11 +1,12 @@
 """What was said of a transaction, by whom and when, and which of it stands.
 
 Verdicts arrive in any order: last May's chargebacks may be imported after today's review. The one that became
-known last stands.
+known last stands. A label from a file that gives no date is ranked by a time that we assume, so it never
+outranks a verdict that was given through the API.
 """
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import takewhile
 from typing import NamedTuple
@@ -28,14 +29,19 @@ class Verdict(Struct, gc=False):
 
     label: Label | None
     known_at: datetime
-    # Orders the history. It is `known_at`, but never later than the verdict was recorded, or a mistyped year
-    # would stand for ever. None for a note, which says nothing of the label.
+    # Orders the history: see `rank`. None for a note, which says nothing of the label.
     ranked_at: datetime | None
     recorded_at: datetime
     author: str | None = None
     note: str | None = None
     import_id: int | None = None
     seq: int = 0
+    undated: bool = False  # It came from a file that did not say when it became known.
+
+    @property
+    def direct(self) -> bool:
+        """Whether a person or a live sender gave or took back a label, as opposed to a file."""
+        return self.ranked_at is not None and self.import_id is None and not self.undated
 
     @property
     def kind(self) -> VerdictKind:
@@ -53,21 +59,35 @@ class Review(NamedTuple):
     note: str | None = None
 
 
-def rank(
-    label: Label | None, known_at: datetime, recorded_at: datetime, *, assumed: bool = False
-) -> datetime:
-    """An export's "not fraud", with a time that we only `assumed`, gives way to a verdict of any date."""
-    return EARLIEST if assumed and label is Label.LEGITIMATE else min(known_at, recorded_at)
+def rank(known_at: datetime, recorded_at: datetime) -> datetime:
+    """A verdict ranks no later than it was recorded, or one with a mistyped year would stand for ever."""
+    return min(known_at, recorded_at)
+
+
+def rank_in_file(label: Label, known_at: datetime, recorded_at: datetime, *, undated: bool) -> datetime:
+    """A rank that doesn't depend on the order of rows and files. `known_at` is assumed if it is `undated`.
+
+    An undated LEGITIMATE often means only that no fraud is known yet, so it gives way to any other verdict.
+    Files often give only days, so ties are common: a direct verdict wins one, and otherwise FRAUD does.
+    """
+    if undated and label is Label.LEGITIMATE:
+        return EARLIEST
+    return rank(known_at, recorded_at) - timedelta(microseconds=1 if label is Label.FRAUD else 2)
 
 
 def first_verdict(t: Transaction) -> list[Verdict]:
     """The history of a transaction that has no stored verdict: the label that came with it, if any."""
     if t.label is None or t.labelled_at is None:
         return []
-    assumed = t.outcome is None and not t.label_dated
-    ranked_at = rank(t.label, t.labelled_at, t.received_at, assumed=assumed)
+    undated = t.outcome is None and not t.label_dated
+    if t.outcome is None:
+        ranked_at = rank_in_file(t.label, t.labelled_at, t.received_at, undated=undated)
+    else:
+        ranked_at = rank(t.labelled_at, t.received_at)
     author = None if t.import_id is None else import_author(t.import_id)
-    return [Verdict(t.label, t.labelled_at, ranked_at, t.received_at, author, None, t.import_id, t.seq)]
+    return [
+        Verdict(t.label, t.labelled_at, ranked_at, t.received_at, author, None, t.import_id, t.seq, undated)
+    ]
 
 
 def import_author(import_id: int) -> str:
@@ -77,11 +97,12 @@ def import_author(import_id: int) -> str:
 def standing(history: Sequence[Verdict]) -> list[Verdict]:
     """The verdict that stands, and those just before it that agree with it.
 
-    The first recorded comes first.
+    The first recorded comes first. `detect.labels` orders a history in the same way.
     """
+    direct = any(verdict.direct for verdict in history)
     ranked = sorted(
         (verdict for verdict in history if verdict.ranked_at),
-        key=lambda verdict: (verdict.ranked_at, verdict.seq),
+        key=lambda verdict: (not (direct and verdict.undated), verdict.ranked_at, verdict.seq),
         reverse=True,
     )
     agreeing = takewhile(lambda verdict: verdict.label is ranked[0].label, ranked)

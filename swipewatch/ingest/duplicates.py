@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from swipewatch.db import revisions
 from swipewatch.db.acknowledgements import TRANSACTION, Repeated, acknowledge
+from swipewatch.db.added_ids import hold_ids
 from swipewatch.db.writing import Write
 from swipewatch.domain.imports import EXPORT_COLUMNS, derived_stem
 from swipewatch.domain.masking import split_fingerprint
@@ -58,30 +59,31 @@ def alike(old: Any, new: Any) -> bool:
     return bool(old == new)
 
 
-async def take_news(write: Write, repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
-    """Each repeat is the stored transaction and the one that was sent again, all by one sender."""
+async def take_news(write: Write, drafts: Sequence[tuple[Transaction, Draft]]) -> None:
+    """Each is the stored transaction and the one that was sent again, all by one sender."""
+    repeats = [(stored, draft.transaction) for stored, draft in drafts]
     import_id = repeats[0][1].import_id
     if import_id is not None:
         _line_up_twins(repeats)
     statuses: dict[int, tuple[Transaction, Status]] = {}
     held: list[tuple[Repeated, int]] = []
-    labelled = [(stored, sent) for stored, sent in repeats if sent.label and _may_be_news(stored, sent)]
-    histories = await Histories.load(write, [stored for stored, _ in labelled])
-    for stored, sent in labelled:
+    histories = await Histories.load(write, [stored for stored, sent in repeats if sent.label])
+    for stored, draft in drafts:
+        sent = draft.transaction
         if import_id is not None:
-            histories.reimport(stored, sent)
+            histories.reimport(stored, sent, exported=draft.exported)
         elif sent.label:
             histories.resend(stored, sent.label, sent.labelled_at or write.now)
-    for stored, sent in repeats:
         if sent.status and not stored.status:
             statuses.setdefault(stored.seq, (stored, sent.status))
         if stored.import_id not in (None, import_id):
             held.append((TRANSACTION, stored.seq))
-        if import_id is None or stored.import_id != import_id:
-            held += ((said, stored.seq) for said in (sent.label, sent.status) if said)
+        if sent.status and (import_id is None or stored.import_id != import_id):
+            held.append((sent.status, stored.seq))
     await revisions.change_statuses(write, list(statuses.values()), import_id)
     await histories.save()
     await acknowledge(write, import_id, held)
+    await hold_ids(write, import_id, [sent.id for stored, sent in repeats if sent.id != stored.id])
 
 
 def _line_up_twins(repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
@@ -107,10 +109,6 @@ def _line_up_twins(repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
                 other_sent.label, other_sent.labelled_at, other_sent.label_dated = ours
                 del others[place]
                 break
-
-
-def _may_be_news(stored: Transaction, sent: Transaction) -> bool:
-    return sent.label is not stored.label or bool(sent.label_dated and sent.labelled_at != stored.labelled_at)
 
 
 def _without_export_columns(t: Transaction) -> Transaction:

@@ -1,25 +1,27 @@
 """Takes back a mistaken import: all that rests on it alone, and nothing else.
 
 A row, label or status that a later file or a live sender was also told is stored passes to them. A row that
-someone else has since labelled or revised stays too, unless the undo is forced. The work is done in short
-writes, so that live traffic goes on, and an undo that is cut short is finished by running it again.
+someone else has since given a label or a status stays too, even if they only repeated the row's own, unless
+the undo is forced. The work is done in short writes, so that live traffic goes on, and an undo that is cut
+short is finished by running it again.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from swipewatch.db import acknowledgements, imports, undo, verdicts
-from swipewatch.db.acknowledgements import TRANSACTION, Holders
+from swipewatch.db import acknowledgements, added_ids, imports, revisions, undo, verdicts
+from swipewatch.db.acknowledgements import TRANSACTION, VERDICT, Holders
 from swipewatch.db.audit import audit
 from swipewatch.db.database import Database
 from swipewatch.db.enrichment import take_back_entries
-from swipewatch.db.undo import Log
+from swipewatch.db.undo import Change, Log
 from swipewatch.db.writing import Write, writing
 from swipewatch.domain.enrichment import Account, Category, Entry, RecurringPayment
 from swipewatch.domain.imports import Import, ImportKind, ImportState
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.transaction import Status, Transaction
 from swipewatch.domain.verdicts import first_verdict
 from swipewatch.ingest.verdicts import Histories
 
@@ -54,6 +56,7 @@ async def undo_import(
         await _undo_rows(db, undone, record.earliest, record.latest, on_rows, force=force)
     await _undo_changes(db, undone, "status_changes")
     await _undo_changes(db, undone, "verdicts")
+    await _release_ids(db, id)
     async with writing(db) as write:
         if record.kind in _ENTRIES:
             undone.removed = await take_back_entries(write, _ENTRIES[record.kind], id)
@@ -101,18 +104,28 @@ async def _undo_rows(
 
 
 async def _sort_out(write: Write, undone: Undone, rows: list[Transaction], *, force: bool) -> None:
-    holders = await acknowledgements.holders(write, [t.seq for t in rows])
-    revisers = await undo.revisers(write, rows)
-    logged = {(log, seq) for log, seq, _ in revisers}
-    revised = set() if force else {seq for _, seq, by in revisers if by != undone.record.id}
-    held = [t for t in rows if (TRANSACTION, t.seq) in holders]
-    gone = [t for t in rows if (TRANSACTION, t.seq) not in holders and t.seq not in revised]
+    logs = await undo.revisions_of(write, rows)
+    # The row that each `seq` belongs to, whether it is the row's own or that of one of its revisions.
+    row_of = {t.seq: t.seq for t in rows} | {each.seq: each.transaction_seq for each in logs}
+    holders = await acknowledgements.holders(write, row_of)
+    wanted = {row_of[seq] for _, seq in holders}
+    wanted |= {each.transaction_seq for each in logs if each.import_id != undone.record.id}
+    held, revised, gone = [], [], []
+    for t in rows:
+        if (TRANSACTION, t.seq) in holders:
+            held.append(t)
+        elif t.seq in wanted and not force:
+            revised.append(t)
+        else:
+            gone.append(t)
+    logged = {(each.log, each.transaction_seq) for each in logs}
+    await _log_first_verdicts(write, [t for t in revised if ("verdicts", t.seq) not in logged])
     await _hand_over(write, held, holders, logged)
     await undo.delete_rows(write, gone)
     write.changed("history")
     undone.removed += len(gone)
     undone.handed_over += len(held)
-    undone.revised += len(rows) - len(held) - len(gone)
+    undone.revised += len(revised)
 
 
 async def _hand_over(
@@ -124,41 +137,67 @@ async def _hand_over(
     are.
     """
 
-    def parted(log: Log, value: str | None, t: Transaction) -> bool:
-        owner = holders[TRANSACTION, t.seq]
-        return bool(value) and (log, t.seq) not in logged and holders.get((str(value), t.seq), 0) != owner
+    def parted(log: Log, said: str, t: Transaction) -> bool:
+        return (log, t.seq) not in logged and holders.get((said, t.seq), 0) != holders[TRANSACTION, t.seq]
 
-    labelled = [t for t in rows if parted("verdicts", t.label, t)]
-    await verdicts.insert(write, [(t, first) for t in labelled for first in first_verdict(t)])
-    await undo.log_first_statuses(write, [t for t in rows if parted("status_changes", t.status, t)])
+    await _log_first_verdicts(write, [t for t in rows if parted("verdicts", VERDICT, t)])
+    await undo.log_first_statuses(
+        write, [t for t in rows if t.status and parted("status_changes", t.status, t)]
+    )
     for t in rows:
         t.import_id = holders[TRANSACTION, t.seq]
     await undo.hand_over_rows(write, rows)
 
 
+async def _log_first_verdicts(write: Write, rows: list[Transaction]) -> None:
+    await verdicts.insert(write, [(t, first) for t in rows for first in first_verdict(t)])
+
+
 async def _undo_changes(db: Database, undone: Undone, log: Log) -> None:
+    take_back = _take_back_verdicts if log == "verdicts" else _take_back_statuses
     while True:
         async with writing(db) as write:
             if not (changes := await undo.own_changes(write, log, undone.record.id, _ROWS)):
                 return
-            holders = await acknowledgements.holders(write, [each.transaction_seq for each in changes])
-            keys = {each.seq: (str(each.value), each.transaction_seq) for each in changes}
-            owners = {seq: holders[key] for seq, key in keys.items() if key in holders}
-            await undo.hand_over_changes(write, log, owners)
-            gone = [each for each in changes if each.seq not in owners]
-            if log == "status_changes":
-                await undo.delete_statuses(write, gone)
-            else:
-                await _relabel(write, await undo.delete_verdicts(write, gone))
+            count = await take_back(write, changes)
             write.changed("history")
-        undone.reversed += len(gone)
+        undone.reversed += count
 
 
-async def _relabel(write: Write, transactions: list[Transaction]) -> None:
+async def _take_back_verdicts(write: Write, changes: list[Change]) -> int:
+    """Returns how many were deleted. The others pass to whoever repeated them."""
+    holders = await acknowledgements.holders(write, [each.seq for each in changes])
+    owners = {seq: owner for (said, seq), owner in holders.items() if said == VERDICT}
+    await undo.hand_over_changes(write, "verdicts", owners)
+    await undo.delete_verdicts(write, [each for each in changes if each.seq not in owners])
+    transactions = await undo.labelled_by(write, changes)
     histories = await Histories.load(write, transactions)
     for t in transactions:
-        histories.removed_from(t)
+        histories.rewritten(t)
     await histories.save()
+    return len(changes) - len(owners)
+
+
+async def _take_back_statuses(write: Write, changes: list[Change]) -> int:
+    """Returns how many were deleted. A row that is left with none takes any that someone else had sent."""
+    holders = await acknowledgements.holders(write, [each.transaction_seq for each in changes])
+    keys = {each.seq: (str(each.value), each.transaction_seq) for each in changes}
+    owners = {seq: holders[key] for seq, key in keys.items() if key in holders}
+    await undo.hand_over_changes(write, "status_changes", owners)
+    filled: dict[int | None, list[tuple[Transaction, Status]]] = defaultdict(list)
+    for t in await undo.delete_statuses(write, [each for each in changes if each.seq not in owners]):
+        if not t.status and (status := next((each for each in Status if (each, t.seq) in holders), None)):
+            filled[holders[status, t.seq]].append((t, status))
+    for import_id, statuses in filled.items():
+        await revisions.change_statuses(write, statuses, import_id)
+    return len(changes) - len(owners)
+
+
+async def _release_ids(db: Database, id: int) -> None:
+    while True:
+        async with writing(db) as write:
+            if await added_ids.release_ids(write, id, _ROWS) < _ROWS:
+                return
 
 
 async def _find(db: Database, id: int) -> Import:

@@ -120,7 +120,7 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
     stored = await find_transactions(write.connection, list(digests)) if digests else {}
     receipts: list[Receipt] = []
     new: list[Transaction] = []
-    repeats: list[tuple[Transaction, Transaction]] = []
+    repeats: list[tuple[Transaction, Draft]] = []
     for row in rows:
         if isinstance(row, Rejection):
             receipts.append(Receipt(row.transaction_id, ReceiptState.REJECTED, errors=row.errors))
@@ -133,7 +133,7 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
         elif sent.occurred_at < write.kept_from:
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(behind_retention(write),)))
         elif sent.id in digests:
-            repeats.append((stored[sent.id], sent))
+            repeats.append((stored[sent.id], row))
             receipts.append(Receipt(sent.id, ReceiptState.DUPLICATE, stored[sent.id], (), row.warnings))
         else:
             digests[sent.id], stored[sent.id] = row.digest, sent

@@ -1,5 +1,6 @@
 """After an undo, the store answers as if the import had never run."""
 
+from itertools import permutations
 from random import Random
 
 import pytest
@@ -103,6 +104,64 @@ async def test_a_row_that_an_analyst_has_labelled_stays_until_the_undo_is_forced
     assert (done["removedCount"], done["keptCount"], await stored(ask)) == (1, 1, {"a": ("FRAUD", None)})
     assert (await undo(summary, force=True))["removedCount"] == 1
     assert (await undo(summary))["errors"] == [{"code": "CONFLICT"}]
+
+
+@pytest.mark.parametrize("repeated", ["label", "dated label", "status"])
+async def test_a_row_stays_if_someone_has_repeated_its_label_or_status(imported, ask, undo, repeated):
+    known = "2024-04-01" if repeated == "dated label" else ""
+    summary = await imported(f"id,date,amount,label,labelledAt,status\nn,2024-03-09,1,1,{known},APPROVED")
+    if repeated == "status":
+        await ask('mutation { setTransactionStatus(ids: ["n"], status: APPROVED) { errors { code } } }')
+    else:
+        assert (await imported(f"id,label,knownAt\nn,FRAUD,{known}", "LABELS")).duplicates == 1
+    assert (await undo(summary))["keptCount"] == 1
+    assert await stored(ask) == {"n": (None if repeated == "status" else "FRAUD", "APPROVED")}
+    await undo(summary, force=True)
+    assert await stored(ask) == {}
+
+
+async def test_a_status_that_a_later_file_sent_takes_the_place_of_the_undone_one(imported, ask, undo):
+    files = [f"id,date,amount,status\nn,2024-03-09,1,{status}" for status in ("APPROVED", "DECLINED", "")]
+    first, second, _ = [await imported(content) for content in files]
+    for summary, status in ((first, "DECLINED"), (second, None)):
+        await undo(summary)
+        assert await stored(ask) == {"n": (None, status)}
+
+
+NO_ID = "Date,Amount,Merchant\n2024-05-09,4.50,Cafe"
+WITH_ID = "Id,Date,Amount,Merchant\nT1,2024-05-09,4.50,Cafe"
+FIND = '{ transaction(id: "T1") { amount } }'
+
+
+async def test_an_id_that_was_added_to_an_equal_row_becomes_free(imported, record, ask, undo):
+    await imported(NO_ID)
+    same = await imported(WITH_ID, equal_rows="same")
+    await imported(NO_ID)
+    assert (await ask(FIND))["transaction"]
+    await undo(same)
+    assert (await ask(FIND))["transaction"] is None
+    new = await imported(WITH_ID, equal_rows="new")
+    assert (new.recorded, len(await stored(ask))) == (1, 2)
+    await undo(new)
+    await record(sent(id="T1", amount="77"))
+    assert float((await ask(FIND))["transaction"]["amount"]) == 77
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+async def test_an_added_id_stays_for_as_long_as_a_file_has_it(imported, ask, undo, order):
+    summaries = [await imported(content, equal_rows="same") for content in (NO_ID, WITH_ID, WITH_ID)]
+    for done, place in enumerate(order, 1):
+        await undo(summaries[place])
+        assert bool((await ask(FIND))["transaction"]) == bool({1, 2} & set(order[done:]))
+        assert len(await stored(ask)) == (done < 3)
+
+
+async def test_an_added_id_that_a_live_sender_has_used_stays(imported, record, ask, undo):
+    await imported(NO_ID)
+    same = await imported(WITH_ID, equal_rows="same")
+    await record(sent(id="T1", occurredAt="2024-05-09T00:00:00Z", amount="4.50", merchant="Cafe"))
+    await undo(same)
+    assert (await ask(FIND))["transaction"]
 
 
 async def test_an_export_with_other_columns_still_knows_the_rows_that_passed_to_it(imported, ask, undo):

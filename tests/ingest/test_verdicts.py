@@ -1,6 +1,7 @@
 """No verdict is lost, and the latest known stands, in whatever order they come."""
 
 import asyncio
+import re
 from itertools import permutations
 
 import pytest
@@ -91,6 +92,49 @@ async def test_a_file_of_labels_imported_again_does_not_overrule_an_analyst(flag
     await say("label: LEGITIMATE")
     assert (await imported("id,label\na,FRAUD", "LABELS")).duplicates == 1
     assert (await shown())["label"] == "LEGITIMATE"
+
+
+async def test_an_undated_file_that_was_a_duplicate_does_not_overrule_an_analyst(imported, say, shown):
+    await imported(f"{HEADER}\na,2024-05-01T12:00:00Z,5,0")
+    assert (await imported("id,label\na,LEGITIMATE", "LABELS")).duplicates == 1
+    await say("label: FRAUD")
+    assert (await imported("id,label\na,LEGITIMATE", "LABELS")).duplicates == 1
+    assert (await shown())["label"] == "FRAUD"
+
+
+@pytest.mark.parametrize("occurred", ["2024-05-01T12:00:00Z", "2024-05-01T12:00:00.999999Z"])
+@pytest.mark.parametrize(
+    ("first", "then", "correction"),
+    [
+        ("1", None, "LEGITIMATE"),
+        ("0", "id,label\na,FRAUD", "LEGITIMATE"),
+        ("", "id,label,knownAt\na,LEGITIMATE,2024-07-01", "FRAUD"),
+        ("", 'label: LEGITIMATE, knownAt: "2024-05-02T00:00:00Z"', "FRAUD"),
+        ("", "label: FRAUD", "LEGITIMATE"),
+        ("", "label: null", "FRAUD"),
+    ],
+)
+async def test_an_undated_correction_is_rejected_and_works_with_the_date_that_the_message_gives(
+    imported, say, shown, occurred, first, then, correction
+):
+    await imported(f"{HEADER}\na,{occurred},5,{first}")
+    if then:
+        await (imported(then, "LABELS") if then.startswith("id") else say(then))
+    before = await shown()
+    (rejected,) = (await imported(f"id,label\na,{correction}", "LABELS")).first_rejected
+    assert (rejected.errors[0].code, await shown()) == ("CONFLICT", before)
+    date = re.search(r"a knownAt of (\S+) or later", rejected.errors[0].message)[1]
+    await imported(f"id,label,knownAt\na,{correction},{date}", "LABELS")
+    assert (await shown())["label"] == correction
+
+
+async def test_a_renewed_verdict_stands_against_a_file_that_is_dated_before_it(flagged, imported, say, shown):
+    for _ in range(2):
+        await say('label: FRAUD, knownAt: "2024-06-01T00:00:00Z"')
+    assert len((await shown())["verdicts"]) == 1
+    await say("label: FRAUD")
+    await imported("id,label,knownAt\na,LEGITIMATE,2024-07-01", "LABELS")
+    assert (await shown())["label"] == "FRAUD"
 
 
 async def test_a_verdict_dated_in_the_future_does_not_stand_for_ever(flagged, say, shown):

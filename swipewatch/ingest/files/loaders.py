@@ -9,14 +9,13 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from swipewatch.db.acknowledgements import acknowledge
+from swipewatch.db.added_ids import add_ids
 from swipewatch.db.database import Connection
-from swipewatch.db.recording import add_ids
 from swipewatch.db.writing import Write
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.imports import EXPORT_COLUMNS, Import, ImportKind
 from swipewatch.domain.masking import fingerprint_salt
-from swipewatch.domain.problems import Problem
+from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Label, Receipt, ReceiptState, TransactionInput
@@ -136,9 +135,8 @@ class Transactions:
             for draft, stored, digest, _ in twins:
                 rename(draft, DerivedId(stored.id, digest))
         elif twins:  # The file's ids must find these rows from now on.
-            await add_ids(
-                write, [(twin.draft.transaction.id, twin.draft.digest, twin.stored) for twin in twins]
-            )
+            ids = [(twin.draft.transaction.id, twin.draft.digest, twin.stored) for twin in twins]
+            await add_ids(write, import_id, ids)
         for draft in rows:
             draft.transaction.import_id = import_id
         return await writer.store(write, rows)
@@ -174,17 +172,18 @@ class Labels:
     async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
         found, _ = await find_open(write, [row.id for row in rows])
         histories = await Histories.load(write, found.values())
-        receipts, repeats = [], []
+        receipts = []
         for id, label, known_at, note in rows:
             if id not in found:
                 receipts.append(Receipt(id, ReceiptState.REJECTED, errors=(not_found(id, "id"),)))
-            elif histories.import_label(found[id], label, known_at, note, import_id, self._delay):
-                receipts.append(Receipt(id, ReceiptState.RECORDED))
+                continue
+            try:
+                news = histories.import_label(found[id], label, known_at, note, import_id, self._delay)
+            except Refusal as refusal:
+                receipts.append(Receipt(id, ReceiptState.REJECTED, found[id], (refusal.problem,)))
             else:
-                receipts.append(Receipt(id, ReceiptState.DUPLICATE))
-                repeats.append((label, found[id].seq))
+                receipts.append(Receipt(id, ReceiptState.RECORDED if news else ReceiptState.DUPLICATE))
         await histories.save()
-        await acknowledge(write, import_id, repeats)
         return receipts
 
 

@@ -165,7 +165,7 @@ async def test_a_chargeback_file_labels_and_reports_the_ids_it_did_not_find(impo
     assert '"nobody"' in summary.first_rejected[0].errors[0].message
     data = await ask('{ transaction(id: "a") { label labelledAt } }')
     assert data["transaction"] == {"label": "FRAUD", "labelledAt": "2024-04-20T00:00:00Z"}
-    assert counts(await imported("id,label\na,fraud\nb,0", "LABELS")) == (1, 1, 0)
+    assert counts(await imported(content, "LABELS", label="FRAUD")) == (0, 2, 1)
 
 
 async def test_an_undated_label_follows_the_delay_only_as_the_first_on_imported_history(imported, record, db):

@@ -1,0 +1,57 @@
+"""The further ids that files give to stored transactions, and who relies on each."""
+
+from collections.abc import Sequence
+
+from swipewatch.db.sql import Parameters, records
+from swipewatch.db.writing import Write
+from swipewatch.domain.transaction import Transaction
+
+# The second step can't see that the first has deleted this import's own rows, so it passes over them.
+_RELEASE = """
+    WITH own AS (
+        DELETE FROM added_ids
+        WHERE import_id = $1 AND id IN (SELECT id FROM added_ids WHERE import_id = $1 LIMIT $2) RETURNING id
+    ),
+    freed AS (
+        DELETE FROM ledger WHERE id = ANY(ARRAY(
+            SELECT id FROM own
+            WHERE NOT EXISTS (SELECT FROM added_ids WHERE id = own.id AND import_id IS DISTINCT FROM $1)
+        ))
+    )
+    SELECT count(*) FROM own
+"""
+
+
+async def add_ids(write: Write, import_id: int, ids: Sequence[tuple[str, int, Transaction]]) -> None:
+    """Gives stored transactions one more id each, with the digest of what was sent under it."""
+    p = Parameters()
+    rows = [{"seq": t.seq, "occurred_at": t.occurred_at, "digest": digest, "id": id} for id, digest, t in ids]
+    sql = f"""
+        WITH added AS (
+            INSERT INTO ledger (seq, occurred_at, digest, id)
+            SELECT seq, occurred_at, digest, id FROM {records("ledger", rows, p)}
+            ON CONFLICT DO NOTHING RETURNING id
+        )
+        INSERT INTO added_ids (id, import_id) SELECT id, {p(import_id, "integer")} FROM added
+        ON CONFLICT DO NOTHING"""
+    await write.connection.execute(sql, *p.values)
+    write.touched((t.occurred_at for _, _, t in ids), labels_only=True)
+
+
+async def hold_ids(write: Write, import_id: int | None, ids: Sequence[str]) -> None:
+    """Notes that an import, or with None a live sender, has sent rows under these added ids."""
+    if ids:
+        await write.connection.execute(
+            "INSERT INTO added_ids (id, import_id) SELECT DISTINCT id, $1::integer FROM added_ids "
+            "WHERE id = ANY($2) ON CONFLICT DO NOTHING",
+            import_id,
+            ids,
+        )
+
+
+async def release_ids(write: Write, import_id: int, limit: int) -> int:
+    """Lets go of up to `limit` of an import's ids, and says how many. One that nobody holds is freed."""
+    count: int = await write.connection.fetchval(_RELEASE, import_id, limit)
+    if count:
+        write.changed("history")
+    return count
