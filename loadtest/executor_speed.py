@@ -85,7 +85,7 @@ async def main() -> None:
         db=None,
         secret=Secret(""),
         validator=lambda row: row,
-        batcher=SimpleNamespace(load=_load),
+        batch_loader=SimpleNamespace(load=_load),
         writer=SimpleNamespace(record=_record),
     )
     context = partial(Context, runtime, Caller("benchmark", Role.ADMIN))

@@ -20,7 +20,7 @@ from loadtest.samples import Json, new_transactions
 from loadtest.servers import Server, WrongAnswer, serve
 from loadtest.stores import Store
 from loadtest.subscribers import ALERTS, greeting
-from swipewatch.server.sockets import PROTOCOL
+from swipewatch.server.transports.websocket import PROTOCOL
 
 Feature = tuple[str, Callable[[], float]]  # Its name, and what uses it once and gives the milliseconds.
 

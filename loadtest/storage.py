@@ -4,9 +4,9 @@ import cyclopts
 
 from loadtest.report import print_table
 from loadtest.stores import DEFAULT_CHOICE, Choice, open_store
-from swipewatch.db.database import IS_TIMESCALE
-from swipewatch.db.migrate import connect, value
-from swipewatch.db.rollups import ROLLUPS
+from swipewatch.db.admin.migrate import connect, value
+from swipewatch.db.connection.database import IS_TIMESCALE
+from swipewatch.db.rollups.declarations import ROLLUPS
 
 
 def main(choice: Choice = DEFAULT_CHOICE) -> None:

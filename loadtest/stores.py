@@ -21,9 +21,9 @@ from psycopg.sql import SQL, Identifier
 
 from loadtest.report import progress
 from swipewatch.cli.store import ready_settings
-from swipewatch.db.database import Database
-from swipewatch.db.refresh import refresh_all
-from swipewatch.db.writing import writing
+from swipewatch.db.connection.database import Database
+from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.db.write.lock import writing
 from swipewatch.domain.time import Span
 from swipewatch.settings import Settings
 from swipewatch.simulator.simulation import Simulation

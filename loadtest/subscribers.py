@@ -22,7 +22,7 @@ from loadtest.report import print_table, progress
 from loadtest.servers import Server, WrongAnswer, serve
 from loadtest.stores import Choice, open_store
 from swipewatch.server.run import allow_many_sockets
-from swipewatch.server.sockets import PROTOCOL
+from swipewatch.server.transports.websocket import PROTOCOL
 
 ALERTS = """subscription ($where: TransactionFilter) { alerts(where: $where) {
     id cursor transaction { id amount merchant { name } card { display } decision { outcome } } } }"""

@@ -23,8 +23,8 @@ import httpx
 import psycopg
 import redis
 
-from swipewatch.db.backends import backend
-from swipewatch.db.database import IS_TIMESCALE
+from swipewatch.db.admin.backends import backend
+from swipewatch.db.connection.database import IS_TIMESCALE
 from swipewatch.embedded.servers import Postgres, Redis
 from swipewatch.embedded.sharing import running
 from swipewatch.settings import Settings
@@ -290,7 +290,7 @@ def _run(settings, folder, count, seed, pause):
         wait_until(lambda: not faults.sql("SELECT id FROM stale"))
         assert clients.days(random) == faults.sql(RAW_DAYS)
         assert faults.sql("SELECT sum(count) FROM totals_by_day") == faults.sql(
-            "SELECT count(*) FROM transactions, store WHERE occurred_at < date_trunc('day', horizon, 'UTC')"
+            "SELECT count(*) FROM transactions, store WHERE occurred_at < date_trunc('day', watermark, 'UTC')"
         )
         ((timescale,),) = faults.sql(IS_TIMESCALE)
         assert [server.stop() for server in servers] == [0, 0]

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
-from swipewatch.db.migrate import migrate
+from swipewatch.db.admin.migrate import migrate
 from swipewatch.embedded.programs import POSTGRES, programs
 from swipewatch.embedded.servers import Postgres
 from tests.databases import run_sql

@@ -16,6 +16,7 @@ from swipewatch.embedded.provide import provide
 from swipewatch.settings import Settings
 from tests import databases
 from tests.processes import PROGRAM, Server, environment
+from tests.serving import serving
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -81,7 +82,7 @@ async def runtime(settings):
 
 @pytest.fixture
 async def db(settings):
-    from swipewatch.db.database import Database
+    from swipewatch.db.connection.database import Database
 
     async with Database.open(settings) as db:
         yield db
@@ -170,3 +171,10 @@ def shared():
 
 def _as_json(value):
     return msgspec.json.decode(msgspec.json.encode(value))
+
+
+@pytest.fixture
+async def api(settings):
+    """The application, served in this process on the test's database."""
+    async with serving(settings) as api:
+        yield api

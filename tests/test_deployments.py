@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from swipewatch.db.migrate import migrate
+from swipewatch.db.admin.migrate import migrate
 from tests import cluster
 from tests.databases import run_sql
 from tests.factories import sent

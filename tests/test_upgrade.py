@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from psycopg.sql import SQL, Identifier
 
-from swipewatch.db.refresh import refresh_all
+from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.upgrade import open_store
 from swipewatch.resolvers.alerts import resume_point

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from swipewatch.cli.output import new_file
 from swipewatch.cli.store import read_settings
-from swipewatch.db.backup import dump, load
-from swipewatch.db.database import Database
-from swipewatch.db.refresh import refresh_all
+from swipewatch.db.admin.backup import dump, load
+from swipewatch.db.connection.database import Database
+from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import programs
 from swipewatch.embedded.provide import provide

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from swipewatch.cli.arguments import is_utf8
 from swipewatch.cli.output import tell
-from swipewatch.db.urls import read_url
+from swipewatch.db.connection.urls import read_url
 from swipewatch.domain.problems import Refusal
-from swipewatch.live.link import check_url
+from swipewatch.live.redis_client import check_url
 from swipewatch.settings import Settings
 
 _PREFIX = "SWIPEWATCH_"

@@ -16,8 +16,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import Format, encode
 from swipewatch.resolvers import export
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.places import read_serial
-from swipewatch.resolvers.pseudonyms import pseudonyms
+from swipewatch.resolvers.paging import read_serial
 from swipewatch.server.execution import read_where
 
 app = App(name="export")
@@ -47,7 +46,7 @@ async def transactions(
         raise Refusal(f'--where must be JSON, such as \'{{"last": "30d"}}\': {error}') from None
     async with ready_runtime() as runtime:
         filter = await read_where(given, Context(runtime, CALLER))
-        found = await export.transactions(runtime.db, filter, pseudonyms(runtime) if anonymised else None)
+        found = await export.transactions(runtime.db, filter, runtime.pseudonyms if anonymised else None)
         await write_frames(*found, file, format)
 
 

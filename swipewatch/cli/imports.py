@@ -20,9 +20,9 @@ from swipewatch.cli.file_options import (
 )
 from swipewatch.cli.output import progress_bar, tell
 from swipewatch.cli.store import CALLER, read_settings, ready_runtime
-from swipewatch.db.database import Database
-from swipewatch.db.imports import list_imports
-from swipewatch.db.refresh import keep_fresh, refresh_all
+from swipewatch.db.connection.database import Database
+from swipewatch.db.rollups.refresh import keep_fresh, refresh_all
+from swipewatch.db.tables.imports import list_imports
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal

@@ -6,10 +6,10 @@ from cyclopts import App
 from rich.console import Console
 from rich.table import Table
 
+from swipewatch.access.keys import create_key, revoke_key
 from swipewatch.cli.store import CALLER, ready_runtime
-from swipewatch.db.keys import list_keys
+from swipewatch.db.tables.keys import list_keys
 from swipewatch.domain.caller import Role
-from swipewatch.resolvers.keys import create_key, revoke_key
 
 app = App(name="keys", help="Create, list and revoke API keys.")
 
@@ -23,7 +23,7 @@ async def create(name: str, /, *, role: Role) -> None:
         role: What it may do.
     """
     async with ready_runtime() as runtime:
-        _, secret = await create_key(runtime, CALLER.name, name, role)
+        _, secret = await create_key(runtime.db, CALLER.name, name, role)
     print(secret)
 
 
@@ -47,5 +47,5 @@ async def list_(*, revoked: bool = False) -> None:
 async def revoke(name: str, /) -> None:
     """Revoke a key, with its tokens and its open subscriptions, on every server."""
     async with ready_runtime() as runtime:
-        key = await revoke_key(runtime, CALLER.name, name)
+        key = await revoke_key(runtime.db, CALLER.name, name)
     print(f'Revoked "{key.name}".', file=sys.stderr)

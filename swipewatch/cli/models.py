@@ -15,7 +15,7 @@ from swipewatch.domain.models import Model
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, Span
 from swipewatch.resolvers.models import read_recipe
-from swipewatch.resolvers.places import read_serial
+from swipewatch.resolvers.paging import read_serial
 
 From = Annotated[datetime | None, Parameter(name="--from")]
 Features = Annotated[tuple[str, ...], Parameter(name="--feature")]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from swipewatch.db.sql import Parameters, records
-from swipewatch.db.writing import Write
+from swipewatch.db.write.lock import Write
 from swipewatch.domain.transaction import Transaction
 
 # The second step can't see that the first has deleted this import's own rows, so it passes over them.

@@ -7,7 +7,7 @@ from typing import Any
 from asyncpg import Record
 from msgspec.structs import astuple
 
-from swipewatch.db.database import Connection
+from swipewatch.db.connection.database import Connection
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from swipewatch.db.database import Connection
+from swipewatch.db.connection.database import Connection
 from swipewatch.domain.fields import ValueType
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import FIELDS

@@ -6,14 +6,14 @@ from contextlib import aclosing
 
 import numpy as np
 
-from swipewatch.db.cover import reading
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import transactions_at
-from swipewatch.detect.categories import widened_tests
+from swipewatch.db.reports.cover import reading
 from swipewatch.detect.caveats import DECIDED, Doubts
-from swipewatch.detect.history import scan_snapshot
+from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.rescoring import rescorer_for
-from swipewatch.detect.table import Table
+from swipewatch.detect.windows.offline.history import scan_snapshot
 from swipewatch.domain import conditions as c
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.money import EXACT, PLACES
@@ -36,7 +36,7 @@ async def backtest(db: Database, condition: c.Expression, filter: Filter, *, amo
         parts = [*(rescorer.inputs if rescorer else [condition]), c.IS_FRAUD, DECIDED, UNDER_REVIEW]
         parts += [MONEY, _CURRENCY] if amounts else []
 
-        def take(table: Table) -> None:
+        def take(table: ColumnTable) -> None:
             if rescorer:
                 fair = np.flatnonzero(rescorer.rescore(table))
                 doubts.skipped += table.size - len(fair)
@@ -64,7 +64,7 @@ class _Totals:
         self._units: Counter[tuple[int, int]] = Counter()
         self.witnesses: dict[int, Place] = {}  # For the hash of each currency, a row that has it.
 
-    def add(self, table: Table, hit: Column, *, amounts: bool) -> None:
+    def add(self, table: ColumnTable, hit: Column, *, amounts: bool) -> None:
         if not table.size:
             return
         fraud, day = table[c.IS_FRAUD], table[OCCURRED] // _DAY
@@ -107,5 +107,5 @@ class _Totals:
         )
 
 
-def _places(table: Table, rows: Column) -> list[Place]:
+def _places(table: ColumnTable, rows: Column) -> list[Place]:
     return list(zip(map(from_micros, table[OCCURRED][rows].tolist()), table.seq[rows].tolist(), strict=True))

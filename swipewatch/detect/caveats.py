@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swipewatch.detect.functions import tallies_of
+from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.rescoring import Rescorer
-from swipewatch.detect.table import Table
+from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import Caveat
 
@@ -23,7 +23,7 @@ class Doubts:
     early: int = 0  # Live rows that were decided before one that occurred earlier had arrived.
     _last_arrival: int = 0
 
-    def add(self, table: Table) -> None:
+    def add(self, table: ColumnTable) -> None:
         self.imported += int((~table[DECIDED]).sum())
         if len(seqs := table.seq[table[DECIDED]]):
             latest = np.maximum(np.maximum.accumulate(seqs), self._last_arrival)

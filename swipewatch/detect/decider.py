@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from swipewatch.db import enrichment
-from swipewatch.db.rules import armed_rules
-from swipewatch.db.writing import Write
-from swipewatch.detect.categories import widened_tests
-from swipewatch.detect.judged_times import set_judged_times
-from swipewatch.detect.lists import HeldLists
-from swipewatch.detect.live.shelf import Batch
-from swipewatch.detect.live.windows import LiveWindows, Need
+from swipewatch.db.tables import enrichment
+from swipewatch.db.tables.rules import armed_rules
+from swipewatch.db.write.lock import Write
+from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.detect.evaluation.lists import HeldLists
+from swipewatch.detect.language.categories import widened_tests
+from swipewatch.detect.language.parse import Condition, saved_condition
 from swipewatch.detect.model.active import Scorer, active_scorer
 from swipewatch.detect.model.features import matrix_of
-from swipewatch.detect.parse import Condition, saved_condition
-from swipewatch.detect.table import Table
+from swipewatch.detect.windows.judged_times import set_judged_times
+from swipewatch.detect.windows.online.caches import LiveWindows, Need
+from swipewatch.detect.windows.online.key_cache import Batch
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
@@ -69,11 +69,11 @@ class Decider:
 
     async def _load(
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
-    ) -> tuple[Table, list[Batch]]:
+    ) -> tuple[ColumnTable, list[Batch]]:
         await self._refresh(write)
         await set_judged_times(write, transactions)
         await self._windows.catch_up(write.connection, arrivals, patient=self._patient)
-        table = Table(len(transactions), transactions=transactions)
+        table = ColumnTable(len(transactions), transactions=transactions)
         for test in self._list_tests:
             await self._lists.look_up(write.connection, table, test)
         return table, await self._windows.load(write.connection, table, patient=self._patient)
@@ -113,7 +113,7 @@ def _guard(condition: c.Expression) -> c.Expression:
     )
 
 
-def _score(scorer: Scorer, table: Table, transactions: Sequence[Transaction]) -> Column:
+def _score(scorer: Scorer, table: ColumnTable, transactions: Sequence[Transaction]) -> Column:
     matrix = matrix_of(table, scorer.inputs)
     for transaction, score in zip(transactions, scorer.score(matrix).tolist(), strict=True):
         transaction.score = score
@@ -123,7 +123,7 @@ def _score(scorer: Scorer, table: Table, transactions: Sequence[Transaction]) ->
 
 
 def _record_hits(
-    rule: Rule, condition: Condition, table: Table, hits: Column, transactions: Sequence[Transaction]
+    rule: Rule, condition: Condition, table: ColumnTable, hits: Column, transactions: Sequence[Transaction]
 ) -> None:
     columns = {text: table[window][hits].tolist() for text, window in condition.windows.items()}
     for hit, place in enumerate(hits.tolist()):

@@ -5,11 +5,11 @@ from datetime import datetime
 
 import numpy as np
 
-from swipewatch.db.database import Connection
-from swipewatch.db.models import read_trial
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.tables.models import read_trial
+from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.model.active import Scorer, TrialScorer, active_scorer
 from swipewatch.detect.model.features import matrix_of
-from swipewatch.detect.table import Table
 from swipewatch.domain import conditions as c
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.tallies import OCCURRED, Column
@@ -35,7 +35,7 @@ class Rescorer:
         """The columns to read. The condition itself must wait for the scores."""
         return [*_SCORES, *self._scorer.inputs, *_before_scoring(self._condition, in_decimals=False)]
 
-    def rescore(self, table: Table) -> Column:
+    def rescore(self, table: ColumnTable) -> Column:
         """Replaces the stored scores, but for a risk score that the sender gave.
 
         Says which rows can be judged.

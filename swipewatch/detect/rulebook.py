@@ -4,15 +4,15 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from swipewatch.db import lists, rules
-from swipewatch.db.audit import audit
-from swipewatch.db.database import Connection, Database
-from swipewatch.db.models import find_model
-from swipewatch.db.writing import Write, writing
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.tables import lists, rules
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.models import find_model
+from swipewatch.db.write.lock import Write, writing
+from swipewatch.detect.evaluation.column_table import leaves
+from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
+from swipewatch.detect.language.source import unknown, unstorable
 from swipewatch.detect.model.features import read
-from swipewatch.detect.parse import Condition, parse_condition, saved_condition
-from swipewatch.detect.source import unknown, unstorable
-from swipewatch.detect.table import leaves
 from swipewatch.domain import conditions as c
 from swipewatch.domain.masking import mask_digits, mask_numbers
 from swipewatch.domain.problems import Refusal

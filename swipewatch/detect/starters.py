@@ -1,7 +1,7 @@
 """The demo's rules: a first set for anyone, which catches what the simulator plants."""
 
-from swipewatch.db.database import Database
-from swipewatch.db.rules import versions
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables.rules import versions
 from swipewatch.detect.rulebook import save_rule
 from swipewatch.domain.rules import RuleMode
 from swipewatch.domain.secret import Secret

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from anyio import to_process
 
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
 from swipewatch.settings import Settings
 
 T = TypeVar("T")

@@ -24,7 +24,6 @@ E = TypeVar("E", bound=Entry)
 class Account(Entry, frozen=True, kw_only=True):
     name: str | None = None
     attributes: dict[str, Any] | None = None
-    words: str | None = None
 
     def updated(self, news: Self) -> Self:
         attributes = (self.attributes or {}) | (news.attributes or {})

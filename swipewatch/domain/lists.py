@@ -1,4 +1,7 @@
-"""Saved lists, and what it means for a text to match an item. `db.conditions` says the same in SQL."""
+"""Saved lists, and what it means for a text to match an item.
+
+`db.reports.conditions` says the same in SQL.
+"""
 
 import re
 from datetime import datetime

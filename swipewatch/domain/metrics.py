@@ -19,7 +19,7 @@ RISK_SCALE = 10**9
 
 
 class Totals(Struct, gc=False):
-    """One currency's sums, of which only those asked for are filled in. `db.totals` has their SQL."""
+    """One currency's sums, of which only those asked for are filled in. `db.reports.totals` has their SQL."""
 
     currency: str = ""
     count: int = 0

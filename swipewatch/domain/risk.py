@@ -19,7 +19,7 @@ class RiskQuestion(NamedTuple):
     target: Filter
     unit: RiskUnit
     smoothing: float
-    tie_salt: str | None  # As in `db.groups.GroupsQuery`.
+    tie_salt: str | None  # As in `db.reports.groups.GroupsQuery`.
 
     @property
     def positives(self) -> Filter:

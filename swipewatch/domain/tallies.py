@@ -1,10 +1,10 @@
 """The few whole-number questions that every window function comes down to.
 
 Whole numbers add up to the same in any order, so however a tally is worked out, the answer is identical:
-`detect.live` does it for transactions as they arrive, and `detect.sweep` for history.
+`detect.live` does it for transactions as they arrive, and `detect.windows.offline.sweep` for history.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any, Literal, Protocol
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from swipewatch.domain.conditions import AMOUNT, Absolute, Expression
+from swipewatch.domain.transaction import Transaction
 
 Column = NDArray[Any]
 
@@ -23,6 +24,9 @@ class Columns(Protocol):
     size: int
 
     def __getitem__(self, node: Expression, /) -> Column: ...
+
+    def each(self, read: Callable[[Transaction], Any], dtype: type) -> Column:
+        """A column of what `read` gives for each transaction."""
 
 
 # The greatest, or the last, of no values.
@@ -42,7 +46,7 @@ class Rest(Expression, frozen=True):
     """What a number has beyond the four places of `Units`, in parts of `FINE` to the unit."""
 
     value: Expression
-    with_units: bool = False  # Added to the units themselves: see `detect.functions._deviation`.
+    with_units: bool = False  # Added to the units themselves: see `detect.windows.functions._deviation`.
 
 
 class Rank(Expression, frozen=True):
@@ -64,7 +68,8 @@ class Stamp(Expression, frozen=True):
     name: str
 
 
-# TIME is when windows see a row, which is within MAX_SHIFT of when it OCCURRED: see `detect.judged_times`.
+# TIME is when windows see a row, which is within MAX_SHIFT of when it OCCURRED: see
+# `detect.windows.judged_times`.
 TIME, OCCURRED, SEQ = Stamp("time"), Stamp("occurred"), Stamp("seq")
 MAX_SHIFT = timedelta(seconds=30)
 # The row raised an alert that is still open.

@@ -36,5 +36,5 @@ def lower(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which `in` compares texts. `db.conditions` says the same in SQL."""
+    """The form in which `in` compares texts. `db.reports.conditions` says the same in SQL."""
     return lower(normalise(text))

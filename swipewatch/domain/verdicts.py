@@ -97,7 +97,7 @@ def import_author(import_id: int) -> str:
 def standing(history: Sequence[Verdict]) -> list[Verdict]:
     """The verdict that stands, and those just before it that agree with it.
 
-    The first recorded comes first. `detect.labels` orders a history in the same way.
+    The first recorded comes first. `detect.windows.labels` orders a history in the same way.
     """
     direct = any(verdict.direct for verdict in history)
     ranked = sorted(

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from swipewatch.db.enrichment import find_entries, put_entries
-from swipewatch.db.writing import Write
+from swipewatch.db.tables.enrichment import find_entries, put_entries
+from swipewatch.db.write.lock import Write
 from swipewatch.domain.currencies import read_currency
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.masking import mask_numbers, stored_name
@@ -16,7 +16,6 @@ from swipewatch.domain.money import to_amount
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.time import LATEST, to_instant
 from swipewatch.domain.transaction import ReceiptState
-from swipewatch.domain.words import searchable
 from swipewatch.ingest.texts import (
     read_attributes,
     read_id,
@@ -46,8 +45,7 @@ def checked(values: Values, make: Callable[..., T], **checks: Callable[[Any], An
 
 
 def read_account(values: Values) -> Account | Rejection:
-    account = checked(values, Account, id=read_required_name, name=_title, attributes=read_attributes)
-    return account if isinstance(account, Rejection) else replace(account, words=searchable(account.name))
+    return checked(values, Account, id=read_required_name, name=_title, attributes=read_attributes)
 
 
 def read_category(values: Values) -> Category | Rejection:

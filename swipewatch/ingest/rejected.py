@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from swipewatch.db.database import Database
-from swipewatch.db.rejected import insert_rejected, trim_rejected
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables.rejected import insert_rejected, trim_rejected
 from swipewatch.domain.card_numbers import find_own
 from swipewatch.domain.cards import card_number
 from swipewatch.domain.imports import RejectedRow

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from swipewatch.db import revisions
-from swipewatch.db.acknowledgements import acknowledge
-from swipewatch.db.audit import audit
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import find_transactions
-from swipewatch.db.writing import Write, writing
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.write import revisions
+from swipewatch.db.write.acknowledgements import acknowledge
+from swipewatch.db.write.lock import Write, writing
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.transaction import Label, Status, Transaction

@@ -11,13 +11,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from swipewatch.db import acknowledgements, added_ids, imports, revisions, undo, verdicts
-from swipewatch.db.acknowledgements import TRANSACTION, VERDICT, Holders
-from swipewatch.db.audit import audit
-from swipewatch.db.database import Database
-from swipewatch.db.enrichment import take_back_entries
-from swipewatch.db.undo import Change, Log
-from swipewatch.db.writing import Write, writing
+from swipewatch.db import added_ids
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables import imports, verdicts
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.enrichment import take_back_entries
+from swipewatch.db.write import acknowledgements, revisions, undo
+from swipewatch.db.write.acknowledgements import TRANSACTION, VERDICT, Holders
+from swipewatch.db.write.lock import Write, writing
+from swipewatch.db.write.undo import Change, Log
 from swipewatch.domain.enrichment import Account, Category, Entry, RecurringPayment
 from swipewatch.domain.imports import Import, ImportKind, ImportState
 from swipewatch.domain.problems import Refusal

@@ -14,10 +14,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from swipewatch.db import upgrade as stored
-from swipewatch.db.migrate import Connection, migrate
-from swipewatch.db.upgrade import Row
-from swipewatch.detect.parse import reworded_windows, saved_condition
+from swipewatch.db.admin import upgrade as stored
+from swipewatch.db.admin.migrate import Connection, migrate
+from swipewatch.db.admin.upgrade import Row
+from swipewatch.detect.language.parse import reworded_windows, saved_condition
 from swipewatch.domain import conditions as c
 from swipewatch.domain.card_numbers import could_be_issued, find_cards
 from swipewatch.domain.cards import card_number, keep_number

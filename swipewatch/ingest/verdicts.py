@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from swipewatch.db import alerts, revisions, verdicts
-from swipewatch.db.acknowledgements import VERDICT, acknowledge
-from swipewatch.db.writing import Write
+from swipewatch.db.tables import alerts, verdicts
+from swipewatch.db.write import revisions
+from swipewatch.db.write.acknowledgements import VERDICT, acknowledge
+from swipewatch.db.write.lock import Write
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import FLAGGED
 from swipewatch.domain.transaction import Label, Transaction

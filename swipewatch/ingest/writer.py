@@ -6,18 +6,18 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from swipewatch.db import recording
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
+from swipewatch.db.history.online import LongRead
 from swipewatch.db.lookups import find_transactions
-from swipewatch.db.windows import LongRead
-from swipewatch.db.writing import Write, rehearsing, writing
+from swipewatch.db.write import recording
+from swipewatch.db.write.lock import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
 from swipewatch.ingest.duplicates import restates, take_news
 from swipewatch.ingest.validate import Draft, Rejection
-from swipewatch.live.metrics import count_receipts
+from swipewatch.live.prometheus import count_receipts
 
 # How many rows one commit takes, and so how long the write lock is held.
 COMMIT_ROWS = 2_000

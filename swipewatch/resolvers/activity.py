@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
 
-from swipewatch.db.cohorts import split
-from swipewatch.db.facets import facet
-from swipewatch.db.groups import GroupsQuery, fetch_groups
-from swipewatch.db.metrics import MetricsQuery, fetch_metrics_and_arrivals
-from swipewatch.db.page_sql import PageQuery
-from swipewatch.db.pages import batch_size, fetch_pages
-from swipewatch.db.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
+from swipewatch.db.reports.dimensions import facet
+from swipewatch.db.reports.filter_batches import split
+from swipewatch.db.reports.groups import GroupsQuery, fetch_groups
+from swipewatch.db.reports.metrics import MetricsQuery, fetch_metrics_and_arrivals
+from swipewatch.db.reports.page_sql import PageQuery
+from swipewatch.db.reports.pages import batch_size, fetch_pages
+from swipewatch.db.reports.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
 from swipewatch.domain.calendar import LONGEST, Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter, In
@@ -26,7 +26,6 @@ from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
 from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
-from swipewatch.resolvers.pseudonyms import order_salt
 
 MAX_POINTS = 50_000
 MAX_REQUEST_POINTS = 200_000
@@ -78,9 +77,9 @@ async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) 
 
 async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> Snapshot:
     context.footprint.spans.add(activity.filter.reach())
-    cohort, member = split(await resolved(context.runtime, activity.filter))
-    query = MetricsQuery(cohort, wanted)
-    measured, arrivals = await context.runtime.batcher.load(fetch_metrics_and_arrivals, query, member)
+    batch, member = split(await resolved(context.runtime, activity.filter))
+    query = MetricsQuery(batch, wanted)
+    measured, arrivals = await context.runtime.batch_loader.load(fetch_metrics_and_arrivals, query, member)
     return Snapshot(measured, str(arrivals), None if activity.open_end else activity.filter.span.end)
 
 
@@ -89,18 +88,18 @@ async def series(
 ) -> list[Point]:
     if rolling is not None and not rolling:
         raise Refusal("`rolling` must be longer than zero", field="rolling")
-    load, reach = context.runtime.batcher.load, activity.filter.reach()
+    load, reach = context.runtime.batch_loader.load, activity.filter.reach()
     context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
-    cohort, member = split(await resolved(context.runtime, activity.filter))
+    batch, member = split(await resolved(context.runtime, activity.filter))
     extent = activity.filter.span
     if activity.open_start or activity.open_end:
-        query = ExtentQuery(cohort, grain, activity.zone, activity.open_start, activity.open_end)
+        query = ExtentQuery(batch, grain, activity.zone, activity.open_start, activity.open_end)
         extent = await load(fetch_extents, query, member)
     if extent.empty:
         return []
     _count_points(context, (extent.end - extent.start) // LONGEST[grain])
     return await load(
-        fetch_series, SeriesQuery(cohort, grain, activity.zone, rolling, wanted), (member, extent)
+        fetch_series, SeriesQuery(batch, grain, activity.zone, rolling, wanted), (member, extent)
     )
 
 
@@ -116,11 +115,11 @@ async def groups(
     wanted: frozenset[str],
 ) -> Page[Group]:
     context.footprint.spans.add(activity.filter.reach())
-    cohort, member = split(await resolved(context.runtime, activity.filter))
+    batch, member = split(await resolved(context.runtime, activity.filter))
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
-    salt = order_salt(context)
-    query = GroupsQuery(cohort, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
-    found = await context.runtime.batcher.load(fetch_groups, query, member)
+    salt = context.order_salt
+    query = GroupsQuery(batch, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
+    found = await context.runtime.batch_loader.load(fetch_groups, query, member)
     nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
     return Page.of(nodes, first, after, lambda group: [group.rank])
 
@@ -135,9 +134,9 @@ async def transactions(
     columns: frozenset[str],
 ) -> Page[Transaction]:
     context.footprint.spans.add(filter.reach())
-    cohort, member = split(await resolved(context.runtime, filter))
-    query = PageQuery(cohort, direction, page_size(first) + 1, columns, order, read_position(after, order))
-    found = await context.runtime.batcher.load(fetch_pages, query, member, batch_size(query))
+    batch, member = split(await resolved(context.runtime, filter))
+    query = PageQuery(batch, direction, page_size(first) + 1, columns, order, read_position(after, order))
+    found = await context.runtime.batch_loader.load(fetch_pages, query, member, batch_size(query))
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from swipewatch.db import alerts as stored
-from swipewatch.db.alerts import Selection
-from swipewatch.db.audit import audit
-from swipewatch.db.writing import writing
+from swipewatch.db.tables import alerts as stored
+from swipewatch.db.tables.alerts import Selection
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.write.lock import writing
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import AnyOf, Compare, Filter, In, RaisedBy
 from swipewatch.domain.ordering import Position, TransactionOrder
@@ -48,7 +48,7 @@ async def resume_point(runtime: Runtime, cursor: str, field: str = "after") -> i
     number, _, check = cursor.partition("-")
     if (seq := _read_seq(number)) is None:
         raise Refusal(f"`{field}` is not an Alert.cursor or a liveCursor", field=field)
-    alert = await runtime.batcher.load(stored.fetch_alerts, None, seq) if check else None
+    alert = await runtime.batch_loader.load(stored.fetch_alerts, None, seq) if check else None
     if alert is None or alert.cursor != cursor:
         async with runtime.db.connection() as connection:
             if check:
@@ -101,7 +101,7 @@ async def dismissable_count(context: Context, page: AlertPage) -> int:
 
 async def alert(context: Context, id: str) -> Alert | None:
     seq = _read_seq(id.strip())
-    return None if seq is None else await context.runtime.batcher.load(stored.fetch_alerts, None, seq)
+    return None if seq is None else await context.runtime.batch_loader.load(stored.fetch_alerts, None, seq)
 
 
 async def alert_of(context: Context, transaction: Transaction) -> Alert | None:

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from swipewatch.db.audit import audit_choices, audit_entries
+from swipewatch.db.tables.audit import audit_choices, audit_entries
 from swipewatch.domain.keys import AuditEntry
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, page_size
-from swipewatch.resolvers.places import number_after
+from swipewatch.resolvers.paging import Page, number_after, page_size
 
 
 class Choices(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from itertools import islice
 from typing import NamedTuple
 
-from swipewatch.db.accounts import accounts_beginning
+from swipewatch.db.tables.accounts import accounts_beginning
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import Account, Category
 from swipewatch.domain.filter import Facet, Filter, Words

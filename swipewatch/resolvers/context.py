@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from swipewatch.domain.caller import Caller
+from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.time import Span
 from swipewatch.resolvers.runtime import Runtime
@@ -33,3 +33,8 @@ class Context:
         if self.footprint.clock is None:
             self.footprint.clock = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
         return self.footprint.clock
+
+    @property
+    def order_salt(self) -> str | None:
+        """If set, sort cards and accounts by a hash with this salt: their true order would betray them."""
+        return self.runtime.secret.derive("ties").hex() if self.caller.role is Role.ANONYMOUS else None

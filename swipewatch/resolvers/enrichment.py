@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from swipewatch.db import accounts as stored_accounts
-from swipewatch.db import enrichment as stored
-from swipewatch.db.audit import audit
-from swipewatch.db.writing import writing
+from swipewatch.db.tables import accounts as stored_accounts
+from swipewatch.db.tables import enrichment as stored
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.write.lock import writing
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import Account, Category, E, Entry
 from swipewatch.domain.problems import Problem
@@ -17,9 +17,7 @@ from swipewatch.ingest import enrichment
 from swipewatch.ingest.validate import Rejection
 from swipewatch.resolvers import entities
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, page_size
-from swipewatch.resolvers.places import id_after
-from swipewatch.resolvers.pseudonyms import order_salt
+from swipewatch.resolvers.paging import Page, id_after, page_size
 from swipewatch.resolvers.recording import check_size
 
 
@@ -29,13 +27,13 @@ class Changed(NamedTuple):
 
 
 async def account(context: Context, id: str) -> str | None:
-    if await context.runtime.batcher.load(stored_accounts.fetch_described, None, id):
+    if await context.runtime.batch_loader.load(stored_accounts.fetch_described, None, id):
         return id
     return await entities.existing(context, Dimension.ACCOUNT, id)
 
 
 async def account_details(context: Context, id: str) -> Account:
-    return await context.runtime.batcher.load(stored.fetch_accounts, None, id) or Account(id=id)
+    return await context.runtime.batch_loader.load(stored.fetch_accounts, None, id) or Account(id=id)
 
 
 async def accounts(context: Context, search: str | None, first: int, after: str | None) -> Page[str]:
@@ -43,13 +41,13 @@ async def accounts(context: Context, search: str | None, first: int, after: str 
     limit, found = page_size(first) + 1, []
     if words != []:
         found = await stored_accounts.list_accounts(
-            context.runtime.db, words, id_after(after), limit, order_salt(context)
+            context.runtime.db, words, id_after(after), limit, context.order_salt
         )
     return Page.of(found, first, after, lambda id: [id])
 
 
 async def category_details(context: Context, id: str) -> Category:
-    return await context.runtime.batcher.load(stored.fetch_categories, None, id) or Category(id=id)
+    return await context.runtime.batch_loader.load(stored.fetch_categories, None, id) or Category(id=id)
 
 
 async def categories(context: Context, first: int, after: str | None) -> Page[str]:

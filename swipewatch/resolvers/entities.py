@@ -3,13 +3,13 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from swipewatch.db.cohorts import split
-from swipewatch.db.database import Database
+from swipewatch.db.admin.retention import first_kept
+from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import find_transactions
-from swipewatch.db.metrics import MetricsQuery, fetch_metrics
-from swipewatch.db.page_sql import PageQuery
-from swipewatch.db.pages import fetch_pages
-from swipewatch.db.retention import first_kept
+from swipewatch.db.reports.filter_batches import split
+from swipewatch.db.reports.metrics import MetricsQuery, fetch_metrics
+from swipewatch.db.reports.page_sql import PageQuery
+from swipewatch.db.reports.pages import fetch_pages
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, having
@@ -37,7 +37,7 @@ def card_of(t: Transaction) -> Card | None:
 
 
 async def transaction(context: Context, id: str, columns: frozenset[str]) -> Transaction | None:
-    found = await context.runtime.batcher.load(_fetch_by_id, columns, id)
+    found = await context.runtime.batch_loader.load(_fetch_by_id, columns, id)
     context.footprint.spans.add(Span(found.occurred_at, found.occurred_at + MICROSECOND) if found else ALWAYS)
     return found
 
@@ -56,9 +56,9 @@ async def existing(context: Context, dimension: Dimension, key: str) -> str | No
     if await _witness(context, dimension, key, frozenset()):
         return key
     if dimension in (Dimension.MERCHANT, Dimension.BIN):  # Rollups remember these after retention.
-        cohort, member = split(Filter(tests=(having(dimension, key),)))
-        query = MetricsQuery(cohort, frozenset({"count"}))
-        if (await context.runtime.batcher.load(fetch_metrics, query, member)).count:
+        batch, member = split(Filter(tests=(having(dimension, key),)))
+        query = MetricsQuery(batch, frozenset({"count"}))
+        if (await context.runtime.batch_loader.load(fetch_metrics, query, member)).count:
             return key
     return None
 
@@ -67,9 +67,9 @@ async def _witness(
     context: Context, dimension: Dimension, key: str, columns: frozenset[str], *, newest: bool = False
 ) -> Transaction | None:
     """The oldest by default, so that today's traffic doesn't drop a cached answer about the past."""
-    cohort, member = split(Filter(tests=(having(dimension, key),)))
-    query = PageQuery(cohort, Direction.DESC if newest else Direction.ASC, 1, columns)
-    found = await context.runtime.batcher.load(fetch_pages, query, member)
+    batch, member = split(Filter(tests=(having(dimension, key),)))
+    query = PageQuery(batch, Direction.DESC if newest else Direction.ASC, 1, columns)
+    found = await context.runtime.batch_loader.load(fetch_pages, query, member)
     if not found:
         context.footprint.spans.add(ALWAYS)
         return None

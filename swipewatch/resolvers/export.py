@@ -8,20 +8,20 @@ import msgspec
 import polars as pl
 from pydantic.alias_generators import to_snake
 
-from swipewatch.db.cohorts import split
-from swipewatch.db.database import Database
-from swipewatch.db.enrichment import fetch_accounts, fetch_categories
-from swipewatch.db.imports import find_imports
-from swipewatch.db.page_sql import PageQuery
-from swipewatch.db.pages import fetch_pages
-from swipewatch.db.rejected import list_rejected, rejected_columns
-from swipewatch.db.versions import arrivals
+from swipewatch.access.pseudonyms import Pseudonyms
+from swipewatch.db.connection.database import Database
+from swipewatch.db.reports.filter_batches import split
+from swipewatch.db.reports.page_sql import PageQuery
+from swipewatch.db.reports.pages import fetch_pages
+from swipewatch.db.tables.enrichment import fetch_accounts, fetch_categories
+from swipewatch.db.tables.imports import find_imports
+from swipewatch.db.tables.rejected import list_rejected, rejected_columns
+from swipewatch.db.write.versions import arrivals
 from swipewatch.domain.fields import Privacy, ValueType
 from swipewatch.domain.filter import Compare, Filter
 from swipewatch.domain.imports import EXPORTED_AFTER, REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.pseudonyms import Pseudonyms
 from swipewatch.domain.transaction import API_NAMES, FIELDS, Transaction, TransactionInput, names_with
 from swipewatch.resolvers.entities import card_of
 
@@ -49,10 +49,10 @@ class Export(NamedTuple):
 
 async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
     """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
-    cohort, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
+    batch, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
 
     async def page(after: Position | None) -> list[Transaction]:
-        (rows,) = await fetch_pages(db, PageQuery(cohort, Direction.ASC, _PAGE, _READ, after=after), [member])
+        (rows,) = await fetch_pages(db, PageQuery(batch, Direction.ASC, _PAGE, _READ, after=after), [member])
         return rows
 
     async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:

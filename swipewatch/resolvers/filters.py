@@ -1,9 +1,9 @@
 """The last step in reading a filter, which takes the database: lists must exist, and names become codes."""
 
-from swipewatch.db import lists
-from swipewatch.db.database import Database
-from swipewatch.db.enrichment import category_keys
-from swipewatch.detect.categories import category_tests, widened_tests
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables import lists
+from swipewatch.db.tables.enrichment import category_keys
+from swipewatch.detect.language.categories import category_tests, widened_tests
 from swipewatch.domain.conditions import lists_in, rewritten
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter, Holds, In, InCategories, Test
@@ -17,7 +17,7 @@ async def resolved(runtime: Runtime, filter: Filter) -> Filter:
         if isinstance(test, InCategories) or (
             isinstance(test, Holds) and (lists_in(test.condition) or category_tests(test.condition))
         ):
-            changes[test] = await runtime.batcher.load(_resolve, test, None)
+            changes[test] = await runtime.batch_loader.load(_resolve, test, None)
     return filter.rewritten(changes) if changes else filter
 
 

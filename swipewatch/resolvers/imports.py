@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from swipewatch.db import imports as stored
-from swipewatch.db.rejected import find_reasons, list_rejected
+from swipewatch.db.tables import imports as stored
+from swipewatch.db.tables.rejected import find_reasons, list_rejected
 from swipewatch.domain.imports import Import, RejectedRow, RejectionReason
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.time import ALWAYS
 from swipewatch.ingest.undo import undo_import
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.paging import Page, number_after, page_size
 from swipewatch.resolvers.payloads import refusals_in
-from swipewatch.resolvers.places import number_after
 
 
 class UndoPayload(NamedTuple):
@@ -27,7 +26,7 @@ async def find(context: Context, id: int | None) -> Import | None:
     if id is None:
         return None
     context.footprint.spans.add(ALWAYS)  # A running import's counts change with each batch that it records.
-    return await context.runtime.batcher.load(stored.find_imports, None, id)
+    return await context.runtime.batch_loader.load(stored.find_imports, None, id)
 
 
 async def imports(context: Context, first: int, after: str | None) -> Page[Import]:
@@ -36,7 +35,7 @@ async def imports(context: Context, first: int, after: str | None) -> Page[Impor
 
 
 async def reasons(context: Context, id: int) -> list[RejectionReason]:
-    return await context.runtime.batcher.load(find_reasons, None, id)
+    return await context.runtime.batch_loader.load(find_reasons, None, id)
 
 
 async def rejected_rows(

@@ -1,44 +1,41 @@
-"""Creates and revokes keys, for the API and the command line."""
+"""The mutations of keys and tokens."""
 
-from swipewatch.db.audit import audit
-from swipewatch.db.keys import insert_key, mark_revoked
-from swipewatch.db.writing import writing
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from swipewatch.access import keys, tokens
 from swipewatch.domain.caller import Role
-from swipewatch.domain.keys import ADMIN_NAME, Key, key_digest, new_key
-from swipewatch.domain.masking import mask_numbers
-from swipewatch.domain.problems import Refusal
-from swipewatch.resolvers.runtime import Runtime
-
-MAX_NAME = 100
+from swipewatch.domain.keys import Key
+from swipewatch.domain.problems import Problem
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.payloads import refusals_in
 
 
-def read_name(text: str) -> str:
-    """A name that the audit log can show as an author. A slash parts a key's name from its token's."""
-    name = text.strip()
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable() or "/" in name:
-        raise Refusal(f"a name is 1 to {MAX_NAME} printable characters, with no slash", field="name")
-    return mask_numbers(name)
+class KeyPayload(NamedTuple):
+    key: Key | None = None
+    secret: str | None = None
+    errors: Sequence[Problem] = ()
 
 
-async def create_key(runtime: Runtime, author: str, name: str, role: Role) -> tuple[Key, str]:
-    """The key, and its secret, which is not kept."""
-    name, secret = read_name(name), new_key()
-    async with writing(runtime.db) as write:
-        key = Key(name, role, write.now, author)
-        if name == ADMIN_NAME or not await insert_key(write, key, key_digest(secret, runtime.secret)):
-            raise Refusal(
-                f'there is already a key named "{name}": choose another name', code="TAKEN", field="name"
-            )
-        await audit(write, author, "createKey", name, {"role": role})
-    return key, secret
+class TokenPayload(NamedTuple):
+    token: str | None = None
+    expires_at: datetime | None = None
+    errors: Sequence[Problem] = ()
 
 
-async def revoke_key(runtime: Runtime, author: str, name: str) -> Key:
-    name = read_name(name)
-    if name == ADMIN_NAME:
-        raise Refusal("the admin key is a setting: change SWIPEWATCH_ADMIN_KEY and restart", field="name")
-    async with writing(runtime.db) as write:
-        if (key := await mark_revoked(write, name)) is None:
-            raise Refusal(f'there is no live key named "{name}"', code="NOT_FOUND", field="name")
-        await audit(write, author, "revokeKey", name)
-    return key
+@refusals_in(KeyPayload)
+async def create_key(context: Context, name: str, role: Role) -> KeyPayload:
+    return KeyPayload(*await keys.create_key(context.runtime.db, context.caller.name, name, role))
+
+
+@refusals_in(KeyPayload)
+async def revoke_key(context: Context, name: str) -> KeyPayload:
+    return KeyPayload(await keys.revoke_key(context.runtime.db, context.caller.name, name))
+
+
+@refusals_in(TokenPayload)
+async def create_token(
+    context: Context, role: Role, lifetime: timedelta | None, name: str | None
+) -> TokenPayload:
+    return TokenPayload(*tokens.mint(context.runtime.secret, context.caller, role, lifetime, name))

@@ -6,14 +6,14 @@ from datetime import UTC, datetime, timedelta
 from keyword import iskeyword
 from typing import Literal, NamedTuple
 
-from swipewatch.db import lists as stored
-from swipewatch.db.audit import audit
-from swipewatch.db.database import Connection
-from swipewatch.db.rules import current_rules
-from swipewatch.db.writing import locked, preparing
-from swipewatch.detect.parse import saved_condition
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.tables import lists as stored
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.rules import current_rules
+from swipewatch.db.write.lock import locked, preparing
+from swipewatch.detect.language.parse import saved_condition
+from swipewatch.detect.language.source import unknown
 from swipewatch.detect.rulebook import read_name
-from swipewatch.detect.source import unknown
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field, InList, lists_in
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item

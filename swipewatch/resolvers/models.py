@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
-from swipewatch.db import models as stored
-from swipewatch.db import trainings as queue
-from swipewatch.db.audit import audit
-from swipewatch.db.writing import writing
+from swipewatch.db.tables import models as stored
+from swipewatch.db.tables import trainings as queue
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.write.lock import writing
 from swipewatch.detect.model.evaluation import Outcomes
 from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model, Recipe, Training

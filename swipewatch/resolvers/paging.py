@@ -3,16 +3,20 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Annotated, Generic, NamedTuple, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from swipewatch.domain.problems import Refusal
 
 MAX_PAGE = 10_000
 
 Node = TypeVar("Node")
-Place = TypeVar("Place")
+Position = TypeVar("Position")
+
+_Id = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+_Number = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 class Edge(NamedTuple, Generic[Node]):
@@ -63,7 +67,7 @@ def write_cursor(place: object) -> str:
     return urlsafe_b64encode(msgspec.json.encode(place)).decode()
 
 
-def read_cursor(cursor: str, shape: type[Place]) -> Place:
+def read_cursor(cursor: str, shape: type[Position]) -> Position:
     try:
         return msgspec.json.decode(urlsafe_b64decode(cursor), type=shape)
     except ValueError as error:
@@ -72,3 +76,16 @@ def read_cursor(cursor: str, shape: type[Place]) -> Place:
 
 def bad_cursor() -> Refusal:
     return Refusal("`after` is not a cursor of this list in this order", field="after")
+
+
+def read_serial(id: str) -> int:
+    """The id of something that is numbered, as imports and models are. 0, which none has, for any other."""
+    return int(id) if id.isascii() and id.isdecimal() and len(id) < 10 else 0
+
+
+def id_after(cursor: str | None) -> str | None:
+    return None if cursor is None else read_cursor(cursor, tuple[_Id])[0]
+
+
+def number_after(cursor: str | None) -> int | None:
+    return None if cursor is None else read_cursor(cursor, tuple[_Number])[0]

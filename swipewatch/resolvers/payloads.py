@@ -1,15 +1,15 @@
-"""A mutation tells of the user's mistakes in its payload's `errors`, and of our own trouble as a GraphQL
-error.
-"""
+"""Mistakes in a mutation's arguments are told in its payload's `errors`."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from swipewatch.domain.problems import Refusal, Unavailable
+from swipewatch.domain.problems import Refusal
 
 P = ParamSpec("P")
 Payload = TypeVar("Payload")
+
+_OF_THE_REQUEST = ("UNAVAILABLE", "FORBIDDEN")  # No change to the arguments would help.
 
 
 def refusals_in(
@@ -22,9 +22,9 @@ def refusals_in(
         async def answer(*arguments: P.args, **named: P.kwargs) -> Payload:
             try:
                 return await resolve(*arguments, **named)
-            except Unavailable:
-                raise
             except Refusal as refusal:
+                if refusal.problem.field is None and refusal.problem.code in _OF_THE_REQUEST:
+                    raise
                 return payload(errors=[refusal.problem])
 
         return answer

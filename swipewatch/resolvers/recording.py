@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Sized
 from itertools import repeat
 
-from swipewatch.db.verdicts import fetch_histories
+from swipewatch.db.tables.verdicts import fetch_histories
 from swipewatch.domain.problems import Refusal, about
 from swipewatch.domain.text import stored_id
 from swipewatch.domain.time import to_instant
@@ -71,7 +71,7 @@ async def set_status(context: Context, ids: Sequence[str], status: Status) -> Re
 
 
 async def verdicts(context: Context, t: Transaction) -> list[Verdict]:
-    stored = await context.runtime.batcher.load(fetch_histories, None, t.seq)
+    stored = await context.runtime.batch_loader.load(fetch_histories, None, t.seq)
     return first_verdict(t) if stored is None else stored
 
 

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from swipewatch.db.recurring import PaymentsQuery, TotalsQuery, fetch_payments, fetch_totals
+from swipewatch.db.tables.recurring import PaymentsQuery, TotalsQuery, fetch_payments, fetch_totals
 from swipewatch.domain.enrichment import RecurringDimension, RecurringFilter, RecurringPayment, RecurringTotal
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, page_size
-from swipewatch.resolvers.places import id_after, number_after
-from swipewatch.resolvers.pseudonyms import order_salt
+from swipewatch.resolvers.paging import Page, id_after, number_after, page_size
 
 
 class Selection(NamedTuple):
@@ -19,8 +17,8 @@ class Selection(NamedTuple):
 async def payments(
     context: Context, selection: Selection, first: int, after: str | None
 ) -> Page[RecurringPayment]:
-    query = PaymentsQuery(selection.filter, page_size(first) + 1, id_after(after), order_salt(context))
-    found = await context.runtime.batcher.load(fetch_payments, query, selection.account)
+    query = PaymentsQuery(selection.filter, page_size(first) + 1, id_after(after), context.order_salt)
+    found = await context.runtime.batch_loader.load(fetch_payments, query, selection.account)
     return Page.of(found, first, after, lambda payment: [payment.id])
 
 
@@ -32,7 +30,7 @@ async def totals(
         tuple(dict.fromkeys(by)),
         page_size(first) + 1,
         number_after(after) or 0,
-        order_salt(context),
+        context.order_salt,
     )
-    found = await context.runtime.batcher.load(fetch_totals, query, selection.account)
+    found = await context.runtime.batch_loader.load(fetch_totals, query, selection.account)
     return Page.of(found, first, after, lambda total: [total.place])

@@ -1,6 +1,6 @@
 """Risk tables."""
 
-from swipewatch.db.risk import fetch_scores, fetch_table
+from swipewatch.db.reports.risk import fetch_scores, fetch_table
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, having
 from swipewatch.domain.ordering import Direction

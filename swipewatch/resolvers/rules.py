@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from swipewatch.db import rules as stored
-from swipewatch.db.cover import reading
-from swipewatch.db.lists import all_lists
 from swipewatch.db.lookups import transactions_at
-from swipewatch.db.versions import arrivals
+from swipewatch.db.reports.cover import reading
+from swipewatch.db.tables import rules as stored
+from swipewatch.db.tables.lists import all_lists
+from swipewatch.db.write.versions import arrivals
 from swipewatch.detect import backtest as backtests
-from swipewatch.detect.functions import FUNCTIONS
-from swipewatch.detect.parse import PLAIN_FUNCTIONS, Condition
+from swipewatch.detect.language.parse import PLAIN_FUNCTIONS, Condition
+from swipewatch.detect.language.source import Fault, unstorable
 from swipewatch.detect.rulebook import read_condition
-from swipewatch.detect.source import Fault, unstorable
 from swipewatch.detect.subprocess import in_subprocess
+from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Problem
@@ -54,7 +54,7 @@ async def versions(context: Context, name: str, first: int, through: int | None 
 
 
 async def version(context: Context, name: str, number: int) -> Rule:
-    return await context.runtime.batcher.load(stored.fetch_versions, None, (name, number))
+    return await context.runtime.batch_loader.load(stored.fetch_versions, None, (name, number))
 
 
 async def track_record(context: Context, name: str, filter: Filter) -> TrackRecord:

@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from swipewatch.db.database import Database
+from swipewatch.access.pseudonyms import Pseudonyms
+from swipewatch.db.connection.database import Database
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.validate import Validator
 from swipewatch.ingest.writer import Writer
-from swipewatch.resolvers.batcher import Batcher
+from swipewatch.resolvers.batch_loader import BatchLoader
 from swipewatch.settings import Settings
 
 T = TypeVar("T")
@@ -21,9 +22,10 @@ class Runtime:
         self.db = db
         self.secret = Secret(settings.secret_key)
         self.salt = fingerprint_salt(self.secret)
+        self.pseudonyms = Pseudonyms(self.secret)
         self.validator = Validator(self.secret, settings.currency)
         self.writer = Writer(db)
-        self.batcher = Batcher(db)
+        self.batch_loader = BatchLoader(db)
         self._shared: dict[object, Any] = {}
 
     def shared(self, factory: Callable[["Runtime"], T]) -> T:

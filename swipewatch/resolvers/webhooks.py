@@ -5,21 +5,20 @@ from datetime import timedelta
 from secrets import token_bytes
 from typing import NamedTuple
 
-from swipewatch.db import webhooks as stored
-from swipewatch.db.audit import audit
-from swipewatch.db.rules import current_rules
-from swipewatch.db.writing import writing
-from swipewatch.detect.source import unknown
+from swipewatch.access.keys import read_name
+from swipewatch.db.tables import webhooks as stored
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.rules import current_rules
+from swipewatch.db.write.lock import writing
+from swipewatch.detect.language.source import unknown
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.transaction import Outcome
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
-from swipewatch.live.calls import read_url
+from swipewatch.live.webhooks.calls import read_url
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.keys import read_name
-from swipewatch.resolvers.paging import Page, page_size
+from swipewatch.resolvers.paging import Page, number_after, page_size
 from swipewatch.resolvers.payloads import refusals_in
-from swipewatch.resolvers.places import number_after
 
 MAX_WEBHOOKS = 100
 SECRET_OVERLAP = timedelta(days=1)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import strawberry
 
-from swipewatch.db.alerts import Selection
+from swipewatch.db.tables.alerts import Selection
 from swipewatch.domain import rules as domain
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.rules import AlertState

@@ -3,7 +3,7 @@
 import strawberry
 
 from swipewatch.domain.text import normalise
-from swipewatch.resolvers import erasure
+from swipewatch.ingest import erasure
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.scalars import Count
@@ -28,4 +28,4 @@ class Mutation:
         "every total. It can't be undone.",
     )
     async def erase_account(self, info: Info, id: strawberry.ID) -> erasure.Erasure:
-        return await erasure.erase_account(info.context, normalise(id))
+        return await erasure.erase_account(info.context.runtime.db, normalise(id), info.context.caller.name)

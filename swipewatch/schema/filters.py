@@ -8,7 +8,7 @@ from typing import Any
 
 import strawberry
 
-from swipewatch.detect.parse import parse_filter
+from swipewatch.detect.language.parse import parse_filter
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.conditions import InList, walk
 from swipewatch.domain.currencies import currency_code

@@ -10,8 +10,7 @@ from swipewatch.domain import imports as domain
 from swipewatch.domain.imports import ImportKind, ImportState
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers import imports
-from swipewatch.resolvers.paging import Page
-from swipewatch.resolvers.places import read_serial
+from swipewatch.resolvers.paging import Page, read_serial
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.paging import Connection
 from swipewatch.schema.scalars import Count

@@ -1,15 +1,13 @@
 """Keys, tokens and the caller."""
 
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 import strawberry
 
-from swipewatch.db.keys import list_keys
+from swipewatch.access import keys
+from swipewatch.db.tables.keys import list_keys
 from swipewatch.domain import keys as domain
-from swipewatch.domain import problems
 from swipewatch.domain.caller import Caller, Role
-from swipewatch.resolvers import keys, tokens
 from swipewatch.schema.fields import Info, Problem, described, serves
 
 strawberry.enum(
@@ -54,18 +52,6 @@ class Viewer:
         return None if end is None else datetime.fromtimestamp(end, UTC)
 
 
-class _KeyResult(NamedTuple):
-    key: domain.Key | None = None
-    secret: str | None = None
-    errors: tuple[problems.Problem, ...] = ()
-
-
-class _TokenResult(NamedTuple):
-    token: str | None = None
-    expires_at: datetime | None = None
-    errors: tuple[problems.Problem, ...] = ()
-
-
 @strawberry.type
 class Query:
     @serves(Viewer, "The key or token that sent this request.")
@@ -80,23 +66,15 @@ class Query:
 @strawberry.type
 class Mutation:
     @serves(KeyPayload, "No two live keys share a name.")
-    async def create_key(self, info: Info, name: str, role: Role) -> _KeyResult:
-        try:
-            return _KeyResult(
-                *await keys.create_key(info.context.runtime, info.context.caller.name, name, role)
-            )
-        except problems.Refusal as refusal:
-            return _KeyResult(errors=_of_input(refusal))
+    async def create_key(self, info: Info, name: str, role: Role) -> keys.KeyPayload:
+        return await keys.create_key(info.context, name, role)
 
     @serves(
         KeyPayload,
         "Ends the key, its tokens and its open subscriptions, on every server.",
     )
-    async def revoke_key(self, info: Info, name: str) -> _KeyResult:
-        try:
-            return _KeyResult(await keys.revoke_key(info.context.runtime, info.context.caller.name, name))
-        except problems.Refusal as refusal:
-            return _KeyResult(errors=_of_input(refusal))
+    async def revoke_key(self, info: Info, name: str) -> keys.KeyPayload:
+        return await keys.revoke_key(info.context, name)
 
     @serves(
         TokenPayload,
@@ -104,17 +82,7 @@ class Mutation:
         "key's or a lesser one, but not ADMIN. `lifetime` is 15m by default, and 24h at most. `name` says "
         "whom it is for, in the audit log.",
     )
-    def create_token(
+    async def create_token(
         self, info: Info, role: Role, lifetime: timedelta | None = None, name: str | None = None
-    ) -> _TokenResult:
-        try:
-            return _TokenResult(*tokens.mint(info.context.runtime, info.context.caller, role, lifetime, name))
-        except problems.Refusal as refusal:
-            return _TokenResult(errors=_of_input(refusal))
-
-
-def _of_input(refusal: problems.Refusal) -> tuple[problems.Problem]:
-    """A payload's errors are about its arguments. Any other refusal, such as an outage, fails the field."""
-    if refusal.problem.field is None:
-        raise refusal
-    return (refusal.problem,)
+    ) -> keys.TokenPayload:
+        return await keys.create_token(info.context, role, lifetime, name)

@@ -8,7 +8,7 @@ import strawberry
 from swipewatch.domain import models as domain
 from swipewatch.domain.models import TrainingState
 from swipewatch.resolvers import models
-from swipewatch.resolvers.places import read_serial
+from swipewatch.resolvers.paging import read_serial
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.model_reports import ModelReport
 from swipewatch.schema.scalars import Count

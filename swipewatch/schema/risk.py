@@ -12,7 +12,6 @@ from swipewatch.domain.risk import RiskUnit
 from swipewatch.resolvers import entities, risk
 from swipewatch.resolvers.activity import facets
 from swipewatch.resolvers.paging import page_size
-from swipewatch.resolvers.pseudonyms import order_salt
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.cards import Card, find_card
 from swipewatch.schema.categories import Category
@@ -120,6 +119,6 @@ class Query:
     ) -> domain.RiskTable:
         (facet,) = facets([by], attribute, zone_named(time_zone))
         positive = risk.LABELLED_FRAUD if target is None else await read_filter(target, info.context)
-        chosen, salt = await read_filter(where, info.context), order_salt(info.context)
+        chosen, salt = await read_filter(where, info.context), info.context.order_salt
         question = domain.RiskQuestion(facet, chosen, positive, unit, smoothing, salt)
         return await risk.table(info.context, question)

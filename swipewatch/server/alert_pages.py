@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from swipewatch.db.alerts import alerts_between
+from swipewatch.db.tables.alerts import alerts_between
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.rules import Alert
-from swipewatch.live.cache import Answer, Result
-from swipewatch.live.feeds import Page
+from swipewatch.live.cache.answers import Answer, Result
+from swipewatch.live.streams.feeds import Page
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.server.execution import RequestError

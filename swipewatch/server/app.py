@@ -14,17 +14,18 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
-from swipewatch.db.backends import backend
-from swipewatch.db.database import Database
+from swipewatch.db.admin.backends import backend
+from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
 from swipewatch.resolvers.runtime import open_runtime
-from swipewatch.server import export, health, pages
-from swipewatch.server.exchange import Exchange
-from swipewatch.server.ingest import ingest
+from swipewatch.server import health, static_files
 from swipewatch.server.jobs import running_jobs
-from swipewatch.server.over_http import COMPRESS_FROM_BYTES, graphql
-from swipewatch.server.sockets import Socket
 from swipewatch.server.subscriptions import Subscriptions
+from swipewatch.server.transports import export
+from swipewatch.server.transports.exchange import Exchange
+from swipewatch.server.transports.http import COMPRESS_FROM_BYTES, graphql
+from swipewatch.server.transports.ingest import ingest
+from swipewatch.server.transports.websocket import Socket
 from swipewatch.server.worker import Worker
 from swipewatch.settings import Settings
 
@@ -52,7 +53,7 @@ class App:
             Route("/healthz", Endpoint(health.alive), methods=["GET"]),
             Route("/readyz", Endpoint(health.ready), methods=["GET"]),
             Route("/metrics", Endpoint(health.metrics), methods=["GET"]),
-            Route("/{path:path}", pages.file_or_console, middleware=_GZIP),
+            Route("/{path:path}", static_files.file_or_console, middleware=_GZIP),
         ]
         # A bare router: the endpoints answer their own failures, so no layer need wrap every reply.
         self.asgi = Router(routes, lifespan=self._lifespan, middleware=_cors(settings))
@@ -124,7 +125,7 @@ class _GraphQL:
                 scope["state"]["worker"], scope["state"]["subscriptions"], scope, receive, send
             ).serve()
         elif scope["method"] != "POST" and _wants_page(scope):
-            await pages.page("graphiql.html")(scope, receive, send)
+            await static_files.page("graphiql.html")(scope, receive, send)
         else:
             await self._over_http(scope, receive, send)
 

@@ -9,9 +9,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Metric, genera
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from swipewatch.db.versions import rollup_backlog
-from swipewatch.server.exchange import Exchange
-from swipewatch.server.roles import require
+from swipewatch.access.roles import require
+from swipewatch.db.write.versions import rollup_backlog
+from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
 
 # Where it is set, each worker keeps its counts in a file there, and any of them reports the sum.
@@ -30,10 +30,10 @@ async def ready(worker: Worker, exchange: Exchange) -> None:
 
 async def metrics(worker: Worker, exchange: Exchange) -> None:
     await _admit(worker, exchange)
-    lag, marks = await rollup_backlog(worker.runtime.db)
+    lag, ranges = await rollup_backlog(worker.runtime.db)
     now = [
         GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),
-        GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", marks),
+        GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", ranges),
         GaugeMetricFamily("swipewatch_redis_up", "Whether the cache in Redis can be used.", worker.redis_up),
     ]
     await _reply(exchange, now)

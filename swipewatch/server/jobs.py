@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from swipewatch.db.leases import with_lease
-from swipewatch.db.refresh import keep_fresh
-from swipewatch.db.retention import keep_tidy
+from swipewatch.db.admin.retention import keep_tidy
+from swipewatch.db.connection.leases import with_lease
+from swipewatch.db.rollups.refresh import keep_fresh
 from swipewatch.detect.model.queue import run_trainings
 from swipewatch.detect.rulebook import longest_window
 from swipewatch.domain.problems import Unavailable
-from swipewatch.live.webhooks import send_webhooks
+from swipewatch.live.webhooks.sender import send_webhooks
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
@@ -29,8 +29,8 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     db = worker.runtime.db
     jobs: dict[str, Job] = {
         "versions": worker.versions.run,
-        "shelf": worker.shelf.run,
-        "pulse": partial(worker.pulse.run, subscriptions.vet),
+        "redis_store": worker.redis_store.run,
+        "notifier": partial(worker.notifier.run, subscriptions.vet),
     }
     on_one_instance: dict[str, Job] = {
         "refresher": partial(keep_fresh, db),

@@ -20,13 +20,13 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.app import App
-from swipewatch.server.connections import Http, WebSocket
 from swipewatch.server.health import METRICS_FOLDER
 from swipewatch.server.logs import configure_logs
-from swipewatch.server.sockets import MAX_MESSAGE_BYTES
+from swipewatch.server.transports.connections import Http, WebSocket
+from swipewatch.server.transports.websocket import MAX_MESSAGE_BYTES
 from swipewatch.settings import Settings
 
 DRAIN_SECONDS = 20

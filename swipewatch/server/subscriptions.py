@@ -10,11 +10,11 @@ from functools import partial
 
 import msgspec
 
-from swipewatch.db import keys
+from swipewatch.db.tables import keys
 from swipewatch.domain.problems import Refusal, Unavailable
-from swipewatch.live.cache import Answer
-from swipewatch.live.feeds import AlertFeed, LiveQuery, Send
-from swipewatch.live.metrics import SUBSCRIBERS
+from swipewatch.live.cache.answers import Answer
+from swipewatch.live.prometheus import SUBSCRIBERS
+from swipewatch.live.streams.feeds import AlertFeed, LiveQuery, Send
 from swipewatch.resolvers.alerts import resume_point
 from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.server.alert_pages import AlertPages
@@ -126,8 +126,8 @@ class Subscriptions:
                     del self._holders[credential]
 
     def _tally(self, change: int) -> None:
-        self._worker.pulse.listeners += change
-        self._worker.cache.make_room(self._worker.pulse.listeners)
+        self._worker.notifier.listeners += change
+        self._worker.cache.make_room(self._worker.notifier.listeners)
         SUBSCRIBERS.inc(change)
 
     @contextmanager
@@ -145,14 +145,14 @@ class Subscriptions:
                 self._feeds.pop(key).cleanup.close()
 
     def _new_feed(self, request: Request, source: object) -> _Shared:
-        versions, pulse, cleanup = self._worker.versions, self._worker.pulse, ExitStack()
+        versions, notifier, cleanup = self._worker.versions, self._worker.notifier, ExitStack()
         feed: AlertFeed | LiveQuery
         if isinstance(source, AlertStream):
-            feed = AlertFeed(versions, pulse, source.filter, AlertPages(self._worker, request).read)
+            feed = AlertFeed(versions, notifier, source.filter, AlertPages(self._worker, request).read)
         else:
             limit = _one_of(self._live_queries, request.grant.key, MAX_LIVE_QUERIES, "different live queries")
             cleanup.enter_context(limit)
-            feed = LiveQuery(versions, pulse, partial(self._live_answer, request))
+            feed = LiveQuery(versions, notifier, partial(self._live_answer, request))
         cleanup.callback(feed.close)
         return _Shared(feed, cleanup)
 

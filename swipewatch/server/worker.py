@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from swipewatch.access.keyring import Grant, Keyring
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.time import MICROSECOND
-from swipewatch.live.cache import Answer, Cache, Result
-from swipewatch.live.pulse import Pulse
-from swipewatch.live.shelf import Shelf
-from swipewatch.live.versions import Versions
+from swipewatch.live.cache.answers import Answer, Cache, Result
+from swipewatch.live.cache.redis_store import RedisStore
+from swipewatch.live.cache.versions import Versions
+from swipewatch.live.streams.notifier import Notifier
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.schema.roots import schema
 from swipewatch.server.capacity import Capacity
 from swipewatch.server.execution import Executor, Operation, RequestError
-from swipewatch.server.keyring import Grant, Keyring
-from swipewatch.server.parameters import Documents, Parameters
+from swipewatch.server.transports.parameters import Documents, Parameters
 
 # A root belongs here only if all below it depends on nothing but the role, the topics and the footprint.
 CACHED_ROOTS = frozenset(
@@ -54,21 +54,21 @@ class Worker:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.versions = Versions(runtime.db)
-        self.shelf = Shelf(runtime.settings.redis_url)
-        self.pulse = Pulse(runtime.db, self.versions, runtime.settings.redis_url)
-        self.keyring = runtime.shared(Keyring)
+        self.redis_store = RedisStore(runtime.settings.redis_url)
+        self.notifier = Notifier(runtime.db, self.versions, runtime.settings.redis_url)
+        self.keyring = Keyring(runtime.db)
         # Queries have a limit of their own, so that a flood of reports refuses no transaction.
         self.queries = Capacity("queries at once", MAX_QUERIES)
         self.writes = Capacity("writes at once", MAX_WRITES)
         self.bodies = Capacity("bytes of requests at once", MAX_HELD_BYTES)
-        self.cache = Cache(self.versions, self.shelf)
-        self._documents = Documents(runtime.secret, self.shelf)
+        self.cache = Cache(self.versions, self.redis_store)
+        self._documents = Documents(runtime.secret, self.redis_store)
         self._executor = Executor(schema)
 
     @property
     def redis_up(self) -> bool:
         """Whether the shared cache can be used. Without notifications, subscriptions only wake later."""
-        return self.shelf.link.up
+        return self.redis_store.link.up
 
     async def admit(self, credential: str) -> Grant:
         """Every request starts here. From then on, `versions` knows all that was written before it."""
@@ -108,7 +108,7 @@ class Worker:
             try:
                 return await self.compute(request)
             finally:
-                self.pulse.announce()
+                self.notifier.announce()
 
     def context(self, request: Request) -> Context:
         return Context(self.runtime, request.grant)

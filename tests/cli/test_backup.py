@@ -2,9 +2,9 @@ import stat
 
 import pytest
 
-from swipewatch.db import timescale
-from swipewatch.db.migrate import migrate
-from swipewatch.db.refresh import refresh_all
+from swipewatch.db.admin import timescale
+from swipewatch.db.admin.migrate import migrate
+from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
 from swipewatch.resolvers.alerts import resume_point

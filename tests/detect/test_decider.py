@@ -8,7 +8,7 @@ import asyncpg
 import numpy as np
 import pytest
 
-from swipewatch.db.writing import writing
+from swipewatch.db.write.lock import writing
 from swipewatch.detect.decider import Decider
 from swipewatch.detect.starters import install_starter_rules
 from swipewatch.domain.conditions import AMOUNT
@@ -81,7 +81,7 @@ async def test_a_commit_that_fails_leaves_nothing_in_the_windows(ask, runtime, s
 
 
 async def test_a_large_key_is_read_while_other_processes_write(ask, runtime, settings, monkeypatch):
-    monkeypatch.setattr("swipewatch.db.windows._PAGE", 4)
+    monkeypatch.setattr("swipewatch.db.history.online._PAGE", 4)
     await runtime.writer.load([draft(settings, card="c") for _ in range(10)])
     await save_rule(ask, "r", f"{COUNT} > 0")
     prepare = Decider.prepare
@@ -97,7 +97,7 @@ async def test_a_large_key_is_read_while_other_processes_write(ask, runtime, set
 @pytest.mark.parametrize("by", ["card", "category"])
 @pytest.mark.parametrize("each_time", [2, 100])
 async def test_a_key_in_steady_use_is_never_read_again(ask, runtime, settings, monkeypatch, by, each_time):
-    monkeypatch.setattr("swipewatch.db.windows._PAGE", 1)
+    monkeypatch.setattr("swipewatch.db.history.online._PAGE", 1)
     monkeypatch.setattr(Decider, "prepare", None)  # So reading a single row fails the commit.
     await save_rule(ask, "r", f'count(by={by}, over="1h") > 0')
     for step in range(12):

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from swipewatch.db import rejected as stored
+from swipewatch.db.tables import rejected as stored
 from swipewatch.domain.problems import Problem
 from swipewatch.ingest import rejected
 from tests.factories import sent

@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from swipewatch.db.refresh import refresh_all
-from swipewatch.db.retention import compress_old_chunks
+from swipewatch.db.admin.retention import compress_old_chunks
+from swipewatch.db.rollups.refresh import refresh_all
 from tests.factories import sent
 
 UNDO = """mutation ($id: ID!, $force: Boolean!) {

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from swipewatch.db.writing import writing
+from swipewatch.db.write.lock import writing
 from swipewatch.domain.problems import Unavailable
 from swipewatch.ingest import writer
 from tests.detect.rule_calls import save_rule

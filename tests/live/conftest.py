@@ -4,11 +4,11 @@ from contextlib import ExitStack, suppress
 
 import pytest
 import redis
+from tests.server.conftest import api  # noqa: F401
 
 from swipewatch.embedded.programs import REDIS, programs
-from swipewatch.live import shelf
+from swipewatch.live.cache import redis_store
 from tests.processes import eventually, free_port
-from tests.server.conftest import api  # noqa: F401
 
 
 class OwnRedis:
@@ -40,7 +40,7 @@ class OwnRedis:
 @pytest.fixture
 def new_redis(tmp_path_factory, monkeypatch):
     """`new_redis(*options)`: a running Redis, which is killed after the test."""
-    monkeypatch.setattr(shelf, "PATIENCE_SECONDS", 1)  # A busy machine must not pass for a hung Redis.
+    monkeypatch.setattr(redis_store, "PATIENCE_SECONDS", 1)  # A busy machine must not pass for a hung Redis.
     with ExitStack() as stack:
 
         def new_redis(*options):

@@ -61,7 +61,7 @@ async def test_a_card_number_in_a_list_matches_and_is_not_kept(ask, db):
 
 @pytest.mark.parametrize("held", [0, 10])
 async def test_an_account_matches_though_part_of_it_could_be_a_card_number(ask, db, monkeypatch, held):
-    monkeypatch.setattr("swipewatch.detect.lists.MAX_HELD_ITEMS", held)
+    monkeypatch.setattr("swipewatch.detect.evaluation.lists.MAX_HELD_ITEMS", held)
     # The first two are masked alike, and the third is not masked.
     ibans = ["DE89 4111 1111 1111 1111 00", "DE89 4111 1100 0009 1111 00", "GB29 NWBK 9999 9999 9999 99"]
     assert (await edit(ask, "saveList", ibans))["list"] == {"size": 3}

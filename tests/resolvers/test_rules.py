@@ -3,8 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from swipewatch.db.retention import close_history, drop_closed_history
-from swipewatch.detect import archive, history, rulebook
+from swipewatch.db.admin.retention import close_history, drop_closed_history
+from swipewatch.detect import rulebook
+from swipewatch.detect.windows.offline import history
+from swipewatch.detect.windows.offline import spill as archive
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.resolvers.context import Context
 from swipewatch.schema.roots import schema

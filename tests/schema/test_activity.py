@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from swipewatch.db.refresh import refresh_all
+from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.resolvers.paging import write_cursor
 from swipewatch.schema import filters
 from tests.detect.rule_calls import save_rule

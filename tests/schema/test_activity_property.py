@@ -8,9 +8,9 @@ from random import Random
 
 import pytest
 
-from swipewatch.db import searches
-from swipewatch.db.refresh import refresh_all, refresh_rollup
-from swipewatch.db.rollups import ROLLUPS
+from swipewatch.db.reports import searches
+from swipewatch.db.rollups.declarations import ROLLUPS
+from swipewatch.db.rollups.refresh import refresh_all, refresh_rollup
 from tests import activity_oracle as oracle
 
 NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from swipewatch.db.refresh import refresh_all
+from swipewatch.db.rollups.refresh import refresh_all
 from tests.databases import run_sql
 from tests.factories import sent
 

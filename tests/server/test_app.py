@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from swipewatch.server import pages
+from swipewatch.server import static_files
 from swipewatch.server.logs import LineFormatter
 from tests import databases
 
@@ -24,15 +24,15 @@ async def test_without_postgresql_it_is_alive_but_not_ready_and_recovers_by_itse
     assert await api.ask("{ __typename }") == {"__typename": "Query"}
 
 
-@pytest.mark.skipif(not pages.FOLDER.is_dir(), reason="the web pages are not built")
+@pytest.mark.skipif(not static_files.FOLDER.is_dir(), reason="the web pages are not built")
 async def test_a_browser_gets_the_pages_under_a_strict_policy(api):
     del api.http.headers["Authorization"]
     for path, name in {"/": "index.html", "/alerts/12": "index.html", "/graphql": "graphiql.html"}.items():
         response = await api.http.get(path, headers=BROWSER)
-        assert response.content == (pages.FOLDER / name).read_bytes()
+        assert response.content == (static_files.FOLDER / name).read_bytes()
         assert "default-src 'none'; script-src 'self';" in response.headers["content-security-policy"]
 
-    script = max((pages.FOLDER / "assets").glob("*.js"), key=lambda path: path.stat().st_size)
+    script = max((static_files.FOLDER / "assets").glob("*.js"), key=lambda path: path.stat().st_size)
     response = await api.http.get(f"/assets/{script.name}")
     assert response.content == script.read_bytes()
     assert response.headers["content-encoding"] == "gzip"

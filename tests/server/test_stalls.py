@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager, suppress
 import psycopg
 import pytest
 
-from swipewatch.live import versions
-from swipewatch.server import app, exchange, ingest, jobs, run
+from swipewatch.live.cache import versions
+from swipewatch.server import app, jobs, run
+from swipewatch.server.transports import exchange, ingest
 from tests.databases import name_of
 from tests.factories import sent
 from tests.serving import PATIENCE, serving, until
@@ -70,7 +71,7 @@ async def test_a_client_that_takes_nothing_is_dropped(settings, monkeypatch):
         await flood(api)
 
         async def dropped():
-            return not api.worker.pulse.listeners
+            return not api.worker.notifier.listeners
 
         await until(dropped)
         writer.close()

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from swipewatch.domain.filter import Filter
-from swipewatch.live import feeds, pulse
+from swipewatch.live.streams import feeds, notifier
 from swipewatch.server import alert_pages, subscriptions
 from tests.databases import run_sql
 from tests.factories import sent
@@ -112,7 +112,7 @@ async def test_a_write_by_another_command_arrives_with_redis_down(settings, reco
 
 async def test_redis_alone_wakes_another_instance(api, settings, monkeypatch):
     await api.flag_all()
-    monkeypatch.setattr(pulse, "POLL_SECONDS", 3600)
+    monkeypatch.setattr(notifier, "POLL_SECONDS", 3600)
     async with serving(settings) as other, other.socket() as socket:
         await socket.subscribe(ALERTS)
         arrival = asyncio.create_task(socket.next())
@@ -165,7 +165,7 @@ async def test_an_alert_is_looked_up_only_for_the_cardholder_that_it_concerns(ap
 async def test_a_stalled_subscriber_holds_nobody_up_has_nothing_queued_and_misses_nothing(api):
     await api.flag_all()
     await api.worker.versions.refresh()
-    api.worker.pulse.listeners += 1
+    api.worker.notifier.listeners += 1
     reads, slow, quick, unblocked = [], asyncio.Queue(), asyncio.Queue(), asyncio.Event()
 
     async def read(after, through):
@@ -176,7 +176,7 @@ async def test_a_stalled_subscriber_holds_nobody_up_has_nothing_queued_and_misse
         await unblocked.wait()
         slow.put_nowait(event)
 
-    feed = feeds.AlertFeed(api.worker.versions, api.worker.pulse, Filter(), read)
+    feed = feeds.AlertFeed(api.worker.versions, api.worker.notifier, Filter(), read)
     tasks = [asyncio.create_task(feed.follow(0, send)) for send in (stall, quick.put)]
     await api.record(*(sent() for _ in range(50)))
     expected = [b"%d" % seq for seq in range(1, 51)]

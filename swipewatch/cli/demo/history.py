@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.progress import Progress
 
 from swipewatch.cli.demo.traffic import HISTORY
-from swipewatch.db.cover import reading
-from swipewatch.db.models import find_model
-from swipewatch.db.refresh import refresh_all
-from swipewatch.db.writing import writing
+from swipewatch.db.reports.cover import reading
+from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.db.tables.models import find_model
+from swipewatch.db.write.lock import writing
 from swipewatch.detect.model.training import train
 from swipewatch.detect.starters import install_starter_rules
 from swipewatch.domain.caller import Caller, Role
@@ -20,7 +20,6 @@ from swipewatch.domain.models import Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import MICROSECOND, Span
 from swipewatch.domain.transaction import Label
-from swipewatch.domain.words import searchable
 from swipewatch.ingest.enrichment import save
 from swipewatch.ingest.revisions import find_open
 from swipewatch.ingest.verdicts import Histories
@@ -67,7 +66,7 @@ async def _claim(runtime: Runtime, now: datetime) -> None:
             raise Refusal("this database holds data of its own: give the demo an empty one, or no URL")
         write.changed(_MARK)
         names = HISTORY.account_names().items()
-        await save(write, Account, [Account(id=id, name=name, words=searchable(name)) for id, name in names])
+        await save(write, Account, [Account(id=id, name=name) for id, name in names])
         await save(write, Category, [Category(id=id, name=n) for id, n in HISTORY.category_names().items()])
         await save(write, RecurringPayment, _subscriptions(now, runtime.settings.currency))
     breached = [HISTORY.breached_merchant(now.date() - timedelta(weeks=weeks)) for weeks in range(1, 6)]

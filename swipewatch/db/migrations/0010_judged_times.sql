@@ -1,5 +1,5 @@
 -- The time at which windows see a live transaction, where that is not its `occurred_at`.
--- See detect/judged_times.py.
+-- See detect/windows/judged_times.py.
 ALTER TABLE transactions ADD judged_at timestamptz;
 CREATE INDEX ON transactions (judged_at, occurred_at) WHERE judged_at IS NOT NULL;
 ALTER TABLE store ADD latest_judged timestamptz NOT NULL DEFAULT 'epoch';

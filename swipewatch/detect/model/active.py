@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swipewatch.db.database import Connection
-from swipewatch.db.models import find_model, read_trees
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.tables.models import find_model, read_trees
 from swipewatch.detect.model.features import read, say
 from swipewatch.domain.models import Model, Trial
 

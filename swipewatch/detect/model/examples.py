@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swipewatch.db.database import Database
-from swipewatch.db.models import Census, latest_known_fraud, take_census
-from swipewatch.detect.history import scan
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables.models import Census, latest_known_fraud, take_census
 from swipewatch.detect.model.features import AMOUNT_IN_ITS_CURRENCY, FEATURES, matrix_of, read, with_extras
+from swipewatch.detect.windows.offline.history import scan
 from swipewatch.domain import conditions as c
 from swipewatch.domain.calendar import Grain, floor
 from swipewatch.domain.filter import Filter

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from swipewatch.detect.parse import parse_condition, parse_value
-from swipewatch.detect.source import Fault
-from swipewatch.detect.table import Table
+from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.detect.language.parse import parse_condition, parse_value
+from swipewatch.detect.language.source import Fault
 from swipewatch.domain import conditions as c
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.models import Feature
@@ -214,7 +214,7 @@ def _check(expression: str) -> None:
         raise Refusal("it names one card, account or transaction")
 
 
-def matrix_of(table: Table, inputs: Sequence[c.Expression]) -> NDArray[np.float64]:
+def matrix_of(table: ColumnTable, inputs: Sequence[c.Expression]) -> NDArray[np.float64]:
     return np.stack([table[each] for each in inputs], axis=1, dtype=np.float64)
 
 

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Sequence
 
 import polars as pl
 
-from swipewatch.db.database import Database
-from swipewatch.detect.history import scan
+from swipewatch.db.connection.database import Database
 from swipewatch.detect.model.active import Scorer, active_scorer
 from swipewatch.detect.model.features import matrix_of, read
+from swipewatch.detect.windows.offline.history import scan
 from swipewatch.domain import conditions as c
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Feature

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from functools import partial
 
-from swipewatch.db.database import Database
-from swipewatch.db.trainings import finish, note_progress, unfinished
-from swipewatch.db.writing import writing
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables.trainings import finish, note_progress, unfinished
+from swipewatch.db.write.lock import writing
 from swipewatch.detect.subprocess import in_subprocess
 from swipewatch.domain.models import Training
 from swipewatch.domain.problems import Refusal

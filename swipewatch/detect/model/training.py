@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from swipewatch.db.audit import audit
-from swipewatch.db.database import Database
-from swipewatch.db.models import insert_model, push_activation
-from swipewatch.db.writing import Write, writing
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.models import insert_model, push_activation
+from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.model.active import as_score
 from swipewatch.detect.model.evaluation import NO_CARD, Outcomes
 from swipewatch.detect.model.examples import Examples, Progress, gather

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from swipewatch.db.database import Connection
-from swipewatch.db.erasure import PREFIX as ERASED
-from swipewatch.db.imports import imported_alike, imported_near
-from swipewatch.db.recording import find_digests
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.tables.imports import imported_alike, imported_near
+from swipewatch.db.write.erasure import PREFIX as ERASED
+from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.imports import Import
 from swipewatch.domain.masking import split_fingerprint

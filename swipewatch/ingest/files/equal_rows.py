@@ -4,8 +4,8 @@ import asyncio
 from contextlib import aclosing
 from typing import Any, Literal
 
-from swipewatch.db import imports
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables import imports
 from swipewatch.domain.imports import Import, ImportKind
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.secret import Secret

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from swipewatch.db import imports
-from swipewatch.db.database import Database
-from swipewatch.db.rejected import insert_rejected
-from swipewatch.db.writing import writing
+from swipewatch.db.connection.database import Database
+from swipewatch.db.tables import imports
+from swipewatch.db.tables.rejected import insert_rejected
+from swipewatch.db.write.lock import writing
 from swipewatch.domain.imports import Counts, MappedField, RejectedRow
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span

@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from swipewatch.db.database import Connection
-from swipewatch.db.erasure import PREFIX as ERASED
-from swipewatch.db.imports import imported_alike
-from swipewatch.db.recording import find_digests
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.tables.imports import imported_alike
+from swipewatch.db.write.erasure import PREFIX as ERASED
+from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.imports import Import, derived_stem
 from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.secret import Secret

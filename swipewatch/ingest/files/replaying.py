@@ -6,7 +6,7 @@ from contextlib import aclosing
 from datetime import UTC, datetime
 from time import monotonic
 
-from swipewatch.db.database import Database
+from swipewatch.db.connection.database import Database
 from swipewatch.domain.transaction import Receipt
 from swipewatch.ingest.files.importing import ImportSummary, all_rejected, check, prefetch
 from swipewatch.ingest.files.loaders import loader_for

@@ -11,8 +11,8 @@ import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.live.metrics import KAFKA_BROKERS, KAFKA_LAG
-from swipewatch.server.ingest import BATCH_LINES
+from swipewatch.live.prometheus import KAFKA_BROKERS, KAFKA_LAG
+from swipewatch.server.transports.ingest import BATCH_LINES
 
 log = logging.getLogger(__name__)
 

@@ -20,12 +20,12 @@ from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.domain.transaction import Receipt
 from swipewatch.ingest.rejected import from_api, keep_rows
 from swipewatch.ingest.validate import Rejection
-from swipewatch.live.metrics import KAFKA_MESSAGES
+from swipewatch.live.prometheus import KAFKA_MESSAGES
 from swipewatch.resolvers.runtime import Runtime
-from swipewatch.server.ingest import read_line, shown
 from swipewatch.server.kafka.clients import Reader, Writer
 from swipewatch.server.kafka.messages import as_json
 from swipewatch.server.kafka.registry import Registry, open_registry, without_registry
+from swipewatch.server.transports.ingest import read_line, shown
 
 log = logging.getLogger(__name__)
 

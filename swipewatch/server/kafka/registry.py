@@ -15,7 +15,7 @@ from cachetools import LRUCache
 from fastavro.types import Schema
 
 from swipewatch.domain.problems import Refusal, Unavailable
-from swipewatch.live.calls import authorities
+from swipewatch.live.webhooks.calls import authorities
 
 # These are the names in the configuration files that Confluent hands out.
 URL_PROPERTY = "schema.registry.url"

@@ -15,9 +15,9 @@ from confluent_kafka import Message
 
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.ingest.validate import Rejection
-from swipewatch.server.ingest import read_line
 from swipewatch.server.kafka.messages import as_json
 from swipewatch.server.kafka.registry import open_registry
+from swipewatch.server.transports.ingest import read_line
 from tests.factories import sent
 
 NOON = datetime(2024, 3, 9, 12, tzinfo=UTC)

@@ -1,0 +1,65 @@
+"""Short-lived tokens. One is a sealed grant, so minting and checking it touch no database."""
+
+from base64 import urlsafe_b64encode
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from cryptography.fernet import Fernet, InvalidToken
+
+from swipewatch.access.keys import read_name
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.keys import Grant
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.time import format_duration
+
+PREFIX = "swt_"
+DEFAULT_LIFETIME = timedelta(minutes=15)
+MAX_LIFETIME = timedelta(hours=24)
+
+# Beside its own, the roles that can do nothing which a key's role can't.
+_LESSER = {
+    Role.ADMIN: set(Role),
+    Role.ANALYST: {Role.VIEWER, Role.ANONYMOUS},
+    Role.VIEWER: {Role.ANONYMOUS},
+}
+
+
+class Token(NamedTuple):
+    secret: str
+    expires_at: datetime
+
+
+def mint(secret: Secret, caller: Caller, role: Role, lifetime: timedelta | None, name: str | None) -> Token:
+    if not isinstance(caller, Grant) or caller.expires_at is not None:
+        raise Refusal("only a key can mint a token: send this request with one", code="FORBIDDEN")
+    if role is Role.ADMIN:
+        raise Refusal(
+            "a token can't be ADMIN, since it could then create a key that outlives it", field="role"
+        )
+    if role is not caller.role and role not in _LESSER.get(caller.role, ()):
+        raise Refusal(f"a key with the role {caller.role} can't mint {role}", code="FORBIDDEN", field="role")
+    if lifetime is None:
+        lifetime = DEFAULT_LIFETIME
+    if not timedelta() < lifetime <= MAX_LIFETIME:
+        raise Refusal(
+            f"a token lasts from 1s to the limit of {format_duration(MAX_LIFETIME)}", field="lifetime"
+        )
+    expires_at = datetime.now(UTC) + lifetime
+    author = caller.name if name is None else f"{caller.name}/{read_name(name)}"
+    grant = Grant(author, role, caller.key, expires_at.timestamp())
+    return Token(PREFIX + _seal(secret).encrypt(msgspec.json.encode(grant)).decode(), expires_at)
+
+
+def unseal(secret: Secret, token: str) -> Grant | None:
+    """What a token grants, if we minted it. It may have expired, and its key may be revoked."""
+    try:
+        opened = _seal(secret).decrypt(token.removeprefix(PREFIX))
+    except (InvalidToken, ValueError):
+        return None
+    return msgspec.json.decode(opened, type=Grant)
+
+
+def _seal(secret: Secret) -> Fernet:
+    return Fernet(urlsafe_b64encode(secret.derive("token")))

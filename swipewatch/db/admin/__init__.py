@@ -1,0 +1,1 @@
+"""Looking after a store: migrations, back ends, upgrades, backups and retention."""

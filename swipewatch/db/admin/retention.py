@@ -1,0 +1,73 @@
+"""What becomes of old transactions: the columnstore, and, if retention is set, their end."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+from typing import NoReturn, cast
+
+from swipewatch.db.admin.backends import backend
+from swipewatch.db.connection.database import Database
+from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
+from swipewatch.db.write.lock import writing
+from swipewatch.domain.calendar import Grain, floor
+
+log = logging.getLogger(__name__)
+
+_PAUSE_SECONDS = 3600
+# The ledger is not among these: an id stays taken for all time.
+_DEPENDENT_TABLES = ("status_changes", "verdicts", "alerts")
+_UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1))"
+
+
+async def keep_tidy(db: Database, longest_window: Callable[[], Awaitable[timedelta]]) -> NoReturn:
+    """A background job."""
+    while True:
+        if days := db.settings.retention_days:
+            kept = max(timedelta(days=days), await longest_window())
+            if kept.days > days:
+                log.warning(
+                    "keeping %d days, not %d: a rule or the model looks back that far", kept.days, days
+                )
+            await close_history(db, datetime.now(UTC) - kept)
+            # TimescaleDB drops a chunk under running queries, so those that began before must end first.
+            await asyncio.sleep(db.settings.statement_seconds)
+            await drop_closed_history(db)
+        await asyncio.sleep(_PAUSE_SECONDS)
+        await compress_old_chunks(db)
+
+
+async def close_history(db: Database, before: datetime) -> None:
+    """Refuses changes to the whole UTC days before a time, once the rollups hold all of them."""
+    cutoff = floor(before, Grain.DAY)
+    while True:
+        await refresh_all(db)
+        async with writing(db) as write:
+            if cutoff <= write.kept_from or cutoff > write.watermark:
+                return
+            if not await write.connection.fetchval(_UNSETTLED, cutoff):
+                await write.connection.execute("UPDATE store SET kept_from = $1", cutoff)
+                write.changed("history")
+                return
+
+
+async def first_kept(db: Database) -> datetime | None:
+    """None unless retention has closed a day that had transactions."""
+    ((kept_from,),) = await db.fetch("SELECT CASE WHEN earliest < kept_from THEN kept_from END FROM store")
+    return cast(datetime | None, kept_from)
+
+
+async def drop_closed_history(db: Database) -> None:
+    ((kept_from,),) = await db.fetch("SELECT kept_from FROM store")
+    if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
+        return
+    for table in _DEPENDENT_TABLES:
+        await db.fetch(f"DELETE FROM {table} WHERE occurred_at < $1", kept_from)
+    await run_upkeep(db, backend(db.timescale).forget("transactions", kept_from))
+    async with writing(db) as write:
+        write.changed("history")
+
+
+async def compress_old_chunks(db: Database) -> None:
+    before = datetime.now(UTC) - timedelta(days=db.settings.columnstore_after_days)
+    await run_upkeep(db, backend(db.timescale).compress(before))

@@ -1,0 +1,1 @@
+"""Reaching PostgreSQL: pools, failover, replicas, codecs and leases."""

@@ -1,0 +1,142 @@
+"""Connections to PostgreSQL."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import asyncpg
+
+from swipewatch.db.connection.failover import Failover
+from swipewatch.db.connection.pools import Connection as Connection
+from swipewatch.db.connection.pools import Pool, acquire, new_pool
+from swipewatch.db.connection.replicas import POSITION, Replicas
+from swipewatch.domain.masking import mask_digits
+from swipewatch.domain.problems import Refusal, Unavailable
+from swipewatch.settings import Settings
+
+IS_TIMESCALE = "SELECT timescale FROM store"
+
+_POOL_SIZE = 8
+_WAIT_SECONDS = 30
+_OUTAGES = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.PostgresSystemError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.TransactionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,  # A primary that a failover has demoted.
+    asyncpg.TransactionRollbackError,  # A replica ends a report that stands in the way of its replay.
+)
+
+
+@dataclass(frozen=True)
+class Database:
+    """Pools apart, so that slow reports can't take the connections that look-ups and decisions need."""
+
+    settings: Settings
+    timescale: bool
+    # One connection. A backend is much slower at first, until it has mapped the indexes' pages.
+    decisions: Pool
+    quick: Pool
+    reports: Pool
+    replicas: Replicas
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
+        async with AsyncExitStack() as stack:
+            enter = stack.enter_async_context
+            primary = await enter(Failover(settings.database_url, "primary"))
+            standbys = [await enter(Failover(url, "any")) for url in settings.replicas]
+            make_pool = partial(new_pool, prepare=not settings.pgbouncer)
+            decisions = await enter(make_pool(primary, 1))
+            pools = [make_pool(hosts, _POOL_SIZE) for hosts in (primary, primary, *standbys)]
+            quick, reports, *replicas = [await enter(pool) for pool in pools]
+            try:
+                timescale = await quick.fetchval(IS_TIMESCALE)
+            except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+                reason = str(error.__cause__ or error) or "it did not answer in time"
+                raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
+            yield cls(settings, timescale, decisions, quick, reports, Replicas(replicas))
+
+    async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
+        async with self.connection() as connection:
+            return await connection.fetch(sql, *arguments)
+
+    @asynccontextmanager
+    async def connection(self, pool: Pool | None = None) -> AsyncIterator[Connection]:
+        """A connection to the primary."""
+        with _explaining(self.settings):
+            async with acquire(pool or self.quick, _WAIT_SECONDS) as connection:
+                yield connection
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Connection]:
+        """A connection on which every statement sees the same data, and every write acknowledged by now."""
+        begin = (
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+            # A generic plan can't know how wide a range or how rare a key is, and scans every chunk.
+            "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';"
+            # Starting parallel workers costs more than a query of a rollup, and gathering rows less.
+            "SET LOCAL parallel_setup_cost = 10000; SET LOCAL parallel_tuple_cost = 0.02;"
+            f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
+        )
+        if self.replicas.any_free() and (position := await self._position()):
+            with _explaining(self.settings):
+                async with self.replicas.caught_up(position) as replica:
+                    if replica is not None:
+                        async with transaction(replica, begin):
+                            yield replica
+                        return
+        async with self.connection(self.reports) as connection, transaction(connection, begin):
+            yield connection
+
+    async def _position(self) -> asyncpg.Record | None:
+        """How far the primary has written, or None if it won't say, as Aurora won't."""
+        try:
+            (position,) = await self.fetch(POSITION)
+        except asyncpg.PostgresError as error:
+            self.replicas.rest_all(f"the primary does not tell its WAL position ({error})")
+            return None
+        return position
+
+
+@asynccontextmanager
+async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]:
+    """Unlike asyncpg's own, this one's first round trip can carry more statements than BEGIN."""
+    try:
+        await connection.execute(begin)
+        yield
+    except BaseException:
+        try:
+            await connection.execute("ROLLBACK")
+        except Exception:
+            _terminate(connection)
+        raise
+    await connection.execute("COMMIT")
+
+
+def _terminate(connection: Connection) -> None:
+    with suppress(asyncpg.InterfaceError):  # The pool may have taken it back already.
+        connection.terminate()
+
+
+@contextmanager
+def _explaining(settings: Settings) -> Iterator[None]:
+    """Turns the failures that are no fault of ours into what a user can act on."""
+    try:
+        yield
+    except asyncpg.QueryCanceledError as error:
+        limit = f"the query ran past the limit of {settings.statement_seconds:g} seconds"
+        raise Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT") from error
+    except asyncpg.RaiseError as error:  # Our own SQL functions raise only what a user should read.
+        raise Refusal(mask_digits(str(error))) from error
+    except TimeoutError as error:
+        raise Unavailable("the database is too busy: try again shortly") from error
+    except asyncpg.DiskFullError as error:
+        raise Unavailable("the database's disk is full") from error
+    except _OUTAGES as error:
+        raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error

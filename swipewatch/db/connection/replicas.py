@@ -1,0 +1,97 @@
+"""Sends a report to a streaming replica, but only to one that has every acknowledged write."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from time import monotonic
+
+import asyncpg
+
+from swipewatch.db.connection.pools import Connection, Pool, acquire
+
+log = logging.getLogger(__name__)
+
+# After a failover, a replica of the old primary can be further on, in a history that was abandoned.
+POSITION = """
+    SELECT system_identifier, ('x' || left(pg_walfile_name(lsn), 8))::bit(32)::int AS timeline, lsn
+    FROM pg_control_system(), LATERAL (
+        SELECT CASE current_setting('synchronous_commit')
+            WHEN 'off' THEN pg_current_wal_insert_lsn() ELSE pg_current_wal_flush_lsn() END AS lsn
+    ) AS written
+"""
+_HAS_REPLAYED = """
+    SELECT pg_last_wal_replay_lsn() >= $3
+    FROM pg_control_system(), pg_control_checkpoint(), pg_control_recovery()
+    WHERE pg_is_in_recovery() AND system_identifier = $1
+        AND greatest(timeline_id, min_recovery_end_timeline) = $2
+"""
+# Under steady writes a healthy replica is always a moment behind, so it gets these pauses to catch up.
+_PAUSES = (0, 0.002, 0.008, 0.04)
+_ANSWER_SECONDS = 2
+_REST_IF_BEHIND = 1
+_REST_IF_BROKEN = 10
+
+
+@dataclass
+class _Replica:
+    number: int
+    pool: Pool
+    rests_until: float = 0
+    fault: str | None = None
+
+    def pass_over(self, fault: str) -> None:
+        """Leaves it alone for a while. The log tells of each fault once, however long it lasts."""
+        if fault != self.fault:
+            log.warning("Replica %d is passed over: %s", self.number, fault)
+        self.fault, self.rests_until = fault, monotonic() + _REST_IF_BROKEN
+
+    def is_free(self) -> bool:
+        in_use = self.pool.get_size() - self.pool.get_idle_size()
+        return self.rests_until <= monotonic() and in_use < self.pool.get_max_size()
+
+
+class Replicas:
+    def __init__(self, pools: Iterable[Pool]) -> None:
+        self._replicas = deque(_Replica(number, pool) for number, pool in enumerate(pools, 1))
+
+    def any_free(self) -> bool:
+        return any(replica.is_free() for replica in self._replicas)
+
+    def rest_all(self, fault: str) -> None:
+        for replica in self._replicas:
+            replica.pass_over(fault)
+
+    @asynccontextmanager
+    async def caught_up(self, position: asyncpg.Record) -> AsyncIterator[Connection | None]:
+        """A connection to the next replica that has reached the primary's `POSITION`, if any has."""
+        self._replicas.rotate()
+        for replica in filter(_Replica.is_free, list(self._replicas)):
+            async with AsyncExitStack() as stack:
+                try:
+                    connection = await stack.enter_async_context(acquire(replica.pool, _ANSWER_SECONDS))
+                    current = await _catches_up(connection, position)
+                except Exception as error:  # Whatever is wrong with a replica, the primary can answer.
+                    replica.pass_over(repr(error.__cause__ or error))
+                    continue
+                replica.fault = None
+                if current:
+                    yield connection
+                    return
+                replica.rests_until = monotonic() + _REST_IF_BEHIND
+        yield None
+
+
+async def _catches_up(connection: Connection, position: asyncpg.Record) -> bool:
+    # Cancelling a statement would wait for the very server that hangs.
+    deadline = asyncio.get_running_loop().call_later(_ANSWER_SECONDS, connection.terminate)
+    try:
+        for pause in _PAUSES:
+            await asyncio.sleep(pause)
+            if (replayed := await connection.fetchval(_HAS_REPLAYED, *position)) is not False:
+                return bool(replayed)
+        return False
+    finally:
+        deadline.cancel()

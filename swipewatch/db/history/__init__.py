@@ -1,0 +1,1 @@
+"""Reads stored rows as NumPy columns, for windows."""

@@ -1,0 +1,131 @@
+"""Reads rows as NumPy columns. PostgreSQL packs each column into one value, so Python never visits a row."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.reports.conditions import condition_sql, value_sql
+from swipewatch.db.reports.filters import IS_UNDER_REVIEW
+from swipewatch.db.sql import Parameters
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.tallies import FRAUD_KNOWN, MONEY, NEVER, OCCURRED, SEQ, TIME, UNDER_REVIEW, Column
+from swipewatch.domain.transaction import Transaction
+
+JUDGED_AT = "coalesce(t.judged_at, t.occurred_at)"
+
+Packed = tuple[str, str]  # SQL that gives bytes of a fixed width, and the NumPy type that reads them.
+
+_YEAR_2000 = 946_684_800_000_000  # PostgreSQL counts its microseconds from then.
+
+
+class LabelChange(NamedTuple):
+    """A verdict, as far as a window cares."""
+
+    seq: int
+    undone_seq: int
+    known_at: int
+    fraud: bool
+    undated: bool
+    direct: bool
+
+
+LabelChanges = dict[int, list[LabelChange]]  # By the row's `seq`, in the order of rank.
+
+
+class Rows(NamedTuple):
+    size: int
+    columns: dict[Expression, Column]
+    label_changes: LabelChanges
+
+
+class ColumnReader:
+    """The select list that gives some expressions of all the rows `t`, and the way back from its one result
+    row.
+    """
+
+    def __init__(
+        self,
+        leaves: Iterable[Expression],
+        p: Parameters,
+        more: Mapping[Expression, Packed],
+        verdicts: str = "NULL",
+    ) -> None:
+        """`verdicts` is an aggregate or a sub-select of `label_changes_sql`."""
+        self._texts = [leaf for leaf in leaves if kind_of(leaf) is Kind.TEXT]
+        self._packed = {leaf: _packed(leaf, p) for leaf in leaves if leaf not in self._texts} | dict(more)
+        packed = (f"string_agg({sql}, '')" for sql, _ in self._packed.values())
+        texts = (f"array_agg({value_sql(leaf, p)})" for leaf in self._texts)
+        self.select = ", ".join(["count(*)", verdicts, *packed, *texts])
+
+    async def read(self, connection: Connection, source: str, *arguments: object) -> Rows:
+        ((size, verdicts, *values),) = await connection.fetch(
+            f"SELECT {self.select} FROM {source}", *arguments
+        )
+        columns: dict[Expression, Column] = {}
+        for (leaf, (_, dtype)), packed in zip(self._packed.items(), values, strict=False):
+            column = np.frombuffer(packed or b"", dtype).astype(np.dtype(dtype).newbyteorder("="))
+            columns[leaf] = column + _YEAR_2000 if leaf in (TIME, OCCURRED) else column
+        for leaf, texts in zip(self._texts, values[len(self._packed) :], strict=True):
+            columns[leaf] = np.array(texts or [], object)
+        changes: LabelChanges = {}
+        for row, *change in np.frombuffer(verdicts or b"", ">i8").reshape(-1, 7).tolist():
+            if (verdict := LabelChange(*change)) not in changes.setdefault(row, []):  # A row may come twice.
+                changes[row].append(verdict)
+        return Rows(size, columns, changes)
+
+
+def label_changes_sql(condition: str) -> str:
+    """The packed verdicts `v` that meet the condition, a row for each transaction that was ever labelled
+    FRAUD.
+    """
+    flags = ("v.label IS NOT DISTINCT FROM 'FRAUD'", "v.undated", "v.import_id IS NULL AND NOT v.undated")
+    fields = (
+        *("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", _micros("v.known_at")),
+        *(f"({flag})::int" for flag in flags),
+    )
+    return f"""
+        SELECT string_agg({" || ".join(f"int8send({field})" for field in fields)}, ''
+            ORDER BY v.ranked_at, v.seq)
+        FROM verdicts AS v WHERE {condition} AND v.ranked_at IS NOT NULL
+        GROUP BY v.transaction_seq HAVING bool_or(v.label = 'FRAUD')"""
+
+
+def with_status(row: str, status: str) -> str:
+    """A lateral `t`: the row, with another status."""
+    columns = [f"{row}.{name}" for name in Transaction.__struct_fields__ if name != "status"]
+    return f"LATERAL (SELECT {', '.join(columns)}, {status} AS status) AS t"
+
+
+def whole(sql: str) -> Packed:
+    return f"int8send({sql})", ">i8"
+
+
+def truth(sql: str) -> Packed:
+    return f"boolsend(({sql}) IS TRUE)", "?"
+
+
+def _packed(leaf: Expression, p: Parameters) -> Packed:
+    if leaf in _STAMPS:
+        return _STAMPS[leaf]
+    if isinstance(leaf, c.Hash):
+        return whole(f'coalesce(hashtextextended({value_sql(leaf.value, p)} COLLATE "C", 0), 0)')
+    if kind_of(leaf) is Kind.NUMBER:
+        return f"float8send(coalesce({value_sql(leaf, p)}::float8, 'NaN'))", ">f8"
+    return truth(condition_sql(leaf, p))
+
+
+def _micros(time: str) -> str:
+    return f"(extract(epoch FROM {time}) * 1000000)::bigint"
+
+
+_STAMPS: dict[Expression, Packed] = {
+    TIME: (f"timestamptz_send({JUDGED_AT})", ">i8"),
+    OCCURRED: ("timestamptz_send(t.occurred_at)", ">i8"),
+    SEQ: whole("t.seq"),
+    MONEY: whole(f"(t.amount * {MONEY.scale})::bigint"),
+    FRAUD_KNOWN: whole(f"coalesce(CASE WHEN t.label = 'FRAUD' THEN {_micros('t.labelled_at')} END, {NEVER})"),
+    UNDER_REVIEW: truth(IS_UNDER_REVIEW),
+}

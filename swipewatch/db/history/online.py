@@ -1,0 +1,146 @@
+"""Reads the history that live windows need: a key's rows in a span of time, and what has arrived lately."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.history.columns import (
+    JUDGED_AT,
+    ColumnReader,
+    Packed,
+    Rows,
+    label_changes_sql,
+    truth,
+    whole,
+    with_status,
+)
+from swipewatch.db.lookups import row_at
+from swipewatch.db.reports.conditions import condition_sql, value_sql
+from swipewatch.db.sql import Parameters
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression
+from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, Column, Stamp
+from swipewatch.domain.time import from_micros
+
+# The keys whose rows an index finds, the most selective first.
+INDEXED = tuple(c.Field(name) for name in ("card", "account", "merchant", "bin"))
+SPAN = Stamp("span")  # Which of the spans that were asked for a row lies in.
+OUTDATED = Stamp("outdated")  # The row is as it was before it was revised.
+
+_PAGE = 20_000
+_MAX_SHIFT = f"interval '{MAX_SHIFT.total_seconds()} seconds'"
+
+
+class LongRead(Exception):
+    """There are too many rows to read while others wait for the write lock."""
+
+
+async def latest_judged(
+    connection: Connection, times: Sequence[datetime], ahead: timedelta
+) -> list[datetime | None]:
+    """For each time, the latest judged time of the live rows that occurred before `ahead` had passed.
+
+    Only judged times from that time to MAX_SHIFT after it are looked at.
+    """
+    rows = await connection.fetch(
+        f"""SELECT greatest((
+            SELECT occurred_at FROM transactions
+            WHERE occurred_at >= at AND occurred_at < at + $2 AND outcome IS NOT NULL AND judged_at IS NULL
+            ORDER BY occurred_at DESC LIMIT 1
+        ), (
+            SELECT judged_at FROM transactions
+            WHERE judged_at BETWEEN at AND at + {_MAX_SHIFT}
+                AND occurred_at >= at - {_MAX_SHIFT} AND occurred_at < at + $2
+            ORDER BY judged_at DESC LIMIT 1
+        )) FROM unnest((SELECT $1::timestamptz[])) AS at""",
+        times,
+        ahead,
+    )
+    return [row[0] for row in rows]
+
+
+class _Reader:
+    """A statement that is built once, and whose first few parameters are given with each read."""
+
+    _rows: str
+
+    def __init__(self, leaves: Sequence[Expression], given: int, stamp: Stamp, packed: Packed) -> None:
+        self._p = Parameters()
+        self._p.values = [None] * given
+        verdicts = f"string_agg(({label_changes_sql('v.transaction_seq = t.seq')}), '')"
+        self._columns = ColumnReader(
+            leaves, self._p, {stamp: packed}, verdicts if FRAUD_KNOWN in leaves else "NULL"
+        )
+
+    async def _read(self, connection: Connection, *given: object, patient: bool) -> Rows:
+        """Unless `patient`, it raises `LongRead` rather than read many rows."""
+        source = f"({self._rows} LIMIT {'ALL' if patient else _PAGE}) AS t"
+        rows = await self._columns.read(connection, source, *given, *self._p.values[len(given) :])
+        if rows.size == _PAGE and not patient:
+            raise LongRead
+        return rows
+
+
+class SpanReader(_Reader):
+    """The rows that pass `where` in some spans of time: of one key each, or without `anchor` of all keys."""
+
+    def __init__(self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression) -> None:
+        super().__init__(leaves, 3, SPAN, whole("t.place - 1"))
+        # The range says nothing new. It keeps the key's index the cheapest, even where one key has most rows.
+        key = value_sql(anchor, self._p) if anchor else None
+        keyed = f"{key} = span.key AND {key} BETWEEN span.key AND span.key" if key else "true"
+        # Behind a sub-select the arrays' length is hidden, so one plan serves a batch of any size.
+        self._rows = f"""
+            SELECT span.place, found.*
+            FROM unnest((SELECT $1::text[]), (SELECT $2::timestamptz[]), (SELECT $3::timestamptz[]))
+                WITH ORDINALITY AS span (key, since, until, place),
+            LATERAL (
+                SELECT * FROM transactions AS t
+                WHERE {keyed} AND {JUDGED_AT} >= span.since AND {JUDGED_AT} < span.until
+                    AND t.occurred_at >= span.since - {_MAX_SHIFT}
+                        AND t.occurred_at < span.until + {_MAX_SHIFT}
+                    AND {condition_sql(where, self._p)}
+                OFFSET 0
+            ) AS found"""
+
+    async def read(
+        self, connection: Connection, keys: list[str | None], since: Column, until: Column, *, patient: bool
+    ) -> Rows:
+        ends = (list(map(from_micros, times.tolist())) for times in (since, until))
+        return await self._read(connection, keys, *ends, patient=patient)
+
+
+class FeedReader(_Reader):
+    """The rows stored or revised after some arrival. A revised one comes twice: OUTDATED, and as it is."""
+
+    def __init__(self, leaves: Sequence[Expression]) -> None:
+        super().__init__(leaves, 2, OUTDATED, truth("t.outdated"))
+        sources = ["SELECT occurred_at, seq FROM ledger WHERE seq > $1"]
+        if any(c.STATUS in c.walk(leaf) for leaf in leaves):
+            sources.append("SELECT occurred_at, transaction_seq FROM status_changes WHERE seq > $1")
+        if FRAUD_KNOWN in leaves:
+            fraud = (
+                "SELECT FROM verdicts WHERE transaction_seq = v.transaction_seq AND label = 'FRAUD' OFFSET 0"
+            )
+            for column in ("seq", "undone_seq"):
+                recent = f"SELECT * FROM verdicts WHERE {column} > $1 OFFSET 0"
+                sources.append(
+                    f"SELECT occurred_at, transaction_seq FROM ({recent}) AS v WHERE EXISTS ({fraud})"
+                )
+        status = """CASE WHEN NOT outdated THEN stored.status ELSE (coalesce((
+            SELECT ARRAY[previous] FROM status_changes AS c
+            WHERE c.occurred_at = stored.occurred_at AND c.transaction_seq = stored.seq AND c.seq + 0 > $1
+            ORDER BY c.seq + 0 LIMIT 1
+        ), ARRAY[stored.status]))[1] END"""
+        self._rows = f"""
+            SELECT outdated, t.*
+            FROM (
+                SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2 ORDER BY seq
+            ) AS news,
+            {row_at("news")} AS stored,
+            unnest(CASE WHEN stored.seq <= $1 THEN ARRAY[true, false] ELSE ARRAY[false] END) AS outdated,
+            {with_status("stored", status)}"""
+
+    async def read(self, connection: Connection, after: int, since: int, *, patient: bool) -> Rows:
+        """Only of the rows that are judged from `since` on."""
+        return await self._read(connection, after, from_micros(since) - MAX_SHIFT, patient=patient)

@@ -1,0 +1,1 @@
+"""The SQL of reports: filters, the planner, totals, series, groups, risk tables and pages."""

@@ -1,0 +1,161 @@
+"""Conditions without windows, as SQL over `transactions AS t`.
+
+`detect.evaluation.evaluate` must agree with it.
+"""
+
+from swipewatch.db.sql import Parameters, attribute_sql
+from swipewatch.db.tables.lists import UNEXPIRED
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.fields import ValueType
+from swipewatch.domain.lists import LONG_NUMBER
+from swipewatch.domain.masking import FINGERPRINT_LETTERS, FINGERPRINTED
+from swipewatch.domain.secret import DIGITS, LETTERS
+from swipewatch.domain.text import INVISIBLE, UNUSUAL_SPACES, WHITESPACE
+from swipewatch.domain.transaction import FIELDS
+
+_FIELDS = {
+    "occurred_at": "(extract(epoch FROM t.occurred_at) * 1000000)",
+    "hour": "extract(hour FROM t.occurred_at AT TIME ZONE 'UTC')",
+    "weekday": "extract(isodow FROM t.occurred_at AT TIME ZONE 'UTC')",
+    "bin": "left(t.bin, 6)",
+    "bin8": "(CASE WHEN length(t.bin) = 8 THEN t.bin END)",
+    "status": "t.status::text",
+    "label": "t.label::text",
+    "items": "ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(t.items) AS item)",
+}
+_ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label")}
+_FLOATS = {c.Field(name) for name, field in FIELDS.items() if field.value_type is ValueType.NUMBER}
+# These keep their inner spaces, as attributes do. Every other text was normalised as it came in.
+_AS_SENT = (c.Field("id"), *(c.Field(name) for name, field in FIELDS.items() if field.free_text))
+# `left - right`, set against the gap within which two computed numbers are equal.
+_WITH_TOLERANCE = {
+    "<": "{gap} < -{near}",
+    "<=": "{gap} <= {near}",
+    "==": "abs({gap}) <= {near}",
+    "!=": "abs({gap}) > {near}",
+    ">=": "{gap} >= -{near}",
+    ">": "{gap} > {near}",
+}
+
+
+def condition_sql(node: Expression, p: Parameters) -> str:
+    """True or false, and never NULL."""
+    match node:
+        case c.Truth(value):
+            return str(value)
+        case c.And(parts) | c.Or(parts):
+            word = " AND " if isinstance(node, c.And) else " OR "
+            return f"({word.join(condition_sql(part, p) for part in parts)})"
+        case c.Not(value):
+            return f"(NOT {condition_sql(value, p)})"
+        case c.Present(value):
+            return f"({value_sql(value, p)} IS NOT NULL)"
+        case c.Sent(path):
+            return f"coalesce(jsonb_typeof({attribute_sql(path, p)}) <> 'null', false)"
+        case c.Comparison():
+            return _comparison(node, p)
+        case c.Among(value) | c.InList(value) if kind_of(value) is Kind.TEXTS:
+            return (
+                f"EXISTS (SELECT FROM unnest({value_sql(value, p)}) AS one WHERE {_member(node, 'one', p)})"
+            )
+        case c.Among(value) | c.InList(value):
+            return f"coalesce({_member(node, value_sql(value, p), p)}, false)"
+        case c.Contains(value, part, place):
+            pattern = part.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
+            pattern = "%" * (place != "startswith") + pattern + "%" * (place != "endswith")
+            text = _tidy(value_sql(value, p)) if isinstance(value, c.Attribute) else value_sql(value, p)
+            return f"coalesce({_lower(text)} LIKE {p(pattern, 'text')}, false)"
+    raise TypeError(f"{type(node).__name__} is not a condition")
+
+
+def value_sql(node: Expression, p: Parameters) -> str:
+    """A number, a text or an array of texts. NULL where it is missing."""
+    match node:
+        case c.Number(value):
+            return p(value, "numeric")
+        case c.Text(value):
+            return p(value, "text")
+        case c.Field(name):
+            return _FIELDS.get(name, f"t.{name}")
+        case c.Attribute(path, kind):
+            found = attribute_sql(path, p)
+            if kind is Kind.TEXTS:
+                strings = f"jsonb_path_query({found}, 'strict $[*] ? (@.type() == \"string\")', '{{}}', true)"
+                return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
+            text = f"(CASE WHEN jsonb_typeof({found}) NOT IN ('object', 'array') THEN {found} #>> '{{}}' END)"
+            return (
+                text
+                if kind is Kind.TEXT
+                else f"(CASE WHEN {text} ~ '^{c.NUMERIC}$' THEN {text}::numeric END)"
+            )
+        case c.Absolute(value):
+            return f"abs({_exact(value, p)})"
+        case c.Length(value) if kind_of(value) is Kind.TEXTS:
+            return f"coalesce(cardinality({value_sql(value, p)}), 0)"
+        case c.Length(c.Attribute(path) as value):
+            found = attribute_sql(path, p)
+            size = f"CASE WHEN jsonb_typeof({found}) = 'array' THEN jsonb_array_length({found}) END"
+            return f"coalesce(length({value_sql(value, p)}), {size})"
+        case c.Length(value):
+            return f"length({value_sql(value, p)})"
+        case c.Arithmetic("/", left, right):
+            scaled = f"{_exact(left, p)} * 1e{c.QUOTIENT_PLACES}"
+            return f"(div({scaled}, nullif({_exact(right, p)}, 0)) * 1e-{c.QUOTIENT_PLACES})"
+        case c.Arithmetic("%", left, right):
+            return f"mod(round({_exact(left, p)}, 4), nullif(round({_exact(right, p)}, 4), 0))"
+        case c.Arithmetic(operator, left, right):
+            return f"({_exact(left, p)} {operator} {_exact(right, p)})"
+    raise TypeError(f"{type(node).__name__} is not a value")
+
+
+def _exact(node: Expression, p: Parameters) -> str:
+    """As numeric. By way of text a float keeps the digits that it was sent with, where a cast keeps 15."""
+    return f"{value_sql(node, p)}{'::text' * (node in _FLOATS)}::numeric"
+
+
+def _comparison(node: c.Comparison, p: Parameters) -> str:
+    if node.computed:
+        gap = f"({_exact(node.left, p)} - {_exact(node.right, p)})"
+        return f"coalesce({_WITH_TOLERANCE[node.operator].format(gap=gap, near=c.NEAR)}, false)"
+    if node.left in _ENUMS and isinstance(node.right, c.Text):  # Much quicker than as text.
+        left, right = f"t.{_ENUMS[node.left]}", p(node.right.value, _ENUMS[node.left])
+    else:
+        read = _exact if c.needs_decimals(node) else value_sql
+        left, right = read(node.left, p), read(node.right, p)
+    # Spelled with AND rather than coalesce, so that an index can serve it.
+    operator = "=" if node.operator == "==" else node.operator
+    return f"({left} {operator} {right} AND {left} IS NOT NULL AND {right} IS NOT NULL)"
+
+
+def _lower(text: str) -> str:
+    return f"replace(lower({text} COLLATE pg_c_utf8), '\u03c2', '\u03c3') COLLATE \"C\""
+
+
+def _tidy(text: str) -> str:
+    """As `domain.text.tidy`."""
+    return f"normalize(translate({text}, '{UNUSUAL_SPACES}{INVISIBLE}', '{' ' * len(UNUSUAL_SPACES)}'))"
+
+
+def _fold(value: Expression, text: str) -> str:
+    """As `domain.text.fold`. Printable ASCII with single spaces, as most texts are, takes a short cut."""
+    if isinstance(value, c.Attribute) or value in _AS_SENT:
+        spaced = f"btrim(regexp_replace({_tidy(text)}, '[{WHITESPACE}]+', ' ', 'g'))"
+        text = f"(CASE WHEN {text} ~ '[^ -~]|  ' THEN {spaced} ELSE btrim({text}) END)"
+    return _lower(text)
+
+
+def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
+    folded = _fold(node.value, text)
+    if isinstance(node, c.Among):
+        return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
+    packed = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
+    digest = f"left(encode(sha256({p(node.salt, 'bytea')} || {packed}), 'hex'), {FINGERPRINT_LETTERS})"
+    key = f"""CASE WHEN length({text}) <= 10 THEN {folded}
+        WHEN strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'
+            THEN right({folded}, {FINGERPRINT_LETTERS})
+        WHEN {folded} ~ '{LONG_NUMBER}' THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
+    name = p(node.name, "text")
+    item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
+    return f"""((SELECT require_list({name}))
+        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {key})))"""

@@ -1,0 +1,133 @@
+"""The SQL of each dimension. Filters, groups and the choice of a rollup all read this table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from swipewatch.db.sql import SQL_TYPES, Parameters, attribute_sql
+from swipewatch.domain.calendar import Grain
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.fields import ValueType
+from swipewatch.domain.filter import Facet
+from swipewatch.domain.transaction import FIELDS
+
+
+@dataclass(frozen=True)
+class DimensionSql:
+    """How a dimension's key is read from a row `t`."""
+
+    column: str
+    template: str | None = None  # The key, where it is not the column itself.
+    sql_type: str = "text"
+    many: bool = False  # The column is an array, and a row counts under each of its values.
+    numeric: bool = False  # Keys sort as numbers.
+    grain: Grain | None = None  # The key is the same all through such a bucket of the facet's zone.
+    day_of: str | None = None  # The first day of a key `{}`, which lets a look-up use the time index.
+
+
+def _calendar(
+    pattern: str, grain: Grain, *, numeric: bool = False, day_of: str | None = None
+) -> DimensionSql:
+    template = f"to_char(t.occurred_at AT TIME ZONE {{zone}}, '{pattern}')"
+    return DimensionSql("occurred_at", template, numeric=numeric, grain=grain, day_of=day_of)
+
+
+_BANDS = ",".join(["0", *(str(step * 10**power) for power in range(14) for step in (1, 2, 5))])
+_BOUNDS = f"(ARRAY[{_BANDS}]::numeric[])"
+AMOUNT_BAND = f"{_BOUNDS}[width_bucket(abs(t.amount), {_BOUNDS})]"
+
+DIMENSION_SQL = {
+    **{
+        field.dimension: DimensionSql(name, sql_type=SQL_TYPES[name], many=field.value_type is ValueType.LIST)
+        for name, field in FIELDS.items()
+        if field.dimension
+    },
+    Dimension.BIN: DimensionSql("bin", "left(t.bin, {digits})"),
+    Dimension.BIN8: DimensionSql("bin", "CASE WHEN length(t.bin) = 8 THEN t.bin END"),
+    Dimension.AMOUNT_BAND: DimensionSql("amount", f"({AMOUNT_BAND})::text", numeric=True),
+    Dimension.ATTRIBUTE: DimensionSql("attributes", "({attribute} #>> '{{}}')"),
+    Dimension.HOUR_OF_DAY: _calendar("FMHH24", Grain.HOUR, numeric=True),
+    Dimension.DAY_OF_WEEK: _calendar("ID", Grain.DAY),
+    Dimension.DAY: _calendar("YYYY-MM-DD", Grain.DAY, day_of="{}"),
+    Dimension.MONTH: _calendar("YYYY-MM", Grain.MONTH, day_of="{} || '-01'"),
+    Dimension.YEAR: _calendar("YYYY", Grain.YEAR, day_of="{} || '-01-01'"),
+}
+
+# An index has the rows of each of their keys in time order: the best plan, however common the key is.
+TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT, Dimension.BIN)))
+
+_INDEXED_DIGITS = 6
+_MOST_STEPS = 16  # No attribute is nested deeper.
+
+
+def facet(dimension: Dimension, attribute: str | None, zone: str) -> Facet:
+    """A facet with only what its dimension reads, so that facets which mean the same are equal."""
+    return Facet(
+        dimension,
+        attribute if dimension is Dimension.ATTRIBUTE else None,
+        zone if DIMENSION_SQL[dimension].grain else "UTC",
+    )
+
+
+def key_columns(facets: Sequence[Facet], p: Parameters) -> tuple[list[str], str]:
+    """Each facet's key as text, and the joins that give a row for each value of an array."""
+    keys, joins = [], ""
+    for index, each in enumerate(facets):
+        key = _value(each, p)
+        if DIMENSION_SQL[each.dimension].many:
+            joins += f" LEFT JOIN LATERAL unnest({key}) AS each_{index} ON true"
+            key = f"each_{index}"
+        keys.append(f'({key})::text COLLATE "C"')
+    return keys, joins
+
+
+def key_order(facet: Facet, key: str) -> str:
+    """What to sort a key by."""
+    return f"{key}::bigint" if DIMENSION_SQL[facet.dimension].numeric else key
+
+
+def has_any(facet: Facet, keys: Sequence[str | None], p: Parameters) -> str:
+    sql = DIMENSION_SQL[facet.dimension]
+    present = [key for key in keys if key is not None]
+    options = [f"{_value(facet, p)} IS NULL"] if None in keys else []
+    if len(present) == 1:
+        options.append(has_key(facet, p(present[0], sql.sql_type), p))
+    elif present:
+        listed = p(present, f"{sql.sql_type}[]")
+        options.append(f"{_value(facet, p)} {'&&' if sql.many else '= ANY'} ({listed})")
+        if facet.dimension is Dimension.BIN and facet.digits > _INDEXED_DIGITS:
+            heads = tuple({key[:_INDEXED_DIGITS] for key in present})
+            options[-1] += f" AND {has_any(Facet(Dimension.BIN), heads, p)}"
+    return f"({' OR '.join(options)})" if options else "false"
+
+
+def has_key(facet: Facet, key: str, p: Parameters) -> str:
+    """The row has the key that the SQL expression `key` gives, said in a way that an index can serve."""
+    sql = DIMENSION_SQL[facet.dimension]
+    if sql.many:
+        return f"{_value(facet, p)} @> ARRAY[{key}]"
+    indexed = f"left(t.bin, {_INDEXED_DIGITS})"
+    if facet.dimension is Dimension.BIN and facet.digits < _INDEXED_DIGITS:
+        return f"{indexed} >= {key} AND {indexed} < {key} || ':'"  # A colon sorts just after the digits.
+    equal = f"{_value(facet, p)} = {key}"
+    if facet.dimension is Dimension.BIN8 or facet.digits > _INDEXED_DIGITS:
+        return f"{indexed} = left({key}, {_INDEXED_DIGITS}) AND {equal}"
+    if sql.day_of:
+        # No zone is a day from UTC. A coarse bucket that has the key also starts within these bounds.
+        day = f"({sql.day_of.format(key)})::timestamp"
+        start, end = f"{day} - interval '1 day'", f"{day} + interval '1 {sql.grain} 24 hours'"
+        near = f"t.occurred_at >= timezone('UTC', {start}) AND t.occurred_at < timezone('UTC', {end})"
+        return f"{near} AND {equal}"
+    return equal
+
+
+def _value(facet: Facet, p: Parameters) -> str:
+    sql = DIMENSION_SQL[facet.dimension]
+    if sql.template is None:
+        return f"t.{sql.column}"
+    return sql.template.format(
+        digits=int(facet.digits),
+        zone=p(facet.zone, "text") if sql.grain else None,
+        attribute=None
+        if facet.attribute is None
+        else attribute_sql(facet.attribute.split(".", _MOST_STEPS), p),
+    )

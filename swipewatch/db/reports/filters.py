@@ -1,0 +1,58 @@
+"""A filter as SQL over a row `t`, of `transactions` or of a rollup."""
+
+from collections.abc import Iterator
+
+from swipewatch.db.reports.conditions import condition_sql
+from swipewatch.db.reports.dimensions import has_any
+from swipewatch.db.sql import SQL_TYPES, Parameters, words_query
+from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, RaisedBy, Test, Words
+from swipewatch.domain.time import EARLIEST, LATEST, Span
+
+IS_UNDER_REVIEW = """(
+    t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN'
+        OFFSET 0)
+) IS TRUE"""
+# The rules that raised the alert of a row `t`: those that hit it, and were live then, and don't allow.
+RAISED_BY = """ARRAY(
+    SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (name text, version integer))
+        WITH ORDINALITY AS hit
+    JOIN rule_versions AS r ON r.name = hit.name COLLATE "C" AND r.version = hit.version
+    WHERE r.mode = 'LIVE' AND r.action <> 'ALLOW' ORDER BY hit.ordinality
+)"""
+
+
+def where(filter: Filter, p: Parameters, *, nested: bool = False) -> str:
+    """True where the filter matches. Elsewhere it is false or NULL. `nested`: it stands under OR or NOT."""
+    tests = (_test(test, p, nested) for test in filter.tests)
+    return " AND ".join([*_bounds(filter.span, p), *tests]) or "true"
+
+
+def _bounds(span: Span, p: Parameters) -> Iterator[str]:
+    if span.start > EARLIEST:
+        yield f"t.occurred_at >= {p(span.start, 'timestamptz')}"
+    if span.end < LATEST:
+        yield f"t.occurred_at < {p(span.end, 'timestamptz')}"
+
+
+def _test(test: Test, p: Parameters, nested: bool) -> str:
+    match test:
+        case In(facet, keys):
+            return has_any(facet, keys, p)
+        case Compare(column, operator, value):
+            return f"t.{column} {operator} {p(value, SQL_TYPES[column])}"
+        case Words(beginnings):
+            return f"t.words @@ {words_query(beginnings, p)}"
+        case Holds(condition):
+            return f"({condition_sql(condition, p)})"
+        case RaisedBy(names, only):
+            named = p(names, "text[]")
+            return f"(t.rules && {named} AND {RAISED_BY} && {named} AND {RAISED_BY} <@ {p(only, 'text[]')})"
+        case CardHas(inner):
+            # Nested, it can't be a join. Unless its rows fit a hash table, they are searched for each row.
+            cards = "DISTINCT t.card" if nested else "t.card"
+            return f"t.card IN (SELECT {cards} FROM transactions AS t WHERE {where(inner, p)})"
+        case AnyOf(options):
+            return f"({' OR '.join(f'({where(option, p, nested=True)})' for option in options) or 'false'})"
+        case Not(inner):
+            return f"({where(inner, p, nested=True)}) IS NOT TRUE"
+    raise TypeError(f"{type(test).__name__} must be resolved before it becomes SQL")

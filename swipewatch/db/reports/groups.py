@@ -1,0 +1,192 @@
+"""Groups, in two steps: all of them are ranked by what the order needs, then one page is measured in full."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from swipewatch.db.connection.database import Database
+from swipewatch.db.reports.cover import Snapshot, reading
+from swipewatch.db.reports.dimensions import DIMENSION_SQL, key_order
+from swipewatch.db.reports.filter_batches import FilterBatch, Member
+from swipewatch.db.reports.metrics import Key, measure, totals_columns
+from swipewatch.db.reports.planner import facts, fold, key_names
+from swipewatch.db.reports.top_merchants import contenders
+from swipewatch.db.sql import Parameters, hidden_order
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, In
+from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
+from swipewatch.domain.ordering import Direction
+from swipewatch.domain.problems import Refusal
+
+
+class GroupsQuery(NamedTuple):
+    batch: FilterBatch
+    by: tuple[Facet, ...]
+    order: Measure
+    direction: Direction
+    thresholds: tuple[Bound, ...]
+    offset: int
+    limit: int
+    wanted: frozenset[str]
+    # If set, ties between cards or accounts go by a salted hash, so that order says nothing of an identity.
+    tie_salt: str | None = None
+
+    @property
+    def measures(self) -> list[Measure]:
+        return sorted({self.order, *(threshold.measure for threshold in self.thresholds)})
+
+    @property
+    def compares_money(self) -> bool:
+        return any(_FORMULAS[measure].money for measure in self.measures)
+
+
+@dataclass(frozen=True)
+class _Formula:
+    template: str  # Over the totals and distinct counts that `needs` names.
+    needs: tuple[str, ...]
+    money: bool = False
+
+
+def _plain(name: str, *, money: bool = False) -> _Formula:
+    return _Formula("{0}", (name,), money)
+
+
+_FORMULAS = {
+    Measure.COUNT: _plain("count"),
+    Measure.CARD_COUNT: _plain("card_count"),
+    Measure.MERCHANT_COUNT: _plain("merchant_count"),
+    Measure.APPROVAL_RATE: _Formula(
+        "{0}::float8 / nullif({0} + {1}, 0)", ("approved_count", "declined_count")
+    ),
+    Measure.FRAUD_COUNT: _plain("fraud_count"),
+    Measure.FRAUD_RATE: _Formula("{0}::float8 / {1}", ("fraud_count", "count")),
+    Measure.FLAGGED_COUNT: _plain("flagged_count"),
+    Measure.MEAN_RISK_SCORE: _Formula(
+        f"{{0}} / nullif({{1}}, 0) / {RISK_SCALE}", ("risk_total", "risk_count")
+    ),
+    Measure.TOTAL_AMOUNT: _plain("total", money=True),
+    Measure.MEAN_AMOUNT: _Formula("round({0}::numeric(60, 24) / {1}, 4)", ("total", "count"), money=True),
+    Measure.FRAUD_AMOUNT: _plain("fraud_total", money=True),
+}
+_IDENTITIES = (Dimension.CARD, Dimension.ACCOUNT)
+_ENTITIES = (*_IDENTITIES, Dimension.MERCHANT)
+_MERCHANT = Facet(Dimension.MERCHANT)
+_MIXED = (
+    "these transactions are in several currencies, whose amounts can't be "
+    "ordered or compared: set `where.currency`"
+)
+
+
+async def fetch_groups(
+    db: Database, query: GroupsQuery, members: list[Member]
+) -> list[list[tuple[Key, Metrics]] | Refusal]:
+    batch, width = query.batch, len(query.batch.pinned)
+    whole = FilterBatch(batch.shared, batch.pinned + query.by)
+    pages: defaultdict[Key, list[Key]] = defaultdict(list)
+    metrics: dict[Key, Metrics] = {}
+    mixed: set[Key] = set()
+    async with reading(db) as snapshot:
+        query, p = await _narrowed(snapshot, query, members), Parameters()
+        for row in await snapshot.connection.fetch(_page_sql(snapshot, p, query, members), *p.values):
+            key, (currency, count, *sums) = row[: len(whole.pinned)], row[len(whole.pinned) :]
+            if count is None:
+                mixed.add(key[:width])
+                continue
+            pages[key[:width]].append(key)
+            if query.wanted == {"count"} or (currency and _carried(query) == query.wanted):
+                metrics[key] = Metrics.of([Totals(currency, count, *sums)])
+        if unmeasured := [key for member in members for key in pages[member] if key not in metrics]:
+            cells = await measure(snapshot, whole.covering(unmeasured), whole.pinned, query.wanted)
+            metrics |= {key: cells[key].whole() for key in unmeasured}
+    return [
+        Refusal(_MIXED, code="MIXED_CURRENCIES", field="currency")
+        if member in mixed
+        else [(key[width:], metrics[key]) for key in pages[member]]
+        for member in members
+    ]
+
+
+async def _narrowed(snapshot: Snapshot, query: GroupsQuery, members: list[Member]) -> GroupsQuery:
+    """The same page of the busiest merchants, from among only those that could be on it."""
+    asked = query.by, query.order, query.direction, query.thresholds, len(members)
+    if asked != ((_MERCHANT,), Measure.COUNT, Direction.DESC, (), 1):
+        return query
+    shared, pinned = query.batch
+    few = await contenders(snapshot, query.batch.covering(members), query.offset + query.limit)
+    return query._replace(batch=FilterBatch(shared.narrowed(In(_MERCHANT, few)), pinned)) if few else query
+
+
+def _carried(query: GroupsQuery) -> frozenset[str]:
+    """The totals that ranking computes for every group. With few groups, that saves the second step."""
+    listed = {test.facet for test in query.batch.shared.tests if isinstance(test, In)}
+    many = any(facet.dimension in _ENTITIES and facet not in listed for facet in query.by)
+    return frozenset({"count"}) if many or DISTINCT.keys() & query.wanted else query.wanted
+
+
+def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member]) -> str:
+    """Each member's page, in order: a group's whole key, its currency if it has only one, and its sums."""
+    width = len(query.batch.pinned)
+    names = key_names(width + len(query.by))
+    pins = ", ".join(names[:width])
+    ties = [_tie(query, facet, name, p) for facet, name in zip(query.by, names[width:], strict=True)]
+    order = ", ".join([f"by_{query.order} {query.direction} NULLS LAST", *ties])
+    passes = [
+        f"by_{measure} {operator} {p(Decimal(repr(value)), 'numeric')}"
+        for measure, operator, value in query.thresholds
+    ]
+    passing = f"SELECT * FROM groups WHERE {' AND '.join(passes) or 'true'}"
+    offset, limit = p(query.offset, "bigint"), p(query.limit, "bigint")
+    if len(members) == 1:
+        page = f"{passing} ORDER BY {order} OFFSET {offset} LIMIT {limit}"
+    else:
+        page = (
+            f"SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY {pins} ORDER BY {order}) AS place "
+            f"FROM ({passing}) AS passing) AS placed WHERE place > {offset} AND place <= {offset} + {limit}"
+        )
+    columns = [*names, "CASE WHEN lowest = highest THEN lowest END", *totals_columns(_carried(query), str)]
+    sql = (
+        f"WITH groups AS ({_groups_sql(snapshot, p, query, members)}) "
+        f"(SELECT {', '.join(columns)} FROM ({page}) AS page ORDER BY {order})"
+    )
+    if query.compares_money:
+        # A row with no count says that its member's transactions are in several currencies.
+        blanks = ", ".join([*names[:width], *["NULL"] * (len(columns) - width)])
+        sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'}"
+        sql += " HAVING min(lowest) < max(highest)"
+    return sql
+
+
+def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member]) -> str:
+    """Every group, with the totals that it carries and a column by_<MEASURE> for each measure used."""
+    keys = [*query.batch.pinned, *query.by]
+    names = ", ".join(key_names(len(keys)))
+    needs = _carried(query).union(*(_FORMULAS[measure].needs for measure in query.measures))
+    aggregates = {name: fold(name) for name in needs - DISTINCT.keys()}
+    for name in sorted(needs & DISTINCT.keys()):
+        aggregates[name] = f"count(DISTINCT k{len(keys)})"
+        keys.append(Facet(DISTINCT[name]))
+    columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
+    for each in query.measures:
+        formula = _FORMULAS[each]
+        columns.append(f"{formula.template.format(*map(aggregates.get, formula.needs))} AS by_{each}")
+    in_currencies = query.compares_money or len(_carried(query)) > 1
+    lowest, highest = ("min(currency)", "max(currency)") if in_currencies else ("NULL::text", "NULL::text")
+    columns += [f"{lowest} AS lowest", f"{highest} AS highest"]
+    source = facts(snapshot, p, query.batch.covering(members), keys, needs - DISTINCT.keys())
+    # A transaction with a member's tag also brings its other tags, which are no member's.
+    own = [
+        f"k{index} = ANY({p([member[index] for member in members], 'text[]')})"
+        for index, facet in enumerate(query.batch.pinned)
+        if DIMENSION_SQL[facet.dimension].many
+    ]
+    return (
+        f"SELECT {names}, {', '.join(columns)} FROM ({source}) AS facts "
+        f"WHERE {' AND '.join(own) or 'true'} GROUP BY {names}"
+    )
+
+
+def _tie(query: GroupsQuery, facet: Facet, key: str, p: Parameters) -> str:
+    if query.tie_salt and facet.dimension in _IDENTITIES:
+        return hidden_order(key, query.tie_salt, p)
+    return key_order(facet, key)

@@ -1,0 +1,132 @@
+"""The planner: turns a question into one SQL query over rollups and raw rows, which any aggregate reads.
+
+The query's rows are "facts". Each has the keys k0, k1, ..., `occurred_at`, `currency` and the totals
+that were asked for. A fact may stand for one transaction or for a year of them; folded together by any
+of its keys, facts give what the raw rows would.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from swipewatch.db.reports.cover import Snapshot, cover
+from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, key_columns
+from swipewatch.db.reports.filters import where
+from swipewatch.db.reports.totals import TOTALS
+from swipewatch.db.rollups.declarations import FAMILIES, FRAUD, LOSSES, TRAFFIC, Measures, Rollup
+from swipewatch.db.sql import Parameters
+from swipewatch.domain.calendar import Grain, edges
+from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not, Test
+from swipewatch.domain.time import ALWAYS, Span
+
+# The longest spans of a source get a branch each, which PostgreSQL can cost and scan in parallel.
+_FEW_SPANS = 3
+
+
+@dataclass
+class _Needs:
+    """What a rollup must have to answer: these columns, one of these grains, and no bucket across a cut."""
+
+    snapshot: Snapshot
+    span: Span
+    cuts: set[datetime]
+    columns: set[str] = field(default_factory=set)
+    grains: set[Grain] = field(default_factory=lambda: set(Grain))
+
+    def read(self, facet: Facet) -> None:
+        dimension = DIMENSION_SQL[facet.dimension]
+        rolled_up = self.span & self.snapshot.stored & Span(end=self.snapshot.watermark)
+        if dimension.grain is Grain.HOUR:
+            # One stray row from 1970 would make half a million cuts. Midnights tell whether UTC hours serve.
+            aligned = not any(midnight.minute for midnight in edges(rolled_up, Grain.DAY, facet.zone))
+            self.grains &= {Grain.MINUTE, Grain.HOUR} if aligned else {Grain.MINUTE}
+        elif dimension.grain:
+            self.cuts.update(edges(rolled_up, dimension.grain, facet.zone))
+        else:
+            self.columns.add(dimension.column)
+
+    def rollups(self, measures: Measures) -> list[Rollup]:
+        for family in FAMILIES:
+            if family.measures is measures and self.columns.issubset(family.columns):
+                return [rollup for rollup in family.rollups if rollup.grain in self.grains]
+        return []
+
+    def test(self, filter: Filter) -> None:
+        for test in filter.tests:
+            if isinstance(test, In):
+                self.read(test.facet)
+            elif isinstance(test, AnyOf | Not):
+                for inner in test.filters if isinstance(test, AnyOf) else [test.filter]:
+                    self.cuts.update(inner.span)
+                    self.test(inner)
+            else:
+                self.columns.add("seq")  # Only a raw row has it.
+
+
+def facts(
+    snapshot: Snapshot,
+    p: Parameters,
+    filter: Filter,
+    keys: Sequence[Facet],
+    totals: Collection[str],
+    cuts: Collection[datetime] = (),
+) -> str:
+    """No fact holds transactions from both sides of one of `cuts`."""
+    snapshot.require_cards(filter)
+    needs = _Needs(snapshot, filter.span, set(cuts))
+    needs.test(filter)
+    for key in keys:
+        needs.read(key)
+    key_sql, joins = key_columns(keys, p)
+    shared = [*(f"{sql} AS k{index}" for index, sql in enumerate(key_sql)), "t.occurred_at", "t.currency"]
+    by_time = where(Filter(tests=tuple(test for test in filter.tests if _has_a_timeline(test))), p)
+    others = where(Filter(tests=tuple(test for test in filter.tests if not _has_a_timeline(test))), p)
+
+    def branches(measures: Measures, rollup: Rollup | None, spans: list[Span]) -> Iterator[str]:
+        values = [
+            f"({_term(measures, rollup, name)})::{TOTALS[name].sql_type} AS {name}" for name in sorted(totals)
+        ]
+        table, rows = (rollup.name, "true") if rollup else ("transactions", measures.rows)
+        for source in rows_in(table, spans, f"{rows} AND {by_time}", p):
+            yield f"SELECT {', '.join(shared + values)} FROM {source}{joins} WHERE {others}"
+
+    found: list[str] = []
+    for measures in [TRAFFIC, *(each for each in (FRAUD, LOSSES) if each.totals.keys() & totals)]:
+        for rollup, spans in cover(snapshot, filter.span, needs.rollups(measures), needs.cuts):
+            found += branches(measures, rollup, spans)
+    return " UNION ALL ".join(found) or f"{next(branches(TRAFFIC, None, [ALWAYS]))} AND false"
+
+
+def key_names(count: int) -> list[str]:
+    return [f"k{index}" for index in range(count)]
+
+
+def fold(name: str) -> str:
+    """The aggregate that gives a total over facts."""
+    total = TOTALS[name]
+    return f"coalesce({total.over(name)}, {'0' if total.sql_type == 'bigint' else '0.0000'})"
+
+
+def _has_a_timeline(test: Test) -> bool:
+    """Only such a test goes down to each of many spans. Any other's index would be read whole for each."""
+    return isinstance(test, In) and test.facet in TIMELINES
+
+
+def _term(measures: Measures, rollup: Rollup | None, name: str) -> str:
+    if name not in measures.totals:
+        return "NULL"
+    return f"t.{name}" if rollup else measures.totals[name].term
+
+
+def rows_in(table: str, spans: list[Span], condition: str, p: Parameters) -> Iterator[str]:
+    """Each goes after FROM, and together they give the rows `t` that lie in `spans` and meet `condition`."""
+    rows = f"SELECT * FROM {table} AS t WHERE {condition}"
+    longest_first = sorted(spans, key=lambda span: span.start - span.end)
+    yield from (f"({rows} AND {where(Filter(span), p)}) AS t" for span in longest_first[:_FEW_SPANS])
+    if not (spans := sorted(longest_first[_FEW_SPANS:])):
+        return
+    starts, ends = (p(times, "timestamptz[]") for times in zip(*spans, strict=True))
+    overall = where(Filter(Span(spans[0].start, spans[-1].end)), p)
+    # Without OFFSET, PostgreSQL may turn the join round, and try every span on every row.
+    within = f"t.occurred_at >= span.since AND t.occurred_at < span.until AND {overall} OFFSET 0"
+    yield f"unnest({starts}, {ends}) AS span(since, until), LATERAL ({rows} AND {within}) AS t"

@@ -1,0 +1,1 @@
+"""Totals that are kept by time bucket, and their refresh."""

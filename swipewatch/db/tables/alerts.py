@@ -1,0 +1,158 @@
+"""The review queue. An alert is raised with its transaction, in `db.write.recording`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.lookups import COLUMNS, as_transactions, column_list, row_at
+from swipewatch.db.reports.filters import where
+from swipewatch.db.reports.page_sql import after_sql, order_sql
+from swipewatch.db.sql import Parameters
+from swipewatch.db.write.lock import Write
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.ordering import Direction, Position, TransactionOrder
+from swipewatch.domain.rules import Alert, AlertState
+from swipewatch.domain.verdicts import Review
+
+_OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
+# Saying that the transaction is flagged lets a partial index find it.
+_JOIN = """alerts AS a JOIN transactions AS t
+    ON t.occurred_at = a.occurred_at AND t.seq = a.seq AND t.outcome IN ('REVIEW', 'BLOCK')"""
+_ITS_ROW = f"{row_at('a')} AS t"
+_EACH = f"alerts AS a, {_ITS_ROW}"
+
+
+class Selection(NamedTuple):
+    filter: Filter
+    state: AlertState | None
+
+    def sql(self, p: Parameters) -> str:
+        return where(self.filter, p) + (f" AND a.state = {p(self.state, 'text')}" if self.state else "")
+
+
+async def _read(connection: Connection, rest: str, *arguments: object) -> list[Alert]:
+    rows = await connection.fetch(f"SELECT {_OWN}, {column_list(COLUMNS)} FROM {rest}", *arguments)
+    return [
+        Alert(t.seq, AlertState(state), at, by, note, t)
+        for (state, at, by, note, *_), t in zip(rows, as_transactions(rows), strict=True)
+    ]
+
+
+async def page(
+    connection: Connection,
+    selection: Selection,
+    order: TransactionOrder | None,
+    after: Position | None,
+    limit: int,
+) -> list[Alert]:
+    """The greatest first; without an order, the last raised."""
+    if order is None and len(found := await _among_latest(connection, selection, after, limit)) == limit:
+        return found
+    p = Parameters()
+    if order is None:
+        later, ordering = f"a.seq < {p(after.seq, 'bigint')}" if after else "true", "a.seq DESC"
+    else:
+        later, ordering = after_sql(order, Direction.DESC, after, p), order_sql(order, Direction.DESC)
+    rest = f"{_JOIN} WHERE {selection.sql(p)} AND {later} ORDER BY {ordering} LIMIT {int(limit)}"
+    return await _read(connection, rest, *p.values)
+
+
+async def _among_latest(
+    connection: Connection, selection: Selection, after: Position | None, limit: int
+) -> list[Alert]:
+    """PostgreSQL expects the join to find next to nothing, and so would join every alert to give a few."""
+    p = Parameters()
+    before = f"a.seq < {p(after.seq, 'bigint')}" if after else "true"
+    state = selection._replace(filter=Filter()).sql(p)
+    latest = f"SELECT * FROM alerts AS a WHERE {state} AND {before} ORDER BY seq DESC LIMIT {20 * int(limit)}"
+    rest = f"({latest}) AS a, {_ITS_ROW} WHERE {where(selection.filter, p)}"
+    return await _read(connection, f"{rest} ORDER BY a.seq DESC LIMIT {int(limit)}", *p.values)
+
+
+async def count(connection: Connection, selection: Selection, through: int) -> int:
+    p = Parameters()
+    source = "alerts AS a" if selection.filter == Filter() else _JOIN
+    sql = f"SELECT count(*) FROM {source} WHERE {selection.sql(p)} AND a.seq <= {p(through, 'bigint')}"
+    total: int = await connection.fetchval(sql, *p.values)
+    return total
+
+
+async def last_alert(connection: Connection) -> Alert | None:
+    latest = "(SELECT * FROM alerts ORDER BY seq DESC LIMIT 1) AS a"
+    return next(iter(await _read(connection, f"{latest}, {_ITS_ROW}")), None)
+
+
+async def alerts_between(
+    db: Database, filter: Filter, after: int, through: int, limit: int, *, heavy: bool = False
+) -> list[Alert]:
+    """The first that match of those raised in (after, through], in order. If `heavy`, it runs as a report."""
+    p = Parameters()
+    within = f"a.seq > {p(after, 'bigint')} AND a.seq <= {p(through, 'bigint')}"
+    rest = f"{_EACH} WHERE {within} AND {where(filter, p)} ORDER BY a.seq LIMIT {int(limit)}"
+    async with db.snapshot() if heavy else db.connection() as connection:
+        return await _read(connection, rest, *p.values)
+
+
+async def fetch_alerts(db: Database, _: None, seqs: Sequence[int]) -> list[Alert | None]:
+    async with db.connection() as connection:
+        found = {
+            alert.seq: alert for alert in await _read(connection, f"{_EACH} WHERE a.seq = ANY($1)", seqs)
+        }
+    return [found.get(seq) for seq in seqs]
+
+
+async def dismissals(connection: Connection, seqs: Collection[int]) -> dict[int, Review]:
+    """Of those of these alerts that were ever dismissed."""
+    rows = await connection.fetch(
+        "SELECT seq, dismissed_at, dismissed_by, dismissal_note FROM alerts "
+        "WHERE seq = ANY($1) AND dismissed_at IS NOT NULL",
+        list(seqs),
+    )
+    return {seq: Review(AlertState.DISMISSED, *rest) for seq, *rest in rows}
+
+
+async def set_reviews(write: Write, reviews: Mapping[int, Review]) -> None:
+    await write.connection.execute(
+        """UPDATE alerts AS a SET (state, resolved_at, resolved_by, note) = (r.state, r.at, r.by, r.note)
+        FROM unnest($1::bigint[], $2::text[], $3::timestamptz[], $4::text[], $5::text[])
+            AS r (seq, state, at, by, note)
+        WHERE a.seq = ANY($1) AND a.seq = r.seq""",
+        list(reviews),
+        *zip(*reviews.values(), strict=True),
+    )
+
+
+async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
+    p = Parameters()
+    matching = Selection(filter, AlertState.OPEN).sql(p)
+    sql = f"SELECT array_agg(a.seq ORDER BY a.seq) FROM {_JOIN} WHERE {matching}"
+    return await connection.fetchval(sql, *p.values) or []
+
+
+async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | None) -> list[str]:
+    """Those that are still open. Returns their transactions' ids."""
+    rows = await write.connection.fetch(
+        f"""WITH a AS (
+            UPDATE alerts SET state = 'DISMISSED', resolved_at = $2, resolved_by = $3, note = $4,
+                dismissed_at = $2, dismissed_by = $3, dismissal_note = $4
+            WHERE seq = ANY($1) AND state = 'OPEN' RETURNING seq, occurred_at
+        ) SELECT t.id FROM a, {_ITS_ROW} ORDER BY a.seq""",
+        seqs,
+        write.now,
+        author,
+        note,
+    )
+    write.changed("alerts")
+    return [id for (id,) in rows]
+
+
+async def is_behind_retention(connection: Connection, seq: int) -> bool:
+    """Whether a transaction arrived under this `seq`, and retention has closed its day."""
+    sql = "SELECT EXISTS (SELECT FROM ledger, store WHERE seq = $1 AND occurred_at < kept_from)"
+    return bool(await connection.fetchval(sql, seq))
+
+
+async def never_reused_through(connection: Connection) -> int:
+    """The last `seq` that no restore has made the store hand out twice."""
+    sql = "SELECT least(arrivals, (SELECT min(arrivals) FROM restores)) FROM store"
+    return int(await connection.fetchval(sql))

@@ -1,0 +1,96 @@
+"""The SQL of stored models, and of the labels that they learn from."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.reports.cover import reading
+from swipewatch.db.reports.planner import facts
+from swipewatch.db.sql import Parameters
+from swipewatch.db.write.lock import Write
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.models import Model, Trial
+from swipewatch.domain.time import Span
+
+TOPIC = "models"
+
+_ACTIVE = "(SELECT model_id FROM model_activations ORDER BY id DESC LIMIT 1)"
+_MODELS = f"""SELECT description || jsonb_build_object('id', id, 'active', id IS NOT DISTINCT FROM {_ACTIVE})
+    FROM models"""
+_KNOWN_FRAUD = "label = 'FRAUD' AND occurred_at >= $1 AND occurred_at < $2 AND labelled_at <= $3"
+
+
+class Census(NamedTuple):
+    stored: Span  # The part of the span that has transactions which retention has kept.
+    transactions: int
+    in_main_currency: int
+    fraud_seqs: list[int]
+    fraud_times: list[datetime]  # In order.
+
+
+async def find_model(connection: Connection, id: int | None) -> Model | None:
+    """With no id, the active one."""
+    found = await connection.fetchval(f"{_MODELS} WHERE id = coalesce($1::bigint, {_ACTIVE})", id)
+    return msgspec.convert(found, Model) if found else None
+
+
+async def list_models(db: Database, limit: int) -> list[Model]:
+    sql = f"{_MODELS} ORDER BY id DESC LIMIT $1"
+    return [msgspec.convert(found, Model) for (found,) in await db.fetch(sql, limit)]
+
+
+async def read_trees(connection: Connection, id: int) -> str:
+    return str(await connection.fetchval("SELECT trees FROM models WHERE id = $1", id))
+
+
+async def read_held_out(db: Database, id: int) -> bytes:
+    return bytes((await db.fetch("SELECT held_out FROM models WHERE id = $1", id))[0][0])
+
+
+async def read_trial(connection: Connection, id: int) -> Trial | None:
+    """None for a model that release 0.1.0 trained."""
+    ((trees, inputs),) = await connection.fetch(
+        "SELECT trial_trees, trial_inputs FROM models WHERE id = $1", id
+    )
+    return None if trees is None else Trial(trees, inputs)
+
+
+async def insert_model(write: Write, model: Model, trees: str, held_out: bytes, trial: Trial) -> int:
+    write.changed(TOPIC)
+    sql = """INSERT INTO models (description, trees, held_out, trial_trees, trial_inputs)
+        VALUES ($1, $2, $3, $4, $5) RETURNING id"""
+    return int(await write.connection.fetchval(sql, model, trees, held_out, *trial))
+
+
+async def push_activation(write: Write, id: int | None) -> None:
+    write.changed(TOPIC)
+    await write.connection.execute(
+        f"INSERT INTO model_activations (model_id) SELECT $1::integer WHERE $1 IS DISTINCT FROM {_ACTIVE}", id
+    )
+
+
+async def pop_activation(write: Write) -> bool:
+    write.changed(TOPIC)
+    sql = "DELETE FROM model_activations WHERE id = (SELECT max(id) FROM model_activations) RETURNING true"
+    return bool(await write.connection.fetchval(sql))
+
+
+async def latest_known_fraud(db: Database, span: Span, now: datetime) -> datetime | None:
+    rows = await db.fetch(f"SELECT max(occurred_at) FROM transactions WHERE {_KNOWN_FRAUD}", *span, now)
+    latest: datetime | None = rows[0][0]
+    return latest
+
+
+async def take_census(db: Database, span: Span, now: datetime) -> Census:
+    async with reading(db) as snapshot:
+        p, span = Parameters(), span & snapshot.stored & Span(snapshot.kept_from)
+        source = facts(snapshot, p, Filter(span), [], ["count"])
+        sql = f"SELECT sum(count)::bigint FROM ({source}) AS facts GROUP BY currency"
+        counts = [count for (count,) in await snapshot.connection.fetch(sql, *p.values)]
+        frauds = await snapshot.connection.fetch(
+            f"SELECT seq, occurred_at FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at", *span, now
+        )
+    seqs, times = [seq for seq, _ in frauds], [time for _, time in frauds]
+    return Census(span, sum(counts), max(counts, default=0), seqs, times)

@@ -1,0 +1,89 @@
+"""Rules and their versions."""
+
+from collections.abc import Sequence
+
+import asyncpg
+from msgspec.structs import astuple
+
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.reports.filters import IS_UNDER_REVIEW, where
+from swipewatch.db.sql import Parameters
+from swipewatch.db.write.lock import Write
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.rules import Rule, RuleMode, StoppedAmounts, TrackRecord
+
+_COLUMNS = ", ".join(Rule.__struct_fields__)
+
+
+def _rule(row: asyncpg.Record) -> Rule:
+    return Rule(**{**row, "mode": RuleMode(row["mode"])})
+
+
+async def current_rules(connection: Connection) -> list[Rule]:
+    """By name."""
+    rows = await connection.fetch(
+        f"SELECT DISTINCT ON (name) {_COLUMNS} FROM rule_versions ORDER BY name, version DESC"
+    )
+    return [_rule(row) for row in rows if not row["deleted"]]
+
+
+async def armed_rules(connection: Connection) -> list[Rule]:
+    """Those that are live or in shadow."""
+    return [rule for rule in await current_rules(connection) if rule.mode is not RuleMode.OFF]
+
+
+async def versions(connection: Connection, name: str, limit: int, through: int | None = None) -> list[Rule]:
+    """The newest first."""
+    rows = await connection.fetch(
+        f"SELECT {_COLUMNS} FROM rule_versions WHERE name = $1 AND version <= coalesce($2, version) "
+        "ORDER BY version DESC LIMIT $3",
+        name,
+        through,
+        limit,
+    )
+    return [_rule(row) for row in rows]
+
+
+async def fetch_versions(db: Database, _: None, wanted: Sequence[tuple[str, int]]) -> list[Rule]:
+    rows = await db.fetch(
+        f"SELECT {_COLUMNS} FROM rule_versions JOIN unnest($1::text[], $2::int[]) AS w (name, version) "
+        "USING (name, version)",
+        *zip(*wanted, strict=True),
+    )
+    found = {(row["name"], row["version"]): _rule(row) for row in rows}
+    return [found[key] for key in wanted]
+
+
+async def add_version(write: Write, rule: Rule) -> None:
+    values = astuple(rule)
+    places = ", ".join(f"${place}" for place in range(1, len(values) + 1))
+    await write.connection.execute(f"INSERT INTO rule_versions ({_COLUMNS}) VALUES ({places})", *values)
+    write.changed("rules")
+
+
+async def track_record(connection: Connection, name: str, filter: Filter) -> TrackRecord:
+    """Of the transactions decided since the rule was first saved."""
+    p = Parameters()
+    rule, picked = p(name, "text"), where(filter, p)
+    rows = await connection.fetch(
+        f"""
+        SELECT currency, count(*) FILTER (WHERE hit), count(*) FILTER (WHERE pending),
+            count(*) FILTER (WHERE hit AND fraud),
+            count(*) FILTER (WHERE fraud),
+            coalesce(sum(amount) FILTER (WHERE hit AND fraud), 0.0000),
+            coalesce(sum(amount) FILTER (WHERE NOT hit), 0.0000),
+            coalesce(sum(amount) FILTER (WHERE NOT fraud AND NOT pending), 0.0000)
+        FROM (
+            SELECT t.currency, abs(t.amount), true, t.label IS NOT DISTINCT FROM 'FRAUD', {IS_UNDER_REVIEW}
+            FROM transactions AS t WHERE t.rules @> ARRAY[{rule}] AND {picked}
+            UNION ALL
+            SELECT t.currency, abs(t.amount), false, true, false FROM transactions AS t
+            WHERE t.label = 'FRAUD' AND t.outcome IS NOT NULL AND (t.rules @> ARRAY[{rule}]) IS NOT TRUE
+                AND t.received_at >= (SELECT min(saved_at) FROM rule_versions WHERE name = {rule})
+                AND {picked}
+        ) AS judged (currency, amount, hit, fraud, pending)
+        GROUP BY currency ORDER BY currency""",
+        *p.values,
+    )
+    hits, pending, caught, frauds = (sum(row[place] for row in rows) for place in (1, 2, 3, 4))
+    return TrackRecord(hits, pending, caught, frauds, [StoppedAmounts(row[0], *row[5:]) for row in rows])

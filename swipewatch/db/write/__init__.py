@@ -1,0 +1,1 @@
+"""Changing transactions: the write lock, recording, revisions, undo, erasure and versions."""

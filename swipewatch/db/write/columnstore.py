@@ -1,0 +1,37 @@
+"""Changing rows that may be in TimescaleDB's columnstore.
+
+An UPDATE there unpacks every batch of rows between its bounds on time, whichever of them it changes. So
+two labels a year apart, in one statement, would unpack the year while all decisions wait.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+from swipewatch.db.connection.database import IS_TIMESCALE, Connection
+from swipewatch.domain.rules import Place
+
+_BATCH_ROWS = 1_000
+_NEAR = timedelta(hours=1)
+_NEVER_PACKED = timedelta(days=1)  # The setting `columnstore_after_days` is at least this.
+_PACKED_UNTIL = """
+    SELECT max(range_end) FROM timescaledb_information.chunks
+    WHERE hypertable_name = 'transactions' AND is_compressed
+"""
+
+
+async def runs(connection: Connection, places: Sequence[Place]) -> list[slice]:
+    """Splits rows, given in order, into runs that one statement each can change."""
+    packed = await _packed_until(connection, places)
+    breaks = [
+        index
+        for index, ((time, seq), (next_time, next_seq)) in enumerate(pairwise(places), 1)
+        if packed and time < packed and (next_time - time > _NEAR or abs(next_seq - seq) > _BATCH_ROWS)
+    ]
+    return [slice(start, end) for start, end in pairwise([0, *breaks, len(places)]) if start < end]
+
+
+async def _packed_until(connection: Connection, places: Sequence[Place]) -> datetime | None:
+    if len(places) < 2 or places[0][0] > datetime.now(UTC) - _NEVER_PACKED:
+        return None
+    return await connection.fetchval(_PACKED_UNTIL) if await connection.fetchval(IS_TIMESCALE) else None

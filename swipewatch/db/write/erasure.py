@@ -1,0 +1,188 @@
+"""The SQL that takes one person's identity out of every table. Rollups hold none, and stay as they are."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import asyncpg
+
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.tables import enrichment
+from swipewatch.db.write.columnstore import runs
+from swipewatch.db.write.lock import Write
+from swipewatch.db.write.revisions import PREPARE_REWRITE
+from swipewatch.domain.fields import Privacy
+from swipewatch.domain.transaction import names_with
+from swipewatch.domain.words import searchable
+
+PREFIX = "erased_"  # Of the ids that take the place of a person's own.
+
+Overtaken = asyncpg.LockNotAvailableError  # A write has spoilt what was done ahead of the write lock.
+
+# A shorter id could be any cell of a damaged line, and that line someone else's.
+_SHORTEST_TELLING_ID = 6
+_ACCOUNT_WORDS = "acc(?:oun)?t|customer|client|user|holder|member"
+_ROWS = 5_000
+_IN_THE_WAY = """
+    SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
+"""
+_CARDS = """
+    SELECT card, bool_and(account = ANY($1) OR starts_with(account, $3)) IS NOT FALSE FROM transactions
+    WHERE card = ANY($2::text[] || ARRAY(SELECT DISTINCT card FROM transactions WHERE account = ANY($1)))
+    GROUP BY card
+"""
+_OWN_ROWS = """
+    SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
+    FROM transactions WHERE account = $1 OR card = ANY($2) ORDER BY occurred_at, seq
+"""
+_ERASED = [
+    *(f"{name} = NULL" for name in names_with(Privacy.PERSONAL)),
+    *(f"{name} = CASE WHEN own.card IS NULL THEN t.{name} END" for name in names_with(Privacy.CARD_DETAIL)),
+]
+# The bounds on time let TimescaleDB pass over the other chunks.
+_SCRUB = f"""
+    UPDATE transactions AS t SET
+        account = CASE WHEN t.account = $5 THEN $6 ELSE t.account END,
+        card = coalesce(own.card, t.card),
+        words = own.words, {", ".join(_ERASED)}
+    FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::tsvector[]) AS own (at, seq, card, words)
+    WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
+"""
+_SCRUB_NOTES = """
+    WITH own AS (SELECT occurred_at, seq FROM transactions WHERE account = $1 OR card = ANY($2)),
+    labels AS (
+        UPDATE verdicts AS c SET note = NULL FROM own
+        WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.seq) AND c.note IS NOT NULL
+    ),
+    alerted AS (
+        UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own
+        WHERE a.seq = own.seq AND coalesce(note, dismissal_note) IS NOT NULL
+    )
+    SELECT count(*) FROM own
+"""
+_HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
+_REQUOTE = """
+    UPDATE transactions
+    SET explanation = replace(explanation::text, to_jsonb($2::text)::text, to_jsonb($3::text)::text)::jsonb
+    WHERE rules @> ARRAY[$1::text] AND occurred_at BETWEEN $4 AND $5
+"""
+_SCRUB_ENRICHMENT = """
+    WITH named AS (DELETE FROM accounts WHERE id = $1 RETURNING 1),
+    paying AS (UPDATE recurring_payments SET account = $2 WHERE account = $1 RETURNING 1),
+    once_named AS (DELETE FROM replaced_rows WHERE id = $1 AND previous ? 'words' RETURNING 1),
+    once_paying AS (
+        UPDATE replaced_rows SET previous = previous || jsonb_build_object('account', $2::text)
+        WHERE previous ->> 'account' = $1 RETURNING 1
+    )
+    SELECT EXISTS (TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying)
+"""
+# A row was often rejected for a misnamed field, so the person may be anywhere in it. $3 matches their ids
+# that are long enough to be nobody else's. A shorter one counts only under a name like "accountId" or "user".
+_DELETE_REJECTED = """
+    DELETE FROM rejected_rows WHERE account = $1 OR card = ANY($2) OR text ~ $3 OR EXISTS (
+        SELECT FROM jsonb_path_query(content, 'strict $.**') AS part
+        WHERE jsonb_typeof(part) IN ('string', 'number') AND part #>> '{}' ~ $3
+    ) OR EXISTS (
+        SELECT FROM jsonb_path_query(content, 'strict $.** ? (@.type() == "object")') AS part,
+            jsonb_each(part)
+        WHERE key ~* $5
+            AND $1 IN (btrim(value #>> '{}'), btrim(value ->> 'id'))
+    ) OR text ~* $4
+    RETURNING 1
+"""
+
+
+async def go_ahead(connection: Connection) -> None:
+    """For one who changes rows without the write lock. To wait for a row of its holder's could deadlock."""
+    await connection.execute("SET LOCAL lock_timeout = '50ms'")
+
+
+async def give_way(connection: Connection) -> None:
+    """For one who holds rows, and is about to wait for the write lock, whose holder may need them.
+
+    PostgreSQL would end such a deadlock after a second, perhaps by failing the decisions. We go first.
+    """
+    await connection.execute("SET LOCAL lock_timeout = '500ms'")
+    if await connection.fetchval(_IN_THE_WAY):
+        raise Overtaken
+
+
+async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterable[str]) -> dict[str, bool]:
+    """Their cards and `more`. Each is true unless another account, not yet erased, has used it too."""
+    await connection.execute(PREPARE_REWRITE)
+    return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, list(more), PREFIX)}
+
+
+async def scrub_transactions(
+    connection: Connection, account: str, new_account: str, new_cards: Mapping[str, str]
+) -> None:
+    """Those of the account, and those of its cards."""
+    cursor = await connection.cursor(_OWN_ROWS, account, list(new_cards))
+    while rows := await cursor.fetch(_ROWS):
+        changes = [
+            (time, seq, new_cards.get(card), searchable(merchant, location, *(items or ())))
+            for time, seq, card, merchant, location, items in rows
+        ]
+        for run in await runs(connection, [row[:2] for row in rows]):
+            times, *rest = zip(*changes[run], strict=True)
+            await connection.execute(_SCRUB, times, *rest, account, new_account, times[0], times[-1])
+
+
+async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) -> int:
+    """Those on the labels and alerts of the scrubbed transactions. Returns how many transactions."""
+    write.changed("history")
+    count: int = await write.connection.fetchval(_SCRUB_NOTES, new_account, list(new_cards))
+    return count
+
+
+async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool:
+    """Its name, recurring payments and what an undo could restore. False if it had none."""
+    write.changed(enrichment.TOPIC)
+    return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account))
+
+
+async def delete_rejected(connection: Connection, account: str, cards: Iterable[str]) -> bool:
+    """The rejected rows that tell of the account or of its cards. False if there were none."""
+    cards = list(cards)
+    telling = "|".join(re.escape(id) for id in (account, *cards) if len(id) >= _SHORTEST_TELLING_ID)
+    anywhere = rf"(?<!\w)(?:{telling})(?!\w)" if telling else None
+    named = rf"(?:{_ACCOUNT_WORDS})\w*\W{{1,6}}{re.escape(account)}(?![\w.-])"
+    return bool(await connection.fetch(_DELETE_REJECTED, account, cards, anywhere, named, _ACCOUNT_WORDS))
+
+
+async def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:
+    """The name, version and condition of every version of every rule."""
+    return [
+        tuple(row) for row in await connection.fetch("SELECT name, version, condition FROM rule_versions")
+    ]
+
+
+async def reword_rule(
+    write: Write, name: str, version: int, condition: str, windows: Mapping[str, str]
+) -> None:
+    """`windows` are the old and new texts of its windows, which the decisions that it hit quote."""
+    await write.connection.execute(
+        "UPDATE rule_versions SET condition = $3 WHERE (name, version) = ($1, $2)", name, version, condition
+    )
+    for old, new in windows.items():
+        hits = [tuple(row) for row in await write.connection.fetch(_HITS, name)]
+        for run in await runs(write.connection, hits):
+            await write.connection.execute(_REQUOTE, name, old, new, hits[run][0][0], hits[run][-1][0])
+    write.changed("rules")
+
+
+async def unlist(connection: Connection, name: str, match_keys: Sequence[str]) -> bool:
+    gone = await connection.fetch(
+        "DELETE FROM list_items WHERE list = $1 AND (key = ANY($2) OR number_key = ANY($2)) RETURNING 1",
+        name,
+        match_keys,
+    )
+    return bool(gone)
+
+
+async def merchants_among(connection: Connection, texts: Sequence[str]) -> set[str]:
+    rows = await connection.fetch(
+        "SELECT name FROM unnest($1::text[]) AS name "
+        "WHERE EXISTS (SELECT FROM transactions WHERE merchant = name)",
+        texts,
+    )
+    return {name for (name,) in rows}

@@ -1,0 +1,161 @@
+"""The one way to change what queries can see: a transaction under the write lock.
+
+The lock orders all writes. So `seq` and `store.version` go up in the order of commit, a cursor on either
+misses nothing, and a decision sees every transaction that arrived before it.
+"""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+import asyncpg
+
+from swipewatch.db.connection.database import Connection, Database, transaction
+from swipewatch.db.rollups.declarations import ROLLUPS, TRAFFIC, Rollup
+from swipewatch.db.sql import Parameters
+from swipewatch.db.write.versions import EPOCH
+from swipewatch.domain.calendar import Grain, buckets, coarsen
+from swipewatch.domain.time import Span
+
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED;"
+    # A process that freezes or vanishes must not keep the lock from everyone else.
+    # So no write uses COPY, during which a session is not idle.
+    "SET LOCAL idle_in_transaction_session_timeout = '30s';"
+    # Our marks do this log's work. It would keep each label for ever, for every rollup that ignores labels.
+    "SET LOCAL timescaledb.skip_cagg_invalidation = on"
+)
+# The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
+# For statements that only ever look rows up by index. Each is planned once, and the plan is kept.
+_BY_INDEX = (
+    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;"
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
+)
+# In a smaller store every index looks as good as any other, so no plan is kept.
+_TOO_FEW_TO_PLAN_BY = 1_000
+_STATE = f"""
+    SELECT {EPOCH} AS epoch, version, topics, arrivals, watermark, kept_from, latest_judged, upgraded_through
+    FROM store
+"""
+_FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
+_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.measures is not TRAFFIC]
+
+Steps = Callable[[Parameters], Mapping[str, str]]
+
+
+class Write:
+    """A write in progress. `version`, `topics` and `arrivals` begin as the last write left them."""
+
+    def __init__(self, connection: Connection, store: asyncpg.Record) -> None:
+        self.connection = connection
+        self.now = datetime.now(UTC)
+        self.epoch: str = store["epoch"]
+        self.version: int = store["version"] + 1
+        self.topics: dict[str, int] = store["topics"]
+        self.arrivals: int = store["arrivals"]
+        self.watermark: datetime = store["watermark"]
+        self.kept_from: datetime = store["kept_from"]
+        self.latest_judged: datetime = store["latest_judged"]
+        self.upgraded_through: int = store["upgraded_through"]
+        self._times: list[datetime] = []
+        self._label_times: list[datetime] = []
+        self._last_steps: list[Steps] = []
+
+    @classmethod
+    async def _begin(cls, connection: Connection) -> "Write":
+        (store,) = await connection.fetch(_STATE)
+        return cls(connection, store)
+
+    def take_seqs(self, count: int) -> range:
+        self.arrivals += count
+        return range(self.arrivals - count + 1, self.arrivals + 1)
+
+    def changed(self, topic: str) -> None:
+        """Something that is not a transaction changed: "rules", say. Every cached answer is dropped."""
+        self.topics[topic] = self.version
+
+    def touched(self, times: Iterable[datetime], *, labels_only: bool = False) -> None:
+        """Transactions that occurred at these times were added, changed or removed."""
+        (self._label_times if labels_only else self._times).extend(times)
+
+    async def advance_watermark(self, watermark: datetime) -> None:
+        """Hands the buckets that have closed to the refresher."""
+        if watermark > self.watermark:
+            await mark_stale(self.connection, _FROM_RAW_ROWS, [Span(self.watermark, watermark)])
+            await self.connection.execute("UPDATE store SET watermark = $1", watermark)
+
+    def at_the_end(self, steps: Steps) -> None:
+        """Has these ride along with the write's last statement, which saves a round trip under the lock."""
+        self._last_steps.append(steps)
+
+    async def _finish(self) -> None:
+        p = Parameters()
+        steps = {name: step for last in self._last_steps for name, step in last(p).items()}
+        for name, rollups, times in (
+            ("late", _FROM_RAW_ROWS, self._times),
+            ("relabelled", _OF_FRAUD, self._label_times),
+        ):
+            if late := [time for time in times if time < self.watermark]:
+                steps[name] = _marking(rollups, coarsen(buckets(late, Grain.MINUTE)), p)
+        times, version = self._times + self._label_times, p(self.version, "bigint")
+        days = p({time.date() for time in times}, "date[]")
+        steps["days"] = f"""INSERT INTO day_versions SELECT unnest({days}), {version}
+            ON CONFLICT (day) DO UPDATE SET version = excluded.version"""
+        steps["versioned"] = f"""UPDATE store SET version = {version}, topics = {p(self.topics, "jsonb")},
+            arrivals = {p(self.arrivals, "bigint")}, latest_judged = {p(self.latest_judged, "timestamptz")},
+            earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
+            latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
+        await self.connection.execute(together(steps), *p.values)
+
+
+def together(steps: Mapping[str, str]) -> str:
+    """Several named statements as one. Each can read an earlier one's result, but not what it changed."""
+    return f"WITH {', '.join(f'{name} AS ({step})' for name, step in steps.items())} SELECT"
+
+
+@asynccontextmanager
+async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Write]:
+    """A `deciding` write only looks rows up by index, and has the connection that is kept for decisions."""
+    pool, steps = (db.decisions, [_BEGIN, _BY_INDEX, _LOCK]) if deciding else (db.quick, [_BEGIN, _LOCK])
+    async with db.connection(pool) as connection, transaction(connection, ";".join(steps)):
+        write = await Write._begin(connection)
+        if deciding and write.arrivals < _TOO_FEW_TO_PLAN_BY:
+            await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
+        yield write
+        await write._finish()
+
+
+@asynccontextmanager
+async def rehearsing(db: Database) -> AsyncIterator[Write]:
+    """What a deciding write would see if it began now. It takes no lock, and can change nothing."""
+    begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BY_INDEX}"
+    async with db.connection(db.decisions) as connection, transaction(connection, begin):
+        yield await Write._begin(connection)
+
+
+@asynccontextmanager
+async def preparing(db: Database) -> AsyncIterator[Connection]:
+    """A write whose slow part needs no lock. It must end with `locked`, so that it commits under the lock."""
+    async with db.connection(db.reports) as connection, transaction(connection, _BEGIN):
+        yield connection
+
+
+@asynccontextmanager
+async def locked(connection: Connection) -> AsyncIterator[Write]:
+    await connection.execute(_LOCK)
+    write = await Write._begin(connection)
+    yield write
+    await write._finish()
+
+
+async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:
+    if rollups and spans:
+        p = Parameters()
+        await connection.execute(_marking(rollups, spans, p), *p.values)
+
+
+def _marking(rollups: list[Rollup], spans: list[Span], p: Parameters) -> str:
+    names = p([rollup.name for rollup in rollups], "text[]")
+    ranges = p([asyncpg.Range(start, end) for start, end in spans], "tstzmultirange")
+    return f"INSERT INTO stale (rollup, spans) SELECT unnest({names}), {ranges}"

@@ -1,0 +1,172 @@
+"""The SQL that takes an import back. `ingest.undo` says what goes and what stays."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from swipewatch.db.connection.database import Database
+from swipewatch.db.lookups import as_transactions, transactions_at
+from swipewatch.db.write import revisions
+from swipewatch.db.write.columnstore import runs
+from swipewatch.db.write.lock import Write
+from swipewatch.domain.rules import Place
+from swipewatch.domain.transaction import Transaction
+
+Log = Literal["verdicts", "status_changes"]
+
+_NEXT_ROWS = """
+    SELECT occurred_at, seq FROM transactions
+    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $3 AND (occurred_at, seq) > ($2, $4)
+    ORDER BY occurred_at, seq LIMIT $5
+"""
+_OWN_ROWS = """
+    SELECT occurred_at, seq, import_id, status, label, labelled_at, label_dated, received_at FROM transactions
+    WHERE import_id = $1 AND occurred_at BETWEEN $2 AND $4 AND (occurred_at, seq) BETWEEN ($2, $3)
+        AND ($4, $5)
+    ORDER BY occurred_at, seq
+"""
+_OF_THESE = "(occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)"
+_REVISIONS = f"""
+    SELECT 'verdicts', seq, transaction_seq, import_id FROM verdicts WHERE {_OF_THESE} AND undone_seq IS NULL
+    UNION ALL SELECT 'status_changes', seq, transaction_seq, import_id FROM status_changes WHERE {_OF_THESE}
+"""
+# A change of status that others have followed is cut out of the log. One that still stands is returned, with
+# the status to go back to.
+_CUT_STATUSES = """
+    WITH own AS (DELETE FROM status_changes WHERE seq = ANY($1) RETURNING *),
+    firsts AS (
+        SELECT DISTINCT ON (transaction_seq, next) * FROM own, LATERAL (
+            SELECT min(seq) AS next FROM status_changes AS c
+            WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.transaction_seq)
+                AND c.seq > own.seq AND c.seq NOT IN (SELECT seq FROM own)
+        ) AS following
+        ORDER BY transaction_seq, next, seq
+    ),
+    mended AS (UPDATE status_changes AS c SET previous = firsts.previous FROM firsts
+        WHERE c.seq = firsts.next)
+    SELECT occurred_at, transaction_seq AS seq, previous AS status FROM firsts WHERE next IS NULL
+"""
+
+
+class Change(NamedTuple):
+    """A verdict or a change of status."""
+
+    seq: int
+    occurred_at: datetime
+    transaction_seq: int
+    value: str | None  # The label or the status.
+
+
+class Revision(NamedTuple):
+    """Who gave a verdict or changed a status."""
+
+    log: Log
+    seq: int
+    transaction_seq: int
+    import_id: int | None  # None for a person or a live sender.
+
+
+async def next_rows(db: Database, import_id: int, after: Place, latest: datetime, limit: int) -> list[Place]:
+    """Found without the write lock, since they may be far apart among other rows."""
+    async with db.snapshot() as connection:
+        rows = await connection.fetch(_NEXT_ROWS, import_id, after[0], latest, after[1], limit)
+    return [(time, seq) for time, seq in rows]
+
+
+async def own_rows(write: Write, import_id: int, first: Place, last: Place) -> list[Transaction]:
+    await write.connection.execute(revisions.PREPARE_REWRITE)
+    return as_transactions(await write.connection.fetch(_OWN_ROWS, import_id, *first, *last))
+
+
+async def revisions_of(write: Write, rows: Sequence[Transaction]) -> list[Revision]:
+    return [Revision(*row) for row in await write.connection.fetch(_REVISIONS, *_bounds(rows))]
+
+
+async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
+    """With their ids and all that was said of them."""
+    if not rows:
+        return
+    for run in await runs(write.connection, [(t.occurred_at, t.seq) for t in rows]):
+        part = rows[run]
+        await write.connection.execute(
+            "DELETE FROM transactions WHERE occurred_at BETWEEN $1 AND $2 AND seq = ANY($3)",
+            *(part[0].occurred_at, part[-1].occurred_at, [t.seq for t in part]),
+        )
+    await write.connection.execute("DELETE FROM ledger WHERE seq = ANY($1)", [t.seq for t in rows])
+    for log in ("verdicts", "status_changes"):
+        await write.connection.execute(f"DELETE FROM {log} WHERE {_OF_THESE}", *_bounds(rows))
+    write.touched(t.occurred_at for t in rows)
+
+
+async def log_first_statuses(write: Write, rows: Sequence[Transaction]) -> None:
+    """Logs the status that came with each row, under the row's own `seq`."""
+    changes = [(t.seq, t.seq, t.occurred_at, t.received_at, None, t.status, t.import_id) for t in rows]
+    await revisions.log_statuses(write, changes)
+
+
+async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
+    """Each becomes the row of the import that it now names, and no longer counts as that one's duplicate."""
+    await revisions.update(write, rows, ["import_id"])
+    await write.connection.execute(
+        """UPDATE imports AS i SET recorded = recorded + count, duplicates = greatest(duplicates - count, 0),
+            earliest = least(earliest, first), latest = greatest(latest, last)
+        FROM (
+            SELECT id, count(*), min(at) AS first, max(at) AS last
+            FROM unnest($1::integer[], $2::timestamptz[]) AS handed (id, at) GROUP BY id
+        ) AS handed WHERE i.id = handed.id""",
+        [t.import_id for t in rows],
+        [t.occurred_at for t in rows],
+    )
+
+
+async def own_changes(write: Write, log: Log, import_id: int, limit: int) -> list[Change]:
+    """The latest first. Those on days that retention has closed can't be taken back, and are left out."""
+    rows = await write.connection.fetch(
+        f"""SELECT seq, occurred_at, transaction_seq, {"label" if log == "verdicts" else "status"} FROM {log}
+        WHERE import_id = $1 AND occurred_at >= $2 ORDER BY seq DESC LIMIT $3""",
+        import_id,
+        write.kept_from,
+        limit,
+    )
+    return [Change(*row) for row in rows]
+
+
+async def hand_over_changes(write: Write, log: Log, owners: Mapping[int, int | None]) -> None:
+    """`owners` has the new import of each change, by its `seq`."""
+    await write.connection.execute(
+        f"UPDATE {log} AS c SET import_id = new.owner "
+        "FROM unnest($1::bigint[], $2::integer[]) AS new (seq, owner) WHERE c.seq = new.seq",
+        list(owners),
+        list(owners.values()),
+    )
+
+
+async def delete_verdicts(write: Write, changes: Sequence[Change]) -> None:
+    await write.connection.execute("DELETE FROM verdicts WHERE seq = ANY($1)", [each.seq for each in changes])
+
+
+async def labelled_by(write: Write, changes: Sequence[Change]) -> list[Transaction]:
+    """The transactions of these verdicts."""
+    places = list({(each.occurred_at, each.transaction_seq) for each in changes})
+    return await transactions_at(write.connection, places, {"label", "labelled_at", "outcome"})
+
+
+async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Transaction]:
+    """Returns the transactions whose status has gone back to what it was."""
+    rows = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
+    restored = as_transactions(rows)
+    await revisions.update(write, restored, revisions.STATUS_COLUMNS)
+    return restored
+
+
+async def reaches_closed_history(db: Database, import_id: int) -> bool:
+    """Where retention has dropped the raw rows, nothing could take an import out of the rollups."""
+    return bool(
+        await db.fetch(
+            "SELECT FROM imports, store WHERE imports.id = $1 AND imports.earliest < kept_from", import_id
+        )
+    )
+
+
+def _bounds(rows: Sequence[Transaction]) -> tuple[object, ...]:
+    return rows[0].occurred_at, rows[0].seq, rows[-1].occurred_at, rows[-1].seq, [t.seq for t in rows]

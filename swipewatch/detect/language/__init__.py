@@ -1,0 +1,1 @@
+"""The rule language: from a condition's text to a tree whose types are checked."""

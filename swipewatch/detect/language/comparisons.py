@@ -1,0 +1,134 @@
+"""Checks comparisons, and tests with "in" and "is"."""
+
+import ast
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from swipewatch.detect.language.hints import A_LIST
+from swipewatch.detect.language.literals import Literals, as_part
+from swipewatch.detect.language.source import ConditionText, Read, path_of, unknown, unstorable
+from swipewatch.domain import conditions as c
+from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.text import fold
+from swipewatch.domain.time import EARLIEST, MICROSECOND
+
+_COMPARISONS: dict[type, Any] = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+}
+_MIRRORED: dict[str, Any] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+@dataclass(frozen=True)
+class Comparer:
+    source: ConditionText
+    read: Read
+    literals: Literals
+    lists: Collection[str] | None
+    salt: bytes
+
+    def compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Expression:
+        if isinstance(operator, ast.In | ast.NotIn):
+            present, test = self._membership(left, right)
+            return test if isinstance(operator, ast.In) else c.all_of(present, c.Not(test))
+        if isinstance(operator, ast.Is | ast.IsNot):
+            if not (isinstance(right, ast.Constant) and right.value is None):
+                raise self.source.fault(right, 'write "is None" or "is not None", or compare with "=="')
+            value = self.read(left, Kind.TEXT, Kind.NUMBER, Kind.TIME)
+            present = c.Sent(value.path) if isinstance(value, c.Attribute) else c.Present(value)
+            return present if isinstance(operator, ast.IsNot) else c.Not(present)
+        return self._comparison(left, _COMPARISONS[type(operator)], right)
+
+    def _comparison(self, left: ast.expr, operator: Any, right: ast.expr) -> Expression:
+        a, b = self.read(left), self.read(right)
+        kinds = [kind_of(side) for side in (a, b) if not isinstance(side, c.Attribute)]
+        ordered = operator not in ("==", "!=")
+        kind = (
+            Kind.TIME if Kind.TIME in kinds else kinds[0] if kinds else Kind.NUMBER if ordered else Kind.TEXT
+        )
+        if kind is Kind.TRUTH and isinstance(a, c.Attribute) and isinstance(b, c.Truth) and not ordered:
+            return c.Among(a, frozenset({str(b.value == (operator == "==")).lower()}))
+        if kind is Kind.TEXTS:
+            raise self.source.fault(left, 'look in a list with "in", as in: "Suspicious" in tags')
+        if kind is Kind.TRUTH or (kind is Kind.TEXT and ordered):
+            raise self.source.fault(left, f'{kind} can\'t be compared with "{operator}"')
+        a, b = self._side(left, a, b, kind), self._side(right, b, a, kind)
+        constant_first = isinstance(a, c.Number | c.Text)
+        return c.Comparison(_MIRRORED[operator], b, a) if constant_first else c.Comparison(operator, a, b)
+
+    def _side(self, node: ast.expr, value: Expression, other: Expression, kind: Kind) -> Expression:
+        if isinstance(value, c.Attribute) and kind is not Kind.TIME:
+            return c.Attribute(value.path, kind)
+        if isinstance(value, c.Text) and kind is Kind.TIME:
+            return self._time(node, value.value)
+        if kind_of(value) is not kind:
+            hint = ": put it in quotes" if isinstance(value, c.Number) and kind is Kind.TEXT else ""
+            raise self.source.fault(node, f"this is {kind_of(value)}, and is compared with {kind}{hint}")
+        return (
+            c.Text(self.literals.spelling(node, value.value, other)) if isinstance(value, c.Text) else value
+        )
+
+    def _time(self, node: ast.expr, text: str) -> Expression:
+        try:
+            time = datetime.fromisoformat(text)
+        except ValueError:
+            raise self.source.fault(node, 'write a time as "2024-05-01T12:00:00Z"') from None
+        return c.Number(Decimal((time.replace(tzinfo=time.tzinfo or UTC) - EARLIEST) // MICROSECOND))
+
+    def _membership(self, left: ast.expr, right: ast.expr) -> tuple[Expression, Expression]:
+        """Whether there is anything to test, and the test."""
+        if isinstance(right, ast.List | ast.Tuple | ast.Set):
+            if not right.elts:
+                return _there(self.read(left, Kind.TEXT, Kind.TEXTS, Kind.NUMBER)), c.Truth(False)
+            if all(kind_of(self.read(option)) is Kind.TEXT for option in right.elts):
+                value = self.read(left, Kind.TEXT, Kind.TEXTS)
+                options = [
+                    fold(self.literals.spelling(option, self.quoted(option), value)) for option in right.elts
+                ]
+                return _one_of(value, partial(c.Among, options=frozenset(options)))
+            tests = [self._comparison(left, "==", option) for option in right.elts]
+            return _there(self.read(left, Kind.NUMBER)), c.any_of(*tests)
+        match path_of(right):
+            case ["lists", name]:
+                if unstorable(name) is not None or (self.lists is not None and name not in self.lists):
+                    raise self.source.fault(right, unknown("list", ascii(name)[1:-1], self.lists or ()))
+                value = self.read(left, Kind.TEXT, Kind.TEXTS)
+                if isinstance(value, c.Text):
+                    raise self.source.fault(left, "look up a field, as in: merchant in lists.watch")
+                return _one_of(value, partial(c.InList, name=name, salt=self.salt))
+        if isinstance(right, ast.Constant):
+            raise self.source.fault(right, A_LIST)
+        value, part = self.read(right, Kind.TEXT, Kind.TEXTS), self.quoted(left)
+        if kind_of(value) is Kind.TEXTS:
+            return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(self.literals.spelling(left, part, value))}))
+        within = c.Contains(value, as_part(part, value), "anywhere")
+        return _one_of(
+            value, lambda read: within if read == value else c.Among(read, frozenset({fold(part)}))
+        )
+
+    def quoted(self, node: ast.expr) -> str:
+        if not isinstance(text := self.read(node), c.Text):
+            raise self.source.fault(node, "this must be text in quotes")
+        return text.value
+
+
+def _one_of(value: Expression, test: Callable[[Expression], Expression]) -> tuple[Expression, Expression]:
+    """Whether there is anything to test, and the test. An attribute may be one text or an array of them."""
+    if not isinstance(value, c.Attribute):
+        return _there(value), test(value)
+    array = c.Attribute(value.path, Kind.TEXTS)
+    filled = c.Comparison(">", c.Length(array), c.Number(Decimal(0)))
+    return c.any_of(c.Present(value), filled), c.any_of(test(value), test(array))
+
+
+def _there(value: Expression) -> Expression:
+    """A list of texts may be empty, but is never missing."""
+    return c.ALWAYS_TRUE if kind_of(value) is Kind.TEXTS else c.Present(value)

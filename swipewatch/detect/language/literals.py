@@ -1,0 +1,104 @@
+"""The texts in a condition: each as its field would hold it, and with no card number left among them."""
+
+import ast
+import json
+import re
+from os.path import commonprefix
+
+from swipewatch.detect.language.source import ConditionText, Fault
+from swipewatch.domain import conditions as c
+from swipewatch.domain.cards import card_number, is_stand_in, keep_card
+from swipewatch.domain.conditions import Expression
+from swipewatch.domain.currencies import currency_code
+from swipewatch.domain.masking import (
+    fingerprint_salt,
+    mask_numbers,
+    mask_value,
+    split_fingerprint,
+    stored_name,
+)
+from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import lower, tidy
+from swipewatch.domain.transaction import Status
+
+Span = tuple[int, int]  # Of characters in the condition.
+
+_NOTES, _ID = c.Field("notes"), c.Field("id")
+_NEVER_KEPT = (
+    "this looks like a card number, and those are never kept: only a whole value in quotes can be one"
+)
+
+
+class Literals:
+    def __init__(self, source: ConditionText, secret: Secret) -> None:
+        self._source, self._secret = source, secret
+        self._own_numbers: set[str] = set()
+        self._replacements: dict[Span, str] = {}
+        self._checked: set[Span] = set()
+        # The hashes and masked numbers that `card` is compared with, which may be another store's.
+        self.stand_ins: dict[str, Span] = {}
+
+    def spelling(self, node: ast.expr, text: str, field: Expression) -> str:
+        """The text as this field would hold it. One that it can never hold is a fault."""
+        span = self._source.span(node)
+        if field == c.Field("card"):
+            stored = keep_card(text, self._secret).id
+            if number := card_number(text):
+                self._own_numbers.add(number)
+                self._replacements[span] = stored
+            elif is_stand_in(stored):
+                self.stand_ins[stored] = span
+        else:
+            stored = self._stored(text, field)
+            if split_fingerprint(stored)[1] and not split_fingerprint(text)[1]:
+                self._replacements[span] = stored
+        if isinstance(field, c.Field):
+            self._checked.add(span)
+            return self._possible(node, field.name, stored)
+        return stored
+
+    def without_card_numbers(self) -> str:
+        """The text, with an id in place of each card, and any other value that holds one masked."""
+        text = self._source.text
+        for (start, end), stored in sorted(self._replacements.items(), reverse=True):
+            text = text[:start] + json.dumps(stored, ensure_ascii=False) + text[end:]
+        return text
+
+    def refuse_other_numbers(self) -> None:
+        """A card number that is not a whole value, such as one in a comment, can't be replaced."""
+        rest = self._source.text
+        for start, end in self._checked | self._replacements.keys():
+            rest = rest[:start] + "_" * (end - start) + rest[end:]
+        for own in (None, *self._own_numbers):
+            if (masked := mask_numbers(rest, own)) != rest:
+                place = len(commonprefix([masked, rest]))  # noqa: RUF071
+                raise Fault(_NEVER_KEPT, self._source.text, place, place + 1)
+
+    def _stored(self, text: str, field: Expression) -> str:
+        salt = fingerprint_salt(self._secret)
+        if field == _NOTES:
+            return mask_value(tidy(text).strip(), salt)
+        return stored_name(field.name, text, salt) if isinstance(field, c.Field) else mask_value(text, salt)
+
+    def _possible(self, node: ast.expr, field: str, text: str) -> str:
+        match field:
+            case _ if not text and c.FIELDS[field].kind is not c.Kind.TEXTS:
+                raise self._source.fault(node, 'a blank is a missing value: test it with "is None"')
+            case "currency" if len(text) != 3:
+                raise self._source.fault(node, 'a currency is three letters, such as "USD"')
+            case "currency" if text.isdecimal():
+                return currency_code(text) or text
+            case "status":
+                if text.upper() not in Status.__members__:
+                    raise self._source.fault(node, f"a status is {' or '.join(Status)}")
+                return text.upper()
+            case "bin" | "bin8" if len(text) != (6 if field == "bin" else 8):
+                reason = 'bin has six digits and bin8 has eight: for fewer, use startswith(bin, "41")'
+                raise self._source.fault(node, reason)
+        return text
+
+
+def as_part(text: str, field: Expression) -> str:
+    """What to look for within a field. A name has single spaces, so what is looked for in one has too."""
+    part = lower(tidy(text))
+    return part if isinstance(field, c.Attribute) or field in (_NOTES, _ID) else re.sub(r"\s+", " ", part)

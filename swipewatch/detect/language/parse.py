@@ -1,0 +1,249 @@
+"""Turns a condition's text into a tree whose types are checked, so that evaluating it can't fail."""
+
+import ast
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, cast
+
+from cachetools import LRUCache, cached
+
+from swipewatch.detect.language.arguments import read_window
+from swipewatch.detect.language.comparisons import Comparer
+from swipewatch.detect.language.hints import AS_WORDS
+from swipewatch.detect.language.literals import Literals, as_part
+from swipewatch.detect.language.source import ConditionText, Fault, path_of, unknown, unstorable
+from swipewatch.detect.windows.functions import FUNCTIONS
+from swipewatch.domain import conditions as c
+from swipewatch.domain.cards import UNKNOWN_STAND_IN
+from swipewatch.domain.conditions import FIELDS, Expression, Kind, kind_of
+from swipewatch.domain.masking import fingerprint_salt
+from swipewatch.domain.secret import Secret
+
+MAX_DEPTH = 32
+MAX_WINDOWS = 20
+# The functions that are not windows: an example of each, and what it gives.
+PLAIN_FUNCTIONS = {
+    "abs": ("abs(amount)", "The number without its sign."),
+    "len": ("len(items)", "How many tags, items or characters."),
+    "startswith": ('startswith(merchant, "amzn")', "Whether the text begins so, in any letter case."),
+    "endswith": ('endswith(attributes.email, ".test")', "Whether the text ends so, in any letter case."),
+}
+
+_ARITHMETIC: dict[type, Any] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%"}
+_FOREIGN = {"true": "True", "false": "False", "null": "None", "none": "None"}
+_LONGEST_PATH = 16
+_MOST_READS = 20_000  # A part is read again for each value that it is compared with.
+_LARGEST = Decimal("1e30")
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str  # As it is stored: each card number has become the card's id.
+    expression: Expression
+    windows: dict[str, c.Window]  # By the text of each.
+    # The card hashes and masked numbers that were typed in it, each with the fault to raise if it is unknown.
+    stand_ins: dict[str, Fault]
+
+    def rewritten(self, changes: Mapping[Expression, Expression]) -> "Condition":
+        windows = {
+            text: cast(c.Window, c.rewritten(window, changes)) for text, window in self.windows.items()
+        }
+        return replace(self, expression=c.rewritten(self.expression, changes), windows=windows)
+
+
+def parse_condition(text: str, secret: Secret, lists: Collection[str] | None = None) -> Condition:
+    """Raises a `Fault`. Given `lists`, a list with another name is one."""
+    checker = _Checker(ConditionText(text), secret, lists)
+    condition = checker.condition()
+    checker.literals.refuse_other_numbers()
+    return condition
+
+
+@cached(LRUCache(2_000), key=lambda text, secret: (text, fingerprint_salt(secret)))
+def saved_condition(text: str, secret: Secret) -> Condition:
+    """A condition that was accepted once. Every rule is read again when one changes, so it is remembered."""
+    return _Checker(ConditionText(text), secret, None).condition()
+
+
+def reworded_windows(text: str, secret: Secret) -> dict[str, str]:
+    """The text of each window of a saved condition that holds a card number, and its text without."""
+    checker = _Checker(ConditionText(text), secret, None)
+    checker.read(checker.source.tree, Kind.TRUTH)
+    kept = {
+        window: saved_condition(f"{window} > 0", secret).text.removesuffix(" > 0")
+        for window in checker.windows
+    }
+    return {old: new for old, new in kept.items() if old != new}
+
+
+def parse_filter(text: str, secret: Secret) -> Expression:
+    condition = parse_condition(text, secret)
+    for window in condition.windows:
+        start = condition.text.index(window)
+        reason = "a filter can't use windows: run the condition as a backtest"
+        raise Fault(reason, condition.text, start, start + len(window))
+    return condition.expression
+
+
+def parse_value(text: str) -> Expression:
+    """A number, such as a feature of the model. It can name no card and no list."""
+    checker = _Checker(ConditionText(text), Secret(""), ())
+    return checker.read(checker.source.tree, Kind.NUMBER)
+
+
+class _Checker:
+    def __init__(self, source: ConditionText, secret: Secret, lists: Collection[str] | None) -> None:
+        self.source, self.literals, self._lists = source, Literals(source, secret), lists
+        self.windows: dict[str, c.Window] = {}
+        self._comparer = Comparer(source, self.read, self.literals, lists, fingerprint_salt(secret))
+        self._secret = secret
+        self._depth = self._reads = 0
+
+    def condition(self) -> Condition:
+        text, expression = self.source.text, self.read(self.source.tree, Kind.TRUTH)
+        stand_ins = {
+            card: Fault(UNKNOWN_STAND_IN, text, *span) for card, span in self.literals.stand_ins.items()
+        }
+        if (kept := self.literals.without_card_numbers()) != text:
+            return replace(_Checker(ConditionText(kept), self._secret, None).condition(), stand_ins=stand_ins)
+        return Condition(text, expression, self.windows, stand_ins)
+
+    def read(self, node: ast.expr, *kinds: Kind) -> Expression:
+        """The node, which must be of one of these kinds. An attribute is read as the first."""
+        with self._deeper(node):
+            value = self._read(node)
+        if isinstance(value, c.Attribute) and kinds and kinds[0] is not Kind.TIME:
+            if kinds[0] is Kind.TRUTH:
+                return c.Among(value, frozenset({"true"}))
+            return c.Attribute(value.path, kinds[0])
+        if kinds and kind_of(value) not in kinds:
+            hint = ": compare it with something" if kinds == (Kind.TRUTH,) else ""
+            raise self.source.fault(
+                node, f"this is {kind_of(value)}, where {' or '.join(kinds)} is needed{hint}"
+            )
+        return value
+
+    @contextmanager
+    def _deeper(self, node: ast.expr) -> Iterator[None]:
+        if self._depth >= MAX_DEPTH:
+            raise self.source.fault(
+                node, f"a condition is limited to {MAX_DEPTH} levels of nesting", "TOO_LARGE"
+            )
+        if self._reads >= _MOST_READS:
+            raise self.source.fault(self.source.tree, "the condition has too many parts", "TOO_LARGE")
+        self._reads += 1
+        self._depth += 1
+        yield
+        self._depth -= 1
+
+    def _read(self, node: ast.expr) -> Expression:
+        match node:
+            case ast.Constant():
+                return self._constant(node)
+            case ast.Name(name):
+                return self._field(node, name)
+            case ast.Attribute() | ast.Subscript():
+                return self._attribute(node)
+            case ast.BoolOp(operator, values):
+                parts = [self.read(value, Kind.TRUTH) for value in values]
+                return c.all_of(*parts) if isinstance(operator, ast.And) else c.any_of(*parts)
+            case ast.UnaryOp(ast.Not(), operand):
+                return c.Not(self.read(operand, Kind.TRUTH))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.read(operand, Kind.NUMBER)
+            case ast.UnaryOp(ast.USub(), operand):
+                value = self.read(operand, Kind.NUMBER)
+                if isinstance(value, c.Number):
+                    return c.Number(value.value.copy_negate())
+                return c.Arithmetic("-", c.Number(Decimal(0)), value)
+            case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
+                sides = self.read(left, Kind.NUMBER), self.read(right, Kind.NUMBER)
+                return c.Arithmetic(_ARITHMETIC[type(operator)], *sides)
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
+                raise self.source.fault(node, AS_WORDS)
+            case ast.Compare(left, operators, rights):
+                return c.all_of(*map(self._comparer.compare, [left, *rights], operators, rights))
+            case ast.Call(ast.Name(name)):
+                return self._call(node, name)
+            case ast.Call(ast.Attribute(value, "startswith" | "endswith" as name), arguments):
+                return self._call(
+                    ast.copy_location(ast.Call(node.func, [value, *arguments], node.keywords), node), name
+                )
+            case ast.List() | ast.Tuple() | ast.Set():
+                raise self.source.fault(node, 'a list can only follow "in" or "not in"')
+        raise self.source.fault(node, "this is not part of the rule language")
+
+    def _constant(self, node: ast.Constant) -> Expression:
+        match node.value:
+            case bool(value):
+                return c.Truth(value)
+            case str(value) if unstorable(value) is None:
+                return c.Text(value)
+            case int() | float():
+                number = Decimal(node.value if isinstance(node.value, int) else repr(node.value))
+                if isinstance(node.value, float) and 0 < number < _LARGEST:
+                    number = Decimal(self.source.excerpt(node))
+                if number and not 1 / _LARGEST < number < _LARGEST:
+                    raise self.source.fault(
+                        node, "a number is limited to 30 digits on each side of the point"
+                    )
+                return c.Number(number)
+            case None:
+                raise self.source.fault(node, 'test for a missing value with "is None" or "is not None"')
+        raise self.source.fault(node, "this is not a number or a text that can be stored")
+
+    def _field(self, node: ast.expr, name: str) -> Expression:
+        if name in FIELDS:
+            return c.Field(name)
+        if name == "label":
+            reason = "no transaction knows its own label when it is decided: see fraud_count and fraud_rate"
+        elif name in FUNCTIONS:
+            reason = f"{name} is a function, as in {FUNCTIONS[name].example}"
+        elif name.lower() in _FOREIGN:
+            reason = f"write {name} as {_FOREIGN[name.lower()]}"
+        elif name == "attributes":
+            reason = "name one of the attributes, as in attributes.channel"
+        elif name in (self._lists or ()):
+            reason = f"a saved list is written as lists.{name}"
+        elif (name.isupper() or name.istitle()) and name.lower() not in FIELDS:
+            reason = f"{unknown('name', name, ())}: text goes in quotes"
+        else:
+            reason = unknown("name", name, FIELDS)
+        raise self.source.fault(node, reason)
+
+    def _attribute(self, node: ast.expr) -> Expression:
+        root, *path = path_of(node) or [""]
+        if root == "attributes" and len(path) <= _LONGEST_PATH and unstorable("".join(path)) is None:
+            return c.Attribute(tuple(path), Kind.TEXT)
+        if root == "lists":
+            raise self.source.fault(node, 'a list can only follow "in" or "not in"')
+        if root and root not in FIELDS:
+            raise self.source.fault(node, unknown("name", root, ["attributes", "lists"]))
+        raise self.source.fault(
+            node, 'only attributes have parts: attributes.channel, or attributes["sales channel"]'
+        )
+
+    def _call(self, node: ast.Call, name: str) -> Expression:
+        if name in FUNCTIONS:
+            window = self.windows[self.source.excerpt(node)] = read_window(node, name, self.source, self.read)
+            if len(self.windows) > MAX_WINDOWS:
+                raise self.source.fault(node, f"a condition is limited to {MAX_WINDOWS} windows", "TOO_LARGE")
+            return window
+        match name, node.args, node.keywords:
+            case "abs", [value], []:
+                return c.Absolute(self.read(value, Kind.NUMBER))
+            case "len", [value], []:
+                return c.Length(self.read(value, Kind.TEXT, Kind.TEXTS))
+            case "startswith" | "endswith" as place, [value, part], []:
+                text = self.read(value, Kind.TEXT)
+                end = as_part(self._comparer.quoted(part), text)
+                if text == c.Field("card") and end.isdecimal():
+                    raise self.source.fault(value, "a card's number is not kept: use bin, bin8 or last4")
+                return c.Contains(text, end, place)
+        if name in PLAIN_FUNCTIONS:
+            raise self.source.fault(node, f"write it as in {PLAIN_FUNCTIONS[name][0]}")
+        meant = "mean" if name.lower() in ("avg", "average") else name
+        reason = unknown("function", meant, [*FUNCTIONS, *PLAIN_FUNCTIONS]).replace(meant, name, 1)
+        raise self.source.fault(node.func, reason)

@@ -1,0 +1,37 @@
+"""Changes the accounts and cards that a condition names, and nothing else in its text."""
+
+import ast
+from collections.abc import Iterator, Mapping
+
+from swipewatch.detect.language.source import ConditionText
+from swipewatch.domain.text import fold
+
+
+def renamed(condition: str, names: Mapping[str, Mapping[str, str]]) -> str:
+    """`names` gives, for a field, the new text of each old one. The same text beside another field stays."""
+    source = ConditionText(condition)
+    changes = {}
+    for field, literal, exact in _mentions(source.tree):
+        text = str(literal.value).strip()
+        for old, new in names.get(field, {}).items():
+            if text == old or (not exact and fold(text) == fold(old)):
+                changes[source.span(literal)] = new
+    for (start, end), new in sorted(changes.items(), reverse=True):
+        condition = f'{condition[:start]}"{new}"{condition[end:]}'
+    return condition
+
+
+def _mentions(tree: ast.expr) -> Iterator[tuple[str, ast.Constant, bool]]:
+    """Each literal with the field that it is tested against, and whether letter case matters there."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare):
+            operands, exact = [node.left, *node.comparators], isinstance(node.ops[0], ast.Eq | ast.NotEq)
+        elif isinstance(node, ast.Call):
+            operands, exact = node.args, False
+        else:
+            continue
+        fields = [operand.id for operand in operands if isinstance(operand, ast.Name)]
+        options = [option for operand in operands for option in getattr(operand, "elts", [operand])]
+        yield from (
+            (field, each, exact) for field in fields for each in options if isinstance(each, ast.Constant)
+        )

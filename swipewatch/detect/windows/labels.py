@@ -1,0 +1,57 @@
+"""What was known of each row's label, and when."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from swipewatch.db.history.columns import LabelChange, LabelChanges
+from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.domain.tallies import CLEAN, FIRST, FRAUD, FRAUD_KNOWN, NEVER, NOTHING, SINCE, UNTIL, Column
+
+
+def with_label_versions(
+    table: ColumnTable, changes: LabelChanges, through: int = NEVER
+) -> tuple[ColumnTable, Column]:
+    """Each row once for each stretch in which it was, or was not, known to be fraud; and each version's row.
+
+    Only the verdicts that stood at the arrival `through` are counted.
+    """
+    known = table[FRAUD_KNOWN]
+    if not changes and (known == NEVER).all():
+        table[SINCE], table[UNTIL] = np.full(table.size, NOTHING), known
+        table[FRAUD], table[CLEAN] = ~table[FIRST], table[FIRST]
+        return table, np.arange(table.size)
+    revised = np.flatnonzero(np.isin(table.seq, list(changes))).tolist() if changes else []
+    turns = {row: [int(known[row])] for row in np.flatnonzero(known != NEVER).tolist()}
+    turns |= {row: _turns(changes[int(table.seq[row])], through) for row in revised}
+    counts = np.ones(table.size, np.int64)
+    counts[list(turns)] += np.array([len(times) for times in turns.values()], np.int64)
+    rows = np.repeat(np.arange(table.size), counts)
+    place = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+    versions = table.take(rows)
+    versions[FIRST], versions[FRAUD], versions[CLEAN] = place == 0, place % 2 == 1, place % 2 == 0
+    since = versions[SINCE] = np.full(len(rows), NOTHING)
+    since[place > 0] = [time for row in sorted(turns) for time in turns[row]]
+    versions[UNTIL] = np.append(np.where(place[1:] > 0, since[1:], NEVER), NEVER)[: len(rows)]
+    return versions, rows
+
+
+def _turns(changes: Sequence[LabelChange], through: int) -> list[int]:
+    """The times at which a row became known as fraud, ceased to be, became so again, and so on."""
+    stood = [
+        each
+        for each in changes
+        if each.seq <= through < each.undone_seq or through == NEVER == each.undone_seq
+    ]
+    if any(
+        each.direct for each in stood
+    ):  # As in `domain.verdicts.standing`, undated labels then rank lowest.
+        stood.sort(key=lambda each: not each.undated)
+    turns: list[int] = []
+    for change in stood:
+        # A verdict overrules all that those of lower rank said of the time from its own `known_at`.
+        turns = [time for time in turns if time < change.known_at]
+        if change.fraud != (len(turns) % 2 == 1):
+            turns.append(change.known_at)
+    return turns

@@ -1,0 +1,1 @@
+"""Windows for backtests and training, from sorted pages of stored rows."""

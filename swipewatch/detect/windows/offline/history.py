@@ -1,0 +1,204 @@
+"""Any expressions, for the stored rows that a filter picks, as they stood when each row arrived."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
+from contextlib import aclosing
+from datetime import datetime
+
+import numpy as np
+
+from swipewatch.db.connection.database import Database
+from swipewatch.db.history.offline import OWN_VERSION, PICKED, Page, read_pages, scope_of
+from swipewatch.db.history.online import INDEXED
+from swipewatch.db.reports.cover import Snapshot, reading
+from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
+from swipewatch.detect.windows.functions import tallies_of
+from swipewatch.detect.windows.labels import with_label_versions
+from swipewatch.detect.windows.offline.spill import Archive, Kept
+from swipewatch.detect.windows.offline.sweep import sweep
+from swipewatch.detect.windows.online.key_cache import cache_key
+from swipewatch.domain.calendar import Grain, ceil
+from swipewatch.domain.conditions import Expression, Kind, kind_of, reads_own_status
+from swipewatch.domain.filter import Filter
+from swipewatch.domain.problems import Refusal
+from swipewatch.domain.tallies import (
+    BY_ITSELF,
+    BY_OTHERS,
+    FIRST,
+    FRAUD_KNOWN,
+    FROM_SEQ,
+    MAX_SHIFT,
+    NEVER,
+    OCCURRED,
+    SEQ,
+    TIME,
+    TO_SEQ,
+    VERSIONS,
+    Stamp,
+    Tally,
+)
+from swipewatch.domain.time import MICROSECOND
+
+# These two are for rows of up to `_USUAL_BYTES`, and shrink in proportion for wider ones.
+PAGE_ROWS = 100_000
+SLICE_ROWS = 300_000  # About how many, at most, are judged at a time.
+
+_USUAL_BYTES = 64
+# A condition has a column for each of its parts, so it is worked out for only so many rows at once.
+_BLOCK_ROWS = 10_000
+
+
+async def scan(
+    db: Database, expressions: Sequence[Expression], filter: Filter, *, exact: bool = True
+) -> AsyncGenerator[ColumnTable, None]:
+    """Tables with a column for each expression, oldest rows first.
+
+    Unless `exact`, a window that retention has cut short holds what is left of it.
+    """
+    async with (
+        reading(db) as snapshot,
+        aclosing(scan_snapshot(snapshot, expressions, filter, exact=exact)) as tables,
+    ):
+        async for table in tables:
+            yield table
+
+
+async def scan_snapshot(
+    snapshot: Snapshot, expressions: Sequence[Expression], filter: Filter, *, exact: bool = True
+) -> AsyncGenerator[ColumnTable, None]:
+    tallies = {tally for node in expressions for tally in tallies_of(node)}
+    reach = max((tally.reach for tally in tallies), default=0)
+    scope = await scope_of(snapshot.connection, filter, _anchors(tallies), reach)
+    if exact and reach:
+        _require_history(snapshot, scope.span.start, reach)
+    snapshot.require_kept(filter)
+    columns = leaves([OCCURRED, *expressions], hashed=True) + [FRAUD_KNOWN] * any(
+        t.fraud is not None for t in tallies
+    )
+
+    width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
+    own_status = any(map(reads_own_status, expressions))
+    pages = read_pages(snapshot.connection, scope, columns, _scaled(PAGE_ROWS, width), own_status=own_status)
+    slice_rows = _scaled(SLICE_ROWS, width + 8 * len(tallies))
+
+    working: asyncio.Future[ColumnTable] | None = None
+    archive, loop = Archive([*leaves(tallies, hashed=True), *VERSIONS]), asyncio.get_running_loop()
+    try:
+        async for older, fresh in _slices(_in_judged_order(pages), archive, reach, slice_rows):
+            done = await working if working else None
+            # PostgreSQL reads the next pages while a thread works on these.
+            working = loop.run_in_executor(None, _judge, older, fresh, tallies, expressions)
+            if done is not None:
+                yield done
+        if working:
+            yield await working
+    finally:
+        if working:
+            working.cancel()
+        archive.close()
+
+
+def _require_history(snapshot: Snapshot, start: datetime, reach: int) -> None:
+    if max(start, snapshot.stored.start) < snapshot.kept_from:
+        whole = ceil(snapshot.kept_from + reach * MICROSECOND, Grain.DAY)
+        raise Refusal(
+            f"the windows need transactions from before {snapshot.kept_from:%F}, which retention has "
+            f"dropped: start `from` {whole:%F}",
+            code="BEHIND_RETENTION",
+        )
+
+
+def _scaled(rows: int, width: int) -> int:
+    return max(1, rows * _USUAL_BYTES // max(_USUAL_BYTES, width))
+
+
+async def _in_judged_order(pages: AsyncIterator[Page]) -> AsyncIterator[ColumnTable]:
+    """Pages come in order of occurrence. The rows at the end of one may be judged after some of the next."""
+    held_back: list[ColumnTable] = []
+
+    def split(page: Page) -> tuple[ColumnTable, ColumnTable]:
+        table = ColumnTable.joined([*held_back, _versions(page)])
+        time, seq = table.time, table.seq
+        moved = (time != table[OCCURRED]).any()
+        order = np.lexsort((seq, time)) if moved else np.arange(table.size)
+        settled = time[order].searchsorted(page.rows.columns[OCCURRED][-1] - MAX_SHIFT // MICROSECOND)
+        return table.take(order[:settled]), table.take(order[settled:])
+
+    async for page in pages:
+        ready, rest = await asyncio.to_thread(split, page)
+        held_back = [rest]
+        if ready.size:
+            yield ready
+    for table in held_back:
+        yield table
+
+
+async def _slices(
+    tables: AsyncIterator[ColumnTable], archive: Archive, reach: int, most_fresh: int
+) -> AsyncIterator[tuple[list[Kept], list[ColumnTable]]]:
+    """The pages that a window could reach back into, and the pages to judge."""
+    older: list[Kept] = []
+    fresh: list[ColumnTable] = []
+    async for table in tables:
+        if not fresh:
+            archive.forget(table.time[0] - reach)
+            older = archive.pages.copy()
+        await asyncio.to_thread(archive.add, table)
+        if fresh or table[PICKED].any():
+            fresh.append(table)
+        if fresh and _size(fresh) >= min(_size(older), most_fresh):
+            yield older, fresh
+            fresh = []
+    if fresh:
+        yield older, fresh
+
+
+def _size(pages: Sequence[ColumnTable | Kept]) -> int:
+    return sum(page.size for page in pages)
+
+
+def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
+    keys = {cache_key(tally).parts for tally in tallies}
+    anchors: list[Expression] = [name for name in INDEXED if (name,) in keys]
+    return anchors if len(anchors) == len(keys) else None
+
+
+def _versions(page: Page) -> ColumnTable:
+    """Each row once for each status and each label that it has had. Only the first of them stays PICKED."""
+    table = ColumnTable(page.rows.size, page.rows.columns.items())
+    if page.earlier:
+        table = _with_status_versions(table, ColumnTable(len(page.earlier[SEQ]), page.earlier.items()))
+    if FRAUD_KNOWN in table:
+        table, _ = with_label_versions(table, page.rows.label_changes)
+        table[PICKED] = table[PICKED] & table[FIRST]
+    return table
+
+
+def _with_status_versions(table: ColumnTable, earlier: ColumnTable) -> ColumnTable:
+    by_seq = table.seq.argsort()
+    rows = by_seq[table.seq[by_seq].searchsorted(earlier.seq).clip(max=table.size - 1)]
+    here = np.flatnonzero(table.seq[rows] == earlier.seq)
+    rows = rows[here]
+    table[TO_SEQ] = np.full(table.size, NEVER)
+    before = table.take(rows)
+    before.update(earlier.take(here))
+    both = ColumnTable.joined([before, table])
+    versions = both.take(np.lexsort((both[TO_SEQ], np.append(rows, np.arange(table.size)))))
+    first = np.diff(versions.seq, prepend=0) != 0
+    versions[FROM_SEQ] = np.where(first, 0, np.roll(versions[TO_SEQ], 1))
+    versions[PICKED] &= first
+    own = versions[BY_ITSELF] = versions[TO_SEQ] == OWN_VERSION
+    versions[BY_OTHERS] = np.isin(versions.seq, versions.seq[own]) & ~own
+    versions[TO_SEQ][own] = NEVER
+    return versions
+
+
+def _judge(
+    older: list[Kept], fresh: list[ColumnTable], tallies: Collection[Tally], expressions: Sequence[Expression]
+) -> ColumnTable:
+    table = sweep(older, fresh, tallies)
+    blocks = map(table.take, np.array_split(np.arange(table.size), table.size // _BLOCK_ROWS + 1))
+    wanted = (TIME, OCCURRED, SEQ, *expressions)
+    return ColumnTable.joined(
+        [ColumnTable(block.size, ((node, block[node]) for node in wanted)) for block in blocks]
+    )

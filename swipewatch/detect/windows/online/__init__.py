@@ -1,0 +1,1 @@
+"""Windows for live decisions, from recent history that the process caches."""

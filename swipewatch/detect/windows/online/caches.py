@@ -1,0 +1,108 @@
+"""All the caches of a process, kept exactly in step with the database.
+
+They are used under the write lock, or in one snapshot. `write.arrivals` then says whether anything has been
+stored or revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as
+a deletion, a restore or a commit that may have failed, empties them: they are only ever a copy.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.history.columns import Rows
+from swipewatch.db.history.online import OUTDATED, FeedReader
+from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.detect.windows.functions import tallies_of
+from swipewatch.detect.windows.online.key_cache import Batch, KeyCache, cache_key
+from swipewatch.domain import conditions as c
+from swipewatch.domain.tallies import NEVER, Key, Tally
+
+BUDGET_BYTES = 150 * 2**20
+# Further behind than this, it is quicker to read anew what is needed than to catch up.
+MAX_LAG = 100_000
+
+
+class Need(NamedTuple):
+    expression: c.Expression
+    guard: c.Expression = c.ALWAYS_TRUE  # Where this is false, the expression's windows are not looked at.
+
+
+class _Plan(NamedTuple):
+    key: Key
+    scored: bool  # Its rows can be packed only once the model has given them a risk score.
+    tallies: frozenset[Tally]
+    lists: frozenset[Hashable]  # The state of each list that its tallies read.
+
+
+class LiveWindows:
+    def __init__(self) -> None:
+        self._caches: dict[_Plan, KeyCache] = {}
+        self._guards: dict[_Plan, c.Expression] = {}
+        self._feed: FeedReader | None = None
+        self._known = 0
+
+    def plan(self, needs: Iterable[Need], list_states: Mapping[str, Hashable]) -> None:
+        """A cache whose tallies and lists are as they were keeps what it holds."""
+        groups: dict[tuple[Key, bool], list[tuple[Tally, c.Expression]]] = defaultdict(list)
+        for expression, guard in needs:
+            for tally in tallies_of(expression):
+                groups[cache_key(tally), c.RISK_SCORE in c.walk(tally)].append((tally, guard))
+        self._guards = {}
+        for (key, scored), group in groups.items():
+            tallies, guards = zip(*group, strict=True)
+            lists = frozenset(list_states[node.name] for tally in tallies for node in c.lists_in(tally))
+            self._guards[_Plan(key, scored, frozenset(tallies), lists)] = c.any_of(*guards)
+        self._caches = {
+            plan: self._caches.get(plan) or KeyCache(plan.key, plan.tallies) for plan in self._guards
+        }
+        leaves = list(dict.fromkeys(leaf for cache in self._caches.values() for leaf in cache.leaves))
+        self._feed = FeedReader(leaves) if leaves else None
+
+    async def catch_up(self, connection: Connection, arrivals: int, *, patient: bool) -> None:
+        earliest = min((cache.earliest for cache in self._caches.values()), default=NEVER)
+        if self._feed and earliest != NEVER:
+            if not self._known <= arrivals <= self._known + MAX_LAG:
+                self._caches = {plan: KeyCache(plan.key, plan.tallies) for plan in self._caches}
+            elif arrivals > self._known:
+                self._follow(await self._feed.read(connection, self._known, earliest, patient=patient))
+        self._known = arrivals
+        if sum(cache.entries.added_bytes for cache in self._caches.values()) > BUDGET_BYTES // 16:
+            self._keep_to_budget()
+
+    async def load(self, connection: Connection, table: ColumnTable, *, patient: bool) -> list[Batch]:
+        """Reads the history that the table's windows need, and takes in none of its rows."""
+        return [
+            await cache.load(connection, table, table[self._guards[plan]], patient=patient)
+            for plan, cache in self._caches.items()
+        ]
+
+    def judge(self, table: ColumnTable, batches: list[Batch], *, scored: bool) -> None:
+        """The table's rows are the arrivals that follow those caught up with."""
+        for (plan, cache), batch in zip(self._caches.items(), batches, strict=True):
+            if plan.scored is scored:
+                cache.judge(table, batch)
+        if scored:
+            self._known += table.size
+
+    def _follow(self, rows: Rows) -> None:
+        table = ColumnTable(rows.size, rows.columns.items())
+        new, outdated = table.seq > self._known, table[OUTDATED]
+        added, before, after = (
+            table.take(np.flatnonzero(part)) for part in (new, outdated, ~new & ~outdated)
+        )
+        for cache in self._caches.values():
+            if added.size:
+                cache.add(added, rows.label_changes)
+            if before.size:
+                cache.revise(before, after, rows.label_changes, self._known)
+
+    def _keep_to_budget(self) -> None:
+        weights = {cache: cache.entries.weight() for cache in self._caches.values()}
+        for cache in sorted(weights, key=weights.__getitem__, reverse=True):
+            cache.entries.added_bytes = 0
+            if sum(weights.values()) > BUDGET_BYTES:
+                cache.lighten()
+                weights[cache] = cache.entries.weight()

@@ -1,0 +1,216 @@
+"""A busy key's rows in time order, and readers that cost far less than a pass over them."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Sequence
+from operator import mul
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from swipewatch.domain.tallies import NEVER, NOTHING, SINCE, TIME, UNTIL, Column, Tally, addends
+
+if TYPE_CHECKING:
+    Numbers = array[int]
+
+
+class SortedRows:
+    """Columns of whole numbers. The first is the time; if labels count, the last two are since and until."""
+
+    __slots__ = ("columns", "memos", "runners", "times")
+
+    def __init__(self, width: int) -> None:
+        self.columns = [array("q") for _ in range(width)]
+        self.times = self.columns[0]
+        self.runners: dict[Tally, _Runner] = {}
+        self.memos: dict[Tally, tuple[int, int, int]] = {}
+
+    def since(self, time: int) -> "SortedRows":
+        rest, start = SortedRows(len(self.columns)), bisect_left(self.times, time)
+        for column, values in zip(rest.columns, self.columns, strict=True):
+            column.extend(values[start:])
+        return rest
+
+    def insert(self, row: Sequence[int]) -> None:
+        times = self.times
+        if not times or times[-1] <= row[0]:
+            for column, value in zip(self.columns, row, strict=False):
+                column.append(value)
+        else:
+            place = bisect_right(times, row[0])
+            for column, value in zip(self.columns, row, strict=False):
+                column.insert(place, value)
+            for runner in self.runners.values():
+                runner.shift(place, 1)
+        if self.memos:
+            self.memos.clear()
+
+    def remove(self, row: Sequence[int]) -> None:
+        ties = range(bisect_left(self.times, row[0]), bisect_right(self.times, row[0]))
+        place = next(at for at in ties if all(c[at] == v for c, v in zip(self.columns, row, strict=True)))
+        for runner in self.runners.values():
+            runner.shift(place, -1)
+        for column in self.columns:
+            del column[place]
+        self.memos.clear()
+
+    def extend(self, columns: Sequence[Column]) -> None:
+        """Adds many rows, which are in time order."""
+        start = bisect_right(self.times, columns[0][0])
+        merged = [np.append(_view(old[start:]), new) for old, new in zip(self.columns, columns, strict=True)]
+        order = merged[0].argsort(kind="stable")
+        for column, values in zip(self.columns, merged, strict=True):
+            column[start:] = array("q", values[order].tobytes())
+        self.runners.clear()
+        self.memos.clear()
+
+
+def _view(values: "Numbers") -> Column:
+    return np.frombuffer(values, np.int64)
+
+
+class _Runner:
+    """The answer for the rows [start, end), which follows the window by taking in and giving up rows."""
+
+    def __init__(self, kind: str, values: "Numbers") -> None:
+        self._kind, self._values = kind, values
+        self._start = self._end = 0
+        self._clear()
+
+    def answer(self, start: int, end: int) -> int:
+        if abs(start - self._start) + abs(end - self._end) >= end - start:
+            self._clear()
+            self._start = self._end = start
+        for since, until, sign in (
+            (start, self._start, 1),
+            (self._end, end, 1),
+            (self._start, start, -1),
+            (end, self._end, -1),
+        ):
+            if since < until:
+                self._change(self._values[since:until], sign)
+        self._start, self._end = start, end
+        return self._answer()
+
+    def shift(self, place: int, sign: int) -> None:
+        """A row was just inserted at `place`, or is about to be removed from there."""
+        if place < self._start:
+            self._start += sign
+            self._end += sign
+        elif place < self._end:
+            self._change(self._values[place : place + 1], sign)
+            self._end += sign
+
+    def _clear(self) -> None:
+        raise NotImplementedError
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        raise NotImplementedError
+
+    def _answer(self) -> int:
+        raise NotImplementedError
+
+
+class _Total(_Runner):
+    def _clear(self) -> None:
+        self._total = 0
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        self._total += sign * sum(map(mul, values, values) if self._kind == "squares" else values)
+
+    def _answer(self) -> int:
+        return self._total
+
+
+class _Distinct(_Runner):
+    def _clear(self) -> None:
+        self._counts: Counter[int] = Counter()
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        counts = self._counts
+        if sign > 0 and len(values) > 1:
+            counts.update(values)
+            return
+        for value in values:
+            if count := counts.get(value, 0) + sign:
+                counts[value] = count
+            else:
+                counts.pop(value)
+
+    def _answer(self) -> int:
+        return len(self._counts)
+
+
+class _Greatest(_Runner):
+    """Looks at all its rows again only when the last copy of the greatest value has left."""
+
+    def _clear(self) -> None:
+        self._best, self._copies = NOTHING, 0
+
+    def _change(self, values: "Numbers", sign: int) -> None:
+        best = max(values, default=NOTHING)
+        if best > self._best:
+            self._best, self._copies = best, 0
+        if best == self._best:
+            self._copies += sign * values.count(best)
+
+    def _answer(self) -> int:
+        if not self._copies:
+            self._clear()
+            self._change(self._values[self._start : self._end], 1)
+        return self._best
+
+
+_RUNNERS = {"sum": _Total, "squares": _Total, "distinct": _Distinct, "max": _Greatest}
+
+
+def reader(tally: Tally, column: int) -> Callable[[SortedRows, int, int], int]:
+    """A function of a rows_of_key, the judged time, and `tally.opens` of that time."""
+    offset, kind = tally.offset, tally.kind
+
+    def count(rows_of_key: SortedRows, time: int, opens: int) -> int:
+        times, time = rows_of_key.times, time - offset
+        end = len(times) if times and times[-1] <= time else bisect_right(times, time)
+        return end - bisect_right(times, opens)
+
+    def last(rows_of_key: SortedRows, time: int, opens: int) -> int:
+        times = rows_of_key.times
+        place = bisect_right(times, time - offset) - 1
+        if tally.fraud is not None:
+            since, until = rows_of_key.columns[-2:]
+            while place >= 0 and times[place] > opens and not since[place] <= time < until[place]:
+                place -= 1
+        return rows_of_key.columns[column][place] if place >= 0 and times[place] > opens else NOTHING
+
+    def running(rows_of_key: SortedRows, time: int, opens: int) -> int:
+        start, end = bisect_right(rows_of_key.times, opens), bisect_right(rows_of_key.times, time - offset)
+        if (runner := rows_of_key.runners.get(tally)) is None:
+            runner = rows_of_key.runners[tally] = _RUNNERS[kind](kind, rows_of_key.columns[column])
+        return runner.answer(start, end)
+
+    def known(rows_of_key: SortedRows, time: int, opens: int) -> int:
+        """Frauds are few, so the answer changes seldom. It is kept until the next instant at which it can."""
+        memo = rows_of_key.memos.get(tally)
+        if memo is None or not memo[0] <= time < memo[1]:
+            columns = (rows_of_key.times, *rows_of_key.columns[-2:])
+            enters, leaves = tally.lifetime(dict(zip((TIME, SINCE, UNTIL), map(_view, columns), strict=True)))
+            values = _view(rows_of_key.columns[column])[(enters <= time) & (time < leaves)]
+            edges = np.concatenate([enters, leaves, [NOTHING, NEVER]])
+            answer = len(values) if kind == "count" else int(addends(kind, values).sum())
+            memo = rows_of_key.memos[tally] = (
+                int(edges[edges <= time].max()),
+                int(edges[edges > time].min()),
+                answer,
+            )
+        return memo[2]
+
+    return (
+        last
+        if kind == "last"
+        else known
+        if tally.fraud is not None
+        else count
+        if kind == "count"
+        else running
+    )

@@ -1,0 +1,115 @@
+"""Answers, kept for as long as nothing that they were computed from has changed."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from datetime import date
+from enum import IntEnum
+
+import msgspec
+from cachetools import LRUCache
+from msgspec import Struct
+
+from swipewatch.live.cache.redis_store import RedisStore
+from swipewatch.live.cache.versions import Versions
+
+ROOM_BYTES = 64 * 2**20
+LARGEST_BYTES = 4 * 2**20
+_ENTRY_OVERHEAD = 800
+_SPAN_BYTES = 130
+_SUBSCRIBER_BYTES = 5_000
+
+
+class Result(IntEnum):
+    CLEAN = 0
+    ERRORS = 1  # It ran, and some field failed.
+    UNAVAILABLE = 2  # No data could be had now. Sending it again is safe.
+    REFUSED = 3  # It never ran.
+
+
+class Answer(Struct, array_like=True, gc=False):
+    """An encoded response, and what it rests on."""
+
+    body: bytes
+    version: int  # The store's, as known before any data was read.
+    days: list[tuple[date, date]]  # The first and last UTC day of each span that was read.
+    second: int | None  # When it read the clock, if it did.
+    result: Result = Result.CLEAN
+    gzipped: bytes | None = None
+
+    def holds(self, versions: Versions, version: int, second: int) -> bool:
+        """Whether this is right for a request that arrived at this version and second."""
+        if self.second is not None and self.second < second:
+            return False
+        if self.version < version:
+            if not versions.unchanged_since(self.version, self.days):
+                return False
+            self.version = versions.version
+        return True
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Answer).decode
+
+
+def _size(answer: Answer) -> int:
+    """With room for a compressed copy."""
+    return len(answer.body) * 5 // 4 + len(answer.days) * _SPAN_BYTES + _ENTRY_OVERHEAD
+
+
+class Cache:
+    def __init__(self, versions: Versions, redis_store: RedisStore, room: int = ROOM_BYTES) -> None:
+        self._versions = versions
+        self._redis_store = redis_store
+        self._room = room
+        self._largest = min(LARGEST_BYTES, room)
+        self._kept: LRUCache[bytes, Answer] = LRUCache(room, getsizeof=_size)
+        self._flights: dict[bytes, list[asyncio.Future[Answer | None]]] = {}
+
+    def make_room(self, subscribers: int) -> None:
+        """Gives way to subscribers, down to a quarter of its room, so that the two share one budget."""
+        whole = int(self._kept.maxsize)
+        self._room = max(whole // 4, whole - subscribers * _SUBSCRIBER_BYTES)
+        self._trim()
+
+    def peek(self, key: bytes) -> Answer | None:
+        """The answer, if this process has it. The caller has refreshed `versions`, here and in `fetch`."""
+        answer = self._kept.get(key)
+        versions = self._versions
+        return answer if answer and answer.holds(versions, versions.version, int(time.time())) else None
+
+    async def fetch(self, key: bytes, compute: Callable[[], Awaitable[Answer]]) -> tuple[Answer, bool]:
+        """The answer, and whether it was had without computing it. `key` must hold the epoch."""
+        arrival = self._versions, self._versions.version, int(time.time())
+        # An identical query that started before this one arrived may have missed a write. If so, we wait
+        # for the next one, or compute the answer ourselves.
+        while (followers := self._flights.get(key)) is not None:
+            followers.append(landed := asyncio.get_running_loop().create_future())
+            for shared in await landed, self._kept.get(key):
+                if shared and shared.holds(*arrival):
+                    return shared, True
+
+        followers = self._flights[key] = []
+        answer = None
+        try:
+            if (stored := await self._redis_store.get(key)) and (found := _decode(stored)).holds(*arrival):
+                answer = self._kept[key] = found
+                self._trim()
+                return answer, True
+            answer = await compute()
+            if answer.result is Result.CLEAN and _size(answer) <= self._largest:
+                # A copy, since the encoder leaves up to half as much again allocated behind the text.
+                answer.body = bytes(memoryview(answer.body))
+                self._kept[key] = answer
+                self._trim()
+                self._redis_store.put(key, _encode(answer))
+            return answer, False
+        finally:
+            del self._flights[key]
+            for follower in followers:
+                if not follower.done():
+                    follower.set_result(answer)
+
+    def _trim(self) -> None:
+        while self._kept.currsize > self._room:
+            self._kept.popitem()

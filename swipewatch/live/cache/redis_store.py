@@ -1,0 +1,107 @@
+"""The cache's part in Redis: bytes by key, shared by all processes, in bounded room."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from swipewatch.live.redis_client import CONNECT_SECONDS, Call, RedisClient
+
+ROOM_BYTES = 128 * 2**20
+KEEP_SECONDS = 3600
+# A request waits no longer than this for Redis.
+PATIENCE_SECONDS = 0.25
+_PAUSE_SECONDS = 0.02
+_ENTRY_OVERHEAD = 100
+_BATCH_ENTRIES = 1000
+_BATCH_BYTES = 8 * 2**20
+
+# Entries go into the newer of two hashes. When that fills half of the room it replaces the older. So the
+# bound holds on any Redis, whatever its eviction policy.
+_PUT = """
+local added, half, seconds = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
+redis.call('HSET', KEYS[1], unpack(ARGV, 4))
+local size = redis.call('HINCRBY', KEYS[1], 'size', added)
+if size == added then redis.call('EXPIRE', KEYS[1], seconds) end
+if size > half then
+    redis.call('UNLINK', KEYS[2])
+    redis.call('RENAME', KEYS[1], KEYS[2])
+end
+"""
+_GET = """
+local found = redis.call('HMGET', KEYS[1], unpack(ARGV))
+local older = redis.call('HMGET', KEYS[2], unpack(ARGV))
+for index = 1, #ARGV do found[index] = found[index] or older[index] or '' end
+return found
+"""
+_HASHES = ("swipewatch:{cache}:newer", "swipewatch:{cache}:older")
+# The braces put all of these keys on one node of a cluster.
+_PROBE_HASHES = ("swipewatch:{cache}:probe:newer", "swipewatch:{cache}:probe:older")
+_PROBE = _PUT + "redis.call('HMGET', KEYS[2], 'size') redis.call('UNLINK', KEYS[2])"
+_PURPOSE = "the shared cache, which needs EVAL and the keys swipewatch:*"
+
+
+class RedisStore:
+    """Concurrent reads go to Redis as one command, and so do the writes of each moment."""
+
+    def __init__(self, redis_url: str, room: int = ROOM_BYTES) -> None:
+        self.link = RedisClient(redis_url, _PURPOSE, PATIENCE_SECONDS)
+        self._room = room
+        self._reads: list[tuple[bytes, asyncio.Future[bytes]]] = []
+        self._writes: dict[bytes, bytes] = {}
+        self._written = 0
+        self._to_read = asyncio.Event()
+        self._to_write = asyncio.Event()
+
+    async def get(self, key: bytes) -> bytes:
+        """Empty if Redis has nothing to give."""
+        if not self.link.up:
+            return b""
+        found: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        self._reads.append((key, found))
+        self._to_read.set()
+        return await found
+
+    def put(self, key: bytes, value: bytes) -> None:
+        """Stores it soon, unless too much is already waiting."""
+        if self.link.up and len(self._writes) < _BATCH_ENTRIES and self._written < _BATCH_BYTES:
+            self._writes[key] = value
+            self._written += len(value) + _ENTRY_OVERHEAD
+            self._to_write.set()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.link.run(_script(_PROBE, _PROBE_HASHES, [1, 0, 1, "probe", ""])))
+            tasks.create_task(self._read())
+            tasks.create_task(self._write())
+
+    async def _read(self) -> None:
+        while await self._to_read.wait():
+            reads, self._reads = self._reads[:_BATCH_ENTRIES], self._reads[_BATCH_ENTRIES:]
+            if not self._reads:
+                self._to_read.clear()
+            values = await self.link.attempt(_script(_GET, _HASHES, [key for key, _ in reads]))
+            for (_, found), value in zip(reads, values or [b""] * len(reads), strict=True):
+                if not found.done():
+                    found.set_result(value)
+
+    async def _write(self) -> None:
+        while await self._to_write.wait():
+            self._to_write.clear()
+            arguments = [self._written, self._room // 2, KEEP_SECONDS, *chain(*self._writes.items())]
+            self._writes, self._written = {}, 0
+            await self.link.attempt(_script(_PUT, _HASHES, arguments))
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+
+async def clear_redis_store(redis_url: str) -> None:
+    """Outdated entries are never served, but they may name a person who has been erased."""
+    link = RedisClient(redis_url, _PURPOSE, patience=CONNECT_SECONDS)
+    try:
+        await link.attempt(lambda client: client.unlink(*_HASHES))
+    finally:
+        await link.client.aclose()
+
+
+def _script(source: str, keys: Sequence[str], arguments: Sequence[Any]) -> Call[Any]:
+    return lambda client: client.eval(source, len(keys), *keys, *arguments)

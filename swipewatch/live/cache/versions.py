@@ -1,0 +1,112 @@
+"""What this process knows of the store's versions, and how it catches up."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.write.versions import Changes, changes_since
+from swipewatch.domain.problems import Unavailable
+
+READ_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Versions:
+    def __init__(self, db: Database) -> None:
+        self.epoch = ""
+        self.version = -1
+        self.topics: dict[str, int] = {}
+        self.arrivals = 0
+        self.last_alert = 0
+        # Called when a restore, or a failover that lost writes, has taken the store back in time.
+        self.on_rewind: list[Callable[[], None]] = []
+        self._last_topic = 0
+        self._days: dict[date, int] = {}  # The last changed comes last.
+        self._db = db
+        self._loop = asyncio.get_running_loop()
+        self._waiting: list[asyncio.Future[None]] = []
+        self._serving: list[asyncio.Future[None]] = []
+        self._wanted = asyncio.Event()
+        self._reachable = True
+
+    def refresh(self) -> asyncio.Future[None]:
+        """Done once a read that began after this call has ended, so every acknowledged write is known."""
+        waiter = self._loop.create_future()
+        self._waiting.append(waiter)
+        self._wanted.set()
+        return waiter
+
+    def unchanged_since(self, version: int, days: Sequence[tuple[date, date]]) -> bool:
+        """Whether no topic, and no day from a first to a last of `days`, was written after `version`."""
+        if self._last_topic > version:
+            return False
+        for day, changed in reversed(self._days.items()):
+            if changed <= version:
+                break
+            if any(first <= day <= last for first, last in days):
+                return False
+        return True
+
+    async def run(self) -> None:
+        """Reads for all who are waiting, on a connection of its own, so that no report can hold it up."""
+        while True:
+            await self._wanted.wait()
+            fresh = True
+            try:
+                async with self._db.connection() as connection:
+                    while True:
+                        await self._read(connection)
+                        fresh = False
+                        await self._wanted.wait()
+            except Exception as error:
+                # A connection may have broken while it was idle: only a new one's failure counts.
+                self._waiting += self._serving
+                self._serving = []
+                self._wanted.set()
+                if fresh:
+                    self._fail(error)
+
+    async def _read(self, connection: Connection) -> None:
+        self._serving, self._waiting = self._waiting, []
+        self._wanted.clear()
+        # Cancelling a statement would wait for the very server that hangs.
+        deadline = self._loop.call_later(READ_SECONDS, connection.terminate)
+        try:
+            self._apply(await changes_since(connection, self.epoch, self.version))
+        finally:
+            deadline.cancel()
+        for waiter in self._serving:
+            if not waiter.done():
+                waiter.set_result(None)
+        self._serving = []
+        if not self._reachable:
+            self._reachable = True
+            log.info("PostgreSQL is back")
+
+    def _apply(self, changes: Changes) -> None:
+        if changes.topics is None or changes.days is None:
+            return
+        if changes.epoch != self.epoch:
+            self._days.clear()
+        if changes.version < self.version:
+            for tell in self.on_rewind:
+                tell()
+        self.epoch, self.version, self.topics = changes.epoch, changes.version, changes.topics
+        self.arrivals, self.last_alert = changes.arrivals, changes.last_alert or 0
+        self._last_topic = max(self.topics.values(), default=0)
+        for day, version in changes.days:
+            self._days.pop(day, None)
+            self._days[day] = version
+
+    def _fail(self, error: Exception) -> None:
+        if self._reachable:
+            self._reachable = False
+            log.warning("PostgreSQL can't be reached: %r", error)
+        for waiter in self._waiting:
+            if not waiter.done():
+                waiter.set_exception(Unavailable("the database can't be reached: try again shortly"))
+        self._waiting = []
+        self._wanted.clear()

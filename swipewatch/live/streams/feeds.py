@@ -1,0 +1,140 @@
+"""What identical subscriptions share: one computation, encoded once.
+
+Subscribers pull. A slow one has nothing queued for it: it falls behind, and catches up from PostgreSQL.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
+
+from swipewatch.db.write.versions import PINNED, Pin
+from swipewatch.domain.filter import Filter, In
+from swipewatch.domain.problems import Unavailable
+from swipewatch.live.cache.answers import Answer, Result
+from swipewatch.live.cache.versions import Versions
+from swipewatch.live.streams.notifier import Notifier
+
+INTERVAL_SECONDS = 1.0
+_RETRY_SECONDS = 0.5
+_SHARE_SECONDS = 1.0
+_MOST_PINS = 100
+
+Send = Callable[[bytes], Awaitable[None]]
+
+
+class Page(NamedTuple):
+    events: list[bytes]
+    end: int  # The cursor through which no matching alert is left out.
+
+
+class AlertFeed:
+    """`read(after, through)` gives the first page of the matching alerts between two cursors."""
+
+    def __init__(
+        self,
+        versions: Versions,
+        notifier: Notifier,
+        filter: Filter,
+        read: Callable[[int, int], Awaitable[Page]],
+    ) -> None:
+        self._versions = versions
+        self._notifier = notifier
+        self._pins = _pins(filter)
+        self._read = read
+        # By the cursor that it follows: the version at which a page was begun, and the page.
+        self._pages: dict[int, tuple[int, asyncio.Task[Page]]] = {}
+
+    async def follow(self, cursor: int, send: Send) -> NoReturn:
+        joined = self._versions.version
+        while True:
+            cursor, through = await self._notifier.alerts_after(cursor, self._pins)
+            begun, reading = self._pages.get(cursor, (-1, None))
+            if reading is None or begun < joined:
+                reading = self._begin(cursor, through)
+            events, cursor = await asyncio.shield(reading)
+            for event in events:
+                await send(event)
+
+    def close(self) -> None:
+        for _, reading in self._pages.values():
+            reading.cancel()
+
+    def _begin(self, cursor: int, through: int) -> asyncio.Task[Page]:
+        reading = asyncio.create_task(self._insist(cursor, through))
+        self._pages[cursor] = self._versions.version, reading
+        # A page is kept a little longer, so that those just behind fall into step.
+        later = asyncio.get_running_loop().call_later
+        reading.add_done_callback(lambda _: later(_SHARE_SECONDS, self._forget, cursor, reading))
+        return reading
+
+    def _forget(self, cursor: int, reading: asyncio.Task[Page]) -> None:
+        if cursor in self._pages and self._pages[cursor][1] is reading:
+            del self._pages[cursor]
+
+    async def _insist(self, cursor: int, through: int) -> Page:
+        while True:
+            with suppress(Unavailable):
+                return await self._read(cursor, through)
+            await asyncio.sleep(_RETRY_SECONDS)
+
+
+def _pins(filter: Filter) -> set[Pin]:
+    """A few cards, accounts or merchants, of which every match has one. Empty if there are none such."""
+    for dimension in PINNED:
+        for test in filter.tests:
+            if isinstance(test, In) and test.facet.dimension is dimension and len(test.keys) <= _MOST_PINS:
+                return {(dimension, key) for key in test.keys}
+    return set()
+
+
+class LiveQuery:
+    """Computes again when the answer may have changed, by a write or by time, at most once a second."""
+
+    def __init__(
+        self, versions: Versions, notifier: Notifier, compute: Callable[[], Awaitable[Answer]]
+    ) -> None:
+        self._versions = versions
+        self._notifier = notifier
+        self._answer: Answer | None = None
+        self._computed = asyncio.Event()
+        self._task = asyncio.create_task(self._keep_current(compute))
+
+    async def follow(self, send: Send) -> NoReturn:
+        joined = self._versions, self._versions.version, int(time.time())
+        while not (self._answer and self._answer.holds(*joined)):
+            await self._next()
+        while True:
+            body = self._answer.body
+            await send(body)
+            await asyncio.sleep(INTERVAL_SECONDS)
+            while self._answer.body == body:
+                await self._next()
+
+    def close(self) -> None:
+        self._task.cancel()
+
+    async def _next(self) -> None:
+        if self._task.done():
+            self._task.result()
+        await self._computed.wait()
+
+    async def _keep_current(self, compute: Callable[[], Awaitable[Answer]]) -> None:
+        versions = self._versions
+        try:
+            while True:
+                began = time.monotonic()
+                answer = None
+                with suppress(Unavailable):
+                    answer = self._answer = await compute()
+                    self._computed.set()
+                    self._computed.clear()
+                await asyncio.sleep(began + INTERVAL_SECONDS - time.monotonic())
+                # An error may pass with no write, so an answer that has one is never left to stand.
+                while answer and answer.result is Result.CLEAN:
+                    if not answer.holds(versions, versions.version, int(time.time())):
+                        break
+                    await self._notifier.beat()
+        finally:
+            self._computed.set()

@@ -1,0 +1,1 @@
+"""How requests and replies travel: HTTP, WebSocket, server-sent events, `/ingest` and `/export`."""

@@ -1,0 +1,144 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from swipewatch.db.admin.migrate import migrate
+from swipewatch.db.admin.retention import close_history, compress_old_chunks, drop_closed_history
+from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.domain.problems import Refusal
+from tests.factories import sent
+
+TOTALS = """{ activity { metrics { count fraudCount amounts { total } }
+    series(every: MONTH) { start metrics { count } }
+    groups(by: [MERCHANT]) { nodes { key metrics { count } } } } }"""
+RECORD = (
+    "mutation ($t: TransactionInput!) { recordTransactions(transactions: [$t]) { state errors { code } } }"
+)
+
+
+@pytest.fixture
+async def history(record):
+    await record(
+        sent(id="jan", occurredAt="2024-01-15T10:00:00Z", amount="1", merchant="A", card="k", label="FRAUD"),
+        sent(id="mar", occurredAt="2024-03-09T23:59:59Z", amount="2", merchant="A", card="k"),
+        sent(id="kept", occurredAt="2024-03-10T00:00:00Z", amount="4", merchant="B", card="k"),
+    )
+
+
+@pytest.fixture
+async def dropped(history, ask, runtime):
+    """The answer to TOTALS from before the rows went."""
+    before = await ask(TOTALS)
+    await close_history(runtime.db, datetime(2024, 3, 10, 15, tzinfo=UTC))
+    await drop_closed_history(runtime.db)
+    return before
+
+
+async def test_rows_go_and_totals_stay(dropped, ask, runtime):
+    assert [row["id"] for row in await runtime.db.fetch("SELECT id FROM transactions")] == ["kept"]
+    assert dropped["activity"]["metrics"] == {"count": 3, "fraudCount": 1, "amounts": [{"total": "7.0000"}]}
+    assert await ask(TOTALS) == dropped
+
+
+async def test_a_late_row_beside_dropped_days_does_not_erase_their_month(dropped, ask, record, runtime):
+    await record(sent(occurredAt="2024-03-10T00:00:01Z", amount="8", merchant="A"))
+    await refresh_all(runtime.db)
+    answer = await ask('{ activity(where: {merchant: ["A"]}) { metrics { amounts { total } } } }')
+    assert answer["activity"]["metrics"]["amounts"] == [{"total": "11.0000"}]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "activity { metrics { cardCount } }",
+        'activity(where: {card: ["k"]}) { metrics { count } }',
+        'activity(where: {from: "2024-03-09T23:59:30Z"}) { metrics { count } }',
+        'activity(where: {from: "2024-01-01T00:00:00Z"}) { transactions { nodes { id } } }',
+        'activity(where: {from: "2024-03-10T00:00:00Z", cardHas: {label: [FRAUD]}}) { metrics { count } }',
+        'activity(where: {to: "2024-02-01T00:00:00Z"}) { transactions { nodes { id } } }',
+        "activity(where: {cardHas: {label: [FRAUD]}}) { transactions { nodes { id } } }",
+    ],
+)
+async def test_a_query_that_needs_dropped_rows_says_so(dropped, respond, fields):
+    (error,) = (await respond(f"{{ {fields} }}"))["errors"]
+    assert "before 2024-03-10, which retention has dropped" in error["message"]
+
+
+async def test_closed_history_takes_no_rows_and_no_statuses(dropped, ask):
+    answer = await ask(RECORD, {"t": sent(occurredAt="2024-03-09T12:00:00Z")})
+    assert answer["recordTransactions"] == [{"state": "REJECTED", "errors": [{"code": "BEHIND_RETENTION"}]}]
+    answer = await ask(
+        'mutation { setTransactionStatus(ids: ["mar"], status: APPROVED) { errors { code } } }'
+    )
+    assert answer["setTransactionStatus"]["errors"] == [{"code": "NOT_FOUND"}]
+
+
+async def test_no_rollup_is_rebuilt_from_what_is_left(dropped, settings, runtime):
+    await runtime.db.fetch("UPDATE rollups SET definition = 'another' WHERE name = 'places_by_day'")
+    with pytest.raises(Refusal, match="places_by_day can't be rebuilt"):
+        migrate(settings)
+
+
+async def test_the_id_of_a_dropped_row_stays_taken(dropped, ask):
+    answer = await ask(RECORD, {"t": sent(id="jan", occurredAt="2024-06-01T00:00:00Z")})
+    assert answer["recordTransactions"] == [{"state": "REJECTED", "errors": [{"code": "CONFLICT"}]}]
+
+
+async def test_old_rows_can_be_read_changed_and_joined_in_the_columnstore(history, ask, record, runtime):
+    await refresh_all(runtime.db)
+    await compress_old_chunks(runtime.db)
+    if runtime.db.timescale:
+        chunks = (
+            "SELECT is_compressed FROM timescaledb_information.chunks WHERE hypertable_name = 'transactions'"
+        )
+        assert {row[0] for row in await runtime.db.fetch(chunks)} == {True}
+    await ask('mutation { labelTransactions(ids: ["mar"], label: FRAUD) { errors { code } } }')
+    await record(sent(occurredAt="2024-01-15T10:00:00Z", amount="8", card="k"))
+    await refresh_all(runtime.db)
+    answer = await ask(
+        """{ transaction(id: "mar") { label } card(id: "k") { activity { metrics { count } } }
+        activity { metrics { count fraudCount } } }"""
+    )
+    assert answer == {
+        "transaction": {"label": "FRAUD"},
+        "card": {"activity": {"metrics": {"count": 4}}},
+        "activity": {"metrics": {"count": 4, "fraudCount": 2}},
+    }
+
+
+async def test_a_merchant_outlives_its_rows(dropped, ask):
+    answer = await ask(
+        '{ a: merchant(name: "A") { activity { metrics { count } } } z: merchant(name: "Z") { name } }'
+    )
+    assert answer == {"a": {"activity": {"metrics": {"count": 2}}}, "z": None}
+
+
+@pytest.mark.parametrize(
+    "change", ['labelTransactions(ids: ["first", "last"], label: FRAUD)', 'eraseAccount(id: "ann")']
+)
+async def test_changing_rows_far_apart_leaves_those_between_in_the_columnstore(ask, record, runtime, change):
+    if not runtime.db.timescale:
+        pytest.skip("only TimescaleDB has a columnstore")
+    await record(
+        sent(id="first", occurredAt="2024-01-15T10:00:00Z", account="ann"),
+        sent(id="between", occurredAt="2024-04-15T10:00:00Z"),
+        sent(id="last", occurredAt="2024-07-15T10:00:00Z", account="ann"),
+    )
+    await compress_old_chunks(runtime.db)
+    await ask(f"mutation {{ {change} {{ errors {{ code }} }} }}")
+    chunks = await runtime.db.fetch("SELECT show_chunks('transactions')::text")
+    # The table itself, and not its compressed batches.
+    unpacked = [await runtime.db.fetch("SELECT pg_relation_size($1::text) > 0", chunk) for (chunk,) in chunks]
+    assert [rows[0][0] for rows in unpacked] == [True, False, True]
+
+
+async def test_nothing_is_said_to_be_dropped_while_every_transaction_is_kept(history, ask, runtime):
+    await close_history(runtime.db, datetime(2024, 1, 1, tzinfo=UTC))
+    assert await ask("{ keptFrom }") == {"keptFrom": None}
+
+
+async def test_a_client_can_learn_what_is_kept_and_complete_from_it(dropped, ask):
+    assert await ask('{ keptFrom completions(of: MERCHANT, text: "b") { key } }') == {
+        "keptFrom": "2024-03-10T00:00:00Z",
+        "completions": [{"key": "B"}],
+    }

@@ -1,0 +1,216 @@
+"""Live decisions, backtests and a plain oracle agree, on random rules and traffic."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+from itertools import count
+from random import Random
+
+import pytest
+
+from swipewatch.db.history import online as stored_windows
+from swipewatch.detect.evaluation import lists
+from swipewatch.detect.language.parse import parse_condition
+from swipewatch.detect.windows.functions import FUNCTIONS
+from swipewatch.detect.windows.offline import history, sweep
+from swipewatch.detect.windows.offline import spill as archive
+from swipewatch.detect.windows.online import caches as windows
+from swipewatch.detect.windows.online import entries
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Filter, having
+from swipewatch.domain.time import Span
+from swipewatch.ingest.writer import Writer
+from tests.detect.rule_calls import save_rule
+from tests.detect.windows.oracle import LENGTHS, WATCHED, WHERES, Stored, Window, judged_time
+from tests.factories import draft
+
+START = datetime(2024, 3, 9, 20, tzinfo=UTC)
+KEYS = [("card",)] * 3 + [("merchant",), ("account",), ("bin",), ("category",), ("attributes.device",), ()]
+KEYS += [("card", "merchant"), ("category", "hour"), ("merchant", "status"), ("status",)]
+AMOUNTS = ["0.1", "0.2", "0.3", "-7.5", "4.9999", "5", "120", "99999999999999.9999"]
+LABEL = """mutation ($ids: [ID!]!, $label: Label, $at: DateTime) {
+    labelTransactions(ids: $ids, label: $label, knownAt: $at) { transactions { labelVersion } } }"""
+UNDO = "mutation ($id: ID!, $version: Count!) { undoVerdict(id: $id, version: $version) { errors { code } } }"
+STATUS = """mutation ($ids: [ID!]!, $status: Status!) {
+    setTransactionStatus(ids: $ids, status: $status) { errors { code } } }"""
+
+
+def random_window(random, function):
+    by, over = random.choice(KEYS), random.choice([*LENGTHS, "2d", "hour", "day"])
+    if function == "travel_kmh":
+        return Window(function, random.choice(KEYS[:-2]), over)
+    numbers = ["amount", "amount", "abs(amount)", "risk_score"]
+    of = random.choice(["merchant", "card", "status", "amount"] if function == "distinct" else numbers)
+    return Window(
+        function,
+        by,
+        over,
+        of if FUNCTIONS[function].of else None,
+        random.choice([None, None, None, *WHERES]),
+        prior=random.random() < 0.3,
+        offset=random.choice([None, None, "10m", "1h"]) if over in LENGTHS else None,
+    )
+
+
+class Traffic:
+    """Two writers, as two processes would have, and what the oracle knows of all that they stored."""
+
+    def __init__(self, random, runtime, ask, *, in_order):
+        self.random, self.ask, self.in_order = random, ask, in_order
+        self.settings, self.writers = runtime.settings, [runtime.writer, Writer(runtime.db)]
+        self.rows, self.decided, self.time, self.arrivals = [], {}, START, count()
+
+    def transaction(self, *, imported):
+        choice = self.random.choice
+        self.time += timedelta(minutes=choice([0, 0, 5, 5, 10, 30, 60]) or int(imported and self.in_order))
+        late = 0 if self.in_order else choice([0, 0, 0, 5, 10, 60, 600, 4000, -60, -500_000])
+        # A burst arrives out of order by seconds, even where the traffic as a whole is in order.
+        jitter = timedelta(seconds=0 if imported else choice([0, 0, 3, 9.5, 10]))
+        place = choice([(None, None), (48.85, 2.35), (40.7, -74.0), (-33.9, 151.2)])
+        time, label = (
+            self.time - timedelta(minutes=late) + jitter,
+            choice([None] * 4 + ["FRAUD", "LEGITIMATE"]),
+        )
+        sent = {
+            "id": f"t{len(self.rows)}",
+            "occurredAt": time,
+            "amount": choice(AMOUNTS),
+            "currency": choice(["USD", "USD", "EUR"]),
+            "card": choice(["c1", "c1", "c2", "c3", None]),
+            "account": choice(["a1", "a2", None]),
+            "merchant": choice(["M1", "M1", "M2", "m3", None]),
+            "category": choice(["x", "y"]),
+            "bin": choice(["411111", "550000", None]),
+            "latitude": place[0],
+            "longitude": place[1],
+            "riskScore": choice([None, 12.500001, 80]),
+            "status": choice([None, "APPROVED", "DECLINED"]),
+            "attributes": choice([{}, {"device": "d1"}, {"device": "d2"}]),
+            "label": label,
+            "labelledAt": label and time + timedelta(minutes=choice([0, 10, 90])),
+        }
+        row = Stored(sent, next(self.arrivals), imported=imported)
+        row.time = judged_time(row, self.rows)
+        self.rows.append(row)
+        row.labels += [(row.arrival, sent["labelledAt"], label)] if label else []
+        return draft(self.settings, **sent)
+
+    async def record(self, kind, writer):
+        batch = [
+            self.transaction(imported=kind == "import") for _ in range(self.random.choice([1, 2, 5, 12]))
+        ]
+        receipts = await (writer.record(batch) if kind == "record" else writer.load(batch))
+        self.decided |= {r.transaction_id: r.stored for r in receipts if kind == "record"}
+
+    async def step(self):
+        random, writer = self.random, self.random.choice(self.writers)
+        kind = random.choice(["record"] * 4 + ["import", "status", "label"]) if self.rows else "import"
+        if kind in ("record", "import"):
+            return await self.record(kind, writer)
+        rows = random.sample(self.rows[-25:], min(4, len(self.rows)))
+        if kind == "status":
+            status = random.choice(["APPROVED", "DECLINED"])
+            await self.ask(STATUS, {"ids": [row["id"] for row in rows], "status": status})
+            for row in rows:
+                row.statuses.append((next(self.arrivals), status))
+            return None
+        label = random.choice(["FRAUD", "FRAUD", "LEGITIMATE", None])
+        if random.random() < 0.3:
+            return await self.label_and_undo(rows[0], label)
+        at = self.time + timedelta(minutes=random.choice([1, 15] if self.in_order else [-90, 0, 15]))
+        was_fraud = [bool(row.labels) and row.labels[-1][2] == "FRAUD" for row in rows]
+        rows = [row for row, fraud in zip(rows, was_fraud, strict=True) if fraud != (label == "FRAUD")]
+        await self.ask(LABEL, {"ids": [row["id"] for row in rows], "label": label, "at": at})
+        for row in rows:
+            row.labels.append((next(self.arrivals), at, label))
+        return None
+
+    async def label_and_undo(self, row, label):
+        """Some transactions are decided in between, and only they may have seen the verdict."""
+        if self.in_order or (row.labels and row.labels[-1][2] == label):
+            return
+        at = self.time - timedelta(minutes=30)
+        given = (await self.ask(LABEL, {"ids": [row["id"]], "label": label, "at": at}))["labelTransactions"]
+        row.labels.append((arrival := next(self.arrivals), at, label))
+        await self.record("record", self.random.choice(self.writers))
+        undone = await self.ask(UNDO, {"id": row["id"], "version": given["transactions"][0]["labelVersion"]})
+        assert undone["undoVerdict"]["errors"] == []
+        row.undone[arrival] = next(self.arrivals)
+
+
+def shrink_limits(monkeypatch, random):
+    """So that a hundred rows meet hot keys, pages, slices, evictions and large lists."""
+    monkeypatch.setattr(entries, "HOT_RECORDS", random.choice([0, 6, 128]))
+    monkeypatch.setattr(windows, "BUDGET_BYTES", random.choice([20_000, 10**9, 10**9]))
+    monkeypatch.setattr(windows, "MAX_LAG", random.choice([15, 1000, 1000]))
+    monkeypatch.setattr(lists, "MAX_HELD_ITEMS", random.choice([1, 10]))
+    monkeypatch.setattr(stored_windows, "_PAGE", random.choice([7, 1000]))
+    monkeypatch.setattr(history, "PAGE_ROWS", random.choice([19, 1000]))
+    monkeypatch.setattr(history, "SLICE_ROWS", 30)
+    monkeypatch.setattr(sweep, "SHARE_ROWS", 60)
+    monkeypatch.setattr(archive, "MEMORY_BYTES", 4_000)
+
+
+def same(got, expected):
+    if got is None or math.isnan(got) or expected is None:
+        return expected is None and (got is None or math.isnan(got))
+    return math.isclose(got, expected, rel_tol=1e-12, abs_tol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, monkeypatch):
+    random = Random(seed)
+    shrink_limits(monkeypatch, random)
+    traffic = Traffic(random, runtime, ask, in_order=seed % 3 == 0)
+    chosen = [random_window(random, function) for function in FUNCTIONS]
+    guarded, least = random_window(random, random.choice(["count", "distinct"])), random.randint(1, 3)
+    conditions = {
+        "values": " or ".join(["amount != 1", *(f"{window} > 0" for window in chosen)]),  # Always hits.
+        "guarded": f"amount < 5 and {guarded} >= {least}",
+    }
+    await ask(
+        'mutation ($items: [String!]!) { saveList(name: "watch", items: $items) { errors { code } } }',
+        {"items": sorted(WATCHED)},
+    )
+    for name, condition in conditions.items():
+        assert (await save_rule(ask, name, condition, mode="SHADOW"))["errors"] == []
+    while len(traffic.rows) < 110:
+        await traffic.step()
+
+    def hits(row, *, live):
+        return Fraction(row["amount"]) < 5 and (guarded.value(row, traffic.rows, live=live) or 0) >= least
+
+    rows = {row["id"]: row for row in traffic.rows}
+    live = {id: t.explanation["hits"][-1]["values"] for id, t in traffic.decided.items()}
+    for id, values in live.items():
+        assert ("guarded" in traffic.decided[id].rules) == hits(rows[id], live=True), (id, str(guarded))
+        for window in chosen:
+            assert same(values[str(window)], window.value(rows[id], traffic.rows, live=True)), (
+                id,
+                str(window),
+            )
+
+    parsed = parse_condition(conditions["values"], runtime.secret).windows
+    in_order = sorted(traffic.rows, key=lambda row: (row.time, row.arrival))
+    since = START + timedelta(hours=9)
+    for filter, picks in (
+        (Filter(), lambda row: True),
+        (
+            Filter(Span(since), (having(Dimension.CARD, "c1"),)),
+            lambda row: row["card"] == "c1" and row["occurredAt"] >= since,
+        ),
+    ):
+        for text, window in zip(parsed, chosen, strict=True):
+            if filter.tests or window is chosen[0]:  # Alone, a window has only its own keys' rows read.
+                nodes = [parsed[text]] if filter.tests else list(parsed.values())
+                tables = [table async for table in history.scan(runtime.db, nodes, filter)]
+            got = [value for table in tables for value in table[parsed[text]].tolist()]
+            for row, value in zip([row for row in in_order if picks(row)], got, strict=True):
+                assert same(value, window.value(row, traffic.rows, live=False)), (row["id"], text)
+                if traffic.in_order and row["id"] in live:
+                    assert live[row["id"]][text] == (None if math.isnan(value) else value)
+
+    document = "query ($c: String!) { backtest(condition: $c) { hits(first: 1000) { id } } }"
+    found = (await ask(document, {"c": conditions["guarded"]}))["backtest"]["hits"]
+    oldest_first = sorted(traffic.rows, key=lambda row: (row["occurredAt"], row.arrival))
+    assert [hit["id"] for hit in found] == [row["id"] for row in oldest_first if hits(row, live=False)]
