@@ -50,7 +50,7 @@ async def insert_rows(
 ) -> None:
     """Every row has the same columns."""
     if rows:
-        p, columns = Parameters(), ", ".join(rows[0])
+        p, columns = Parameters(), ", ".join(map('"{}"'.format, rows[0]))
         sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {records(table, rows, p)} {suffix}"
         await connection.execute(sql, *p.values)
 

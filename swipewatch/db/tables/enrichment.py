@@ -26,7 +26,7 @@ _SHOWN = """LATERAL (
 
 
 async def find_entries(connection: Connection, kind: type[E], ids: Sequence[str]) -> dict[str, E]:
-    columns = ", ".join(kind.__struct_fields__)
+    columns = ", ".join(map('"{}"'.format, kind.__struct_fields__))
     rows = await connection.fetch(f"SELECT {columns} FROM {TABLES[kind]} WHERE id = ANY($1)", ids)
     return {row["id"]: kind(**row) for row in rows}
 
