@@ -30,7 +30,7 @@ _YEAR_AFTER_MONTH = re.compile(r"(?<=0[1-9]|1[0-2])/\d\d(?:\d\d)?(?!\d)")
 # On track 2 the number is followed by = or D, then the expiry as YYMM and a service code.
 _TRACK_2 = re.compile(r"[=Dd]\d\d(?:0[1-9]|1[0-2])\d{3}")
 # Ids of other kinds that can hold a long run of digits: a UUID, a hexadecimal digest and an IBAN.
-# SortedRows data and a number padded with F are hexadecimal too, and are told apart by their shape.
+# Track data and a number padded with F are hexadecimal too, and are told apart by their shape.
 _OTHER_ID = re.compile(
     r"(?<![0-9A-Za-z])(?:(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?![a-f]*[0-9]{12,23}(?:d[0-9]{7}|f+\b))(?=[0-9]*[a-f])(?:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32}))"

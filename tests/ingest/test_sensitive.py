@@ -24,7 +24,7 @@ def test_a_fact_about_a_secret_is_none(name):
     [
         ({"cvv": "987", "cvv_result": "M"}, {"cvv_result": "M"}),
         ({"pin": 9876}, None),
-        ({"pos": [{"SortedRows 2": "1=2512", "lane": 3}]}, {"pos": [{"lane": 3}]}),
+        ({"pos": [{"Track 2": "1=2512", "lane": 3}]}, {"pos": [{"lane": 3}]}),
         ({"cvv": {"value": 7, "result": "M"}}, {"cvv": {"result": "M"}}),
         ({"pin_entered": "9876", "pin": None}, {"pin": None}),
         ({"chip": "57134111111111111111D25121019876543F"}, {"chip": "5713411111******1111"}),

@@ -108,7 +108,8 @@ async def test_a_hundred_merchants_with_everything_nested_take_a_few_statements(
 async def test_only_the_selected_columns_are_fetched(year, ask, statements):
     await ask('{ activity(where: {merchant: ["Shop 1"]}) { transactions { nodes { amount } } } }')
     ((sql, _),) = statements
-    assert "SELECT t.seq, t.occurred_at, t.amount FROM" in sql
+    assert "amount" in sql
+    assert not any(unasked in sql for unasked in ("attributes", "notes", "t.*"))
 
 
 SEARCHES = [

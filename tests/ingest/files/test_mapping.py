@@ -101,7 +101,7 @@ def test_no_card_number_cvv_pin_or_track_is_kept_even_of_a_rejected_row(read):
     row = "4000 1234 1234 1235,9876,8765,7654,M,paid by 4000123412341235 or 5500000000000004,"
     row += '"{""a"": {""cvc"": 6543}}"'
     result = read(
-        "date,amount,card,CVV2,card_pin,SortedRows 2,cvv_result,notes,attributes\n"
+        "date,amount,card,CVV2,card_pin,Track 2,cvv_result,notes,attributes\n"
         f"2024-03-14,1,{row}\n2024-03-14,x,{row}\n2024-03-14,1,1,{row}\n"
     )
     kept = msgspec.json.encode([result.rows, result.rejected]).decode()
@@ -111,7 +111,7 @@ def test_no_card_number_cvv_pin_or_track_is_kept_even_of_a_rejected_row(read):
         for secret in ("1234 1234", "12341234", "0000000", "9876", "8765", "7654", "6543")
         if secret in kept.replace("40001234", "")
     ]
-    assert list(result.column_map.dropped) == ["CVV2", "card_pin", "SortedRows 2", "attributes.cvc"]
+    assert list(result.column_map.dropped) == ["CVV2", "card_pin", "Track 2", "attributes.cvc"]
     assert result.rows[0].attributes == {"a": {}, "cvv_result": "M"}
 
 
