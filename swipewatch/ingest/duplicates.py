@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from swipewatch.db.added_ids import hold_ids
 from swipewatch.db.write import revisions
 from swipewatch.db.write.acknowledgements import TRANSACTION, Repeated, acknowledge
+from swipewatch.db.write.added_ids import hold_ids
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.imports import EXPORT_COLUMNS, derived_stem
 from swipewatch.domain.masking import split_fingerprint

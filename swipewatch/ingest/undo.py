@@ -11,12 +11,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from swipewatch.db import added_ids
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import imports, verdicts
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.enrichment import take_back_entries
-from swipewatch.db.write import acknowledgements, revisions, undo
+from swipewatch.db.write import acknowledgements, added_ids, revisions, undo
 from swipewatch.db.write.acknowledgements import TRANSACTION, VERDICT, Holders
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.db.write.undo import Change, Log

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import strawberry
 
-from swipewatch.access import keys
 from swipewatch.db.tables.keys import list_keys
 from swipewatch.domain import keys as domain
 from swipewatch.domain.caller import Caller, Role
+from swipewatch.resolvers import keys
 from swipewatch.schema.fields import Info, Problem, described, serves
 
 strawberry.enum(

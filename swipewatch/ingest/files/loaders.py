@@ -9,10 +9,9 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from swipewatch.db.added_ids import add_ids
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.write.added_ids import add_ids
 from swipewatch.db.write.lock import Write
-from swipewatch.db.write.recording import add_ids
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.imports import EXPORT_COLUMNS, Import, ImportKind
 from swipewatch.domain.masking import fingerprint_salt
