@@ -2,10 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from swipewatch.limits import Limits
 
 _SHORTEST_KEY = 16
 _MOST_DAYS = 500_000  # Any more would reach back past the year 1.
@@ -61,6 +63,17 @@ class Settings(BaseSettings):
     cors_origins: Annotated[str, AfterValidator(_origins)] = ""
     private_webhooks: bool = False
     log_json: bool = False
+
+    _limits: Limits = Limits()  # Private, so that no environment variable sets it.
+
+    @property
+    def limits(self) -> Limits:
+        return self._limits
+
+    def with_limits(self, limits: Limits) -> Self:
+        changed = self.model_copy()
+        changed._limits = limits
+        return changed
 
     @property
     def replicas(self) -> list[str]:

@@ -13,6 +13,7 @@ import pytest
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.embedded.programs import supply_openmp
 from swipewatch.embedded.provide import provide
+from swipewatch.limits import Limits
 from swipewatch.settings import Settings
 from tests import databases
 from tests.processes import PROGRAM, Server, environment
@@ -59,10 +60,17 @@ def new_store(servers):
 
 
 @pytest.fixture
-def settings(new_store):
+def limits(request):
+    """The usual limits, changed by any `@pytest.mark.limits(name=value)` on the module or the test."""
+    marks = reversed(list(request.node.iter_markers("limits")))
+    return Limits(**{name: value for mark in marks for name, value in mark.kwargs.items()})
+
+
+@pytest.fixture
+def settings(new_store, limits):
     """A fresh, migrated database. Change a setting with `settings.model_copy(update={...})`."""
     with new_store() as settings:
-        yield settings
+        yield settings.with_limits(limits)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.tallies import Column
 from swipewatch.domain.transaction import Outcome, Transaction
+from swipewatch.limits import Limits
 
 _TOPICS = ("rules", "lists", "models", "history", enrichment.TOPIC)
 
@@ -32,14 +33,14 @@ class _Armed(NamedTuple):
 class Decider:
     """Remembers each batch that it decides. So if one is not committed, the decider must be thrown away."""
 
-    def __init__(self, secret: Secret) -> None:
-        self._secret = secret
+    def __init__(self, secret: Secret, limits: Limits) -> None:
+        self._secret, self._limits = secret, limits
         self._seen: dict[str, object] = {}
         self._rules: list[_Armed] = []
         self._scorer: Scorer | None = None
         self._list_tests: set[c.InList] = set()
-        self._lists = HeldLists()
-        self._windows = LiveWindows()
+        self._lists = HeldLists(limits)
+        self._windows = LiveWindows(limits)
         self._patient = False
 
     async def prepare(self, snapshot: Write, transactions: Sequence[Transaction]) -> None:
@@ -84,7 +85,7 @@ class Decider:
             return
         changed = {topic for topic in _TOPICS if seen[topic] != self._seen.get(topic)}
         if "history" in changed:
-            self._windows, self._lists = LiveWindows(), HeldLists()
+            self._windows, self._lists = LiveWindows(self._limits), HeldLists(self._limits)
         rules = by_precedence(await armed_rules(write.connection))
         conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
         widened = await widened_tests(write.connection, (condition.expression for condition in conditions))

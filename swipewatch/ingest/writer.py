@@ -21,7 +21,6 @@ from swipewatch.live.prometheus import count_receipts
 
 # How many rows one commit takes, and so how long the write lock is held.
 COMMIT_ROWS = 2_000
-MAX_WAITING_ROWS = 50_000
 
 Checked = Draft | Rejection
 
@@ -38,6 +37,7 @@ class Writer:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._secret = Secret(db.settings.secret_key)
+        self._limits = db.settings.limits
         self._decider: Decider | None = None
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
@@ -45,8 +45,8 @@ class Writer:
 
     async def record(self, rows: Sequence[Checked]) -> list[Receipt]:
         """Stores and decides live transactions. A receipt for each, in order, follows the commit."""
-        if self._waiting_rows > MAX_WAITING_ROWS:
-            raise Unavailable(f"more than {MAX_WAITING_ROWS:,} transactions are waiting: try again shortly")
+        if self._waiting_rows > (most := self._limits.waiting_rows):
+            raise Unavailable(f"more than {most:,} transactions are waiting: try again shortly")
         request = _Request(rows, asyncio.get_running_loop().create_future(), time.monotonic())
         self._waiting.append(request)
         self._waiting_rows += len(rows)
@@ -66,7 +66,7 @@ class Writer:
     async def _work(self) -> None:
         while self._waiting:
             requests: list[_Request] = []
-            decider = self._decider or Decider(self._secret)
+            decider = self._decider or Decider(self._secret, self._limits)
             try:
                 try:
                     receipts = await self._commit(requests, decider)

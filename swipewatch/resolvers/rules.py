@@ -27,9 +27,6 @@ from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 
-# In a smaller store, any backtest is over before a process could start.
-FEW_ROWS = 100_000
-
 
 class RulePayload(NamedTuple):
     rule: Rule | None = None
@@ -90,7 +87,8 @@ async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool
     db = context.runtime.db
     run = partial(backtests.backtest, condition=condition.expression, filter=filter, amounts=amounts)
     async with context.runtime.shared(_one_backtest_at_a_time):
-        return await (run(db) if await arrivals(db) < FEW_ROWS else in_subprocess(db.settings, run))
+        small = await arrivals(db) < db.settings.limits.subprocess_rows
+        return await (run(db) if small else in_subprocess(db.settings, run))
 
 
 async def samples(

@@ -80,8 +80,8 @@ async def test_a_commit_that_fails_leaves_nothing_in_the_windows(ask, runtime, s
     assert await counted(ask) == 2
 
 
+@pytest.mark.limits(history_rows_under_lock=4)
 async def test_a_large_key_is_read_while_other_processes_write(ask, runtime, settings, monkeypatch):
-    monkeypatch.setattr("swipewatch.db.history.online._PAGE", 4)
     await runtime.writer.load([draft(settings, card="c") for _ in range(10)])
     await save_rule(ask, "r", f"{COUNT} > 0")
     prepare = Decider.prepare
@@ -96,15 +96,14 @@ async def test_a_large_key_is_read_while_other_processes_write(ask, runtime, set
 
 @pytest.mark.parametrize("by", ["card", "category"])
 @pytest.mark.parametrize("each_time", [2, 100])
-async def test_a_key_in_steady_use_is_never_read_again(ask, runtime, settings, monkeypatch, by, each_time):
-    monkeypatch.setattr("swipewatch.db.history.online._PAGE", 1)
-    monkeypatch.setattr(Decider, "prepare", None)  # So reading a single row fails the commit.
+async def test_a_key_in_steady_use_is_never_read_again(ask, runtime, settings, by, each_time):
     await save_rule(ask, "r", f'count(by={by}, over="1h") > 0')
     for step in range(12):
         time = datetime(2024, 3, 9, tzinfo=UTC) + timedelta(minutes=20 * step)
         batch = [draft(settings, occurredAt=time, **{by: "k"}) for _ in range(each_time)]
         (hit,) = (await runtime.writer.record(batch))[-1].stored.explanation["hits"]
         assert list(hit["values"].values()) == [each_time * min(step + 1, 3)]
+        await runtime.db.fetch("DELETE FROM transactions")  # Reading them again would now give a lower count.
 
 
 async def test_rows_that_are_deleted_leave_the_windows(ask, runtime):

@@ -4,7 +4,6 @@ import pytest
 
 from swipewatch.db.write.lock import writing
 from swipewatch.domain.problems import Unavailable
-from swipewatch.ingest import writer
 from tests.detect.rule_calls import save_rule
 from tests.factories import draft
 
@@ -52,8 +51,8 @@ async def test_a_row_is_stored_alike_with_and_without_a_repeat_beside_it(runtime
     assert (first[0]["attributes"], first[0]["outcome"], first[2]) == ({"a": [1]}, "REVIEW", "OPEN")
 
 
-async def test_a_full_queue_refuses_and_a_sender_who_leaves_spoils_nothing(runtime, settings, monkeypatch):
-    monkeypatch.setattr(writer, "MAX_WAITING_ROWS", 1)
+@pytest.mark.limits(waiting_rows=1)
+async def test_a_full_queue_refuses_and_a_sender_who_leaves_spoils_nothing(runtime, settings):
     async with writing(runtime.db):
         left, stayed = (asyncio.create_task(runtime.writer.record([draft(settings, id=id)])) for id in "ab")
         await asyncio.sleep(0)

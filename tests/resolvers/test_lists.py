@@ -1,5 +1,6 @@
 import pytest
 
+from swipewatch.limits import Limits
 from swipewatch.resolvers import lists
 from tests.detect.rule_calls import outcome, save_rule
 from tests.factories import sent
@@ -59,9 +60,8 @@ async def test_a_card_number_in_a_list_matches_and_is_not_kept(ask, db):
     assert await outcome(ask, card=NUMBER) == "ALLOW"
 
 
-@pytest.mark.parametrize("held", [0, 10])
-async def test_an_account_matches_though_part_of_it_could_be_a_card_number(ask, db, monkeypatch, held):
-    monkeypatch.setattr("swipewatch.detect.evaluation.lists.MAX_HELD_ITEMS", held)
+@pytest.mark.parametrize("limits", [Limits(held_list_items=0), Limits()], ids=["looked up", "held"])
+async def test_an_account_matches_though_part_of_it_could_be_a_card_number(ask, db):
     # The first two are masked alike, and the third is not masked.
     ibans = ["DE89 4111 1111 1111 1111 00", "DE89 4111 1100 0009 1111 00", "GB29 NWBK 9999 9999 9999 99"]
     assert (await edit(ask, "saveList", ibans))["list"] == {"size": 3}

@@ -5,9 +5,8 @@ import pytest
 
 from swipewatch.db.admin.retention import close_history, drop_closed_history
 from swipewatch.detect import rulebook
-from swipewatch.detect.windows.offline import history
-from swipewatch.detect.windows.offline import spill as archive
 from swipewatch.domain.caller import Caller, Role
+from swipewatch.limits import Limits
 from swipewatch.resolvers.context import Context
 from swipewatch.schema.roots import schema
 from swipewatch.server.execution import Executor, RequestError
@@ -202,18 +201,23 @@ async def test_a_backtest_of_nothing_has_no_rates(ask, record):
         assert await ask(document, {"where": where}) == {"backtest": nothing}
 
 
+SPILLING = """{ backtest(condition: "sum(amount, by=card, over='1h') > 9.5e14") { hitCount } }"""
+
+
+@pytest.mark.limits(history_memory_bytes=0, history_page_rows=1)
 async def test_a_backtest_keeps_history_that_outgrows_memory_in_a_file(respond, record, monkeypatch):
-    monkeypatch.setattr(archive, "MEMORY_BYTES", 0)
-    monkeypatch.setattr(history, "PAGE_ROWS", 1)
     # Any nine of them fit a 64-bit sum, and ten don't.
     await record(*(sent(card="c", amount="99999999999999") for _ in range(12)))
-    document = """{ backtest(condition: "sum(amount, by=card, over='1h') > 9.5e14") { hitCount } }"""
-    assert await respond(document) == {"data": {"backtest": {"hitCount": 3}}}
+    assert await respond(SPILLING) == {"data": {"backtest": {"hitCount": 3}}}
 
     monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")
-    assert "set TMPDIR" in (await respond(document))["errors"][0]["message"]
-    monkeypatch.setattr(archive, "MAX_FILE_BYTES", 1)
-    assert "more than the limit" in (await respond(document))["errors"][0]["message"]
+    assert "set TMPDIR" in (await respond(SPILLING))["errors"][0]["message"]
+
+
+@pytest.mark.limits(history_memory_bytes=0, history_file_bytes=1)
+async def test_a_backtest_whose_history_outgrows_the_file_is_refused(respond, record):
+    await record(sent(card="c"))
+    assert "more than the limit" in (await respond(SPILLING))["errors"][0]["message"]
 
 
 async def test_a_rules_record_starts_when_it_was_first_saved(ask, record):
@@ -249,18 +253,17 @@ async def test_an_edit_of_a_version_that_is_no_longer_the_latest_is_refused(ask)
     assert [each["errors"][0]["code"] for each in found.values()] == ["CONFLICT", "CONFLICT", "NOT_FOUND"]
 
 
-async def test_a_backtest_in_its_own_process_answers_and_refuses_as_in_ours(
-    ask, respond, record, monkeypatch
-):
+@pytest.mark.parametrize("limits", [Limits(), Limits(subprocess_rows=0)], ids=["ours", "its own"])
+async def test_a_backtest_answers_and_refuses_alike_in_either_process(respond, record):
     await record(*(sent(card="a", amount=amount) for amount in (5, 6, 7)))
     document = """query ($condition: String!) { backtest(condition: $condition, where: {card: ["a"]}) {
         hitCount hits { amount } amounts { currency } } }"""
     conditions = "count(by=card, over='1h') > 1", "merchant in lists.missing"
-    ours = [await respond(document, {"condition": condition}) for condition in conditions]
-    monkeypatch.setattr("swipewatch.resolvers.rules.FEW_ROWS", 0)
-    assert [await respond(document, {"condition": condition}) for condition in conditions] == ours
-    assert ours[0]["data"]["backtest"]["hitCount"] == 2
-    assert "missing" in ours[1]["errors"][0]["message"]
+    answered, refused = [await respond(document, {"condition": condition}) for condition in conditions]
+    found = answered["data"]["backtest"]
+    assert (found["hitCount"], [float(hit["amount"]) for hit in found["hits"]]) == (2, [6, 7])
+    assert found["amounts"] == [{"currency": "USD"}]
+    assert "missing" in refused["errors"][0]["message"]
 
 
 async def test_restoring_is_refused_over_a_version_that_was_not_seen(ask):

@@ -8,7 +8,6 @@ from random import Random
 
 import pytest
 
-from swipewatch.db.reports import searches
 from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all, refresh_rollup
 from tests import activity_oracle as oracle
@@ -256,8 +255,8 @@ class World:
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime, monkeypatch):
-    monkeypatch.setattr(searches, "_WALK_ROWS", 6)
+@pytest.mark.limits(search_walk_rows=6)
+async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime):
     await ask(
         """mutation { saveRule(name: "r", condition: "abs(amount) == 20", action: REVIEW, mode: LIVE) {
             errors { code } } }"""

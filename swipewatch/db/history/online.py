@@ -21,13 +21,13 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, Column, Stamp
 from swipewatch.domain.time import from_micros
+from swipewatch.limits import Limits
 
 # The keys whose rows an index finds, the most selective first.
 INDEXED = tuple(c.Field(name) for name in ("card", "account", "merchant", "bin"))
 SPAN = Stamp("span")  # Which of the spans that were asked for a row lies in.
 OUTDATED = Stamp("outdated")  # The row is as it was before it was revised.
 
-_PAGE = 20_000
 _MAX_SHIFT = f"interval '{MAX_SHIFT.total_seconds()} seconds'"
 
 
@@ -64,7 +64,10 @@ class _Reader:
 
     _rows: str
 
-    def __init__(self, leaves: Sequence[Expression], given: int, stamp: Stamp, packed: Packed) -> None:
+    def __init__(
+        self, leaves: Sequence[Expression], given: int, stamp: Stamp, packed: Packed, limits: Limits
+    ) -> None:
+        self._most_rows = limits.history_rows_under_lock
         self._p = Parameters()
         self._p.values = [None] * given
         verdicts = f"string_agg(({label_changes_sql('v.transaction_seq = t.seq')}), '')"
@@ -74,9 +77,9 @@ class _Reader:
 
     async def _read(self, connection: Connection, *given: object, patient: bool) -> Rows:
         """Unless `patient`, it raises `LongRead` rather than read many rows."""
-        source = f"({self._rows} LIMIT {'ALL' if patient else _PAGE}) AS t"
+        source = f"({self._rows} LIMIT {'ALL' if patient else self._most_rows}) AS t"
         rows = await self._columns.read(connection, source, *given, *self._p.values[len(given) :])
-        if rows.size == _PAGE and not patient:
+        if rows.size == self._most_rows and not patient:
             raise LongRead
         return rows
 
@@ -84,8 +87,10 @@ class _Reader:
 class SpanReader(_Reader):
     """The rows that pass `where` in some spans of time: of one key each, or without `anchor` of all keys."""
 
-    def __init__(self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression) -> None:
-        super().__init__(leaves, 3, SPAN, whole("t.place - 1"))
+    def __init__(
+        self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression, limits: Limits
+    ) -> None:
+        super().__init__(leaves, 3, SPAN, whole("t.place - 1"), limits)
         # The range says nothing new. It keeps the key's index the cheapest, even where one key has most rows.
         key = value_sql(anchor, self._p) if anchor else None
         keyed = f"{key} = span.key AND {key} BETWEEN span.key AND span.key" if key else "true"
@@ -113,8 +118,8 @@ class SpanReader(_Reader):
 class FeedReader(_Reader):
     """The rows stored or revised after some arrival. A revised one comes twice: OUTDATED, and as it is."""
 
-    def __init__(self, leaves: Sequence[Expression]) -> None:
-        super().__init__(leaves, 2, OUTDATED, truth("t.outdated"))
+    def __init__(self, leaves: Sequence[Expression], limits: Limits) -> None:
+        super().__init__(leaves, 2, OUTDATED, truth("t.outdated"), limits)
         sources = ["SELECT occurred_at, seq FROM ledger WHERE seq > $1"]
         if any(c.STATUS in c.walk(leaf) for leaf in leaves):
             sources.append("SELECT occurred_at, transaction_seq FROM status_changes WHERE seq > $1")

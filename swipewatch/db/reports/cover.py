@@ -11,6 +11,7 @@ from swipewatch.domain.calendar import Grain, buckets, floor, inward, outward
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, MICROSECOND, Span, merge, subtract
+from swipewatch.limits import Limits
 
 _STATE = """
     SELECT watermark, kept_from, earliest, latest, arrivals, rollup, spans FROM store
@@ -29,6 +30,7 @@ class Snapshot:
     """One moment of the database, and what its rollups could be trusted with at that moment."""
 
     connection: Connection
+    limits: Limits
     stored: Span  # No transaction occurred outside it.
     watermark: datetime
     kept_from: datetime
@@ -69,7 +71,15 @@ async def reading(db: Database) -> AsyncIterator[Snapshot]:
             for row in rows
             if row["rollup"]
         }
-        yield Snapshot(connection, stored, store["watermark"], store["kept_from"], stale, store["arrivals"])
+        yield Snapshot(
+            connection,
+            db.settings.limits,
+            stored,
+            store["watermark"],
+            store["kept_from"],
+            stale,
+            store["arrivals"],
+        )
 
 
 def cover(

@@ -16,6 +16,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.transaction import Transaction
+from swipewatch.limits import Limits
 
 _FEW_PAGES, _BATCH_ROWS = 3, 400
 _EVERYTHING = Filter()
@@ -29,22 +30,22 @@ def batch_size(query: PageQuery) -> int:
 async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> list[list[Transaction]]:
     if _is_timeline(query):
         async with db.connection() as connection:
-            return await read_pages(connection, query, members)
+            return await read_pages(connection, query, members, db.settings.limits)
     shared = query.batch.shared
     # With no `from`, a list is of the transactions that are kept, so retention has nothing to refuse.
     if shared.span == ALWAYS and not shared.card_filters():
         async with db.snapshot() as connection:
-            return await read_pages(connection, query, members)
+            return await read_pages(connection, query, members, db.settings.limits)
     async with reading(db) as snapshot:
         snapshot.require_kept(shared)
-        return await read_pages(snapshot.connection, query, members)
+        return await read_pages(snapshot.connection, query, members, db.settings.limits)
 
 
 async def read_pages(
-    connection: Connection, query: PageQuery, members: list[Member]
+    connection: Connection, query: PageQuery, members: list[Member], limits: Limits
 ) -> list[list[Transaction]]:
     if len(members) == 1 and not _is_timeline(query):
-        return [await search(connection, query, query.batch.covering(members))]
+        return [await search(connection, query, query.batch.covering(members), limits.search_walk_rows)]
     sql, arguments = _pages_sql(query)
     pages: list[list[Transaction]] = [[] for _ in members]
     rows = await connection.fetch(sql, *arguments, *zip(*members, strict=True))

@@ -22,7 +22,6 @@ from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, MICROSECOND, Span, subtract
 from swipewatch.domain.transaction import Transaction
 
-_WALK_ROWS = 2_000
 _FURTHEST_WALK = 17  # Up to this many times as far, walking on is the quicker way.
 # The most by which each stretch outgrows the last. After these, it is the whole range.
 _GROWTHS = (256, 8, 8, 8, 8)
@@ -47,9 +46,11 @@ class _Pace(NamedTuple):
         return Span(end=end) if end < self.stored.end else ALWAYS
 
 
-async def search(connection: Connection, query: PageQuery, filter: Filter) -> list[Transaction]:
+async def search(
+    connection: Connection, query: PageQuery, filter: Filter, walk_rows: int
+) -> list[Transaction]:
     span, tests = filter.span, [await _with_cards_listed(connection, test) for test in filter.tests]
-    if _is_planned_well(query, tests) or not (pace := await _pace(connection, query, span)):
+    if _is_planned_well(query, tests) or not (pace := await _pace(connection, query, span, walk_rows)):
         return await _page(connection, query, span, tests)
     first = span & pace.stretch(1, query.direction)
     for place, test in enumerate(tests):
@@ -91,9 +92,9 @@ def _growth(query: PageQuery, found: list[Transaction]) -> float:
     return 1.5 * query.limit / expected if expected else inf
 
 
-async def _pace(connection: Connection, query: PageQuery, span: Span) -> _Pace | None:
+async def _pace(connection: Connection, query: PageQuery, span: Span, walk_rows: int) -> _Pace | None:
     """None if there are too few rows for a first stretch."""
-    p, half = Parameters(), _WALK_ROWS // 2
+    p, half = Parameters(), walk_rows // 2
     times = page_sql(query._replace(limit=half, columns=frozenset()), where(Filter(span), p), p)
     far = f"SELECT min(occurred_at), max(occurred_at), count(*) FROM ({times} OFFSET {half}) AS t"
     sql = f"SELECT far.*, earliest, latest FROM store, ({far}) AS far"

@@ -40,12 +40,16 @@ async def fetch_extents(db: Database, query: ExtentQuery, members: list[Member])
     starts, ends = dict.fromkeys(members, start), dict.fromkeys(members, end)
     async with reading(db) as snapshot:
         if query.open_start:
-            oldest = await read_pages(snapshot.connection, PageQuery(batch, Direction.ASC, 1), members)
+            oldest = await read_pages(
+                snapshot.connection, PageQuery(batch, Direction.ASC, 1), members, snapshot.limits
+            )
             starts = {
                 m: page[0].occurred_at if page else LATEST for m, page in zip(members, oldest, strict=True)
             }
         if query.open_end:
-            newest = await read_pages(snapshot.connection, PageQuery(batch, Direction.DESC, 1), members)
+            newest = await read_pages(
+                snapshot.connection, PageQuery(batch, Direction.DESC, 1), members, snapshot.limits
+            )
             ends = {
                 m: page[0].occurred_at + MICROSECOND if page else EARLIEST
                 for m, page in zip(members, newest, strict=True)

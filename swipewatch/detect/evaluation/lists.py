@@ -10,13 +10,12 @@ from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.evaluate import passes
 from swipewatch.domain.conditions import InList, Kind, kind_of
 from swipewatch.domain.lists import match_key
-
-# A list with more items stays in the database, and costs each batch one look-up.
-MAX_HELD_ITEMS = 10_000
+from swipewatch.limits import Limits
 
 
 class HeldLists:
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        self._most_items = limits.held_list_items
         self.states: dict[str, ListState] = {}
         self._keys: dict[ListState, frozenset[str] | None] = {}
 
@@ -29,7 +28,7 @@ class HeldLists:
         self._keys = {
             state: self._keys[state]
             if state in self._keys
-            else await lists.keys(connection, name, MAX_HELD_ITEMS)
+            else await lists.keys(connection, name, self._most_items)
             for name, state in self.states.items()
         }
 

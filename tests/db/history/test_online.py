@@ -16,7 +16,7 @@ async def test_a_new_key_is_read_by_its_own_index_whatever_the_planner_knew(runt
     keys = ("card", "account", "merchant", "bin")
     windows = [f'fraud_rate(by={key}, over="1h", where=status is None)' for key in keys]
     await save_rule(ask, "r", " + ".join(windows) + " > 1")
-    decider = Decider(runtime.secret)
+    decider = Decider(runtime.secret, runtime.settings.limits)
 
     async def rows_read(key):
         async with writing(runtime.db, deciding=True) as write:

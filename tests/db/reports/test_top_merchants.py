@@ -29,6 +29,8 @@ async def test_the_busiest_merchants_are_those_of_a_plain_count(
         days = random.uniform(0, 70)
         # The favourites change every ten days, so that no bucket's busiest are the range's.
         shop = int(random.paretovariate(0.5)) % 40 + int(days) // 10 * random.choice([0, 1])
+        if days > 50:  # Traffic this even rules out nobody.
+            shop = random.randrange(500)
         merchant = f"Shop {shop}" if shop != 3 else None
         return {
             "occurredAt": START + timedelta(days),
@@ -37,7 +39,6 @@ async def test_the_busiest_merchants_are_those_of_a_plain_count(
         }
 
     monkeypatch.setattr(groups, "contenders", watched)
-    monkeypatch.setattr(top_merchants, "_DEPTH", 2)
     rows = [row() for _ in range(2_005)]
     await runtime.writer.load([draft(settings, **each) for each in rows[:-5]])
     await refresh_all(runtime.db)

@@ -8,18 +8,14 @@ from random import Random
 
 import pytest
 
-from swipewatch.db.history import online as stored_windows
-from swipewatch.detect.evaluation import lists
 from swipewatch.detect.language.parse import parse_condition
 from swipewatch.detect.windows.functions import FUNCTIONS
-from swipewatch.detect.windows.offline import history, sweep
-from swipewatch.detect.windows.offline import spill as archive
-from swipewatch.detect.windows.online import caches as windows
-from swipewatch.detect.windows.online import entries
+from swipewatch.detect.windows.offline import history
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, having
 from swipewatch.domain.time import Span
 from swipewatch.ingest.writer import Writer
+from swipewatch.limits import Limits
 from tests.detect.rule_calls import save_rule
 from tests.detect.windows.oracle import LENGTHS, WATCHED, WHERES, Stored, Window, judged_time
 from tests.factories import draft
@@ -138,17 +134,25 @@ class Traffic:
         row.undone[arrival] = next(self.arrivals)
 
 
-def shrink_limits(monkeypatch, random):
+@pytest.fixture
+def random(seed):
+    return Random(seed)
+
+
+@pytest.fixture
+def limits(random):
     """So that a hundred rows meet hot keys, pages, slices, evictions and large lists."""
-    monkeypatch.setattr(entries, "HOT_RECORDS", random.choice([0, 6, 128]))
-    monkeypatch.setattr(windows, "BUDGET_BYTES", random.choice([20_000, 10**9, 10**9]))
-    monkeypatch.setattr(windows, "MAX_LAG", random.choice([15, 1000, 1000]))
-    monkeypatch.setattr(lists, "MAX_HELD_ITEMS", random.choice([1, 10]))
-    monkeypatch.setattr(stored_windows, "_PAGE", random.choice([7, 1000]))
-    monkeypatch.setattr(history, "PAGE_ROWS", random.choice([19, 1000]))
-    monkeypatch.setattr(history, "SLICE_ROWS", 30)
-    monkeypatch.setattr(sweep, "SHARE_ROWS", 60)
-    monkeypatch.setattr(archive, "MEMORY_BYTES", 4_000)
+    return Limits(
+        hot_key_records=random.choice([0, 6, 128]),
+        window_cache_bytes=random.choice([20_000, 10**9, 10**9]),
+        window_cache_lag=random.choice([15, 1000, 1000]),
+        held_list_items=random.choice([1, 10]),
+        history_rows_under_lock=random.choice([7, 1000]),
+        history_page_rows=random.choice([19, 1000]),
+        history_slice_rows=30,
+        distinct_share_rows=60,
+        history_memory_bytes=4_000,
+    )
 
 
 def same(got, expected):
@@ -158,9 +162,7 @@ def same(got, expected):
 
 
 @pytest.mark.parametrize("seed", range(12))
-async def test_live_windows_backtests_and_the_oracle_agree(seed, runtime, ask, monkeypatch):
-    random = Random(seed)
-    shrink_limits(monkeypatch, random)
+async def test_live_windows_backtests_and_the_oracle_agree(seed, random, runtime, ask):
     traffic = Traffic(random, runtime, ask, in_order=seed % 3 == 0)
     chosen = [random_window(random, function) for function in FUNCTIONS]
     guarded, least = random_window(random, random.choice(["count", "distinct"])), random.randint(1, 3)

@@ -38,10 +38,7 @@ from swipewatch.domain.tallies import (
     Tally,
 )
 from swipewatch.domain.time import MICROSECOND
-
-# These two are for rows of up to `_USUAL_BYTES`, and shrink in proportion for wider ones.
-PAGE_ROWS = 100_000
-SLICE_ROWS = 300_000  # About how many, at most, are judged at a time.
+from swipewatch.limits import Limits
 
 _USUAL_BYTES = 64
 # A condition has a column for each of its parts, so it is worked out for only so many rows at once.
@@ -78,16 +75,18 @@ async def scan_snapshot(
 
     width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
     own_status = any(map(reads_own_status, expressions))
-    pages = read_pages(snapshot.connection, scope, columns, _scaled(PAGE_ROWS, width), own_status=own_status)
-    slice_rows = _scaled(SLICE_ROWS, width + 8 * len(tallies))
+    limits = snapshot.limits
+    page_rows = _scaled(limits.history_page_rows, width)
+    pages = read_pages(snapshot.connection, scope, columns, page_rows, own_status=own_status)
+    slice_rows = _scaled(limits.history_slice_rows, width + 8 * len(tallies))
 
     working: asyncio.Future[ColumnTable] | None = None
-    archive, loop = Archive([*leaves(tallies, hashed=True), *VERSIONS]), asyncio.get_running_loop()
+    archive, loop = Archive([*leaves(tallies, hashed=True), *VERSIONS], limits), asyncio.get_running_loop()
     try:
         async for older, fresh in _slices(_in_judged_order(pages), archive, reach, slice_rows):
             done = await working if working else None
             # PostgreSQL reads the next pages while a thread works on these.
-            working = loop.run_in_executor(None, _judge, older, fresh, tallies, expressions)
+            working = loop.run_in_executor(None, _judge, older, fresh, tallies, expressions, limits)
             if done is not None:
                 yield done
         if working:
@@ -194,9 +193,13 @@ def _with_status_versions(table: ColumnTable, earlier: ColumnTable) -> ColumnTab
 
 
 def _judge(
-    older: list[Kept], fresh: list[ColumnTable], tallies: Collection[Tally], expressions: Sequence[Expression]
+    older: list[Kept],
+    fresh: list[ColumnTable],
+    tallies: Collection[Tally],
+    expressions: Sequence[Expression],
+    limits: Limits,
 ) -> ColumnTable:
-    table = sweep(older, fresh, tallies)
+    table = sweep(older, fresh, tallies, limits.distinct_share_rows)
     blocks = map(table.take, np.array_split(np.arange(table.size), table.size // _BLOCK_ROWS + 1))
     wanted = (TIME, OCCURRED, SEQ, *expressions)
     return ColumnTable.joined(

@@ -12,9 +12,7 @@ import numpy as np
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.problems import Refusal
-
-MEMORY_BYTES = 100 * 10**6
-MAX_FILE_BYTES = 20 * 10**9
+from swipewatch.limits import Limits
 
 
 class Kept(NamedTuple):
@@ -39,16 +37,16 @@ class _Stretch(NamedTuple):
 
 
 class Archive:
-    def __init__(self, columns: Collection[Expression]) -> None:
+    def __init__(self, columns: Collection[Expression], limits: Limits) -> None:
         """Only these columns of a page are kept, and none may be text."""
         self.pages: list[Kept] = []
-        self._columns = columns
+        self._columns, self._limits = columns, limits
         self._written = 0
 
     def add(self, page: ColumnTable) -> None:
         page = ColumnTable(page.size, ((node, page[node]) for node in self._columns if node in page))
         kept = Kept.of(page)
-        if kept.memory + sum(each.memory for each in self.pages) > MEMORY_BYTES:
+        if kept.memory + sum(each.memory for each in self.pages) > self._limits.history_memory_bytes:
             kept = kept._replace(load=partial(self._read, page.size, self._write(page)), memory=0)
         self.pages.append(kept)
 
@@ -69,9 +67,9 @@ class Archive:
         for node, column in page.items():
             stretches[node] = _Stretch(column.dtype, self._written, column.nbytes)
             self._written += column.nbytes
-        if self._written > MAX_FILE_BYTES:
+        if self._written > (most := self._limits.history_file_bytes):
             raise Refusal(
-                f"the windows read more than the limit of {MAX_FILE_BYTES / 10**9:g} GB of history: "
+                f"the windows read more than the limit of {most / 10**9:g} GB of history: "
                 "shorten them or the range of time, or pick some cards, accounts or merchants",
                 code="LIMIT",
             )

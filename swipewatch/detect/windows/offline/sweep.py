@@ -28,9 +28,6 @@ from swipewatch.domain.tallies import (
     Tally,
 )
 
-# `distinct` has to see all the rows of a value together, so it takes values in shares of about so many rows.
-SHARE_ROWS = 1_000_000
-
 # How many of the judged rows come no later than a row. Older pages go without it.
 _PASSED = Stamp("passed")
 
@@ -43,7 +40,9 @@ class _Runs(NamedTuple):
     ends: Column
 
 
-def sweep(older: Sequence[Kept], fresh: Sequence[ColumnTable], tallies: Collection[Tally]) -> ColumnTable:
+def sweep(
+    older: Sequence[Kept], fresh: Sequence[ColumnTable], tallies: Collection[Tally], share_rows: int
+) -> ColumnTable:
     """The PICKED rows of `fresh`, with each tally.
 
     The pages are in order of time and arrival. A row's versions are together, and only the first is PICKED.
@@ -62,7 +61,9 @@ def sweep(older: Sequence[Kept], fresh: Sequence[ColumnTable], tallies: Collecti
     for key, keyed in by_key.items():
         line = _Line(judged, key, eras)
         totals = _totals(line, pages, [tally for tally in keyed if tally.kind != "distinct"])
-        totals |= {tally: _distinct(line, pages, tally) for tally in keyed if tally.kind == "distinct"}
+        totals |= {
+            tally: _distinct(line, pages, tally, share_rows) for tally in keyed if tally.kind == "distinct"
+        }
         judged.update((tally, total[line.places]) for tally, total in totals.items())
     return judged
 
@@ -166,10 +167,10 @@ def _totals(line: _Line, pages: Sequence[Kept], tallies: Collection[Tally]) -> d
     return totals
 
 
-def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally) -> Column:
+def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally, share_rows: int) -> Column:
     """The rows of one value must be seen together, so the values are split into shares by their hashes."""
     pages = [page for page in pages if line.reaches(tally, page)]
-    shares = sum(page.size for page in pages) // SHARE_ROWS + 1
+    shares = sum(page.size for page in pages) // share_rows + 1
     total = np.zeros(line.size, np.int64)
     for share in range(shares):
         found = []

@@ -19,10 +19,7 @@ from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.online.key_cache import Batch, KeyCache, cache_key
 from swipewatch.domain import conditions as c
 from swipewatch.domain.tallies import NEVER, Key, Tally
-
-BUDGET_BYTES = 150 * 2**20
-# Further behind than this, it is quicker to read anew what is needed than to catch up.
-MAX_LAG = 100_000
+from swipewatch.limits import Limits
 
 
 class Need(NamedTuple):
@@ -38,7 +35,8 @@ class _Plan(NamedTuple):
 
 
 class LiveWindows:
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._budget = limits, limits.window_cache_bytes
         self._caches: dict[_Plan, KeyCache] = {}
         self._guards: dict[_Plan, c.Expression] = {}
         self._feed: FeedReader | None = None
@@ -56,20 +54,21 @@ class LiveWindows:
             lists = frozenset(list_states[node.name] for tally in tallies for node in c.lists_in(tally))
             self._guards[_Plan(key, scored, frozenset(tallies), lists)] = c.any_of(*guards)
         self._caches = {
-            plan: self._caches.get(plan) or KeyCache(plan.key, plan.tallies) for plan in self._guards
+            plan: self._caches.get(plan) or KeyCache(plan.key, plan.tallies, self._limits)
+            for plan in self._guards
         }
         leaves = list(dict.fromkeys(leaf for cache in self._caches.values() for leaf in cache.leaves))
-        self._feed = FeedReader(leaves) if leaves else None
+        self._feed = FeedReader(leaves, self._limits) if leaves else None
 
     async def catch_up(self, connection: Connection, arrivals: int, *, patient: bool) -> None:
         earliest = min((cache.earliest for cache in self._caches.values()), default=NEVER)
         if self._feed and earliest != NEVER:
-            if not self._known <= arrivals <= self._known + MAX_LAG:
-                self._caches = {plan: KeyCache(plan.key, plan.tallies) for plan in self._caches}
+            if not self._known <= arrivals <= self._known + self._limits.window_cache_lag:
+                self._caches = {plan: KeyCache(plan.key, plan.tallies, self._limits) for plan in self._caches}
             elif arrivals > self._known:
                 self._follow(await self._feed.read(connection, self._known, earliest, patient=patient))
         self._known = arrivals
-        if sum(cache.entries.added_bytes for cache in self._caches.values()) > BUDGET_BYTES // 16:
+        if sum(cache.entries.added_bytes for cache in self._caches.values()) > self._budget // 16:
             self._keep_to_budget()
 
     async def load(self, connection: Connection, table: ColumnTable, *, patient: bool) -> list[Batch]:
@@ -103,6 +102,6 @@ class LiveWindows:
         weights = {cache: cache.entries.weight() for cache in self._caches.values()}
         for cache in sorted(weights, key=weights.__getitem__, reverse=True):
             cache.entries.added_bytes = 0
-            if sum(weights.values()) > BUDGET_BYTES:
+            if sum(weights.values()) > self._budget:
                 cache.lighten()
                 weights[cache] = cache.entries.weight()

@@ -11,9 +11,6 @@ from swipewatch.detect.windows.online.hot import Hot, series_of
 from swipewatch.detect.windows.online.records import RecordFormat
 from swipewatch.domain.tallies import Column, Tally
 
-# An entry with more records than this is hot.
-HOT_RECORDS = 128
-
 _ENTRY_BYTES = 150
 
 # An entry's id, a record's place, whether the record is judged there, and whether it is kept there.
@@ -26,8 +23,8 @@ class Answers(NamedTuple):
 
 
 class Entries:
-    def __init__(self, layout: RecordFormat) -> None:
-        self._layout = layout
+    def __init__(self, layout: RecordFormat, hot_records: int) -> None:
+        self._layout, self._hot_records = layout, hot_records
         self._series = series_of(layout)
         self.held: dict[int, bytes | Hot] = {}  # The least recently used first.
         self.added_bytes = 0
@@ -43,7 +40,7 @@ class Entries:
         edges = [*(starts * size).tolist(), len(packed)]
         for id, start, end in zip(ids, edges, edges[1:], strict=False):
             entry = self.held.get(id, b"")
-            if isinstance(entry, bytes) and len(entry) + end - start <= HOT_RECORDS * size:
+            if isinstance(entry, bytes) and len(entry) + end - start <= self._hot_records * size:
                 self.held[id] = entry + packed[start:end]
             else:
                 self.held[id] = self._heated(entry, packed[start:end])
@@ -69,7 +66,7 @@ class Entries:
 
     def advance(self, records: Column, steps: list[Step]) -> list[Answers]:
         """Takes records to their entries, in turn."""
-        held, packed, most = self.held, self._layout.split(records), HOT_RECORDS * records.itemsize
+        held, packed, most = self.held, self._layout.split(records), self._hot_records * records.itemsize
         cold, histories, hot = [], [], []
         for id, place, judged, kept in steps:
             entry = held.pop(id)

@@ -21,6 +21,7 @@ from swipewatch.detect.windows.online.entries import Answers, Entries
 from swipewatch.detect.windows.online.records import RecordFormat
 from swipewatch.domain import conditions as c
 from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, NEVER, Column, Key, Tally
+from swipewatch.limits import Limits
 
 _SHORTEST_PERIOD = 3_600_000_000
 # An entry's id is its key's hash, and in the lowest bits the number of its period.
@@ -43,11 +44,11 @@ class Batch(NamedTuple):
 
 
 class KeyCache:
-    def __init__(self, key: Key, tallies: Collection[Tally]) -> None:
+    def __init__(self, key: Key, tallies: Collection[Tally], limits: Limits) -> None:
         self._key, self._keyed = key, c.all_of(*map(c.Present, key.parts))
         self._layout = RecordFormat(key, tallies)
         self._period = max(_SHORTEST_PERIOD, *(tally.reach for tally in tallies))
-        self.entries = Entries(self._layout)
+        self.entries = Entries(self._layout, limits.hot_key_records)
         self.earliest = NEVER  # No entry holds a row from before this.
         self._in_use: Collection[int] = ()
         # Without an index, one key costs as much to read as all do, so whole periods are read.
@@ -60,6 +61,7 @@ class KeyCache:
             leaves(self._layout.inputs, hashed=False) + labels if self._anchor else self.leaves,
             self._anchor,
             c.all_of(self._keyed, c.any_of(*(tally.where for tally in tallies))),
+            limits,
         )
 
     async def load(
