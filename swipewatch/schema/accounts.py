@@ -13,7 +13,7 @@ from swipewatch.resolvers.recurring import Selection
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.paging import Connection
 from swipewatch.schema.recurring import RecurringFilter, RecurringPayments, select
-from swipewatch.schema.scopes import activity_of, own_key
+from swipewatch.schema.activity_field import activity_of, own_key
 
 Id = strawberry.Parent[str]
 

@@ -22,7 +22,7 @@ from swipewatch.schema.lookahead import lookahead
 from swipewatch.schema.merchants import Merchant
 from swipewatch.schema.metrics import Metrics, Point, wanted
 from swipewatch.schema.paging import Connection
-from swipewatch.schema.scopes import LazyActivity, read_activity
+from swipewatch.schema.activity_field import LazyActivity, read_activity
 from swipewatch.schema.transactions import Transaction, columns_for
 
 _for_metrics = lookahead(wanted)

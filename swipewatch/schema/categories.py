@@ -6,7 +6,7 @@ from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.paging import Connection
-from swipewatch.schema.scopes import own_key
+from swipewatch.schema.activity_field import own_key
 
 Id = strawberry.Parent[str]
 

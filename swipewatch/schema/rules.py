@@ -14,7 +14,7 @@ from swipewatch.resolvers import rules
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.scalars import Count
-from swipewatch.schema.scopes import activity_of
+from swipewatch.schema.activity_field import activity_of
 
 strawberry.enum(RuleMode, description="A rule in SHADOW records its hits and changes no outcome.")
 strawberry.enum(TermKind)

@@ -8,7 +8,7 @@ from swipewatch.schema.activity import Activity
 from swipewatch.schema.alerts import Alert
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
-from swipewatch.schema.scopes import read_activity
+from swipewatch.schema.activity_field import read_activity
 
 
 @strawberry.type
