@@ -5,8 +5,6 @@ from swipewatch.domain.fields import Privacy
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import API_NAMES, SENT, names_with
 
-ADMIN, ANALYST, INGEST, VIEWER, ANONYMOUS = Role.ADMIN, Role.ANALYST, Role.INGEST, Role.VIEWER, Role.ANONYMOUS
-
 
 def _fields(**by_type: str) -> frozenset[str]:
     return frozenset(f"{type_}.{name}" for type_, names in by_type.items() for name in names.split())
@@ -125,12 +123,17 @@ _RECORDING = _fields(
     Decision="outcome",
 )
 
+# Working the queue. Nothing here changes how the next transaction is decided.
+_REVIEWING = _REVISING | _fields(
+    Mutation="dismissAlerts",
+    DismissalPayload="dismissedCount errors",
+)
+
 _ANALYSING = _fields(
     Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
-        deleteList dismissAlerts trainModel activateModel deactivateModel rollBackModel""",
+        deleteList trainModel activateModel deactivateModel rollBackModel""",
     RulePayload="rule errors",
     ListPayload="list errors",
-    DismissalPayload="dismissedCount errors",
     TrainingPayload="training errors",
     ModelPayload="model errors",
 )
@@ -153,12 +156,15 @@ _ADMINISTERING = _fields(
     Delivery="id transactionId state attempts lastAttemptAt nextAttemptAt lastError",
 )
 
+_READING = _FOR_ALL | _CLEAR | _IDENTIFYING
+
 POLICY = {
-    ANONYMOUS: _FOR_ALL | _CLEAR,
-    VIEWER: _FOR_ALL | _CLEAR | _IDENTIFYING,
-    ANALYST: _FOR_ALL | _CLEAR | _IDENTIFYING | _REVISING | _ANALYSING,
-    INGEST: _FOR_ALL | _REVISING | _RECORDING,
-    ADMIN: _FOR_ALL | _CLEAR | _IDENTIFYING | _REVISING | _RECORDING | _ANALYSING | _ADMINISTERING,
+    Role.ANONYMOUS: _FOR_ALL | _CLEAR,
+    Role.VIEWER: _READING,
+    Role.REVIEWER: _READING | _REVIEWING,
+    Role.ANALYST: _READING | _REVIEWING | _ANALYSING,
+    Role.INGEST: _FOR_ALL | _REVISING | _RECORDING,
+    Role.ADMIN: _READING | _REVIEWING | _ANALYSING | _RECORDING | _ADMINISTERING,
 }
 
 
@@ -170,5 +176,5 @@ def coordinate_of(type_name: str, field_name: str) -> str:
 
 def require(role: Role, coordinate: str) -> None:
     """Refuses unless `role` may use this field, written as "Type.field"."""
-    if role is not ADMIN and coordinate not in POLICY[role]:
+    if role is not Role.ADMIN and coordinate not in POLICY[role]:
         raise Refusal(f"A key with the role {role} can't use {coordinate}.", code="FORBIDDEN")

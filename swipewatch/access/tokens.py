@@ -21,7 +21,8 @@ MAX_LIFETIME = timedelta(hours=24)
 # Beside its own, the roles that can do nothing which a key's role can't.
 _LESSER = {
     Role.ADMIN: set(Role),
-    Role.ANALYST: {Role.VIEWER, Role.ANONYMOUS},
+    Role.ANALYST: {Role.REVIEWER, Role.VIEWER, Role.ANONYMOUS},
+    Role.REVIEWER: {Role.VIEWER, Role.ANONYMOUS},
     Role.VIEWER: {Role.ANONYMOUS},
 }
 

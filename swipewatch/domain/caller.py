@@ -7,6 +7,7 @@ from enum import StrEnum
 class Role(StrEnum):
     ADMIN = "ADMIN"
     ANALYST = "ANALYST"
+    REVIEWER = "REVIEWER"
     INGEST = "INGEST"
     VIEWER = "VIEWER"
     ANONYMOUS = "ANONYMOUS"

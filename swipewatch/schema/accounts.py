@@ -10,10 +10,10 @@ from swipewatch.domain.text import normalise
 from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page
 from swipewatch.resolvers.recurring import Selection
+from swipewatch.schema.activity_field import activity_of, own_key
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.paging import Connection
 from swipewatch.schema.recurring import RecurringFilter, RecurringPayments, select
-from swipewatch.schema.activity_field import activity_of, own_key
 
 Id = strawberry.Parent[str]
 

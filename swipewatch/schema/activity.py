@@ -14,6 +14,7 @@ from swipewatch.resolvers import activity as answer
 from swipewatch.resolvers import entities
 from swipewatch.resolvers.paging import Page
 from swipewatch.schema.accounts import Account
+from swipewatch.schema.activity_field import LazyActivity, read_activity
 from swipewatch.schema.cards import Bin, Card, find_card
 from swipewatch.schema.categories import Category
 from swipewatch.schema.fields import Info, described, serves
@@ -22,7 +23,6 @@ from swipewatch.schema.lookahead import lookahead
 from swipewatch.schema.merchants import Merchant
 from swipewatch.schema.metrics import Metrics, Point, wanted
 from swipewatch.schema.paging import Connection
-from swipewatch.schema.activity_field import LazyActivity, read_activity
 from swipewatch.schema.transactions import Transaction, columns_for
 
 _for_metrics = lookahead(wanted)

@@ -6,10 +6,10 @@ import strawberry
 
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import entities
+from swipewatch.schema.activity_field import activity_of, own_key
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import read_key
 from swipewatch.schema.lookahead import Selected, lookahead
-from swipewatch.schema.activity_field import activity_of, own_key
 
 
 @strawberry.type(description="The leading digits of a card number, which name its issuer.")

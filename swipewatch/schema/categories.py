@@ -4,9 +4,9 @@ import strawberry
 
 from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page
+from swipewatch.schema.activity_field import own_key
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.paging import Connection
-from swipewatch.schema.activity_field import own_key
 
 Id = strawberry.Parent[str]
 

@@ -12,8 +12,9 @@ from swipewatch.schema.fields import Info, Problem, described, serves
 
 strawberry.enum(
     Role,
-    description="VIEWER reads. ANALYST also labels, and edits rules, lists and models. INGEST only records "
-    "transactions, statuses and labels. ANONYMOUS reads, and sees pseudonyms. ADMIN does all.",
+    description="VIEWER reads. REVIEWER also labels, and works the queue. ANALYST also edits rules, lists "
+    "and models. INGEST only records transactions, statuses and labels. ANONYMOUS reads, and sees "
+    "pseudonyms. ADMIN does all.",
 )
 
 

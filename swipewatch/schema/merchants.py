@@ -4,9 +4,9 @@ import strawberry
 
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import entities
+from swipewatch.schema.activity_field import activity_of, own_key
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.filters import read_key
-from swipewatch.schema.activity_field import activity_of, own_key
 
 
 @strawberry.type

@@ -11,10 +11,10 @@ from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.rules import RuleMode, TermKind
 from swipewatch.domain.transaction import Outcome
 from swipewatch.resolvers import rules
+from swipewatch.schema.activity_field import activity_of
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.scalars import Count
-from swipewatch.schema.activity_field import activity_of
 
 strawberry.enum(RuleMode, description="A rule in SHADOW records its hits and changes no outcome.")
 strawberry.enum(TermKind)

@@ -5,10 +5,10 @@ import strawberry
 from swipewatch.resolvers import activity as answer
 from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.schema.activity import Activity
+from swipewatch.schema.activity_field import read_activity
 from swipewatch.schema.alerts import Alert
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
-from swipewatch.schema.activity_field import read_activity
 
 
 @strawberry.type

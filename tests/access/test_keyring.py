@@ -70,8 +70,9 @@ async def test_a_token_never_has_more_power_than_its_key(api):
         key = await api.new_key(role, role)
         granted |= {(role, wanted) for wanted in Role if await token(api, key, role=wanted)}
     assert granted == {
-        *(("ADMIN", role) for role in ("ANALYST", "INGEST", "VIEWER", "ANONYMOUS")),
-        *(("ANALYST", role) for role in ("ANALYST", "VIEWER", "ANONYMOUS")),
+        *(("ADMIN", role) for role in ("ANALYST", "REVIEWER", "INGEST", "VIEWER", "ANONYMOUS")),
+        *(("ANALYST", role) for role in ("ANALYST", "REVIEWER", "VIEWER", "ANONYMOUS")),
+        *(("REVIEWER", role) for role in ("REVIEWER", "VIEWER", "ANONYMOUS")),
         *(("VIEWER", role) for role in ("VIEWER", "ANONYMOUS")),
         ("INGEST", "INGEST"),
         ("ANONYMOUS", "ANONYMOUS"),

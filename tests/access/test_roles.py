@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from graphql import is_abstract_type, is_input_object_type
 
@@ -56,8 +58,14 @@ def test_readers_change_nothing():
 
 
 def test_each_reader_has_all_that_the_one_below_it_has():
-    ladder = [reachable(role) for role in (Role.ANONYMOUS, Role.VIEWER, Role.ANALYST, Role.ADMIN)]
-    assert ladder[0] < ladder[1] < ladder[2] < ladder[3]
+    ladder = map(reachable, (Role.ANONYMOUS, Role.VIEWER, Role.REVIEWER, Role.ANALYST, Role.ADMIN))
+    assert all(lower < higher for lower, higher in pairwise(ladder))
+
+
+def test_a_reviewer_works_the_queue_and_edits_no_rule_list_or_model():
+    mutations = roots(Role.REVIEWER, "Mutation")
+    assert {"labelTransactions", "undoVerdict", "dismissAlerts"} <= mutations
+    assert not mutations & {"saveRule", "setRuleMode", "deleteRule", "saveList", "deleteList", "trainModel"}
 
 
 def test_an_analyst_edits_rules_and_labels_but_neither_records_nor_administers():

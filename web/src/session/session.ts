@@ -21,8 +21,9 @@ export function useSession(): Session {
 
 // The server enforces these. They are here so that nobody is offered what would be refused.
 const ROLES = {
-  analyse: ["ANONYMOUS", "VIEWER", "ANALYST", "ADMIN"],
-  read: ["VIEWER", "ANALYST", "ADMIN"],
+  analyse: ["ANONYMOUS", "VIEWER", "REVIEWER", "ANALYST", "ADMIN"],
+  read: ["VIEWER", "REVIEWER", "ANALYST", "ADMIN"],
+  review: ["REVIEWER", "ANALYST", "ADMIN"],
   edit: ["ANALYST", "ADMIN"],
   administer: ["ADMIN"],
 } satisfies Record<string, Role[]>;

@@ -89,7 +89,7 @@ function Summary({ transaction }: { transaction: Transaction }) {
 export function TransactionCase({ id, ...reviewing }: Reviewing & { id: string }) {
   const answer = useAnswer(CaseQuery, { id }, { every: REFRESH_MS });
   const verdicts = useVerdicts();
-  const judges = useMay("edit");
+  const judges = useMay("review");
   const read = answer.data?.transaction;
   const transaction = read && { ...read, ...verdicts.since(read.id, answer.readAt) };
   const holder = transaction?.card ?? transaction?.account;

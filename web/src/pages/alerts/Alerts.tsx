@@ -36,10 +36,10 @@ export function Alerts() {
   );
 
   const { alerts, total, selected, reviewing, undo } = useQueue(answer, state);
-  const edits = useMay("edit");
+  const reviews = useMay("review");
   const tools = (
     <div className="row wrap queue-tools">
-      {edits && rule && state === "OPEN" && <DismissAll key={rule} rule={rule} />}
+      {reviews && rule && state === "OPEN" && <DismissAll key={rule} rule={rule} />}
       <RuleFilter rule={rule} />
       <Select
         unlabelled

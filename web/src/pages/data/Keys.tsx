@@ -24,7 +24,8 @@ const RevokeKey = graphql(
 
 const ROLES: Record<Role, string> = {
   VIEWER: "Viewer: reads",
-  ANALYST: "Analyst: also labels, and edits rules and models",
+  REVIEWER: "Reviewer: also labels, and works the queue",
+  ANALYST: "Analyst: also edits rules and models",
   ADMIN: "Admin: does everything",
   INGEST: "Ingest: only sends transactions",
   ANONYMOUS: "Anonymous: reads, with pseudonyms",
