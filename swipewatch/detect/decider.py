@@ -1,4 +1,4 @@
-"""Decides a batch of transactions, under the write lock, with the rules, lists and model as they stand."""
+"""Decides a batch of transactions under the write lock, with the current rules, lists and model."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from swipewatch.detect.model.active import Scorer, active_scorer
 from swipewatch.detect.model.features import matrix_of
 from swipewatch.detect.windows.judged_times import set_judged_times
 from swipewatch.detect.windows.online.caches import LiveWindows, Need
-from swipewatch.detect.windows.online.key_cache import Batch
+from swipewatch.detect.windows.online.key_cache import LoadedBatch
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
@@ -31,7 +31,7 @@ class _Armed(NamedTuple):
 
 
 class Decider:
-    """Remembers each batch that it decides. So if one is not committed, the decider must be thrown away."""
+    """Caches each batch that it decides, so it must be discarded if a batch is not committed."""
 
     def __init__(self, secret: Secret, limits: Limits) -> None:
         self._secret, self._limits = secret, limits
@@ -44,15 +44,14 @@ class Decider:
         self._patient = False
 
     async def prepare(self, snapshot: Write, transactions: Sequence[Transaction]) -> None:
-        """Reads all the history that deciding these will take, however long, and without the write lock."""
+        """Loads all the history that these transactions need, however much, without the write lock."""
         self._patient = True
         await self._load(snapshot, snapshot.arrivals, transactions)
 
     async def decide(self, write: Write, transactions: Sequence[Transaction]) -> None:
-        """Sets each one's scores and decision. They have the latest `seq`s, in order, and are not stored yet.
+        """Sets each transaction's scores and decision. They have the latest `seq`s and are not stored yet.
 
-        Unless it follows `prepare`, it may raise `LongRead`. Then it has decided nothing, and remembers no
-        row.
+        Unless `prepare` was just called, this may raise `LongRead`, having decided and cached none of them.
         """
         table, batches = await self._load(write, transactions[0].seq - 1, transactions)
         self._patient = False
@@ -70,7 +69,7 @@ class Decider:
 
     async def _load(
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
-    ) -> tuple[ColumnTable, list[Batch]]:
+    ) -> tuple[ColumnTable, list[LoadedBatch]]:
         await self._refresh(write)
         await set_judged_times(write, transactions)
         await self._windows.catch_up(write.connection, arrivals, patient=self._patient)
@@ -106,7 +105,7 @@ class Decider:
 
 
 def _guard(condition: c.Expression) -> c.Expression:
-    """What must be true for the condition to be, and can be told from the transaction as it was sent."""
+    """The parts of an AND that need no window or score. Where they fail, the rule can't hit."""
     parts = condition.parts if isinstance(condition, c.And) else ()
     later = (c.SCORE, c.RISK_SCORE)
     return c.all_of(
@@ -143,7 +142,7 @@ def _as_json(value: float) -> Any:
 
 
 def _give_reasons(scorer: Scorer, matrix: Column, transactions: Sequence[Transaction]) -> None:
-    """Only for the flagged, since reasons cost many times what a score does."""
+    """Explains the scores of flagged transactions only, since reasons cost far more than a score."""
     if flagged := [place for place, t in enumerate(transactions) if t.outcome in FLAGGED]:
         for place, reasons in zip(flagged, scorer.reasons(matrix[flagged]), strict=True):
             explanation = transactions[place].explanation

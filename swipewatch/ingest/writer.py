@@ -1,4 +1,4 @@
-"""The one writer. Requests that arrive together are decided and committed together."""
+"""Stores live transactions by group commit: requests that arrive together share one commit."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from swipewatch.ingest.duplicates import restates, take_news
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.live.prometheus import count_receipts
 
-# How many rows one commit takes, and so how long the write lock is held.
+# The rows in one commit, which bounds how long the write lock is held.
 COMMIT_ROWS = 2_000
 
 Checked = Draft | Rejection
@@ -44,7 +44,7 @@ class Writer:
         self._working: asyncio.Task[None] | None = None
 
     async def record(self, rows: Sequence[Checked]) -> list[Receipt]:
-        """Stores and decides live transactions. A receipt for each, in order, follows the commit."""
+        """Decides and stores live transactions. Returns their receipts, in order, after the commit."""
         if self._waiting_rows > (most := self._limits.waiting_rows):
             raise Unavailable(f"more than {most:,} transactions are waiting: try again shortly")
         request = _Request(rows, asyncio.get_running_loop().create_future(), time.monotonic())
@@ -55,7 +55,7 @@ class Writer:
         return await request.receipts
 
     async def load(self, rows: Sequence[Checked]) -> list[Receipt]:
-        """Stores history, undecided, in one commit."""
+        """Stores historical transactions in one commit, without deciding them."""
         async with writing(self._db) as write:
             return await store(write, rows)
 
@@ -84,11 +84,12 @@ class Writer:
                 self._answer(requests, receipts)
 
     async def _commit(self, requests: list[_Request], decider: Decider) -> list[Receipt]:
-        """If there are no `requests` yet, it fills that list with those that wait."""
+        """Commits `requests`. If that list is empty, it is first filled from the queue."""
         async with writing(self._db, deciding=True) as write:
-            if not requests:  # Only now, so that all who came while the lock was awaited share this commit.
+            # Taken after the lock, so that requests that arrived during the wait share this commit.
+            if not requests:
                 requests += self._take()
-            # Until the commit is sure, the decider remembers rows that may never be stored.
+            # The decider caches these rows, so it is kept only if the commit succeeds.
             self._decider = None
             return await store(write, _rows(requests), decider)
 
@@ -114,7 +115,7 @@ def _rows(requests: list[_Request]) -> list[Checked]:
 
 
 async def store(write: Write, rows: Sequence[Checked], decider: Decider | None = None) -> list[Receipt]:
-    """Without a decider, the rows are history."""
+    """Stores the new rows and gives every row a receipt. Without a decider, they stay undecided."""
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
     digests = await recording.find_digests(write.connection, ids)
     stored = await find_transactions(write.connection, list(digests)) if digests else {}

@@ -77,9 +77,11 @@ async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) 
 
 async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> Snapshot:
     context.footprint.spans.add(activity.filter.reach())
-    batch, member = split(await resolved(context.runtime, activity.filter))
+    batch, filter_key = split(await resolved(context.runtime, activity.filter))
     query = MetricsQuery(batch, wanted)
-    measured, arrivals = await context.runtime.batch_loader.load(fetch_metrics_and_arrivals, query, member)
+    measured, arrivals = await context.runtime.batch_loader.load(
+        fetch_metrics_and_arrivals, query, filter_key
+    )
     return Snapshot(measured, str(arrivals), None if activity.open_end else activity.filter.span.end)
 
 
@@ -90,16 +92,16 @@ async def series(
         raise Refusal("`rolling` must be longer than zero", field="rolling")
     load, reach = context.runtime.batch_loader.load, activity.filter.reach()
     context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
-    batch, member = split(await resolved(context.runtime, activity.filter))
+    batch, filter_key = split(await resolved(context.runtime, activity.filter))
     extent = activity.filter.span
     if activity.open_start or activity.open_end:
         query = ExtentQuery(batch, grain, activity.zone, activity.open_start, activity.open_end)
-        extent = await load(fetch_extents, query, member)
+        extent = await load(fetch_extents, query, filter_key)
     if extent.empty:
         return []
     _count_points(context, (extent.end - extent.start) // LONGEST[grain])
     return await load(
-        fetch_series, SeriesQuery(batch, grain, activity.zone, rolling, wanted), (member, extent)
+        fetch_series, SeriesQuery(batch, grain, activity.zone, rolling, wanted), (filter_key, extent)
     )
 
 
@@ -115,11 +117,11 @@ async def groups(
     wanted: frozenset[str],
 ) -> Page[Group]:
     context.footprint.spans.add(activity.filter.reach())
-    batch, member = split(await resolved(context.runtime, activity.filter))
+    batch, filter_key = split(await resolved(context.runtime, activity.filter))
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
     salt = context.order_salt
     query = GroupsQuery(batch, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
-    found = await context.runtime.batch_loader.load(fetch_groups, query, member)
+    found = await context.runtime.batch_loader.load(fetch_groups, query, filter_key)
     nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
     return Page.of(nodes, first, after, lambda group: [group.rank])
 
@@ -134,9 +136,9 @@ async def transactions(
     columns: frozenset[str],
 ) -> Page[Transaction]:
     context.footprint.spans.add(filter.reach())
-    batch, member = split(await resolved(context.runtime, filter))
+    batch, filter_key = split(await resolved(context.runtime, filter))
     query = PageQuery(batch, direction, page_size(first) + 1, columns, order, read_position(after, order))
-    found = await context.runtime.batch_loader.load(fetch_pages, query, member, batch_size(query))
+    found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key, batch_size(query))
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
 
 

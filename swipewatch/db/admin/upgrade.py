@@ -145,7 +145,7 @@ def _merging(rollup: Rollup, table: str, column: str) -> str:
     sql_type = "text[]" if column == "tags" else "text"
     columns = ["occurred_at", *rollup.family.columns]
     keys = [f"CASE WHEN old IS NULL THEN {name} ELSE new END" if name == column else name for name in columns]
-    totals = {name: total.over(name) for name, total in rollup.family.measures.totals.items()}
+    totals = {name: total.over(name) for name, total in rollup.family.total_set.totals.items()}
     return f"""
         WITH renamed AS (SELECT * FROM jsonb_to_recordset(%s) AS pair (old {sql_type}, new {sql_type})),
         moved AS (

@@ -22,7 +22,7 @@ _YEAR_2000 = 946_684_800_000_000  # PostgreSQL counts its microseconds from then
 
 
 class LabelChange(NamedTuple):
-    """A verdict, as far as a window cares."""
+    """The parts of a verdict that windows need."""
 
     seq: int
     undone_seq: int
@@ -42,9 +42,7 @@ class Rows(NamedTuple):
 
 
 class ColumnReader:
-    """The select list that gives some expressions of all the rows `t`, and the way back from its one result
-    row.
-    """
+    """Builds a select list that packs each expression of the rows `t` into one value, and unpacks it."""
 
     def __init__(
         self,
@@ -78,9 +76,7 @@ class ColumnReader:
 
 
 def label_changes_sql(condition: str) -> str:
-    """The packed verdicts `v` that meet the condition, a row for each transaction that was ever labelled
-    FRAUD.
-    """
+    """SQL that packs the matching verdicts `v`, a row for each transaction ever labelled FRAUD."""
     flags = ("v.label IS NOT DISTINCT FROM 'FRAUD'", "v.undated", "v.import_id IS NULL AND NOT v.undated")
     fields = (
         *("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", _micros("v.known_at")),
@@ -94,7 +90,7 @@ def label_changes_sql(condition: str) -> str:
 
 
 def with_status(row: str, status: str) -> str:
-    """A lateral `t`: the row, with another status."""
+    """A LATERAL item `t` that is the given row with another status."""
     columns = [f"{row}.{name}" for name in Transaction.__struct_fields__ if name != "status"]
     return f"LATERAL (SELECT {', '.join(columns)}, {status} AS status) AS t"
 

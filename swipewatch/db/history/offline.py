@@ -1,4 +1,4 @@
-"""Reads a long stretch of stored rows in order, a page at a time, each column as one string of bytes."""
+"""Reads stored history for backtests and training, in time order and a page at a time."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
@@ -20,7 +20,7 @@ from swipewatch.domain.time import MICROSECOND, Span, from_micros
 PICKED = Stamp("picked")
 OWN_VERSION = 0
 
-# A filter that picks up to this many rows has only their keys' history read.
+# If the filter picks at most this many rows, only their keys' history is read.
 _FEW = 5_000
 
 
@@ -32,17 +32,17 @@ class Scope(NamedTuple):
     keys: dict[Expression, list[str]] | None  # None if rows of any key are needed.
 
 
-class Page(NamedTuple):
+class HistoryPage(NamedTuple):
     rows: Rows
-    # For each change of status: the row's SEQ, the change's TO_SEQ, and the changed columns as they were.
-    # A TO_SEQ of OWN_VERSION stands for an imported row as it would have been judged, with no status.
+    # For each status change: the row's SEQ, the change's `seq` as TO_SEQ, and the columns' earlier values. A
+    # TO_SEQ of OWN_VERSION marks an imported row as it would have been judged live, with no status.
     earlier: dict[Expression, Column]
 
 
 async def scope_of(
     connection: Connection, filter: Filter, anchors: Sequence[Expression] | None, reach: int
 ) -> Scope:
-    """`anchors` has an indexed key of each window, or is None if some window has none."""
+    """Works out which rows to read. `anchors` has an indexed key of each window, or is None."""
     span, keys = filter.span, {}
     if filter.tests and reach:
         p = Parameters()
@@ -61,8 +61,8 @@ async def scope_of(
 
 async def read_pages(
     connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int, *, own_status: bool
-) -> AsyncIterator[Page]:
-    """In order of occurrence, then of arrival. With `own_status`, imported rows also come without theirs."""
+) -> AsyncIterator[HistoryPage]:
+    """Yields pages by time, then `seq`. With `own_status`, imported rows also come with no status."""
     after = scope.span.start - 2 * MAX_SHIFT, -1
     while True:
         p, page = Parameters(), partial(_page_sql, scope, after, page_rows)
@@ -75,14 +75,14 @@ async def read_pages(
             return
         first, last = map(from_micros, rows.columns[OCCURRED][[0, -1]].tolist())
         span, after = Span(first, last + MICROSECOND), (last, int(rows.columns[SEQ][-1]))
-        yield Page(rows, await _earlier(connection, span, leaves, page if own_status else None))
+        yield HistoryPage(rows, await _earlier(connection, span, leaves, page if own_status else None))
         if rows.size < page_rows:
             return
 
 
 def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
     time, seq = p(after[0], "timestamptz"), p(after[1], "bigint")
-    # A row, and one in its window, may each be judged a little away from when they occurred.
+    # The judged times of a row and of one in its window may each be up to MAX_SHIFT off.
     end = p(scope.span.end + 2 * MAX_SHIFT, "timestamptz")
     wanted = "true"
     if scope.keys is not None:  # A picked row with no key is in no window, but it is still judged.

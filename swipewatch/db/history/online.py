@@ -25,7 +25,7 @@ from swipewatch.limits import Limits
 
 # The keys whose rows an index finds, the most selective first.
 INDEXED = tuple(c.Field(name) for name in ("card", "account", "merchant", "bin"))
-SPAN = Stamp("span")  # Which of the spans that were asked for a row lies in.
+SPAN = Stamp("span")  # The index of the requested span that a row lies in.
 OUTDATED = Stamp("outdated")  # The row is as it was before it was revised.
 
 _MAX_SHIFT = f"interval '{MAX_SHIFT.total_seconds()} seconds'"
@@ -60,7 +60,7 @@ async def latest_judged(
 
 
 class _Reader:
-    """A statement that is built once, and whose first few parameters are given with each read."""
+    """A statement that is built once. Its first `given` parameters are supplied with each read."""
 
     _rows: str
 
@@ -76,7 +76,7 @@ class _Reader:
         )
 
     async def _read(self, connection: Connection, *given: object, patient: bool) -> Rows:
-        """Unless `patient`, it raises `LongRead` rather than read many rows."""
+        """Unless `patient`, raises `LongRead` instead of reading many rows."""
         source = f"({self._rows} LIMIT {'ALL' if patient else self._most_rows}) AS t"
         rows = await self._columns.read(connection, source, *given, *self._p.values[len(given) :])
         if rows.size == self._most_rows and not patient:
@@ -85,16 +85,16 @@ class _Reader:
 
 
 class SpanReader(_Reader):
-    """The rows that pass `where` in some spans of time: of one key each, or without `anchor` of all keys."""
+    """Reads the rows that pass `where` in some time spans: of one key each or, with no `anchor`, of all."""
 
     def __init__(
         self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression, limits: Limits
     ) -> None:
         super().__init__(leaves, 3, SPAN, whole("t.place - 1"), limits)
-        # The range says nothing new. It keeps the key's index the cheapest, even where one key has most rows.
+        # The BETWEEN is redundant. It makes PostgreSQL use the key's index even when one key has most rows.
         key = value_sql(anchor, self._p) if anchor else None
         keyed = f"{key} = span.key AND {key} BETWEEN span.key AND span.key" if key else "true"
-        # Behind a sub-select the arrays' length is hidden, so one plan serves a batch of any size.
+        # A sub-select hides each array's length from PostgreSQL, so one plan serves any batch size.
         self._rows = f"""
             SELECT span.place, found.*
             FROM unnest((SELECT $1::text[]), (SELECT $2::timestamptz[]), (SELECT $3::timestamptz[]))
@@ -116,7 +116,7 @@ class SpanReader(_Reader):
 
 
 class FeedReader(_Reader):
-    """The rows stored or revised after some arrival. A revised one comes twice: OUTDATED, and as it is."""
+    """Reads the rows stored or revised after a `seq`. A revised row comes twice: OUTDATED and current."""
 
     def __init__(self, leaves: Sequence[Expression], limits: Limits) -> None:
         super().__init__(leaves, 2, OUTDATED, truth("t.outdated"), limits)
@@ -147,5 +147,5 @@ class FeedReader(_Reader):
             {with_status("stored", status)}"""
 
     async def read(self, connection: Connection, after: int, since: int, *, patient: bool) -> Rows:
-        """Only of the rows that are judged from `since` on."""
+        """Leaves out rows from before the time `since`."""
         return await self._read(connection, after, from_micros(since) - MAX_SHIFT, patient=patient)

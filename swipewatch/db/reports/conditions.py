@@ -1,6 +1,6 @@
-"""Conditions without windows, as SQL over `transactions AS t`.
+"""Compiles rule conditions that have no windows into SQL over `transactions AS t`.
 
-`detect.evaluation.evaluate` must agree with it.
+`detect.evaluation.evaluate` must give the same results.
 """
 
 from swipewatch.db.sql import Parameters, attribute_sql
@@ -28,7 +28,7 @@ _ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "lab
 _FLOATS = {c.Field(name) for name, field in FIELDS.items() if field.value_type is ValueType.NUMBER}
 # These keep their inner spaces, as attributes do. Every other text was normalised as it came in.
 _AS_SENT = (c.Field("id"), *(c.Field(name) for name, field in FIELDS.items() if field.free_text))
-# `left - right`, set against the gap within which two computed numbers are equal.
+# Comparisons of computed numbers: `gap` is left minus right, and within `near` of zero they are equal.
 _WITH_TOLERANCE = {
     "<": "{gap} < -{near}",
     "<=": "{gap} <= {near}",
@@ -40,7 +40,7 @@ _WITH_TOLERANCE = {
 
 
 def condition_sql(node: Expression, p: Parameters) -> str:
-    """True or false, and never NULL."""
+    """SQL that is true or false, and never NULL."""
     match node:
         case c.Truth(value):
             return str(value)
@@ -70,7 +70,7 @@ def condition_sql(node: Expression, p: Parameters) -> str:
 
 
 def value_sql(node: Expression, p: Parameters) -> str:
-    """A number, a text or an array of texts. NULL where it is missing."""
+    """SQL for a number, a text or an array of texts. It is NULL where the value is missing."""
     match node:
         case c.Number(value):
             return p(value, "numeric")
@@ -110,7 +110,7 @@ def value_sql(node: Expression, p: Parameters) -> str:
 
 
 def _exact(node: Expression, p: Parameters) -> str:
-    """As numeric. By way of text a float keeps the digits that it was sent with, where a cast keeps 15."""
+    """The value as numeric. A float goes through text, since a direct cast keeps only 15 digits."""
     return f"{value_sql(node, p)}{'::text' * (node in _FLOATS)}::numeric"
 
 
@@ -133,12 +133,12 @@ def _lower(text: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    """As `domain.text.tidy`."""
+    """The SQL equivalent of `domain.text.tidy`."""
     return f"normalize(translate({text}, '{UNUSUAL_SPACES}{INVISIBLE}', '{' ' * len(UNUSUAL_SPACES)}'))"
 
 
 def _fold(value: Expression, text: str) -> str:
-    """As `domain.text.fold`. Printable ASCII with single spaces, as most texts are, takes a short cut."""
+    """The SQL equivalent of `domain.text.fold`, with a fast path for plain ASCII."""
     if isinstance(value, c.Attribute) or value in _AS_SENT:
         spaced = f"btrim(regexp_replace({_tidy(text)}, '[{WHITESPACE}]+', ' ', 'g'))"
         text = f"(CASE WHEN {text} ~ '[^ -~]|  ' THEN {spaced} ELSE btrim({text}) END)"

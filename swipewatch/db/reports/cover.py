@@ -1,4 +1,4 @@
-"""Covers a range of time with the coarsest clean buckets, then finer ones, then raw rows."""
+"""Splits a time range among its sources: the coarsest up-to-date rollup, finer ones, then raw rows."""
 
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -27,7 +27,7 @@ _STATE = """
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One moment of the database, and what its rollups could be trusted with at that moment."""
+    """A read-only database snapshot, with the state of the rollups at that moment."""
 
     connection: Connection
     limits: Limits
@@ -47,13 +47,13 @@ class Snapshot:
             )
 
     def require_kept(self, filter: Filter) -> None:
-        """A filter with an open start asks for whatever rows are kept. Any other must lie within them."""
+        """Refuses a range that retention has dropped. With no start, it means the rows that are kept."""
         if filter.span.start > EARLIEST or filter.span.end <= self.kept_from:
             self.require_rows(filter.span.start)
         self.require_cards(filter)
 
     def require_cards(self, filter: Filter) -> None:
-        """`cardHas` reads raw rows, over a range of its own."""
+        """Refuses a `cardHas` whose own range needs raw rows that retention has dropped."""
         for inner in filter.card_filters():
             self.require_rows(inner.span.start)
 
@@ -67,7 +67,7 @@ async def reading(db: Database) -> AsyncIterator[Snapshot]:
             Span(store["earliest"], store["latest"] + MICROSECOND) if store["latest"] else Span(end=EARLIEST)
         )
         stale = {
-            row["rollup"]: [Span(range_.lower, range_.upper) for range_ in row["spans"]]
+            row["rollup"]: [Span(span.lower, span.upper) for span in row["spans"]]
             for row in rows
             if row["rollup"]
         }
@@ -85,7 +85,10 @@ async def reading(db: Database) -> AsyncIterator[Snapshot]:
 def cover(
     snapshot: Snapshot, span: Span, rollups: Sequence[Rollup], cuts: Collection[datetime]
 ) -> Iterator[tuple[Rollup | None, list[Span]]]:
-    """Which source answers for which times; None is the raw rows. No bucket used has a cut inside it."""
+    """Yields each rollup (None for raw rows) with the spans to read from it.
+
+    `cuts` are instants at which the caller splits its results, so no bucket that straddles one is used.
+    """
     left = merge([span & outward(snapshot.stored, Grain.YEAR)])
     for rollup in reversed(rollups):
         if usable := clean(snapshot, rollup, left, cuts):
@@ -99,9 +102,9 @@ def cover(
 def clean(
     snapshot: Snapshot, rollup: Rollup, spans: list[Span], cuts: Collection[datetime] = ()
 ) -> list[Span]:
-    """The rollup's whole buckets within `spans` that it can be trusted with, and that have no cut inside."""
+    """The parts of `spans` made of whole buckets that are not stale and don't straddle a cut."""
     held, grain = rollup.held(snapshot.watermark), rollup.grain
     if not (whole := merge(inward(span, grain) & held for span in spans)):
         return []
-    stale = [outward(range_, grain) for name in rollup.lineage for range_ in snapshot.stale.get(name, ())]
+    stale = [outward(span, grain) for name in rollup.lineage for span in snapshot.stale.get(name, ())]
     return subtract(whole, stale + buckets((cut for cut in cuts if floor(cut, grain) != cut), grain))

@@ -20,8 +20,8 @@ class DimensionSql:
     sql_type: str = "text"
     many: bool = False  # The column is an array, and a row counts under each of its values.
     numeric: bool = False  # Keys sort as numbers.
-    grain: Grain | None = None  # The key is the same all through such a bucket of the facet's zone.
-    day_of: str | None = None  # The first day of a key `{}`, which lets a look-up use the time index.
+    grain: Grain | None = None  # For calendar keys: the key is constant within a local bucket of this size.
+    day_of: str | None = None  # SQL for the first day of the key `{}`, so that the time index can be used.
 
 
 def _calendar(
@@ -52,7 +52,7 @@ DIMENSION_SQL = {
     Dimension.YEAR: _calendar("YYYY", Grain.YEAR, day_of="{} || '-01-01'"),
 }
 
-# An index has the rows of each of their keys in time order: the best plan, however common the key is.
+# Facets with an index on (key, time), which is the best plan however common the key is.
 TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT, Dimension.BIN)))
 
 _INDEXED_DIGITS = 6
@@ -60,7 +60,7 @@ _MOST_STEPS = 16  # No attribute is nested deeper.
 
 
 def facet(dimension: Dimension, attribute: str | None, zone: str) -> Facet:
-    """A facet with only what its dimension reads, so that facets which mean the same are equal."""
+    """Builds a facet without the arguments that its dimension ignores, so equivalent facets are equal."""
     return Facet(
         dimension,
         attribute if dimension is Dimension.ATTRIBUTE else None,
@@ -101,7 +101,7 @@ def has_any(facet: Facet, keys: Sequence[str | None], p: Parameters) -> str:
 
 
 def has_key(facet: Facet, key: str, p: Parameters) -> str:
-    """The row has the key that the SQL expression `key` gives, said in a way that an index can serve."""
+    """A condition that the row's key equals the SQL expression `key`, written so as to use an index."""
     sql = DIMENSION_SQL[facet.dimension]
     if sql.many:
         return f"{_value(facet, p)} @> ARRAY[{key}]"
@@ -112,7 +112,7 @@ def has_key(facet: Facet, key: str, p: Parameters) -> str:
     if facet.dimension is Dimension.BIN8 or facet.digits > _INDEXED_DIGITS:
         return f"{indexed} = left({key}, {_INDEXED_DIGITS}) AND {equal}"
     if sql.day_of:
-        # No zone is a day from UTC. A coarse bucket that has the key also starts within these bounds.
+        # Every time zone is within a day of UTC. A rollup bucket with this key also starts in these bounds.
         day = f"({sql.day_of.format(key)})::timestamp"
         start, end = f"{day} - interval '1 day'", f"{day} + interval '1 {sql.grain} 24 hours'"
         near = f"t.occurred_at >= timezone('UTC', {start}) AND t.occurred_at < timezone('UTC', {end})"

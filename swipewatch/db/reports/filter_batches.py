@@ -1,4 +1,4 @@
-"""Filters that differ only in their keys, such as those of 100 merchants, and so share one statement."""
+"""Batches filters that differ only in a key, such as one for each of 100 merchants, into one statement."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,29 +6,32 @@ from typing import NamedTuple
 from swipewatch.domain.filter import Facet, Filter, In, Test
 from swipewatch.domain.time import Span
 
-# One filter of a batch: its key for each pinned facet.
-Member = tuple[str | None, ...]
+# Identifies one filter in a batch: the value that it requires of each pinned facet.
+FilterKey = tuple[str | None, ...]
 
 
 class FilterBatch(NamedTuple):
+    """The tests that the filters share, and the facets that each filter pins to a single value."""
+
     shared: Filter
     pinned: tuple[Facet, ...]
 
-    def covering(self, members: Sequence[Member], span: Span | None = None) -> Filter:
-        """Matches all that any member does, and perhaps more: group by `pinned` to tell them apart."""
-        keys = zip(self.pinned, zip(*members, strict=True), strict=True)
+    def covering(self, filter_keys: Sequence[FilterKey], span: Span | None = None) -> Filter:
+        """One filter that matches all that these do, and perhaps more. Group by `pinned` to separate them."""
+        keys = zip(self.pinned, zip(*filter_keys, strict=True), strict=True)
         tests = (In(facet, tuple(dict.fromkeys(values))) for facet, values in keys)
         return Filter(span or self.shared.span, (*self.shared.tests, *tests))
 
 
-def split(filter: Filter) -> tuple[FilterBatch, Member]:
+def split(filter: Filter) -> tuple[FilterBatch, FilterKey]:
+    """Separates a filter's single-value tests from the rest, which other filters may share."""
     shared: list[Test] = []
     pinned: list[Facet] = []
-    member: list[str] = []
+    filter_key: list[str] = []
     for test in filter.tests:
         if isinstance(test, In) and len(test.keys) == 1 and test.keys[0] is not None:
             pinned.append(test.facet)
-            member.append(test.keys[0])
+            filter_key.append(test.keys[0])
         else:
             shared.append(test)
-    return FilterBatch(Filter(filter.span, tuple(shared)), tuple(pinned)), tuple(member)
+    return FilterBatch(Filter(filter.span, tuple(shared)), tuple(pinned)), tuple(filter_key)

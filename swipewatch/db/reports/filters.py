@@ -12,7 +12,7 @@ IS_UNDER_REVIEW = """(
     t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN'
         OFFSET 0)
 ) IS TRUE"""
-# The rules that raised the alert of a row `t`: those that hit it, and were live then, and don't allow.
+# The rules that raised the alert of a row `t`: those that hit it, were LIVE then, and were not ALLOW.
 RAISED_BY = """ARRAY(
     SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (name text, version integer))
         WITH ORDINALITY AS hit
@@ -22,7 +22,7 @@ RAISED_BY = """ARRAY(
 
 
 def where(filter: Filter, p: Parameters, *, nested: bool = False) -> str:
-    """True where the filter matches. Elsewhere it is false or NULL. `nested`: it stands under OR or NOT."""
+    """SQL that is true where the filter matches, and else false or NULL. Set `nested` under OR or NOT."""
     tests = (_test(test, p, nested) for test in filter.tests)
     return " AND ".join([*_bounds(filter.span, p), *tests]) or "true"
 
@@ -48,7 +48,8 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
             named = p(names, "text[]")
             return f"(t.rules && {named} AND {RAISED_BY} && {named} AND {RAISED_BY} <@ {p(only, 'text[]')})"
         case CardHas(inner):
-            # Nested, it can't be a join. Unless its rows fit a hash table, they are searched for each row.
+            # Under OR or NOT this can't become a join. DISTINCT helps the cards fit a hash table, without
+            # which PostgreSQL scans them again for each row.
             cards = "DISTINCT t.card" if nested else "t.card"
             return f"t.card IN (SELECT {cards} FROM transactions AS t WHERE {where(inner, p)})"
         case AnyOf(options):

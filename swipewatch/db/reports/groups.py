@@ -1,4 +1,4 @@
-"""Groups, in two steps: all of them are ranked by what the order needs, then one page is measured in full."""
+"""Fetches groups in two steps: rank them all by the ordering measure, then total only one page in full."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from typing import NamedTuple
 from swipewatch.db.connection.database import Database
 from swipewatch.db.reports.cover import Snapshot, reading
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, key_order
-from swipewatch.db.reports.filter_batches import FilterBatch, Member
-from swipewatch.db.reports.metrics import Key, measure, totals_columns
+from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
+from swipewatch.db.reports.metrics import GroupKey, fetch_cells, totals_columns
 from swipewatch.db.reports.planner import facts, fold, key_names
 from swipewatch.db.reports.top_merchants import contenders
 from swipewatch.db.sql import Parameters, hidden_order
@@ -21,7 +21,7 @@ from swipewatch.domain.problems import Refusal
 
 
 class GroupsQuery(NamedTuple):
-    batch: FilterBatch
+    filters: FilterBatch
     by: tuple[Facet, ...]
     order: Measure
     direction: Direction
@@ -79,16 +79,16 @@ _MIXED = (
 
 
 async def fetch_groups(
-    db: Database, query: GroupsQuery, members: list[Member]
-) -> list[list[tuple[Key, Metrics]] | Refusal]:
-    batch, width = query.batch, len(query.batch.pinned)
-    whole = FilterBatch(batch.shared, batch.pinned + query.by)
-    pages: defaultdict[Key, list[Key]] = defaultdict(list)
-    metrics: dict[Key, Metrics] = {}
-    mixed: set[Key] = set()
+    db: Database, query: GroupsQuery, filter_keys: list[FilterKey]
+) -> list[list[tuple[GroupKey, Metrics]] | Refusal]:
+    filters, width = query.filters, len(query.filters.pinned)
+    whole = FilterBatch(filters.shared, filters.pinned + query.by)
+    pages: defaultdict[GroupKey, list[GroupKey]] = defaultdict(list)
+    metrics: dict[GroupKey, Metrics] = {}
+    mixed: set[GroupKey] = set()
     async with reading(db) as snapshot:
-        query, p = await _narrowed(snapshot, query, members), Parameters()
-        for row in await snapshot.connection.fetch(_page_sql(snapshot, p, query, members), *p.values):
+        query, p = await _narrowed(snapshot, query, filter_keys), Parameters()
+        for row in await snapshot.connection.fetch(_page_sql(snapshot, p, query, filter_keys), *p.values):
             key, (currency, count, *sums) = row[: len(whole.pinned)], row[len(whole.pinned) :]
             if count is None:
                 mixed.add(key[:width])
@@ -96,37 +96,39 @@ async def fetch_groups(
             pages[key[:width]].append(key)
             if query.wanted == {"count"} or (currency and _carried(query) == query.wanted):
                 metrics[key] = Metrics.of([Totals(currency, count, *sums)])
-        if unmeasured := [key for member in members for key in pages[member] if key not in metrics]:
-            cells = await measure(snapshot, whole.covering(unmeasured), whole.pinned, query.wanted)
+        if unmeasured := [
+            key for filter_key in filter_keys for key in pages[filter_key] if key not in metrics
+        ]:
+            cells = await fetch_cells(snapshot, whole.covering(unmeasured), whole.pinned, query.wanted)
             metrics |= {key: cells[key].whole() for key in unmeasured}
     return [
         Refusal(_MIXED, code="MIXED_CURRENCIES", field="currency")
-        if member in mixed
-        else [(key[width:], metrics[key]) for key in pages[member]]
-        for member in members
+        if filter_key in mixed
+        else [(key[width:], metrics[key]) for key in pages[filter_key]]
+        for filter_key in filter_keys
     ]
 
 
-async def _narrowed(snapshot: Snapshot, query: GroupsQuery, members: list[Member]) -> GroupsQuery:
-    """The same page of the busiest merchants, from among only those that could be on it."""
-    asked = query.by, query.order, query.direction, query.thresholds, len(members)
+async def _narrowed(snapshot: Snapshot, query: GroupsQuery, filter_keys: list[FilterKey]) -> GroupsQuery:
+    """For a page of the busiest merchants, narrows the query to the merchants that could be on it."""
+    asked = query.by, query.order, query.direction, query.thresholds, len(filter_keys)
     if asked != ((_MERCHANT,), Measure.COUNT, Direction.DESC, (), 1):
         return query
-    shared, pinned = query.batch
-    few = await contenders(snapshot, query.batch.covering(members), query.offset + query.limit)
-    return query._replace(batch=FilterBatch(shared.narrowed(In(_MERCHANT, few)), pinned)) if few else query
+    shared, pinned = query.filters
+    few = await contenders(snapshot, query.filters.covering(filter_keys), query.offset + query.limit)
+    return query._replace(filters=FilterBatch(shared.narrowed(In(_MERCHANT, few)), pinned)) if few else query
 
 
 def _carried(query: GroupsQuery) -> frozenset[str]:
-    """The totals that ranking computes for every group. With few groups, that saves the second step."""
-    listed = {test.facet for test in query.batch.shared.tests if isinstance(test, In)}
+    """The totals to compute while ranking: with few groups all of them, which saves the second step."""
+    listed = {test.facet for test in query.filters.shared.tests if isinstance(test, In)}
     many = any(facet.dimension in _ENTITIES and facet not in listed for facet in query.by)
     return frozenset({"count"}) if many or DISTINCT.keys() & query.wanted else query.wanted
 
 
-def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member]) -> str:
-    """Each member's page, in order: a group's whole key, its currency if it has only one, and its sums."""
-    width = len(query.batch.pinned)
+def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
+    """Each filter's page, in order. A row has a group's key, its currency if only one, and its sums."""
+    width = len(query.filters.pinned)
     names = key_names(width + len(query.by))
     pins = ", ".join(names[:width])
     ties = [_tie(query, facet, name, p) for facet, name in zip(query.by, names[width:], strict=True)]
@@ -137,7 +139,7 @@ def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: li
     ]
     passing = f"SELECT * FROM groups WHERE {' AND '.join(passes) or 'true'}"
     offset, limit = p(query.offset, "bigint"), p(query.limit, "bigint")
-    if len(members) == 1:
+    if len(filter_keys) == 1:
         page = f"{passing} ORDER BY {order} OFFSET {offset} LIMIT {limit}"
     else:
         page = (
@@ -146,20 +148,20 @@ def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: li
         )
     columns = [*names, "CASE WHEN lowest = highest THEN lowest END", *totals_columns(_carried(query), str)]
     sql = (
-        f"WITH groups AS ({_groups_sql(snapshot, p, query, members)}) "
+        f"WITH groups AS ({_groups_sql(snapshot, p, query, filter_keys)}) "
         f"(SELECT {', '.join(columns)} FROM ({page}) AS page ORDER BY {order})"
     )
     if query.compares_money:
-        # A row with no count says that its member's transactions are in several currencies.
+        # An extra row with a NULL count marks a filter whose transactions are in several currencies.
         blanks = ", ".join([*names[:width], *["NULL"] * (len(columns) - width)])
         sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'}"
         sql += " HAVING min(lowest) < max(highest)"
     return sql
 
 
-def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: list[Member]) -> str:
-    """Every group, with the totals that it carries and a column by_<MEASURE> for each measure used."""
-    keys = [*query.batch.pinned, *query.by]
+def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
+    """SQL for every group, with its `_carried` totals and a column by_<MEASURE> for each measure used."""
+    keys = [*query.filters.pinned, *query.by]
     names = ", ".join(key_names(len(keys)))
     needs = _carried(query).union(*(_FORMULAS[measure].needs for measure in query.measures))
     aggregates = {name: fold(name) for name in needs - DISTINCT.keys()}
@@ -173,11 +175,11 @@ def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, members: 
     in_currencies = query.compares_money or len(_carried(query)) > 1
     lowest, highest = ("min(currency)", "max(currency)") if in_currencies else ("NULL::text", "NULL::text")
     columns += [f"{lowest} AS lowest", f"{highest} AS highest"]
-    source = facts(snapshot, p, query.batch.covering(members), keys, needs - DISTINCT.keys())
-    # A transaction with a member's tag also brings its other tags, which are no member's.
+    source = facts(snapshot, p, query.filters.covering(filter_keys), keys, needs - DISTINCT.keys())
+    # Unnesting an array such as tags also yields values that no filter asked for, so drop those.
     own = [
-        f"k{index} = ANY({p([member[index] for member in members], 'text[]')})"
-        for index, facet in enumerate(query.batch.pinned)
+        f"k{index} = ANY({p([filter_key[index] for filter_key in filter_keys], 'text[]')})"
+        for index, facet in enumerate(query.filters.pinned)
         if DIMENSION_SQL[facet.dimension].many
     ]
     return (

@@ -1,4 +1,4 @@
-"""Totals and distinct counts, for each member of a batch."""
+"""Fetches totals and distinct counts for each filter of a batch."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -7,35 +7,37 @@ from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.reports.cover import Snapshot, reading
-from swipewatch.db.reports.filter_batches import FilterBatch, Member
+from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
 from swipewatch.db.reports.planner import facts, fold, key_names
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.cells import Cells
 from swipewatch.domain.filter import Facet, Filter
 from swipewatch.domain.metrics import DISTINCT, Metrics, Totals
 
-Key = tuple[str | None, ...]
+GroupKey = tuple[str | None, ...]
 
 
 class MetricsQuery(NamedTuple):
-    batch: FilterBatch
+    filters: FilterBatch
     wanted: frozenset[str]  # From `domain.metrics.ingredients`.
 
 
-async def fetch_metrics(db: Database, query: MetricsQuery, members: list[Member]) -> list[Metrics]:
-    return [metrics for metrics, _ in await fetch_metrics_and_arrivals(db, query, members)]
+async def fetch_metrics(db: Database, query: MetricsQuery, filter_keys: list[FilterKey]) -> list[Metrics]:
+    return [metrics for metrics, _ in await fetch_metrics_and_arrivals(db, query, filter_keys)]
 
 
 async def fetch_metrics_and_arrivals(
-    db: Database, query: MetricsQuery, members: list[Member]
+    db: Database, query: MetricsQuery, filter_keys: list[FilterKey]
 ) -> list[tuple[Metrics, int]]:
-    """Each member's metrics, and the last `seq` that had been handed out when they were measured."""
+    """Each filter's metrics, with the last `seq` that they include."""
     async with reading(db) as snapshot:
-        cells = await measure(snapshot, query.batch.covering(members), query.batch.pinned, query.wanted)
-    return [(cells[member].whole(), snapshot.arrivals) for member in members]
+        cells = await fetch_cells(
+            snapshot, query.filters.covering(filter_keys), query.filters.pinned, query.wanted
+        )
+    return [(cells[filter_key].whole(), snapshot.arrivals) for filter_key in filter_keys]
 
 
-async def measure(
+async def fetch_cells(
     snapshot: Snapshot,
     filter: Filter,
     keys: Sequence[Facet],
@@ -43,12 +45,12 @@ async def measure(
     cuts: Sequence[datetime] = (),
     *,
     overlapping: bool = False,
-) -> defaultdict[Key, Cells]:
-    """For each key, what is wanted of each cell of time between `cuts`, which are in order.
+) -> defaultdict[GroupKey, Cells]:
+    """The wanted totals and distinct counts, by key and by cell: the time between two sorted `cuts`.
 
-    With `overlapping`, distinct counts come in a form that holds for any run of cells.
+    With `overlapping`, distinct counts can be combined over any run of cells, as rolling windows need.
     """
-    found: defaultdict[Key, Cells] = defaultdict(Cells)
+    found: defaultdict[GroupKey, Cells] = defaultdict(Cells)
     names, width = key_names(len(keys)), len(keys)
 
     def cell(p: Parameters) -> str:
@@ -89,7 +91,7 @@ async def measure(
 
 
 def totals_columns(wanted: frozenset[str], sql_of: Callable[[str], str]) -> list[str]:
-    """In the order of `Totals`' fields, with 0 for those not wanted, so that a row is read in one call."""
+    """A select list in the order of `Totals`' fields, with 0 for those that are not wanted."""
     fields = Totals.__struct_fields__[1:]
     last = max(map(fields.index, wanted))
     return [sql_of(name) if name in wanted else "0" for name in fields[: last + 1]]

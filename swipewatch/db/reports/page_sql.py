@@ -1,4 +1,4 @@
-"""The SQL of a page, from a position, not an offset: a deep page costs what the first does."""
+"""The SQL of one page of transactions. Keyset pagination makes a deep page as cheap as the first."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ _SIGNS = {Direction.DESC: "<", Direction.ASC: ">"}
 
 
 class PageQuery(NamedTuple):
-    batch: FilterBatch
+    filters: FilterBatch
     direction: Direction
     limit: int
     columns: frozenset[str] = frozenset()
@@ -31,7 +31,7 @@ def page_sql(query: PageQuery, matching: str, p: Parameters, table: str = "trans
     ordered = f"ORDER BY {order_sql(order, direction)} LIMIT {limit}"
     if order is not TransactionOrder.RISK_SCORE:
         return f"{rows} AND {after_sql(order, direction, after, p)} {ordered}"
-    # Rows with no score come last either way, so the index serves them and the scored only apart.
+    # Unscored rows come last in both directions, so scored and unscored rows need an index scan each.
     nulls = "LAST" if direction is Direction.DESC else "FIRST"
     as_indexed = f"ORDER BY t.risk_score {direction} NULLS {nulls}, t.seq {direction} LIMIT {limit}"
     if after and after.value is None:
@@ -50,7 +50,7 @@ def order_sql(order: TransactionOrder, direction: Direction) -> str:
 
 
 def after_sql(order: TransactionOrder, direction: Direction, after: Position | None, p: Parameters) -> str:
-    """The row comes after this position."""
+    """A condition that the row comes after this position."""
     if after is None:
         return "true"
     if after.value is None:
@@ -62,5 +62,5 @@ def after_sql(order: TransactionOrder, direction: Direction, after: Position | N
 def _beyond(order: TransactionOrder, direction: Direction, after: Position, p: Parameters) -> str:
     column, sign = f"t.{order.column}", _SIGNS[direction]
     value, seq = p(after.value, _TYPES[order]), p(after.seq, "bigint")
-    # The first half says it again for TimescaleDB, which rules out no chunk by a comparison of rows.
+    # The first test is redundant, but TimescaleDB can't exclude chunks by a row comparison.
     return f"{column} {sign}= {value} AND ({column}, t.seq) {sign} ({value}, {seq})"

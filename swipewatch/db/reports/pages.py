@@ -1,4 +1,4 @@
-"""Pages of transactions, for each member of a batch."""
+"""Fetches a page of transactions for each filter of a batch."""
 
 from functools import lru_cache
 
@@ -6,7 +6,7 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.reports.cover import reading
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, has_key
-from swipewatch.db.reports.filter_batches import Member
+from swipewatch.db.reports.filter_batches import FilterKey
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.page_sql import PageQuery, page_sql
 from swipewatch.db.reports.planner import key_names
@@ -23,54 +23,56 @@ _EVERYTHING = Filter()
 
 
 def batch_size(query: PageQuery) -> int:
-    """Long pages go in several statements, so that PostgreSQL reads one while we write out another."""
+    """How many filters share a statement. Long pages get several, so reading overlaps serialising."""
     return max(_FEW_PAGES, _BATCH_ROWS // query.limit) if _is_timeline(query) else _BATCH_ROWS
 
 
-async def fetch_pages(db: Database, query: PageQuery, members: list[Member]) -> list[list[Transaction]]:
+async def fetch_pages(
+    db: Database, query: PageQuery, filter_keys: list[FilterKey]
+) -> list[list[Transaction]]:
     if _is_timeline(query):
         async with db.connection() as connection:
-            return await read_pages(connection, query, members, db.settings.limits)
-    shared = query.batch.shared
+            return await read_pages(connection, query, filter_keys, db.settings.limits)
+    shared = query.filters.shared
     # With no `from`, a list is of the transactions that are kept, so retention has nothing to refuse.
     if shared.span == ALWAYS and not shared.card_filters():
         async with db.snapshot() as connection:
-            return await read_pages(connection, query, members, db.settings.limits)
+            return await read_pages(connection, query, filter_keys, db.settings.limits)
     async with reading(db) as snapshot:
         snapshot.require_kept(shared)
-        return await read_pages(snapshot.connection, query, members, db.settings.limits)
+        return await read_pages(snapshot.connection, query, filter_keys, db.settings.limits)
 
 
 async def read_pages(
-    connection: Connection, query: PageQuery, members: list[Member], limits: Limits
+    connection: Connection, query: PageQuery, filter_keys: list[FilterKey], limits: Limits
 ) -> list[list[Transaction]]:
-    if len(members) == 1 and not _is_timeline(query):
-        return [await search(connection, query, query.batch.covering(members), limits.search_walk_rows)]
+    if len(filter_keys) == 1 and not _is_timeline(query):
+        return [await search(connection, query, query.filters.covering(filter_keys), limits.search_walk_rows)]
     sql, arguments = _pages_sql(query)
-    pages: list[list[Transaction]] = [[] for _ in members]
-    rows = await connection.fetch(sql, *arguments, *zip(*members, strict=True))
+    pages: list[list[Transaction]] = [[] for _ in filter_keys]
+    rows = await connection.fetch(sql, *arguments, *zip(*filter_keys, strict=True))
     for row, transaction in zip(rows, as_transactions(rows), strict=True):
         pages[row[0] - 1].append(transaction)
     return pages
 
 
 def _is_timeline(query: PageQuery) -> bool:
-    shared, pinned = query.batch
+    shared, pinned = query.filters
     in_time_order = query.order is TransactionOrder.OCCURRED_AT
     return in_time_order and len(pinned) == 1 and pinned[0] in TIMELINES and shared == _EVERYTHING
 
 
 @lru_cache(maxsize=256)
 def _pages_sql(query: PageQuery) -> tuple[str, list[object]]:
-    """A page for each member. The caller adds the last parameters: an array for each pinned facet."""
-    p, pinned = Parameters(), query.batch.pinned
+    """SQL for a page for each filter. The caller appends an array parameter for each pinned facet."""
+    p, pinned = Parameters(), query.filters.pinned
     names = key_names(len(pinned))
-    pins = [has_key(facet, f"member.{name}", p) for facet, name in zip(pinned, names, strict=True)]
-    page = page_sql(query, " AND ".join([where(query.batch.shared, p), *pins]), p)
+    pins = [has_key(facet, f"asked.{name}", p) for facet, name in zip(pinned, names, strict=True)]
+    page = page_sql(query, " AND ".join([where(query.filters.shared, p), *pins]), p)
     arguments = list(p.values)
-    # Behind a sub-select the arrays' length is hidden, so one plan serves a batch of any size.
+    # A sub-select hides each array's length from PostgreSQL, so one plan serves any batch size.
     arrays = ", ".join(
         f"(SELECT {p(None, DIMENSION_SQL[facet.dimension].sql_type + '[]')})" for facet in pinned
     )
-    members = f"unnest({arrays}) WITH ORDINALITY AS member({', '.join(names)}, place)"
-    return f"SELECT member.place, page.* FROM {members}, LATERAL ({page}) AS page", arguments
+    asked = f"unnest({arrays}) WITH ORDINALITY AS asked({', '.join(names)}, place)"
+    return f"SELECT asked.place, page.* FROM {asked}, LATERAL ({page}) AS page", arguments

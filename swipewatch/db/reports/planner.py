@@ -13,19 +13,19 @@ from swipewatch.db.reports.cover import Snapshot, cover
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, key_columns
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.totals import TOTALS
-from swipewatch.db.rollups.declarations import FAMILIES, FRAUD, LOSSES, TRAFFIC, Measures, Rollup
+from swipewatch.db.rollups.declarations import FAMILIES, FRAUD, LOSSES, TRAFFIC, Rollup, TotalSet
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not, Test
 from swipewatch.domain.time import ALWAYS, Span
 
-# The longest spans of a source get a branch each, which PostgreSQL can cost and scan in parallel.
+# This many of a source's longest spans get their own UNION branch, which PostgreSQL can scan in parallel.
 _FEW_SPANS = 3
 
 
 @dataclass
 class _Needs:
-    """What a rollup must have to answer: these columns, one of these grains, and no bucket across a cut."""
+    """What a rollup needs to answer a query: these columns, one of these grains, no bucket across a cut."""
 
     snapshot: Snapshot
     span: Span
@@ -37,7 +37,8 @@ class _Needs:
         dimension = DIMENSION_SQL[facet.dimension]
         rolled_up = self.span & self.snapshot.stored & Span(end=self.snapshot.watermark)
         if dimension.grain is Grain.HOUR:
-            # One stray row from 1970 would make half a million cuts. Midnights tell whether UTC hours serve.
+            # A cut at every hour since a stray row from 1970 would be half a million cuts. Instead, check
+            # whether local midnights fall on whole UTC hours, in which case hourly buckets can be used.
             aligned = not any(midnight.minute for midnight in edges(rolled_up, Grain.DAY, facet.zone))
             self.grains &= {Grain.MINUTE, Grain.HOUR} if aligned else {Grain.MINUTE}
         elif dimension.grain:
@@ -45,9 +46,9 @@ class _Needs:
         else:
             self.columns.add(dimension.column)
 
-    def rollups(self, measures: Measures) -> list[Rollup]:
+    def rollups(self, total_set: TotalSet) -> list[Rollup]:
         for family in FAMILIES:
-            if family.measures is measures and self.columns.issubset(family.columns):
+            if family.total_set is total_set and self.columns.issubset(family.columns):
                 return [rollup for rollup in family.rollups if rollup.grain in self.grains]
         return []
 
@@ -60,7 +61,7 @@ class _Needs:
                     self.cuts.update(inner.span)
                     self.test(inner)
             else:
-                self.columns.add("seq")  # Only a raw row has it.
+                self.columns.add("seq")  # No rollup has this column, so raw rows are read.
 
 
 def facts(
@@ -71,7 +72,7 @@ def facts(
     totals: Collection[str],
     cuts: Collection[datetime] = (),
 ) -> str:
-    """No fact holds transactions from both sides of one of `cuts`."""
+    """SQL for the facts that match the filter. No fact straddles one of `cuts`."""
     snapshot.require_cards(filter)
     needs = _Needs(snapshot, filter.span, set(cuts))
     needs.test(filter)
@@ -82,18 +83,19 @@ def facts(
     by_time = where(Filter(tests=tuple(test for test in filter.tests if _has_a_timeline(test))), p)
     others = where(Filter(tests=tuple(test for test in filter.tests if not _has_a_timeline(test))), p)
 
-    def branches(measures: Measures, rollup: Rollup | None, spans: list[Span]) -> Iterator[str]:
+    def branches(total_set: TotalSet, rollup: Rollup | None, spans: list[Span]) -> Iterator[str]:
         values = [
-            f"({_term(measures, rollup, name)})::{TOTALS[name].sql_type} AS {name}" for name in sorted(totals)
+            f"({_term(total_set, rollup, name)})::{TOTALS[name].sql_type} AS {name}"
+            for name in sorted(totals)
         ]
-        table, rows = (rollup.name, "true") if rollup else ("transactions", measures.rows)
+        table, rows = (rollup.name, "true") if rollup else ("transactions", total_set.rows)
         for source in rows_in(table, spans, f"{rows} AND {by_time}", p):
             yield f"SELECT {', '.join(shared + values)} FROM {source}{joins} WHERE {others}"
 
     found: list[str] = []
-    for measures in [TRAFFIC, *(each for each in (FRAUD, LOSSES) if each.totals.keys() & totals)]:
-        for rollup, spans in cover(snapshot, filter.span, needs.rollups(measures), needs.cuts):
-            found += branches(measures, rollup, spans)
+    for total_set in [TRAFFIC, *(each for each in (FRAUD, LOSSES) if each.totals.keys() & totals)]:
+        for rollup, spans in cover(snapshot, filter.span, needs.rollups(total_set), needs.cuts):
+            found += branches(total_set, rollup, spans)
     return " UNION ALL ".join(found) or f"{next(branches(TRAFFIC, None, [ALWAYS]))} AND false"
 
 
@@ -108,18 +110,18 @@ def fold(name: str) -> str:
 
 
 def _has_a_timeline(test: Test) -> bool:
-    """Only such a test goes down to each of many spans. Any other's index would be read whole for each."""
+    """Whether the test's index is ordered by time, so that it is cheap to repeat for each span."""
     return isinstance(test, In) and test.facet in TIMELINES
 
 
-def _term(measures: Measures, rollup: Rollup | None, name: str) -> str:
-    if name not in measures.totals:
+def _term(total_set: TotalSet, rollup: Rollup | None, name: str) -> str:
+    if name not in total_set.totals:
         return "NULL"
-    return f"t.{name}" if rollup else measures.totals[name].term
+    return f"t.{name}" if rollup else total_set.totals[name].term
 
 
 def rows_in(table: str, spans: list[Span], condition: str, p: Parameters) -> Iterator[str]:
-    """Each goes after FROM, and together they give the rows `t` that lie in `spans` and meet `condition`."""
+    """Yields FROM items that together give the rows `t` that lie in `spans` and meet `condition`."""
     rows = f"SELECT * FROM {table} AS t WHERE {condition}"
     longest_first = sorted(spans, key=lambda span: span.start - span.end)
     yield from (f"({rows} AND {where(Filter(span), p)}) AS t" for span in longest_first[:_FEW_SPANS])
@@ -127,6 +129,6 @@ def rows_in(table: str, spans: list[Span], condition: str, p: Parameters) -> Ite
         return
     starts, ends = (p(times, "timestamptz[]") for times in zip(*spans, strict=True))
     overall = where(Filter(Span(spans[0].start, spans[-1].end)), p)
-    # Without OFFSET, PostgreSQL may turn the join round, and try every span on every row.
+    # Without OFFSET 0, PostgreSQL may reverse the join and test every span against every row.
     within = f"t.occurred_at >= span.since AND t.occurred_at < span.until AND {overall} OFFSET 0"
     yield f"unnest({starts}, {ends}) AS span(since, until), LATERAL ({rows} AND {within}) AS t"

@@ -42,7 +42,7 @@ async def fetch_scores(
             tables = await _transactions_and_weights(snapshot, p, question, direction, limit)
         else:
             tables = f"{_risks(snapshot, p, question)}, {_WEIGHTS}"
-        # A missing value has an entry too. IS NOT DISTINCT FROM would say so, but can't be hashed.
+        # NULL keys must join too. IS NOT DISTINCT FROM would do that, but rules out a hash join.
         rows = await snapshot.connection.fetch(
             f"""WITH {tables}
             SELECT unit, sum(weight)::float8 / {_SCALE} AS score FROM pairs
@@ -56,9 +56,9 @@ async def fetch_scores(
 async def _transactions_and_weights(
     snapshot: Snapshot, p: Parameters, question: RiskQuestion, direction: Direction, limit: int
 ) -> str:
-    """The tables `pairs` and `weights`, for only the transactions that could be on the page.
+    """The CTEs `pairs` and `weights`, limited to the transactions that could be on the page.
 
-    A transaction with one key scores as that key does, so the first few keys hold the whole page.
+    A transaction with one key has that key's score, so the top few keys supply the whole page.
     """
     snapshot.require_rows(question.where.reach().start)
     first, many = Parameters(), DIMENSION_SQL[question.by.dimension].many
@@ -124,7 +124,7 @@ def _count_holders(snapshot: Snapshot, p: Parameters, question: RiskQuestion) ->
 
 
 def _tie(question: RiskQuestion, facet: Facet | None, key: str, p: Parameters) -> str:
-    """With no facet, the key is a unit's id."""
+    """The sort key that breaks ties. With no facet, `key` is a transaction's, card's or account's id."""
     if question.tie_salt and (facet is None or facet.dimension in (Dimension.CARD, Dimension.ACCOUNT)):
         return hidden_order(key, question.tie_salt, p)
     return key_order(facet, key) if facet else key

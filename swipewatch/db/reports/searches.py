@@ -1,9 +1,9 @@
-"""One page of the transactions that match any filter.
+"""Finds one page of the transactions that match an arbitrary filter.
 
-A page in time order is found either by walking back until it is full, or by fetching every match and
-sorting. PostgreSQL chooses by an estimate, and where that is wrong reads the whole table: two common terms
-may never meet, and all rare words look alike. So this walks a little, and what that finds says how long a
-stretch of time to fetch the matches of.
+PostgreSQL either walks the time index until the page is full, or fetches every match and sorts. It chooses by
+an estimate, and a wrong one makes it read the whole table: two common terms may never occur together, and all
+rare words look alike to it. So we walk a short stretch of time first, and use the matches found there to size
+the next stretches.
 """
 
 from collections.abc import Iterable
@@ -22,21 +22,21 @@ from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, MICROSECOND, Span, subtract
 from swipewatch.domain.transaction import Transaction
 
-_FURTHEST_WALK = 17  # Up to this many times as far, walking on is the quicker way.
-# The most by which each stretch outgrows the last. After these, it is the whole range.
+_FURTHEST_WALK = 17  # Up to this many times the first stretch, walking beats fetching and sorting.
+# The most that each stretch may grow over the one before. After these, the rest of the range is read.
 _GROWTHS = (256, 8, 8, 8, 8)
-_COMMON = 20  # Matches in the first stretch.
+_COMMON = 20  # A word with this many matches in the first stretch is common.
 _FEW_CARDS = 5_000
-# PostgreSQL can't go wrong with one key of these. Last digits are all about as rare as each other.
+# PostgreSQL plans a test for one key of these well. LAST4 qualifies because its values are evenly spread.
 _PLANNED_WELL = TIMELINES | {Facet(Dimension.LAST4)}
 
 
-class _Pace(NamedTuple):
-    half: Span  # The far half of the first stretch. Stray dates may spoil the near half.
+class _Density(NamedTuple):
+    half: Span  # The time covered by the first stretch's far half, which stray dates affect least.
     stored: Span
 
     def stretch(self, reach: float, direction: Direction) -> Span:
-        """From where the page begins, over about `reach` times the first stretch's rows."""
+        """The span, from the page's start, that should hold `reach` times the first stretch's rows."""
         length = self.half.end - self.half.start
         beyond = length * min(2 * reach - 2, (LATEST - EARLIEST) / length)
         if direction is Direction.DESC:
@@ -50,18 +50,18 @@ async def search(
     connection: Connection, query: PageQuery, filter: Filter, walk_rows: int
 ) -> list[Transaction]:
     span, tests = filter.span, [await _with_cards_listed(connection, test) for test in filter.tests]
-    if _is_planned_well(query, tests) or not (pace := await _pace(connection, query, span, walk_rows)):
+    if _is_planned_well(query, tests) or not (density := await _density(connection, query, span, walk_rows)):
         return await _page(connection, query, span, tests)
-    first = span & pace.stretch(1, query.direction)
+    first = span & density.stretch(1, query.direction)
     for place, test in enumerate(tests):
-        # The index of words is slow for a common one, which PostgreSQL doesn't know.
+        # The word index is slow for a common word, but PostgreSQL doesn't know which are common.
         if len(tests) > 1 and isinstance(test, Words):
             alone = await _page(connection, query._replace(limit=_COMMON), first, [_unindexed(test)])
             tests[place] = _unindexed(test) if len(alone) == _COMMON else test
     found: list[Transaction] = []
     reach, left, limits = 1.0, [span], iter(_GROWTHS)
     while left and len(found) < query.limit:
-        stretch = left[0] & pace.stretch(reach, query.direction)
+        stretch = left[0] & density.stretch(reach, query.direction)
         rest = query._replace(limit=query.limit - len(found))
         if reach <= _FURTHEST_WALK:
             found += await _page(connection, rest, stretch, map(_unindexed, tests))
@@ -73,7 +73,7 @@ async def search(
 
 
 def _is_planned_well(query: PageQuery, tests: list[Test]) -> bool:
-    # A snapshot's test of arrival leaves out only the last few rows, and so has no bearing on the plan.
+    # A bound on `seq` excludes only the newest few rows, so it doesn't affect the plan.
     tests = [test for test in tests if not (isinstance(test, Compare) and test.column == "seq")]
     match tests:
         case [In(facet, [str()])] if facet in _PLANNED_WELL:
@@ -87,13 +87,13 @@ def _unindexed(test: Test) -> Test:
 
 
 def _growth(query: PageQuery, found: list[Transaction]) -> float:
-    """How many times as far to look for a full page, if those found so far were rather lucky finds."""
+    """How many times further to look to fill the page, allowing for luck in the matches so far."""
     expected = len(found) - sqrt(len(found)) / 2
     return 1.5 * query.limit / expected if expected else inf
 
 
-async def _pace(connection: Connection, query: PageQuery, span: Span, walk_rows: int) -> _Pace | None:
-    """None if there are too few rows for a first stretch."""
+async def _density(connection: Connection, query: PageQuery, span: Span, walk_rows: int) -> _Density | None:
+    """Samples how densely rows lie in time. None if there are too few to fill a first stretch."""
     p, half = Parameters(), walk_rows // 2
     times = page_sql(query._replace(limit=half, columns=frozenset()), where(Filter(span), p), p)
     far = f"SELECT min(occurred_at), max(occurred_at), count(*) FROM ({times} OFFSET {half}) AS t"
@@ -101,7 +101,7 @@ async def _pace(connection: Connection, query: PageQuery, span: Span, walk_rows:
     ((first, last, count, earliest, latest),) = await connection.fetch(sql, *p.values)
     if count < half:
         return None
-    return _Pace(Span(first, last + MICROSECOND), Span(earliest, latest + MICROSECOND))
+    return _Density(Span(first, last + MICROSECOND), Span(earliest, latest + MICROSECOND))
 
 
 async def _page(
@@ -126,7 +126,7 @@ async def _fetch_and_sort(
 
 
 async def _with_cards_listed(connection: Connection, test: Test) -> Test:
-    """A `cardHas` that picks few cards, as a list of them, whose index PostgreSQL then sees."""
+    """Replaces a `cardHas` that matches few cards with a list of them, so the card index is used."""
     if not isinstance(test, CardHas):
         return test
     p = Parameters()

@@ -1,8 +1,8 @@
-"""The few merchants that could be the busiest, found without ranking them all.
+"""Finds the few merchants that could be the busiest, without ranking them all.
 
-Each bucket gives its own busiest from an index. Whoever is not among those has, in that bucket, no more than
-the last of them. So every merchant has a least and a most possible count, and one whose most is under the
-page's least is out. Traffic is seldom so even that this rules out nobody.
+An index gives each bucket's top merchants. A merchant missing from that list has at most the list's smallest
+count in that bucket. This gives every merchant a lower and an upper bound, and one whose upper bound is below
+the page's lowest lower bound is ruled out.
 """
 
 from collections import Counter
@@ -19,13 +19,13 @@ from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, In
 from swipewatch.domain.time import Span, merge, subtract
 
-_DEPTH = 3  # How many pages' worth each bucket gives.
+_DEPTH = 3  # Each bucket lists this many pages of merchants.
 _DEEPEST = 2_000
 _BY_DAY = next(rollup for rollup in MERCHANTS.rollups if rollup.grain is Grain.DAY)
 
 
 async def contenders(snapshot: Snapshot, filter: Filter, places: int) -> tuple[str | None, ...] | None:
-    """All who may hold one of the first `places` by count. None if the buckets can't tell."""
+    """The merchants that could rank in the first `places` by count. None if the bounds can't tell."""
     if not all(isinstance(test, In) and test.facet.dimension is Dimension.CURRENCY for test in filter.tests):
         return None
     p = Parameters()
@@ -35,25 +35,25 @@ async def contenders(snapshot: Snapshot, filter: Filter, places: int) -> tuple[s
         return None
 
     p = Parameters()
-    least: Counter[str | None] = Counter()
-    lead: Counter[str | None] = Counter()  # By how much its most exceeds that of one never seen.
-    unseen = 0
+    lower_bounds: Counter[str | None] = Counter()
+    above_unseen: Counter[str | None] = Counter()  # A merchant's upper bound, minus `unseen`.
+    unseen = 0  # The upper bound of a merchant that no bucket lists.
     sql = " UNION ALL ".join(_pieces(snapshot, p, filter, depth))
     for within, merchants, counts in await snapshot.connection.fetch(sql, *p.values):
         if merchants:
             floor = min(counts) if len(counts) == depth else 0
             unseen += floor * currencies  # A merchant has a row for each currency.
             for merchant, count in zip(merchants, counts, strict=True):
-                least[merchant] += count if within else 0
-                lead[merchant] += count - floor
-    bar = min(nlargest(places, least.values()), default=0)
-    if unseen and (len(least) < places or unseen >= bar):
+                lower_bounds[merchant] += count if within else 0
+                above_unseen[merchant] += count - floor
+    cutoff = min(nlargest(places, lower_bounds.values()), default=0)
+    if unseen and (len(lower_bounds) < places or unseen >= cutoff):
         return None
-    return tuple(merchant for merchant in least if unseen + lead[merchant] >= bar)
+    return tuple(merchant for merchant in lower_bounds if unseen + above_unseen[merchant] >= cutoff)
 
 
 def _pieces(snapshot: Snapshot, p: Parameters, filter: Filter, depth: int) -> Iterator[str]:
-    """Statements whose rows each say whether all that they count is in the range, and then the busiest."""
+    """Yields SQL with a row for each bucket: whether it lies wholly in range, its merchants and counts."""
     matching = where(Filter(tests=filter.tests), p)
 
     def busiest(rows: str) -> str:
@@ -71,7 +71,7 @@ def _pieces(snapshot: Snapshot, p: Parameters, filter: Filter, depth: int) -> It
         if rollup:
             yield of_buckets(rollup, spans, within=True)
             continue
-        # The day around some hours of raw rows says the most that they hold, and is far quicker to read.
+        # For hours of raw rows, the whole day's bucket gives an upper bound and is far quicker to read.
         days = merge(
             outward(span, Grain.DAY) for span in spans if span.end - span.start > LONGEST[Grain.HOUR]
         )

@@ -42,7 +42,8 @@ TRAFFIC = {
     "min": Total("t.amount", "numeric", "min"),
     "max": Total("t.amount", "numeric", "max"),
 }
-# Over those labelled FRAUD. Labels come months late: kept apart, they leave the large rollups clean.
+# Over transactions labelled FRAUD. Labels come months late, so keeping these totals apart saves refreshing
+# the large rollups.
 FRAUD = {
     "fraud_count": Total("1", "bigint"),
     "fraud_total": Total("abs(t.amount)", "numeric"),

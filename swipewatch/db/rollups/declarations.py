@@ -16,10 +16,10 @@ from swipewatch.db.reports.totals import Total
 from swipewatch.domain.calendar import Grain, inward
 from swipewatch.domain.time import EARLIEST, Span
 
-# Today is never a whole day, nor this hour a whole hour, so every family needs hours and minutes. Where those
-# would be nearly as many as the rows, they are kept only this long.
+# Queries that reach the present need hour and minute buckets. In families where those would be nearly as many
+# as the rows, they are kept only this long.
 RECENT = {Grain.MINUTE: timedelta(hours=3), Grain.HOUR: timedelta(days=3)}
-# A column that a rollup keeps only as finely as any dimension reads it.
+# Columns that rollups store rounded, since no dimension needs them exact.
 _COARSENED = {"amount": AMOUNT_BAND}
 
 
@@ -36,11 +36,11 @@ class Rollup:
 
     @cached_property
     def lineage(self) -> tuple[str, ...]:
-        """Itself and all that it is made from. Where any of them is stale, so is it."""
+        """Its own name and those of the rollups it is built from. It is stale wherever any of them is."""
         return (self.name, *(self.source.lineage if self.source else ()))
 
     def held(self, watermark: datetime) -> Span:
-        """The buckets that it stores."""
+        """The span of the buckets that it stores."""
         return inward(
             Span(watermark - RECENT[self.grain] if self.recent else EARLIEST, watermark), self.grain
         )
@@ -51,10 +51,10 @@ class Rollup:
         named = [f"{sql} AS {column}" for column, sql in keys.items()]
         sums = [
             f"{total.over(f't.{name}' if self.source else total.term)} AS {name}"
-            for name, total in self.family.measures.totals.items()
+            for name, total in self.family.total_set.totals.items()
         ]
         table, rows = (
-            (self.source.name, "true") if self.source else ("transactions", self.family.measures.rows)
+            (self.source.name, "true") if self.source else ("transactions", self.family.total_set.rows)
         )
         return (
             f"SELECT {', '.join([f'{bucket} AS occurred_at', *named, *sums])} FROM {table} AS t "
@@ -63,17 +63,17 @@ class Rollup:
 
 
 @dataclass(frozen=True, eq=False)
-class Measures:
-    """Totals that are taken over the same rows."""
+class TotalSet:
+    """Totals that are taken over the same rows: those that meet the SQL condition `rows`."""
 
     rows: str
     totals: Mapping[str, Total]
 
 
-TRAFFIC = Measures("true", totals.TRAFFIC)
-FRAUD = Measures("t.label = 'FRAUD'", totals.FRAUD)
-# Apart from FRAUD, so that a store can keep its fraud totals for dropped days whose losses it doesn't know.
-LOSSES = Measures(FRAUD.rows, totals.LOSSES)
+TRAFFIC = TotalSet("true", totals.TRAFFIC)
+FRAUD = TotalSet("t.label = 'FRAUD'", totals.FRAUD)
+# Separate from FRAUD, since days that retention dropped may have fraud totals but no known losses.
+LOSSES = TotalSet(FRAUD.rows, totals.LOSSES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Family:
     name: str
     columns: tuple[str, ...]
     grains: tuple[Grain, ...]
-    measures: Measures = TRAFFIC
+    total_set: TotalSet = TRAFFIC
     indexes: tuple[str, ...] = ()  # Beside the one on time.
 
     @cached_property
@@ -94,9 +94,9 @@ class Family:
             # Weeks straddle months and years, so nothing is made from them.
             sources = [rollup for rollup in chain if rollup.grain is not Grain.WEEK]
             chain.append(Rollup(self, grain, sources[-1] if sources else None))
-        # Fraud is rare, so its raw rows serve for the latest minutes.
+        # Fraud is rare, so its raw rows are quick enough for the latest minutes.
         finer = takewhile(
-            lambda grain: grain is not self.grains[0], RECENT if self.measures is TRAFFIC else ()
+            lambda grain: grain is not self.grains[0], RECENT if self.total_set is TRAFFIC else ()
         )
         recent = [Rollup(self, grain, None, recent=True) for grain in finer]
         return (*recent, *chain)
@@ -114,8 +114,8 @@ MERCHANTS = Family(
 # Smallest first: a query takes the first family that has its columns.
 FAMILIES = (
     Family("totals", ("currency",), (Grain.MINUTE, _HOUR, _DAY, _YEAR)),
-    Family("fraud", ("currency",), (_HOUR, _DAY), measures=FRAUD),
-    Family("losses", ("currency",), (_HOUR, _DAY), measures=LOSSES),
+    Family("fraud", ("currency",), (_HOUR, _DAY), total_set=FRAUD),
+    Family("losses", ("currency",), (_HOUR, _DAY), total_set=LOSSES),
     Family("segments", (*_SEGMENT, "network"), (_HOUR, _DAY, _MONTH)),
     Family("marks", ("currency", "outcome", "tags", "rules"), (_HOUR, _DAY)),
     Family("bands", ("currency", "status", "outcome", "amount"), (_HOUR, _DAY)),

@@ -1,7 +1,7 @@
-"""Makes stale rollups clean again. Answers are exact without this: it only makes them fast.
+"""The refresher, which recomputes stale rollup buckets. Answers are exact without it, only slower.
 
-Each rollup is refreshed where it is stale, finest first, and passes its ranges on to those made from it.
-Only the ranges that were read are deleted, so a row that commits meanwhile keeps its own.
+Rollups are refreshed finest first, and each passes its stale ranges on to those built from it. Only the
+ranges that were read are deleted, so a write that commits meanwhile keeps its own.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ LEASE = "rollups"
 _GRACE = timedelta(seconds=5)
 # The most that one statement refreshes.
 _STRIDE = timedelta(days=7)
-# Old recent buckets are dropped this late, so that no running query still counts on them.
+# Expired buckets of the `recent` rollups are kept this much longer, for queries that are still running.
 _MARGIN = timedelta(hours=1)
 _PAUSE_SECONDS = 2
 _AT_ONCE = 2
@@ -41,7 +41,7 @@ _STALE_RANGES = """
 
 
 async def keep_fresh(db: Database) -> NoReturn:
-    """A background job. It rests longer than it works, so a stream of late rows can't take the machine."""
+    """A background job. It rests longer than it works, so late rows can't keep the machine busy."""
     while True:
         began = monotonic()
         await refresh_all(db, at_once=1)
@@ -80,12 +80,12 @@ async def _refresh_families(db: Database, at_once: int) -> None:
 
 async def refresh_rollup(db: Database, rollup: Rollup) -> None:
     for ranges in await db.fetch(_STALE_RANGES, rollup.name):
-        # A range_ in a bucket that is still open can be dropped: the bucket is stale again as it closes.
-        # Where retention has dropped rows, a refresh from them would erase the rollup.
+        # A stale range in a bucket that is still open can be dropped, since closing the bucket marks it
+        # again. Days whose rows retention has dropped are skipped, since a refresh would empty their buckets.
         held = rollup.held(ranges["watermark"]) & Span(
             start=EARLIEST if rollup.source else ranges["kept_from"]
         )
-        stale = coarsen([Span(range_.lower, range_.upper) for range_ in ranges["spans"]])
+        stale = coarsen([Span(each.lower, each.upper) for each in ranges["spans"]])
         spans = merge(outward(span, rollup.grain) & held for span in stale)
         if spans and ranges["earliest"]:
             stored = outward(Span(ranges["earliest"], ranges["latest"] + MICROSECOND), rollup.grain)

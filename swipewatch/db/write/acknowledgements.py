@@ -1,4 +1,4 @@
-"""Who else was told that a transaction, a verdict or a status is stored. See `ingest.undo`."""
+"""Records who re-sent a stored transaction, verdict or status, so that `ingest.undo` keeps it for them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -10,10 +10,10 @@ from swipewatch.domain.transaction import Status
 
 TRANSACTION, VERDICT = "TRANSACTION", "VERDICT"
 
-# What was sent again: TRANSACTION or a status, which go by the transaction's `seq`, or VERDICT, which goes by
-# the verdict's own.
+# What was sent again. TRANSACTION and statuses are identified by the transaction's `seq`, and VERDICT by the
+# verdict's.
 Repeated = str | Status
-# For each thing that was repeated and each `seq`: the import that did, or None for a live sender.
+# For each repeated thing and its `seq`: the import that repeated it, or None for a live sender.
 Holders = dict[tuple[str, int], int | None]
 
 
@@ -28,7 +28,7 @@ async def acknowledge(write: Write, import_id: int | None, repeats: Iterable[tup
 
 
 async def holders(write: Write, seqs: Collection[int]) -> Holders:
-    """Where several repeated the same thing: a live sender, or else the earliest import."""
+    """Who repeated what, among these `seq`s. A live sender wins, and then the earliest import."""
     rows = await write.connection.fetch(
         "SELECT repeated, seqs * $1::int8multirange, import_id FROM acknowledgements WHERE seqs && $1 "
         "ORDER BY import_id DESC NULLS LAST",

@@ -1,4 +1,4 @@
-"""The further ids that files give to stored transactions, and who relies on each."""
+"""Extra ids that files give to transactions already stored, and which senders use each id."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from swipewatch.db.sql import Parameters, records
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.transaction import Transaction
 
-# The second step can't see that the first has deleted this import's own rows, so it passes over them.
+# `freed` still sees the rows that `own` deletes, so it must exclude this import's rows itself.
 _RELEASE = """
     WITH own AS (
         DELETE FROM added_ids
@@ -39,7 +39,7 @@ async def add_ids(write: Write, import_id: int, ids: Sequence[tuple[str, int, Tr
 
 
 async def hold_ids(write: Write, import_id: int | None, ids: Sequence[str]) -> None:
-    """Notes that an import, or with None a live sender, has sent rows under these added ids."""
+    """Records that an import (None for a live sender) has sent rows under these added ids."""
     if ids:
         await write.connection.execute(
             "INSERT INTO added_ids (id, import_id) SELECT DISTINCT id, $1::integer FROM added_ids "
@@ -50,7 +50,7 @@ async def hold_ids(write: Write, import_id: int | None, ids: Sequence[str]) -> N
 
 
 async def release_ids(write: Write, import_id: int, limit: int) -> int:
-    """Lets go of up to `limit` of an import's ids, and says how many. One that nobody holds is freed."""
+    """Releases up to `limit` of an import's ids and returns how many. Unused ids leave the ledger."""
     count: int = await write.connection.fetchval(_RELEASE, import_id, limit)
     if count:
         write.changed("history")

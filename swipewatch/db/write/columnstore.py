@@ -1,7 +1,7 @@
-"""Changing rows that may be in TimescaleDB's columnstore.
+"""Splits changes to rows that may be compressed in TimescaleDB's columnstore.
 
-An UPDATE there unpacks every batch of rows between its bounds on time, whichever of them it changes. So
-two labels a year apart, in one statement, would unpack the year while all decisions wait.
+An UPDATE there decompresses every batch within its time bounds, even those that it doesn't change. Two labels
+a year apart, in one statement, would decompress the whole year while decisions wait.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _PACKED_UNTIL = """
 
 
 async def runs(connection: Connection, places: Sequence[Place]) -> list[slice]:
-    """Splits rows, given in order, into runs that one statement each can change."""
+    """Splits rows, given in time order, into runs that are close enough to share one statement."""
     packed = await _packed_until(connection, places)
     breaks = [
         index

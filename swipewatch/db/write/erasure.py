@@ -1,4 +1,4 @@
-"""The SQL that takes one person's identity out of every table. Rollups hold none, and stay as they are."""
+"""The SQL that removes one person's identity from every table. Rollups hold no identities."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,11 +14,12 @@ from swipewatch.domain.fields import Privacy
 from swipewatch.domain.transaction import names_with
 from swipewatch.domain.words import searchable
 
-PREFIX = "erased_"  # Of the ids that take the place of a person's own.
+PREFIX = "erased_"  # Starts the ids that replace an erased person's.
 
-Overtaken = asyncpg.LockNotAvailableError  # A write has spoilt what was done ahead of the write lock.
+# Another write conflicted with the work done before taking the lock.
+Overtaken = asyncpg.LockNotAvailableError
 
-# A shorter id could be any cell of a damaged line, and that line someone else's.
+# A shorter id could match any cell of someone else's rejected row by chance.
 _SHORTEST_TELLING_ID = 6
 _ACCOUNT_WORDS = "acc(?:oun)?t|customer|client|user|holder|member"
 _ROWS = 5_000
@@ -38,7 +39,7 @@ _ERASED = [
     *(f"{name} = NULL" for name in names_with(Privacy.PERSONAL)),
     *(f"{name} = CASE WHEN own.card IS NULL THEN t.{name} END" for name in names_with(Privacy.CARD_DETAIL)),
 ]
-# The bounds on time let TimescaleDB pass over the other chunks.
+# The time bounds let TimescaleDB skip the other chunks.
 _SCRUB = f"""
     UPDATE transactions AS t SET
         account = CASE WHEN t.account = $5 THEN $6 ELSE t.account END,
@@ -75,8 +76,8 @@ _SCRUB_ENRICHMENT = """
     )
     SELECT EXISTS (TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying)
 """
-# A row was often rejected for a misnamed field, so the person may be anywhere in it. $3 matches their ids
-# that are long enough to be nobody else's. A shorter one counts only under a name like "accountId" or "user".
+# Rows are often rejected for a misnamed field, so the person's id may be anywhere in one. $3 matches the ids
+# that are long enough to be unambiguous. A shorter id counts only under a name like "accountId" or "user".
 _DELETE_REJECTED = """
     DELETE FROM rejected_rows WHERE account = $1 OR card = ANY($2) OR text ~ $3 OR EXISTS (
         SELECT FROM jsonb_path_query(content, 'strict $.**') AS part
@@ -92,14 +93,15 @@ _DELETE_REJECTED = """
 
 
 async def go_ahead(connection: Connection) -> None:
-    """For one who changes rows without the write lock. To wait for a row of its holder's could deadlock."""
+    """Call before changing rows without the write lock: waiting for a writer's row could deadlock."""
     await connection.execute("SET LOCAL lock_timeout = '50ms'")
 
 
 async def give_way(connection: Connection) -> None:
-    """For one who holds rows, and is about to wait for the write lock, whose holder may need them.
+    """Call before waiting for the write lock while holding row locks, which a writer may need.
 
-    PostgreSQL would end such a deadlock after a second, perhaps by failing the decisions. We go first.
+    PostgreSQL would break that deadlock after a second, perhaps by failing live decisions. So the caller
+    fails first, with `Overtaken`.
     """
     await connection.execute("SET LOCAL lock_timeout = '500ms'")
     if await connection.fetchval(_IN_THE_WAY):
@@ -107,7 +109,7 @@ async def give_way(connection: Connection) -> None:
 
 
 async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterable[str]) -> dict[str, bool]:
-    """Their cards and `more`. Each is true unless another account, not yet erased, has used it too."""
+    """The accounts' cards and `more`, each mapped to whether no other unerased account has used it."""
     await connection.execute(PREPARE_REWRITE)
     return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, list(more), PREFIX)}
 
@@ -115,7 +117,7 @@ async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterab
 async def scrub_transactions(
     connection: Connection, account: str, new_account: str, new_cards: Mapping[str, str]
 ) -> None:
-    """Those of the account, and those of its cards."""
+    """Replaces the ids and clears the personal fields in the account's and its cards' transactions."""
     cursor = await connection.cursor(_OWN_ROWS, account, list(new_cards))
     while rows := await cursor.fetch(_ROWS):
         changes = [
@@ -128,20 +130,20 @@ async def scrub_transactions(
 
 
 async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) -> int:
-    """Those on the labels and alerts of the scrubbed transactions. Returns how many transactions."""
+    """Clears the notes on the erased transactions' verdicts and alerts. Returns the transaction count."""
     write.changed("history")
     count: int = await write.connection.fetchval(_SCRUB_NOTES, new_account, list(new_cards))
     return count
 
 
 async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool:
-    """Its name, recurring payments and what an undo could restore. False if it had none."""
+    """Erases the account from names, recurring payments and undo data. False if it was in none."""
     write.changed(enrichment.TOPIC)
     return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account))
 
 
 async def delete_rejected(connection: Connection, account: str, cards: Iterable[str]) -> bool:
-    """The rejected rows that tell of the account or of its cards. False if there were none."""
+    """Deletes the rejected rows that mention the account or its cards. False if there were none."""
     cards = list(cards)
     telling = "|".join(re.escape(id) for id in (account, *cards) if len(id) >= _SHORTEST_TELLING_ID)
     anywhere = rf"(?<!\w)(?:{telling})(?!\w)" if telling else None
@@ -159,7 +161,7 @@ async def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:
 async def reword_rule(
     write: Write, name: str, version: int, condition: str, windows: Mapping[str, str]
 ) -> None:
-    """`windows` are the old and new texts of its windows, which the decisions that it hit quote."""
+    """Replaces a rule version's text. `windows` maps old window texts to new, for stored decisions."""
     await write.connection.execute(
         "UPDATE rule_versions SET condition = $3 WHERE (name, version) = ($1, $2)", name, version, condition
     )

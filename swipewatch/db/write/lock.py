@@ -19,10 +19,11 @@ from swipewatch.domain.time import Span
 
 _BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED;"
-    # A process that freezes or vanishes must not keep the lock from everyone else.
-    # So no write uses COPY, during which a session is not idle.
+    # A process that freezes or vanishes must not keep the lock from everyone else. No write uses COPY,
+    # because this timeout doesn't apply during one.
     "SET LOCAL idle_in_transaction_session_timeout = '30s';"
-    # Our marks do this log's work. It would keep each label for ever, for every rollup that ignores labels.
+    # The `stale` table replaces TimescaleDB's invalidation log, which would grow for ever with labels that
+    # most rollups ignore.
     "SET LOCAL timescaledb.skip_cagg_invalidation = on"
 )
 # The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
@@ -32,14 +33,14 @@ _BY_INDEX = (
     "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;"
     "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
 )
-# In a smaller store every index looks as good as any other, so no plan is kept.
+# With fewer rows than this PostgreSQL can't tell which index is best, so plans are not cached.
 _TOO_FEW_TO_PLAN_BY = 1_000
 _STATE = f"""
     SELECT {EPOCH} AS epoch, version, topics, arrivals, watermark, kept_from, latest_judged, upgraded_through
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
-_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.measures is not TRAFFIC]
+_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.total_set is not TRAFFIC]
 
 Steps = Callable[[Parameters], Mapping[str, str]]
 
@@ -72,21 +73,21 @@ class Write:
         return range(self.arrivals - count + 1, self.arrivals + 1)
 
     def changed(self, topic: str) -> None:
-        """Something that is not a transaction changed: "rules", say. Every cached answer is dropped."""
+        """Records a change to something other than transactions, such as "rules". Cached answers expire."""
         self.topics[topic] = self.version
 
     def touched(self, times: Iterable[datetime], *, labels_only: bool = False) -> None:
-        """Transactions that occurred at these times were added, changed or removed."""
+        """Records that transactions which occurred at these times were added, changed or removed."""
         (self._label_times if labels_only else self._times).extend(times)
 
     async def advance_watermark(self, watermark: datetime) -> None:
-        """Hands the buckets that have closed to the refresher."""
+        """Moves the watermark forward, and marks the buckets that it passes as stale."""
         if watermark > self.watermark:
             await mark_stale(self.connection, _FROM_RAW_ROWS, [Span(self.watermark, watermark)])
             await self.connection.execute("UPDATE store SET watermark = $1", watermark)
 
     def at_the_end(self, steps: Steps) -> None:
-        """Has these ride along with the write's last statement, which saves a round trip under the lock."""
+        """Adds these steps to the write's last statement, which saves a round trip under the lock."""
         self._last_steps.append(steps)
 
     async def _finish(self) -> None:
@@ -97,7 +98,7 @@ class Write:
             ("relabelled", _OF_FRAUD, self._label_times),
         ):
             if late := [time for time in times if time < self.watermark]:
-                steps[name] = _marking(rollups, coarsen(buckets(late, Grain.MINUTE)), p)
+                steps[name] = _insert_stale_sql(rollups, coarsen(buckets(late, Grain.MINUTE)), p)
         times, version = self._times + self._label_times, p(self.version, "bigint")
         days = p({time.date() for time in times}, "date[]")
         steps["days"] = f"""INSERT INTO day_versions SELECT unnest({days}), {version}
@@ -110,13 +111,13 @@ class Write:
 
 
 def together(steps: Mapping[str, str]) -> str:
-    """Several named statements as one. Each can read an earlier one's result, but not what it changed."""
+    """Joins named statements into one. Each can read an earlier one's result, but not its changes."""
     return f"WITH {', '.join(f'{name} AS ({step})' for name, step in steps.items())} SELECT"
 
 
 @asynccontextmanager
 async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Write]:
-    """A `deciding` write only looks rows up by index, and has the connection that is kept for decisions."""
+    """Runs a write under the lock. A `deciding` write uses the connection reserved for decisions."""
     pool, steps = (db.decisions, [_BEGIN, _BY_INDEX, _LOCK]) if deciding else (db.quick, [_BEGIN, _LOCK])
     async with db.connection(pool) as connection, transaction(connection, ";".join(steps)):
         write = await Write._begin(connection)
@@ -128,7 +129,7 @@ async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Writ
 
 @asynccontextmanager
 async def rehearsing(db: Database) -> AsyncIterator[Write]:
-    """What a deciding write would see if it began now. It takes no lock, and can change nothing."""
+    """A read-only view of what a deciding write would see now, without taking the lock."""
     begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BY_INDEX}"
     async with db.connection(db.decisions) as connection, transaction(connection, begin):
         yield await Write._begin(connection)
@@ -136,7 +137,7 @@ async def rehearsing(db: Database) -> AsyncIterator[Write]:
 
 @asynccontextmanager
 async def preparing(db: Database) -> AsyncIterator[Connection]:
-    """A write whose slow part needs no lock. It must end with `locked`, so that it commits under the lock."""
+    """Begins a write whose slow part needs no lock. End it with `locked`, to commit under the lock."""
     async with db.connection(db.reports) as connection, transaction(connection, _BEGIN):
         yield connection
 
@@ -152,10 +153,10 @@ async def locked(connection: Connection) -> AsyncIterator[Write]:
 async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:
     if rollups and spans:
         p = Parameters()
-        await connection.execute(_marking(rollups, spans, p), *p.values)
+        await connection.execute(_insert_stale_sql(rollups, spans, p), *p.values)
 
 
-def _marking(rollups: list[Rollup], spans: list[Span], p: Parameters) -> str:
+def _insert_stale_sql(rollups: list[Rollup], spans: list[Span], p: Parameters) -> str:
     names = p([rollup.name for rollup in rollups], "text[]")
     ranges = p([asyncpg.Range(start, end) for start, end in spans], "tstzmultirange")
     return f"INSERT INTO stale (rollup, spans) SELECT unnest({names}), {ranges}"

@@ -11,8 +11,8 @@ _COLUMNS = ", ".join(Transaction.__struct_fields__)
 
 
 async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
-    """Of the ids that the ledger has."""
-    # A look-up for each id, whatever the planner believes of a table that is growing fast.
+    """The content digest of each of these ids that is in the ledger."""
+    # LATERAL forces an index look-up for each id, even when the table's statistics are out of date.
     rows = await connection.fetch(
         "SELECT l.* FROM unnest($1::text[]) AS sent(id), "
         "LATERAL (SELECT id, digest FROM ledger WHERE id = sent.id LIMIT 1) AS l",
@@ -28,7 +28,7 @@ async def insert(write: Write, transactions: Sequence[Transaction], digests: Map
 
 
 def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests: Mapping[str, int]) -> None:
-    """Saves a round trip, but nothing else in the write can see the rows."""
+    """Inserts with the write's last statement: one round trip fewer, but the write can't read them."""
     write.at_the_end(lambda p: _steps(transactions, digests, p))
     write.touched(t.occurred_at for t in transactions)
 

@@ -21,7 +21,7 @@ _LOGGED = ("seq", "transaction_seq", "occurred_at", "changed_at", "previous", "s
 async def change_statuses(
     write: Write, changes: Sequence[tuple[Transaction, Status]], import_id: int | None = None
 ) -> None:
-    """Sets each transaction's status, and logs the one that stood before."""
+    """Sets each transaction's status, and logs the previous one."""
     if not changes:
         return
     rows = [
@@ -41,7 +41,7 @@ async def log_statuses(write: Write, rows: Sequence[tuple[object, ...]]) -> None
 
 
 async def update(write: Write, transactions: Sequence[Transaction], columns: Sequence[str]) -> None:
-    """Writes these columns as the transactions now have them."""
+    """Writes these columns of the given transactions to their stored rows."""
     if not transactions:
         return
     await write.connection.execute(PREPARE_REWRITE)
@@ -52,7 +52,7 @@ async def update(write: Write, transactions: Sequence[Transaction], columns: Seq
         new = records(
             "transactions", [{name: getattr(t, name) for name in (*key, *columns)} for t in rows], p
         )
-        # The bounds on time let TimescaleDB pass over the chunks, and the compressed batches, that hold none.
+        # The time bounds let TimescaleDB skip the other chunks and compressed batches.
         first, last = p(rows[0].occurred_at, "timestamptz"), p(rows[-1].occurred_at, "timestamptz")
         sql = f"""
             UPDATE transactions AS t SET {", ".join(f"{column} = new.{column}" for column in columns)}

@@ -1,4 +1,4 @@
-"""The SQL that takes an import back. `ingest.undo` says what goes and what stays."""
+"""The SQL that undoes an import. `ingest.undo` decides what is removed and what is kept."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -30,8 +30,8 @@ _REVISIONS = f"""
     SELECT 'verdicts', seq, transaction_seq, import_id FROM verdicts WHERE {_OF_THESE} AND undone_seq IS NULL
     UNION ALL SELECT 'status_changes', seq, transaction_seq, import_id FROM status_changes WHERE {_OF_THESE}
 """
-# A change of status that others have followed is cut out of the log. One that still stands is returned, with
-# the status to go back to.
+# Deletes status changes from the log, and relinks any later change to the status before them. Where there is
+# no later change, it returns the status that the transaction must go back to.
 _CUT_STATUSES = """
     WITH own AS (DELETE FROM status_changes WHERE seq = ANY($1) RETURNING *),
     firsts AS (
@@ -67,7 +67,7 @@ class Revision(NamedTuple):
 
 
 async def next_rows(db: Database, import_id: int, after: Place, latest: datetime, limit: int) -> list[Place]:
-    """Found without the write lock, since they may be far apart among other rows."""
+    """The import's next rows. Found without the write lock, since the scan may be long."""
     async with db.snapshot() as connection:
         rows = await connection.fetch(_NEXT_ROWS, import_id, after[0], latest, after[1], limit)
     return [(time, seq) for time, seq in rows]
@@ -83,7 +83,7 @@ async def revisions_of(write: Write, rows: Sequence[Transaction]) -> list[Revisi
 
 
 async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
-    """With their ids and all that was said of them."""
+    """Deletes transactions with their ledger ids, verdicts and status changes."""
     if not rows:
         return
     for run in await runs(write.connection, [(t.occurred_at, t.seq) for t in rows]):
@@ -105,7 +105,7 @@ async def log_first_statuses(write: Write, rows: Sequence[Transaction]) -> None:
 
 
 async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
-    """Each becomes the row of the import that it now names, and no longer counts as that one's duplicate."""
+    """Moves each row to the import in its `import_id`, which counts it as recorded, not duplicate."""
     await revisions.update(write, rows, ["import_id"])
     await write.connection.execute(
         """UPDATE imports AS i SET recorded = recorded + count, duplicates = greatest(duplicates - count, 0),
@@ -120,7 +120,7 @@ async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
 
 
 async def own_changes(write: Write, log: Log, import_id: int, limit: int) -> list[Change]:
-    """The latest first. Those on days that retention has closed can't be taken back, and are left out."""
+    """The import's changes, latest first, except on days that retention has closed."""
     rows = await write.connection.fetch(
         f"""SELECT seq, occurred_at, transaction_seq, {"label" if log == "verdicts" else "status"} FROM {log}
         WHERE import_id = $1 AND occurred_at >= $2 ORDER BY seq DESC LIMIT $3""",
@@ -132,7 +132,7 @@ async def own_changes(write: Write, log: Log, import_id: int, limit: int) -> lis
 
 
 async def hand_over_changes(write: Write, log: Log, owners: Mapping[int, int | None]) -> None:
-    """`owners` has the new import of each change, by its `seq`."""
+    """Moves changes to other imports. `owners` maps each change's `seq` to its new import."""
     await write.connection.execute(
         f"UPDATE {log} AS c SET import_id = new.owner "
         "FROM unnest($1::bigint[], $2::integer[]) AS new (seq, owner) WHERE c.seq = new.seq",
@@ -152,7 +152,7 @@ async def labelled_by(write: Write, changes: Sequence[Change]) -> list[Transacti
 
 
 async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Transaction]:
-    """Returns the transactions whose status has gone back to what it was."""
+    """Deletes status changes, and returns the transactions whose status was restored."""
     rows = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
     restored = as_transactions(rows)
     await revisions.update(write, restored, revisions.STATUS_COLUMNS)
@@ -160,7 +160,7 @@ async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Trans
 
 
 async def reaches_closed_history(db: Database, import_id: int) -> bool:
-    """Where retention has dropped the raw rows, nothing could take an import out of the rollups."""
+    """Whether the import has rows that retention dropped, which can't be taken out of the rollups."""
     return bool(
         await db.fetch(
             "SELECT FROM imports, store WHERE imports.id = $1 AND imports.earliest < kept_from", import_id

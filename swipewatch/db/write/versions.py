@@ -1,4 +1,4 @@
-"""The reads that say whether anything has changed."""
+"""Reads the store's versions, which tell caches and subscriptions whether anything has changed."""
 
 from datetime import date
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from swipewatch.domain.dimensions import Dimension
 PINNED = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
 Pin = tuple[Dimension, str | None]
 
-# The epoch names a stretch of one store's history in which no version is used twice. A restore into the
-# same database gives the table another file; a copy of the database has another folder; and after a
-# recovery from files, or a failover, the postmaster is one that started at another time.
+# Versions can be compared only within one epoch. The epoch changes whenever versions might be reused: a
+# restore or a copy of the database changes the table's file path, and a recovery or failover changes the
+# server's start time.
 EPOCH = (
     "concat(id, pg_relation_filepath(store.tableoid), '@', date_part('epoch', pg_postmaster_start_time()))"
 )
@@ -36,14 +36,14 @@ _BACKLOG = "SELECT date_part('epoch', now() - watermark), (SELECT count(*) FROM 
 
 
 class Changes(NamedTuple):
-    """The last three are None if the store is as the reader knew it."""
+    """The last three fields are None if nothing has changed since the reader's version."""
 
     epoch: str
     version: int
     arrivals: int
     last_alert: int | None
     topics: dict[str, int] | None
-    days: list[tuple[date, int]] | None  # Those changed since, the last changed last.
+    days: list[tuple[date, int]] | None  # The changed days and their versions, oldest version first.
 
 
 async def changes_since(connection: Connection, epoch: str, version: int) -> Changes:
@@ -52,7 +52,7 @@ async def changes_since(connection: Connection, epoch: str, version: int) -> Cha
 
 
 async def alert_pins(db: Database, after: int, through: int) -> set[Pin] | None:
-    """Whom the alerts between two cursors concern. None if they are too many to tell."""
+    """The cards, accounts and merchants of the alerts between two cursors. None if there are too many."""
     rows = await db.fetch(_PINS, after, through)
     return (
         {pin for row in rows for pin in zip(PINNED, row, strict=True)} if len(rows) < _MOST_ALERTS else None
@@ -66,6 +66,6 @@ async def arrivals(db: Database) -> int:
 
 
 async def rollup_backlog(db: Database) -> tuple[float, int]:
-    """Seconds since the end of the last bucket handed to the refresher, and the marks that wait for it."""
+    """The watermark's age in seconds, and the number of stale ranges waiting for a refresh."""
     (row,) = await db.fetch(_BACKLOG)
     return row[0], row[1]

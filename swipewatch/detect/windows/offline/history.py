@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.history.offline import OWN_VERSION, PICKED, Page, read_pages, scope_of
+from swipewatch.db.history.offline import OWN_VERSION, PICKED, HistoryPage, read_pages, scope_of
 from swipewatch.db.history.online import INDEXED
 from swipewatch.db.reports.cover import Snapshot, reading
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
@@ -111,11 +111,11 @@ def _scaled(rows: int, width: int) -> int:
     return max(1, rows * _USUAL_BYTES // max(_USUAL_BYTES, width))
 
 
-async def _in_judged_order(pages: AsyncIterator[Page]) -> AsyncIterator[ColumnTable]:
+async def _in_judged_order(pages: AsyncIterator[HistoryPage]) -> AsyncIterator[ColumnTable]:
     """Pages come in order of occurrence. The rows at the end of one may be judged after some of the next."""
     held_back: list[ColumnTable] = []
 
-    def split(page: Page) -> tuple[ColumnTable, ColumnTable]:
+    def split(page: HistoryPage) -> tuple[ColumnTable, ColumnTable]:
         table = ColumnTable.joined([*held_back, _versions(page)])
         time, seq = table.time, table.seq
         moved = (time != table[OCCURRED]).any()
@@ -162,7 +162,7 @@ def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
     return anchors if len(anchors) == len(keys) else None
 
 
-def _versions(page: Page) -> ColumnTable:
+def _versions(page: HistoryPage) -> ColumnTable:
     """Each row once for each status and each label that it has had. Only the first of them stays PICKED."""
     table = ColumnTable(page.rows.size, page.rows.columns.items())
     if page.earlier:

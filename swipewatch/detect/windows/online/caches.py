@@ -1,8 +1,8 @@
-"""All the caches of a process, kept exactly in step with the database.
+"""Keeps a process's window caches exactly in step with the database.
 
-They are used under the write lock, or in one snapshot. `write.arrivals` then says whether anything has been
-stored or revised that they have not seen, and the feed says what. Anything that the feed can't tell, such as
-a deletion, a restore or a commit that may have failed, empties them: they are only ever a copy.
+The caches are used under the write lock, or in one snapshot. `write.arrivals` then tells whether rows were
+stored or revised since the last use, and `FeedReader` fetches those rows. After a change that it can't
+report, such as a deletion, a restore or a commit that may have failed, the caches are emptied.
 """
 
 from collections import defaultdict
@@ -16,20 +16,22 @@ from swipewatch.db.history.columns import Rows
 from swipewatch.db.history.online import OUTDATED, FeedReader
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.windows.functions import tallies_of
-from swipewatch.detect.windows.online.key_cache import Batch, KeyCache, cache_key
+from swipewatch.detect.windows.online.key_cache import KeyCache, LoadedBatch, cache_key
 from swipewatch.domain import conditions as c
 from swipewatch.domain.tallies import NEVER, Key, Tally
 from swipewatch.limits import Limits
 
 
 class Need(NamedTuple):
+    """An expression whose windows must be computed."""
+
     expression: c.Expression
-    guard: c.Expression = c.ALWAYS_TRUE  # Where this is false, the expression's windows are not looked at.
+    guard: c.Expression = c.ALWAYS_TRUE  # The windows are skipped for rows where this is false.
 
 
 class _Plan(NamedTuple):
     key: Key
-    scored: bool  # Its rows can be packed only once the model has given them a risk score.
+    scored: bool  # Its tallies read the risk score, so they are computed after the model has run.
     tallies: frozenset[Tally]
     lists: frozenset[Hashable]  # The state of each list that its tallies read.
 
@@ -43,7 +45,7 @@ class LiveWindows:
         self._known = 0
 
     def plan(self, needs: Iterable[Need], list_states: Mapping[str, Hashable]) -> None:
-        """A cache whose tallies and lists are as they were keeps what it holds."""
+        """Sets up a cache for each kind of key that is needed. Caches whose plan is unchanged are kept."""
         groups: dict[tuple[Key, bool], list[tuple[Tally, c.Expression]]] = defaultdict(list)
         for expression, guard in needs:
             for tally in tallies_of(expression):
@@ -61,6 +63,7 @@ class LiveWindows:
         self._feed = FeedReader(leaves, self._limits) if leaves else None
 
     async def catch_up(self, connection: Connection, arrivals: int, *, patient: bool) -> None:
+        """Applies the rows that other writers have stored or revised since the last decision."""
         earliest = min((cache.earliest for cache in self._caches.values()), default=NEVER)
         if self._feed and earliest != NEVER:
             if not self._known <= arrivals <= self._known + self._limits.window_cache_lag:
@@ -71,15 +74,15 @@ class LiveWindows:
         if sum(cache.entries.added_bytes for cache in self._caches.values()) > self._budget // 16:
             self._keep_to_budget()
 
-    async def load(self, connection: Connection, table: ColumnTable, *, patient: bool) -> list[Batch]:
-        """Reads the history that the table's windows need, and takes in none of its rows."""
+    async def load(self, connection: Connection, table: ColumnTable, *, patient: bool) -> list[LoadedBatch]:
+        """Reads the history that the table's windows need. The table's own rows are not cached yet."""
         return [
             await cache.load(connection, table, table[self._guards[plan]], patient=patient)
             for plan, cache in self._caches.items()
         ]
 
-    def judge(self, table: ColumnTable, batches: list[Batch], *, scored: bool) -> None:
-        """The table's rows are the arrivals that follow those caught up with."""
+    def judge(self, table: ColumnTable, batches: list[LoadedBatch], *, scored: bool) -> None:
+        """Computes the table's tallies and caches its rows, which must be the next arrivals."""
         for (plan, cache), batch in zip(self._caches.items(), batches, strict=True):
             if plan.scored is scored:
                 cache.judge(table, batch)
@@ -99,9 +102,9 @@ class LiveWindows:
                 cache.revise(before, after, rows.label_changes, self._known)
 
     def _keep_to_budget(self) -> None:
-        weights = {cache: cache.entries.weight() for cache in self._caches.values()}
-        for cache in sorted(weights, key=weights.__getitem__, reverse=True):
+        sizes = {cache: cache.entries.size_in_bytes() for cache in self._caches.values()}
+        for cache in sorted(sizes, key=sizes.__getitem__, reverse=True):
             cache.entries.added_bytes = 0
-            if sum(weights.values()) > self._budget:
-                cache.lighten()
-                weights[cache] = cache.entries.weight()
+            if sum(sizes.values()) > self._budget:
+                cache.evict()
+                sizes[cache] = cache.entries.size_in_bytes()

@@ -1,4 +1,4 @@
-"""Tallies for keys with few rows: each judged row gets a copy of its key's records, all in one array."""
+"""Tallies for cold keys (those with few rows), computed for a whole batch in one NumPy pass."""
 
 from collections.abc import Iterator
 
@@ -10,15 +10,15 @@ from swipewatch.domain.conditions import Expression
 from swipewatch.domain.tallies import Column, Tally
 
 
-def tally_cold(layout: RecordFormat, histories: list[bytes]) -> Iterator[tuple[Tally, Column]]:
-    """Each history is the records of one key, and ends with the record that is judged."""
-    records, size = layout.unpack(b"".join(histories)), len(histories)
-    lengths = np.fromiter(map(len, histories), np.int64, size) // layout.dtype.itemsize
+def tally_cold(record_format: RecordFormat, histories: list[bytes]) -> Iterator[tuple[Tally, Column]]:
+    """Each history holds the packed records of one key, and ends with the record being judged."""
+    records, size = record_format.unpack(b"".join(histories)), len(histories)
+    lengths = np.fromiter(map(len, histories), np.int64, size) // record_format.dtype.itemsize
     judged, owners = lengths.cumsum() - 1, np.arange(size).repeat(lengths)
-    times: dict[Expression, Column] = {stamp: records[stamp.name].copy() for stamp in layout.times}
+    times: dict[Expression, Column] = {stamp: records[stamp.name].copy() for stamp in record_format.times}
     now = records["time"][judged][owners]
     in_window: dict[int, tuple[Column, Column, Column]] = {}
-    for tally, slots in layout.slots.items():
+    for tally, slots in record_format.slots.items():
         if slots.frame not in in_window:
             enters, leaves = tally.lifetime(times)
             seen = (enters <= now) & (now < leaves) & records[slots.admits]
@@ -30,6 +30,6 @@ def tally_cold(layout: RecordFormat, histories: list[bytes]) -> Iterator[tuple[T
             in_window[slots.frame] = rows, owners[rows], owners[rows] + 1
         rows, starts, ends = in_window[slots.frame]
         kind = "max" if (tally.kind, slots.of) == ("last", "time") else tally.kind
-        if kind == "last":  # The records are in order of arrival, and have to be in order of time.
+        if kind == "last":  # Records are kept in arrival order, but "last" means last in time.
             rows = rows[np.lexsort((records["seq"][rows], records["time"][rows], starts))]
         yield tally, aggregate(kind, records[slots.of][rows], starts, ends, size)

@@ -1,4 +1,4 @@
-"""How a row is packed, for the tallies that share a key."""
+"""The fixed-width binary record in which a key cache stores each row."""
 
 from collections.abc import Collection
 from functools import reduce
@@ -13,16 +13,16 @@ from swipewatch.domain.tallies import SEQ, SINCE, TIME, UNTIL, Column, Key, Stam
 
 
 class Slots(NamedTuple):
-    """The fields of a record that a tally reads."""
+    """The names of the record fields that one tally reads."""
 
-    admits: str
-    of: str
+    admits: str  # Whether the row passes the tally's condition.
+    of: str  # The value to aggregate.
     rest: str | None  # The part of its key that the cache's own key leaves out, such as the currency.
-    frame: int  # The same for the tallies that look at the same rows.
+    frame: int  # Equal for tallies that look at the same rows.
 
 
 class RecordFormat:
-    """A record is one version of a row: its time, and what each tally needs to know of it."""
+    """A record is one version of a row: its time, and the values and flags that the tallies read."""
 
     def __init__(self, key: Key, tallies: Collection[Tally]) -> None:
         self.timed = any(tally.fraud is not None for tally in tallies)
@@ -58,14 +58,14 @@ class RecordFormat:
         return records
 
     def matters(self, table: ColumnTable) -> Column:
-        """Whether some tally admits each row."""
+        """Whether each row counts in at least one tally."""
         return reduce(or_, (table[where] & table[versions] for where, versions in self._flags))
 
     def split(self, records: Column) -> list[bytes]:
         return records.view(self._opaque).tolist()  # type: ignore[no-any-return]
 
     def take(self, records: Column, places: Column | list[int]) -> Column:
-        """As `records[places]`, which NumPy would copy field by field."""
+        """The same as `records[places]`, but faster, since NumPy would copy that field by field."""
         return records.view(self._opaque)[places].view(self.dtype)
 
     def unpack(self, packed: bytes) -> Column:

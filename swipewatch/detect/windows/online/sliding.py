@@ -1,4 +1,4 @@
-"""A busy key's rows in time order, and readers that cost far less than a pass over them."""
+"""A hot key's rows in time order, and aggregates that slide over them instead of rescanning them."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 
 class SortedRows:
-    """Columns of whole numbers. The first is the time; if labels count, the last two are since and until."""
+    """Integer columns. The first is the time; for fraud tallies, the last two are SINCE and UNTIL."""
 
-    __slots__ = ("columns", "memos", "runners", "times")
+    __slots__ = ("aggregates", "columns", "memos", "times")
 
     def __init__(self, width: int) -> None:
         self.columns = [array("q") for _ in range(width)]
         self.times = self.columns[0]
-        self.runners: dict[Tally, _Runner] = {}
+        self.aggregates: dict[Tally, _Sliding] = {}
         self.memos: dict[Tally, tuple[int, int, int]] = {}
 
     def since(self, time: int) -> "SortedRows":
@@ -41,16 +41,16 @@ class SortedRows:
             place = bisect_right(times, row[0])
             for column, value in zip(self.columns, row, strict=False):
                 column.insert(place, value)
-            for runner in self.runners.values():
-                runner.shift(place, 1)
+            for aggregate in self.aggregates.values():
+                aggregate.shift(place, 1)
         if self.memos:
             self.memos.clear()
 
     def remove(self, row: Sequence[int]) -> None:
         ties = range(bisect_left(self.times, row[0]), bisect_right(self.times, row[0]))
         place = next(at for at in ties if all(c[at] == v for c, v in zip(self.columns, row, strict=True)))
-        for runner in self.runners.values():
-            runner.shift(place, -1)
+        for aggregate in self.aggregates.values():
+            aggregate.shift(place, -1)
         for column in self.columns:
             del column[place]
         self.memos.clear()
@@ -62,7 +62,7 @@ class SortedRows:
         order = merged[0].argsort(kind="stable")
         for column, values in zip(self.columns, merged, strict=True):
             column[start:] = array("q", values[order].tobytes())
-        self.runners.clear()
+        self.aggregates.clear()
         self.memos.clear()
 
 
@@ -70,8 +70,8 @@ def _view(values: "Numbers") -> Column:
     return np.frombuffer(values, np.int64)
 
 
-class _Runner:
-    """The answer for the rows [start, end), which follows the window by taking in and giving up rows."""
+class _Sliding:
+    """An aggregate of the rows [start, end), updated as rows enter and leave the window."""
 
     def __init__(self, kind: str, values: "Numbers") -> None:
         self._kind, self._values = kind, values
@@ -94,7 +94,7 @@ class _Runner:
         return self._answer()
 
     def shift(self, place: int, sign: int) -> None:
-        """A row was just inserted at `place`, or is about to be removed from there."""
+        """Accounts for a row just inserted at `place` (sign 1), or about to be removed from there (-1)."""
         if place < self._start:
             self._start += sign
             self._end += sign
@@ -112,7 +112,7 @@ class _Runner:
         raise NotImplementedError
 
 
-class _Total(_Runner):
+class _Total(_Sliding):
     def _clear(self) -> None:
         self._total = 0
 
@@ -123,7 +123,7 @@ class _Total(_Runner):
         return self._total
 
 
-class _Distinct(_Runner):
+class _Distinct(_Sliding):
     def _clear(self) -> None:
         self._counts: Counter[int] = Counter()
 
@@ -142,8 +142,8 @@ class _Distinct(_Runner):
         return len(self._counts)
 
 
-class _Greatest(_Runner):
-    """Looks at all its rows again only when the last copy of the greatest value has left."""
+class _Greatest(_Sliding):
+    """Rescans the window only when the last copy of the greatest value has left it."""
 
     def _clear(self) -> None:
         self._best, self._copies = NOTHING, 0
@@ -162,43 +162,43 @@ class _Greatest(_Runner):
         return self._best
 
 
-_RUNNERS = {"sum": _Total, "squares": _Total, "distinct": _Distinct, "max": _Greatest}
+_SLIDING = {"sum": _Total, "squares": _Total, "distinct": _Distinct, "max": _Greatest}
 
 
 def reader(tally: Tally, column: int) -> Callable[[SortedRows, int, int], int]:
-    """A function of a rows_of_key, the judged time, and `tally.opens` of that time."""
+    """A function that computes the tally from a key's rows, the judged time and the window's start."""
     offset, kind = tally.offset, tally.kind
 
-    def count(rows_of_key: SortedRows, time: int, opens: int) -> int:
-        times, time = rows_of_key.times, time - offset
+    def count(rows: SortedRows, time: int, opens: int) -> int:
+        times, time = rows.times, time - offset
         end = len(times) if times and times[-1] <= time else bisect_right(times, time)
         return end - bisect_right(times, opens)
 
-    def last(rows_of_key: SortedRows, time: int, opens: int) -> int:
-        times = rows_of_key.times
+    def last(rows: SortedRows, time: int, opens: int) -> int:
+        times = rows.times
         place = bisect_right(times, time - offset) - 1
         if tally.fraud is not None:
-            since, until = rows_of_key.columns[-2:]
+            since, until = rows.columns[-2:]
             while place >= 0 and times[place] > opens and not since[place] <= time < until[place]:
                 place -= 1
-        return rows_of_key.columns[column][place] if place >= 0 and times[place] > opens else NOTHING
+        return rows.columns[column][place] if place >= 0 and times[place] > opens else NOTHING
 
-    def running(rows_of_key: SortedRows, time: int, opens: int) -> int:
-        start, end = bisect_right(rows_of_key.times, opens), bisect_right(rows_of_key.times, time - offset)
-        if (runner := rows_of_key.runners.get(tally)) is None:
-            runner = rows_of_key.runners[tally] = _RUNNERS[kind](kind, rows_of_key.columns[column])
-        return runner.answer(start, end)
+    def sliding(rows: SortedRows, time: int, opens: int) -> int:
+        start, end = bisect_right(rows.times, opens), bisect_right(rows.times, time - offset)
+        if (aggregate := rows.aggregates.get(tally)) is None:
+            aggregate = rows.aggregates[tally] = _SLIDING[kind](kind, rows.columns[column])
+        return aggregate.answer(start, end)
 
-    def known(rows_of_key: SortedRows, time: int, opens: int) -> int:
-        """Frauds are few, so the answer changes seldom. It is kept until the next instant at which it can."""
-        memo = rows_of_key.memos.get(tally)
+    def known(rows: SortedRows, time: int, opens: int) -> int:
+        """Fraud labels are rare, so the result is reused until a row next enters or leaves."""
+        memo = rows.memos.get(tally)
         if memo is None or not memo[0] <= time < memo[1]:
-            columns = (rows_of_key.times, *rows_of_key.columns[-2:])
+            columns = (rows.times, *rows.columns[-2:])
             enters, leaves = tally.lifetime(dict(zip((TIME, SINCE, UNTIL), map(_view, columns), strict=True)))
-            values = _view(rows_of_key.columns[column])[(enters <= time) & (time < leaves)]
+            values = _view(rows.columns[column])[(enters <= time) & (time < leaves)]
             edges = np.concatenate([enters, leaves, [NOTHING, NEVER]])
             answer = len(values) if kind == "count" else int(addends(kind, values).sum())
-            memo = rows_of_key.memos[tally] = (
+            memo = rows.memos[tally] = (
                 int(edges[edges <= time].max()),
                 int(edges[edges > time].min()),
                 answer,
@@ -212,5 +212,5 @@ def reader(tally: Tally, column: int) -> Callable[[SortedRows, int, int], int]:
         if tally.fraud is not None
         else count
         if kind == "count"
-        else running
+        else sliding
     )
