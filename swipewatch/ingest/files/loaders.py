@@ -166,8 +166,10 @@ class Labels:
         def make(id: str, label: Label, **read: Any) -> Labelling:
             return Labelling(id, label, read.get("knownAt"), read.get("note"))
 
-        checks = {"id": read_id, "label": lambda label: label, "knownAt": to_instant, "note": read_note}
-        return [enrichment.checked(values, make, **checks) for values in _rows(parsed)]
+        return [
+            enrichment.checked(values, make, id=read_id, label=Label, knownAt=to_instant, note=read_note)
+            for values in _rows(parsed)
+        ]
 
     async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
         found, _ = await find_open(write, [row.id for row in rows])
