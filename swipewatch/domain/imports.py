@@ -82,9 +82,9 @@ class RejectedRow(Struct, frozen=True):
         dict[str, Any] | None
     )  # By column, with card numbers masked. None if the row has no clear columns.
     text: str | None = None  # In its place, what could be kept of the line.
-    # These two let an erasure find the row. A card number becomes its hash before it is stored.
+    # These two let an erasure find the row. Only the keyed hashes of its `mentions` are stored.
     account: str | None = None
-    card: str | None = None
+    mentions: frozenset[str] = frozenset()  # See `domain.mentions`.
     import_id: int | None = None
     id: int = 0
     rejected_at: datetime | None = None

@@ -50,7 +50,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
         cards: dict[str, str] = {}
         # Rejected rows are written without the write lock, so they are searched without it too.
         own = [card for card, is_own in (await erasure.cards_of(connection, [account], ())).items() if is_own]
-        rejected = await erasure.delete_rejected(connection, account, own)
+        rejected = await erasure.delete_rejected(connection, secret, account, own)
         if ahead:
             await erasure.go_ahead(connection)
             cards = await _scrub(connection, account, new_account, cards)

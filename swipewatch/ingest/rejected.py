@@ -2,10 +2,11 @@
 
 import logging
 import random
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables.rejected import insert_rejected, trim_rejected
@@ -13,6 +14,7 @@ from swipewatch.domain.card_numbers import find_own
 from swipewatch.domain.cards import card_number
 from swipewatch.domain.imports import RejectedRow
 from swipewatch.domain.masking import mask_digits, mask_numbers
+from swipewatch.domain.mentions import mentions_in
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import UNSTORABLE, normalise
@@ -70,7 +72,9 @@ def with_cells(
     account: object = None,
 ) -> RejectedRow:
     """A row whose columns are clear, so that its own card can be found and masked wherever it occurs."""
-    cells = without_secrets(_bounded(dict(cells), MAX_ATTRIBUTES_DEPTH))
+    cells = _bounded(dict(cells), MAX_ATTRIBUTES_DEPTH)
+    mentions = frozenset(mentions_in(cells))
+    cells = without_secrets(cells)
     cards = {
         name: str(cell) for name, cell in cells.items() if name in card_columns or CARD.rank(name) is not None
     }
@@ -82,16 +86,22 @@ def with_cells(
             content[name] = f"{content[name]} {MASKED}"
     known = normalise(_storable(str(account)))[:MAX_NAME] if isinstance(account, str | int) else None
     known = mask_numbers(known, own) if known and own and any(find_own(known, own)) else known
-    card = own or next((normalise(card)[:MAX_NAME] for card in cards.values()), None)
-    return RejectedRow(source, line, _safe(errors), content, account=known, card=card)
+    row = RejectedRow(source, line, _safe(errors), content, account=known, mentions=mentions)
+    return mentioning(row, cards.values())
 
 
 def with_text(source: str, line: int, errors: Sequence[Problem], text: str | None) -> RejectedRow:
     """A row with no clear columns. Any long number in it may be its card, and any short one its CVV."""
-    if text is not None:
-        text = mask_digits(_storable(text))
-        text = None if secrets_in(text) else text
-    return RejectedRow(source, line, _safe(errors), None, text)
+    if text is None or secrets_in(masked := mask_digits(whole := _storable(text))):
+        return RejectedRow(source, line, _safe(errors), None)
+    return RejectedRow(source, line, _safe(errors), None, masked, mentions=frozenset(mentions_in(whole)))
+
+
+def mentioning(row: RejectedRow, ids: Iterable[str | None]) -> RejectedRow:
+    """The row, to be found by these too when a person is erased. Each may be a card or an account."""
+    names = {normalise(_storable(id)) for id in ids if id}
+    names |= {name.removesuffix(".0") for name in names}
+    return replace(row, mentions=row.mentions | {card_number(name) or name for name in names})
 
 
 def from_api(source: str, line: int, sent: object, errors: Sequence[Problem]) -> RejectedRow:

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 import msgspec
-from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.sql import insert_rows
-from swipewatch.domain.cards import keep_card
 from swipewatch.domain.imports import RejectedRow, RejectionReason
+from swipewatch.domain.mentions import hashed
 from swipewatch.domain.secret import Secret
 
 # A sender that has gone wrong must not fill the disk. An import's rejected rows are all kept.
 KEPT_FROM_API = 100_000
 
-_WRITTEN = ("source", "line", "errors", "content", "text", "account", "card")
+_WRITTEN = ("source", "line", "errors", "content", "text", "account")
+_READ = ", ".join((*_WRITTEN, "import_id", "id", "rejected_at"))
 _TRIM = """
     DELETE FROM rejected_rows WHERE import_id IS NULL
         AND id <= (SELECT id FROM rejected_rows WHERE import_id IS NULL ORDER BY id DESC OFFSET $1 LIMIT 1)
@@ -30,8 +30,11 @@ _REASONS = """
 async def insert_rejected(
     connection: Connection, secret: Secret, rows: Sequence[RejectedRow], import_id: int | None = None
 ) -> None:
-    hashed = (replace(row, card=row.card and keep_card(row.card, secret).id) for row in rows)
-    written = [{"import_id": import_id} | {name: getattr(row, name) for name in _WRITTEN} for row in hashed]
+    written = [
+        {name: getattr(row, name) for name in _WRITTEN}
+        | {"import_id": import_id, "mentions": hashed(row.mentions, secret)}
+        for row in rows
+    ]
     await insert_rows(connection, "rejected_rows", written)
 
 
@@ -46,7 +49,8 @@ async def list_rejected(
     beyond, direction = ("<", "DESC") if newest_first else (">", "ASC")
     whose = "import_id IS NULL" if import_id is None else f"import_id = {import_id:d}"
     rows = await db.fetch(
-        f"SELECT * FROM rejected_rows WHERE {whose} AND id {beyond} $1 ORDER BY id {direction} LIMIT $2",
+        f"SELECT {_READ} FROM rejected_rows WHERE {whose} AND id {beyond} $1 "
+        f"ORDER BY id {direction} LIMIT $2",
         after or (2**62 if newest_first else 0),
         limit,
     )

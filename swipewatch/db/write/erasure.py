@@ -1,5 +1,6 @@
 """The SQL that removes one person's identity from every table. Rollups hold no identities."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,6 +12,8 @@ from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.revisions import PREPARE_REWRITE
 from swipewatch.domain.fields import Privacy
+from swipewatch.domain.mentions import hashes_of_ids
+from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import names_with
 from swipewatch.domain.words import searchable
 
@@ -78,17 +81,24 @@ _SCRUB_ENRICHMENT = """
 """
 # Rows are often rejected for a misnamed field, so the person's id may be anywhere in one. $3 matches the ids
 # that are long enough to be unambiguous. A shorter id counts only under a name like "accountId" or "user".
+# Format 1 kept no mentions, so its rows are searched for the cards' masked numbers, which $6 matches.
 _DELETE_REJECTED = """
-    DELETE FROM rejected_rows WHERE account = $1 OR card = ANY($2) OR text ~ $3 OR EXISTS (
+    DELETE FROM rejected_rows WHERE account = $1 OR mentions && $2 OR text ~ $3 OR EXISTS (
         SELECT FROM jsonb_path_query(content, 'strict $.**') AS part
         WHERE jsonb_typeof(part) IN ('string', 'number') AND part #>> '{}' ~ $3
     ) OR EXISTS (
         SELECT FROM jsonb_path_query(content, 'strict $.** ? (@.type() == "object")') AS part,
             jsonb_each(part)
         WHERE key ~* $5
-            AND $1 IN (btrim(value #>> '{}'), btrim(value ->> 'id'))
-    ) OR text ~* $4
+            AND ARRAY[$1, $1 || '.0'] && ARRAY[btrim(value #>> '{}'), btrim(value ->> 'id')]
+    ) OR text ~* $4 OR (mentions IS NULL AND translate(content::text, ' -', '') ~ $6)
     RETURNING 1
+"""
+_MASKED_NUMBERS = """
+    SELECT string_agg(DISTINCT left(bin, 6) || '[*]{' || card_length - 6 - length(last4) || '}' || last4, '|')
+    FROM unnest($1::text[]) AS own (card), LATERAL (
+        SELECT bin, last4, card_length FROM transactions WHERE card = own.card LIMIT 1
+    ) AS t
 """
 
 
@@ -142,13 +152,20 @@ async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool
     return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account))
 
 
-async def delete_rejected(connection: Connection, account: str, cards: Iterable[str]) -> bool:
+async def delete_rejected(connection: Connection, secret: Secret, account: str, cards: Sequence[str]) -> bool:
     """Deletes the rejected rows that mention the account or its cards. False if there were none."""
-    cards = list(cards)
-    telling = "|".join(re.escape(id) for id in (account, *cards) if len(id) >= _SHORTEST_TELLING_ID)
-    anywhere = rf"(?<!\w)(?:{telling})(?!\w)" if telling else None
-    named = rf"(?:{_ACCOUNT_WORDS})\w*\W{{1,6}}{re.escape(account)}(?![\w.-])"
-    return bool(await connection.fetch(_DELETE_REJECTED, account, cards, anywhere, named, _ACCOUNT_WORDS))
+    ids = [account, *cards]
+    telling = "|".join(_spellings(id) for id in ids if len(id) >= _SHORTEST_TELLING_ID)
+    anywhere = rf"(?<![[:alnum:]])(?:{telling})(?!\w)" if telling else None
+    named = rf"(?:{_ACCOUNT_WORDS})\w*\W{{1,6}}(?:{_spellings(account)})(?:\.0)?(?![\w.-])"
+    masked = await connection.fetchval(_MASKED_NUMBERS, cards)
+    arguments = account, hashes_of_ids(ids, secret), anywhere, named, _ACCOUNT_WORDS, masked
+    return bool(await connection.fetch(_DELETE_REJECTED, *arguments))
+
+
+def _spellings(id: str) -> str:
+    """A pattern for an id as it is, and with the escapes that it may have in a broken line of JSON."""
+    return "|".join(map(re.escape, dict.fromkeys([id, json.dumps(id)[1:-1]])))
 
 
 async def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:

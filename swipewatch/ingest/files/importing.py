@@ -24,6 +24,7 @@ from swipewatch.domain.transaction import Label, Receipt, ReceiptState
 from swipewatch.ingest.files.formats.raw_files import RawBatch
 from swipewatch.ingest.files.loaders import Labelling, Labels, Loader
 from swipewatch.ingest.files.reader import FileReader
+from swipewatch.ingest.rejected import mentioning
 from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
@@ -90,7 +91,11 @@ def check(reader: FileReader, loader: Loader[Any]) -> Iterator[ValidatedBatch]:
 def all_rejected(reader: FileReader, validated: ValidatedBatch, receipts: list[Receipt]) -> list[RejectedRow]:
     """The rows that were rejected by validation or by the store, in the order of their lines."""
     late = [
-        reader.rejected_row(validated.batch, place, receipt.errors)
+        # A row about a stored transaction, such as a label with its note, belongs to that one's owner.
+        mentioning(
+            reader.rejected_row(validated.batch, place, receipt.errors),
+            (receipt.stored.account, receipt.stored.card) if receipt.stored else (),
+        )
         for place, receipt in zip(validated.places, receipts, strict=True)
         if receipt.errors
     ]

@@ -77,15 +77,18 @@ class FileReader:
 
     def rejected_row(self, batch: RawBatch, place: int, problems: Sequence[Problem]) -> RejectedRow:
         line, located = batch.lines[place], list(map(self._located, problems))
+        owner = self.column_map.columns_of("id" if self.kind is ImportKind.ACCOUNTS else "account")
         if (malformed := batch.malformed.get(place)) and problems[0].code == _UNREADABLE:
-            text = None if SECRET in self.column_map.dropped.values() else malformed.text
-            return rejected.with_text(self.name, line, located, text)
+            if SECRET in self.column_map.dropped.values():
+                return rejected.with_text(self.name, line, located, None)
+            row = rejected.with_text(self.name, line, located, malformed.text)
+            keys = (*owner, *self.column_map.columns_of("card"))
+            return rejected.mentioning(row, malformed.cells_near(keys, self.raw_file.columns))
         cells = {
             name: cell
             for name, cell in batch.text.row(place, named=True).items()
             if cell and not secrets_in(cell) and name not in self.column_map.dropped
         }
-        owner = self.column_map.columns_of("id" if self.kind is ImportKind.ACCOUNTS else "account")
         account = " ".join(filter(None, map(cells.get, owner))) or None
         return rejected.with_cells(
             self.name,

@@ -27,6 +27,13 @@ class MalformedRow(NamedTuple):
     cause: str
     text: str
     lacks: Sequence[str] = ()  # If all that is wrong is that the row ends early: the columns that it lacks.
+    cells: Sequence[str] = ()  # If it has too many or too few.
+
+    def cells_near(self, wanted: Iterable[str], columns: Sequence[str]) -> Iterator[str]:
+        """The cells that may belong in the `wanted` columns, wherever the extra or missing ones are."""
+        shift = len(self.cells) - len(columns)
+        for place in map(columns.index, wanted):
+            yield from self.cells[max(0, place + min(0, shift)) : place + max(0, shift) + 1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,10 +153,11 @@ def _malformed(
         cause = f"has {len(cells)} cell{'s' * (len(cells) != 1)} where the header has {len(columns)}"
         text = " | ".join(texts)
         if len(cells) < len(columns):
-            found[place] = MalformedRow(cause, text, columns[len(cells) :])
+            found[place] = MalformedRow(cause, text, columns[len(cells) :], texts)
         # Extra blank cells are harmless if most rows have them. In a few rows, they show a split value.
         elif any(texts[len(columns) :]) or (any(texts) and widths[len(cells)] <= widths[len(columns)]):
-            found[place] = MalformedRow(f"{cause}: put quotes around a value that holds the separator", text)
+            cause += ": put quotes around a value that holds the separator"
+            found[place] = MalformedRow(cause, text, cells=texts)
     return found
 
 
