@@ -14,7 +14,7 @@ from polars.io.plugins import register_io_source
 Format = Literal["csv", "parquet"]
 
 # What a spreadsheet would take for a formula. An apostrophe keeps it text, and `import` takes that off.
-_FORMULA = r"^('*\s*[-+=@]|[\t\r])"
+_FORMULA = r"('*\s*[-+=@]|[\t\r])"
 _ROW_GROUP = 50_000
 
 
@@ -31,9 +31,14 @@ async def _csv(frames: AsyncIterator[pl.DataFrame], schema: pl.Schema) -> AsyncG
 
 def _csv_lines(frame: pl.DataFrame) -> bytes:
     lines = io.BytesIO()
-    inert = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${1}"))
+    inert = frame.with_columns(pl.col(pl.String).str.replace(f"^{_FORMULA}", "'${1}"))
     inert.write_csv(lines, include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
     return lines.getvalue()
+
+
+def without_apostrophes(cells: pl.DataFrame) -> pl.DataFrame:
+    """Takes off the apostrophes that were added in writing a CSV file, and no others."""
+    return cells.with_columns(pl.all().str.replace(f"^'{_FORMULA}", "${1}"))
 
 
 class _Outlet(io.RawIOBase):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from swipewatch.db.rejected import list_rejected
+from swipewatch.db.tables.rejected import list_rejected
 from swipewatch.domain.mentions import mentions_in
 from swipewatch.ingest import rejected
 from tests.factories import sent

@@ -60,11 +60,11 @@ def read_cells(
             return _each(
                 texts, decode if clean else lambda text: without_secrets(decode(text)), "is not JSON"
             )
-        case ValueType.CURRENCY:
+        case ValueType.CURRENCY if not mapped.field.verbatim:
             texts = texts.str.strip_suffix(".0").replace(
                 {symbol: codes[0] for symbol, codes in amounts.SYMBOLS.items() if len(codes) == 1}
             )
-        case ValueType.CARD | ValueType.KEY:
+        case ValueType.CARD | ValueType.KEY if not mapped.field.verbatim:
             # A column of whole numbers that has blanks becomes floats in many programs.
             texts = texts.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
     return Cells(texts.to_list(), {})

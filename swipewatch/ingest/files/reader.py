@@ -32,7 +32,7 @@ from swipewatch.ingest.files.headings import unit_in
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.scan.first_pass import scan_file
 from swipewatch.ingest.files.scan.result import ScanResult
-from swipewatch.ingest.files.summary_rows import rows_where, summary_rows
+from swipewatch.ingest.files.summary_rows import repeated_headers, rows_where, summary_rows
 from swipewatch.ingest.files.values import amounts
 from swipewatch.ingest.sensitive import secrets_in
 
@@ -119,9 +119,7 @@ class FileReader:
         if "amount" in values:
             values["currency"] = self._currencies(batch, values.get("currency"), faulty)
         if self.column_map.attribute_columns or "attributes" in values:
-            values["attributes"] = _attributes(
-                batch, self.column_map.attribute_columns, values.get("attributes")
-            )
+            values["attributes"] = self._attributes(batch, values.get("attributes"))
         if self.options.label:
             values["label"] = [
                 label or self.options.label for label in values.get("label", [None] * len(batch.lines))
@@ -136,7 +134,10 @@ class FileReader:
         if not self.column_map.dropped.keys().isdisjoint(REJECTION_COLUMNS):
             # A rejected row that was kept as one text, and has not been repaired, is no empty row.
             empty &= batch.malformed.keys()
-        skipped = summary_rows(batch, values, faulty.keys() - empty, self.column_map, needed) - empty
+        if self.raw_file.verbatim:
+            skipped = repeated_headers(batch, needed)
+        else:
+            skipped = summary_rows(batch, values, faulty.keys() - empty, self.column_map, needed) - empty
         if balances := set(self.scan.balance_lines):
             skipped |= {place for place, line in enumerate(batch.lines) if line in balances}
         unread = faulty.keys() | empty | skipped
@@ -154,6 +155,23 @@ class FileReader:
                 if value is None and place not in faults:
                     faulty[place].append(Problem("MISSING", f"{name} is missing", name))
         return values
+
+    def _attributes(self, batch: RawBatch, given: list[Any] | None) -> list[Any]:
+        """Each row's attributes: those `given` in a column of JSON, and its cells in the unmapped columns."""
+        columns = self.column_map.attribute_columns
+        rows = zip(*map(batch.json, columns), strict=True) if columns else [()] * len(batch.lines)
+        unmapped = [
+            {name: cell for name, cell in zip(columns, row, strict=False) if cell is not None} or None
+            for row in rows
+        ]
+        if given is None:
+            return unmapped
+        # A column that our export adds, such as "outcome", must not replace an attribute of the same name.
+        verbatim = self.raw_file.verbatim
+        return [
+            (more | own if verbatim else own | more) if more and isinstance(own, dict) else own or more
+            for own, more in zip(given, unmapped, strict=True)
+        ]
 
     def _currencies(
         self, batch: RawBatch, stated: list[Any] | None, faulty: dict[int, list[Problem]]
@@ -191,21 +209,6 @@ def _card_ending_in(digits: str | None, network: str | None) -> str | None:
     return last and f"{network or ''} ****{last[0].zfill(4)}".lstrip()
 
 
-def _attributes(batch: RawBatch, columns: Sequence[str], given: list[Any] | None) -> list[Any]:
-    """Each row's attributes: those `given` in a column of JSON, and its cells in the unmapped `columns`."""
-    rows = zip(*map(batch.json, columns), strict=True) if columns else [()] * len(batch.lines)
-    unmapped = [
-        {name: cell for name, cell in zip(columns, row, strict=False) if cell is not None} or None
-        for row in rows
-    ]
-    if given is None:
-        return unmapped
-    return [
-        own | more if more and isinstance(own, dict) else own or more
-        for own, more in zip(given, unmapped, strict=True)
-    ]
-
-
 @contextmanager
 def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> Iterator[FileReader]:
     """Reads the file through. Raises InDoubt if anything is unclear, or Refusal if it is unreadable.
@@ -225,6 +228,7 @@ def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> 
     with ExitStack() as stack:
         with errors_naming(name):
             raw_file = open_raw_file(path, field_counter(fields, options.columns), options, stack)
+            fields = [replace(field, verbatim=raw_file.verbatim) for field in fields]
             first = next(raw_file.batches(raw_file.columns), None)
             sample = first.text if first else pl.DataFrame(schema=dict.fromkeys(raw_file.columns, pl.String))
             column_map = map_columns(fields, options, sample)

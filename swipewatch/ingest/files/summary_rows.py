@@ -33,7 +33,7 @@ def summary_rows(
     """Their places in the batch. `faulty` are the rows that could not be read as transactions."""
     found = {place for place in faulty if _is_total(batch, values, place, column_map)}
     found |= {place for place in faulty if _only_describes(batch, place, column_map)}
-    found |= rows_where(batch, *(batch.text[column] == column for column in needed))
+    found |= repeated_headers(batch, needed)
     if "amount" in values:
         subtotals = rows_where(batch, pl.any_horizontal(pl.all().str.contains(_SUBTOTAL)))
         found |= {place for place in subtotals if not _is_purchase(values, place, place not in faulty)}
@@ -43,6 +43,10 @@ def summary_rows(
         )
         found |= skipped - batch.malformed.keys()
     return found
+
+
+def repeated_headers(batch: RawBatch, needed: Sequence[str]) -> set[int]:
+    return rows_where(batch, *(batch.text[column] == column for column in needed))
 
 
 def rows_where(batch: RawBatch, *tests: pl.Expr | pl.Series) -> set[int]:

@@ -38,7 +38,8 @@ class FieldColumns(NamedTuple):
 
     def text(self, cells: pl.DataFrame) -> pl.Series:
         """The field's text in each row. An amount from two columns keeps the sign that it is written with."""
-        columns = [present(cells[column], self.field.value_type) for column in self.columns]
+        value_type = ValueType.ID if self.field.verbatim else self.field.value_type
+        columns = [present(cells[column], value_type) for column in self.columns]
         if self.formula:
             return pl.select(self.formula(*map(pl.lit, columns))).to_series()
         if len(columns) == 1:

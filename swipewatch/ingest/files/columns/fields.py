@@ -17,6 +17,7 @@ class Field:
     required: bool = False
     # Not a field of the API, but a column that says how to read one, such as a time zone.
     auxiliary: bool = False
+    verbatim: bool = False  # Its cells are from an export of ours, and are taken as they are written.
 
     def rank(self, column: str) -> int | None:
         """How well a column's name fits: 0 is best, and None is not at all."""

@@ -1,15 +1,24 @@
 """Which columns fill which field: as --map says, or a known export, or their headings and values."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
+import msgspec
 import polars as pl
 
 from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.columns import by_heading, by_values
-from swipewatch.ingest.files.columns.column_map import CHANGING, UNUSED, ColumnMap, FieldColumns, RowFilter
+from swipewatch.ingest.files.columns.column_map import (
+    CHANGING,
+    UNUSED,
+    ColumnMap,
+    DirectionColumn,
+    FieldColumns,
+    RowFilter,
+)
 from swipewatch.ingest.files.columns.fields import CARD, Field
 from swipewatch.ingest.files.columns.known_exports import Computed, KnownExport, find, recognise_export
 from swipewatch.ingest.files.columns.matching import Matching
@@ -17,7 +26,7 @@ from swipewatch.ingest.files.doubts import InDoubt
 from swipewatch.ingest.files.formats.raw_files import CountFields, unnamed
 from swipewatch.ingest.files.headings import heading_key, mentions
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.sensitive import could_be_secret, is_secret, secrets_in
+from swipewatch.ingest.sensitive import could_be_secret, is_secret, secrets_in, without_secrets
 
 SECRET = "a CVV, PIN or track data is never stored"
 
@@ -46,23 +55,16 @@ def map_columns(fields: Sequence[Field], options: Options, sample: pl.DataFrame)
     for name, text in options.columns.items():
         field = _field_named(name, fields)
         matching.decide(field.name, _given(field, text, sample.columns, secrets) if text else None)
-    of_transactions = "occurredAt" in matching.fields
-    export = recognise_export(matching.sample.columns) if of_transactions else None
-    if export:
-        _follow(export, matching)
-    by_heading.match(matching)
-    if matching.doubts:
-        raise InDoubt(*matching.doubts)
-    if "amount" in matching.by_field:
-        by_values.match_currency(matching)
-    directions = by_values.match(matching, known_export=bool(export)) if of_transactions else []
-    if matching.doubts:
-        raise InDoubt(*matching.doubts)
+    export, directions = None, list[DirectionColumn]()
+    if "occurredAt" in matching.fields and matching.fields["occurredAt"].verbatim:
+        _follow_own_names(matching)
+    else:
+        export, directions = _guess(matching)
 
     reasons = {cells.name: _why_dropped(cells, matching, export) for cells in matching.unused()}
     dropped = dict.fromkeys(secrets, SECRET)
     for column in matching.by_field["attributes"].columns if "attributes" in matching.by_field else ():
-        dropped |= {f"{column}.{key}": SECRET for key in secret_keys(sample[column])}
+        dropped |= {f"{column}.{key}": SECRET for key in _dropped_keys(sample[column])}
     skip = export and export.skip and _located(export.skip, matching.sample.columns)
     return ColumnMap(
         {name: matching.by_field[name] for name in matching.fields if name in matching.by_field},
@@ -82,11 +84,58 @@ def secret_keys(cells: pl.Series) -> list[str]:
     return secrets_in(" ".join(keys.drop_nulls().unique().sort()))
 
 
+def _dropped_keys(cells: pl.Series) -> list[str]:
+    """Those of the `secret_keys` whose values are really left out. The result of a check is kept."""
+
+    def losing(value: object) -> Iterator[str]:
+        if isinstance(value, dict):
+            for name, item in value.items():
+                if not is_secret(name):
+                    yield from losing(item)
+                elif without_secrets({name: item}) != {name: item}:
+                    yield name
+        for item in value if isinstance(value, list) else ():
+            yield from losing(item)
+
+    found: set[str] = set()
+    for text in cells.drop_nulls().unique() if secret_keys(cells) else ():
+        with suppress(msgspec.DecodeError, RecursionError):  # Such a cell rejects its row.
+            found.update(losing(msgspec.json.decode(text)))
+    return sorted(map(mask_digits, found))
+
+
 def _holds_secrets(cells: pl.Series) -> bool:
     """A column such as "pin_entered" is named as a secret is, and holds only the results of checks."""
     return is_secret(cells.name) and (
         not cells.count() or any(map(could_be_secret, cells.unique().to_list()))
     )
+
+
+def _follow_own_names(matching: Matching) -> None:
+    """An export of ours names each column as its field."""
+    for cells in matching.unused():
+        if cells.name in matching.fields.keys() - matching.decided:
+            matching.use(cells.name, cells.name)
+    required = {name: field for name, field in matching.fields.items() if field.required}
+    if missing := required.keys() - matching.by_field.keys():
+        raise Refusal(f"needs a column for {min(missing)}: name one with --map")
+
+
+def _guess(matching: Matching) -> tuple[KnownExport | None, list[DirectionColumn]]:
+    """Matches the fields that are left. Returns the known export, and any columns of directions."""
+    of_transactions = "occurredAt" in matching.fields
+    export = recognise_export(matching.sample.columns) if of_transactions else None
+    if export:
+        _follow(export, matching)
+    by_heading.match(matching)
+    if matching.doubts:
+        raise InDoubt(*matching.doubts)
+    if "amount" in matching.by_field:
+        by_values.match_currency(matching)
+    directions = by_values.match(matching, known_export=bool(export)) if of_transactions else []
+    if matching.doubts:
+        raise InDoubt(*matching.doubts)
+    return export, directions
 
 
 def _follow(export: KnownExport, matching: Matching) -> None:

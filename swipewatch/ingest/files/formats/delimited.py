@@ -30,7 +30,7 @@ _SEPARATORS = ("\t;|,", "\x1f\x01~^:", " ")
 _SNIFFED_CHARACTERS = 10_000
 # How programs keep a spreadsheet from taking text for a number or a formula: ="007", '007 and '=1+1.
 _SHIELDED = r"""^(?:="(.*)"|'('*\s*[-+=@](?s:.*)|[0-9]+))$"""
-_LONGEST_LINE = 1 << 20
+LONGEST_LINE = 1 << 20
 
 
 def read_delimited(
@@ -83,9 +83,9 @@ def _unshielded(cells: pl.Series) -> pl.Series:
 
 
 def lines_of(text: TextIO) -> Iterator[str]:
-    while line := text.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE:
-            raise Refusal(f"has a line of over {_LONGEST_LINE:,} characters, which is the limit")
+    while line := text.readline(LONGEST_LINE):
+        if len(line) == LONGEST_LINE:
+            raise Refusal(f"has a line of over {LONGEST_LINE:,} characters, which is the limit")
         yield line
 
 

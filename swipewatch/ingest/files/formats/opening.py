@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TextIO
@@ -21,6 +22,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.doubts import Doubt, InDoubt, fill_in
 from swipewatch.ingest.files.formats.delimited import read_delimited
 from swipewatch.ingest.files.formats.json_lines import read_json
+from swipewatch.ingest.files.formats.own_exports import JUDGED_BYTES, is_own_csv, read_own_csv
 from swipewatch.ingest.files.formats.parquet import read_parquet
 from swipewatch.ingest.files.formats.raw_files import CountFields, RawFile
 from swipewatch.ingest.files.formats.workbooks import read_workbook
@@ -80,11 +82,17 @@ def _spool(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _start(stream: IO[bytes]) -> bytes:
+def _start(stream: IO[bytes], size: int = 4) -> bytes:
     stream.seek(0)
-    start = stream.read(4)
+    start = stream.read(size)
     stream.seek(0)
     return start
+
+
+def _open_text(stream: IO[bytes], encoding: str) -> TextIO:
+    text = open(stream.fileno(), encoding=encoding, newline="", closefd=False)  # noqa: SIM115
+    text.seek(0)
+    return text
 
 
 def _by_format(stream: IO[bytes], count_fields: CountFields, options: Options) -> RawFile:
@@ -93,6 +101,8 @@ def _by_format(stream: IO[bytes], count_fields: CountFields, options: Options) -
         return read_parquet(stream)
     if start in _WORKBOOKS:
         return read_workbook(stream, count_fields, options.sheet)
+    if is_own_csv(_start(stream, JUDGED_BYTES)):
+        return read_own_csv(partial(_open_text, stream, options.encoding or "utf-8"))
 
     encoding = (
         options.encoding
@@ -105,12 +115,7 @@ def _by_format(stream: IO[bytes], count_fields: CountFields, options: Options) -
     )
     if not encoding:
         raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet. If it is text, give its --encoding")
-
-    def open_text() -> TextIO:
-        text = open(stream.fileno(), encoding=encoding, newline="", closefd=False)  # noqa: SIM115
-        text.seek(0)
-        return text
-
+    open_text = partial(_open_text, stream, encoding)
     with open_text() as text:
         head = text.read(10_000)
     if _DOCUMENT.match(head):

@@ -5,6 +5,7 @@ from typing import IO
 
 import polars as pl
 
+from swipewatch.ingest.files.formats.own_exports import is_own_parquet
 from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile, batch_size, column_names, trimmed
 
 # The file is read in slices on demand. Polars' streaming would read ahead of the database and fill memory.
@@ -35,7 +36,7 @@ def read_parquet(stream: IO[bytes]) -> RawFile:
                 line += len(frame)
 
     times = [name for name, dtype in scan.collect_schema().items() if dtype in (pl.Date, pl.Datetime)]
-    return RawFile("Parquet", columns, batches, times)
+    return RawFile("Parquet", columns, batches, times, verbatim=is_own_parquet(scan.collect_schema()))
 
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum, pl.Binary)

@@ -74,6 +74,7 @@ class RawFile:
     columns: Sequence[str]
     batches: Callable[[Sequence[str]], Iterator[RawBatch]]  # Reads these columns, from the top.
     times: Collection[str] = ()  # The columns that the format itself declares to hold times.
+    verbatim: bool = False  # Swipewatch wrote it, so nothing in it is guessed at or repaired.
 
 
 class Header(NamedTuple):

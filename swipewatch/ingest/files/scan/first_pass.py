@@ -34,7 +34,7 @@ def scan_file(raw_file: RawFile, column_map: ColumnMap, options: Options, curren
         headed_again = headed_again or any(cells.is_in(raw_file.columns).any() for cells in batch.text)
         for check in checks:
             check.add(batch)
-    if headed_again:
+    if headed_again and not raw_file.verbatim:
         _refuse_second_table(raw_file)
     for check in checks:
         check.settle(found)
@@ -48,9 +48,8 @@ def _checks(raw_file: RawFile, column_map: ColumnMap, options: Options, currency
     for name, mapped in column_map.by_field.items():
         if mapped.field.value_type is ValueType.TIME and str(mapped) not in raw_file.times:
             checks.append(TimeCheck(mapped, options, column_map.date_format))
-        elif (
-            mapped.field.value_type in (ValueType.ID, ValueType.KEY, ValueType.CARD)
-            and not mapped.field.auxiliary
+        elif mapped.field.value_type in (ValueType.ID, ValueType.KEY, ValueType.CARD) and not (
+            mapped.field.auxiliary or mapped.field.verbatim
         ):
             checks.append(_KeyCheck(mapped))
         elif name == "amount":
