@@ -92,6 +92,7 @@ def released(servers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     for name, text in (FILES | MISREAD).items():
         (folder / name).write_text(text)
+    (folder / "cleared.csv").write_text("id,label\napostrophe,LEGITIMATE")
     commands = [
         *(query(SAVE_LIST, n=name, i=items) for name, items in LISTS.items()),
         *(query(SAVE_RULE, name=n, condition=c, action=a, mode=m) for n, c, a, m in RULES),
@@ -99,6 +100,7 @@ def released(servers, tmp_path_factory):
         query(RECORD, all=[*LIVE, sent(id="rejected", currency="euro", location="4012/8888/8888/1881")]),
         *(["import", folder / name] for name in FILES),
         *(["import", folder / name, "--map", "amount=Debit-Credit"] for name in MISREAD),
+        ["import", folder / "cleared.csv", "--as", "labels"],
         query(REVIEW, open=f"ref {DINERS}"),
         ["keep-from", "2024-02-01T00:00:00Z"],
         ["backup", folder / "store.dump"],
@@ -216,6 +218,15 @@ async def test_earlier_labels_and_notes_are_the_start_of_each_history(ask):
         {"label": "LEGITIMATE", "note": None},
     ]
     assert data["alerts"]["nodes"] == [{"transaction": {"verdicts": [{"kind": "NOTE", "note": "call back"}]}}]
+
+
+async def test_an_undated_chargeback_raises_an_earlier_files_label_but_not_an_analysts(
+    released, db, tmp_path
+):
+    assert (await load(db, released.folder / "cleared.csv", "LABELS")).duplicates == 1
+    (tmp_path / "fraud.csv").write_text("id,label\napostrophe,FRAUD\nf2,FRAUD\nf1,FRAUD")
+    summary = await load(db, tmp_path / "fraud.csv", "LABELS")
+    assert (summary.recorded, [row.content["id"] for row in summary.first_rejected]) == (2, ["f1"])
 
 
 async def test_an_undo_waits_until_a_later_file_has_said_which_rows_it_holds(released, ask, db):
