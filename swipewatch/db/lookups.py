@@ -1,4 +1,4 @@
-"""Transactions from rows, and by id."""
+"""Looks stored transactions up by id or position, and turns database rows into `Transaction`s."""
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat

@@ -9,7 +9,7 @@ import numpy as np
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import transactions_at
 from swipewatch.db.reports.cover import reading
-from swipewatch.detect.caveats import DECIDED, Doubts
+from swipewatch.detect.caveats import DECIDED, CaveatCounts
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.rescoring import rescorer_for
@@ -29,7 +29,7 @@ _CURRENCY = c.Hash(c.CURRENCY)
 
 async def backtest(db: Database, condition: c.Expression, filter: Filter, *, amounts: bool) -> Backtest:
     """Amounts take time to read, so they are summed only if asked for."""
-    totals, doubts = _Totals(), Doubts()
+    totals, caveat_counts = _Totals(), CaveatCounts()
     async with reading(db) as snapshot:
         condition = c.rewritten(condition, await widened_tests(snapshot.connection, [condition]))
         rescorer = await rescorer_for(snapshot.connection, condition)
@@ -39,30 +39,30 @@ async def backtest(db: Database, condition: c.Expression, filter: Filter, *, amo
         def take(table: ColumnTable) -> None:
             if rescorer:
                 fair = np.flatnonzero(rescorer.rescore(table))
-                doubts.skipped += table.size - len(fair)
+                caveat_counts.skipped += table.size - len(fair)
                 table = table.take(fair)
-            doubts.add(table)
+            caveat_counts.add(table)
             totals.add(table, table[condition], amounts=amounts)
 
         async with aclosing(scan_snapshot(snapshot, parts, filter)) as tables:
             async for table in tables:
                 await asyncio.to_thread(take, table)
-        witnesses = await transactions_at(snapshot.connection, list(totals.witnesses.values()), {"currency"})
-    currencies = {hash: t.currency for hash, t in zip(totals.witnesses, witnesses, strict=True)}
+        examples = await transactions_at(snapshot.connection, list(totals.examples.values()), {"currency"})
+    currencies = {hash: t.currency for hash, t in zip(totals.examples, examples, strict=True)}
     return totals.result(
-        currencies, doubts.skipped, list(doubts.caveats(condition, rescorer, totals.pending))
+        currencies, caveat_counts.skipped, list(caveat_counts.caveats(condition, rescorer, totals.pending))
     )
 
 
 class _Totals:
     def __init__(self) -> None:
-        # For each of: all rows, hits, hits that are fraud, and fraud; how many there are on each day.
+        # Daily counts of all rows, hits, fraudulent hits and frauds, in that order.
         self._days: list[Counter[int]] = [Counter() for _ in range(4)]
         self.pending = 0
         self._hits: list[Place] = []
         self._missed: list[Place] = []
         self._units: Counter[tuple[int, int]] = Counter()
-        self.witnesses: dict[int, Place] = {}  # For the hash of each currency, a row that has it.
+        self.examples: dict[int, Place] = {}  # For the hash of each currency, a row that has it.
 
     def add(self, table: ColumnTable, hit: Column, *, amounts: bool) -> None:
         if not table.size:
@@ -79,7 +79,7 @@ class _Totals:
             currencies, units = table[_CURRENCY][rows], addends("sum", np.abs(table[MONEY][rows]))
             hashes, firsts = np.unique(currencies, return_index=True)
             for hash, place in zip(hashes.tolist(), _places(table, rows[firsts]), strict=True):
-                self.witnesses[hash] = place
+                self.examples[hash] = place
                 self._units[hash, part] += int(units[currencies == hash].sum())
 
     def result(self, currencies: dict[int, str], skipped: int, caveats: list[Caveat]) -> Backtest:

@@ -11,11 +11,11 @@ from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import Caveat
 
-DECIDED = c.Present(c.Field("outcome"))  # False of imported history.
+DECIDED = c.Present(c.Field("outcome"))  # False for imported history.
 
 
 @dataclass
-class Doubts:
+class CaveatCounts:
     """Counts of the rows that a backtest could not judge just as a live decision would."""
 
     skipped: int = 0

@@ -1,4 +1,4 @@
-"""The scores that a backtest uses: the active model's, wherever it has not already seen the answer."""
+"""Scores a backtest's rows with the active model, except where the model was trained on their labels."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -27,19 +27,16 @@ class Rescorer:
 
     @property
     def fair_from(self) -> datetime:
-        """The first time for which there are trees that have not learned from it, or from any later one."""
+        """The first time that can be scored by trees trained only on earlier days."""
         return self.model.report.held_out_from if self._trial else self.model.end
 
     @property
     def inputs(self) -> list[c.Expression]:
-        """The columns to read. The condition itself must wait for the scores."""
+        """The columns to read. The condition itself is evaluated only after rescoring."""
         return [*_SCORES, *self._scorer.inputs, *_before_scoring(self._condition, in_decimals=False)]
 
     def rescore(self, table: ColumnTable) -> Column:
-        """Replaces the stored scores, but for a risk score that the sender gave.
-
-        Says which rows can be judged.
-        """
+        """Replaces the stored scores, except a sender's risk score. Returns which rows can be judged."""
         senders = ~np.isnan(table[c.RISK_SCORE]) & (table[c.RISK_SCORE] != table[c.SCORE])
         fair, later = (table[OCCURRED] >= to_micros(time) for time in (self.fair_from, self.model.end))
         matrix, scores = matrix_of(table, self._scorer.inputs), np.full(table.size, np.nan)
@@ -63,12 +60,12 @@ async def rescorer_for(connection: Connection, condition: c.Expression) -> Resco
 
 
 def _reads_score(node: c.Expression) -> bool:
-    """Outside a window, that is. A window holds the risk scores that were stored."""
+    """Whether the node reads a score outside a window. Windows use the stored scores."""
     return not isinstance(node, c.Window) and (node in _SCORES or any(map(_reads_score, c.children(node))))
 
 
 def _before_scoring(node: c.Expression, *, in_decimals: bool) -> Iterator[c.Expression]:
-    """The largest parts that don't depend on the new scores."""
+    """The largest subexpressions that don't depend on the new scores."""
     if not _reads_score(node):
         yield c.InDecimals(node) if in_decimals else node
         return

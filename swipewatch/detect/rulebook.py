@@ -20,14 +20,14 @@ from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Outcome
 
-MAX_RULES = 500  # That are not OFF.
+MAX_RULES = 500  # Rules that are OFF don't count.
 MAX_WINDOW_PARTS = 10_000
 MAX_WINDOW_COLUMNS = 500
 MAX_NAME = 100
 
 
 def read_name(name: str) -> str:
-    """A rule's or a list's."""
+    """Checks the name of a rule or a list."""
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME or not name.isprintable() or unstorable(name) is not None:
         raise Refusal(f"a name has from 1 to {MAX_NAME} printable characters", field="name")
@@ -122,7 +122,7 @@ async def _existing(write: Write, name: str) -> Rule:
 
 
 def _check_latest(last: Rule | None, seen: int | None, field: str = "version") -> None:
-    """So that an edit can't overwrite one that its author has not seen."""
+    """Refuses an edit whose author has not seen the latest version."""
     if seen is not None and seen != (last.version if last else 0):
         found = f"{last.saved_by} has saved version {last.version}" if last else "there is no such rule"
         raise Refusal(f"{found}: read it again before you change it", code="CONFLICT", field=field)
@@ -137,7 +137,7 @@ async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:
 
 
 def _check_room(conditions: list[Condition]) -> None:
-    """What all the windows read must fit one statement, or no transaction could be decided."""
+    """Refuses rules whose windows, all together, would not fit the one statement that reads history."""
     if len(conditions) > MAX_RULES:
         raise Refusal(f"at most {MAX_RULES} rules can be live or in shadow: turn one off", code="LIMIT")
     windows = {window for condition in conditions for window in condition.windows.values()}

@@ -19,7 +19,7 @@ _NICENESS = 10
 
 
 async def in_subprocess(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
-    """`work` must be picklable. The process is kept for the next work, and killed if this is cancelled."""
+    """Runs `work`, which must be picklable. The process is reused, and killed if this is cancelled."""
     return await to_process.run_sync(_run, settings, work, cancellable=True)
 
 
@@ -28,15 +28,14 @@ def _run(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
         async with Database.open(settings) as db:
             return await work(db)
 
-    _step_back()
+    _lower_priority_and_detach()
     return asyncio.run(with_a_database())
 
 
 @cache
-def _step_back() -> None:
+def _lower_priority_and_detach() -> None:
     os.nice(_NICENESS)
-    # In a process group of its own, Ctrl-C reaches it only through the server, and is not taken for a
-    # failure.
+    # With its own process group, the child gets no Ctrl-C, which would look like a failure of the work.
     os.setpgid(0, 0)
     Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
 

@@ -74,7 +74,7 @@ def buckets(instants: Iterable[datetime], grain: Grain) -> list[Span]:
 
 
 def coarsen(spans: list[Span], most: int = 32) -> list[Span]:
-    """Joins scattered spans into hours or days, where that much more is cheaper than that many."""
+    """Widens many scattered spans to whole hours or days, since fewer, longer spans are cheaper."""
     for grain in (Grain.HOUR, Grain.DAY):
         if len(spans) > most:
             spans = merge(outward(span, grain) for span in spans)

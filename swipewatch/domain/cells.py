@@ -1,4 +1,4 @@
-"""Metrics over runs of consecutive cells of time: a series' points, whether they roll or not."""
+"""Turns totals for cells (the spans between cuts in time) into a series' points, rolling or not."""
 
 from bisect import bisect_right
 from collections import defaultdict, deque
@@ -11,11 +11,11 @@ from typing import Any
 from swipewatch.domain.metrics import Metrics, Totals
 from swipewatch.domain.money import EXACT, ZERO
 
-# The cells first to last - 1. In a list of runs, neither end ever moves back.
+# The cells [first, last) that make up one point. In a list of runs, neither end ever decreases.
 Run = tuple[int, int]
 
 
-class Cells:
+class TimeCells:
     def __init__(self) -> None:
         # Each cell's totals, in order of currency.
         self.totals: defaultdict[int, list[Totals]] = defaultdict(list)
@@ -65,7 +65,7 @@ def _fold(name: str, values: list[Any], slices: list[Run]) -> list[Any]:
 def _extremes(
     values: list[Decimal], slices: list[Run], beats: Callable[[Decimal, Decimal], bool]
 ) -> Iterator[Decimal]:
-    """A sliding minimum or maximum. Only values that nothing later has beaten are kept."""
+    """A sliding minimum or maximum, using a monotonic queue."""
     unbeaten: deque[int] = deque()
     seen = 0
     for first, last in slices:
@@ -80,7 +80,7 @@ def _extremes(
 
 
 def _distinct(sightings: list[tuple[Any, ...]], runs: Sequence[Run]) -> Iterator[int]:
-    """A value counts, at a sighting, in the runs that hold this sighting and not the one before it."""
+    """Distinct counts for each run. A sighting counts in the runs that lack the value's previous one."""
     firsts, lasts = [first for first, _ in runs], [last for _, last in runs]
     steps = [0] * (len(runs) + 1)
     for cell, before, count in sightings:

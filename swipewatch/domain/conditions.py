@@ -55,7 +55,7 @@ FIELDS = {
 
 
 class Expression(Struct, frozen=True, cache_hash=True):
-    """A node of the tree. Two that say the same are equal, so a shared part is computed once."""
+    """A node of the tree. Nodes compare by value, so a repeated subexpression is computed once."""
 
 
 class Number(Expression, frozen=True):
@@ -75,7 +75,7 @@ class Field(Expression, frozen=True):
 
 
 class Attribute(Expression, frozen=True):
-    """Attributes have no declared type, so each use says how it reads one. What doesn't fit is missing."""
+    """A value in `attributes`, read as `kind`. A value of another type counts as missing."""
 
     path: tuple[str, ...]
     kind: Kind
@@ -168,7 +168,7 @@ ALWAYS_TRUE = Truth(True)
 
 
 class Window(Expression, frozen=True):
-    """Of the transactions that share `by` with the judged one, in (t - offset - over, t - offset]."""
+    """An aggregate of the transactions that share `by`, in (t - offset - over, t - offset]."""
 
     function: str
     by: tuple[Expression, ...]

@@ -14,7 +14,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     import_id: int | None = None
 
     def updated(self, news: Self) -> Self:
-        """What `news` leaves out stays as it was."""
+        """Merges in the values that `news` gives, and keeps the rest."""
         return replace(self, **{name: value for name, value in asdict(news).items() if value is not None})
 
 

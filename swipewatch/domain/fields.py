@@ -10,7 +10,7 @@ class ValueType(Enum):
     """How a value is checked, read from a file, compared in a rule and exported."""
 
     ID = auto()
-    KEY = auto()  # Names something, and may look like a number.
+    KEY = auto()  # An identifier, which is text even if it looks like a number.
     CARD = auto()
     TEXT = auto()
     TIME = auto()
@@ -36,7 +36,7 @@ class Privacy(Enum):
 
 class Origin(Enum):
     CONTENT = auto()  # The sender gives it, and the same id with another value is a conflict.
-    NEWS = auto()  # The sender gives it, at once or later.
+    NEWS = auto()  # The sender gives it, with the transaction or in a later update.
     OURS = auto()  # Swipewatch works it out.
 
 
@@ -44,11 +44,11 @@ class Origin(Enum):
 class Field:
     value_type: ValueType
     privacy: Privacy
-    origin: Origin = Origin.CONTENT  # All that a sender can give, an import can fill and an export holds.
+    origin: Origin = Origin.CONTENT  # Imports and exports hold every field that is not OURS.
     required: bool = False
     free_text: bool = False  # It may be long, and keeps its lines.
     bounds: tuple[float, float] | None = None  # The least and the greatest number.
     max_entries: int = 0  # Of a list.
     dimension: Dimension | None = None  # Reports group by it, and `TransactionFilter` takes a list of keys.
     ranged: bool = False  # `TransactionFilter` takes a range of it.
-    rule: str | None = None  # Conditions can read it, and this is what their help says of it.
+    rule: str | None = None  # Its help text in the rule language. Without one, rules can't read it.

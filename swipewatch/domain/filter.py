@@ -15,7 +15,7 @@ Operator = Literal["<", "<=", "=", ">=", ">"]
 
 @dataclass(frozen=True, slots=True)
 class Facet:
-    """A dimension, with what it takes to read it."""
+    """A dimension with its arguments, such as an attribute's name or a time zone."""
 
     dimension: Dimension
     attribute: str | None = None  # For ATTRIBUTE.
@@ -96,7 +96,7 @@ class Filter:
         return Filter(self.span, self.tests + tests)
 
     def reach(self) -> Span:
-        """When a transaction must have occurred to bear on the answer. `cardHas` looks beyond `span`."""
+        """The span of time that can affect the answer. `cardHas` looks beyond `span`."""
         spans = [self.span, *(inner.span for inner in self.card_filters())]
         return Span(min(span.start for span in spans), max(span.end for span in spans))
 

@@ -10,7 +10,7 @@ from swipewatch.domain.problems import Problem
 
 # What an export of rejected rows adds to their own columns, and an import of it leaves out.
 REJECTION_COLUMNS = ("rejected_source", "rejected_line", "rejected_reason", "rejected_text")
-# What an export of transactions adds to all that can be sent, by the field that each follows.
+# The extra columns in an export of transactions, keyed by the field that they follow.
 EXPORTED_AFTER = {
     "card": ("cardDisplay",),
     "account": ("accountName",),
@@ -81,7 +81,7 @@ class RejectedRow(Struct, frozen=True):
     content: (
         dict[str, Any] | None
     )  # By column, with card numbers masked. None if the row has no clear columns.
-    text: str | None = None  # In its place, what could be kept of the line.
+    text: str | None = None  # If there are no columns, what could be kept of the raw line.
     # These two let an erasure find the row. Only the keyed hashes of its `mentions` are stored.
     account: str | None = None
     mentions: frozenset[str] = frozenset()  # See `domain.mentions`.

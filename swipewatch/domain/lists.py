@@ -44,14 +44,14 @@ class KeptItem(NamedTuple):
 
     @property
     def own_keys(self) -> tuple[str, ...]:
-        """The keys of this item alone. Other items may hold the same card among other words."""
+        """The keys unique to this item. A card's id is not one, as other items may mention that card."""
         if self.number_key is None or self.number_key.startswith("card_"):
             return (self.key,)
         return self.key, self.number_key
 
 
 def match_key(text: str, salt: bytes) -> str:
-    """A text with a long number is known by its fingerprint, whether or not it was masked."""
+    """The key to look a text up by: its fingerprint if it has a long number, else the folded text."""
     folded = fold(text)
     if len(folded) <= 10:
         return folded

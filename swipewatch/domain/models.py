@@ -8,7 +8,7 @@ from msgspec import Struct
 
 
 class Feature(Struct, frozen=True):
-    """A model keeps its features whole, so it means the same after the built-in ones have changed."""
+    """Stored in full with each model, so that changing the built-in features leaves old models intact."""
 
     name: str
     expression: str  # In the rule language.

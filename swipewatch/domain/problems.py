@@ -22,7 +22,7 @@ class Refusal(Exception):
         self.problem = Problem(code, message, field)
 
     def about(self, field: str, subject: str | None = None) -> "Refusal":
-        """Checks of a value say only what is wrong, such as "is empty". This says of what."""
+        """Puts a field's name before a message such as "is empty"."""
         return Refusal(f"{subject or field} {self}", code=self.problem.code, field=field)
 
 

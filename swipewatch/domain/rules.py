@@ -66,7 +66,7 @@ class Alert(Struct, gc=False):
 
     @property
     def cursor(self) -> str:
-        """Its `seq` and its time, which tells it from an alert that had that `seq` before a restore."""
+        """The `seq` and a time, which distinguishes it from an alert with that `seq` before a restore."""
         return f"{self.seq}-{in_letters(to_micros(self.raised_at).to_bytes(8)[-5:])}"
 
     @property

@@ -1,7 +1,7 @@
-"""The few whole-number questions that every window function comes down to.
+"""Tallies: the few integer aggregates that every window function is computed from.
 
-Whole numbers add up to the same in any order, so however a tally is worked out, the answer is identical:
-`detect.live` does it for transactions as they arrive, and `detect.windows.offline.sweep` for history.
+Integers add up to the same in any order, so live decisions (`detect.windows.online`) and backtests
+(`detect.windows.offline`) get identical results.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ Column = NDArray[Any]
 
 
 class Columns(Protocol):
-    """Some rows, with a column for any expression."""
+    """A batch of rows that can give a NumPy column for any expression."""
 
     size: int
 
@@ -29,73 +29,74 @@ class Columns(Protocol):
         """A column of what `read` gives for each transaction."""
 
 
-# The greatest, or the last, of no values.
+# The result of "max" or "last" over an empty window.
 NOTHING = -(2**63)
-# Later than any time and any arrival.
+# Greater than any time or `seq`.
 NEVER = 2**62
 
 
 class Units(Expression, frozen=True):
-    """A number times `scale`, as a whole number. Zero where it is missing."""
+    """A number times `scale`, as an integer. Zero where the number is missing."""
 
     value: Expression
     scale: int
 
 
 class Rest(Expression, frozen=True):
-    """What a number has beyond the four places of `Units`, in parts of `FINE` to the unit."""
+    """The digits of a number beyond the four decimal places of `Units`, in 1/`FINE` of a unit."""
 
     value: Expression
-    with_units: bool = False  # Added to the units themselves: see `detect.windows.functions._deviation`.
+    with_units: bool = False  # Add the units too: see `detect.windows.functions._deviation`.
 
 
 class Rank(Expression, frozen=True):
-    """A number's bits as a whole number, which sorts as the number times `sign` does."""
+    """A float's bits as an integer that sorts as the float times `sign` does."""
 
     value: Expression
     sign: Literal[1, -1]
 
 
-class Key(Expression, frozen=True):
-    """64 bits that are equal where all of `parts` are."""
+class KeyHash(Expression, frozen=True):
+    """A 64-bit hash of `parts`, which stands for a window's key."""
 
     parts: tuple[Expression, ...]
 
 
 class Stamp(Expression, frozen=True):
-    """A column that comes with a row, and that no condition can read. Times are in microseconds."""
+    """A bookkeeping column, which rule conditions can't read. Times are in microseconds."""
 
     name: str
 
 
-# TIME is when windows see a row, which is within MAX_SHIFT of when it OCCURRED: see
+# TIME is the judged time, which is within MAX_SHIFT of when the row OCCURRED: see
 # `detect.windows.judged_times`.
 TIME, OCCURRED, SEQ = Stamp("time"), Stamp("occurred"), Stamp("seq")
 MAX_SHIFT = timedelta(seconds=30)
 # The row raised an alert that is still open.
 UNDER_REVIEW = Stamp("under_review")
 MONEY = Units(AMOUNT, 10_000)
-AMOUNTS = AMOUNT, Absolute(AMOUNT)  # What is whole in MONEY's units, and never missing.
+AMOUNTS = AMOUNT, Absolute(AMOUNT)  # These are exact in MONEY's units, and never missing.
 FINE = 10**8
-# When today's label became known, if it is FRAUD, and else NEVER.
+# When the current label became known, if it is FRAUD, and else NEVER.
 FRAUD_KNOWN = Stamp("fraud_known")
-# A row has a version for each stretch of time [SINCE, UNTIL) in which it was known to be FRAUD, and for each
-# in which it was CLEAN. Its FIRST version is clean, and begins before all time.
+# So that windows see labels as they were known at the time, a row is copied into versions: one for each
+# period [SINCE, UNTIL) in which it was known to be FRAUD, or was not (CLEAN). The FIRST version is clean, and
+# has no start.
 SINCE, UNTIL, FRAUD, CLEAN, FIRST = map(Stamp, ("since", "until", "fraud", "clean", "first"))
-# In stored history it also has one for each status, which stood for the arrivals in [FROM_SEQ, TO_SEQ).
+# In backtests a row also has a version for each status, seen by the rows with `seq` in [FROM_SEQ, TO_SEQ).
 FROM_SEQ, TO_SEQ = Stamp("from_seq"), Stamp("to_seq")
-# An imported row has its final status, which it would have lacked when it was judged. So one version, with no
-# status, is seen only BY_ITSELF, and the rest only BY_OTHERS.
+# An imported row has its final status, which a live authorisation would have lacked. So it has a version with
+# no status, seen only BY_ITSELF, and its other versions are seen only BY_OTHERS.
 BY_ITSELF, BY_OTHERS = Stamp("by_itself"), Stamp("by_others")
 VERSIONS = SINCE, UNTIL, FRAUD, CLEAN, FIRST, FROM_SEQ, TO_SEQ, BY_ITSELF, BY_OTHERS
 
 
 class Tally(Expression, frozen=True):
-    """Of the rows that share `key` with the judged one, pass `where`, and lie in its window."""
+    """An aggregate of the rows that share `key` with the judged row, pass `where` and lie in its window."""
 
     kind: Literal["count", "sum", "squares", "max", "distinct", "last"]
     of: Expression  # A column of whole numbers.
-    key: Key
+    key: KeyHash
     where: Expression
     over: int
     offset: int
@@ -111,7 +112,7 @@ class Tally(Expression, frozen=True):
 
     @property
     def frame(self) -> "Tally":
-        """Equal for the tallies that look at the same rows."""
+        """The tally without its aggregate, so it is equal for tallies that look at the same rows."""
         return replace(self, kind="count", of=TIME)
 
     @property
@@ -123,7 +124,7 @@ class Tally(Expression, frozen=True):
         return time - time % self.over - 1 if self.calendar else time - self.reach
 
     def lifetime(self, rows: Mapping[Expression, Column]) -> tuple[Column, Column]:
-        """For each row, the judged times [enters, leaves) whose windows hold it."""
+        """For each row, the range [enters, leaves) of judged times whose windows include it."""
         time = rows[TIME]
         enters = time + self.offset if self.offset else time
         leaves = time - time % self.over + self.over if self.calendar else time + self.reach
@@ -133,7 +134,7 @@ class Tally(Expression, frozen=True):
 
 
 def addends(kind: str, values: Column) -> Column:
-    """What each row adds to a sum. Python's own integers take over where 64 bits could overflow."""
+    """What each row adds to a sum, as Python integers if 64 bits could overflow."""
     power = 2 if kind == "squares" else 1
     if len(values) and int(np.abs(values).max()) ** power * len(values) >= 2**63:
         values = values.astype(object)

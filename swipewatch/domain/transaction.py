@@ -136,7 +136,7 @@ class Transaction(Struct, gc=False):
     words: str | None = _field(Type.TEXT, INTERNAL, OURS)
     # True if a file said when the label that it gave became known.
     label_dated: bool | None = _field(Type.JSON, INTERNAL, OURS)
-    # When windows see it, if not at `occurred_at`: see `detect.windows.judged_times`.
+    # The judged time, if it differs from `occurred_at`: see `detect.windows.judged_times`.
     judged_at: datetime | None = _field(Type.TIME, INTERNAL, OURS)
 
 

@@ -1,8 +1,8 @@
-"""What was said of a transaction, by whom and when, and which of it stands.
+"""Verdicts (labels and notes on a transaction), and which of them is in force.
 
 Verdicts arrive in any order: last May's chargebacks may be imported after today's review. The one that became
-known last stands. A label from a file that gives no date is ranked by a time that we assume, so it never
-outranks a verdict that was given through the API.
+known last wins. A label from a file that gives no date has only an assumed time, so it never outranks a
+verdict given through the API.
 """
 
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ class Verdict(Struct, gc=False):
 
 
 class Review(NamedTuple):
-    """Where an alert stands."""
+    """An alert's state, and who set it and when."""
 
     state: AlertState
     at: datetime | None = None
@@ -118,7 +118,7 @@ def current_label(history: Sequence[Verdict]) -> tuple[Label | None, datetime | 
 
 
 def version_of(t: Transaction, history: Sequence[Verdict]) -> int:
-    """Differs for every different history. 0 until something is said after the transaction arrived."""
+    """A number that changes with each verdict. It is 0 until one is added after the row's arrival."""
     return max((verdict.seq for verdict in history if verdict.seq != t.seq), default=0)
 
 

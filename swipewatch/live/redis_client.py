@@ -24,7 +24,7 @@ CONNECT_SECONDS = 5
 RETRY_SECONDS = 1.0
 FAULTS = (RedisError, RedisClusterException, OSError, TimeoutError)
 
-# Only a person can grant a permission or mend a password, so there is no hurry to ask again.
+# A permission or a password needs a person to fix it, so retry less often.
 _RETRY_IF_DENIED_SECONDS = 15
 # The client takes any of its arguments from a URL, but only these can be written as text and suit our use.
 _URL_OPTIONS = re.compile(
@@ -42,9 +42,9 @@ log = logging.getLogger(__name__)
 
 
 class RedisClient:
-    """After one failure nothing waits for Redis again, until a probe in the background succeeds.
+    """A circuit breaker: after one failure nothing waits for Redis until a background probe succeeds.
 
-    Each purpose has its own link, because a Redis user may be allowed keys and no channels, or the reverse.
+    Each purpose has its own client, because a Redis user may be allowed keys and no channels, or the reverse.
     """
 
     def __init__(self, url: str, purpose: str, patience: float) -> None:
@@ -66,14 +66,14 @@ class RedisClient:
             return None
 
     def fail(self, error: Exception) -> None:
-        """Takes the link down. The log tells of each kind of fault once, however long it lasts."""
+        """Marks Redis as down. Each kind of fault is logged once, however long it lasts."""
         if type(error) is not self._fault:
             reason = str(error) or "it did not answer in time"
             log.warning("Going on without Redis for %s: %s", self._purpose, reason)
         self.up, self._fault = False, type(error)
 
     async def run(self, probe: Call[object]) -> None:
-        """`probe` must need all that real calls need, or the link would come up only to fail again."""
+        """Probes Redis while it is down. `probe` must need every permission that real calls need."""
         try:
             if self._url:
                 await self._check(probe)
@@ -98,7 +98,8 @@ class RedisClient:
 
     async def _in_time(self, call: Call[T]) -> T:
         loop, limit = asyncio.get_running_loop(), asyncio.timeout(None)
-        # The deadline is set in two steps. If this process stalls, it gets time to read a waiting reply.
+        # The deadline is set in two steps, so that after this process stalls it can still read a waiting
+        # reply.
         first = loop.call_later(
             self._patience * 0.8, lambda: limit.reschedule(loop.time() + self._patience * 0.2)
         )

@@ -1,4 +1,4 @@
-"""A set of transactions, and the things that can be asked of it."""
+"""Resolves `activity`: the metrics, series, groups and pages of a filtered set of transactions."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -47,7 +47,7 @@ class Activity:
     open_end: bool = True
 
 
-class Snapshot(NamedTuple):
+class MetricsSnapshot(NamedTuple):
     metrics: Metrics
     as_of: str
     to: datetime | None
@@ -75,14 +75,14 @@ async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) 
     return (await snapshot(context, activity, wanted)).metrics
 
 
-async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> Snapshot:
+async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> MetricsSnapshot:
     context.footprint.spans.add(activity.filter.reach())
-    batch, filter_key = split(await resolved(context.runtime, activity.filter))
-    query = MetricsQuery(batch, wanted)
+    filters, filter_key = split(await resolved(context.runtime, activity.filter))
+    query = MetricsQuery(filters, wanted)
     measured, arrivals = await context.runtime.batch_loader.load(
         fetch_metrics_and_arrivals, query, filter_key
     )
-    return Snapshot(measured, str(arrivals), None if activity.open_end else activity.filter.span.end)
+    return MetricsSnapshot(measured, str(arrivals), None if activity.open_end else activity.filter.span.end)
 
 
 async def series(
@@ -92,16 +92,16 @@ async def series(
         raise Refusal("`rolling` must be longer than zero", field="rolling")
     load, reach = context.runtime.batch_loader.load, activity.filter.reach()
     context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
-    batch, filter_key = split(await resolved(context.runtime, activity.filter))
+    filters, filter_key = split(await resolved(context.runtime, activity.filter))
     extent = activity.filter.span
     if activity.open_start or activity.open_end:
-        query = ExtentQuery(batch, grain, activity.zone, activity.open_start, activity.open_end)
+        query = ExtentQuery(filters, grain, activity.zone, activity.open_start, activity.open_end)
         extent = await load(fetch_extents, query, filter_key)
     if extent.empty:
         return []
     _count_points(context, (extent.end - extent.start) // LONGEST[grain])
     return await load(
-        fetch_series, SeriesQuery(batch, grain, activity.zone, rolling, wanted), (filter_key, extent)
+        fetch_series, SeriesQuery(filters, grain, activity.zone, rolling, wanted), (filter_key, extent)
     )
 
 
@@ -117,10 +117,10 @@ async def groups(
     wanted: frozenset[str],
 ) -> Page[Group]:
     context.footprint.spans.add(activity.filter.reach())
-    batch, filter_key = split(await resolved(context.runtime, activity.filter))
+    filters, filter_key = split(await resolved(context.runtime, activity.filter))
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
     salt = context.order_salt
-    query = GroupsQuery(batch, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
+    query = GroupsQuery(filters, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
     found = await context.runtime.batch_loader.load(fetch_groups, query, filter_key)
     nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
     return Page.of(nodes, first, after, lambda group: [group.rank])
@@ -136,8 +136,8 @@ async def transactions(
     columns: frozenset[str],
 ) -> Page[Transaction]:
     context.footprint.spans.add(filter.reach())
-    batch, filter_key = split(await resolved(context.runtime, filter))
-    query = PageQuery(batch, direction, page_size(first) + 1, columns, order, read_position(after, order))
+    filters, filter_key = split(await resolved(context.runtime, filter))
+    query = PageQuery(filters, direction, page_size(first) + 1, columns, order, read_position(after, order))
     found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key, batch_size(query))
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from swipewatch.db.tables import alerts as stored
-from swipewatch.db.tables.alerts import Selection
+from swipewatch.db.tables.alerts import AlertSelection
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import writing
 from swipewatch.domain.dimensions import Dimension
@@ -27,7 +27,7 @@ _DISMISSALS = 2_000
 
 @dataclass(slots=True)
 class AlertPage(Page[Alert]):
-    selection: Selection
+    selection: AlertSelection
     last: Alert | None  # Of all alerts, whether or not they match.
 
     @property
@@ -69,7 +69,7 @@ def _read_seq(text: str) -> int | None:
 
 
 async def alerts(
-    context: Context, selection: Selection, order: TransactionOrder | None, first: int, after: str | None
+    context: Context, selection: AlertSelection, order: TransactionOrder | None, first: int, after: str | None
 ) -> AlertPage:
     if order:
         position = read_position(after, order)
@@ -95,7 +95,7 @@ async def total_count(context: Context, page: AlertPage) -> int:
 
 
 async def dismissable_count(context: Context, page: AlertPage) -> int:
-    dismissable = Selection(_by_live_rules(page.selection.filter), AlertState.OPEN)
+    dismissable = AlertSelection(_by_live_rules(page.selection.filter), AlertState.OPEN)
     return await total_count(context, replace(page, selection=dismissable))
 
 
@@ -134,7 +134,7 @@ async def _dismiss(context: Context, filter: Filter, note: str | None) -> Dismis
 
 
 def _by_live_rules(filter: Filter) -> Filter:
-    """To dismiss by a rule closes only what it raised: not its shadow hits, nor another rule's alerts."""
+    """Makes a rule filter match only the alerts that it raised, not its shadow hits or others' alerts."""
     named = tuple(name for test in _rule_tests(filter) for name in test.keys)
 
     def narrowed(part: Filter) -> Filter:
@@ -152,7 +152,7 @@ def _by_live_rules(filter: Filter) -> Filter:
 
 
 def _rule_tests(filter: Filter) -> Iterator[In]:
-    """Those that pick alerts. One under `not` or `cardHas` only narrows the choice."""
+    """The filter's rule tests, except those under `not` or `cardHas`, which only narrow the choice."""
     for test in filter.tests:
         if isinstance(test, AnyOf):
             yield from (found for option in test.filters for found in _rule_tests(option))

@@ -1,7 +1,7 @@
-"""Joins look-ups of the same shape into one statement, across all the requests of a process.
+"""Batches look-ups of the same shape into one statement, across all the requests of a process.
 
-Nothing is remembered: a statement starts after everyone it serves has asked, so no answer is stale, and
-each subscription event sees fresh data.
+Unlike a usual DataLoader it caches nothing, and a statement starts after all its callers have asked. So no
+result is stale, even in a long-lived subscription.
 """
 
 import asyncio
@@ -46,7 +46,7 @@ class BatchLoader:
         batch = self._open.get((fetch, shape))
         if batch is None or len(batch.waiters) >= most:
             batch = self._open[fetch, shape] = _Batch()
-            # One turn of the loop here and one to start the task: sibling resolvers have all asked by then.
+            # Waits two turns of the event loop, by when sibling resolvers have all asked.
             loop.call_soon(loop.call_soon, self._start, fetch, shape, batch)
         waiter: asyncio.Future[Value] = loop.create_future()
         waiter.add_done_callback(batch.leave)

@@ -1,4 +1,4 @@
-"""The stored values that a user may mean by what they have typed so far."""
+"""Autocompletion: the stored values that match what a user has typed so far."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -11,11 +11,11 @@ from swipewatch.resolvers.runtime import Runtime
 
 @dataclass(slots=True)
 class Footprint:
-    """What an answer depends on, beside the topics: how the cache knows when it has gone stale."""
+    """The times that an answer depends on, from which the cache tells when it is outdated."""
 
     # A change to a transaction that occurred in one of these may change the answer.
     spans: set[Span] = field(default_factory=set)
-    # The whole second that stood for "now", if the answer used it. It holds until that second comes.
+    # The whole second used as "now", if any. The answer is valid until that second.
     clock: datetime | None = None
 
 
@@ -24,8 +24,8 @@ class Context:
     runtime: Runtime
     caller: Caller
     footprint: Footprint = field(default_factory=Footprint)
-    points: int = 0  # Of all its series so far.
-    # Each `where` that was read, by its id, which holds while the input is kept beside the result.
+    points: int = 0  # The points in all of this request's series so far.
+    # Parsed `where` inputs by `id()`. Each input is kept too, so that its `id()` can't be reused.
     filters: dict[int, tuple[object, Filter]] = field(default_factory=dict)
 
     def now(self) -> datetime:

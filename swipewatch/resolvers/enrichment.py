@@ -62,7 +62,7 @@ async def save(
     read: Callable[[enrichment.Values], E | Rejection],
     inputs: Sequence[object],
 ) -> Changed:
-    """A faulty entry costs no other."""
+    """Saves the valid entries, and returns an error for each invalid one."""
     check_size(inputs)
     rows = [read(vars(each)) for each in inputs]
     errors = [

@@ -47,29 +47,29 @@ async def kept_from(context: Context) -> datetime | None:
 
 
 async def card(context: Context, id: str, *, current: bool) -> Card | None:
-    """A token's BIN and network are its newest transaction's. Where they are not wanted, any will do."""
-    found = await _witness(context, Dimension.CARD, id, CARD_COLUMNS, newest=current)
+    """With `current`, the card's details come from its newest transaction, and otherwise from any."""
+    found = await _one_transaction(context, Dimension.CARD, id, CARD_COLUMNS, newest=current)
     return card_of(found) if found else None
 
 
 async def existing(context: Context, dimension: Dimension, key: str) -> str | None:
-    if await _witness(context, dimension, key, frozenset()):
+    if await _one_transaction(context, dimension, key, frozenset()):
         return key
     if dimension in (Dimension.MERCHANT, Dimension.BIN):  # Rollups remember these after retention.
-        batch, member = split(Filter(tests=(having(dimension, key),)))
-        query = MetricsQuery(batch, frozenset({"count"}))
-        if (await context.runtime.batch_loader.load(fetch_metrics, query, member)).count:
+        filters, filter_key = split(Filter(tests=(having(dimension, key),)))
+        query = MetricsQuery(filters, frozenset({"count"}))
+        if (await context.runtime.batch_loader.load(fetch_metrics, query, filter_key)).count:
             return key
     return None
 
 
-async def _witness(
+async def _one_transaction(
     context: Context, dimension: Dimension, key: str, columns: frozenset[str], *, newest: bool = False
 ) -> Transaction | None:
-    """The oldest by default, so that today's traffic doesn't drop a cached answer about the past."""
-    batch, member = split(Filter(tests=(having(dimension, key),)))
-    query = PageQuery(batch, Direction.DESC if newest else Direction.ASC, 1, columns)
-    found = await context.runtime.batch_loader.load(fetch_pages, query, member)
+    """One with this key: the oldest by default, so that new traffic doesn't expire a cached answer."""
+    filters, filter_key = split(Filter(tests=(having(dimension, key),)))
+    query = PageQuery(filters, Direction.DESC if newest else Direction.ASC, 1, columns)
+    found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key)
     if not found:
         context.footprint.spans.add(ALWAYS)
         return None

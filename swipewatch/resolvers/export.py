@@ -1,4 +1,4 @@
-"""What can be exported, as frames. No connection is held between two, however slow their reader is."""
+"""Reads exports as data frames. No connection is held between frames, however slow the client is."""
 
 from collections.abc import AsyncIterator, Sequence
 from operator import attrgetter
@@ -49,10 +49,12 @@ class Export(NamedTuple):
 
 async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
     """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
-    batch, member = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
+    filters, filter_key = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
 
     async def page(after: Position | None) -> list[Transaction]:
-        (rows,) = await fetch_pages(db, PageQuery(batch, Direction.ASC, _PAGE, _READ, after=after), [member])
+        (rows,) = await fetch_pages(
+            db, PageQuery(filters, Direction.ASC, _PAGE, _READ, after=after), [filter_key]
+        )
         return rows
 
     async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:

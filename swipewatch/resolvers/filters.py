@@ -1,4 +1,4 @@
-"""The last step in reading a filter, which takes the database: lists must exist, and names become codes."""
+"""Finishes a filter using the database: checks that its lists exist, and turns category names into codes."""
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import lists

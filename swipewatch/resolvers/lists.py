@@ -94,7 +94,7 @@ async def _edit(
 
 
 async def _check_stand_ins(connection: Connection, secret: Secret, name: str, texts: Sequence[str]) -> None:
-    """A list that rules test only against other fields may hold anything, masked numbers included."""
+    """Refuses masked or hashed cards that the store lacks, unless rules use the list only otherwise."""
     places = await asyncio.to_thread(_stand_ins, texts)
     tested = {test.value for _, test in await _tests_of(connection, secret, name)} if places else set()
     if (not tested or Field("card") in tested) and (

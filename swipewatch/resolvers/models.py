@@ -60,7 +60,7 @@ async def trainings(context: Context, first: int, id: int | None = None) -> list
 
 
 async def measure(context: Context, model: Model, compute: Callable[[Outcomes], T]) -> T:
-    """`compute`, of the model's held-out transactions, and off the event loop."""
+    """Runs `compute` on the model's held-out transactions, in a thread."""
     loaded = context.runtime.shared(_held_out)
     if (outcomes := loaded.get(model.id)) is None:
         packed = await stored.read_held_out(context.runtime.db, model.id)

@@ -37,7 +37,7 @@ class Page(Generic[Node]):
     def of(
         cls, found: Sequence[Node], first: int, after: str | None, place_of: Callable[[Node], object]
     ) -> "Page[Node]":
-        """`found` is fetched with one node to spare, which tells whether more follow."""
+        """`found` is fetched with one extra node, which tells whether there is a next page."""
         return cls(found[:first], len(found) > first, after is not None, place_of)
 
     @property
@@ -79,7 +79,7 @@ def bad_cursor() -> Refusal:
 
 
 def read_serial(id: str) -> int:
-    """The id of something that is numbered, as imports and models are. 0, which none has, for any other."""
+    """Parses the numeric id of an import or a model. Other text gives 0, which matches nothing."""
     return int(id) if id.isascii() and id.isdecimal() and len(id) < 10 else 0
 
 

@@ -1,4 +1,4 @@
-"""Mistakes in a mutation's arguments are told in its payload's `errors`."""
+"""Reports mistakes in a mutation's arguments in its payload's `errors`."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps

@@ -9,13 +9,13 @@ from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, id_after, number_after, page_size
 
 
-class Selection(NamedTuple):
+class RecurringSelection(NamedTuple):
     filter: RecurringFilter
     account: str | None = None
 
 
 async def payments(
-    context: Context, selection: Selection, first: int, after: str | None
+    context: Context, selection: RecurringSelection, first: int, after: str | None
 ) -> Page[RecurringPayment]:
     query = PaymentsQuery(selection.filter, page_size(first) + 1, id_after(after), context.order_salt)
     found = await context.runtime.batch_loader.load(fetch_payments, query, selection.account)
@@ -23,7 +23,11 @@ async def payments(
 
 
 async def totals(
-    context: Context, selection: Selection, by: Sequence[RecurringDimension], first: int, after: str | None
+    context: Context,
+    selection: RecurringSelection,
+    by: Sequence[RecurringDimension],
+    first: int,
+    after: str | None,
 ) -> Page[RecurringTotal]:
     query = TotalsQuery(
         selection.filter,

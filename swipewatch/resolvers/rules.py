@@ -99,7 +99,7 @@ async def samples(
 
 
 def _one_backtest_at_a_time(_: Runtime) -> asyncio.Lock:
-    """One takes a core and much of the memory that a process may use."""
+    """A backtest takes a whole core and much of a process's memory."""
     return asyncio.Lock()
 
 

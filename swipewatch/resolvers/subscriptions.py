@@ -1,4 +1,4 @@
-"""What a subscription asks to follow. The server does the following, once for all who ask the same."""
+"""What a subscription's resolver returns: a description of the stream, which `server` then runs."""
 
 from typing import NamedTuple
 

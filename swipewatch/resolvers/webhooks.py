@@ -1,4 +1,4 @@
-"""Setting up webhooks, and seeing how they fare."""
+"""Creates and changes webhooks, and lists their deliveries."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -9,7 +9,7 @@ from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.text import normalise
 from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page
-from swipewatch.resolvers.recurring import Selection
+from swipewatch.resolvers.recurring import RecurringSelection
 from swipewatch.schema.activity_field import activity_of, own_key
 from swipewatch.schema.fields import Info, serves
 from swipewatch.schema.paging import Connection
@@ -35,7 +35,7 @@ class Account:
 
     @serves(RecurringPayments)
     @staticmethod
-    def recurring_payments(id: Id, info: Info, where: RecurringFilter | None = None) -> Selection:
+    def recurring_payments(id: Id, info: Info, where: RecurringFilter | None = None) -> RecurringSelection:
         return select(info.context, where, id)
 
 

@@ -89,7 +89,7 @@ class Activity:
 
     @serves(Snapshot)
     @staticmethod
-    async def snapshot(of: strawberry.Parent[answer.Activity], info: Info) -> answer.Snapshot:
+    async def snapshot(of: strawberry.Parent[answer.Activity], info: Info) -> answer.MetricsSnapshot:
         return await answer.snapshot(info.context, of, _below_metrics(info))
 
     @serves(

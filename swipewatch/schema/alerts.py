@@ -4,7 +4,7 @@ from datetime import datetime
 
 import strawberry
 
-from swipewatch.db.tables.alerts import Selection
+from swipewatch.db.tables.alerts import AlertSelection
 from swipewatch.domain import rules as domain
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.rules import AlertState
@@ -70,7 +70,7 @@ class Query:
         first: int = 50,
         after: str | None = None,
     ) -> alerts.AlertPage:
-        selection = Selection(await read_filter(where, info.context), state)
+        selection = AlertSelection(await read_filter(where, info.context), state)
         return await alerts.alerts(info.context, selection, order_by, first, after)
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from swipewatch.schema.accounts import Account
 
 LazyAccount = Annotated["Account", strawberry.lazy("swipewatch.schema.accounts")]
-Selection = strawberry.Parent[recurring.Selection]
+RecurringSelection = strawberry.Parent[recurring.RecurringSelection]
 
 strawberry.enum(RecurringDimension)
 
@@ -42,7 +42,7 @@ class RecurringFilter:
 
 def select(
     context: Context, where: RecurringFilter | None, account: str | None = None
-) -> recurring.Selection:
+) -> recurring.RecurringSelection:
     where = where or RecurringFilter()
     keys = tuple(
         (dimension.lower(), tuple(read_key(context, dimension, value) for value in values))
@@ -52,9 +52,9 @@ def select(
     if where.active is None:
         if where.at:
             raise Refusal("`at` says when `active` holds: give both", field="at")
-        return recurring.Selection(domain.RecurringFilter(keys), account)
+        return recurring.RecurringSelection(domain.RecurringFilter(keys), account)
     at = min(max(where.at, EARLIEST), LATEST) if where.at else context.now()
-    return recurring.Selection(
+    return recurring.RecurringSelection(
         domain.RecurringFilter(keys, *((at, None) if where.active else (None, at))), account
     )
 
@@ -88,7 +88,7 @@ class RecurringPayments:
     @serves(Connection[RecurringPayment], "In order of id.")
     @staticmethod
     async def payments(
-        selection: Selection, info: Info, first: int = 50, after: str | None = None
+        selection: RecurringSelection, info: Info, first: int = 50, after: str | None = None
     ) -> Page[domain.RecurringPayment]:
         return await recurring.payments(info.context, selection, first, after)
 
@@ -98,7 +98,7 @@ class RecurringPayments:
     )
     @staticmethod
     async def totals(
-        selection: Selection,
+        selection: RecurringSelection,
         info: Info,
         by: list[RecurringDimension] | None = None,
         first: int = 20,
@@ -110,7 +110,9 @@ class RecurringPayments:
 @strawberry.type
 class Query:
     @serves(RecurringPayments)
-    def recurring_payments(self, info: Info, where: RecurringFilter | None = None) -> recurring.Selection:
+    def recurring_payments(
+        self, info: Info, where: RecurringFilter | None = None
+    ) -> recurring.RecurringSelection:
         return select(info.context, where)
 
 
@@ -119,5 +121,7 @@ class Subscription:
     @serves(
         RecurringPayments, "The current answer, then a new one whenever it changes, at most once a second."
     )
-    def recurring_payments(self, info: Info, where: RecurringFilter | None = None) -> recurring.Selection:
+    def recurring_payments(
+        self, info: Info, where: RecurringFilter | None = None
+    ) -> recurring.RecurringSelection:
         return select(info.context, where)

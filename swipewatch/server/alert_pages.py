@@ -1,4 +1,4 @@
-"""Reads a feed's alerts, and makes each into the response that its subscribers are sent."""
+"""Reads the alerts that a subscription matches, and encodes the response for each."""
 
 import asyncio
 from contextlib import suppress
@@ -12,7 +12,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.rules import Alert
 from swipewatch.live.cache.answers import Answer, Result
-from swipewatch.live.streams.feeds import Page
+from swipewatch.live.streams.feeds import AlertPage
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.server.execution import RequestError
@@ -26,8 +26,8 @@ _PAGE_SPAN = 20_000
 
 
 class _Lanes(NamedTuple):
-    light: asyncio.Semaphore  # On the connections that decisions use, where no report is in the way.
-    heavy: asyncio.Semaphore  # As reports, under their limit of time.
+    light: asyncio.Semaphore  # For quick filters, on the look-up pool, where no report is in the way.
+    heavy: asyncio.Semaphore  # For slow filters, which run as reports with their time limit.
 
 
 def _lanes(_: Runtime) -> _Lanes:
@@ -40,7 +40,7 @@ class AlertPages:
         self._request = request
         self._heavy = False
 
-    async def read(self, after: int, through: int) -> Page:
+    async def read(self, after: int, through: int) -> AlertPage:
         # The filter is read again each time, since `last` moves.
         source: AlertStream = await self._worker.source(self._request)
         through = min(through, after + _PAGE_SPAN)
@@ -50,9 +50,9 @@ class AlertPages:
             if failure := _failure(answer):
                 if not index:
                     raise failure
-                return Page([good.body for good in answers[:index]], alerts[index - 1].seq)
+                return AlertPage([good.body for good in answers[:index]], alerts[index - 1].seq)
         end = alerts[-1].seq if len(alerts) == PAGE_ALERTS else through
-        return Page([answer.body for answer in answers], end)
+        return AlertPage([answer.body for answer in answers], end)
 
     async def _find(self, filter: Filter, after: int, through: int) -> list[Alert]:
         """A filter that proves slow leaves the light lane to the others, until it is quick again."""
@@ -69,7 +69,7 @@ class AlertPages:
 
 
 def _failure(answer: Answer) -> Exception | None:
-    """Why an alert can't be sent. To go on without it would lose it: the stream must wait, or end there."""
+    """The error if an alert couldn't be encoded. Skipping it would lose it, so the stream waits or ends."""
     if answer.result is Result.CLEAN:
         return None
     response = msgspec.json.decode(answer.body)

@@ -1,4 +1,4 @@
-"""The Starlette application: which address does what."""
+"""The Starlette application: its routes, start-up and shutdown."""
 
 import asyncio
 import logging
@@ -75,7 +75,7 @@ class App:
 
 
 def _hang_up(db: Database) -> None:
-    """To end a statement or a connection politely, asyncpg waits for a PostgreSQL that may be hung."""
+    """Closes the pools at once, since a graceful close would wait for a PostgreSQL that may be hung."""
     for pool in db.decisions, db.quick, db.reports:
         pool.terminate()
 

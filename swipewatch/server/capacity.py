@@ -1,4 +1,4 @@
-"""How much one process takes on at once. Past that it refuses, and no queue grows."""
+"""Limits on concurrent work. Past a limit, requests are refused instead of queued."""
 
 from swipewatch.domain.problems import Unavailable
 

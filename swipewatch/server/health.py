@@ -1,4 +1,4 @@
-"""What an orchestrator and Prometheus ask."""
+"""The health, readiness and Prometheus endpoints."""
 
 import os
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ async def alive(worker: Worker, exchange: Exchange) -> None:
 
 
 async def ready(worker: Worker, exchange: Exchange) -> None:
-    """Redis has no say: without it, answers are only slower."""
+    """Readiness ignores Redis, since without it answers are only slower."""
     await worker.versions.refresh()
     await exchange.reply(200, msgspec.json.encode({"status": "ready", "redis": worker.redis_up}))
 

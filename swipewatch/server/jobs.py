@@ -1,4 +1,4 @@
-"""All that a server process does unasked."""
+"""Starts and stops a server process's background jobs."""
 
 import asyncio
 import logging
@@ -30,7 +30,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     jobs: dict[str, Job] = {
         "versions": worker.versions.run,
         "redis_store": worker.redis_store.run,
-        "notifier": partial(worker.notifier.run, subscriptions.vet),
+        "notifier": partial(worker.notifier.run, subscriptions.check_credentials),
     }
     on_one_instance: dict[str, Job] = {
         "refresher": partial(keep_fresh, db),
@@ -44,7 +44,8 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     try:
         yield
     finally:
-        # A connection that breaks while a job is being cancelled looks to it like an outage to wait out.
+        # Cancel repeatedly: a job whose connection breaks during cancellation takes it for an outage and
+        # retries.
         while tasks := [task for task in tasks if task.cancel()]:
             await asyncio.wait(tasks, timeout=_CANCEL_SECONDS)
 

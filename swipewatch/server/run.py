@@ -71,7 +71,7 @@ def serve(
 
 
 async def _check_database(settings: Settings) -> None:
-    """A worker that can't connect would end with uvicorn's traceback, where this ends with a refusal."""
+    """Fails with a clear message, where a worker that can't connect would print a traceback."""
     async with Database.open(settings):
         pass
 
@@ -160,7 +160,7 @@ def _load(settings: Settings) -> ASGIApp:
     if supervisor := multiprocessing.parent_process():
         loop.add_reader(supervisor.sentinel, orphaned, supervisor.sentinel)
 
-    # The schema and the modules live for ever, and to scan them in each full collection stalls requests.
+    # Keeps the long-lived schema and modules out of garbage collections, which would stall requests.
     gc.freeze()
     gc.set_threshold(20_000)
     return app.asgi

@@ -33,7 +33,7 @@ class Interrupted(Unavailable):
 
 @dataclass(slots=True)
 class _Holder:
-    """The subscriptions that one key or token opened, and when it was last found good."""
+    """The subscriptions that one key or token opened, and when that credential was last checked."""
 
     keys_version: int | None = -1
     expires_at: float | None = None
@@ -55,13 +55,13 @@ class Subscriptions:
         self._open: Counter[Hashable] = Counter()
         self._live_queries: Counter[Hashable] = Counter()
         self._stopping = False
-        # Each would wait, in silence, for the store to pass the point that it had reached before.
+        # After a restore, subscribers must reconnect, since their cursors are ahead of the store.
         worker.versions.on_rewind.append(partial(self._interrupt, _REWOUND))
 
     async def serve(
         self, credential: str, request: Request, begin: Callable[[], Awaitable[None]], send: Send
     ) -> None:
-        """Calls `begin` once the subscription stands, then `send` with each response, until it raises."""
+        """Calls `begin` once the subscription is set up, then `send` with each response, until it raises."""
         versions = self._worker.versions
         cursor = versions.last_alert
         source = await self._worker.source(request)
@@ -82,7 +82,7 @@ class Subscriptions:
         except TimeoutError as error:
             raise (reasons[0] if reasons else error) from None
 
-    async def vet(self) -> None:
+    async def check_credentials(self) -> None:
         """Ends the subscriptions of revoked keys and expired tokens."""
         topics, now = self._worker.versions.topics, time.time()
         keys_version = topics.get(keys.TOPIC)
@@ -100,7 +100,7 @@ class Subscriptions:
                 holder.keys_version, holder.expires_at = keys_version, grant.expires_at
 
     def stop(self) -> None:
-        """A stream never finishes by itself, so a server that drains would wait for it in vain."""
+        """Ends all streams, which would otherwise keep a draining server waiting for ever."""
         self._stopping = True
         self._interrupt(_STOPPING)
 

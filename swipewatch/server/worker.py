@@ -17,9 +17,10 @@ from swipewatch.resolvers.runtime import Runtime
 from swipewatch.schema.roots import schema
 from swipewatch.server.capacity import Capacity
 from swipewatch.server.execution import Executor, Operation, RequestError
-from swipewatch.server.transports.parameters import Documents, Parameters
+from swipewatch.server.transports.parameters import Documents, RequestParameters
 
-# A root belongs here only if all below it depends on nothing but the role, the topics and the footprint.
+# Only these root fields are cached. All below them must depend only on the role, the topics and the
+# `Footprint`.
 CACHED_ROOTS = frozenset(
     {
         "__typename",
@@ -47,7 +48,7 @@ class Request(NamedTuple):
     grant: Grant
     document: str
     operation: Operation
-    parameters: Parameters
+    parameters: RequestParameters
 
 
 class Worker:
@@ -71,11 +72,11 @@ class Worker:
         return self.redis_store.link.up
 
     async def admit(self, credential: str) -> Grant:
-        """Every request starts here. From then on, `versions` knows all that was written before it."""
+        """Authenticates a request, after refreshing `versions` to include every earlier write."""
         await self.versions.refresh()
         return await self.keyring.authenticate(credential, self.versions.topics)
 
-    async def prepare(self, grant: Grant, parameters: Parameters) -> Request:
+    async def prepare(self, grant: Grant, parameters: RequestParameters) -> Request:
         document = parameters.query
         if document is None or parameters.extensions:
             document = await self._documents.text_of(parameters)

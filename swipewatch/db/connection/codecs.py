@@ -1,4 +1,4 @@
-"""How the types that asyncpg lacks cross the wire. All are binary, as the fields of a whole row must be."""
+"""Binary asyncpg codecs for jsonb, tsvector and our enums."""
 
 from enum import StrEnum
 from typing import Any

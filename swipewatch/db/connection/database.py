@@ -28,17 +28,17 @@ _OUTAGES = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.TransactionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,  # A primary that a failover has demoted.
-    asyncpg.TransactionRollbackError,  # A replica ends a report that stands in the way of its replay.
+    asyncpg.TransactionRollbackError,  # A replica cancels a report that blocks its replay.
 )
 
 
 @dataclass(frozen=True)
 class Database:
-    """Pools apart, so that slow reports can't take the connections that look-ups and decisions need."""
+    """Separate pools, so that slow reports can't take the connections that look-ups and decisions need."""
 
     settings: Settings
     timescale: bool
-    # One connection. A backend is much slower at first, until it has mapped the indexes' pages.
+    # A single connection, which stays warm: a new backend is slow until it has mapped the indexes' pages.
     decisions: Pool
     quick: Pool
     reports: Pool
@@ -53,7 +53,7 @@ class Database:
             standbys = [await enter(Failover(url, "any")) for url in settings.replicas]
             make_pool = partial(new_pool, prepare=not settings.pgbouncer)
             decisions = await enter(make_pool(primary, 1))
-            pools = [make_pool(hosts, _POOL_SIZE) for hosts in (primary, primary, *standbys)]
+            pools = [make_pool(failover, _POOL_SIZE) for failover in (primary, primary, *standbys)]
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
                 timescale = await quick.fetchval(IS_TIMESCALE)
@@ -75,12 +75,12 @@ class Database:
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Connection]:
-        """A connection on which every statement sees the same data, and every write acknowledged by now."""
+        """A read-only snapshot with every acknowledged write, on a replica if one has caught up."""
         begin = (
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
             # A generic plan can't know how wide a range or how rare a key is, and scans every chunk.
             "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';"
-            # Starting parallel workers costs more than a query of a rollup, and gathering rows less.
+            # Discourages parallel workers for small rollup queries, and encourages them for large scans.
             "SET LOCAL parallel_setup_cost = 10000; SET LOCAL parallel_tuple_cost = 0.02;"
             f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
         )
@@ -95,7 +95,7 @@ class Database:
             yield connection
 
     async def _position(self) -> asyncpg.Record | None:
-        """How far the primary has written, or None if it won't say, as Aurora won't."""
+        """The primary's WAL position, or None if it doesn't expose one, as on Aurora."""
         try:
             (position,) = await self.fetch(POSITION)
         except asyncpg.PostgresError as error:
@@ -106,7 +106,7 @@ class Database:
 
 @asynccontextmanager
 async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]:
-    """Unlike asyncpg's own, this one's first round trip can carry more statements than BEGIN."""
+    """Like asyncpg's, but `begin` can send further statements in the same round trip as BEGIN."""
     try:
         await connection.execute(begin)
         yield
@@ -126,7 +126,7 @@ def _terminate(connection: Connection) -> None:
 
 @contextmanager
 def _explaining(settings: Settings) -> Iterator[None]:
-    """Turns the failures that are no fault of ours into what a user can act on."""
+    """Turns timeouts and outages into errors that a user can act on."""
     try:
         yield
     except asyncpg.QueryCanceledError as error:

@@ -1,4 +1,4 @@
-"""Finds the primary among a URL's hosts, and notices one that hangs, or vanishes with its sockets open."""
+"""Finds the primary among a URL's hosts, and detects a host that hangs or vanishes."""
 
 import asyncio
 import socket
@@ -28,9 +28,9 @@ _TCP_OPTIONS = {
 
 
 class Failover:
-    """asyncpg can try several hosts itself, but under one deadline, which a silent first host uses up.
+    """Tries each host with its own timeout. asyncpg has one for all, which a silent host uses up.
 
-    While it is entered, it ends the connections to a host that hangs.
+    While it is entered, it also closes the connections to any host that hangs.
     """
 
     def __init__(self, url: str, role: str) -> None:
@@ -100,7 +100,7 @@ class _Host:
         return connection
 
     async def watch(self) -> None:
-        """A hung server's kernel still answers TCP's probes, and a deadline can't tell it from slow work."""
+        """Probes the host with queries. TCP keepalives miss a hung server, and timeouts catch slow work."""
         missed = 0
         try:
             while True:
@@ -114,7 +114,7 @@ class _Host:
             self._drop_probe()
 
     async def _is_silent(self) -> bool:
-        """To take a new connection is an answer, and so is to refuse one."""
+        """Whether a probe timed out. A host that accepts or refuses a connection is not silent."""
         try:
             if self._probe is None:
                 self._probe = await self.connect(timeout=_ANSWER_SECONDS, target_session_attrs="any")

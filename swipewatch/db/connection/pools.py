@@ -19,9 +19,9 @@ else:
 _CLIENT_ERRORS = (asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 
-def new_pool(hosts: Failover, size: int, *, prepare: bool) -> Pool:
+def new_pool(failover: Failover, size: int, *, prepare: bool) -> Pool:
     return asyncpg.create_pool(
-        connect=hosts.connect,
+        connect=failover.connect,
         min_size=0,
         max_size=size,
         max_queries=10**9,
@@ -57,4 +57,4 @@ def _is_open(connection: Connection) -> bool:
 
 
 async def _keep_as_is(_: object) -> None:
-    """We leave nothing in a session, so asyncpg's reset would only cost a round trip."""
+    """Skips asyncpg's reset, which would waste a round trip since we leave no session state."""

@@ -14,7 +14,7 @@ from swipewatch.db.connection.pools import Connection, Pool, acquire
 
 log = logging.getLogger(__name__)
 
-# After a failover, a replica of the old primary can be further on, in a history that was abandoned.
+# The timeline is compared too: after a failover, a replica of the old primary may have a later LSN.
 POSITION = """
     SELECT system_identifier, ('x' || left(pg_walfile_name(lsn), 8))::bit(32)::int AS timeline, lsn
     FROM pg_control_system(), LATERAL (
@@ -43,7 +43,7 @@ class _Replica:
     fault: str | None = None
 
     def pass_over(self, fault: str) -> None:
-        """Leaves it alone for a while. The log tells of each fault once, however long it lasts."""
+        """Skips this replica for a while. Each fault is logged once, however long it lasts."""
         if fault != self.fault:
             log.warning("Replica %d is passed over: %s", self.number, fault)
         self.fault, self.rests_until = fault, monotonic() + _REST_IF_BROKEN
@@ -85,7 +85,7 @@ class Replicas:
 
 
 async def _catches_up(connection: Connection, position: asyncpg.Record) -> bool:
-    # Cancelling a statement would wait for the very server that hangs.
+    # The connection is closed on a timeout, because cancelling a statement would wait for the hung server.
     deadline = asyncio.get_running_loop().call_later(_ANSWER_SECONDS, connection.terminate)
     try:
         for pause in _PAUSES:

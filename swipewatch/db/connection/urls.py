@@ -41,7 +41,7 @@ _FORM = "it must look like postgresql://user:password@host:5432/name, with the p
 
 
 def read_url(url: str) -> Options:
-    """Its options by libpq's names, with our defaults. No refusal quotes a value: it may be a password."""
+    """The URL's options by libpq's names, with our defaults. Errors never quote a possible password."""
     given = {name: str(value) for name, value in _parse(url).items() if value}
     variables = {} if "service" in given else _FROM_ENVIRONMENT
     inherited = {name: value for name, variable in variables.items() if (value := os.environ.get(variable))}

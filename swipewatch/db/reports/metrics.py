@@ -10,7 +10,7 @@ from swipewatch.db.reports.cover import Snapshot, reading
 from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
 from swipewatch.db.reports.planner import facts, fold, key_names
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.cells import Cells
+from swipewatch.domain.cells import TimeCells
 from swipewatch.domain.filter import Facet, Filter
 from swipewatch.domain.metrics import DISTINCT, Metrics, Totals
 
@@ -45,12 +45,12 @@ async def fetch_cells(
     cuts: Sequence[datetime] = (),
     *,
     overlapping: bool = False,
-) -> defaultdict[GroupKey, Cells]:
+) -> defaultdict[GroupKey, TimeCells]:
     """The wanted totals and distinct counts, by key and by cell: the time between two sorted `cuts`.
 
     With `overlapping`, distinct counts can be combined over any run of cells, as rolling windows need.
     """
-    found: defaultdict[GroupKey, Cells] = defaultdict(Cells)
+    found: defaultdict[GroupKey, TimeCells] = defaultdict(TimeCells)
     names, width = key_names(len(keys)), len(keys)
 
     def cell(p: Parameters) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from swipewatch.db.connection.database import Database
 from swipewatch.db.sql import Parameters, hidden_order, words_query
 
-# Hops from each account to the next along an index, so the cost is in accounts, not in their rows.
+# A loose index scan, whose cost depends on the number of accounts and not on their rows.
 _HOPS = """(
     WITH RECURSIVE hops(id) AS (
         SELECT {after} COLLATE "C"

@@ -22,7 +22,7 @@ _ITS_ROW = f"{row_at('a')} AS t"
 _EACH = f"alerts AS a, {_ITS_ROW}"
 
 
-class Selection(NamedTuple):
+class AlertSelection(NamedTuple):
     filter: Filter
     state: AlertState | None
 
@@ -40,12 +40,12 @@ async def _read(connection: Connection, rest: str, *arguments: object) -> list[A
 
 async def page(
     connection: Connection,
-    selection: Selection,
+    selection: AlertSelection,
     order: TransactionOrder | None,
     after: Position | None,
     limit: int,
 ) -> list[Alert]:
-    """The greatest first; without an order, the last raised."""
+    """A page in descending `order`, or with no order the newest first."""
     if order is None and len(found := await _among_latest(connection, selection, after, limit)) == limit:
         return found
     p = Parameters()
@@ -58,9 +58,9 @@ async def page(
 
 
 async def _among_latest(
-    connection: Connection, selection: Selection, after: Position | None, limit: int
+    connection: Connection, selection: AlertSelection, after: Position | None, limit: int
 ) -> list[Alert]:
-    """PostgreSQL expects the join to find next to nothing, and so would join every alert to give a few."""
+    """Tries only the newest alerts. PostgreSQL underestimates the join, and would join them all."""
     p = Parameters()
     before = f"a.seq < {p(after.seq, 'bigint')}" if after else "true"
     state = selection._replace(filter=Filter()).sql(p)
@@ -69,7 +69,7 @@ async def _among_latest(
     return await _read(connection, f"{rest} ORDER BY a.seq DESC LIMIT {int(limit)}", *p.values)
 
 
-async def count(connection: Connection, selection: Selection, through: int) -> int:
+async def count(connection: Connection, selection: AlertSelection, through: int) -> int:
     p = Parameters()
     source = "alerts AS a" if selection.filter == Filter() else _JOIN
     sql = f"SELECT count(*) FROM {source} WHERE {selection.sql(p)} AND a.seq <= {p(through, 'bigint')}"
@@ -102,7 +102,7 @@ async def fetch_alerts(db: Database, _: None, seqs: Sequence[int]) -> list[Alert
 
 
 async def dismissals(connection: Connection, seqs: Collection[int]) -> dict[int, Review]:
-    """Of those of these alerts that were ever dismissed."""
+    """The dismissal of each of these alerts that was ever dismissed."""
     rows = await connection.fetch(
         "SELECT seq, dismissed_at, dismissed_by, dismissal_note FROM alerts "
         "WHERE seq = ANY($1) AND dismissed_at IS NOT NULL",
@@ -124,13 +124,13 @@ async def set_reviews(write: Write, reviews: Mapping[int, Review]) -> None:
 
 async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
     p = Parameters()
-    matching = Selection(filter, AlertState.OPEN).sql(p)
+    matching = AlertSelection(filter, AlertState.OPEN).sql(p)
     sql = f"SELECT array_agg(a.seq ORDER BY a.seq) FROM {_JOIN} WHERE {matching}"
     return await connection.fetchval(sql, *p.values) or []
 
 
 async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | None) -> list[str]:
-    """Those that are still open. Returns their transactions' ids."""
+    """Dismisses those of these alerts that are still open, and returns their transactions' ids."""
     rows = await write.connection.fetch(
         f"""WITH a AS (
             UPDATE alerts SET state = 'DISMISSED', resolved_at = $2, resolved_by = $3, note = $4,

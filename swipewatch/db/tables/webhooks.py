@@ -147,7 +147,7 @@ async def with_work(db: Database) -> set[int]:
 
 
 async def queue_alerts(db: Database, webhook: Webhook, limit: int) -> bool:
-    """Whether there were any."""
+    """Copies new alerts into the webhook's outbox, and returns whether there were any."""
     return bool(await db.fetch(_QUEUE, webhook.id, limit))
 
 

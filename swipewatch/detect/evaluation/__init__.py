@@ -1,1 +1,1 @@
-"""Works out a condition's tree for many rows at once, as NumPy columns."""
+"""Evaluates a condition's tree for many rows at once, as NumPy columns."""

@@ -1,4 +1,4 @@
-"""Rows as columns. Ask for any expression's column, and it is worked out from those already there."""
+"""A batch of rows as NumPy columns, which computes and caches the column of any expression on demand."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from swipewatch.domain.tallies import (
     TIME,
     UNDER_REVIEW,
     Column,
-    Key,
+    KeyHash,
     Stamp,
     Tally,
 )
@@ -24,7 +24,7 @@ from swipewatch.domain.transaction import Transaction
 
 
 class ColumnTable(dict[Expression, Column]):
-    """Made from `transactions`, or from columns that were read with them: see `leaves`."""
+    """Built from `transactions`, or from columns read from the database: see `leaves`."""
 
     def __init__(
         self,
@@ -45,19 +45,19 @@ class ColumnTable(dict[Expression, Column]):
         return self[SEQ]
 
     def take(self, rows: Column) -> "ColumnTable":
-        """These rows, by place, with the columns worked out so far."""
+        """The rows at these indexes, with the columns computed so far."""
         transactions = self._transactions and [self._transactions[row] for row in rows.tolist()]
         return ColumnTable(len(rows), ((node, column[rows]) for node, column in self.items()), transactions)
 
     @staticmethod
     def joined(tables: Sequence["ColumnTable"]) -> "ColumnTable":
-        """One after another, with the columns that they all have."""
+        """Concatenates tables, keeping the columns that they all have."""
         shared = [node for node in tables[0] if all(node in table for table in tables)]
         columns = ((node, np.concatenate([table[node] for table in tables])) for node in shared)
         return ColumnTable(sum(table.size for table in tables), columns)
 
     def put(self, node: Expression, rows: Column, values: Column) -> None:
-        """Sets part of a column of whole numbers, which some sums outgrow."""
+        """Sets part of an integer column, widening it if the values exceed 64 bits."""
         if values.dtype == object:
             self[node] = self[node].astype(object)
         self[node][rows] = values
@@ -72,9 +72,9 @@ class ColumnTable(dict[Expression, Column]):
 
 
 def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
-    """The columns to read from the database, so that a `ColumnTable` can work out `nodes`.
+    """The columns to read from the database, so that a `ColumnTable` can compute `nodes`.
 
-    If `hashed`, PostgreSQL hashes the texts. Its hashes are not Python's: the two must never meet.
+    If `hashed`, PostgreSQL hashes the texts. Its hashes differ from Python's, so never compare the two.
     """
 
     def below(node: Expression) -> Iterator[Expression]:
@@ -88,7 +88,7 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
                 parts = node.of, node.key, node.where
             case c.Window():
                 parts = inputs(node)
-            case Key(names):
+            case KeyHash(names):
                 parts = [c.Hash(name) if kind_of(name) is Kind.TEXT else name for name in names]
             case c.InDecimals(c.Attribute(path)):
                 yield c.Attribute(path, Kind.TEXT)
@@ -113,7 +113,7 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
 
 
 def _sql_can_test(node: Expression) -> bool:
-    """Tests of text are left to the database, and so are those of numbers that floats can't settle."""
+    """The database evaluates tests of text, and tests of numbers that floats could get wrong."""
     if c.needs_decimals(node):
         return True
     if isinstance(node, c.Comparison):

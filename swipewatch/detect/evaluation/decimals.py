@@ -1,4 +1,4 @@
-"""Tests of numbers, worked out in decimals as PostgreSQL does them, so that a rule and a filter agree."""
+"""Compares numbers in decimal arithmetic, as PostgreSQL does, so that a rule and a filter agree."""
 
 import operator
 import re

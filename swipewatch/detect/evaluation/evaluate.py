@@ -28,7 +28,7 @@ from swipewatch.domain.tallies import (
     TIME,
     Column,
     Columns,
-    Key,
+    KeyHash,
     Rank,
     Rest,
     Stamp,
@@ -165,7 +165,7 @@ def _rank(table: Columns, node: Rank) -> Column:
     return np.where(values < 0, -bits, bits)  # type: ignore[no-any-return]
 
 
-def _key(table: Columns, node: Key) -> Column:
+def _key(table: Columns, node: KeyHash) -> Column:
     def bits(name: Expression) -> Column:
         if kind_of(name) is Kind.TEXT:
             return table[c.Hash(name)]
@@ -189,7 +189,7 @@ def _arithmetic(table: Columns, node: c.Arithmetic) -> Column:
 
 
 def _remainder(table: Columns, left: Expression, right: Expression) -> Column:
-    """In whole units, so that 0.3 % 0.1 is 0. A large float would lose its last digits on the way to them."""
+    """Uses integer units, so that 0.3 % 0.1 is 0, except for floats too large to convert exactly."""
     whole, divisor = table[Units(left, MONEY.scale)], table[Units(right, MONEY.scale)]
     rest = np.fmod(whole, divisor) / MONEY.scale
     if left not in AMOUNTS:
@@ -246,7 +246,7 @@ def _window(table: Columns, node: c.Window) -> Column:
     return np.where(keyed, FUNCTIONS[node.function].finish(*columns), np.nan)
 
 
-# A Tally's column and an InList's are put in from outside, since they take more than the rows themselves.
+# Tally and InList are absent: they need history or saved lists, so the caller fills in their columns.
 COMPUTE: dict[type, Callable[[Columns, Any], Column]] = {
     c.Number: lambda table, node: np.full(table.size, float(node.value)),
     c.Text: lambda table, node: np.full(table.size, node.value, object),
@@ -271,5 +271,5 @@ COMPUTE: dict[type, Callable[[Columns, Any], Column]] = {
     Units: _units,
     Rest: _rest,
     Rank: _rank,
-    Key: _key,
+    KeyHash: _key,
 }

@@ -1,4 +1,4 @@
-"""Which texts of a batch are in the lists that the rules read."""
+"""Tests a batch's texts against the saved lists that rules use, keeping small lists in memory."""
 
 from collections.abc import Collection
 from datetime import datetime

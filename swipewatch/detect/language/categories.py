@@ -14,14 +14,14 @@ from swipewatch.domain.text import fold
 
 
 def category_tests(node: c.Expression) -> list[c.Expression]:
-    """The parts that set `category` against a text or a list."""
+    """The parts of a condition that compare `category` with a text or a list."""
     return [part for part in c.walk(node) if _tests_category(part)]
 
 
 async def widened_tests(
     connection: Connection, conditions: Iterable[c.Expression]
 ) -> dict[c.Expression, c.Expression]:
-    """For `c.rewritten`: each test that a category's name passes, made true of that category's codes too."""
+    """Replacements for `c.rewritten`, so that a test of a category's name also matches its codes."""
     tests = {test for condition in conditions for test in category_tests(condition)}
     names = await category_names(connection) if tests else []
     changes: dict[c.Expression, c.Expression] = {}

@@ -84,7 +84,7 @@ class Comparer:
         return c.Number(Decimal((time.replace(tzinfo=time.tzinfo or UTC) - EARLIEST) // MICROSECOND))
 
     def _membership(self, left: ast.expr, right: ast.expr) -> tuple[Expression, Expression]:
-        """Whether there is anything to test, and the test."""
+        """Returns two expressions: that the tested value is present, and that it is a member."""
         if isinstance(right, ast.List | ast.Tuple | ast.Set):
             if not right.elts:
                 return _there(self.read(left, Kind.TEXT, Kind.TEXTS, Kind.NUMBER)), c.Truth(False)
@@ -121,7 +121,7 @@ class Comparer:
 
 
 def _one_of(value: Expression, test: Callable[[Expression], Expression]) -> tuple[Expression, Expression]:
-    """Whether there is anything to test, and the test. An attribute may be one text or an array of them."""
+    """Returns that the value is present, and the test. An attribute may be one text or an array."""
     if not isinstance(value, c.Attribute):
         return _there(value), test(value)
     array = c.Attribute(value.path, Kind.TEXTS)

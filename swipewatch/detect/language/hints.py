@@ -38,7 +38,7 @@ class Hint(NamedTuple):
 
 
 def foreign_habit(text: str) -> Hint | None:
-    """The first in a text that could not be read."""
+    """A hint for the first construct from another language in a condition that failed to parse."""
     bare = _QUOTED.sub(lambda quoted: "'" * len(quoted[0]), text)
     found = ((re.search(pattern, bare), reason) for pattern, reason in _HABITS.items())
     return min((Hint(reason, *at.span()) for at, reason in found if at), key=lambda h: h.start, default=None)
@@ -51,7 +51,7 @@ def stray_comma(text: str) -> Hint:
 
 
 def explain(message: str, rest: str) -> str:
-    """Python's own messages, where they would puzzle someone who doesn't know that this is Python."""
+    """Rewords Python's syntax errors for users who don't know that conditions are parsed as Python."""
     if not rest.strip():
         return (
             "the condition is not finished"

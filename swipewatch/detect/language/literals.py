@@ -1,4 +1,4 @@
-"""The texts in a condition: each as its field would hold it, and with no card number left among them."""
+"""Normalises a condition's text literals as their fields are stored, and removes card numbers."""
 
 import ast
 import json
@@ -39,7 +39,7 @@ class Literals:
         self.stand_ins: dict[str, Span] = {}
 
     def spelling(self, node: ast.expr, text: str, field: Expression) -> str:
-        """The text as this field would hold it. One that it can never hold is a fault."""
+        """The text as this field would store it. Raises a `Fault` if the field could never hold it."""
         span = self._source.span(node)
         if field == c.Field("card"):
             stored = keep_card(text, self._secret).id
@@ -99,6 +99,6 @@ class Literals:
 
 
 def as_part(text: str, field: Expression) -> str:
-    """What to look for within a field. A name has single spaces, so what is looked for in one has too."""
+    """Normalises a substring to search for in a field, in the way that the field is normalised."""
     part = lower(tidy(text))
     return part if isinstance(field, c.Attribute) or field in (_NOTES, _ID) else re.sub(r"\s+", " ", part)

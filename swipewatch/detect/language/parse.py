@@ -54,7 +54,7 @@ class Condition:
 
 
 def parse_condition(text: str, secret: Secret, lists: Collection[str] | None = None) -> Condition:
-    """Raises a `Fault`. Given `lists`, a list with another name is one."""
+    """Raises a `Fault` for any mistake. If `lists` is given, naming another list is a mistake."""
     checker = _Checker(ConditionText(text), secret, lists)
     condition = checker.condition()
     checker.literals.refuse_other_numbers()
@@ -63,12 +63,12 @@ def parse_condition(text: str, secret: Secret, lists: Collection[str] | None = N
 
 @cached(LRUCache(2_000), key=lambda text, secret: (text, fingerprint_salt(secret)))
 def saved_condition(text: str, secret: Secret) -> Condition:
-    """A condition that was accepted once. Every rule is read again when one changes, so it is remembered."""
+    """Parses a stored condition. It is cached, since all rules are reloaded when one changes."""
     return _Checker(ConditionText(text), secret, None).condition()
 
 
 def reworded_windows(text: str, secret: Secret) -> dict[str, str]:
-    """The text of each window of a saved condition that holds a card number, and its text without."""
+    """Maps the text of each window that holds a card number to its text without the number."""
     checker = _Checker(ConditionText(text), secret, None)
     checker.read(checker.source.tree, Kind.TRUTH)
     kept = {
@@ -88,7 +88,7 @@ def parse_filter(text: str, secret: Secret) -> Expression:
 
 
 def parse_value(text: str) -> Expression:
-    """A number, such as a feature of the model. It can name no card and no list."""
+    """Parses a numeric expression, such as a model's feature. It can name no card and no list."""
     checker = _Checker(ConditionText(text), Secret(""), ())
     return checker.read(checker.source.tree, Kind.NUMBER)
 

@@ -8,7 +8,7 @@ from swipewatch.domain.text import fold
 
 
 def renamed(condition: str, names: Mapping[str, Mapping[str, str]]) -> str:
-    """`names` gives, for a field, the new text of each old one. The same text beside another field stays."""
+    """`names` maps each field's old values to new ones. Equal text tested against other fields stays."""
     source = ConditionText(condition)
     changes = {}
     for field, literal, exact in _mentions(source.tree):

@@ -1,4 +1,4 @@
-"""A condition's text: Python's syntax tree of it, and faults that point into it."""
+"""Parses a condition with Python's `ast`, and reports syntax errors by line and column."""
 
 import ast
 import warnings

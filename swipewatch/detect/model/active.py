@@ -14,7 +14,7 @@ from swipewatch.domain.models import Model, Trial
 Matrix = NDArray[np.float64]
 
 _REASONS = 3
-_LEAST_PULL = np.log(1.5)  # A feature is a reason if it makes the odds of fraud half as high again.
+_LEAST_CONTRIBUTION = np.log(1.5)  # A feature is a reason if it raises the odds of fraud by half or more.
 
 
 class Scorer:
@@ -35,20 +35,21 @@ class Scorer:
         """For each row, the features that raised its score most."""
         if not len(matrix):
             return []
-        pulls = np.asarray(self._booster.predict(matrix, pred_contrib=True, num_threads=1))[:, :-1]
+        contributions = np.asarray(self._booster.predict(matrix, pred_contrib=True, num_threads=1))[:, :-1]
         durations = np.array([feature.shown_as == "duration" for feature in self._features])
-        pulls[np.isnan(matrix) | (durations & (matrix < 0))] = 0  # No sentence would make sense of these.
+        # A missing value or a negative duration can't be put into words.
+        contributions[np.isnan(matrix) | (durations & (matrix < 0))] = 0
         return [
             [
                 {
                     "feature": self._features[index].name,
                     "text": say(self._features[index], values[index]),
-                    "weight": round(float(pull[index]), 3),
+                    "weight": round(float(contribution[index]), 3),
                 }
-                for index in np.argsort(-pull)[:_REASONS]
-                if pull[index] >= _LEAST_PULL
+                for index in np.argsort(-contribution)[:_REASONS]
+                if contribution[index] >= _LEAST_CONTRIBUTION
             ]
-            for values, pull in zip(matrix, pulls, strict=True)
+            for values, contribution in zip(matrix, contributions, strict=True)
         ]
 
 

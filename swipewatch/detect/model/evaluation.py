@@ -15,13 +15,13 @@ from swipewatch.domain.rules import StoppedAmounts
 
 NO_CARD = -1
 
-# A model that knows nothing gets this many standard errors above one half about once in 700 times.
+# A random model's AUC is this many standard errors above 0.5 about once in 700 times.
 _SIGNIFICANT = 3
 _RECALL_STEPS = 100
 
 
 class Cut(NamedTuple):
-    """What flagging every score of at least `threshold` does."""
+    """The result of flagging every score of at least `threshold`."""
 
     threshold: float
     true_positives: int
@@ -80,7 +80,7 @@ class Outcomes:
         return self.roc_auc() > 0.5 + _SIGNIFICANT * sqrt((frauds + goods + 1) / (12 * frauds * goods))
 
     def card_precision(self, k: int) -> float | None:
-        """The mean over days of the fraudulent share of the k top cards, less those caught earlier."""
+        """The daily share of fraud among the k top-scored cards not yet caught, averaged over days."""
         caught = np.array([NO_CARD])
         shares = []
         for day in np.unique(self.day):

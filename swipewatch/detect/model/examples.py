@@ -25,7 +25,7 @@ Progress = Callable[[float, str], Awaitable[object]]
 # Fraud in the latest days is mostly unreported, and a model would learn that it is good.
 SETTLING = timedelta(days=7)
 USUAL_SPAN = timedelta(days=90)
-LEAST_TO_LEARN, LEAST_HELD_OUT = 20, 10  # Of fraud, and of good transactions.
+LEAST_TO_LEARN, LEAST_HELD_OUT = 20, 10  # The minimum of each: frauds, and good transactions.
 
 _HELD_OUT_SHARE = 0.2
 _ONE_CURRENCY = 0.99  # A store counts as having one currency where this share of it does.
@@ -96,7 +96,7 @@ async def _span(db: Database, recipe: Recipe, now: datetime) -> Span:
 
 
 def _first_held_out_day(census: Census, span: Span) -> datetime:
-    """The last days, that have about a fifth of the fraud, are held out."""
+    """Holds out the last days, enough of them to contain about a fifth of the fraud."""
     times = census.fraud_times
     if len(times) >= LEAST_TO_LEARN + LEAST_HELD_OUT:
         cut = floor(times[-max(LEAST_HELD_OUT, round(_HELD_OUT_SHARE * len(times)))], Grain.DAY)
@@ -113,7 +113,7 @@ def _first_held_out_day(census: Census, span: Span) -> datetime:
 
 
 def _require_values(empty: Sequence[Feature]) -> None:
-    """A store may have no use for a built-in feature. One that a user named and is empty is a mistake."""
+    """Refuses a user's feature that is always missing. A built-in one may be."""
     for feature in empty:
         if feature not in (*FEATURES, AMOUNT_IN_ITS_CURRENCY):
             raise Refusal(

@@ -31,7 +31,7 @@ def _earlier(function: str, over: str) -> str:
 
 
 def _risk(key: str, called: str, over: str) -> Feature:
-    """A risk table's smoothing, toward a fixed rate: the true one would make every server hold every row."""
+    """A smoothed fraud rate. Its prior is fixed, since the true rate would need every row in memory."""
     frauds, count = (f'{function}(by={key}, over="{over}")' for function in ("fraud_count", "count"))
     return Feature(
         f"{key}_risk",

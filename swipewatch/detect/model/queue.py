@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 async def run_trainings(db: Database) -> None:
-    """For one instance at a time. A training that was cut short by a shutdown starts again."""
+    """Runs on one instance at a time. A training that a shutdown interrupted starts again."""
     while True:
         if training := await unfinished(db):
             try:
@@ -31,7 +31,7 @@ async def run_trainings(db: Database) -> None:
 
 
 async def _train(db: Database, training: Training) -> None:
-    from swipewatch.detect.model.training import fit, store  # LightGBM is large, so the server goes without.
+    from swipewatch.detect.model.training import fit, store  # Keeps LightGBM out of the server.
 
     await note_progress(db, training.id, 0, "counting labels")
     fitted = await fit(db, training.recipe, partial(note_progress, db, training.id))

@@ -25,7 +25,7 @@ _SETTINGS = {
     "learning_rate": 0.05,
     "num_leaves": 8,
     "lambda_l2": 10,
-    # Splits on noise would keep useless features alive, and each costs a live decision its windows.
+    # Splits on noise would keep useless features, whose windows slow every live decision.
     "min_gain_to_split": 3,
     "feature_fraction": 0.7,
     # Fraud lies in the tails, which the default 255 bins of equal weight lump together.

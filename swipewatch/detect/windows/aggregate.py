@@ -1,20 +1,20 @@
-"""Works out a tally for many judged rows at once. Live decisions and backtests both come here.
+"""Computes a tally for many judged rows at once, for both live decisions and backtests.
 
-The judged rows stand in a line, ordered so that any row of history is in the windows of one unbroken run of
-them. A tally then adds up, or takes the greatest of, the runs that cover each place in the line.
+The caller orders the judged rows so that each row of history falls in the windows of one contiguous run of
+them. A judged row's tally is then the sum, or the maximum, over the runs that cover its position.
 """
 
 import numpy as np
 
 from swipewatch.domain.tallies import NOTHING, Column, addends
 
-LOW_BITS = 0xFFFFFFFF  # Two numbers can be sorted as one, with the second in these bits.
+LOW_BITS = 0xFFFFFFFF  # Two 32-bit numbers are packed into one to sort by both. This masks the second.
 
 
 def aggregate(kind: str, values: Column, starts: Column, ends: Column, size: int) -> Column:
-    """Each value counts at the places [start, end) of a line of `size`.
+    """The tally at each of `size` positions, where each value counts at the positions [start, end).
 
-    For "last", they are in time order.
+    For "last", the values must be in time order.
     """
     match kind:
         case "count":
@@ -36,7 +36,7 @@ def aggregate(kind: str, values: Column, starts: Column, ends: Column, size: int
 
 
 def combine(kind: str, earlier: Column, later: Column) -> Column:
-    """The tally of two stretches of history together. For "distinct", they must share no value."""
+    """Merges the tallies of two parts of history. For "distinct", the parts must share no value."""
     if kind == "max":
         return np.maximum(earlier, later)
     if kind == "last":
@@ -47,7 +47,7 @@ def combine(kind: str, earlier: Column, later: Column) -> Column:
 
 
 def merge_runs(values: Column, starts: Column, ends: Column) -> tuple[Column, Column, Column]:
-    """The same runs, with those of one value that overlap made one, so that the value counts once."""
+    """Merges the overlapping runs of each value, so that a value counts once at any position."""
     bases = np.unique(values, return_inverse=True)[1] << 32
     order = np.argsort(bases | starts)
     starts, ends = (bases | starts)[order], np.maximum.accumulate((bases | ends)[order])
@@ -56,8 +56,10 @@ def merge_runs(values: Column, starts: Column, ends: Column) -> tuple[Column, Co
 
 
 def _greatest(values: Column, starts: Column, ends: Column, size: int) -> Column:
-    """A sparse table in reverse: two blocks of one power of two cover any run, and pass its value to their
-    halves.
+    """The maximum at each position, by a sparse table in reverse.
+
+    Each run is covered by two blocks whose length is a power of two, and each block passes its value down to
+    its halves.
     """
     best, lengths = np.full(size, NOTHING), ends - starts
     for power in range(int(lengths.max(initial=1)).bit_length() - 1, 0, -1):

@@ -1,4 +1,4 @@
-"""Every window function, defined once: how it is written, the tallies it takes, and what it makes of them."""
+"""Defines each window function once: its syntax, the tallies it needs, and how they give its value."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -18,7 +18,7 @@ from swipewatch.domain.tallies import (
     OCCURRED,
     TIME,
     Column,
-    Key,
+    KeyHash,
     Rank,
     Rest,
     Tally,
@@ -40,7 +40,7 @@ class Function(NamedTuple):
     finish: Callable[..., Column]
     of: tuple[Kind, ...] = ()
     keywords: tuple[str, ...] = _KEYWORDS
-    over: timedelta = timedelta()  # Where it may be left out.
+    over: timedelta = timedelta()  # The default window, for functions that have one.
 
 
 def _as(tally: Tally, kind: str, **changes: Any) -> Tally:
@@ -48,7 +48,7 @@ def _as(tally: Tally, kind: str, **changes: Any) -> Tally:
 
 
 def _known(tally: Tally, *, fraud: bool = True) -> Tally:
-    """No transaction knows its own label."""
+    """The tally of rows known to be fraud (or not). It excludes the judged row, as yet unlabelled."""
     return replace(tally, fraud=fraud, prior=True)
 
 
@@ -62,7 +62,7 @@ def _ranked(tally: Tally, sign: Literal[1, -1]) -> tuple[Tally]:
 
 
 def _sums(tally: Tally) -> tuple[Tally, ...]:
-    """64 bits can't hold both a large number and a fine one, so any but an amount is summed in two parts."""
+    """64 bits can't hold both large and tiny values, so a number that isn't money is summed in two parts."""
     parts = [tally.of] if _value(tally) in AMOUNTS else [tally.of, Rest(_value(tally))]
     return tuple(_as(tally, "sum", of=part) for part in parts)
 
@@ -118,7 +118,8 @@ def _share(part: Column, count: Column) -> Column:
 def _deviation(count: Column, total: Column, squares: Column, *fine: Column) -> Column:
     total, squares, scale = _big(total), _big(squares), float(MONEY.scale)
     if fine:
-        # Each number is units * FINE + rest. The square of units + rest gives away their product.
+        # Each number is units * FINE + rest. The cross term 2 * units * rest comes from (units + rest)
+        # squared.
         rest, of_rest, of_both = map(_big, fine)
         squares = squares * FINE**2 + (of_both - squares - of_rest) * FINE + of_rest
         total, scale = total * FINE + rest, scale * FINE
@@ -126,7 +127,7 @@ def _deviation(count: Column, total: Column, squares: Column, *fine: Column) -> 
 
 
 def _seconds(time: Column, earlier: Column) -> Column:
-    """In a burst, the transaction that arrived earlier may bear the later stamp."""
+    """The absolute gap, since in a burst the earlier arrival may have the later timestamp."""
     return np.abs(time - _found(earlier)) / 1e6  # type: ignore[no-any-return]
 
 
@@ -230,17 +231,17 @@ FUNCTIONS = {
 
 @lru_cache(maxsize=4096)
 def inputs(window: c.Window) -> tuple[c.Expression, ...]:
-    """What a window's value is made from: whether its key is present, then what its function takes."""
+    """The columns that a window's value needs: whether its key is present, then its function's inputs."""
     by, where = window.by, window.where
     of: c.Expression = TIME
     if window.of is not None:
-        of = Key((window.of,)) if window.function == "distinct" else Units(window.of, MONEY.scale)
+        of = KeyHash((window.of,)) if window.function == "distinct" else Units(window.of, MONEY.scale)
         if window.of not in AMOUNTS:
             where = c.all_of(where, c.Present(window.of))
         if c.AMOUNT in c.walk(window.of):
             by = (*by, c.CURRENCY)
     over, offset = window.over // MICROSECOND, window.offset // MICROSECOND
-    tally = Tally("count", of, Key(by), where, over, offset, window.calendar, window.prior)
+    tally = Tally("count", of, KeyHash(by), where, over, offset, window.calendar, window.prior)
     return c.all_of(*map(c.Present, window.by)), *FUNCTIONS[window.function].inputs(tally)
 
 

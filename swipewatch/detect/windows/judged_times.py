@@ -1,8 +1,8 @@
-"""The time at which windows see a live transaction, so that a burst counts 1, 2, 3 in any order of arrival.
+"""Sets a live transaction's judged time, so that a burst counts 1, 2, 3 in any order of arrival.
 
-A window ends at the judged transaction's own time, so one that is stamped a moment before those that arrived
-ahead of it would see none of them. It is therefore judged at the latest of their times. That time is stored
-with the row, and backtests and training use it too.
+A window ends at its transaction's own time, so a transaction stamped just before those that arrived ahead of
+it would see none of them. It is therefore judged at the latest of their times. That time is stored with the
+row, and backtests and training use it too.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _NEAR = [step * _SECOND for step in range(-MAX_SHIFT // _SECOND, _REACH // _SECO
 
 
 async def set_judged_times(write: Write, transactions: Sequence[Transaction]) -> None:
-    """The transactions are in order of arrival. Most are on time, and move up to the store's latest time."""
+    """Takes transactions in order of arrival. Those on time move up to the store's latest judged time."""
     now, latest = write.now, write.latest_judged
     off_time: dict[int, datetime] = {}
     for t in transactions:
@@ -41,12 +41,12 @@ async def set_judged_times(write: Write, transactions: Sequence[Transaction]) ->
 
 
 def _follow_neighbours(transactions: Sequence[Transaction], stored: dict[int, datetime | None]) -> None:
-    """A backlog, or a sender with a wrong clock, is far from the store's time, but its bursts must count too.
+    """Makes bursts count in a backlog, or from a sender with a wrong clock, far from the store's time.
 
-    So each such row moves up to the latest judged time of the earlier arrivals that are stamped near it.
-    `stored` has that time, by `seq`, as far as the database knows. The rest are in this batch.
+    Each such row moves up to the latest judged time of the earlier arrivals that are stamped near it.
+    `stored` gives that time among stored rows, by `seq`. Earlier rows of this batch are checked here.
     """
-    latest: dict[datetime, datetime] = {}  # Of the rows that occurred in each second.
+    latest: dict[datetime, datetime] = {}  # The latest judged time of the rows that occurred in each second.
     for t in transactions:
         second, time = _second(t), t.judged_at or t.occurred_at
         if t.seq in stored:

@@ -1,4 +1,4 @@
-"""What was known of each row's label, and when."""
+"""Reconstructs when each row was known to be fraud, so that windows have no hindsight."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,9 @@ from swipewatch.domain.tallies import CLEAN, FIRST, FRAUD, FRAUD_KNOWN, NEVER, N
 def with_label_versions(
     table: ColumnTable, changes: LabelChanges, through: int = NEVER
 ) -> tuple[ColumnTable, Column]:
-    """Each row once for each stretch in which it was, or was not, known to be fraud; and each version's row.
+    """Copies each row for each period in which it was, or was not, known to be fraud.
 
-    Only the verdicts that stood at the arrival `through` are counted.
+    Returns these versions and each one's row index. Only verdicts in force at the `seq` `through` count.
     """
     known = table[FRAUD_KNOWN]
     if not changes and (known == NEVER).all():
@@ -44,13 +44,12 @@ def _turns(changes: Sequence[LabelChange], through: int) -> list[int]:
         for each in changes
         if each.seq <= through < each.undone_seq or through == NEVER == each.undone_seq
     ]
-    if any(
-        each.direct for each in stood
-    ):  # As in `domain.verdicts.standing`, undated labels then rank lowest.
+    # As in `domain.verdicts.standing`, undated labels rank lowest once there is a direct verdict.
+    if any(each.direct for each in stood):
         stood.sort(key=lambda each: not each.undated)
     turns: list[int] = []
     for change in stood:
-        # A verdict overrules all that those of lower rank said of the time from its own `known_at`.
+        # From its `known_at` onwards, a verdict overrules all those of lower rank.
         turns = [time for time in turns if time < change.known_at]
         if change.fraud != (len(turns) % 2 == 1):
             turns.append(change.known_at)

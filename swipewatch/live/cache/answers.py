@@ -1,4 +1,4 @@
-"""Answers, kept for as long as nothing that they were computed from has changed."""
+"""The response cache. An answer is reused until something that it was computed from changes."""
 
 import asyncio
 import time
@@ -28,17 +28,17 @@ class Result(IntEnum):
 
 
 class Answer(Struct, array_like=True, gc=False):
-    """An encoded response, and what it rests on."""
+    """An encoded GraphQL response, with what the cache needs to tell whether it is still valid."""
 
     body: bytes
-    version: int  # The store's, as known before any data was read.
+    version: int  # The store's version before any data was read.
     days: list[tuple[date, date]]  # The first and last UTC day of each span that was read.
-    second: int | None  # When it read the clock, if it did.
+    second: int | None  # The second in which it read the clock, if it depends on the current time.
     result: Result = Result.CLEAN
     gzipped: bytes | None = None
 
     def holds(self, versions: Versions, version: int, second: int) -> bool:
-        """Whether this is right for a request that arrived at this version and second."""
+        """Whether the answer is still valid for a request that arrived at this version and second."""
         if self.second is not None and self.second < second:
             return False
         if self.version < version:
@@ -53,7 +53,7 @@ _decode = msgspec.msgpack.Decoder(Answer).decode
 
 
 def _size(answer: Answer) -> int:
-    """With room for a compressed copy."""
+    """The bytes that an answer takes, allowing for a compressed copy."""
     return len(answer.body) * 5 // 4 + len(answer.days) * _SPAN_BYTES + _ENTRY_OVERHEAD
 
 
@@ -67,19 +67,22 @@ class Cache:
         self._flights: dict[bytes, list[asyncio.Future[Answer | None]]] = {}
 
     def make_room(self, subscribers: int) -> None:
-        """Gives way to subscribers, down to a quarter of its room, so that the two share one budget."""
+        """Shrinks the cache, to a quarter at most, so that it shares one memory budget with subscribers."""
         whole = int(self._kept.maxsize)
         self._room = max(whole // 4, whole - subscribers * _SUBSCRIBER_BYTES)
         self._trim()
 
     def peek(self, key: bytes) -> Answer | None:
-        """The answer, if this process has it. The caller has refreshed `versions`, here and in `fetch`."""
+        """A valid answer from this process's memory. Refresh `versions` before calling this or `fetch`."""
         answer = self._kept.get(key)
         versions = self._versions
         return answer if answer and answer.holds(versions, versions.version, int(time.time())) else None
 
     async def fetch(self, key: bytes, compute: Callable[[], Awaitable[Answer]]) -> tuple[Answer, bool]:
-        """The answer, and whether it was had without computing it. `key` must hold the epoch."""
+        """The answer, and whether it was a cache hit. Identical queries share one computation.
+
+        `key` must include the store's epoch.
+        """
         arrival = self._versions, self._versions.version, int(time.time())
         # An identical query that started before this one arrived may have missed a write. If so, we wait
         # for the next one, or compute the answer ourselves.
@@ -98,7 +101,7 @@ class Cache:
                 return answer, True
             answer = await compute()
             if answer.result is Result.CLEAN and _size(answer) <= self._largest:
-                # A copy, since the encoder leaves up to half as much again allocated behind the text.
+                # Copied, because the encoder's buffer is up to half as large again as the text.
                 answer.body = bytes(memoryview(answer.body))
                 self._kept[key] = answer
                 self._trim()

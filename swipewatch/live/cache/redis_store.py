@@ -1,4 +1,4 @@
-"""The cache's part in Redis: bytes by key, shared by all processes, in bounded room."""
+"""The part of the response cache that all processes share: bytes by key in Redis, bounded in size."""
 
 import asyncio
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ _ENTRY_OVERHEAD = 100
 _BATCH_ENTRIES = 1000
 _BATCH_BYTES = 8 * 2**20
 
-# Entries go into the newer of two hashes. When that fills half of the room it replaces the older. So the
-# bound holds on any Redis, whatever its eviction policy.
+# Entries go into the newer of two hashes, which replaces the older when it reaches half the size limit. This
+# bounds the size whatever Redis's eviction policy is.
 _PUT = """
 local added, half, seconds = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 redis.call('HSET', KEYS[1], unpack(ARGV, 4))
@@ -42,7 +42,7 @@ _PURPOSE = "the shared cache, which needs EVAL and the keys swipewatch:*"
 
 
 class RedisStore:
-    """Concurrent reads go to Redis as one command, and so do the writes of each moment."""
+    """Batches concurrent reads into one Redis command, and likewise writes."""
 
     def __init__(self, redis_url: str, room: int = ROOM_BYTES) -> None:
         self.link = RedisClient(redis_url, _PURPOSE, PATIENCE_SECONDS)
@@ -54,7 +54,7 @@ class RedisStore:
         self._to_write = asyncio.Event()
 
     async def get(self, key: bytes) -> bytes:
-        """Empty if Redis has nothing to give."""
+        """Empty on a miss, or if Redis is down."""
         if not self.link.up:
             return b""
         found: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
@@ -95,7 +95,7 @@ class RedisStore:
 
 
 async def clear_redis_store(redis_url: str) -> None:
-    """Outdated entries are never served, but they may name a person who has been erased."""
+    """Deletes all entries. Outdated ones are never served, but may name a person who was erased."""
     link = RedisClient(redis_url, _PURPOSE, patience=CONNECT_SECONDS)
     try:
         await link.attempt(lambda client: client.unlink(*_HASHES))

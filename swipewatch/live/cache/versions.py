@@ -1,4 +1,4 @@
-"""What this process knows of the store's versions, and how it catches up."""
+"""This process's copy of the store's versions, which tell whether a cached answer is still valid."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ class Versions:
         # Called when a restore, or a failover that lost writes, has taken the store back in time.
         self.on_rewind: list[Callable[[], None]] = []
         self._last_topic = 0
-        self._days: dict[date, int] = {}  # The last changed comes last.
+        self._days: dict[date, int] = {}  # Each day's version, ordered by version.
         self._db = db
         self._loop = asyncio.get_running_loop()
         self._waiting: list[asyncio.Future[None]] = []
@@ -33,14 +33,14 @@ class Versions:
         self._reachable = True
 
     def refresh(self) -> asyncio.Future[None]:
-        """Done once a read that began after this call has ended, so every acknowledged write is known."""
+        """Resolves after a fresh read of the versions, which then cover every acknowledged write."""
         waiter = self._loop.create_future()
         self._waiting.append(waiter)
         self._wanted.set()
         return waiter
 
     def unchanged_since(self, version: int, days: Sequence[tuple[date, date]]) -> bool:
-        """Whether no topic, and no day from a first to a last of `days`, was written after `version`."""
+        """Whether no topic, and no day in these inclusive ranges, has changed after `version`."""
         if self._last_topic > version:
             return False
         for day, changed in reversed(self._days.items()):
@@ -51,7 +51,7 @@ class Versions:
         return True
 
     async def run(self) -> None:
-        """Reads for all who are waiting, on a connection of its own, so that no report can hold it up."""
+        """Serves all waiting refreshes with one read, on its own connection so that no report delays it."""
         while True:
             await self._wanted.wait()
             fresh = True
@@ -72,7 +72,8 @@ class Versions:
     async def _read(self, connection: Connection) -> None:
         self._serving, self._waiting = self._waiting, []
         self._wanted.clear()
-        # Cancelling a statement would wait for the very server that hangs.
+        # The connection is closed on a timeout, because cancelling a statement would wait for the hung
+        # server.
         deadline = self._loop.call_later(READ_SECONDS, connection.terminate)
         try:
             self._apply(await changes_since(connection, self.epoch, self.version))

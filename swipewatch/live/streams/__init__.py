@@ -1,1 +1,1 @@
-"""What subscriptions follow."""
+"""The event streams behind GraphQL subscriptions."""

@@ -1,6 +1,6 @@
-"""What identical subscriptions share: one computation, encoded once.
+"""Feeds that identical subscriptions share, so that each event is computed and encoded once.
 
-Subscribers pull. A slow one has nothing queued for it: it falls behind, and catches up from PostgreSQL.
+Subscribers pull. Nothing is queued for a slow one: it falls behind, and catches up from PostgreSQL.
 """
 
 import asyncio
@@ -24,9 +24,9 @@ _MOST_PINS = 100
 Send = Callable[[bytes], Awaitable[None]]
 
 
-class Page(NamedTuple):
+class AlertPage(NamedTuple):
     events: list[bytes]
-    end: int  # The cursor through which no matching alert is left out.
+    end: int  # Every matching alert up to this cursor is included.
 
 
 class AlertFeed:
@@ -37,14 +37,14 @@ class AlertFeed:
         versions: Versions,
         notifier: Notifier,
         filter: Filter,
-        read: Callable[[int, int], Awaitable[Page]],
+        read: Callable[[int, int], Awaitable[AlertPage]],
     ) -> None:
         self._versions = versions
         self._notifier = notifier
         self._pins = _pins(filter)
         self._read = read
-        # By the cursor that it follows: the version at which a page was begun, and the page.
-        self._pages: dict[int, tuple[int, asyncio.Task[Page]]] = {}
+        # For each starting cursor: the store's version when the read began, and the read.
+        self._pages: dict[int, tuple[int, asyncio.Task[AlertPage]]] = {}
 
     async def follow(self, cursor: int, send: Send) -> NoReturn:
         joined = self._versions.version
@@ -61,19 +61,19 @@ class AlertFeed:
         for _, reading in self._pages.values():
             reading.cancel()
 
-    def _begin(self, cursor: int, through: int) -> asyncio.Task[Page]:
-        reading = asyncio.create_task(self._insist(cursor, through))
+    def _begin(self, cursor: int, through: int) -> asyncio.Task[AlertPage]:
+        reading = asyncio.create_task(self._read_with_retries(cursor, through))
         self._pages[cursor] = self._versions.version, reading
-        # A page is kept a little longer, so that those just behind fall into step.
+        # A page is kept briefly, so that subscribers who are slightly behind can share it.
         later = asyncio.get_running_loop().call_later
         reading.add_done_callback(lambda _: later(_SHARE_SECONDS, self._forget, cursor, reading))
         return reading
 
-    def _forget(self, cursor: int, reading: asyncio.Task[Page]) -> None:
+    def _forget(self, cursor: int, reading: asyncio.Task[AlertPage]) -> None:
         if cursor in self._pages and self._pages[cursor][1] is reading:
             del self._pages[cursor]
 
-    async def _insist(self, cursor: int, through: int) -> Page:
+    async def _read_with_retries(self, cursor: int, through: int) -> AlertPage:
         while True:
             with suppress(Unavailable):
                 return await self._read(cursor, through)
@@ -81,7 +81,7 @@ class AlertFeed:
 
 
 def _pins(filter: Filter) -> set[Pin]:
-    """A few cards, accounts or merchants, of which every match has one. Empty if there are none such."""
+    """The few cards, accounts or merchants that the filter is restricted to. Empty if it is not."""
     for dimension in PINNED:
         for test in filter.tests:
             if isinstance(test, In) and test.facet.dimension is dimension and len(test.keys) <= _MOST_PINS:
@@ -90,7 +90,7 @@ def _pins(filter: Filter) -> set[Pin]:
 
 
 class LiveQuery:
-    """Computes again when the answer may have changed, by a write or by time, at most once a second."""
+    """Recomputes a query, at most once a second, when a write or the clock may have changed it."""
 
     def __init__(
         self, versions: Versions, notifier: Notifier, compute: Callable[[], Awaitable[Answer]]
@@ -131,10 +131,10 @@ class LiveQuery:
                     self._computed.set()
                     self._computed.clear()
                 await asyncio.sleep(began + INTERVAL_SECONDS - time.monotonic())
-                # An error may pass with no write, so an answer that has one is never left to stand.
+                # An error can clear up without any write, so an answer with errors is always recomputed.
                 while answer and answer.result is Result.CLEAN:
                     if not answer.holds(versions, versions.version, int(time.time())):
                         break
-                    await self._notifier.beat()
+                    await self._notifier.next_refresh()
         finally:
             self._computed.set()

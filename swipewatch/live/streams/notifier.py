@@ -24,7 +24,7 @@ _PURPOSE = f"waking subscriptions, which needs PUBLISH and SUBSCRIBE on {_CHANNE
 class Notifier:
     def __init__(self, db: Database, versions: Versions, redis_url: str) -> None:
         self.listeners = 0  # While there are none, nothing is polled.
-        # No request waits for this link, so it can be patient.
+        # No request waits for this client, so it can have a long timeout.
         self.link = RedisClient(redis_url, _PURPOSE, patience=CONNECT_SECONDS)
         self._last_alert = 0
         self._pinned: dict[Pin, set[asyncio.Future[int]]] = {}
@@ -32,19 +32,19 @@ class Notifier:
         self._versions = versions
         self._due = asyncio.Event()
         self._written = asyncio.Event()
-        self._beat = asyncio.Event()
+        self._refreshed = asyncio.Event()
         self._alerted = asyncio.Event()
         versions.on_rewind.append(self._forget_alerts)
 
     def announce(self) -> None:
-        """This process may have written something."""
+        """Tells all processes that this one may have written something."""
         self._written.set()
         if self.listeners:
             self._due.set()
 
-    async def beat(self) -> None:
+    async def next_refresh(self) -> None:
         """Returns when `versions` has next been brought up to date."""
-        await self._beat.wait()
+        await self._refreshed.wait()
 
     async def alerts_after(self, cursor: int, pins: Collection[Pin] = ()) -> tuple[int, int]:
         """Waits for alerts past `cursor`, and gives the two cursors that they lie between.
@@ -59,10 +59,15 @@ class Notifier:
                 await self._alerted.wait()
         return cursor, self._last_alert
 
-    async def run(self, vet: Callable[[], Awaitable[None]]) -> None:
-        """`vet` ends the subscriptions that have lost their right, before any hears of what is new."""
+    async def run(self, check_credentials: Callable[[], Awaitable[None]]) -> None:
+        """`check_credentials` runs before any news is sent, so that a revoked key gets none of it."""
         async with asyncio.TaskGroup() as tasks:
-            for work in self._watch(vet), self._publish(), self._listen(), self.link.run(_probe):
+            for work in (
+                self._watch(check_credentials),
+                self._publish(),
+                self._listen(),
+                self.link.run(_probe),
+            ):
                 tasks.create_task(work)
 
     def _forget_alerts(self) -> None:
@@ -80,7 +85,7 @@ class Notifier:
                 if not self._pinned[pin]:
                     del self._pinned[pin]
 
-    async def _watch(self, vet: Callable[[], Awaitable[None]]) -> None:
+    async def _watch(self, check_credentials: Callable[[], Awaitable[None]]) -> None:
         loop = asyncio.get_running_loop()
         while True:
             poll = loop.call_later(POLL_SECONDS, self._due.set)
@@ -91,8 +96,8 @@ class Notifier:
                 with suppress(Unavailable):
                     await self._versions.refresh()
                     last_alert = self._versions.last_alert
-                    await vet()
-                    _flash(self._beat)
+                    await check_credentials()
+                    _wake_waiters(self._refreshed)
                     if last_alert != self._last_alert:
                         await self._tell_of_alerts(last_alert)
             await asyncio.sleep(PAUSE_SECONDS)
@@ -105,7 +110,7 @@ class Notifier:
                 if not woken.done():
                     woken.set_result(after)
         self._last_alert = through
-        _flash(self._alerted)
+        _wake_waiters(self._alerted)
 
     async def _publish(self) -> None:
         while await self._written.wait():
@@ -138,7 +143,7 @@ async def _probe(client: Client) -> None:
         await channel.get_message(timeout=None)  # A refusal comes as the first message.
 
 
-def _flash(event: asyncio.Event) -> None:
-    """Wakes all who wait now, and nobody who comes later."""
+def _wake_waiters(event: asyncio.Event) -> None:
+    """Wakes the current waiters, and leaves the event clear."""
     event.set()
     event.clear()

@@ -31,7 +31,7 @@ class Reply(NamedTuple):
 
 
 def read_url(text: str, *, allow_private: bool) -> str:
-    """A host's name can lead elsewhere tomorrow, so it is checked at each call, and not here."""
+    """Checks a webhook's URL. A host name is resolved and checked at each call, as DNS can change."""
     try:
         url = httpx.URL(text.strip())
         usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16
@@ -55,7 +55,7 @@ def new_client() -> httpx.AsyncClient:
 
 @cache
 def authorities() -> ssl.SSLContext:
-    """The public ones, and the machine's own, since a receiver inside a company has that company's."""
+    """Trusts public certificate authorities and this machine's, which may include a company's own."""
     context = httpx.create_ssl_context(trust_env=False)
     context.load_default_certs()
     return context
@@ -104,7 +104,7 @@ async def _addresses(url: httpx.URL) -> list[str]:
 async def _post(
     client: httpx.AsyncClient, url: httpx.URL, address: str, headers: dict[str, str], body: bytes
 ) -> Reply:
-    # To the very address that was checked. The certificate must still be the named host's.
+    # Connect to the IP address that was checked, but verify the certificate against the host name.
     pinned, name = url.copy_with(host=address), {"sni_hostname": url.raw_host.decode()}
     async with client.stream("POST", pinned, headers=headers, content=body, extensions=name) as response:
         # A reply that is read to its end leaves the connection fit for the next call.

@@ -1,4 +1,4 @@
-"""Sends each webhook its alerts, at least once. One instance does it, with a task for each webhook."""
+"""Delivers alerts to webhooks at least once, retrying with backoff. It runs on one instance at a time."""
 
 import asyncio
 import logging
@@ -80,7 +80,7 @@ async def send_webhooks(db: Database, secret: Secret) -> None:
 
 
 def backoff(attempts: int) -> timedelta:
-    """1, 2, 4, ... seconds, spread a little so that a receiver that comes back isn't met by all at once."""
+    """1, 2, 4, ... seconds, with jitter so that a recovered receiver doesn't get every retry at once."""
     return timedelta(seconds=min(2 ** min(attempts - 1, 20), LONGEST_WAIT_SECONDS) * random.uniform(0.8, 1))
 
 
@@ -98,7 +98,7 @@ async def _serve(db: Database, secret: Secret, webhook: Webhook, wanted: asyncio
                     # The attempts are recorded first, because a change to the webhook restarts this task.
                     await _record(db, webhook, due, replies)
                     await _back_off(db, webhook, replies)
-                    # A receiver that takes nothing gets a rest, however much is waiting.
+                    # If every call failed, pause before the next batch, however much is waiting.
                     busy = not all(reply.error for reply in replies)
             if not busy:
                 wanted.clear()

@@ -1,4 +1,4 @@
-"""What a client is told of a failure, and what the log is."""
+"""Turns failures into GraphQL errors, masking and logging the unexpected ones."""
 
 import logging
 import re

@@ -42,11 +42,11 @@ from swipewatch.server.execution.inputs import (
     reader,
     screen,
 )
-from swipewatch.server.execution.plan import Guard, Planner, Selection
+from swipewatch.server.execution.plan import Guard, Planner, SelectionPlan
 from swipewatch.server.execution.run import Run
 
 _RULES = (*specified_rules, MaybeNullValidationRule)
-# The weight of the operations that are kept, in tokens and planned fields: each is about a kilobyte.
+# The size of the cache of operations, in tokens and planned fields, which take about a kilobyte each.
 _CACHE_WEIGHT = 40_000
 _SWITCHED_PLANS = 4  # Kept for each operation: one for each setting of its @skip and @include.
 
@@ -111,7 +111,7 @@ class Operation:
         """The error to send for an exception raised outside any field, as by a subscription's stream."""
         return Masking((variables, self._literals))(error, ", ".join(self.roots))
 
-    def _admit(self, given: Variables) -> tuple[Selection, Variables, int]:
+    def _admit(self, given: Variables) -> tuple[SelectionPlan, Variables, int]:
         values = {}
         for name, read, screened, required, default in self._variables:
             if name in given:
@@ -130,7 +130,7 @@ class Operation:
         limits.COST.check(cost)
         return plan, values, cost
 
-    def _replan(self, switches: tuple[Any, ...]) -> Selection:
+    def _replan(self, switches: tuple[Any, ...]) -> SelectionPlan:
         if None in switches:
             raise Refusal(
                 f"Variable '${self._switches[switches.index(None)]}' is null where a Boolean is expected."

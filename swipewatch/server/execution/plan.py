@@ -1,4 +1,4 @@
-"""An operation as a tree of fields, with all worked out that doesn't depend on the request."""
+"""Plans an operation as a tree of fields, precomputing all that doesn't depend on the request."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -55,8 +55,8 @@ class Shape:
     ready: frozenset[type]  # Values of these types go into the response as they are.
     serialize: Callable[[Any], Any] | None = None
     item: "Shape | None" = None
-    selection: "Selection | None" = None
-    unpaged: "Selection | None" = None  # For a list of objects that no `first` bounds: each one's fields.
+    selection: "SelectionPlan | None" = None
+    unpaged: "SelectionPlan | None" = None  # For a list of objects that no `first` bounds: each one's fields.
 
     @property
     def innermost(self) -> "Shape":
@@ -66,7 +66,7 @@ class Shape:
 @dataclass(slots=True)
 class Field:
     key: str
-    slot: str  # Its attribute in `Selection.row`.
+    slot: str  # Its attribute in `SelectionPlan.row`.
     coordinate: str
     nodes: list[FieldNode]
     arguments: Callable[[Variables], dict[str, Any]]
@@ -76,12 +76,12 @@ class Field:
 
 
 @dataclass(slots=True)
-class Selection:
+class SelectionPlan:
     fields: list[Field]
     row: type[Struct]
     # The cost of one row, in two parts: the fields that it has once, and those under a page size.
     flat_cost: int
-    pages: list[tuple[Callable[[Variables], int], "Selection"]]
+    pages: list[tuple[Callable[[Variables], int], "SelectionPlan"]]
 
     def cost(self, variables: Variables) -> int:
         total = self.flat_cost
@@ -107,20 +107,20 @@ class Planner:
         self.coordinates: set[str] = set()
         self.switched_by: set[str] = set()
 
-    def plan(self) -> Selection:
+    def plan(self) -> SelectionPlan:
         root = self._schema.get_root_type(self._operation.operation)
         assert root is not None
         return self._selection(root, [self._operation.selection_set], 1, paged=False)
 
     def _selection(
         self, parent: GraphQLObjectType, sets: Iterable[SelectionSetNode], depth: int, *, paged: bool
-    ) -> Selection:
+    ) -> SelectionPlan:
         limits.DEPTH.check(depth)
         grouped: dict[str, list[FieldNode]] = {}
         spread: set[str] = set()
         for each in sets:
             self._collect(each, grouped, spread)
-        selection = Selection([], _row(tuple(grouped)), 0, [])
+        selection = SelectionPlan([], _row(tuple(grouped)), 0, [])
         for slot, (key, nodes) in zip(selection.row.__struct_fields__, grouped.items(), strict=True):
             name = nodes[0].name.value
             self._aliases += key != name
@@ -216,7 +216,7 @@ def _arguments(declared: GraphQLField, node: FieldNode) -> Callable[[Variables],
     return keywords(given, declared.args, default_arguments(declared))
 
 
-def _add_cost(selection: Selection, field: Field, declared: GraphQLField) -> None:
+def _add_cost(selection: SelectionPlan, field: Field, declared: GraphQLField) -> None:
     waits = getattr(definition(declared), "is_async", False)
     # Every row repeats the key, so a long alias has a price.
     selection.flat_cost += (limits.LOOKUP_COST if waits else 1) + len(field.key) // 32

@@ -18,7 +18,7 @@ from msgspec.json import Encoder
 from swipewatch.server.execution import limits
 from swipewatch.server.execution.errors import Error, Masking, refused
 from swipewatch.server.execution.inputs import Variables
-from swipewatch.server.execution.plan import Field, Selection, Shape
+from swipewatch.server.execution.plan import Field, SelectionPlan, Shape
 
 Column = list[Any]
 # Columns that hold awaitables, each with the rows that it belongs in.
@@ -26,11 +26,11 @@ Waiting = list[tuple[Field, Column, list[Struct]]]
 Path = tuple[str | int, ...]
 
 _MOST_ERRORS = 100
-# Up to this cost, no response is large enough to be worth weighing.
+# Up to this cost, a response is too small for its size to need checking.
 _LIGHT = 2_000
 _WEIGHED_AT_ONCE = 200
 _encode = Encoder(enc_hook=lambda _: None).encode
-_BUBBLE = object()  # A null in a place that can't hold one.
+_BUBBLE = object()  # A null in a non-null field, which propagates to its parent.
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ class Run:
         self._errors: list[Error] = []
         self._masking: Masking | None = None
 
-    async def respond(self, root: Selection, source: Any, cost: int, *, serial: bool) -> dict[str, Any]:
+    async def respond(self, root: SelectionPlan, source: Any, cost: int, *, serial: bool) -> dict[str, Any]:
         self._cost = cost
         waiting: Waiting = []
         data: Any
@@ -69,7 +69,7 @@ class Run:
             return {"data": None if data is _BUBBLE else data, "errors": self._errors}
         return {"data": data}
 
-    async def _one_by_one(self, root: Selection) -> Any:
+    async def _one_by_one(self, root: SelectionPlan) -> Any:
         row = root.row(*[None] * len(root.fields))
         for field in root.fields:
             await self._fill(field, self._resolve(field, [None]), [row])
@@ -77,7 +77,7 @@ class Run:
                 return _BUBBLE
         return row
 
-    def _select(self, selection: Selection, parents: Column, waiting: Waiting) -> list[Struct]:
+    def _select(self, selection: SelectionPlan, parents: Column, waiting: Waiting) -> list[Struct]:
         columns = []
         pending = []
         for field in selection.fields:
@@ -185,7 +185,7 @@ class Run:
         return [list(islice(remaining, len(each))) for each in lists]
 
     def _weigh(self, field: Field, values: Column) -> None:
-        """Cost can't tell a long note from a short one, and aliases and links can repeat it many times."""
+        """Counts the response's bytes, since cost ignores how long a text is and aliases can repeat it."""
         for start in range(0, len(values), _WEIGHED_AT_ONCE):
             if self._exceeded or field.shape.innermost.selection:
                 return
@@ -193,7 +193,7 @@ class Run:
             if self._bytes > limits.RESPONSE.most:
                 self._exceeded = limits.RESPONSE
 
-    def _settle_row(self, selection: Selection, row: Struct, path: Path) -> Any:
+    def _settle_row(self, selection: SelectionPlan, row: Struct, path: Path) -> Any:
         return row if all(self._settle_field(field, row, path) for field in selection.fields) else _BUBBLE
 
     def _settle_field(self, field: Field, row: Struct, path: Path) -> bool:

@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.02
 _METADATA_SECONDS = 1
 _CLOSE_SECONDS = 3
 _STATISTICS_MILLISECONDS = 5_000
-# Before the first success, each of these means that an option is wrong. Later, they may pass by themselves.
+# At start-up these errors mean that an option is wrong. Later, they may be temporary.
 _MISTAKES = (
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError.TOPIC_EXCEPTION,
@@ -32,7 +32,7 @@ _MISTAKES = (
 )
 
 
-class Reader:
+class TopicReader:
     """A member of a consumer group, which commits only when it is told to."""
 
     def __init__(self, properties: Mapping[str, str], topic: str, group: str) -> None:
@@ -101,7 +101,7 @@ class Reader:
             log.warning("Kafka: %s", error.str())
 
 
-class Writer:
+class TopicWriter:
     def __init__(self, properties: Mapping[str, str], topic: str) -> None:
         self._topic = topic
         self._errors: list[KafkaError] = []

@@ -22,7 +22,7 @@ from swipewatch.ingest.rejected import from_api, keep_rows
 from swipewatch.ingest.validate import Rejection
 from swipewatch.live.prometheus import KAFKA_MESSAGES
 from swipewatch.resolvers.runtime import Runtime
-from swipewatch.server.kafka.clients import Reader, Writer
+from swipewatch.server.kafka.clients import TopicReader, TopicWriter
 from swipewatch.server.kafka.messages import as_json
 from swipewatch.server.kafka.registry import Registry, open_registry, without_registry
 from swipewatch.server.transports.ingest import read_line, shown
@@ -46,8 +46,8 @@ async def read_topic(
     """Runs until it is cancelled. Unless `keep_going`, it also ends if nearly every message is rejected."""
     try:
         async with open_registry(properties) as registry:
-            writer = Writer(without_registry(properties), decisions) if decisions else None
-            with closing(Reader(without_registry(properties), topic, group)) as reader:
+            writer = TopicWriter(without_registry(properties), decisions) if decisions else None
+            with closing(TopicReader(without_registry(properties), topic, group)) as reader:
                 if writer:
                     await writer.check_topic()
                 await _follow(runtime, registry, reader, writer, keep_going)
@@ -56,7 +56,11 @@ async def read_topic(
 
 
 async def _follow(
-    runtime: Runtime, registry: Registry | None, reader: Reader, writer: Writer | None, keep_going: bool
+    runtime: Runtime,
+    registry: Registry | None,
+    reader: TopicReader,
+    writer: TopicWriter | None,
+    keep_going: bool,
 ) -> NoReturn:
     uncommitted = _Count()
     while True:

@@ -7,14 +7,14 @@ from swipewatch.access.keyring import Grant
 from swipewatch.domain.problems import Refusal
 from swipewatch.live.cache.answers import Answer
 from swipewatch.server.transports.exchange import Exchange, refused
-from swipewatch.server.transports.parameters import Parameters
+from swipewatch.server.transports.parameters import RequestParameters
 from swipewatch.server.worker import Request, Worker
 
 Run = Callable[[Request], Awaitable[Answer]]
 
 
 async def answer_batch(
-    worker: Worker, exchange: Exchange, grant: Grant, batch: Sequence[Parameters], run: Run
+    worker: Worker, exchange: Exchange, grant: Grant, batch: Sequence[RequestParameters], run: Run
 ) -> Answer:
     """Each operation gets the response that it would get alone, and the failure of one spoils no other."""
     requests = [await _prepare(worker, grant, parameters) for parameters in batch]
@@ -25,7 +25,7 @@ async def answer_batch(
     return Answer(b"[%b]" % b",".join(answer.body for answer in answers), 0, [], None)
 
 
-async def _prepare(worker: Worker, grant: Grant, parameters: Parameters) -> Request | Answer:
+async def _prepare(worker: Worker, grant: Grant, parameters: RequestParameters) -> Request | Answer:
     try:
         request = await worker.prepare(grant, parameters)
         if request.operation.kind == "subscription":

@@ -1,7 +1,7 @@
-"""uvicorn's connections, with a few changes. They rest on its internals, so its version is pinned.
+"""Subclasses of uvicorn's connections. They use its internals, so its version is pinned.
 
-As it comes, it takes headers of any size and waits for them for ever, from anyone. It sends a reply's head
-and body apart, which is a quarter of the cost of a cached answer. And to stop, it waits for subscribers that
+Stock uvicorn accepts headers of any size and waits for them for ever. It writes a reply's head and body
+separately, which is a quarter of the cost of a cached answer. And at shutdown it waits for subscribers that
 have stopped reading.
 """
 
@@ -13,7 +13,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 MAX_HEAD_BYTES = 2**16
-# The key, in a request's scope, of uvicorn's own state of it, for the functions below.
+# The scope key that holds uvicorn's state for the request.
 CYCLE = "swipewatch.cycle"
 # The key that a subscription sets in its request's scope.
 ENDLESS = "swipewatch.endless"
@@ -23,7 +23,7 @@ _FAREWELL_SECONDS = 1
 
 class WebSocket(WebSocketsSansIOProtocol):
     def start_keepalive(self) -> None:
-        """The handshake is over, and its headers are a fifth of a subscriber's memory."""
+        """Frees the handshake's headers, which are a fifth of a subscriber's memory."""
         super().start_keepalive()
         self.request.headers.clear()
         self.response.headers.clear()

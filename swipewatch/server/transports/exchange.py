@@ -101,7 +101,7 @@ class Exchange:
         return b"".join([part async for part in self.parts(limit, room, limit)])
 
     async def parts(self, limit: int, room: Capacity, kept: int) -> AsyncIterator[bytes]:
-        """What the caller keeps of them, `kept` bytes at most, takes up `room` until the exchange is over."""
+        """Yields the body in parts. Up to `kept` bytes count against `room` until the exchange ends."""
         size, held, promised = 0, 0, int(self.headers.get(b"content-length", 0))
         while self._unread and max(size, promised) <= limit:
             try:
@@ -121,7 +121,7 @@ class Exchange:
             raise Refusal(f"the body is over the limit of {limit // 2**20:,} MiB: split it", code="TOO_LARGE")
 
     async def while_present(self, work: Awaitable[T]) -> T:
-        """Cancels `work`, and so its SQL, if the client leaves. Quick work isn't worth a task to watch it."""
+        """Cancels `work`, and so its SQL, if the client disconnects. Only slow work is watched."""
         task, watchers = asyncio.current_task(), []
 
         async def watch() -> None:

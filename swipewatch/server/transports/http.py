@@ -20,7 +20,12 @@ from swipewatch.server.transports.negotiation import (
     media_types,
     takes_gzip,
 )
-from swipewatch.server.transports.parameters import Parameters, UnknownDocument, from_address, from_body
+from swipewatch.server.transports.parameters import (
+    RequestParameters,
+    UnknownDocument,
+    from_address,
+    from_body,
+)
 from swipewatch.server.transports.sse import COMPLETE, EVENT_STREAM, as_event, stream_events
 from swipewatch.server.worker import Request, Worker
 
@@ -85,7 +90,9 @@ async def _run_in_batch(worker: Worker, request: Request) -> Answer:
     return answer
 
 
-async def _parameters(worker: Worker, exchange: Exchange, role: Role) -> Parameters | list[Parameters]:
+async def _parameters(
+    worker: Worker, exchange: Exchange, role: Role
+) -> RequestParameters | list[RequestParameters]:
     if exchange.scope["method"] != "POST":
         await exchange.body(MAX_BODY_BYTES, worker.bodies)
         return from_address(exchange.scope["query_string"])

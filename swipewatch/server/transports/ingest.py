@@ -56,7 +56,7 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
 
 
 async def _batches(worker: Worker, exchange: Exchange) -> AsyncIterator[dict[int, bytes]]:
-    """The lines that aren't blank, by number. Of one that is too long, only enough is kept to show it."""
+    """Batches of non-blank lines, by line number. An over-long line is truncated."""
     batch: dict[int, bytes] = {}
     size, count, rest = 0, 0, b""
     # A body of unknown length may be a live feed, whose lines mustn't wait for a full batch.

@@ -32,7 +32,7 @@ class _Extensions(Struct, rename="camel", gc=False):
     persisted_query: _Persisted | None = None
 
 
-class Parameters(Struct, rename="camel", gc=False):
+class RequestParameters(Struct, rename="camel", gc=False):
     query: str | None = None
     operation_name: str | None = None
     variables: Raw = _NULL  # A cached answer is found without reading them.
@@ -42,8 +42,8 @@ class Parameters(Struct, rename="camel", gc=False):
         return read_json(_VARIABLES, self.variables, "`variables`") or {}
 
 
-_PARAMETERS = msgspec.json.Decoder(Parameters)
-_BATCH = msgspec.json.Decoder(list[Parameters])
+_PARAMETERS = msgspec.json.Decoder(RequestParameters)
+_BATCH = msgspec.json.Decoder(list[RequestParameters])
 _EXTENSIONS: msgspec.json.Decoder[_Extensions | None] = msgspec.json.Decoder(_Extensions | None)
 _VARIABLES: msgspec.json.Decoder[dict[str, Any] | None] = msgspec.json.Decoder(dict[str, Any] | None)
 
@@ -58,18 +58,18 @@ def read_json(decoder: "msgspec.json.Decoder[Any]", text: bytes | str | Raw, wha
         raise Refusal(f"{what} can't be read: {reason}", code="BAD_REQUEST") from None
 
 
-def from_json(body: bytes) -> Parameters:
+def from_json(body: bytes) -> RequestParameters:
     _check_size(body)
-    parameters: Parameters = read_json(_PARAMETERS, body, "the request")
+    parameters: RequestParameters = read_json(_PARAMETERS, body, "the request")
     return parameters
 
 
-def from_body(body: bytes) -> Parameters | list[Parameters]:
+def from_body(body: bytes) -> RequestParameters | list[RequestParameters]:
     """The body of a POST holds one operation, or an array of them."""
     if not _ARRAY.match(body):
         return from_json(body)
     _check_size(body)
-    batch: list[Parameters] = read_json(_BATCH, body, "the batch")
+    batch: list[RequestParameters] = read_json(_BATCH, body, "the batch")
     if not batch:
         raise Refusal("the batch is empty", code="BAD_REQUEST")
     if len(batch) > MAX_BATCH:
@@ -78,21 +78,22 @@ def from_body(body: bytes) -> Parameters | list[Parameters]:
 
 
 def _check_size(body: bytes) -> None:
-    # Once read, a tiny value takes 25 times its room in the text. A string's commas count too: they are few.
+    # A tiny JSON value takes 25 times more memory once parsed. Counting commas and brackets estimates the
+    # values.
     if len(body) > MAX_VALUES and sum(map(body.count, b",[{")) > MAX_VALUES:
         raise Refusal(
             f"the request is over the limit of {MAX_VALUES:,} JSON values: split it", code="TOO_LARGE"
         )
 
 
-def from_address(query_string: bytes) -> Parameters:
+def from_address(query_string: bytes) -> RequestParameters:
     try:
         given = dict(parse_qsl(query_string.decode(), errors="strict"))
     except UnicodeError:
         raise Refusal("the address is not UTF-8", code="BAD_REQUEST") from None
     extensions = read_json(_EXTENSIONS, given.get("extensions", "null"), "`extensions`")
     variables = Raw(given.get("variables", "null").encode())
-    return Parameters(given.get("query"), given.get("operationName"), variables, extensions)
+    return RequestParameters(given.get("query"), given.get("operationName"), variables, extensions)
 
 
 class UnknownDocument(Refusal):
@@ -110,7 +111,7 @@ class Documents:
         self._redis_store = redis_store
         self._known: LRUCache[str, str] = LRUCache(_ROOM_BYTES, getsizeof=lambda text: len(text) + 300)
 
-    async def text_of(self, parameters: Parameters) -> str:
+    async def text_of(self, parameters: RequestParameters) -> str:
         text, persisted = parameters.query, parameters.extensions and parameters.extensions.persisted_query
         if not persisted:
             if text is None:
@@ -123,7 +124,7 @@ class Documents:
             return self._known.get(name) or await self._find(name)
         if sha256(text.encode()).hexdigest() != name:
             raise Refusal("`sha256Hash` is not the hash of `query`", code="BAD_REQUEST")
-        # An escape could spell a digit.
+        # A document that may hold a card number is not kept, and an escape could hide a digit.
         if len(text) <= _LONGEST and "\\" not in text and mask_digits(text) == text:
             self._known[name] = text
             self._redis_store.put(self._key(name), text.encode())

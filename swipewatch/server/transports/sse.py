@@ -22,7 +22,7 @@ def as_event(response: bytes) -> bytes:
 async def stream_events(
     subscriptions: Subscriptions, exchange: Exchange, credential: str, request: Request
 ) -> None:
-    """The headers go out once the subscription stands: it misses nothing that is written after them."""
+    """Sends the headers once the subscription is set up, so it misses nothing written after them."""
 
     async def begin() -> None:
         exchange.scope[ENDLESS] = True

@@ -49,7 +49,7 @@ class Socket:
     ):
         self._worker, self._subscriptions = worker, subscriptions
         self._scope, self._receive, self._send = scope, receive, send
-        # Taken out of the scope, so that the others are freed.
+        # The headers are removed from the scope to free their memory.
         self._header = dict(scope.pop("headers")).get(b"authorization", b"").decode("latin-1")
         self._credential = ""
         self._operations: dict[str, asyncio.Task[None]] = {}
@@ -106,7 +106,7 @@ class Socket:
         await self._say('{"type":"connection_ack"}')
 
     async def _start(self, message: _Message) -> None:
-        """Returns once the operation stands, so a `pong` vouches for every subscription before its `ping`."""
+        """Returns once the operation is set up, so a `pong` confirms every subscription sent before it."""
         if not self._credential:
             raise _Close(4401, "Unauthorized")
         if not message.id:

@@ -1,4 +1,4 @@
-"""Any expressions, for the stored rows that a filter picks, as they stood when each row arrived."""
+"""Evaluates expressions for the stored rows that a filter picks, as they stood when each row arrived."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
@@ -14,7 +14,7 @@ from swipewatch.db.reports.cover import Snapshot, reading
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.labels import with_label_versions
-from swipewatch.detect.windows.offline.spill import Archive, Kept
+from swipewatch.detect.windows.offline.spill import KeptPage, PageStore
 from swipewatch.detect.windows.offline.sweep import sweep
 from swipewatch.detect.windows.online.key_cache import cache_key
 from swipewatch.domain.calendar import Grain, ceil
@@ -41,16 +41,16 @@ from swipewatch.domain.time import MICROSECOND
 from swipewatch.limits import Limits
 
 _USUAL_BYTES = 64
-# A condition has a column for each of its parts, so it is worked out for only so many rows at once.
+# Each part of a condition takes a column, so conditions are evaluated this many rows at a time.
 _BLOCK_ROWS = 10_000
 
 
 async def scan(
     db: Database, expressions: Sequence[Expression], filter: Filter, *, exact: bool = True
 ) -> AsyncGenerator[ColumnTable, None]:
-    """Tables with a column for each expression, oldest rows first.
+    """Yields tables with a column for each expression, oldest rows first.
 
-    Unless `exact`, a window that retention has cut short holds what is left of it.
+    With `exact`, a window that reaches into history dropped by retention is refused, not cut short.
     """
     async with (
         reading(db) as snapshot,
@@ -81,9 +81,12 @@ async def scan_snapshot(
     slice_rows = _scaled(limits.history_slice_rows, width + 8 * len(tallies))
 
     working: asyncio.Future[ColumnTable] | None = None
-    archive, loop = Archive([*leaves(tallies, hashed=True), *VERSIONS], limits), asyncio.get_running_loop()
+    page_store, loop = (
+        PageStore([*leaves(tallies, hashed=True), *VERSIONS], limits),
+        asyncio.get_running_loop(),
+    )
     try:
-        async for older, fresh in _slices(_in_judged_order(pages), archive, reach, slice_rows):
+        async for older, fresh in _slices(_in_judged_order(pages), page_store, reach, slice_rows):
             done = await working if working else None
             # PostgreSQL reads the next pages while a thread works on these.
             working = loop.run_in_executor(None, _judge, older, fresh, tallies, expressions, limits)
@@ -94,7 +97,7 @@ async def scan_snapshot(
     finally:
         if working:
             working.cancel()
-        archive.close()
+        page_store.close()
 
 
 def _require_history(snapshot: Snapshot, start: datetime, reach: int) -> None:
@@ -112,7 +115,7 @@ def _scaled(rows: int, width: int) -> int:
 
 
 async def _in_judged_order(pages: AsyncIterator[HistoryPage]) -> AsyncIterator[ColumnTable]:
-    """Pages come in order of occurrence. The rows at the end of one may be judged after some of the next."""
+    """Re-sorts pages from occurrence time to judged time, which can move rows across a page's end."""
     held_back: list[ColumnTable] = []
 
     def split(page: HistoryPage) -> tuple[ColumnTable, ColumnTable]:
@@ -133,16 +136,16 @@ async def _in_judged_order(pages: AsyncIterator[HistoryPage]) -> AsyncIterator[C
 
 
 async def _slices(
-    tables: AsyncIterator[ColumnTable], archive: Archive, reach: int, most_fresh: int
-) -> AsyncIterator[tuple[list[Kept], list[ColumnTable]]]:
-    """The pages that a window could reach back into, and the pages to judge."""
-    older: list[Kept] = []
+    tables: AsyncIterator[ColumnTable], page_store: PageStore, reach: int, most_fresh: int
+) -> AsyncIterator[tuple[list[KeptPage], list[ColumnTable]]]:
+    """Yields the older pages that windows can reach, with the next pages to judge."""
+    older: list[KeptPage] = []
     fresh: list[ColumnTable] = []
     async for table in tables:
         if not fresh:
-            archive.forget(table.time[0] - reach)
-            older = archive.pages.copy()
-        await asyncio.to_thread(archive.add, table)
+            page_store.forget(table.time[0] - reach)
+            older = page_store.pages.copy()
+        await asyncio.to_thread(page_store.add, table)
         if fresh or table[PICKED].any():
             fresh.append(table)
         if fresh and _size(fresh) >= min(_size(older), most_fresh):
@@ -152,7 +155,7 @@ async def _slices(
         yield older, fresh
 
 
-def _size(pages: Sequence[ColumnTable | Kept]) -> int:
+def _size(pages: Sequence[ColumnTable | KeptPage]) -> int:
     return sum(page.size for page in pages)
 
 
@@ -163,7 +166,7 @@ def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
 
 
 def _versions(page: HistoryPage) -> ColumnTable:
-    """Each row once for each status and each label that it has had. Only the first of them stays PICKED."""
+    """Copies each row for each status and label that it has had. Only the first copy stays PICKED."""
     table = ColumnTable(page.rows.size, page.rows.columns.items())
     if page.earlier:
         table = _with_status_versions(table, ColumnTable(len(page.earlier[SEQ]), page.earlier.items()))
@@ -193,7 +196,7 @@ def _with_status_versions(table: ColumnTable, earlier: ColumnTable) -> ColumnTab
 
 
 def _judge(
-    older: list[Kept],
+    older: list[KeptPage],
     fresh: list[ColumnTable],
     tallies: Collection[Tally],
     expressions: Sequence[Expression],

@@ -1,4 +1,4 @@
-"""The pages of history that a window can still reach. Those that don't fit in memory wait in a file."""
+"""Keeps the pages of history that windows can still reach, spilling to a file when memory is full."""
 
 import os
 import tempfile
@@ -15,20 +15,20 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.limits import Limits
 
 
-class Kept(NamedTuple):
+class KeptPage(NamedTuple):
     load: Callable[[], ColumnTable]
     size: int
     last: int  # When its last row occurred.
     memory: int  # In bytes.
 
     @classmethod
-    def of(cls, page: ColumnTable) -> "Kept":
-        """Each load is a table of its own, so that the columns worked out on it are not kept too."""
+    def of(cls, page: ColumnTable) -> "KeptPage":
+        """Each load makes a new table, so that columns computed on it don't stay in memory."""
         memory = sum(column.nbytes for column in page.values())
         return cls(partial(ColumnTable, page.size, page.items()), page.size, int(page.time[-1]), memory)
 
 
-class _Stretch(NamedTuple):
+class _FileRange(NamedTuple):
     """Where a column is in the file."""
 
     dtype: np.dtype
@@ -36,16 +36,16 @@ class _Stretch(NamedTuple):
     length: int
 
 
-class Archive:
+class PageStore:
     def __init__(self, columns: Collection[Expression], limits: Limits) -> None:
         """Only these columns of a page are kept, and none may be text."""
-        self.pages: list[Kept] = []
+        self.pages: list[KeptPage] = []
         self._columns, self._limits = columns, limits
         self._written = 0
 
     def add(self, page: ColumnTable) -> None:
         page = ColumnTable(page.size, ((node, page[node]) for node in self._columns if node in page))
-        kept = Kept.of(page)
+        kept = KeptPage.of(page)
         if kept.memory + sum(each.memory for each in self.pages) > self._limits.history_memory_bytes:
             kept = kept._replace(load=partial(self._read, page.size, self._write(page)), memory=0)
         self.pages.append(kept)
@@ -62,10 +62,10 @@ class Archive:
     def _file(self) -> BinaryIO:
         return tempfile.TemporaryFile()
 
-    def _write(self, page: ColumnTable) -> dict[Expression, _Stretch]:
-        stretches = {}
+    def _write(self, page: ColumnTable) -> dict[Expression, _FileRange]:
+        ranges = {}
         for node, column in page.items():
-            stretches[node] = _Stretch(column.dtype, self._written, column.nbytes)
+            ranges[node] = _FileRange(column.dtype, self._written, column.nbytes)
             self._written += column.nbytes
         if self._written > (most := self._limits.history_file_bytes):
             raise Refusal(
@@ -82,10 +82,10 @@ class Archive:
                 "set TMPDIR to a folder with room, or shorten the windows",
                 code="LIMIT",
             ) from error
-        return stretches
+        return ranges
 
-    def _read(self, size: int, stretches: dict[Expression, _Stretch]) -> ColumnTable:
+    def _read(self, size: int, ranges: dict[Expression, _FileRange]) -> ColumnTable:
         table = ColumnTable(size)
-        for node, (dtype, start, length) in stretches.items():
+        for node, (dtype, start, length) in ranges.items():
             table[node] = np.frombuffer(os.pread(self._file.fileno(), length, start), dtype)
         return table

@@ -1,9 +1,9 @@
-"""Tallies for many stored rows at once.
+"""Computes tallies for many stored rows at once.
 
-Put the judged rows in order of key, time and arrival. Then any row is in the windows of one unbroken run of
-them, whether what limits it is a window's length, a label's timing or a change of status. A tally adds up,
-or takes the greatest of, the runs that cover each judged row. History is taken a page at a time, so the
-memory that the work takes depends on neither a window's length nor a key's size.
+With the judged rows sorted by key, time and arrival, any row of history falls in the windows of one
+contiguous run of them. That holds whether the limit is a window's length, a label's date or a status change.
+`aggregate` then combines the runs. History is read a page at a time, so memory depends on neither a window's
+length nor a key's size.
 """
 
 from collections import defaultdict
@@ -15,7 +15,7 @@ import numpy as np
 from swipewatch.db.history.offline import PICKED
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.windows.aggregate import LOW_BITS, aggregate, combine, merge_runs
-from swipewatch.detect.windows.offline.spill import Kept
+from swipewatch.detect.windows.offline.spill import KeptPage
 from swipewatch.domain.tallies import (
     BY_ITSELF,
     BY_OTHERS,
@@ -23,17 +23,17 @@ from swipewatch.domain.tallies import (
     NOTHING,
     TO_SEQ,
     Column,
-    Key,
+    KeyHash,
     Stamp,
     Tally,
 )
 
-# How many of the judged rows come no later than a row. Older pages go without it.
+# How many judged rows come at or before a row. Older pages lack this column.
 _PASSED = Stamp("passed")
 
 
 class _Runs(NamedTuple):
-    """Some rows of a page, and for each the places [start, end) in the line whose windows hold it."""
+    """Some rows of a page, each with the positions [start, end) of the judged rows that see it."""
 
     rows: Column
     starts: Column
@@ -41,47 +41,47 @@ class _Runs(NamedTuple):
 
 
 def sweep(
-    older: Sequence[Kept], fresh: Sequence[ColumnTable], tallies: Collection[Tally], share_rows: int
+    older: Sequence[KeptPage], fresh: Sequence[ColumnTable], tallies: Collection[Tally], share_rows: int
 ) -> ColumnTable:
-    """The PICKED rows of `fresh`, with each tally.
+    """The PICKED rows of `fresh`, with a column for each tally.
 
-    The pages are in order of time and arrival. A row's versions are together, and only the first is PICKED.
+    Pages are sorted by time and arrival. A row's versions are adjacent, and only the first is PICKED.
     """
     judged = ColumnTable.joined([page.take(np.flatnonzero(page[PICKED])) for page in fresh])
     pages, passed = list(older), 0
     for page in fresh:
         pages.append(
-            Kept.of(ColumnTable(page.size, [*page.items(), (_PASSED, passed + page[PICKED].cumsum())]))
+            KeptPage.of(ColumnTable(page.size, [*page.items(), (_PASSED, passed + page[PICKED].cumsum())]))
         )
         passed += int(page[PICKED].sum())
     eras = _eras(pages, judged) if TO_SEQ in judged else np.empty(0, np.int64)
-    by_key: dict[Key, list[Tally]] = defaultdict(list)
+    by_key: dict[KeyHash, list[Tally]] = defaultdict(list)
     for tally in tallies:
         by_key[tally.key].append(tally)
     for key, keyed in by_key.items():
-        line = _Line(judged, key, eras)
-        totals = _totals(line, pages, [tally for tally in keyed if tally.kind != "distinct"])
+        ordered = _JudgedOrder(judged, key, eras)
+        totals = _totals(ordered, pages, [tally for tally in keyed if tally.kind != "distinct"])
         totals |= {
-            tally: _distinct(line, pages, tally, share_rows) for tally in keyed if tally.kind == "distinct"
+            tally: _distinct(ordered, pages, tally, share_rows) for tally in keyed if tally.kind == "distinct"
         }
-        judged.update((tally, total[line.places]) for tally, total in totals.items())
+        judged.update((tally, total[ordered.places]) for tally, total in totals.items())
     return judged
 
 
-def _eras(pages: Sequence[Kept], judged: ColumnTable) -> Column:
-    """The arrivals at which a status changed. All before the judged rows count as one, as do all after."""
+def _eras(pages: Sequence[KeptPage], judged: ColumnTable) -> Column:
+    """The `seq`s of status changes, clipped to the judged rows' range. They cut arrivals into eras."""
     first, last = judged.seq.min(), judged.seq.max()
     return np.unique(np.concatenate([np.unique(page.load()[TO_SEQ].clip(first, last + 1)) for page in pages]))
 
 
-class _Line:
-    """The judged rows in order of one key, in parts.
+class _JudgedOrder:
+    """The judged rows, sorted by key and time, and split into parts.
 
-    Within a part, no row arrived in an earlier era than the row before it of the same key. Where rows
-    arrived in order, there is one part.
+    Within a part a key's rows are in order of era too, so the rows that see a given status are contiguous. If
+    rows arrived in time order, there is one part.
     """
 
-    def __init__(self, judged: ColumnTable, key: Key, eras: Column) -> None:
+    def __init__(self, judged: ColumnTable, key: KeyHash, eras: Column) -> None:
         self.size, self._judged, self._key, self._eras = judged.size, judged, key, eras
         self._keys, ranks = np.unique(judged[key], return_inverse=True)
         order = _stable_order(ranks)
@@ -92,10 +92,10 @@ class _Line:
             in_order = by_era == np.minimum.accumulate(by_era[::-1])[::-1]
             self._parts.append((by_time[in_order], by_era[in_order]))
             by_time, by_era = by_time[~in_order], by_era[~in_order]
-        self.places = np.empty(self.size, np.int64)  # Where in the line each judged row is.
+        self.places = np.empty(self.size, np.int64)  # Each judged row's position in this order.
         self.places[np.concatenate([part for part, _ in self._parts]) & LOW_BITS] = np.arange(self.size)
 
-    def reaches(self, tally: Tally, page: Kept) -> bool:
+    def reaches(self, tally: Tally, page: KeptPage) -> bool:
         return bool(page.last + tally.reach > self._judged.time[0])
 
     def runs(self, page: ColumnTable, frames: Collection[Tally]) -> Iterator[tuple[Tally, _Runs]]:
@@ -110,7 +110,7 @@ class _Line:
             yield frame, _Runs(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _in_time(self, page: ColumnTable, frame: Tally) -> tuple[Column, Column]:
-        """For each row, the run of the judged, of any key, that are neither too early nor too late for it."""
+        """For each row, the run of judged rows, of any key, whose windows cover its time."""
         times = self._judged.time
         enters, leaves = frame.lifetime(page)
         if frame.offset:
@@ -149,38 +149,42 @@ class _Line:
             before += len(by_time)
 
 
-def _totals(line: _Line, pages: Sequence[Kept], tallies: Collection[Tally]) -> dict[Tally, Column]:
-    totals = {tally: np.full(line.size, NOTHING if tally.kind in ("max", "last") else 0) for tally in tallies}
+def _totals(
+    ordered: _JudgedOrder, pages: Sequence[KeptPage], tallies: Collection[Tally]
+) -> dict[Tally, Column]:
+    totals = {
+        tally: np.full(ordered.size, NOTHING if tally.kind in ("max", "last") else 0) for tally in tallies
+    }
     frames: dict[Tally, list[Tally]] = defaultdict(list)
     for tally in tallies:
         frames[tally.frame].append(tally)
     for kept in pages:
-        if reaching := [frame for frame in frames if line.reaches(frame, kept)]:
+        if reaching := [frame for frame in frames if ordered.reaches(frame, kept)]:
             page = kept.load()
-            for frame, (rows, starts, ends) in line.runs(page, reaching):
+            for frame, (rows, starts, ends) in ordered.runs(page, reaching):
                 for tally in frames[frame] if len(rows) else ():
                     order = rows.argsort() if tally.kind == "last" else slice(None)
                     part = aggregate(
-                        tally.kind, page[tally.of][rows[order]], starts[order], ends[order], line.size
+                        tally.kind, page[tally.of][rows[order]], starts[order], ends[order], ordered.size
                     )
                     totals[tally] = combine(tally.kind, totals[tally], part)
     return totals
 
 
-def _distinct(line: _Line, pages: Sequence[Kept], tally: Tally, share_rows: int) -> Column:
-    """The rows of one value must be seen together, so the values are split into shares by their hashes."""
-    pages = [page for page in pages if line.reaches(tally, page)]
+def _distinct(ordered: _JudgedOrder, pages: Sequence[KeptPage], tally: Tally, share_rows: int) -> Column:
+    """All rows with one value must be seen together, so values are partitioned by hash to save memory."""
+    pages = [page for page in pages if ordered.reaches(tally, page)]
     shares = sum(page.size for page in pages) // share_rows + 1
-    total = np.zeros(line.size, np.int64)
+    total = np.zeros(ordered.size, np.int64)
     for share in range(shares):
         found = []
         for kept in pages:
             page = kept.load()
             page = page.take(np.flatnonzero((page[tally.key] // shares + page[tally.of]) % shares == share))
-            ((_, (rows, starts, ends)),) = line.runs(page, [tally.frame])
+            ((_, (rows, starts, ends)),) = ordered.runs(page, [tally.frame])
             found.append(merge_runs(page[tally.of][rows], starts, ends))
         values, starts, ends = map(np.concatenate, zip(*found, strict=True))
-        total += aggregate("distinct", values, starts, ends, line.size)
+        total += aggregate("distinct", values, starts, ends, ordered.size)
     return total
 
 

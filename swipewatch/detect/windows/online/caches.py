@@ -18,7 +18,7 @@ from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.online.key_cache import KeyCache, LoadedBatch, cache_key
 from swipewatch.domain import conditions as c
-from swipewatch.domain.tallies import NEVER, Key, Tally
+from swipewatch.domain.tallies import NEVER, KeyHash, Tally
 from swipewatch.limits import Limits
 
 
@@ -30,7 +30,7 @@ class Need(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    key: Key
+    key: KeyHash
     scored: bool  # Its tallies read the risk score, so they are computed after the model has run.
     tallies: frozenset[Tally]
     lists: frozenset[Hashable]  # The state of each list that its tallies read.
@@ -46,7 +46,7 @@ class LiveWindows:
 
     def plan(self, needs: Iterable[Need], list_states: Mapping[str, Hashable]) -> None:
         """Sets up a cache for each kind of key that is needed. Caches whose plan is unchanged are kept."""
-        groups: dict[tuple[Key, bool], list[tuple[Tally, c.Expression]]] = defaultdict(list)
+        groups: dict[tuple[KeyHash, bool], list[tuple[Tally, c.Expression]]] = defaultdict(list)
         for expression, guard in needs:
             for tally in tallies_of(expression):
                 groups[cache_key(tally), c.RISK_SCORE in c.walk(tally)].append((tally, guard))

@@ -20,7 +20,7 @@ from swipewatch.detect.windows.labels import with_label_versions
 from swipewatch.detect.windows.online.entries import CacheEntries, TallyResults
 from swipewatch.detect.windows.online.records import RecordFormat
 from swipewatch.domain import conditions as c
-from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, NEVER, Column, Key, Tally
+from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, NEVER, Column, KeyHash, Tally
 from swipewatch.limits import Limits
 
 _SHORTEST_PERIOD = 3_600_000_000
@@ -29,9 +29,9 @@ _PERIOD_BITS = 21
 _PERIOD = 2**_PERIOD_BITS - 1
 
 
-def cache_key(tally: Tally) -> Key:
+def cache_key(tally: Tally) -> KeyHash:
     """The key to fetch a tally's rows by: an indexed part of its key, or else the whole key."""
-    return next((Key((name,)) for name in INDEXED if name in tally.key.parts), tally.key)
+    return next((KeyHash((name,)) for name in INDEXED if name in tally.key.parts), tally.key)
 
 
 class LoadedBatch(NamedTuple):
@@ -44,7 +44,7 @@ class LoadedBatch(NamedTuple):
 
 
 class KeyCache:
-    def __init__(self, key: Key, tallies: Collection[Tally], limits: Limits) -> None:
+    def __init__(self, key: KeyHash, tallies: Collection[Tally], limits: Limits) -> None:
         self._key, self._keyed = key, c.all_of(*map(c.Present, key.parts))
         self._format = RecordFormat(key, tallies)
         self._period = max(_SHORTEST_PERIOD, *(tally.reach for tally in tallies))

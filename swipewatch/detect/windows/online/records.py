@@ -9,7 +9,7 @@ import numpy as np
 
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.domain.conditions import Expression
-from swipewatch.domain.tallies import SEQ, SINCE, TIME, UNTIL, Column, Key, Stamp, Tally
+from swipewatch.domain.tallies import SEQ, SINCE, TIME, UNTIL, Column, KeyHash, Stamp, Tally
 
 
 class Slots(NamedTuple):
@@ -24,7 +24,7 @@ class Slots(NamedTuple):
 class RecordFormat:
     """A record is one version of a row: its time, and the values and flags that the tallies read."""
 
-    def __init__(self, key: Key, tallies: Collection[Tally]) -> None:
+    def __init__(self, key: KeyHash, tallies: Collection[Tally]) -> None:
         self.timed = any(tally.fraud is not None for tally in tallies)
         self.times: list[Stamp] = [TIME, SINCE, UNTIL] if self.timed else [TIME]
         self._numbers: dict[Expression, str] = {stamp: stamp.name for stamp in (*self.times, SEQ)}
@@ -36,7 +36,7 @@ class RecordFormat:
             self.slots[tally] = Slots(
                 self._flags.setdefault((tally.where, tally.versions), f"flag{len(self._flags)}"),
                 self._number(tally.of),
-                self._number(Key(rest)) if rest else None,
+                self._number(KeyHash(rest)) if rest else None,
                 frames.setdefault(tally.frame, len(frames)),
             )
         fields = [(name, "i8") for name in self._numbers.values()] + [
