@@ -13,6 +13,7 @@ from swipewatch.domain.filter import AnyOf, Compare, Filter, In, RaisedBy
 from swipewatch.domain.ordering import Position, TransactionOrder
 from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.rules import FLAGGED, Alert, AlertState
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
@@ -100,6 +101,7 @@ async def dismissable_count(context: Context, page: AlertPage) -> int:
 
 
 async def alert(context: Context, id: str) -> Alert | None:
+    context.footprint.topics.add(Topic.ALERTS)
     seq = _read_seq(id.strip())
     return None if seq is None else await context.runtime.batch_loader.load(stored.fetch_alerts, None, seq)
 

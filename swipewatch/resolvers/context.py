@@ -6,15 +6,17 @@ from datetime import UTC, datetime, timedelta
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.time import Span
+from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.runtime import Runtime
 
 
 @dataclass(slots=True)
 class Footprint:
-    """The times that an answer depends on, from which the cache tells when it is outdated."""
+    """What an answer depends on, from which the cache tells when it is outdated."""
 
     # A change to a transaction that occurred in one of these may change the answer.
     spans: set[Span] = field(default_factory=set)
+    topics: set[Topic] = field(default_factory=set)
     # The whole second used as "now", if any. The answer is valid until that second.
     clock: datetime | None = None
 

@@ -11,6 +11,7 @@ from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import Account, Category, E, Entry
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.text import normalise
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.domain.words import words_of
 from swipewatch.ingest import enrichment
@@ -27,16 +28,19 @@ class Changed(NamedTuple):
 
 
 async def account(context: Context, id: str) -> str | None:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     if await context.runtime.batch_loader.load(stored_accounts.fetch_described, None, id):
         return id
     return await entities.existing(context, Dimension.ACCOUNT, id)
 
 
 async def account_details(context: Context, id: str) -> Account:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     return await context.runtime.batch_loader.load(stored.fetch_accounts, None, id) or Account(id=id)
 
 
 async def accounts(context: Context, search: str | None, first: int, after: str | None) -> Page[str]:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     words = words_of(search[:1000]) if search and search.strip() else None
     limit, found = page_size(first) + 1, []
     if words != []:
@@ -47,10 +51,12 @@ async def accounts(context: Context, search: str | None, first: int, after: str 
 
 
 async def category_details(context: Context, id: str) -> Category:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     return await context.runtime.batch_loader.load(stored.fetch_categories, None, id) or Category(id=id)
 
 
 async def categories(context: Context, first: int, after: str | None) -> Page[str]:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     found = await stored.list_categories(context.runtime.db, id_after(after), page_size(first) + 1)
     return Page.of(found, first, after, lambda id: [id])
 

@@ -8,6 +8,7 @@ from swipewatch.db.tables.rejected import find_reasons, list_rejected
 from swipewatch.domain.imports import Import, RejectedRow, RejectionReason
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.time import ALWAYS
+from swipewatch.domain.topics import Topic
 from swipewatch.ingest.undo import undo_import
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, number_after, page_size
@@ -25,6 +26,7 @@ class UndoPayload(NamedTuple):
 async def find(context: Context, id: int | None) -> Import | None:
     if id is None:
         return None
+    context.footprint.topics.add(Topic.IMPORTS)
     context.footprint.spans.add(ALWAYS)  # A running import's counts change with each batch that it records.
     return await context.runtime.batch_loader.load(stored.find_imports, None, id)
 

@@ -16,6 +16,7 @@ from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model, Recipe, Training
 from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.time import Span, to_instant
+from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.payloads import refusals_in
@@ -46,6 +47,7 @@ def read_recipe(
 
 async def model(context: Context, id: int | None) -> Model | None:
     """With no id, the active one."""
+    context.footprint.topics.add(Topic.MODELS)
     async with context.runtime.db.connection() as connection:
         return await stored.find_model(connection, id)
 

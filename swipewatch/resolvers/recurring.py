@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from swipewatch.db.tables.recurring import PaymentsQuery, TotalsQuery, fetch_payments, fetch_totals
 from swipewatch.domain.enrichment import RecurringDimension, RecurringFilter, RecurringPayment, RecurringTotal
+from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, id_after, number_after, page_size
 
@@ -17,6 +18,7 @@ class RecurringSelection(NamedTuple):
 async def payments(
     context: Context, selection: RecurringSelection, first: int, after: str | None
 ) -> Page[RecurringPayment]:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     query = PaymentsQuery(selection.filter, page_size(first) + 1, id_after(after), context.order_salt)
     found = await context.runtime.batch_loader.load(fetch_payments, query, selection.account)
     return Page.of(found, first, after, lambda payment: [payment.id])
@@ -29,6 +31,7 @@ async def totals(
     first: int,
     after: str | None,
 ) -> Page[RecurringTotal]:
+    context.footprint.topics.add(Topic.ENRICHMENT)
     query = TotalsQuery(
         selection.filter,
         tuple(dict.fromkeys(by)),

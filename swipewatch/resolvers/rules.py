@@ -21,6 +21,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.rules import Backtest, ConditionProblem, Place, Rule, Term, TermKind, TrackRecord
 from swipewatch.domain.time import ALWAYS
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
@@ -44,6 +45,7 @@ async def rules(context: Context) -> list[Rule]:
 
 
 async def versions(context: Context, name: str, first: int, through: int | None = None) -> list[Rule]:
+    context.footprint.topics.add(Topic.RULES)
     if unstorable(name) is not None:
         return []
     async with context.runtime.db.connection() as connection:
@@ -51,11 +53,13 @@ async def versions(context: Context, name: str, first: int, through: int | None 
 
 
 async def version(context: Context, name: str, number: int) -> Rule:
+    context.footprint.topics.add(Topic.RULES)
     return await context.runtime.batch_loader.load(stored.fetch_versions, None, (name, number))
 
 
 async def track_record(context: Context, name: str, filter: Filter) -> TrackRecord:
     context.footprint.spans.add(filter.reach())
+    context.footprint.topics |= {Topic.RULES, Topic.ALERTS}
     async with reading(context.runtime.db) as snapshot:
         snapshot.require_kept(filter)
         return await stored.track_record(snapshot.connection, name, filter)

@@ -8,6 +8,7 @@ from typing import Any
 
 import strawberry
 
+from swipewatch.detect.language.categories import category_tests
 from swipewatch.detect.language.parse import parse_filter
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.conditions import InList, walk
@@ -30,6 +31,7 @@ from swipewatch.domain.filter import (
 from swipewatch.domain.masking import stored_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, Span
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import FIELDS, Label, Outcome, Status
 from swipewatch.domain.words import words_of
 from swipewatch.resolvers.context import Context
@@ -186,6 +188,7 @@ def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
         )
     keys = tuple(dict.fromkeys(read_key(context, dimension, value) for value in values))
     if dimension is Dimension.CATEGORY:
+        context.footprint.topics.add(Topic.ENRICHMENT)
         return InCategories(keys)
     if dimension is not Dimension.BIN:
         return In(Facet(dimension), keys)
@@ -200,6 +203,9 @@ def _holds(context: Context, text: str) -> Test:
     condition = parse_filter(text, context.runtime.secret)
     if any(isinstance(node, InList) for node in walk(condition)):
         context.now()  # A list's items expire, so the answer depends on the clock.
+        context.footprint.topics.add(Topic.LISTS)
+    if category_tests(condition):
+        context.footprint.topics.add(Topic.ENRICHMENT)
     return Holds(condition)
 
 

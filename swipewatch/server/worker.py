@@ -19,8 +19,7 @@ from swipewatch.server.capacity import Capacity
 from swipewatch.server.execution import Executor, Operation, RequestError
 from swipewatch.server.transports.parameters import Documents, RequestParameters
 
-# Only these root fields are cached. All below them must depend only on the role, the topics and the
-# `Footprint`.
+# Only these root fields are cached. All below them must depend only on the role and the `Footprint`.
 CACHED_ROOTS = frozenset(
     {
         "__typename",
@@ -131,7 +130,8 @@ class Worker:
         spans, clock = context.footprint.spans, context.footprint.clock
         days = {(span.start.date(), (span.end - MICROSECOND).date()) for span in spans if not span.empty}
         second = int(clock.timestamp()) - 1 if clock else None
-        return Answer(_encode(response), before, list(days), second, _result(response))
+        topics = tuple(context.footprint.topics)
+        return Answer(_encode(response), before, list(days), second, _result(response), topics=topics)
 
 
 def _result(response: dict[str, Any]) -> Result:

@@ -12,6 +12,7 @@ from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.rules import Alert, AlertState
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.verdicts import Review
 
 _OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
@@ -142,7 +143,7 @@ async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | No
         author,
         note,
     )
-    write.changed("alerts")
+    write.changed(Topic.ALERTS)
     return [id for (id,) in rows]
 
 

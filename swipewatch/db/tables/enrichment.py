@@ -9,9 +9,10 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.sql import insert_rows
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.enrichment import Account, Category, E, Entry, RecurringPayment
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.words import searchable
 
-TOPIC = "enrichment"
+TOPIC = Topic.ENRICHMENT
 TABLES: dict[type[Entry], str] = {
     Account: "accounts",
     Category: "categories",

@@ -15,9 +15,10 @@ from swipewatch.domain.caller import COMMAND_LINE
 from swipewatch.domain.imports import Counts, Import, ImportKind, ImportState, MappedField
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
 
-TOPIC = "imports"
+TOPIC = Topic.IMPORTS
 
 _COLUMNS = ", ".join(Import.__struct_fields__)
 # What a run that was cut short had recorded, the next run meets again as duplicates.

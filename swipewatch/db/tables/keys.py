@@ -6,8 +6,9 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.caller import Role
 from swipewatch.domain.keys import Grant, Key
+from swipewatch.domain.topics import Topic
 
-TOPIC = "keys"
+TOPIC = Topic.KEYS
 
 _COLUMNS = "name, role, created_at, created_by, revoked_at"
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList
+from swipewatch.domain.topics import Topic
 
 UNEXPIRED = "(expires_at IS NULL OR expires_at > now())"
 
@@ -140,10 +141,10 @@ async def stamp(write: Write, name: str, author: str) -> SavedList:
         write.now,
         author,
     )
-    write.changed("lists")
+    write.changed(Topic.LISTS)
     return SavedList(name, write.now, author)
 
 
 async def delete(write: Write, name: str) -> None:
     await write.connection.execute("DELETE FROM lists WHERE name = $1", name)
-    write.changed("lists")
+    write.changed(Topic.LISTS)

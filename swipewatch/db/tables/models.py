@@ -13,8 +13,9 @@ from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Model, Trial
 from swipewatch.domain.time import Span
+from swipewatch.domain.topics import Topic
 
-TOPIC = "models"
+TOPIC = Topic.MODELS
 
 _ACTIVE = "(SELECT model_id FROM model_activations ORDER BY id DESC LIMIT 1)"
 _MODELS = f"""SELECT description || jsonb_build_object('id', id, 'active', id IS NOT DISTINCT FROM {_ACTIVE})

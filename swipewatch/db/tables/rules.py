@@ -11,6 +11,7 @@ from swipewatch.db.sql import Parameters
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.rules import Rule, RuleMode, StoppedAmounts, TrackRecord
+from swipewatch.domain.topics import Topic
 
 _COLUMNS = ", ".join(Rule.__struct_fields__)
 
@@ -58,7 +59,7 @@ async def add_version(write: Write, rule: Rule) -> None:
     values = astuple(rule)
     places = ", ".join(f"${place}" for place in range(1, len(values) + 1))
     await write.connection.execute(f"INSERT INTO rule_versions ({_COLUMNS}) VALUES ({places})", *values)
-    write.changed("rules")
+    write.changed(Topic.RULES)
 
 
 async def track_record(connection: Connection, name: str, filter: Filter) -> TrackRecord:

@@ -5,8 +5,9 @@ import msgspec
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.models import Recipe, Training, TrainingState
+from swipewatch.domain.topics import Topic
 
-_TOPIC = "trainings"
+_TOPIC = Topic.TRAININGS
 _UNFINISHED = "state IN ('QUEUED', 'RUNNING')"
 
 

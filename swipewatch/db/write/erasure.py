@@ -14,6 +14,7 @@ from swipewatch.db.write.revisions import PREPARE_REWRITE
 from swipewatch.domain.fields import Privacy
 from swipewatch.domain.mentions import hashes_of_ids
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import names_with
 from swipewatch.domain.words import searchable
 
@@ -186,7 +187,7 @@ async def reword_rule(
         hits = [tuple(row) for row in await write.connection.fetch(_HITS, name)]
         for run in await runs(write.connection, hits):
             await write.connection.execute(_REQUOTE, name, old, new, hits[run][0][0], hits[run][-1][0])
-    write.changed("rules")
+    write.changed(Topic.RULES)
 
 
 async def unlist(connection: Connection, name: str, match_keys: Sequence[str]) -> bool:

@@ -73,7 +73,7 @@ class Write:
         return range(self.arrivals - count + 1, self.arrivals + 1)
 
     def changed(self, topic: str) -> None:
-        """Records a change to something other than transactions, such as "rules". Cached answers expire."""
+        """Records a change to something other than transactions. See `domain.topics`."""
         self.topics[topic] = self.version
 
     def touched(self, times: Iterable[datetime], *, labels_only: bool = False) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from cachetools import LRUCache
 from msgspec import Struct
 
+from swipewatch.domain.topics import Topic
 from swipewatch.live.cache.redis_store import RedisStore
 from swipewatch.live.cache.versions import Versions
 
@@ -36,13 +37,14 @@ class Answer(Struct, array_like=True, gc=False):
     second: int | None  # The second in which it read the clock, if it depends on the current time.
     result: Result = Result.CLEAN
     gzipped: bytes | None = None
+    topics: tuple[Topic, ...] = ()  # Those that were read.
 
     def holds(self, versions: Versions, version: int, second: int) -> bool:
         """Whether the answer is still valid for a request that arrived at this version and second."""
         if self.second is not None and self.second < second:
             return False
         if self.version < version:
-            if not versions.unchanged_since(self.version, self.days):
+            if not versions.unchanged_since(self.version, self.days, self.topics):
                 return False
             self.version = versions.version
         return True

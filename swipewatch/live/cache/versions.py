@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.write.versions import Changes, changes_since
 from swipewatch.domain.problems import Unavailable
+from swipewatch.domain.topics import Topic
 
 READ_SECONDS = 10
+_TRACKED = frozenset(Topic)
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ class Versions:
         self.last_alert = 0
         # Called when a restore, or a failover that lost writes, has taken the store back in time.
         self.on_rewind: list[Callable[[], None]] = []
-        self._last_topic = 0
+        self._last_sweeping = 0  # The version of the last write that outdates every answer.
         self._days: dict[date, int] = {}  # Each day's version, ordered by version.
         self._db = db
         self._loop = asyncio.get_running_loop()
@@ -39,9 +41,11 @@ class Versions:
         self._wanted.set()
         return waiter
 
-    def unchanged_since(self, version: int, days: Sequence[tuple[date, date]]) -> bool:
-        """Whether no topic, and no day in these inclusive ranges, has changed after `version`."""
-        if self._last_topic > version:
+    def unchanged_since(
+        self, version: int, days: Sequence[tuple[date, date]], topics: Iterable[Topic]
+    ) -> bool:
+        """Whether none of `topics`, and no day in these inclusive ranges, has changed after `version`."""
+        if self._last_sweeping > version or any(self.topics.get(topic, 0) > version for topic in topics):
             return False
         for day, changed in reversed(self._days.items()):
             if changed <= version:
@@ -97,7 +101,8 @@ class Versions:
                 tell()
         self.epoch, self.version, self.topics = changes.epoch, changes.version, changes.topics
         self.arrivals, self.last_alert = changes.arrivals, changes.last_alert or 0
-        self._last_topic = max(self.topics.values(), default=0)
+        sweeping = (version for topic, version in self.topics.items() if topic not in _TRACKED)
+        self._last_sweeping = max(sweeping, default=0)
         for day, version in changes.days:
             self._days.pop(day, None)
             self._days[day] = version

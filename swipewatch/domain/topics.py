@@ -1,0 +1,19 @@
+"""The things besides transactions that an answer can depend on.
+
+A write names the topics that it changes, and a resolver adds those that it reads to its request's footprint.
+A cached answer is dropped only for a topic that it read. A write may also name a topic that is not listed
+here, such as "history", and every cached answer is then dropped.
+"""
+
+from enum import StrEnum
+
+
+class Topic(StrEnum):
+    ALERTS = "alerts"  # Dismissals. A label changes its transaction, and so needs no topic.
+    ENRICHMENT = "enrichment"  # Accounts, categories and recurring payments.
+    IMPORTS = "imports"
+    KEYS = "keys"
+    LISTS = "lists"
+    MODELS = "models"
+    RULES = "rules"
+    TRAININGS = "trainings"
