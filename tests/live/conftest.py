@@ -4,7 +4,6 @@ from contextlib import ExitStack, suppress
 
 import pytest
 import redis
-from tests.server.conftest import api  # noqa: F401
 
 from swipewatch.embedded.programs import REDIS, programs
 from swipewatch.live.cache import redis_store
