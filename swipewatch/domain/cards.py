@@ -4,12 +4,13 @@ import re
 from typing import NamedTuple
 
 from swipewatch.domain.card_numbers import (
+    EXPIRY,
     LONGEST,
     SEPARATOR,
     SHORTEST,
-    could_be_issued,
+    SHORTEST_CUT,
     digits_of,
-    find_cards,
+    likeliest_card,
 )
 from swipewatch.domain.secret import Secret, in_letters
 from swipewatch.domain.text import normalise
@@ -21,12 +22,18 @@ UNKNOWN_STAND_IN = (
 )
 
 _SEPARATORS = re.compile(SEPARATOR)
-_IN_FOURS = re.compile(r"(?<!\d)\d{4}(\W)\d{4}\1\d{4}\1\d{4}(?!\d)")
-_STAND_IN = re.compile(r"card_[a-s]{24}|[0-9 -]{0,10}(?:[*xX\u2022][ -]?){4,19}[0-9]{1,5}")
-# As a statement prints one: 453201******5770, XXXX-XXXX-XXXX-5770, Visa ****5770.
+_USUAL_LENGTH = 16
+_HASH = re.compile("card_[a-s]{24}", re.IGNORECASE)
+_HIDING = r"[*x#\u2022\u25cf\u00b7.]"
+# As a statement prints one: 453201******5770, XXXX-XXXX-XXXX-5770, Visa ****5770 12/27, Visa ending in 5770.
 _MASKED = re.compile(
-    r"(?:[A-Za-z][A-Za-z ]{0,30} )?(?P<head>[0-9]{4}[ -]?[0-9]{0,4})?[ -]?"
-    r"(?:(?:[*xX#\u2022\u25cf\u00b7.][ -]?){2,19}|[*\u2026\u2022] ?)(?P<tail>[0-9]{4,5})"
+    r"(?P<words>[a-z][a-z ]{0,30}?)??[ :-]{0,3}(?P<head>[0-9][0-9 -]{0,9})?"
+    rf"(?:(?:{_HIDING}[ -]?){{2,19}}|[*\u2026\u2022] ?|\bending (?:in )?)"
+    rf"(?P<tail>[0-9]{{4,5}}|(?<={_HIDING}{{4}})[0-9]{{1,3}})(?:\W{{1,3}}(?:exp[a-z]*\W{{0,3}})?{EXPIRY})?",
+    re.IGNORECASE,
+)
+_CARD_WORDS = re.compile(
+    r"card|visa|\bmc\b|amex|american express|discover|diners|jcb|maestro|unionpay|debit|credit", re.IGNORECASE
 )
 
 
@@ -46,15 +53,17 @@ def card_number(text: str) -> str | None:
     """
     if len(text) < SHORTEST:
         return None
-    if text.isdecimal() and len(text) <= LONGEST:
-        return digits_of(text)
-    packed = _SEPARATORS.sub("", text)
-    bare = digits_of(packed) if packed.isdecimal() and SHORTEST <= len(packed) <= LONGEST else None
-    found = find_cards(_IN_FOURS.sub(lambda groups: digits_of(groups[0]), text), expected=True)
-    # Bare digits that hold a shorter number are that number and its expiry, as in 3782 822463 10005 1227.
-    if found and not (bare and (could_be_issued(bare) or len(found[0].digits) < 14)):
-        return found[0].digits
-    return bare
+    if (bare := bare_number(text)) is None:
+        return likeliest_card(text)
+    # Only unusual digits can be a card number and something more, as in 3782 822463 10005 1227.
+    within = likeliest_card(text) if len(bare) > _USUAL_LENGTH or bare.startswith("0") else None
+    return within if within and len(within) >= SHORTEST_CUT else bare
+
+
+def bare_number(text: str) -> str | None:
+    """The digits of a text that has as many as a card can, and otherwise only spaces and dashes."""
+    packed = text if text.isdecimal() else _SEPARATORS.sub("", text)
+    return digits_of(packed) if packed.isdecimal() and SHORTEST <= len(packed) <= LONGEST else None
 
 
 def keep_card(text: str, secret: Secret) -> KeptCard:
@@ -63,8 +72,8 @@ def keep_card(text: str, secret: Secret) -> KeptCard:
         return keep_number(number, secret)
     token = normalise(text)
     if masked := _MASKED.fullmatch(token):
-        head = digits_of(masked["head"] or "")
-        return KeptCard(token, head if len(head) >= 6 else None, masked["tail"][-4:])
+        head, tail = digits_of(masked["head"] or ""), masked["tail"]
+        return KeptCard(token, head[:8] if len(head) >= 6 else None, tail[-4:] if len(tail) >= 4 else None)
     return KeptCard(token)
 
 
@@ -75,9 +84,26 @@ def keep_number(number: str, secret: Secret) -> KeptCard:
     return KeptCard(id, number[:head], number[-tail:], len(number))
 
 
-def is_stand_in(text: str) -> bool:
-    """Whether this is a card's hash or its masked number, which mean nothing outside their own store."""
-    return _STAND_IN.fullmatch(text) is not None
+def former_id(text: str, number: str, secret: Secret) -> str | None:
+    """The id that release 0.1.0 gave a text which holds this number, if it hashed more digits than those."""
+    bare = None if len(text) == len(number) else bare_number(text)
+    return keep_number(bare, secret).id if bare and bare != number else None
+
+
+def card_ids(text: str, secret: Secret) -> list[str]:
+    """Each id under which this card may be stored, today's first."""
+    former = (number := card_number(text)) and former_id(text, number, secret)
+    return [keep_card(text, secret).id, *([former] if former else [])]
+
+
+def is_stand_in(text: str, *, expected: bool = True) -> bool:
+    """Whether this is a card's hash or its masked number, which mean nothing outside their own store.
+
+    Unless a card is `expected`, any words before the number must speak of one: PAYPAL *1234 is a merchant.
+    """
+    if masked := _MASKED.fullmatch(text):
+        return expected or not masked["words"] or _CARD_WORDS.search(masked["words"]) is not None
+    return _HASH.fullmatch(text) is not None
 
 
 def display(card: KeptCard) -> str:

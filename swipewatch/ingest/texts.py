@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from swipewatch.domain.masking import mask_numbers, split_fingerprint
+from swipewatch.domain.masking import mask_numbers, split_fingerprint, stored_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.text import UNSTORABLE, normalise, stored_id, tidy
 from swipewatch.ingest.sensitive import any_secret, without_secrets, without_spelt_secrets
@@ -23,7 +23,7 @@ Mask = Callable[[str], str]  # Hides the card numbers in a text.
 _UNSTORABLE_TEXT = "holds a NUL character or half of a surrogate pair"
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_ATTRIBUTES_DEPTH}"
 # In JSON with every digit made 0: nesting, an escape, a NaN (written as null), an exponent, a long number.
-_NEEDS_A_WALK = re.compile(rb"[\[{\\]|null|0e|0(?:[ ./_+-]{0,3}0){10}")
+_NEEDS_A_WALK = re.compile(rb'[\[{\\%]|null|0e|0(?:[^0A-Za-z"]{0,6}+0){10}')
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
@@ -41,6 +41,13 @@ def read_key(value: str | int) -> str:
     if MASKED in (text := str(value)):
         raise Refusal("was masked when its row was rejected: put the original value back")
     return read_text(text)
+
+
+def kept_name(field: str, text: str, salt: bytes, own: str | None = None) -> str:
+    """As `stored_name`, and with no CVV or PIN: a statement's description may stand in for the merchant."""
+    if "{" in text and field not in ("id", "card", "account"):
+        text = without_spelt_secrets(text)
+    return stored_name(field, text, salt, own)
 
 
 def read_name(value: str | int) -> str | None:

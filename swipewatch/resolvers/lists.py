@@ -94,17 +94,18 @@ async def _edit(
 
 
 async def _check_stand_ins(connection: Connection, secret: Secret, name: str, texts: Sequence[str]) -> None:
-    """Refuses masked or hashed cards that the store lacks, unless rules use the list only otherwise."""
-    places = await asyncio.to_thread(_stand_ins, texts)
-    tested = {test.value for _, test in await _tests_of(connection, secret, name)} if places else set()
-    if (not tested or Field("card") in tested) and (
-        cards := await stored.unknown_cards(connection, [*places])
-    ):
+    """A list that rules test only against other fields may hold anything, masked numbers included."""
+    tested = {test.value for _, test in await _tests_of(connection, secret, name)}
+    if tested and Field("card") not in tested:
+        return
+    places = await asyncio.to_thread(_stand_ins, texts, expected=tested == {Field("card")})
+    if cards := await stored.unknown_cards(connection, [*places]):
         raise Refusal(f"item {places[cards[0]]}: {UNKNOWN_STAND_IN}", field="items")
 
 
-def _stand_ins(texts: Sequence[str]) -> dict[str, int]:
-    return {item: place for place, item in enumerate(map(normalise, texts), 1) if is_stand_in(item)}
+def _stand_ins(texts: Sequence[str], *, expected: bool) -> dict[str, int]:
+    items = enumerate(map(normalise, texts), 1)
+    return {item: place for place, item in items if is_stand_in(item, expected=expected)}
 
 
 async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swipewatch.domain.cards import display, keep_card
+from swipewatch.domain.cards import display, is_stand_in, keep_card
 from swipewatch.domain.networks import network_of
 from swipewatch.domain.secret import Secret
 
@@ -48,6 +48,20 @@ def test_at_least_four_digits_stay_hidden(number, bin, shown):
         "411111111111111112/27",
         "4111111111111111|12|2027|123",
         "4111,1111,1111,1111",
+        "4111 / 1111 / 1111 / 1111",
+        "12/2027 4111 1111 1111 1111",
+        "Exp 1227 4111 1111 1111 1111",
+        "2718 4111 1111 1111 1111",
+        "12/274111111111111111",
+        "41111111111111111227",
+        "4111111111111111122027",
+        "41111111111111111227123",
+        "4111111111111111 110",
+        "0004111111111111111",
+        "5A0841111111111111115F2403271231",
+        "4.111111111111111E+15",
+        "4,111,111,111,111,111",
+        "4111%201111%201111%201111",
     ],
 )
 def test_a_number_is_one_card_however_it_is_typed(typed):
@@ -67,6 +81,29 @@ def test_a_number_is_one_card_however_it_is_typed(typed):
 )
 def test_anything_else_is_a_token(token):
     assert display(keep_card(token, SECRET)) == token
+
+
+@pytest.mark.parametrize(
+    ("token", "bin", "last4"),
+    [
+        ("453201******5774 12/27", "453201", "5774"),
+        ("4532 01XX XXXX 5774", "453201", "5774"),
+        ("453201......5774", "453201", "5774"),
+        ("Visa ****5774, exp. 12/2027", None, "5774"),
+        ("Visa ending in 5774", None, "5774"),
+        ("3782-XXXXXX-X0005", None, "0005"),
+        ("604162****5", "604162", None),
+    ],
+)
+def test_a_masked_number_gives_its_digits_and_stands_in_for_a_card(token, bin, last4):
+    assert keep_card(token, SECRET)[:3] == (token, bin, last4)
+    assert is_stand_in(token, expected=False)
+
+
+def test_a_merchant_with_a_star_stands_in_for_a_card_only_where_one_is_expected():
+    assert is_stand_in("PAYPAL *1234")
+    assert not is_stand_in("PAYPAL *1234", expected=False)
+    assert not is_stand_in("tok_1234")
 
 
 @given(st.from_regex("[0-9]{11,19}", fullmatch=True))

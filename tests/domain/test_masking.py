@@ -1,17 +1,20 @@
 """Every card number is masked, and no other number is."""
 
 import re
+from functools import partial
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from stdnum import iban, luhn
 
+from swipewatch.domain.card_numbers import find_cards
 from swipewatch.domain.cards import card_number
 from swipewatch.domain.lists import keep_item, match_key
 from swipewatch.domain.masking import mask_digits, mask_numbers, mask_value
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import WHITESPACE
+from swipewatch.ingest.texts import read_attributes
 
 SALT = b"salt"
 ISSUED = [("4", 13), ("4", 16), ("4", 19), ("51", 16), ("2221", 16), ("37", 15), ("36", 14), ("62", 19)]
@@ -67,9 +70,41 @@ def test_a_card_number_is_masked_however_it_is_wrapped(wrapped):
 
 
 @settings(max_examples=300)
-@given(CARDS, st.sampled_from(BEFORE[:-2]), st.sampled_from([each for each in AFTER if each != " 12/27"]))
+@given(CARDS, st.sampled_from(BEFORE[:-2]), st.sampled_from(AFTER))
 def test_any_text_that_holds_a_card_number_is_that_card(number, before, after):
     assert card_number(before + number + after) == number
+
+
+def in_fours(number, separator):
+    return separator.join(number[at : at + 4] for at in range(0, len(number), 4))
+
+
+def on_chip(number):
+    padded = number + "F" * (len(number) % 2)
+    return f"9F02060000000010005A{len(padded) // 2:02X}{padded}5F2403271231"
+
+
+ENCODINGS = [
+    *(partial(in_fours, separator=each) for each in (",", ", ", " / ", "|", "    ", "%20", "%2D", "\\u0020")),
+    *(each.format for each in ("{}1227", "{}2712", "{}122027", "000{}", "card%20{}", "5%{}", "{}.0")),
+    on_chip,
+    lambda number: " ".join(re.findall("..", on_chip(number))),
+    lambda number: f"{number[0]}.{number[1:].rstrip('0').ljust(12, '0')}E+{len(number) - 1}",
+    lambda number: f"{int(number):,}",
+]
+
+
+@settings(max_examples=1000)
+@given(
+    st.sampled_from([("4", 16), ("51", 16), ("37", 15), ("36", 14)]), st.sampled_from(ENCODINGS), st.data()
+)
+def test_a_card_number_is_found_however_it_is_encoded(issued, encode, data):
+    number = data.draw(with_luhn_digit(*issued))
+    text = encode(number)
+    assert number in {found.digits for found in find_cards(text)}
+    assert mask_numbers(text).count("*") >= 4
+    assert read_attributes({"a": text}) == {"a": mask_numbers(text)}
+    assert mask_digits(text).count("*") >= 13
 
 
 def with_iban_digits(country, account):
@@ -77,12 +112,19 @@ def with_iban_digits(country, account):
 
 
 OTHER_NUMBERS = st.one_of(
-    st.tuples(st.sampled_from(["0.", "-48.", "risk 0.", "1234.", "0,", "."]), CARDS).map("".join),
-    st.tuples(st.sampled_from(["+", "call +"]), CARDS.filter(lambda number: len(number) <= 15)).map("".join),
+    st.tuples(
+        st.sampled_from(["0.", "-48.", "risk 0.", "1234.", "0,", ".", "1234,", "1.234,", "risk 0,", "0.000"]),
+        CARDS,
+    ).map("".join),
+    st.tuples(st.sampled_from(["+", "call +", "tel=%2B"]), CARDS.filter(lambda number: len(number) <= 15)).map("".join),
     st.sampled_from(["35", "356938", "49", "86", "01", "50", "30"]).flatmap(
         lambda prefix: with_luhn_digit(prefix + "0", 15)  # An IMEI.
     ),
     with_luhn_digit("17", 13),  # Milliseconds since 1970.
+    with_luhn_digit("1800", 15).map(lambda n: n + "1227"),  # Nanoseconds.
+    with_luhn_digit("4", 16).map(lambda n: n + "9999"),
+    with_luhn_digit("4", 16).map(lambda n: in_fours(f"7011{n}5411", ",")),  # A list of codes.
+    with_luhn_digit("4915", 13).map(lambda n: "00" + n),  # A phone number.
     with_luhn_digit("8944", 19),  # A SIM card.
     with_luhn_digit("4", 16).map(lambda n: f"{n[:8]}-{n[8:12]}-{n[12:]}-8abc-0123456789ab"),
     with_luhn_digit("4", 16).map(lambda n: f"ab{n}{'c' * 14}"),
@@ -127,6 +169,10 @@ def test_only_the_middle_of_a_number_is_hidden(text, masked):
 
 def test_text_loses_its_rows_own_number_even_if_no_network_would_issue_it():
     assert mask_numbers("no. 991234 1234 1234 1234", own="1234123412341234") == "no. 991234 12** **** 1234"
+
+
+def test_text_loses_its_rows_own_number_whatever_parts_its_digits():
+    assert mask_numbers("7.4111:11,11;1111 11117", own="4111111111111111") == "7.4111:11,**;**** 11117"
 
 
 def test_an_error_loses_every_number_that_long():
