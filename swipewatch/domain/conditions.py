@@ -1,5 +1,6 @@
 """The rule language's vocabulary, and its syntax tree: checked for type, hashable, free of source text."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from decimal import Decimal
@@ -130,10 +131,22 @@ class InList(Expression, frozen=True):
         return f"InList({self.value!r}, {self.name!r})"
 
 
+ANY_DIGIT = "\0"  # In `Contains.part`, for a digit or the star that hides one. No condition can hold a NUL.
+
+
 class Contains(Expression, frozen=True):
+    """The text, or one of the texts, has this part. A masked value's fingerprint is no part of it."""
+
     value: Expression
     part: str  # In lower case.
-    place: Literal["anywhere", "startswith", "endswith"]
+    place: Literal["anywhere", "startswith", "endswith", "whole"]
+
+    @property
+    def pattern(self) -> str:
+        """As a regular expression. Python and PostgreSQL both use it."""
+        start = "^" if self.place in ("startswith", "whole") else ""
+        end = r"\Z" if self.place in ("endswith", "whole") else ""
+        return start + "[0-9*]".join(map(re.escape, self.part.split(ANY_DIGIT))) + end
 
 
 class Present(Expression, frozen=True):

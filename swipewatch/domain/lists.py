@@ -11,12 +11,20 @@ from msgspec import Struct
 
 from swipewatch.domain.card_numbers import digits_of
 from swipewatch.domain.cards import card_number, display, keep_number
-from swipewatch.domain.masking import fingerprint, mask_value, split_fingerprint
+from swipewatch.domain.masking import (
+    fingerprint,
+    is_masked_form,
+    mask_value,
+    split_fingerprint,
+    without_fingerprint,
+)
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import fold, lower, normalise
 
 # Found in every folded text that could hold a card number. Python and PostgreSQL both use this pattern.
 LONG_NUMBER = "[0-9]([^0-9a-z]{0,3}[0-9]){10}"
+# Begins the `number_key` of an item that was typed in masked form. No folded text begins with a space.
+MASKED_FORM = " "
 
 _LONG_NUMBER = re.compile(LONG_NUMBER)
 _BARE_NUMBER = re.compile(r"[\d -]+")
@@ -36,7 +44,7 @@ class ListItem(Struct, frozen=True):
 
 
 class KeptItem(NamedTuple):
-    """All that is stored of an item. A text matches it if the text's `match_key` is either key."""
+    """All that is stored of an item. A text matches it if one of its `match_keys` is either key."""
 
     key: str  # The folded text; or, where that can't be kept, a card's id or a fingerprint.
     value: str  # As it is shown.
@@ -59,6 +67,12 @@ def match_key(text: str, salt: bytes) -> str:
     return masked or (fingerprint(folded, salt) if _LONG_NUMBER.search(folded) else folded)
 
 
+def match_keys(text: str, salt: bytes) -> tuple[str, ...]:
+    """A masked value also matches an item that was typed as the value is shown, less its fingerprint."""
+    shown = without_fingerprint(text)
+    return (match_key(text, salt),) if shown == text else (match_key(text, salt), MASKED_FORM + fold(shown))
+
+
 def keep_item(text: str, secret: Secret, salt: bytes) -> KeptItem:
     """A number may be meant as a card, or as an account, a merchant or an attribute, so it matches each."""
     text = normalise(text)
@@ -70,4 +84,6 @@ def keep_item(text: str, secret: Secret, salt: bytes) -> KeptItem:
     if masked := split_fingerprint(lower(shown))[1]:
         return KeptItem(masked, shown, card.id if card else None)
     key, matched = lower(text), match_key(text, salt)
+    if is_masked_form(text):
+        return KeptItem(matched, text, MASKED_FORM + key)
     return KeptItem(key, text, None if matched == key else matched)

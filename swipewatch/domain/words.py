@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from swipewatch.domain.masking import without_fingerprint
+
 APOSTROPHE = "'"
 
 # Marks belong to their word: without them, Devanagari or Thai would fall apart into letters.
@@ -43,7 +45,8 @@ def _indexed(text: str) -> list[str]:
 
 def searchable(*texts: str | None) -> str | None:
     """The `words` column. A space follows each word, so two of these can be joined as they are."""
-    return "".join(f"{word} " for word in _indexed(" ".join(filter(None, texts)))) or None
+    text = " ".join(map(without_fingerprint, filter(None, texts)))
+    return "".join(f"{word} " for word in _indexed(text)) or None
 
 
 def has_beginnings(text: str, beginnings: list[str]) -> bool:

@@ -8,7 +8,7 @@ from swipewatch.db.tables.lists import UNEXPIRED
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.fields import ValueType
-from swipewatch.domain.lists import LONG_NUMBER
+from swipewatch.domain.lists import LONG_NUMBER, MASKED_FORM
 from swipewatch.domain.masking import FINGERPRINT_LETTERS, FINGERPRINTED
 from swipewatch.domain.secret import DIGITS, LETTERS
 from swipewatch.domain.text import INVISIBLE, UNUSUAL_SPACES, WHITESPACE
@@ -55,17 +55,10 @@ def condition_sql(node: Expression, p: Parameters) -> str:
             return f"coalesce(jsonb_typeof({attribute_sql(path, p)}) <> 'null', false)"
         case c.Comparison():
             return _comparison(node, p)
-        case c.Among(value) | c.InList(value) if kind_of(value) is Kind.TEXTS:
-            return (
-                f"EXISTS (SELECT FROM unnest({value_sql(value, p)}) AS one WHERE {_member(node, 'one', p)})"
-            )
-        case c.Among(value) | c.InList(value):
-            return f"coalesce({_member(node, value_sql(value, p), p)}, false)"
-        case c.Contains(value, part, place):
-            pattern = part.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
-            pattern = "%" * (place != "startswith") + pattern + "%" * (place != "endswith")
-            text = _tidy(value_sql(value, p)) if isinstance(value, c.Attribute) else value_sql(value, p)
-            return f"coalesce({_lower(text)} LIKE {p(pattern, 'text')}, false)"
+        case c.Among(value) | c.InList(value) | c.Contains(value):
+            if kind_of(value) is not Kind.TEXTS:
+                return f"coalesce({_test(node, value_sql(value, p), p)}, false)"
+            return f"EXISTS (SELECT FROM unnest({value_sql(value, p)}) AS one WHERE {_test(node, 'one', p)})"
     raise TypeError(f"{type(node).__name__} is not a condition")
 
 
@@ -96,9 +89,9 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Length(c.Attribute(path) as value):
             found = attribute_sql(path, p)
             size = f"CASE WHEN jsonb_typeof({found}) = 'array' THEN jsonb_array_length({found}) END"
-            return f"coalesce(length({value_sql(value, p)}), {size})"
+            return f"coalesce(length({_without_fingerprint(value_sql(value, p))}), {size})"
         case c.Length(value):
-            return f"length({value_sql(value, p)})"
+            return f"length({_without_fingerprint(value_sql(value, p))})"
         case c.Arithmetic("/", left, right):
             scaled = f"{_exact(left, p)} * 1e{c.QUOTIENT_PLACES}"
             return f"(div({scaled}, nullif({_exact(right, p)}, 0)) * 1e-{c.QUOTIENT_PLACES})"
@@ -145,6 +138,27 @@ def _fold(value: Expression, text: str) -> str:
     return _lower(text)
 
 
+def _without_fingerprint(text: str) -> str:
+    """As `domain.masking.without_fingerprint`."""
+    cut = f"regexp_replace({text}, '{FINGERPRINTED}', '', 'i')"
+    return f"(CASE WHEN strpos({text}, '~') > 0 THEN {cut} ELSE {text} END)"
+
+
+def _test(node: c.Among | c.InList | c.Contains, text: str, p: Parameters) -> str:
+    return _contains(node, text, p) if isinstance(node, c.Contains) else _member(node, text, p)
+
+
+def _contains(node: c.Contains, text: str, p: Parameters) -> str:
+    text = _without_fingerprint(text)
+    text = _lower(_tidy(text) if isinstance(node.value, c.Attribute) else text)
+    if c.ANY_DIGIT in node.part or node.place == "whole":
+        return f"{text} ~ {p(node.pattern, 'text')}"
+    # LIKE is quicker than a regular expression.
+    pattern = node.part.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
+    pattern = "%" * (node.place != "startswith") + pattern + "%" * (node.place != "endswith")
+    return f"{text} LIKE {p(pattern, 'text')}"
+
+
 def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
     folded = _fold(node.value, text)
     if isinstance(node, c.Among):
@@ -157,5 +171,8 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
         WHEN {folded} ~ '{LONG_NUMBER}' THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
     name = p(node.name, "text")
     item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
+    shown = f"'{MASKED_FORM}' || left({folded}, -{FINGERPRINT_LETTERS + 2})"
+    masked = f"strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'"
     return f"""((SELECT require_list({name}))
-        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {key})))"""
+        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {key})
+            OR ({masked} AND EXISTS ({item} AND number_key = {shown}))))"""

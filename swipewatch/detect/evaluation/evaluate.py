@@ -16,6 +16,7 @@ from swipewatch.detect.evaluation import decimals
 from swipewatch.detect.windows.functions import FUNCTIONS, inputs
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
+from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.tallies import (
     AMOUNTS,
     FINE,
@@ -108,7 +109,9 @@ def _attribute(table: Columns, node: c.Attribute) -> Column:
 
 
 def _length(table: Columns, node: c.Length) -> Column:
-    values = table[node.value].tolist()
+    values = [
+        without_fingerprint(each) if isinstance(each, str) else each for each in table[node.value].tolist()
+    ]
     if isinstance(node.value, c.Attribute) and node.value.kind is Kind.TEXT:
         sent = _sent(table, node.value.path).tolist()
         values = [raw if isinstance(raw, list) else text for raw, text in zip(sent, values, strict=True)]
@@ -237,8 +240,8 @@ def _present(table: Columns, node: c.Present) -> Column:
 
 
 def _contains(table: Columns, node: c.Contains) -> Column:
-    test = operator.contains if node.place == "anywhere" else getattr(str, node.place)
-    return passes(table, node.value, lambda text: test(lower(tidy(text)), node.part))
+    search = re.compile(node.pattern).search
+    return passes(table, node.value, lambda text: search(lower(tidy(without_fingerprint(text)))) is not None)
 
 
 def _window(table: Columns, node: c.Window) -> Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import chain
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables import lists
@@ -9,7 +10,7 @@ from swipewatch.db.tables.lists import ListState
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.evaluate import passes
 from swipewatch.domain.conditions import InList, Kind, kind_of
-from swipewatch.domain.lists import match_key
+from swipewatch.domain.lists import match_keys
 from swipewatch.limits import Limits
 
 
@@ -35,9 +36,9 @@ class HeldLists:
     async def look_up(self, connection: Connection, table: ColumnTable, node: InList) -> None:
         values = table[node.value].tolist()
         texts = set().union(*values) if kind_of(node.value) is Kind.TEXTS else set(values) - {None}
-        keys = {text: match_key(text, node.salt) for text in texts}
+        keys = {text: match_keys(text, node.salt) for text in texts}
         if (listed := self._keys[self.states[node.name]]) is None:
-            listed = await lists.among(connection, node.name, list(keys.values()))
+            listed = await lists.among(connection, node.name, [*chain(*keys.values())])
         table[node] = passes(
-            table, node.value, {text for text, key in keys.items() if key in listed}.__contains__
+            table, node.value, {text for text, own in keys.items() if not listed.isdisjoint(own)}.__contains__
         )

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from swipewatch.detect.language.hints import A_LIST
-from swipewatch.detect.language.literals import Literals, as_part
+from swipewatch.detect.language.literals import Literals, as_part, is_pattern
 from swipewatch.detect.language.source import ConditionText, Read, path_of, unknown, unstorable
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
@@ -61,8 +61,12 @@ class Comparer:
         if kind is Kind.TRUTH or (kind is Kind.TEXT and ordered):
             raise self.source.fault(left, f'{kind} can\'t be compared with "{operator}"')
         a, b = self._side(left, a, b, kind), self._side(right, b, a, kind)
-        constant_first = isinstance(a, c.Number | c.Text)
-        return c.Comparison(_MIRRORED[operator], b, a) if constant_first else c.Comparison(operator, a, b)
+        if isinstance(a, c.Number | c.Text):
+            operator, a, b = _MIRRORED[operator], b, a
+        if isinstance(b, c.Text) and is_pattern(b.value, a):
+            test = _among(a, [b.value])
+            return test if operator == "==" else c.all_of(c.Present(a), c.Not(test))
+        return c.Comparison(operator, a, b)
 
     def _side(self, node: ast.expr, value: Expression, other: Expression, kind: Kind) -> Expression:
         if isinstance(value, c.Attribute) and kind is not Kind.TIME:
@@ -90,10 +94,8 @@ class Comparer:
                 return _there(self.read(left, Kind.TEXT, Kind.TEXTS, Kind.NUMBER)), c.Truth(False)
             if all(kind_of(self.read(option)) is Kind.TEXT for option in right.elts):
                 value = self.read(left, Kind.TEXT, Kind.TEXTS)
-                options = [
-                    fold(self.literals.spelling(option, self.quoted(option), value)) for option in right.elts
-                ]
-                return _one_of(value, partial(c.Among, options=frozenset(options)))
+                options = [self.literals.spelling(each, self.quoted(each), value) for each in right.elts]
+                return _one_of(value, partial(_among, options=options))
             tests = [self._comparison(left, "==", option) for option in right.elts]
             return _there(self.read(left, Kind.NUMBER)), c.any_of(*tests)
         match path_of(right):
@@ -108,16 +110,20 @@ class Comparer:
             raise self.source.fault(right, A_LIST)
         value, part = self.read(right, Kind.TEXT, Kind.TEXTS), self.quoted(left)
         if kind_of(value) is Kind.TEXTS:
-            return c.ALWAYS_TRUE, c.Among(value, frozenset({fold(self.literals.spelling(left, part, value))}))
+            return c.ALWAYS_TRUE, _among(value, [self.literals.spelling(left, part, value)])
         within = c.Contains(value, as_part(part, value), "anywhere")
-        return _one_of(
-            value, lambda read: within if read == value else c.Among(read, frozenset({fold(part)}))
-        )
+        return _one_of(value, lambda read: within if read == value else _among(read, [part]))
 
     def quoted(self, node: ast.expr) -> str:
         if not isinstance(text := self.read(node), c.Text):
             raise self.source.fault(node, "this must be text in quotes")
         return text.value
+
+
+def _among(value: Expression, options: Collection[str]) -> Expression:
+    exact = frozenset(fold(option) for option in options if not is_pattern(option, value))
+    alike = [c.Contains(value, as_part(each, value), "whole") for each in options if is_pattern(each, value)]
+    return c.any_of(*([c.Among(value, exact)] if exact else []), *alike)
 
 
 def _one_of(value: Expression, test: Callable[[Expression], Expression]) -> tuple[Expression, Expression]:

@@ -3,19 +3,21 @@
 import ast
 import json
 import re
-from os.path import commonprefix
 
 from swipewatch.detect.language.source import ConditionText, Fault
 from swipewatch.domain import conditions as c
+from swipewatch.domain.card_numbers import SHORTEST, Found, find_cards
 from swipewatch.domain.cards import card_number, is_stand_in, keep_card
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.masking import (
+    MASKED_NUMBER,
     fingerprint_salt,
-    mask_numbers,
+    is_masked_form,
     mask_value,
     split_fingerprint,
     stored_name,
+    without_fingerprint,
 )
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import lower, tidy
@@ -24,6 +26,7 @@ from swipewatch.domain.transaction import Status
 Span = tuple[int, int]  # Of characters in the condition.
 
 _NOTES, _ID = c.Field("notes"), c.Field("id")
+_NEVER_MASKED = (_ID, c.Field("card"), c.Field("account"))
 _NEVER_KEPT = (
     "this looks like a card number, and those are never kept: only a whole value in quotes can be one"
 )
@@ -66,13 +69,17 @@ class Literals:
 
     def refuse_other_numbers(self) -> None:
         """A card number that is not a whole value, such as one in a comment, can't be replaced."""
-        rest = self._source.text
-        for start, end in self._checked | self._replacements.keys():
-            rest = rest[:start] + "_" * (end - start) + rest[end:]
-        for own in (None, *self._own_numbers):
-            if (masked := mask_numbers(rest, own)) != rest:
-                place = len(commonprefix([masked, rest]))  # noqa: RUF071
-                raise Fault(_NEVER_KEPT, self._source.text, place, place + 1)
+        for found in self.other_numbers():
+            raise Fault(_NEVER_KEPT, self._source.text, found.start, found.end)
+
+    def other_numbers(self) -> list[Found]:
+        # Short options are left out too, since [4000, 5000, 6000, 7000] could pass for a card's four groups.
+        options = (each for node in ast.walk(self._source.tree) for each in getattr(node, "elts", ()))
+        short = {(start, end) for start, end in map(self._source.span, options) if end - start < SHORTEST}
+        rest = list(self._source.text)
+        for start, end in self._checked | self._replacements.keys() | short:
+            rest[start:end] = "x" * (end - start)
+        return sorted({each for own in (None, *self._own_numbers) for each in find_cards("".join(rest), own)})
 
     def _stored(self, text: str, field: Expression) -> str:
         salt = fingerprint_salt(self._secret)
@@ -100,5 +107,12 @@ class Literals:
 
 def as_part(text: str, field: Expression) -> str:
     """Normalises a substring to search for in a field, in the way that the field is normalised."""
-    part = lower(tidy(text))
+    part = lower(tidy(without_fingerprint(text)))
+    if is_pattern(part, field):
+        part = MASKED_NUMBER.sub(lambda number: number[0].replace("*", c.ANY_DIGIT), part)
     return part if isinstance(field, c.Attribute) or field in (_NOTES, _ID) else re.sub(r"\s+", " ", part)
+
+
+def is_pattern(text: str, field: Expression) -> bool:
+    """Whether the text has a masked number whose stars stand for any digits, masked in the field or not."""
+    return field not in _NEVER_MASKED and is_masked_form(text)
