@@ -11,6 +11,8 @@ from swipewatch.domain.problems import Refusal
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = datetime(2100, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+# A local time that was sent as UTC is less than a day ahead. Anything beyond this is a mistake.
+MAX_AHEAD = timedelta(days=2)
 
 _UNITS = {
     "d": timedelta(days=1),

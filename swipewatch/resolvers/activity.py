@@ -1,7 +1,7 @@
 """Resolves `activity`: the metrics, series, groups and pages of a filtered set of transactions."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -21,7 +21,7 @@ from swipewatch.domain.metrics import Bound, Measure, Metrics, Point
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import Span, to_instant
+from swipewatch.domain.time import MAX_AHEAD, Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
@@ -97,6 +97,11 @@ async def series(
     if activity.open_start or activity.open_end:
         query = ExtentQuery(filters, grain, activity.zone, activity.open_start, activity.open_end)
         extent = await load(fetch_extents, query, filter_key)
+        if activity.open_end and extent.end > datetime.now(UTC) + MAX_AHEAD:
+            # Release 0.1.0 accepted any date, and one mistyped year would stretch the series by decades.
+            credible = Span(activity.filter.span.start, context.now() + MAX_AHEAD)
+            filters_until_then = filters._replace(shared=Filter(credible, filters.shared.tests))
+            extent = await load(fetch_extents, query._replace(filters=filters_until_then), filter_key)
     if extent.empty:
         return []
     _count_points(context, (extent.end - extent.start) // LONGEST[grain])
