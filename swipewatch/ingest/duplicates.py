@@ -1,7 +1,7 @@
 """A transaction whose id is stored already: whether it is the same one, and what news it brings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -20,6 +20,17 @@ from swipewatch.ingest.verdicts import Histories
 
 _holder = attrgetter("card", "account", "merchant")
 _label_of = attrgetter("label", "labelled_at", "label_dated")
+
+
+def by_former_card(rows: Iterable[object]) -> dict[str, Transaction]:
+    """The transactions whose cards release 0.1.0 knew by other ids, by those ids."""
+    return {row.former_card: row.transaction for row in rows if isinstance(row, Draft) and row.former_card}
+
+
+def with_corrected_cards(stored: list[Transaction], drafts: Iterable[Draft]) -> list[Transaction]:
+    """The stored rows with the cards that they will have once the drafts are stored."""
+    sent = by_former_card(drafts)
+    return [replace(t, card=sent[t.card].card) if t.card in sent else t for t in stored]
 
 
 def restates(write: Write, stored: Transaction, draft: Draft) -> bool:

@@ -10,6 +10,7 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.tables import lists
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write import erasure
+from swipewatch.db.write.former_cards import forget_cards
 from swipewatch.db.write.lock import Write, locked, preparing
 from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.language.renaming import renamed
@@ -58,6 +59,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
         async with locked(connection) as write:
             cards = await _scrub(connection, account, new_account, cards)
             names = {"account": {account: new_account}, "card": cards}
+            await forget_cards(connection, cards)
             count = await erasure.scrub_notes(write, new_account, cards.values())
             enriched = await erasure.scrub_enrichment(write, account, new_account)
             changed_lists = await _unlist(write, secret, author, claimed, names)

@@ -7,7 +7,7 @@ words that a search finds are made anew too, since it kept their accents.
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -17,31 +17,57 @@ from msgspec.structs import replace
 from swipewatch.db.admin import upgrade as stored
 from swipewatch.db.admin.migrate import Connection, migrate
 from swipewatch.db.admin.upgrade import Row
-from swipewatch.detect.language.parse import reworded_windows, saved_condition
+from swipewatch.detect.language.parse import saved_condition, windows_of, without_card_numbers
 from swipewatch.domain import conditions as c
-from swipewatch.domain.card_numbers import could_be_issued, find_cards
+from swipewatch.domain.card_numbers import could_be_issued, digits_of, find_cards
 from swipewatch.domain.cards import card_number, keep_number
 from swipewatch.domain.lists import keep_item
 from swipewatch.domain.masking import (
     FINGERPRINT_LETTERS,
     fingerprint,
     fingerprint_salt,
+    mask_digits,
+    mask_in_place,
     mask_numbers,
     mask_value,
-    stored_name,
 )
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import fold, lower, normalise, stored_id, tidy
 from swipewatch.domain.transaction import Transaction
 from swipewatch.domain.words import searchable
-from swipewatch.ingest.texts import masked_json
+from swipewatch.ingest.rejected import KEY_FIELDS, with_cells
+from swipewatch.ingest.texts import kept_name, masked_json
 from swipewatch.ingest.validate import NAMES, exposing, fill_in, set_card_number
 from swipewatch.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _OLD_HASH = re.compile("[a-s]{32}")
+_LIST_NAME = re.compile(r"(?<=lists\.)\w+|(?<=lists\[.)\w+")
 _MOST_HIDDEN = 6  # Trying all values of more digits than this would take hours.
+# The columns that name a rule, a list, a webhook or a key. A name must change in all of them alike.
+_NAME_COLUMNS = {
+    "rule_versions": ("name", "saved_by"),
+    "lists": ("name", "saved_by"),
+    "list_items": ("list",),
+    "webhooks": ("name", "rules"),
+    "keys": ("name", "created_by"),
+    "audit_log": ("author", "subject"),
+    "verdicts": ("author",),
+    "alerts": ("resolved_by", "dismissed_by"),
+}
+# The columns of text that is only ever read.
+_PROSE_COLUMNS = {
+    "verdicts": ("note",),
+    "alerts": ("note", "dismissal_note"),
+    "audit_log": ("detail",),
+    "list_items": ("value",),
+    "imports": ("source", "mapping", "dropped_columns"),
+    "rejected_rows": ("source", "errors"),
+    "models": ("description",),
+    "trainings": ("recipe", "message"),
+    "deliveries": ("last_error",),
+}
 
 
 def open_store(settings: Settings) -> None:
@@ -59,6 +85,8 @@ class _Upgrade:
         self._wrapped_cards: dict[str, str] = {}
         self._card_lists: set[str] = set()
         self._new_ids: set[tuple[str, str]] = set()
+        self._new_names: dict[str, str] = {}
+        self._mappings = stored.import_mappings(connection)
 
     def run(self) -> None:
         connection, names = self._connection, {name: partial(self._name, name) for name in NAMES}
@@ -71,15 +99,32 @@ class _Upgrade:
             log.warning(
                 "upgraded the text of %d transactions: older backups may hold card numbers", rewritten
             )
-        stored.rewrite_rollups(connection, {**names, "tags": self._tags})
+        self._rewrite_columns(_NAME_COLUMNS, self._new_name)
+        for old_name, new_name in self._new_names.items():
+            stored.rename_hits(connection, old_name, new_name)
+        rules = partial(_each_text, change=self._new_name)
+        stored.rewrite_rollups(connection, {**names, "tags": self._tags, "rules": rules})
         self._rules()
         stored.rewrite_table(connection, "list_items", ["list", "key"], self._list_item)
         stored.rewrite_table(connection, "rejected_rows", ["id"], self._rejected_row)
-        stored.rewrite_table(connection, "verdicts", ["seq"], _masked_notes, "note IS NOT NULL")
-        stored.rewrite_table(connection, "alerts", ["seq"], _masked_notes, "note IS NOT NULL")
         for table in ("accounts", "categories", "recurring_payments"):
             stored.rewrite_table(connection, table, ["id"], partial(self._entry_in, table))
         stored.rewrite_table(connection, "replaced_rows", ["import_id", "id"], self._replaced_entry)
+        self._rewrite_columns(_PROSE_COLUMNS, mask_numbers)
+
+    def _rewrite_columns(self, tables: Mapping[str, Sequence[str]], change: Callable[[str], str]) -> None:
+        for table, columns in tables.items():
+            for column in columns:
+                stored.rewrite_column(self._connection, table, column, partial(_each_text, change=change))
+
+    def _new_name(self, name: str) -> str:
+        """Masked with x, since a list's name can't hold a star. Names that are masked alike stay apart."""
+        if name not in self._new_names and mask_numbers(name) != name:
+            masked = mask_numbers(name).replace("*", "x")
+            while masked in self._new_names.values():
+                masked += "_"
+            self._new_names[name] = masked
+        return self._new_names.get(name, name)
 
     def _transaction(self, old: Transaction) -> Transaction | None:
         """None if it stays as it is."""
@@ -116,19 +161,27 @@ class _Upgrade:
         return next((number for number in numbers if keep_number(number, self._secret).id == t.card), None)
 
     def _name(self, field: str, text: str | None, own: str | None = None) -> str | None:
-        return text and (stored_name(field, text, self._salt, own) or None)
+        return text and (kept_name(field, text, self._salt, own) or None)
 
     def _tags(self, tags: list[str], own: str | None = None) -> list[str] | None:
         return list(dict.fromkeys(filter(None, (self._name("tags", tag, own) for tag in tags)))) or None
 
     def _rules(self) -> None:
         for name, version, text in stored.rule_texts(self._connection):
-            condition = saved_condition(text, self._secret)
-            tests = c.lists_in(condition.expression)
+            reworded = self._reworded(text)
+            tests = c.lists_in(saved_condition(reworded, self._secret).expression)
             self._card_lists.update(test.name for test in tests if test.value == c.Field("card"))
-            if condition.text != text:
-                windows = reworded_windows(text, self._secret)
-                stored.reword_rule(self._connection, name, version, condition.text, windows)
+            if reworded != text:
+                windows = {
+                    old: new
+                    for old in windows_of(text, self._secret)
+                    if (new := self._reworded(f"{old} > 0").removesuffix(" > 0")) != old
+                }
+                stored.reword_rule(self._connection, name, version, reworded, windows)
+
+    def _reworded(self, condition: str) -> str:
+        condition = _LIST_NAME.sub(lambda name: self._new_names.get(name[0], name[0]), condition)
+        return without_card_numbers(condition, self._secret)
 
     def _list_item(self, row: Row) -> Row:
         key, value, number_key = row["key"], row["value"], row["number_key"]
@@ -149,8 +202,16 @@ class _Upgrade:
         return None
 
     def _rejected_row(self, row: Row) -> Row:
-        content = row["content"] and masked_json(row["content"], mask_numbers)
-        return {"content": content, "account": row["account"] and normalise(row["account"])}
+        if row["content"] is None:
+            return {"text": row["text"] and mask_digits(row["text"])}
+        columns = {each["field"]: each["columns"] for each in self._mappings.get(row["import_id"], ())}
+        cards = columns.get("card", ["card"])
+        keys = [column for field in KEY_FIELDS for column in columns.get(field, [field])]
+        kept = with_cells(
+            "", 0, (), row["content"], card_columns=cards, key_columns=keys, account=row["account"]
+        )
+        cells = [str(row["content"][column]) for column in cards if column in row["content"]]
+        return {"content": kept.content, "account": kept.account and _without_own_card(kept.account, cells)}
 
     def _entry_in(self, table: str, row: Row) -> Row:
         """An entry whose new id is another's keeps its old one, so that neither is lost."""
@@ -167,6 +228,8 @@ class _Upgrade:
         changed |= {name: normalise(row[name]) or row[name] for name in ("id", "account") if name in row}
         if row.get("name"):
             changed["name"] = mask_numbers(normalise(row["name"]))
+        if row.get("description"):
+            changed["description"] = mask_numbers(row["description"])
         if row.get("words"):
             changed["words"] = searchable(changed.get("name"))
         if row.get("attributes"):
@@ -178,8 +241,22 @@ class _Upgrade:
         return {"id": previous["id"], "previous": previous}
 
 
-def _masked_notes(row: Row) -> Row:
-    return {name: mask_numbers(row[name]) for name in ("note", "dismissal_note") if row.get(name)}
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Our own JSON, with its texts changed. Its names and numbers must stay as they are."""
+    if isinstance(value, dict):
+        return {name: _each_text(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _without_own_card(account: str, card_cells: Sequence[str]) -> str:
+    """A rejected row's card is masked already. Masks each number in its account that may be that card."""
+    shown = [digits_of(cell) for cell in card_cells if "*" in cell]
+    found = find_cards(account, expected=True)
+    return mask_in_place(
+        account, [each for each in found if any(not card or each.digits[-3:] in card for card in shown)]
+    )
 
 
 def _shortened(key: Any) -> Any:

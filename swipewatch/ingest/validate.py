@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import lru_cache, partial
 from operator import attrgetter
 from time import time
@@ -17,12 +17,12 @@ from swipewatch.domain import cards, money
 from swipewatch.domain.card_numbers import could_be_issued, find_own
 from swipewatch.domain.currencies import read_currency
 from swipewatch.domain.fields import Field, Origin, ValueType
-from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value, stored_name
+from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value
 from swipewatch.domain.networks import network_of
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
-from swipewatch.domain.time import to_instant
+from swipewatch.domain.time import MAX_AHEAD, to_instant
 from swipewatch.domain.transaction import (
     API_NAMES,
     SENT,
@@ -34,11 +34,18 @@ from swipewatch.domain.transaction import (
 )
 from swipewatch.domain.words import searchable
 from swipewatch.ingest.sensitive import without_spelt_secrets
-from swipewatch.ingest.texts import Mask, read_attributes, read_id, read_key, read_name, read_note, read_text
+from swipewatch.ingest.texts import (
+    Mask,
+    kept_name,
+    read_attributes,
+    read_id,
+    read_key,
+    read_name,
+    read_note,
+    read_text,
+)
 
 MAX_WORDS = 200_000  # Characters. Past a megabyte, PostgreSQL's index fails the row's whole commit.
-# A local time that was sent as UTC is less than a day ahead. Anything beyond this is a mistake.
-MAX_AHEAD = timedelta(days=2)
 NAMES = [
     name
     for name, field in SENT.items()
@@ -75,6 +82,7 @@ class Draft(Struct, gc=False):
     digest: int
     warnings: tuple[Problem, ...] = ()
     exported: bool = False  # It comes from a file that Swipewatch wrote.
+    former_card: str | None = None  # The id that release 0.1.0 gave its card, if that was another.
 
 
 class Rejection(Struct, gc=False):
@@ -129,7 +137,8 @@ class Validator:
                 f"items and notes hold more than the limit of {MAX_WORDS:,} characters of different words"
             )
             return Rejection(id, (Problem("TOO_LARGE", message, "items"),))
-        return Draft(t, digest, _not_stored(row.dropped) if row.dropped else ())
+        former_card = own and cards.former_id(str(sent.card), own, self._secret)
+        return Draft(t, digest, _not_stored(row.dropped) if row.dropped else (), former_card=former_card)
 
     def _reader(self, name: str, field: Field) -> _Reader:
         match name, field.value_type:
@@ -146,7 +155,7 @@ class Validator:
             case _, ValueType.TEXT if field.free_text:
                 return lambda value, row: read_note(value, row.mask)
             case _, ValueType.TEXT | ValueType.KEY:
-                return lambda value, row: stored_name(name, read_key(value), self._salt, row.own) or None
+                return lambda value, row: kept_name(name, read_key(value), self._salt, row.own) or None
             case _, ValueType.CURRENCY:
                 return lambda value, _: (
                     read_currency(text, self._currency) if (text := read_name(value)) else ""

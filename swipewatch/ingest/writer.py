@@ -10,12 +10,13 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.history.online import LongRead
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.write import recording
+from swipewatch.db.write.former_cards import correct_cards
 from swipewatch.db.write.lock import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
-from swipewatch.ingest.duplicates import restates, take_news
+from swipewatch.ingest.duplicates import by_former_card, restates, take_news
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.live.prometheus import count_receipts
 
@@ -85,13 +86,17 @@ class Writer:
 
     async def _commit(self, requests: list[_Request], decider: Decider) -> list[Receipt]:
         """Commits `requests`. If that list is empty, it is first filled from the queue."""
-        async with writing(self._db, deciding=True) as write:
-            # Taken after the lock, so that requests that arrived during the wait share this commit.
-            if not requests:
-                requests += self._take()
-            # The decider caches these rows, so it is kept only if the commit succeeds.
-            self._decider = None
-            return await store(write, _rows(requests), decider)
+        while True:
+            async with writing(self._db, deciding=True) as write:
+                # Taken after the lock, so that requests that arrived during the wait share this commit.
+                if not requests:
+                    requests += self._take()
+                # A correction is committed by itself, and the decider then reads the cards' history again.
+                if await correct_cards(write, by_former_card(rows := _rows(requests))):
+                    continue
+                # The decider caches these rows, so it is kept only if the commit succeeds.
+                self._decider = None
+                return await store(write, rows, decider)
 
     def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
         count_receipts(receipts, time.monotonic() - requests[0].began)
@@ -116,6 +121,8 @@ def _rows(requests: list[_Request]) -> list[Checked]:
 
 async def store(write: Write, rows: Sequence[Checked], decider: Decider | None = None) -> list[Receipt]:
     """Stores the new rows and gives every row a receipt. Without a decider, they stay undecided."""
+    if decider is None:
+        await correct_cards(write, by_former_card(rows))
     ids = [row.transaction.id for row in rows if isinstance(row, Draft)]
     digests = await recording.find_digests(write.connection, ids)
     stored = await find_transactions(write.connection, list(digests)) if digests else {}

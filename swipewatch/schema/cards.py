@@ -4,6 +4,7 @@ from operator import attrgetter
 
 import strawberry
 
+from swipewatch.domain.cards import card_ids
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import entities
 from swipewatch.schema.activity_field import activity_of, own_key
@@ -40,7 +41,10 @@ async def find_card(info: Info, id: str) -> entities.Card | None:
 class Query:
     @serves(Card | None, "By card number, token or `Card.id`.")
     async def card(self, info: Info, id: strawberry.ID) -> entities.Card | None:
-        return await find_card(info, read_key(info.context, Dimension.CARD, id))
+        for each in card_ids(id, info.context.runtime.secret):
+            if found := await find_card(info, each):
+                return found
+        return None
 
     @serves(Bin | None, "One to eight digits. Null if no card begins with them.")
     async def bin(self, info: Info, prefix: str) -> str | None:

@@ -10,7 +10,7 @@ import strawberry
 
 from swipewatch.detect.language.categories import category_tests
 from swipewatch.detect.language.parse import parse_filter
-from swipewatch.domain.cards import keep_card
+from swipewatch.domain.cards import card_ids
 from swipewatch.domain.conditions import InList, walk
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.dimensions import Dimension
@@ -172,9 +172,7 @@ async def read_filter(where: TransactionFilter | None, context: Context) -> Filt
 
 
 def read_key(context: Context, dimension: Dimension, text: str) -> str:
-    """A user's spelling of a key, as it is stored."""
-    if dimension is Dimension.CARD:
-        return keep_card(text, context.runtime.secret).id
+    """A user's spelling of a key, as it is stored. For a card, see `card_ids`."""
     key = stored_name(dimension.lower(), text, context.runtime.salt)
     if dimension is Dimension.BIN and not _BIN_PREFIX.fullmatch(key):
         raise Refusal("a BIN is the first one to eight digits of a card number", field="bin")
@@ -186,6 +184,9 @@ def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
         raise Refusal(
             f"a filter's list may have {MAX_VALUES:,} values", code="LIMIT", field=dimension.lower()
         )
+    if dimension is Dimension.CARD:
+        ids = (id for value in values for id in card_ids(value, context.runtime.secret))
+        return In(Facet(dimension), tuple(dict.fromkeys(ids)))
     keys = tuple(dict.fromkeys(read_key(context, dimension, value) for value in values))
     if dimension is Dimension.CATEGORY:
         context.footprint.topics.add(Topic.ENRICHMENT)

@@ -116,7 +116,9 @@ OTHER_NUMBERS = st.one_of(
         st.sampled_from(["0.", "-48.", "risk 0.", "1234.", "0,", ".", "1234,", "1.234,", "risk 0,", "0.000"]),
         CARDS,
     ).map("".join),
-    st.tuples(st.sampled_from(["+", "call +", "tel=%2B"]), CARDS.filter(lambda number: len(number) <= 15)).map("".join),
+    st.tuples(
+        st.sampled_from(["+", "call +", "tel=%2B"]), CARDS.filter(lambda number: len(number) <= 15)
+    ).map("".join),
     st.sampled_from(["35", "356938", "49", "86", "01", "50", "30"]).flatmap(
         lambda prefix: with_luhn_digit(prefix + "0", 15)  # An IMEI.
     ),

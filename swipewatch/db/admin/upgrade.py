@@ -12,7 +12,6 @@ from psycopg.types.json import Jsonb
 from swipewatch.db.admin.migrate import LOCK, Connection, connect, value
 from swipewatch.db.rollups.declarations import ROLLUPS, Rollup
 from swipewatch.domain.calendar import Grain, buckets, coarsen
-from swipewatch.domain.lists import LONG_NUMBER
 from swipewatch.domain.transaction import Transaction
 from swipewatch.settings import Settings
 
@@ -21,15 +20,17 @@ Row = dict[str, Any]
 _NAMES = ("id", "card", "network", "account", "merchant", "category", "type", "location")
 _REWRITTEN = (*_NAMES, "bin", "last4", "card_length", "tags", "notes", "items", "attributes")
 _BATCH = 5_000
+# Found in every ASCII text that could hold a card number, even an escaped one.
+_LONG_NUMBER = r"[0-9]([^0-9A-Za-z]{0,6}[0-9]){10}|[0-9]{4}[%\\]"
 # Only text that is not plain ASCII with single spaces, or that has a long or masked number, can change.
 # So can the words of a text with an apostrophe.
 _SUSPECTS = f"""
     SELECT seq, occurred_at, {", ".join(_REWRITTEN)}, array_to_string(tsvector_to_array(words), ' ') AS words
     FROM transactions
-    WHERE concat_ws('x', {", ".join(_NAMES)}, tags, items) ~ '[^ -~]|  |{LONG_NUMBER}'
-        OR concat_ws('x', notes, attributes) ~ '{LONG_NUMBER}' OR notes ~ '[^\t\n\r -~]'
+    WHERE concat_ws('x', {", ".join(_NAMES)}, tags, items) ~ '[^ -~]|  |[{{]|{_LONG_NUMBER}'
+        OR concat_ws('x', notes, attributes) ~ '[^\t\n\r -~]|{_LONG_NUMBER}'
         OR items IS NOT NULL OR concat(merchant, location, notes) ~ '[''`]'
-        OR (card_length IS NULL AND card ~ '[*xX#.][ -]?[0-9]{{4,5}}$')
+        OR (card_length IS NULL AND card ~* '([*x#.]|ending|ending in)[ -]?[0-9]+($|[^0-9a-z])')
 """
 _REWRITE = f"""
     UPDATE transactions SET {", ".join(f"{column} = %({column})s" for column in _REWRITTEN)},
@@ -105,6 +106,33 @@ def rewrite_table(
             writer.executemany(insert.encode(), [[Jsonb(new, msgspec.json.encode)] for _, new in changed])
 
 
+def rewrite_column(connection: Connection, table: str, column: str, change: Callable[[Any], Any]) -> None:
+    """Changes, in place, each value that could hold a card number. `change` takes and gives JSON."""
+    values = connection.execute(
+        f"SELECT DISTINCT to_jsonb({column}) FROM {table} WHERE {column}::text ~ %s".encode(),
+        [f"[^ -~]|{_LONG_NUMBER}"],
+    )
+    if changed := [{"old": old, "new": {column: new}} for (old,) in values if (new := change(old)) != old]:
+        connection.execute(
+            f"""UPDATE {table} SET {column} = (jsonb_populate_record(NULL::{table}, pair.new)).{column}
+            FROM jsonb_to_recordset(%s) AS pair (old jsonb, new jsonb)
+            WHERE to_jsonb({column}) = pair.old""".encode(),
+            [Jsonb(changed)],
+        )
+
+
+def import_mappings(connection: Connection) -> dict[Any, Any]:
+    """The columns of each import's fields, by the import's id."""
+    return {row[0]: row[1] for row in connection.execute("SELECT id, mapping FROM imports")}
+
+
+def rename_hits(connection: Connection, old: str, new: str) -> None:
+    """In the transactions that a rule hit, gives the rule its new name."""
+    _requote(connection, old, old, new)
+    sql = "UPDATE transactions SET rules = array_replace(rules, %s, %s) WHERE rules @> ARRAY[%s::text]"
+    connection.execute(sql, [old, new, old])
+
+
 def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:
     rows = connection.execute("SELECT name, version, condition FROM rule_versions")
     return [(str(name), int(str(version)), str(condition)) for name, version, condition in rows]
@@ -117,13 +145,17 @@ def reword_rule(
     sql = "UPDATE rule_versions SET condition = %s WHERE (name, version) = (%s, %s)"
     connection.execute(sql, [condition, name, version])
     for old, new in windows.items():
-        connection.execute(
-            """UPDATE transactions
-            SET explanation =
-                replace(explanation::text, to_jsonb(%s::text)::text, to_jsonb(%s::text)::text)::jsonb
-            WHERE rules @> ARRAY[%s::text]""",
-            [old, new, name],
-        )
+        _requote(connection, name, old, new)
+
+
+def _requote(connection: Connection, rule: str, old: str, new: str) -> None:
+    connection.execute(
+        """UPDATE transactions
+        SET explanation =
+            replace(explanation::text, to_jsonb(%s::text)::text, to_jsonb(%s::text)::text)::jsonb
+        WHERE rules @> ARRAY[%s::text]""",
+        [old, new, rule],
+    )
 
 
 def rewrite_rollups(connection: Connection, changes: Mapping[str, Callable[[Any], Any]]) -> None:
@@ -142,7 +174,7 @@ def rewrite_rollups(connection: Connection, changes: Mapping[str, Callable[[Any]
 
 def _merging(rollup: Rollup, table: str, column: str) -> str:
     """Rows whose keys become equal are added together."""
-    sql_type = "text[]" if column == "tags" else "text"
+    sql_type = "text[]" if column in ("tags", "rules") else "text"
     columns = ["occurred_at", *rollup.family.columns]
     keys = [f"CASE WHEN old IS NULL THEN {name} ELSE new END" if name == column else name for name in columns]
     totals = {name: total.over(name) for name, total in rollup.family.total_set.totals.items()}

@@ -134,8 +134,9 @@ async def imported_alike(
     rows = await connection.fetch(
         """
         SELECT t.* FROM (SELECT DISTINCT unnest($2::timestamptz[])) AS times(at), LATERAL (
-            SELECT seq, id, occurred_at, amount, currency, card, account, merchant, notes FROM transactions
-            WHERE occurred_at = times.at OFFSET 0
+            SELECT seq, id, occurred_at, amount, currency, card, account, merchant, notes, bin, last4,
+                card_length
+            FROM transactions WHERE occurred_at = times.at OFFSET 0
         ) AS t
         WHERE ((occurred_at, amount) IN (SELECT * FROM unnest($2::timestamptz[], $3::numeric[]))) IS TRUE
             AND seq <@ (SELECT range_agg(arrivals) FROM imports WHERE id = ANY($1))
@@ -154,7 +155,7 @@ async def imported_near(
     """The rows that this import first stored from one time to the other, with one of these amounts."""
     rows = await connection.fetch(
         """
-        SELECT id, occurred_at, card, account, merchant FROM transactions
+        SELECT id, occurred_at, card, account, merchant, bin, last4, card_length FROM transactions
         WHERE occurred_at BETWEEN $2 AND $3 AND (amount = ANY($4::numeric[])) IS TRUE
             AND seq <@ (SELECT arrivals FROM imports WHERE id = $1)
         """,

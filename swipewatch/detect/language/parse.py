@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, cast
@@ -18,7 +18,7 @@ from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.domain import conditions as c
 from swipewatch.domain.cards import UNKNOWN_STAND_IN
 from swipewatch.domain.conditions import FIELDS, Expression, Kind, kind_of
-from swipewatch.domain.masking import fingerprint_salt
+from swipewatch.domain.masking import fingerprint_salt, mask_in_place
 from swipewatch.domain.secret import Secret
 
 MAX_DEPTH = 32
@@ -67,15 +67,25 @@ def saved_condition(text: str, secret: Secret) -> Condition:
     return _Checker(ConditionText(text), secret, None).condition()
 
 
-def reworded_windows(text: str, secret: Secret) -> dict[str, str]:
-    """Maps the text of each window that holds a card number to its text without the number."""
+def without_card_numbers(text: str, secret: Secret) -> str:
+    """A condition that release 0.1.0 saved, with the card numbers that it overlooked replaced or masked.
+
+    One outside quotes and comments, as in `amount > 4111...`, must stay: with stars the rule can't be read.
+    """
+    text = saved_condition(text, secret).text
+    checker = _Checker(ConditionText(text), secret, None)
+    checker.condition()
+    for found in checker.literals.other_numbers():
+        with suppress(Fault):
+            text = saved_condition(mask_in_place(text, [found]), secret).text
+    return text
+
+
+def windows_of(text: str, secret: Secret) -> list[str]:
+    """The text of each window of a saved condition, as it is written there."""
     checker = _Checker(ConditionText(text), secret, None)
     checker.read(checker.source.tree, Kind.TRUTH)
-    kept = {
-        window: saved_condition(f"{window} > 0", secret).text.removesuffix(" > 0")
-        for window in checker.windows
-    }
-    return {old: new for old, new in kept.items() if old != new}
+    return list(checker.windows)
 
 
 def parse_filter(text: str, secret: Secret) -> Expression:

@@ -10,11 +10,12 @@ import polars as pl
 from msgspec.json import decode
 
 from swipewatch.domain.fields import ValueType
+from swipewatch.domain.masking import mask_numbers
 from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
 from swipewatch.ingest.files.columns.mapping import secret_keys
 from swipewatch.ingest.files.doubts import quoted
 from swipewatch.ingest.files.formats.raw_files import RawBatch
-from swipewatch.ingest.files.headings import says_utc
+from swipewatch.ingest.files.headings import mentions, says_utc
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.scan.result import ScanResult
 from swipewatch.ingest.files.scan.signs import sign_changes
@@ -67,6 +68,10 @@ def read_cells(
         case ValueType.CARD | ValueType.KEY if not mapped.field.verbatim:
             # A column of whole numbers that has blanks becomes floats in many programs.
             texts = texts.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+            if mapped.field.name == "merchant" and mentions(str(mapped), "description"):
+                # A merchant that is only digits stays as sent, but a description is no merchant's number.
+                cells = texts.to_list()
+                return Cells([mask_numbers(t) if t and t.isdecimal() else t for t in cells], {})
     return Cells(texts.to_list(), {})
 
 

@@ -19,6 +19,7 @@ from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.imports import imported_alike, imported_near
 from swipewatch.db.write.erasure import PREFIX as ERASED
 from swipewatch.db.write.recording import find_digests
+from swipewatch.domain.card_numbers import digits_of
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.imports import Import
 from swipewatch.domain.masking import split_fingerprint
@@ -26,6 +27,7 @@ from swipewatch.domain.money import PLACES
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import Transaction
+from swipewatch.ingest.duplicates import with_corrected_cards
 from swipewatch.ingest.files.columns.column_map import FieldColumns, is_nonzero
 from swipewatch.ingest.files.columns.fields import TRANSACTION_FIELDS
 from swipewatch.ingest.files.formats.raw_files import RawBatch
@@ -112,7 +114,7 @@ class EarlierReleaseMatcher:
         wanted = [list(_keys(draft, old, offsets)) for draft, old in pending]
         like = [Transaction(occurred_at=time, amount=amount) for keys in wanted for time, amount in keys]
         stored = defaultdict(list)
-        for t in await imported_alike(connection, [self.record.id], like):
+        for t in with_corrected_cards(await imported_alike(connection, [self.record.id], like), drafts):
             stored[t.occurred_at, t.amount].append(t)
 
         pairs = []
@@ -176,7 +178,7 @@ class EarlierReleaseMatcher:
             if kept is None or text is None:
                 same = kept is text
             elif field == "card":
-                same = kept == keep_card(text, self._secret).id
+                same = kept == keep_card(text, self._secret).id or _is_part_of(stored, text)
             else:
                 same = _same_but_for_encoding(kept, text)
             if not (same or (kept or "").startswith(ERASED)):
@@ -230,6 +232,11 @@ def _decimals(texts: Iterable[str | None]) -> Iterator[Decimal]:
     for text in dict.fromkeys(filter(None, texts)):
         with suppress(ArithmeticError):
             yield Decimal(text).quantize(PLACES)
+
+
+def _is_part_of(stored: Transaction, card: str) -> bool:
+    """Whichever of the text's digits were taken for the card, those that were kept of it are among them."""
+    return bool(stored.card_length and re.search(f"{stored.bin}.*{stored.last4}", digits_of(card)))
 
 
 def _same_but_for_encoding(stored: str, text: str) -> bool:

@@ -16,19 +16,21 @@ from swipewatch.db.tables.imports import imported_alike
 from swipewatch.db.write.erasure import PREFIX as ERASED
 from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.imports import Import, derived_stem
-from swipewatch.domain.masking import split_fingerprint
+from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.transaction import Transaction
+from swipewatch.ingest.duplicates import with_corrected_cards
 from swipewatch.ingest.files.columns.column_map import ColumnMap
 from swipewatch.ingest.files.derived_ids import IDENTIFYING, IdDeriver, purchase
+from swipewatch.ingest.sensitive import without_spelt_secrets
 from swipewatch.ingest.validate import Draft
 
 _State = Literal["whole", "masked", "erased"]
 Columns = Mapping[str, Sequence[str]]  # By field.
 
-_MASK = re.compile(r"\d\*(?:[ .-]?\*){3}")
-_LONG_DIGITS = re.compile(r"[\d*](?:[ .-]{0,3}[\d*]){10,}")
+_MASK = re.compile(r"\*(?:\W{0,3}\*){2}")
+_LONG_DIGITS = re.compile(r"[\d*](?:(?:[^\w*]|_){0,6}+[\d*]){10,}")
 
 
 class Twin(NamedTuple):
@@ -75,7 +77,8 @@ class Overlap:
         alike: dict[tuple[int, ...], list[Transaction]] = {}
         for comparison, import_ids in self._imports.items() if drafts else ():
             if (key := tuple(import_ids)) not in alike:
-                alike[key] = await imported_alike(connection, import_ids, [d.transaction for d in drafts])
+                stored = await imported_alike(connection, import_ids, [d.transaction for d in drafts])
+                alike[key] = with_corrected_cards(stored, drafts)
             found = await self._compare(connection, comparison, drafts, alike[key])
             taken = {id(twin.draft) for twin in found}
             drafts = [draft for draft in drafts if id(draft) not in taken]
@@ -123,14 +126,16 @@ def _content(t: Transaction, fields: Sequence[str | None], state: _State) -> obj
         if name in ("merchant", "notes") and (text := getattr(t, name))
     }
     if state == "masked":  # Release 0.1.0 masked other numbers than we do, and left only their ends.
-        texts = {name: _LONG_DIGITS.sub(_ends, split_fingerprint(text)[0]) for name, text in texts.items()}
+        texts = {name: _unmaskable_part(text) for name, text in texts.items()}
     if state == "erased":
         fields = [None if name in ("card", "account") else name for name in fields]
     return purchase(replace(t, **texts), fields)
 
 
-def _ends(number: re.Match[str]) -> str:
-    return f"{number[0][:6]}*{number[0][-1]}"
+def _unmaskable_part(text: str) -> str:
+    """What no release hides: all but secrets and the middles of long numbers."""
+    shown = without_spelt_secrets(without_fingerprint(text))
+    return _LONG_DIGITS.sub(lambda number: f"{number[0][:6]}*{number[0][-1]}", shown)
 
 
 def _comparisons(then: Columns, now: Columns, *, released: bool) -> list[_Comparison]:

@@ -224,3 +224,12 @@ async def test_a_stores_own_export_imports_back_as_duplicates(db, imported, reco
     assert await ask(EVERYTHING) == before
     if format == "csv":
         assert counts(await imported(file.replace(b"TRAM", b"BUS"))) == (0, 5, 2)
+
+
+async def test_a_description_that_stands_in_for_the_merchant_keeps_no_card_number_or_cvv(imported, ask):
+    await imported("Date,Amount,Description\n2024-03-14,1,4012888888881881\n2024-03-14,2,{'cvv': 123}")
+    data = await ask("{ activity { groups(by: [MERCHANT]) { nodes { key } } } }")
+    assert sorted(node["key"] for node in data["activity"]["groups"]["nodes"]) == [
+        ["401288******1881"],
+        ["{'cvv': ***}"],
+    ]
