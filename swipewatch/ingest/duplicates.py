@@ -1,4 +1,4 @@
-"""A transaction whose id is stored already: whether it is the same one, and what news it brings."""
+"""A transaction whose id is already stored: whether it is the same, and any new status or label on it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -34,10 +34,10 @@ def with_corrected_cards(stored: list[Transaction], drafts: Iterable[Draft]) -> 
 
 
 def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
-    """Whether a row says just what is stored, though its digest is not that of what was first sent.
+    """Whether a row has the stored content, although its digest differs from that of the first sending.
 
-    A store's own export does, with its defaults filled in and its cards hashed. So does a row that format 1
-    stored, since its digest is of text that was masked and normalised in another way.
+    That happens with a store's own export, which has defaults filled in and cards hashed. It also happens
+    with a row stored by release 0.1.0, whose digest is of text that was masked and normalised differently.
     """
     sent, upgraded = draft.transaction, stored.seq <= write.upgraded_through
     if sent.import_id is None and not upgraded:
@@ -56,7 +56,7 @@ def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
 
 
 def alike(old: Any, new: Any) -> bool:
-    """Whether two values are equal but for what format 1 masked or dropped, and the digits that we mask."""
+    """Whether two values are equal, apart from masked digits and what release 0.1.0 dropped."""
     if isinstance(old, dict | None) and isinstance(new, dict):
         old, new = (sorted(_without_secrets(side or {}), key=lambda pair: pair[0]) for side in (old, new))
     if isinstance(old, list | tuple) and isinstance(new, list | tuple):
@@ -71,7 +71,7 @@ def alike(old: Any, new: Any) -> bool:
 
 
 async def take_news(write: Write, drafts: Sequence[tuple[Transaction, Draft]]) -> None:
-    """Each is the stored transaction and the one that was sent again, all by one sender."""
+    """Applies the statuses and labels on one sender's duplicates, given as (stored, re-sent) pairs."""
     repeats = [(stored, draft.transaction) for stored, draft in drafts]
     import_id = repeats[0][1].import_id
     if import_id is not None:
@@ -98,9 +98,10 @@ async def take_news(write: Write, drafts: Sequence[tuple[Transaction, Draft]]) -
 
 
 def _line_up_twins(repeats: Sequence[tuple[Transaction, Transaction]]) -> None:
-    """Equal rows with no id are told apart only by their order, and another export may list them in another.
+    """Swaps labels between identical rows that a later export lists in another order.
 
-    So where one of them is stored as fraud and the file says so of the other, the file means that same one.
+    Such rows have no id, and differ only by position. So if one is stored as fraud and the file labels the
+    other as fraud, the file means the same one.
     """
     differing = [
         (stored, sent)

@@ -46,7 +46,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
     """`ahead` rewrites the rows before it takes the write lock, so that decisions go on meanwhile."""
     secret, new_account = Secret(db.settings.secret_key), _random_id()
     async with preparing(db) as connection:
-        # Before the write lock, as every editor of a list takes the two.
+        # Lists are locked before the write lock, the order that list edits use, to avoid a deadlock.
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
         cards: dict[str, str] = {}
         # Rejected rows are written without the write lock, so they are searched without it too.
@@ -74,7 +74,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
 async def _scrub(
     connection: Connection, account: str, new_account: str, done: dict[str, str]
 ) -> dict[str, str]:
-    """Rewrites the rows that are left. `done` and the result hold the new id of each card of its own."""
+    """Rewrites the account's remaining rows. `done` and the result map its own cards to their new ids."""
     found = await erasure.cards_of(connection, [account, new_account], done)
     if not all(found.get(card, True) for card in done):
         raise erasure.Overtaken  # Another account has used one since.

@@ -1,4 +1,4 @@
-"""Frames as the bytes of a CSV or Parquet file, made as they are asked for."""
+"""Streams data frames as the bytes of a CSV or Parquet file."""
 
 import asyncio
 import io
@@ -42,7 +42,7 @@ def without_apostrophes(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 class _Outlet(io.RawIOBase):
-    """A file that keeps only what has not been taken from it yet."""
+    """A writable file that buffers bytes until they are taken from it."""
 
     def __init__(self) -> None:
         self._parts: deque[bytes] = deque()

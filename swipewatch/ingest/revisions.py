@@ -1,4 +1,4 @@
-"""News that comes after a transaction through the API: the issuer's answer, and the truth."""
+"""Applies the statuses and verdicts that the API receives for stored transactions."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime

@@ -15,7 +15,7 @@ MAX_NAME = 500  # Characters. At four bytes each, a name must fit a B-tree entry
 MAX_NOTES = 10_000
 MAX_ATTRIBUTES_BYTES = 65_536
 MAX_ATTRIBUTES_DEPTH = 16
-# Follows a mask in a rejected row. Sent again as it is, that would be a new card, account or merchant.
+# Marks a masked value in a rejected row, which must not be re-sent as a new card, account or merchant.
 MASKED = "[masked]"
 
 Mask = Callable[[str], str]  # Hides the card numbers in a text.

@@ -174,7 +174,7 @@ class Validator:
 
 
 def set_card_number(t: Transaction, number: str, secret: Secret) -> None:
-    """Digits that no network would issue may be the sender's token, so a BIN that came with them stands."""
+    """Sets the card's hash and digits. If the number may really be a token, the BIN sent with it stays."""
     t.card, own_bin, t.last4, t.card_length = cards.keep_number(number, secret)
     if t.bin is None or number.startswith(t.bin) or (len(number) > 12 and could_be_issued(number)):
         t.bin = own_bin
@@ -194,7 +194,7 @@ def fill_in(t: Transaction, secret: Secret) -> None:
 
 
 def exposing(own: str, **names: str | None) -> list[str]:
-    """Which of these fields hold their row's card number. One that no network would issue is no secret."""
+    """The fields that contain their row's card number, unless no network could have issued it."""
     holding = [
         field for field, text in names.items() if text and len(text) >= len(own) and any(find_own(text, own))
     ]

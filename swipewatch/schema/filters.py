@@ -144,8 +144,8 @@ class TransactionFilter(TimeRange):
             if (values := getattr(self, name)) is not None:
                 yield _one_of(context, dimension, values)
         for column in _RANGES:
-            if range_ := getattr(self, column):
-                yield from (Compare(column, *bound) for bound in range_.bounds())
+            if allowed := getattr(self, column):
+                yield from (Compare(column, *bound) for bound in allowed.bounds())
         if self.labelled:
             start, end = self.labelled.span(context)
             yield from (Compare("labelled_at", ">=", start), Compare("labelled_at", "<", end))

@@ -1,4 +1,4 @@
-"""All that differs between stock PostgreSQL and TimescaleDB: DDL, and the verbs that move data."""
+"""All the SQL that differs between stock PostgreSQL and TimescaleDB."""
 
 from datetime import datetime
 from typing import Protocol
@@ -132,7 +132,7 @@ def _indexes(rollup: Rollup) -> list[str]:
 
 
 def _unless_in_use(call: str) -> str:
-    """A backup or a long report holds a chunk. To wait for it would queue all who need the chunk next."""
+    """Skips the call if a backup or report holds the chunk, since waiting would block its other users."""
     return f"BEGIN SET LOCAL lock_timeout = 100; PERFORM {call}; EXCEPTION WHEN lock_not_available THEN END"
 
 

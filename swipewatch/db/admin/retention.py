@@ -1,4 +1,4 @@
-"""What becomes of old transactions: the columnstore, and, if retention is set, their end."""
+"""Compresses old transactions and, if retention is set, deletes them."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ _UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1
 
 
 async def keep_tidy(db: Database, longest_window: Callable[[], Awaitable[timedelta]]) -> NoReturn:
-    """A background job."""
+    """The background job that does both."""
     while True:
         if days := db.settings.retention_days:
             kept = max(timedelta(days=days), await longest_window())
