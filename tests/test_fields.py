@@ -15,6 +15,8 @@ VALUES = {
     **dict.fromkeys(["occurredAt", "labelledAt"], "2024-03-10T00:00:00Z"),
     **dict.fromkeys(["amount", "latitude", "longitude", "riskScore"], 1),
     "currency": "EUR",
+    "country": "FR",
+    "ip": "203.0.113.7",
     "bin": "411111",
     "status": "DECLINED",
     "label": "FRAUD",

@@ -49,6 +49,9 @@ FILES = {
     + "2024-03-14,2,TEA  ROOM,ann",
     "first.csv": "id,time,amount,is_fraud\nf1,2024-03-15,1,0\nf2,2024-03-15,1,0",
     "second.csv": "id,time,amount\nf2,2024-03-15,1",
+    "buyers.csv": "id,time,amount,Email,Country,device,IP Address,billingAmount\n"
+    + "b1,2024-03-16,1,Ann@example.com,FR,d1,203.0.113.7,1.10\nb2,2024-03-16,1,none,Europe,1E+15,unknown,-",
+    "nameless.csv": "time,amount,email,country\n2024-03-17,1,ann@example.com,FR",
 }
 # Release 0.1.0 made this credit positive, and took this time for UTC.
 MISREAD = {
@@ -58,6 +61,7 @@ MISREAD = {
 RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { state } }"
 LISTS = {
     "stolen": [f"Visa {VISA}", f"MC {UNSEEN}", DINERS],
+    "ranges": ["203.0.113.0/24", "USA"],
     "deny": [PAYEE, "Gem  Store", "gem store", "12345678901234567890123"],
 }
 RULES = [
@@ -234,6 +238,19 @@ async def test_an_undo_waits_until_a_later_file_has_said_which_rows_it_holds(rel
     assert (await ask(undo))["undoImport"]["errors"] == [{"code": "CONFLICT"}]
     await load(db, released.folder / "second.csv")
     assert (await ask(undo))["undoImport"] == {"removedCount": 0, "keptCount": 2, "errors": []}
+
+
+async def test_columns_that_were_attributes_still_are_and_fill_their_fields_too(released, ask, db):
+    (later := released.folder / "later.csv").write_text(FILES["buyers.csv"].replace("\nb", "\nc"))
+    assert (await load(db, later)).recorded == 2
+    data = await ask("""{ activity(where: {condition: "attributes.device == 'd1'"}) {
+        transactions(direction: ASC) { nodes { id device ip email country } } }
+        listed: activity(where: {condition: "ip in lists.ranges"}) { transactions { nodes { id } } } }""")
+    assert [[*node.values()] for node in data["activity"]["transactions"]["nodes"]] == [
+        ["b1", None, None, None, None],
+        ["c1", "d1", "203.0.113.7", "ann@example.com", "FR"],
+    ]
+    assert data["listed"]["transactions"]["nodes"] == [{"id": "c1"}]
 
 
 async def test_a_released_cursor_still_resumes(runtime):

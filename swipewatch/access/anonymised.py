@@ -126,7 +126,9 @@ def _clear_dimension(_: Pseudonyms, given: Dimension) -> Dimension:
 
 def _condition(pseudonyms: Pseudonyms, text: str) -> str:
     if not _is_clear(parse_condition(text, pseudonyms.secret).expression):
-        raise _refusal("a condition that tests an id, card, account, note, attribute or coordinate")
+        raise _refusal(
+            "a condition that tests an id, card, account, device, address, note, attribute or coordinate"
+        )
     return text
 
 

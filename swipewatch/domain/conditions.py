@@ -120,6 +120,13 @@ class Among(Expression, frozen=True):
     options: frozenset[str]
 
 
+class InRanges(Expression, frozen=True):
+    """The IP address is in one of the ranges, which are spelt as `domain.addresses.as_range` gives them."""
+
+    value: Expression
+    ranges: frozenset[str]
+
+
 class InList(Expression, frozen=True):
     """The text, or one of the texts, is an item of a saved list."""
 
@@ -195,7 +202,7 @@ class Window(Expression, frozen=True):
 
 AMOUNT, CURRENCY, OCCURRED_AT = Field("amount"), Field("currency"), Field("occurred_at")
 SCORE, RISK_SCORE, STATUS = Field("score"), Field("risk_score"), Field("status")
-CATEGORY = Field("category")
+CATEGORY, COUNTRY, IP = Field("category"), Field("country"), Field("ip")
 IS_FRAUD = Comparison("==", Field("label"), Text("FRAUD"))
 
 

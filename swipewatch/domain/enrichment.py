@@ -1,5 +1,7 @@
 """What is known beside the transactions: accounts, categories and recurring payments."""
 
+import re
+from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -7,6 +9,10 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
+
+from swipewatch.domain.words import searchable
+
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -28,6 +34,16 @@ class Account(Entry, frozen=True, kw_only=True):
     def updated(self, news: Self) -> Self:
         attributes = (self.attributes or {}) | (news.attributes or {})
         return replace(super().updated(news), attributes=attributes or None)
+
+
+def account_words(name: str | None, attributes: Mapping[str, Any] | None) -> str | None:
+    """What a search finds an account by: its name, and any email among its attributes."""
+    texts = (value for value in (attributes or {}).values() if isinstance(value, str))
+    return searchable(name, *filter(is_email, texts))
+
+
+def is_email(text: str) -> bool:
+    return _EMAIL.fullmatch(text.strip()) is not None
 
 
 class Category(Entry, frozen=True, kw_only=True):

@@ -16,6 +16,8 @@ class ValueType(Enum):
     TIME = auto()
     AMOUNT = auto()
     CURRENCY = auto()
+    COUNTRY = auto()
+    IP = auto()
     NUMBER = auto()
     LABEL = auto()
     STATUS = auto()

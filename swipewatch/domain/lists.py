@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from swipewatch.domain.addresses import as_range
 from swipewatch.domain.card_numbers import digits_of
 from swipewatch.domain.cards import card_number, display, keep_number
+from swipewatch.domain.countries import country_code
 from swipewatch.domain.masking import (
     fingerprint,
     is_masked_form,
@@ -25,6 +27,9 @@ from swipewatch.domain.text import fold, lower, normalise
 LONG_NUMBER = "[0-9]([^0-9a-z]{0,3}[0-9]){10}"
 # Begins the `number_key` of an item that was typed in masked form. No folded text begins with a space.
 MASKED_FORM = " "
+
+# An item such as "USA" or "840" has this and the country's two letters as its `number_key`.
+COUNTRY_PREFIX = "country_"
 
 _LONG_NUMBER = re.compile(LONG_NUMBER)
 _BARE_NUMBER = re.compile(r"[\d -]+")
@@ -49,11 +54,14 @@ class KeptItem(NamedTuple):
     key: str  # The folded text; or, where that can't be kept, a card's id or a fingerprint.
     value: str  # As it is shown.
     number_key: str | None = None
+    addresses: str | None = (
+        None  # The range that `ip` is tested against, if the item is an address or a range.
+    )
 
     @property
     def own_keys(self) -> tuple[str, ...]:
         """The keys unique to this item. A card's id is not one, as other items may mention that card."""
-        if self.number_key is None or self.number_key.startswith("card_"):
+        if self.number_key is None or self.number_key.startswith(("card_", COUNTRY_PREFIX)):
             return (self.key,)
         return self.key, self.number_key
 
@@ -86,4 +94,6 @@ def keep_item(text: str, secret: Secret, salt: bytes) -> KeptItem:
     key, matched = lower(text), match_key(text, salt)
     if is_masked_form(text):
         return KeptItem(matched, text, MASKED_FORM + key)
-    return KeptItem(key, text, None if matched == key else matched)
+    if len(text) == 3 and (country := country_code(text)):
+        return KeptItem(key, text, COUNTRY_PREFIX + country)
+    return KeptItem(key, text, None if matched == key else matched, as_range(text))

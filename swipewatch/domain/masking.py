@@ -20,7 +20,7 @@ from swipewatch.domain.card_numbers import (
 )
 from swipewatch.domain.cards import HIDDEN_DIGITS
 from swipewatch.domain.secret import Secret, in_letters
-from swipewatch.domain.text import fold, normalise, stored_id
+from swipewatch.domain.text import fold, lower, normalise, stored_id
 
 FINGERPRINT_LETTERS = 16
 # How a masked value ends. Python and PostgreSQL both use this pattern.
@@ -74,7 +74,7 @@ def stored_name(field: str, text: str, salt: bytes, own: str | None = None) -> s
     """
     if field == "id":
         return stored_id(text)
-    name = normalise(text)
+    name = lower(normalise(text)) if field == "email" else normalise(text)
     if field != "account" and not (field == "merchant" and _WHOLE_NUMBER.fullmatch(name)):
         name = mask_value(name, salt, own)
     return name.upper() if field in ("network", "currency") else name

@@ -19,6 +19,7 @@ from swipewatch.domain.time import EARLIEST
 CLEAR, IDENTITY, PERSONAL = Privacy.CLEAR, Privacy.IDENTITY, Privacy.PERSONAL
 CARD_DETAIL, INTERNAL = Privacy.CARD_DETAIL, Privacy.INTERNAL
 NEWS, OURS = Origin.NEWS, Origin.OURS
+ERASED = "erased_"  # Begins each id that an erasure puts in place of a person's own.
 
 
 class Status(StrEnum):
@@ -94,6 +95,14 @@ class Transaction(Struct, gc=False):
     location: str | None = _field(Type.TEXT, CLEAR, dimension=By.LOCATION, rule="The place, in words.")
     latitude: float | None = _field(Type.NUMBER, PERSONAL, bounds=(-90, 90), rule="In degrees.")
     longitude: float | None = _field(Type.NUMBER, PERSONAL, bounds=(-180, 180), rule="In degrees.")
+    country: str | None = _field(
+        Type.COUNTRY, CLEAR, dimension=By.COUNTRY, rule='The merchant\'s, as an ISO 3166 code such as "US".'
+    )
+    device: str | None = _field(Type.KEY, PERSONAL, dimension=By.DEVICE, rule="The id of the buyer's device.")
+    ip: str | None = _field(
+        Type.IP, PERSONAL, dimension=By.IP, rule='The buyer\'s address, as in: ip in ["203.0.113.0/24"].'
+    )
+    email: str | None = _field(Type.TEXT, PERSONAL, dimension=By.EMAIL, rule="The buyer's, in lower case.")
     status: Status | None = _field(
         Type.STATUS, CLEAR, NEWS, dimension=By.STATUS, rule="APPROVED or DECLINED, as it stood at the time."
     )
@@ -145,14 +154,18 @@ SENT = {name: field for name, field in FIELDS.items() if field.origin is not OUR
 API_NAMES = {name: to_camel(name) for name in FIELDS}
 
 
+# With its cards, these can tell that two transactions are one person's.
+TRACES = ("device", "ip", "email")
+
+
 def names_with(privacy: Privacy) -> list[str]:
     return [name for name, field in FIELDS.items() if field.privacy is privacy]
 
 
 def _as_sent(name: str, field: Field) -> tuple[Any, ...]:
     types: dict[Type, Any] = {
-        **dict.fromkeys([Type.ID, Type.CARD, Type.CURRENCY], str | int),
-        **dict.fromkeys([Type.KEY, Type.TEXT], str | int if field.privacy is IDENTITY else str),
+        **dict.fromkeys([Type.ID, Type.CARD, Type.CURRENCY, Type.COUNTRY], str | int),
+        **dict.fromkeys([Type.KEY, Type.TEXT], str | int if name in ("account", "device") else str),
         Type.AMOUNT: Any,  # Text, a whole number, a Decimal or a float: `money.to_amount` tells them apart.
         Type.JSON: list[ItemInput] if name == "items" else Any,
     }

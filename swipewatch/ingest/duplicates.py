@@ -15,7 +15,7 @@ from swipewatch.domain.imports import EXPORT_COLUMNS, derived_stem
 from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.transaction import Label, Status, Transaction
 from swipewatch.ingest.sensitive import is_secret
-from swipewatch.ingest.validate import CONTENT, Draft
+from swipewatch.ingest.validate import CONTENT, LATER_CONTENT, Draft
 from swipewatch.ingest.verdicts import Histories
 
 _holder = attrgetter("card", "account", "merchant")
@@ -42,7 +42,8 @@ def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
     sent, upgraded = draft.transaction, stored.seq <= write.upgraded_through
     if sent.import_id is None and not upgraded:
         return False
-    ignored = set()
+    # Format 1 had none of the later fields, and kept a file's column of one only as an attribute.
+    ignored = set(LATER_CONTENT if upgraded and sent.import_id is not None else ())
     if stored.card_length or (sent.bin and (stored.bin or "").startswith(sent.bin)):
         ignored |= {"bin", "network"} if upgraded else {"bin"}
     if sent.risk_score is None and stored.risk_score == stored.score:

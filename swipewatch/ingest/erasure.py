@@ -14,14 +14,17 @@ from swipewatch.db.write.former_cards import forget_cards
 from swipewatch.db.write.lock import Write, locked, preparing
 from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.language.renaming import renamed
-from swipewatch.domain.conditions import Field, InList, walk
+from swipewatch.domain.conditions import IP, Field, InList, walk
 from swipewatch.domain.lists import match_key
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import fold
+from swipewatch.domain.transaction import ERASED, TRACES
 from swipewatch.live.cache.redis_store import clear_redis_store
 
-Names = Mapping[str, Mapping[str, str]]  # For "account" and for "card", the new id of each old one.
+# For "account", "card" and each of TRACES, the new id of each old one.
+Names = Mapping[str, Mapping[str, str]]
 
 
 class Erasure(NamedTuple):
@@ -51,14 +54,16 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
         cards: dict[str, str] = {}
         # Rejected rows are written without the write lock, so they are searched without it too.
         own = [card for card, is_own in (await erasure.cards_of(connection, [account], ())).items() if is_own]
-        rejected = await erasure.delete_rejected(connection, secret, account, own)
+        traces = {field: await erasure.traces_of(connection, field, account, own) for field in TRACES}
+        rejected = await erasure.delete_rejected(connection, secret, account, own, traces["email"])
+        named_traces = await _named_traces(connection, secret, claimed, traces, account, own)
         if ahead:
             await erasure.go_ahead(connection)
             cards = await _scrub(connection, account, new_account, cards)
             await erasure.give_way(connection)
         async with locked(connection) as write:
             cards = await _scrub(connection, account, new_account, cards)
-            names = {"account": {account: new_account}, "card": cards}
+            names = {"account": {account: new_account}, "card": cards, **named_traces}
             await forget_cards(connection, cards)
             count = await erasure.scrub_notes(write, new_account, cards.values())
             enriched = await erasure.scrub_enrichment(write, account, new_account)
@@ -82,6 +87,33 @@ async def _scrub(
     cards = {card: _random_id() for card in own} | done
     await erasure.scrub_transactions(connection, account, new_account, cards)
     return cards
+
+
+async def _named_traces(
+    connection: Connection,
+    secret: Secret,
+    saved: list[str],
+    traces: Mapping[str, list[str]],
+    account: str,
+    cards: list[str],
+) -> Names:
+    """A new id for each device, address and email that a rule or list names, and nobody else has used."""
+    conditions = {condition for _, _, condition in await erasure.rule_texts(connection)}
+    names = {}
+    for field, values in traces.items():
+        keys = {value: match_key(value, fingerprint_salt(secret)) for value in values}
+        listed = set[str]()
+        for name in saved if values else ():
+            listed |= await lists.among(connection, name, list(keys.values()))
+            listed |= await lists.addresses_among(connection, name, values if field == "ip" else [])
+        named = [
+            value
+            for value, key in keys.items()
+            if {value, key} & listed or any(fold(value) in fold(condition) for condition in conditions)
+        ]
+        shared = await erasure.used_by_others(connection, field, named, account, cards)
+        names[field] = {value: _random_id() for value in named if value not in shared}
+    return names
 
 
 async def _reword_rules(write: Write, secret: Secret, names: Names) -> tuple[str, ...]:
@@ -108,14 +140,15 @@ async def _unlist(
     merchants = await erasure.merchants_among(write.connection, [id for _, id in ids])
     changed = []
     for name in saved:
-        meant = [id for field, id in ids if (field in uses[name] if uses[name] else id not in merchants)]
-        if await erasure.unlist(
-            write.connection, name, [match_key(id, fingerprint_salt(secret)) for id in meant]
-        ):
+        meant = [
+            (field, id) for field, id in ids if (field in uses[name] if uses[name] else id not in merchants)
+        ]
+        keys = [match_key(id, fingerprint_salt(secret)) for _, id in meant]
+        if await erasure.unlist(write.connection, name, keys, [id for field, id in meant if field == IP]):
             await lists.stamp(write, name, author)
             changed.append(name)
     return tuple(changed)
 
 
 def _random_id() -> str:
-    return erasure.PREFIX + "".join(choice(ascii_lowercase) for _ in range(16))
+    return ERASED + "".join(choice(ascii_lowercase) for _ in range(16))

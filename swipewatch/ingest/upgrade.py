@@ -21,6 +21,7 @@ from swipewatch.detect.language.parse import saved_condition, windows_of, withou
 from swipewatch.domain import conditions as c
 from swipewatch.domain.card_numbers import could_be_issued, digits_of, find_cards
 from swipewatch.domain.cards import card_number, keep_number
+from swipewatch.domain.enrichment import account_words
 from swipewatch.domain.lists import keep_item
 from swipewatch.domain.masking import (
     FINGERPRINT_LETTERS,
@@ -34,7 +35,6 @@ from swipewatch.domain.masking import (
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import fold, lower, normalise, stored_id, tidy
 from swipewatch.domain.transaction import Transaction
-from swipewatch.domain.words import searchable
 from swipewatch.ingest.rejected import KEY_FIELDS, with_cells
 from swipewatch.ingest.texts import kept_name, masked_json
 from swipewatch.ingest.validate import NAMES, exposing, fill_in, set_card_number
@@ -230,10 +230,10 @@ class _Upgrade:
             changed["name"] = mask_numbers(normalise(row["name"]))
         if row.get("description"):
             changed["description"] = mask_numbers(row["description"])
-        if row.get("words"):
-            changed["words"] = searchable(changed.get("name"))
         if row.get("attributes"):
             changed["attributes"] = masked_json(row["attributes"], mask_numbers)
+        if "words" in row:
+            changed["words"] = account_words(changed.get("name"), changed.get("attributes"))
         return changed
 
     def _replaced_entry(self, row: Row) -> Row:

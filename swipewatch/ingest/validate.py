@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from operator import attrgetter
@@ -14,7 +14,9 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from swipewatch.domain import cards, money
+from swipewatch.domain.addresses import read_address
 from swipewatch.domain.card_numbers import could_be_issued, find_own
+from swipewatch.domain.countries import read_country
 from swipewatch.domain.currencies import read_currency
 from swipewatch.domain.fields import Field, Origin, ValueType
 from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value
@@ -58,7 +60,7 @@ _FIRST_CONTENT = (
     *("occurred_at", "amount", "currency", "card", "bin", "network", "account", "merchant", "category"),
     *("type", "location", "latitude", "longitude", "risk_score", "tags", "notes", "items", "attributes"),
 )
-_LATER_CONTENT = [name for name in CONTENT if name not in _FIRST_CONTENT]
+LATER_CONTENT = [name for name in CONTENT if name not in _FIRST_CONTENT]
 
 _BIN = re.compile("[0-9]{6,8}")
 _AHEAD_SECONDS = MAX_AHEAD.total_seconds()
@@ -102,11 +104,21 @@ _Reader = Callable[[Any, _Row], Any]  # Gives the value to store, or refuses.
 
 
 class Validator:
-    def __init__(self, secret: Secret, currency: str) -> None:
+    def __init__(self, secret: Secret, currency: str, copied: Collection[str] = ()) -> None:
+        """`copied` are the API's names of the fields whose values are among the attributes too.
+
+        Such a field adds nothing to a row's digest, and is left out where its value is unfit. So a file that
+        was imported before the field existed is read as the same rows.
+        """
         self._secret = secret
         self._salt = fingerprint_salt(secret)
         self._currency = currency
-        self._readers = [(name, field.required, self._reader(name, field)) for name, field in SENT.items()]
+        self._later_content = [name for name in LATER_CONTENT if API_NAMES[name] not in copied]
+        readers = {name: self._reader(name, field) for name, field in SENT.items()}
+        self._readers = [
+            (name, SENT[name].required, _forgiving(read) if API_NAMES[name] in copied else read)
+            for name, read in readers.items()
+        ]
 
     def __call__(self, sent: TransactionInput) -> Draft | Rejection:
         own = None if sent.card is None else cards.card_number(normalise(str(sent.card)))
@@ -160,6 +172,10 @@ class Validator:
                 return lambda value, _: (
                     read_currency(text, self._currency) if (text := read_name(value)) else ""
                 )
+            case _, ValueType.COUNTRY:
+                return lambda value, _: (text := read_name(value)) and read_country(text)
+            case _, ValueType.IP:
+                return lambda value, _: read_address(value) if value.strip() else None
             case _, ValueType.NUMBER:
                 return lambda value, _: _bounded(value, field)
         check = _CHECKS[field.value_type]
@@ -169,7 +185,7 @@ class Validator:
         """Of the content as it was sent, before any default is filled in."""
         time, amount, currency, *rest = _first_content(t)
         content = [time, amount, currency or None, *rest]
-        content += ((name, value) for name in _LATER_CONTENT if (value := getattr(t, name)) is not None)
+        content += ((name, value) for name in self._later_content if (value := getattr(t, name)) is not None)
         return int.from_bytes(self._secret.digest("content", _content(content), 8), signed=True)
 
 
@@ -209,6 +225,16 @@ def read_tags(tags: list[str], mask: Mask) -> list[str] | None:
 
 def read_item_name(name: str, mask: Mask) -> str:
     return mask(without_spelt_secrets(normalise(read_text(name))))
+
+
+def _forgiving(read: _Reader) -> _Reader:
+    def read_or_leave_out(value: Any, row: _Row) -> Any:
+        try:
+            return read(value, row)
+        except Refusal:
+            return None
+
+    return read_or_leave_out
 
 
 def _occurred_at(value: datetime) -> datetime:

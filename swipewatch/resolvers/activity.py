@@ -25,7 +25,7 @@ from swipewatch.domain.time import MAX_AHEAD, Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
-from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
+from swipewatch.resolvers.paging import MAX_PAGE, Page, bad_cursor, page_size, read_cursor
 
 MAX_POINTS = 50_000
 MAX_REQUEST_POINTS = 200_000
@@ -129,6 +129,22 @@ async def groups(
     found = await context.runtime.batch_loader.load(fetch_groups, query, filter_key)
     nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
     return Page.of(nodes, first, after, lambda group: [group.rank])
+
+
+async def commonest(context: Context, of: Dimension, filter: Filter) -> list[str]:
+    """The keys of a dimension among the matching transactions, the commonest first."""
+    found = await groups(
+        context,
+        Activity(filter),
+        by=(Facet(of),),
+        order=Measure.COUNT,
+        direction=Direction.DESC,
+        thresholds=(),
+        first=MAX_PAGE,
+        after=None,
+        wanted=frozenset({"count"}),
+    )
+    return [key for group in found.nodes if (key := group.key[0]) is not None]
 
 
 async def transactions(

@@ -8,15 +8,13 @@ from typing import NamedTuple
 from swipewatch.db.tables.accounts import accounts_beginning
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.enrichment import Account, Category
-from swipewatch.domain.filter import Facet, Filter, Words
-from swipewatch.domain.metrics import Measure
-from swipewatch.domain.ordering import Direction
+from swipewatch.domain.filter import Filter, Words
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import ALWAYS, Span
 from swipewatch.domain.words import has_beginnings, words_of
 from swipewatch.resolvers import activity, enrichment, entities
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import MAX_PAGE, page_size
+from swipewatch.resolvers.paging import page_size
 
 MAX_TEXT = 500
 
@@ -25,7 +23,7 @@ _IN_WORDS = (Dimension.MERCHANT, Dimension.LOCATION)
 COMPLETED = (
     *_IN_WORDS,
     *(Dimension.ACCOUNT, Dimension.CATEGORY, Dimension.TYPE, Dimension.NETWORK),
-    *(Dimension.CURRENCY, Dimension.TAG, Dimension.RULE),
+    *(Dimension.COUNTRY, Dimension.CURRENCY, Dimension.TAG, Dimension.RULE),
 )
 
 
@@ -49,28 +47,13 @@ async def complete(
     words = words_of(text)
     if words and of in _IN_WORDS:
         filter = filter.narrowed(Words(tuple(words)))
-    keys = await _commonest(context, of, filter)
+    keys = await activity.commonest(context, of, filter)
     if of is Dimension.CATEGORY:
         found = await _named(context, enrichment.category_details, keys)
     else:
         found = list(map(Completion, keys))
     matching = (each for each in found if has_beginnings(f"{each.key} {each.name or ''}", words))
     return list(islice(matching, first))
-
-
-async def _commonest(context: Context, of: Dimension, filter: Filter) -> list[str]:
-    groups = await activity.groups(
-        context,
-        activity.Activity(filter),
-        by=(Facet(of),),
-        order=Measure.COUNT,
-        direction=Direction.DESC,
-        thresholds=(),
-        first=MAX_PAGE,
-        after=None,
-        wanted=frozenset({"count"}),
-    )
-    return [key for group in groups.nodes if (key := group.key[0]) is not None]
 
 
 async def _accounts(context: Context, text: str, first: int) -> list[Completion]:

@@ -8,15 +8,18 @@ from swipewatch.db.tables import enrichment as stored
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import writing
 from swipewatch.domain.dimensions import Dimension
-from swipewatch.domain.enrichment import Account, Category, E, Entry
+from swipewatch.domain.enrichment import Account, Category, E, Entry, is_email
+from swipewatch.domain.filter import Filter, having
+from swipewatch.domain.masking import stored_name
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.text import normalise
+from swipewatch.domain.time import EARLIEST, Span
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.domain.words import words_of
 from swipewatch.ingest import enrichment
 from swipewatch.ingest.validate import Rejection
-from swipewatch.resolvers import entities
+from swipewatch.resolvers import activity, entities
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, id_after, page_size
 from swipewatch.resolvers.recording import check_size
@@ -44,10 +47,18 @@ async def accounts(context: Context, search: str | None, first: int, after: str 
     words = words_of(search[:1000]) if search and search.strip() else None
     limit, found = page_size(first) + 1, []
     if words != []:
+        users = await _users_of(context, search) if search and is_email(search) else []
         found = await stored_accounts.list_accounts(
-            context.runtime.db, words, id_after(after), limit, context.order_salt
+            context.runtime.db, words, id_after(after), limit, context.order_salt, users
         )
     return Page.of(found, first, after, lambda id: [id])
+
+
+async def _users_of(context: Context, email: str) -> list[str]:
+    """The accounts whose transactions have this email."""
+    kept = Span(await entities.kept_from(context) or EARLIEST)
+    sent = having(Dimension.EMAIL, stored_name("email", email, context.runtime.salt))
+    return await activity.commonest(context, Dimension.ACCOUNT, Filter(kept, (sent,)))
 
 
 async def category_details(context: Context, id: str) -> Category:

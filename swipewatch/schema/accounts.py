@@ -48,7 +48,8 @@ class Query:
     @serves(
         Connection[Account],
         "In order of id. `search` keeps those whose name has each of its words, "
-        "or beginnings of words, whatever their case, accents and apostrophes.",
+        "or beginnings of words, whatever their case, accents and apostrophes. An email finds the "
+        "accounts that have it among their attributes, or on a transaction.",
     )
     async def accounts(
         self, info: Info, search: str | None = None, first: int = 50, after: str | None = None

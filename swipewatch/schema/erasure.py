@@ -24,8 +24,8 @@ class ErasurePayload:
 class Mutation:
     @serves(
         ErasurePayload,
-        "Removes the account's id, name, cards, notes, attributes and coordinates everywhere, and keeps "
-        "every total. It can't be undone.",
+        "Removes the account's id, name, cards, devices, IP addresses, emails, notes, attributes and "
+        "coordinates everywhere, and keeps every total. It can't be undone.",
     )
     async def erase_account(self, info: Info, id: strawberry.ID) -> erasure.Erasure:
         return await erasure.erase_account(info.context.runtime.db, normalise(id), info.context.caller.name)

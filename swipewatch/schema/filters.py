@@ -10,8 +10,10 @@ import strawberry
 
 from swipewatch.detect.language.categories import category_tests
 from swipewatch.detect.language.parse import parse_filter
+from swipewatch.domain.addresses import read_address, read_range
 from swipewatch.domain.cards import card_ids
-from swipewatch.domain.conditions import InList, walk
+from swipewatch.domain.conditions import IP, InList, InRanges, walk
+from swipewatch.domain.countries import read_country
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import (
@@ -29,7 +31,7 @@ from swipewatch.domain.filter import (
     Words,
 )
 from swipewatch.domain.masking import stored_name
-from swipewatch.domain.problems import Refusal
+from swipewatch.domain.problems import Refusal, about
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import FIELDS, Label, Outcome, Status
@@ -44,6 +46,7 @@ MAX_WORDS = 50
 _YEARS = range(1900, 3000)
 _ARRIVALS = re.compile("[0-9]{1,18}")
 _BIN_PREFIX = re.compile("[0-9]{1,8}")
+_CODES = {Dimension.COUNTRY: read_country, Dimension.IP: read_address}
 
 
 class _Range:
@@ -107,6 +110,10 @@ class TransactionFilter(TimeRange):
     category: list[str] | None = optional("Ids, merchant category codes or names.")
     type: list[str] | None = None
     location: list[str] | None = None
+    country: list[str] | None = optional("ISO 3166 codes of any of the three kinds.")
+    device: list[str] | None = None
+    ip: list[str] | None = optional("Addresses, or ranges such as 203.0.113.0/24.")
+    email: list[str] | None = optional("In any letter case.")
     currency: list[str] | None = None
     tag: list[str] | None = None
     status: list[Status] | None = None
@@ -173,6 +180,9 @@ async def read_filter(where: TransactionFilter | None, context: Context) -> Filt
 
 def read_key(context: Context, dimension: Dimension, text: str) -> str:
     """A user's spelling of a key, as it is stored. For a card, see `card_ids`."""
+    if read := _CODES.get(dimension):
+        with about(dimension.lower()):
+            return read(text)
     key = stored_name(dimension.lower(), text, context.runtime.salt)
     if dimension is Dimension.BIN and not _BIN_PREFIX.fullmatch(key):
         raise Refusal("a BIN is the first one to eight digits of a card number", field="bin")
@@ -187,6 +197,9 @@ def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
     if dimension is Dimension.CARD:
         ids = (id for value in values for id in card_ids(value, context.runtime.secret))
         return In(Facet(dimension), tuple(dict.fromkeys(ids)))
+    if dimension is Dimension.IP and any("/" in value for value in values):
+        with about("ip"):
+            return Holds(InRanges(IP, frozenset(map(read_range, values))))
     keys = tuple(dict.fromkeys(read_key(context, dimension, value) for value in values))
     if dimension is Dimension.CATEGORY:
         context.footprint.topics.add(Topic.ENRICHMENT)

@@ -45,6 +45,10 @@ class TransactionInput:
     location: str | None = None
     latitude: float | None = None
     longitude: float | None = None
+    country: str | None = optional("The merchant's, as an ISO 3166 code of any of the three kinds.")
+    device: str | None = optional("An id or a fingerprint of the buyer's device.")
+    ip: str | None = optional("The buyer's IPv4 or IPv6 address.")
+    email: str | None = optional("The buyer's. It is stored in lower case.")
     status: Status | None = None
     label: Label | None = None
     labelled_at: datetime | None = optional("When `label` became known. Default: now.")

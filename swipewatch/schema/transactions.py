@@ -64,6 +64,10 @@ class Transaction:
     location: str | None
     latitude: float | None
     longitude: float | None
+    country: str | None = described("The merchant's, as the two letters of ISO 3166.")
+    device: str | None
+    ip: str | None
+    email: str | None
     status: Status | None
     label: Label | None
     labelled_at: datetime | None = described("When the label became known.")

@@ -125,6 +125,7 @@ def test_the_arguments_that_are_kept_from_it_are_the_ones_meant_to_be():
                 pending.append((inner.name, inner.fields))
     assert refused == {
         *("TransactionFilter.text", "TransactionFilter.last4", "Query.accounts.search"),
+        *("TransactionFilter.device", "TransactionFilter.ip", "TransactionFilter.email"),
         *("Activity.groups.attribute", "Query.riskTable.attribute"),
     }
 

@@ -4,11 +4,11 @@
 """
 
 from swipewatch.db.sql import Parameters, attribute_sql
-from swipewatch.db.tables.lists import UNEXPIRED
+from swipewatch.db.tables.lists import UNEXPIRED, has_address
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.fields import ValueType
-from swipewatch.domain.lists import LONG_NUMBER, MASKED_FORM
+from swipewatch.domain.lists import COUNTRY_PREFIX, LONG_NUMBER, MASKED_FORM
 from swipewatch.domain.masking import FINGERPRINT_LETTERS, FINGERPRINTED
 from swipewatch.domain.secret import DIGITS, LETTERS
 from swipewatch.domain.text import INVISIBLE, UNUSUAL_SPACES, WHITESPACE
@@ -55,6 +55,9 @@ def condition_sql(node: Expression, p: Parameters) -> str:
             return f"coalesce(jsonb_typeof({attribute_sql(path, p)}) <> 'null', false)"
         case c.Comparison():
             return _comparison(node, p)
+        case c.InRanges(value, ranges):
+            listed = p(sorted(ranges), "text[]")
+            return f"coalesce({value_sql(value, p)}::inet <<= ANY({listed}::inet[]), false)"
         case c.Among(value) | c.InList(value) | c.Contains(value):
             if kind_of(value) is not Kind.TEXTS:
                 return f"coalesce({_test(node, value_sql(value, p), p)}, false)"
@@ -163,16 +166,19 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
     folded = _fold(node.value, text)
     if isinstance(node, c.Among):
         return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
+    name = p(node.name, "text")
+    if node.value == c.IP:
+        return f"((SELECT require_list({name})) AND {has_address(name, text)})"
     packed = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
     digest = f"left(encode(sha256({p(node.salt, 'bytea')} || {packed}), 'hex'), {FINGERPRINT_LETTERS})"
     key = f"""CASE WHEN length({text}) <= 10 THEN {folded}
         WHEN strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'
             THEN right({folded}, {FINGERPRINT_LETTERS})
         WHEN {folded} ~ '{LONG_NUMBER}' THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
-    name = p(node.name, "text")
     item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
+    other_key = f"'{COUNTRY_PREFIX}' || {text}" if node.value == c.COUNTRY else key
     shown = f"'{MASKED_FORM}' || left({folded}, -{FINGERPRINT_LETTERS + 2})"
     masked = f"strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'"
     return f"""((SELECT require_list({name}))
-        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {key})
+        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {other_key})
             OR ({masked} AND EXISTS ({item} AND number_key = {shown}))))"""

@@ -18,16 +18,21 @@ _HOPS = """(
 
 
 async def list_accounts(
-    db: Database, words: Sequence[str] | None, after: str | None, limit: int, salt: str | None
+    db: Database,
+    words: Sequence[str] | None,
+    after: str | None,
+    limit: int,
+    salt: str | None,
+    also: Sequence[str] = (),
 ) -> list[str]:
-    """With `words`, only those whose name has a word that begins with each."""
+    """With `words`, only those whose name has a word that begins with each, and those in `also`."""
     p = Parameters()
     if words is None:
         start, cut = (p(after or "", "text"), f"LIMIT {limit:d}") if salt is None else ("''", "")
         sources = _following(start, cut)
     else:
         query = words_query(words, p)
-        sources = [f"SELECT id FROM accounts WHERE words @@ {query}"]
+        sources = [f"SELECT id FROM accounts WHERE words @@ {query}", f"SELECT unnest({p(also, 'text[]')})"]
     order = hidden_order("id", salt, p)
     beyond = "true" if after is None else f"{order} > {hidden_order(p(after, 'text'), salt, p)}"
     async with db.snapshot() as connection:

@@ -8,9 +8,8 @@ from msgspec.structs import asdict
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.sql import insert_rows
 from swipewatch.db.write.lock import Write
-from swipewatch.domain.enrichment import Account, Category, E, Entry, RecurringPayment
+from swipewatch.domain.enrichment import Account, Category, E, Entry, RecurringPayment, account_words
 from swipewatch.domain.topics import Topic
-from swipewatch.domain.words import searchable
 
 TOPIC = Topic.ENRICHMENT
 TABLES: dict[type[Entry], str] = {
@@ -53,7 +52,10 @@ async def put_entries(write: Write, kind: type[E], entries: Sequence[E], import_
         ids,
         import_id,
     )
-    words = [{"words": searchable(entry.name)} if isinstance(entry, Account) else {} for entry in entries]
+    words = [
+        {"words": account_words(entry.name, entry.attributes)} if isinstance(entry, Account) else {}
+        for entry in entries
+    ]
     await insert_rows(write.connection, table, list(map(or_, map(asdict, entries), words)))
     write.changed(TOPIC)
 

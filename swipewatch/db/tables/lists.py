@@ -50,6 +50,24 @@ async def among(connection: Connection, name: str, wanted: Sequence[str]) -> fro
     return frozenset(key for (key,) in rows)
 
 
+async def address_ranges(connection: Connection, name: str) -> list[str]:
+    sql = f"SELECT text(addresses) FROM list_items WHERE list = $1 AND addresses IS NOT NULL AND {UNEXPIRED}"
+    return [text for (text,) in await connection.fetch(sql, name)]
+
+
+async def addresses_among(connection: Connection, name: str, wanted: Sequence[str]) -> frozenset[str]:
+    """Those of these IP addresses that are in one of the list's ranges."""
+    sql = f"SELECT wanted FROM unnest($2::text[]) AS wanted WHERE {has_address('$1', 'wanted')}"
+    return frozenset(address for (address,) in await connection.fetch(sql, name, wanted))
+
+
+def has_address(name: str, address: str) -> str:
+    """SQL that is true if an IP address is in one of a list's ranges. Both arguments are SQL."""
+    # The list's name is tested outside, so that PostgreSQL goes by the ranges and not through the whole list.
+    holding = f"SELECT * FROM list_items WHERE addresses >>= {address}::inet OFFSET 0"
+    return f"EXISTS (SELECT FROM ({holding}) AS item WHERE list = {name} AND {UNEXPIRED})"
+
+
 async def unknown_cards(connection: Connection, ids: Sequence[str]) -> list[str]:
     """Those of these card ids that no transaction, list or rule has. A bank may mask an account, too."""
     if not ids:
@@ -116,8 +134,8 @@ async def add(
     """An item that is there already takes the new expiry."""
     async for page in pages:
         await connection.execute(
-            """INSERT INTO list_items (list, expires_at, added_at, key, value, number_key)
-            SELECT $1, $2, now(), * FROM unnest($3::text[], $4::text[], $5::text[])
+            """INSERT INTO list_items (list, expires_at, added_at, key, value, number_key, addresses)
+            SELECT $1, $2, now(), * FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]::cidr[])
             ON CONFLICT (list, key) DO UPDATE SET expires_at = excluded.expires_at""",
             name,
             expires_at,

@@ -15,10 +15,8 @@ from swipewatch.domain.fields import Privacy
 from swipewatch.domain.mentions import hashes_of_ids
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.topics import Topic
-from swipewatch.domain.transaction import names_with
+from swipewatch.domain.transaction import ERASED, names_with
 from swipewatch.domain.words import searchable
-
-PREFIX = "erased_"  # Starts the ids that replace an erased person's.
 
 # Another write conflicted with the work done before taking the lock.
 Overtaken = asyncpg.LockNotAvailableError
@@ -39,7 +37,7 @@ _OWN_ROWS = """
     SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
     FROM transactions WHERE account = $1 OR card = ANY($2) ORDER BY occurred_at, seq
 """
-_ERASED = [
+_CLEARED = [
     *(f"{name} = NULL" for name in names_with(Privacy.PERSONAL)),
     *(f"{name} = CASE WHEN own.card IS NULL THEN t.{name} END" for name in names_with(Privacy.CARD_DETAIL)),
 ]
@@ -48,7 +46,7 @@ _SCRUB = f"""
     UPDATE transactions AS t SET
         account = CASE WHEN t.account = $5 THEN $6 ELSE t.account END,
         card = coalesce(own.card, t.card),
-        words = own.words, {", ".join(_ERASED)}
+        words = own.words, {", ".join(_CLEARED)}
     FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::tsvector[]) AS own (at, seq, card, words)
     WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
 """
@@ -122,7 +120,24 @@ async def give_way(connection: Connection) -> None:
 async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterable[str]) -> dict[str, bool]:
     """The accounts' cards and `more`, each mapped to whether no other unerased account has used it."""
     await connection.execute(PREPARE_REWRITE)
-    return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, list(more), PREFIX)}
+    return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, list(more), ERASED)}
+
+
+async def traces_of(connection: Connection, field: str, account: str, cards: Sequence[str]) -> list[str]:
+    """The devices, IP addresses or emails in the account's and its cards' transactions."""
+    sql = f"SELECT DISTINCT {field} FROM transactions WHERE account = $1 OR card = ANY($2)"
+    return [value for (value,) in await connection.fetch(sql, account, cards) if value]
+
+
+async def used_by_others(
+    connection: Connection, field: str, values: Sequence[str], account: str, cards: Sequence[str]
+) -> set[str]:
+    """Those of these values that someone else's transaction has. It may read the whole table."""
+    if not values:
+        return set()
+    sql = f"""SELECT DISTINCT {field} FROM transactions
+        WHERE {field} = ANY($3) AND (account = $1 OR card = ANY($2)) IS NOT TRUE"""
+    return {value for (value,) in await connection.fetch(sql, account, cards, values)}
 
 
 async def scrub_transactions(
@@ -153,10 +168,16 @@ async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool
     return bool(await write.connection.fetchval(_SCRUB_ENRICHMENT, account, new_account))
 
 
-async def delete_rejected(connection: Connection, secret: Secret, account: str, cards: Sequence[str]) -> bool:
-    """Deletes the rejected rows that mention the account or its cards. False if there were none."""
+async def delete_rejected(
+    connection: Connection, secret: Secret, account: str, cards: Sequence[str], emails: Sequence[str]
+) -> bool:
+    """Deletes the rejected rows that mention the account, its cards or its emails.
+
+    False if there were none.
+    """
     ids = [account, *cards]
-    telling = "|".join(_spellings(id) for id in ids if len(id) >= _SHORTEST_TELLING_ID)
+    patterns = [_spellings(id) for id in ids if len(id) >= _SHORTEST_TELLING_ID]
+    telling = "|".join([*patterns, *(_in_any_case(email) for email in emails if "@" in email)])
     anywhere = rf"(?<![[:alnum:]])(?:{telling})(?!\w)" if telling else None
     named = rf"(?:{_ACCOUNT_WORDS})\w*\W{{1,6}}(?:{_spellings(account)})(?:\.0)?(?![\w.-])"
     masked = await connection.fetchval(_MASKED_NUMBERS, cards)
@@ -167,6 +188,11 @@ async def delete_rejected(connection: Connection, secret: Secret, account: str, 
 def _spellings(id: str) -> str:
     """A pattern for an id as it is, and with the escapes that it may have in a broken line of JSON."""
     return "|".join(map(re.escape, dict.fromkeys([id, json.dumps(id)[1:-1]])))
+
+
+def _in_any_case(text: str) -> str:
+    """A pattern. PostgreSQL can't ignore letter case in only a part of one."""
+    return "".join(f"[{char}{char.upper()}]" if char.isalpha() else re.escape(char) for char in text)
 
 
 async def rule_texts(connection: Connection) -> list[tuple[str, int, str]]:
@@ -190,11 +216,16 @@ async def reword_rule(
     write.changed(Topic.RULES)
 
 
-async def unlist(connection: Connection, name: str, match_keys: Sequence[str]) -> bool:
+async def unlist(
+    connection: Connection, name: str, match_keys: Sequence[str], addresses: Sequence[str]
+) -> bool:
     gone = await connection.fetch(
-        "DELETE FROM list_items WHERE list = $1 AND (key = ANY($2) OR number_key = ANY($2)) RETURNING 1",
+        """DELETE FROM list_items
+        WHERE list = $1 AND (key = ANY($2) OR number_key = ANY($2) OR addresses = ANY($3::text[]::cidr[]))
+        RETURNING 1""",
         name,
         match_keys,
+        addresses,
     )
     return bool(gone)
 

@@ -120,4 +120,4 @@ def _sql_can_test(node: Expression) -> bool:
         return kind_of(node.left) is Kind.TEXT
     if isinstance(node, c.Present):
         return kind_of(node.value) is Kind.TEXT
-    return isinstance(node, c.Among | c.InList | c.Contains | c.Sent)
+    return isinstance(node, c.Among | c.InRanges | c.InList | c.Contains | c.Sent)

@@ -15,6 +15,7 @@ import numpy as np
 from swipewatch.detect.evaluation import decimals
 from swipewatch.detect.windows.functions import FUNCTIONS, inputs
 from swipewatch.domain import conditions as c
+from swipewatch.domain.addresses import AddressRanges
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.tallies import (
@@ -244,6 +245,11 @@ def _contains(table: Columns, node: c.Contains) -> Column:
     return passes(table, node.value, lambda text: search(lower(tidy(without_fingerprint(text)))) is not None)
 
 
+@lru_cache(maxsize=4096)
+def _ranges(node: c.InRanges) -> AddressRanges:
+    return AddressRanges(node.ranges)
+
+
 def _window(table: Columns, node: c.Window) -> Column:
     keyed, *columns = (table[part] for part in inputs(node))
     return np.where(keyed, FUNCTIONS[node.function].finish(*columns), np.nan)
@@ -263,6 +269,7 @@ COMPUTE: dict[type, Callable[[Columns, Any], Column]] = {
     c.Length: _length,
     c.Comparison: _comparison,
     c.Among: lambda table, node: passes(table, node.value, lambda text: fold(text) in node.options),
+    c.InRanges: lambda table, node: passes(table, node.value, _ranges(node).__contains__),
     c.Contains: _contains,
     c.Present: _present,
     c.Not: lambda table, node: ~table[node.value],

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from itertools import chain
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables import lists
 from swipewatch.db.tables.lists import ListState
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.evaluate import passes
-from swipewatch.domain.conditions import InList, Kind, kind_of
-from swipewatch.domain.lists import match_keys
+from swipewatch.domain.addresses import AddressRanges
+from swipewatch.domain.conditions import COUNTRY, IP, InList, Kind, kind_of
+from swipewatch.domain.lists import COUNTRY_PREFIX, match_keys
 from swipewatch.limits import Limits
 
 
@@ -19,6 +19,7 @@ class HeldLists:
         self._most_items = limits.held_list_items
         self.states: dict[str, ListState] = {}
         self._keys: dict[ListState, frozenset[str] | None] = {}
+        self._ranges: dict[ListState, AddressRanges] = {}
 
     def expired(self, now: datetime) -> bool:
         """Whether an item has expired since the lists were read."""
@@ -32,13 +33,27 @@ class HeldLists:
             else await lists.keys(connection, name, self._most_items)
             for name, state in self.states.items()
         }
+        self._ranges = {state: ranges for state, ranges in self._ranges.items() if state in self._keys}
 
     async def look_up(self, connection: Connection, table: ColumnTable, node: InList) -> None:
         values = table[node.value].tolist()
         texts = set().union(*values) if kind_of(node.value) is Kind.TEXTS else set(values) - {None}
-        keys = {text: match_keys(text, node.salt) for text in texts}
+        find = self._listed_addresses if node.value == IP else self._listed_texts
+        table[node] = passes(table, node.value, (await find(connection, node, texts)).__contains__)
+
+    async def _listed_texts(self, connection: Connection, node: InList, texts: set[str]) -> Collection[str]:
+        keys = [(text, key) for text in texts for key in match_keys(text, node.salt)]
+        if node.value == COUNTRY:
+            keys += [(text, COUNTRY_PREFIX + text) for text in texts]
         if (listed := self._keys[self.states[node.name]]) is None:
-            listed = await lists.among(connection, node.name, [*chain(*keys.values())])
-        table[node] = passes(
-            table, node.value, {text for text, own in keys.items() if not listed.isdisjoint(own)}.__contains__
-        )
+            listed = await lists.among(connection, node.name, [key for _, key in keys])
+        return {text for text, key in keys if key in listed}
+
+    async def _listed_addresses(
+        self, connection: Connection, node: InList, texts: set[str]
+    ) -> Collection[str]:
+        if self._keys[state := self.states[node.name]] is None:
+            return await lists.addresses_among(connection, node.name, list(texts))
+        if state not in self._ranges:
+            self._ranges[state] = AddressRanges(await lists.address_ranges(connection, node.name))
+        return set(filter(self._ranges[state].__contains__, texts))

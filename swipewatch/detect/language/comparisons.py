@@ -94,6 +94,9 @@ class Comparer:
                 return _there(self.read(left, Kind.TEXT, Kind.TEXTS, Kind.NUMBER)), c.Truth(False)
             if all(kind_of(self.read(option)) is Kind.TEXT for option in right.elts):
                 value = self.read(left, Kind.TEXT, Kind.TEXTS)
+                if value == c.IP:
+                    ranges = (self.literals.address_range(each, self.quoted(each)) for each in right.elts)
+                    return _there(value), c.InRanges(value, frozenset(filter(None, ranges)))
                 options = [self.literals.spelling(each, self.quoted(each), value) for each in right.elts]
                 return _one_of(value, partial(_among, options=options))
             tests = [self._comparison(left, "==", option) for option in right.elts]

@@ -3,12 +3,15 @@
 import ast
 import json
 import re
+from collections.abc import Callable
 
 from swipewatch.detect.language.source import ConditionText, Fault
 from swipewatch.domain import conditions as c
+from swipewatch.domain.addresses import read_address, read_range
 from swipewatch.domain.card_numbers import SHORTEST, Found, find_cards
 from swipewatch.domain.cards import card_number, is_stand_in, keep_card
 from swipewatch.domain.conditions import Expression
+from swipewatch.domain.countries import read_country
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.masking import (
     MASKED_NUMBER,
@@ -19,9 +22,10 @@ from swipewatch.domain.masking import (
     stored_name,
     without_fingerprint,
 )
+from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import lower, tidy
-from swipewatch.domain.transaction import Status
+from swipewatch.domain.transaction import ERASED, Status
 
 Span = tuple[int, int]  # Of characters in the condition.
 
@@ -60,6 +64,11 @@ class Literals:
             return self._possible(node, field.name, stored)
         return stored
 
+    def address_range(self, node: ast.expr, text: str) -> str | None:
+        """None for the id that an erasure has put in place of an address."""
+        self._checked.add(self._source.span(node))
+        return None if text.startswith(ERASED) else self._read(node, read_range, text)
+
     def without_card_numbers(self) -> str:
         """The text, with an id in place of each card, and any other value that holds one masked."""
         text = self._source.text
@@ -95,6 +104,12 @@ class Literals:
                 raise self._source.fault(node, 'a currency is three letters, such as "USD"')
             case "currency" if text.isdecimal():
                 return currency_code(text) or text
+            case "country":
+                return self._read(node, read_country, text)
+            case "ip" if "/" in text:
+                raise self._source.fault(node, 'look in a range with "in", as in: ip in ["203.0.113.0/24"]')
+            case "ip" if not text.startswith(ERASED):
+                return self._read(node, read_address, text)
             case "status":
                 if text.upper() not in Status.__members__:
                     raise self._source.fault(node, f"a status is {' or '.join(Status)}")
@@ -103,6 +118,12 @@ class Literals:
                 reason = 'bin has six digits and bin8 has eight: for fewer, use startswith(bin, "41")'
                 raise self._source.fault(node, reason)
         return text
+
+    def _read(self, node: ast.expr, read: Callable[[str], str], text: str) -> str:
+        try:
+            return read(text)
+        except Refusal as refusal:
+            raise self._source.fault(node, f"this {refusal}") from None
 
 
 def as_part(text: str, field: Expression) -> str:

@@ -28,7 +28,7 @@ PLAIN_FUNCTIONS = {
     "abs": ("abs(amount)", "The number without its sign."),
     "len": ("len(items)", "How many tags, items or characters."),
     "startswith": ('startswith(merchant, "amzn")', "Whether the text begins so, in any letter case."),
-    "endswith": ('endswith(attributes.email, ".test")', "Whether the text ends so, in any letter case."),
+    "endswith": ('endswith(email, ".test")', "Whether the text ends so, in any letter case."),
 }
 
 _ARITHMETIC: dict[type, Any] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%"}

@@ -1,4 +1,4 @@
-"""Changes the accounts and cards that a condition names, and nothing else in its text."""
+"""Changes the accounts, cards, devices and addresses that a condition names, and nothing else in its text."""
 
 import ast
 from collections.abc import Iterator, Mapping
@@ -14,7 +14,7 @@ def renamed(condition: str, names: Mapping[str, Mapping[str, str]]) -> str:
     for field, literal, exact in _mentions(source.tree):
         text = str(literal.value).strip()
         for old, new in names.get(field, {}).items():
-            if text == old or (not exact and fold(text) == fold(old)):
+            if text == old or ((not exact or field == "email") and fold(text) == fold(old)):
                 changes[source.span(literal)] = new
     for (start, end), new in sorted(changes.items(), reverse=True):
         condition = f'{condition[:start]}"{new}"{condition[end:]}'

@@ -13,6 +13,7 @@ from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.models import Feature
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.transaction import TRACES
 
 MAX_EXTRA_FEATURES = 20
 
@@ -23,7 +24,7 @@ _USUAL = f'mean({_SIZE}, by=card, over="46d", offset="14d")'
 _LAST_FRAUD = 'seconds_since_fraud(by=merchant, over="45d")'
 # Labels come late, so only a week without one says that a transaction was good.
 _LAST_GOOD = 'seconds_since_clean(by=merchant, over="38d", offset="7d")'
-_IDENTITIES = {c.Field("id"), c.Field("card"), c.Field("account")}
+_IDENTITIES = {c.Field(name) for name in ("id", "card", "account", *TRACES)}
 
 
 def _earlier(function: str, over: str) -> str:
@@ -209,9 +210,9 @@ def _check(expression: str) -> None:
     if nodes & {c.SCORE, c.RISK_SCORE}:
         raise Refusal("score and risk_score are a model's own output")
     # A model is kept for ever, so it must hold nothing that erasing an account would have to remove.
-    tests = (node for node in nodes if isinstance(node, c.Comparison | c.Among | c.Contains))
+    tests = (node for node in nodes if isinstance(node, c.Comparison | c.Among | c.InRanges | c.Contains))
     if mask_numbers(expression) != expression or any(_IDENTITIES & set(c.children(test)) for test in tests):
-        raise Refusal("it names one card, account or transaction")
+        raise Refusal("it names one card, account, transaction, device, IP address or email")
 
 
 def matrix_of(table: ColumnTable, inputs: Sequence[c.Expression]) -> NDArray[np.float64]:

@@ -17,7 +17,6 @@ import polars as pl
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.imports import imported_alike, imported_near
-from swipewatch.db.write.erasure import PREFIX as ERASED
 from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.card_numbers import digits_of
 from swipewatch.domain.cards import keep_card
@@ -26,7 +25,7 @@ from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.money import PLACES
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.transaction import ERASED, Transaction
 from swipewatch.ingest.duplicates import with_corrected_cards
 from swipewatch.ingest.files.columns.column_map import FieldColumns, is_nonzero
 from swipewatch.ingest.files.columns.fields import TRANSACTION_FIELDS
@@ -213,8 +212,12 @@ def old_columns(record: Import, reader: FileReader) -> dict[str, FieldColumns]:
 
 
 def is_mapped_otherwise(record: Import, reader: FileReader) -> bool:
-    by_field = reader.column_map.by_field
-    now = {name: list(mapped.columns) for name, mapped in by_field.items() if not mapped.field.auxiliary}
+    by_field, copied = reader.column_map.by_field, reader.column_map.copied
+    now = {
+        name: list(mapped.columns)
+        for name, mapped in by_field.items()
+        if not (mapped.field.auxiliary or name in copied)
+    }
     then = {mapped.field: mapped.columns for mapped in record.mapping}
     return then != now or record.dropped_columns != list(reader.column_map.dropped)
 

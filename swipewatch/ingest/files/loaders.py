@@ -77,7 +77,7 @@ class Transactions:
         earlier: Iterable[Import],
         matchers: Sequence[EarlierReleaseMatcher] = (),
     ) -> None:
-        self._validate = Validator(secret, currency)
+        self._validate = Validator(secret, currency, reader.column_map.copied)
         self._name = None if "id" in reader.column_map.by_field else IdDeriver(secret)
         self.overlap = Overlap(secret, reader.column_map, earlier)
         self._reread = matchers

@@ -13,13 +13,12 @@ from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.imports import imported_alike
-from swipewatch.db.write.erasure import PREFIX as ERASED
 from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.imports import Import, derived_stem
 from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.transaction import ERASED, Transaction
 from swipewatch.ingest.duplicates import with_corrected_cards
 from swipewatch.ingest.files.columns.column_map import ColumnMap
 from swipewatch.ingest.files.derived_ids import IDENTIFYING, IdDeriver, purchase

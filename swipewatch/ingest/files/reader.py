@@ -124,7 +124,7 @@ class FileReader:
             values["label"] = [
                 label or self.options.label for label in values.get("label", [None] * len(batch.lines))
             ]
-        needed = self.column_map.columns_of(*by_field.keys() - _DISPENSABLE)
+        needed = self.column_map.columns_of(*by_field.keys() - _DISPENSABLE - self.column_map.copied)
         for place, malformed in batch.malformed.items():
             if not malformed.lacks or any(column in malformed.lacks for column in needed):
                 faulty[place] = [Problem(_UNREADABLE, f"the row {malformed.cause}")]

@@ -1,12 +1,14 @@
 """Matches columns to fields by their headings, and asks where that leaves a required field unclear."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
 import polars as pl
 
+from swipewatch.domain.addresses import as_range
 from swipewatch.domain.cards import card_number
+from swipewatch.domain.countries import country_code
 from swipewatch.domain.fields import ValueType
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
@@ -33,7 +35,9 @@ def match(matching: Matching) -> None:
             found = []
         elif not (found := _candidates(field, matching)) and field.required:
             found = _guessed(field, matching)
-        if doubt := _doubt(field, found, matching):
+        if found and field.once_attribute:
+            matching.copy(name, found[0])
+        elif doubt := _doubt(field, found, matching):
             matching.doubts.append(doubt)
         elif len(found) == 1:
             matching.decide(name, found[0])
@@ -141,9 +145,23 @@ def _could_hold(field: Field, cells: pl.Series, matching: Matching) -> bool:
             return mostly(cells.str.contains("^[0-9]{6}"))
         case "last4":
             return "card" not in matching.decided and mostly(present(cells).str.contains("[0-9]$"))
+        case "country":
+            return _mostly_reads(cells, country_code)
+        case "ip":
+            return _mostly_reads(cells, as_range)
+        case "email":
+            return mostly(present(cells).str.contains("@"))
         case "balance":
             return holds_numbers(cells)
     return field.value_type is not ValueType.JSON or mostly(cells.str.contains(r"^[\[{]"))
+
+
+def _mostly_reads(cells: pl.Series, read: Callable[[str], str | None]) -> bool:
+    return mostly(
+        pl.Series(
+            [read(cell) is not None for cell in present(cells).drop_nulls().head(200)], dtype=pl.Boolean
+        )
+    )
 
 
 def _guessed(field: Field, matching: Matching) -> list[FieldColumns]:

@@ -87,6 +87,7 @@ class ColumnMap:
     export: str | None = None  # Its name, if the file is a known export.
     date_format: str | None = None  # That export's, for dates that could be read in two ways.
     skip: RowFilter | None = None
+    copied: frozenset[str] = frozenset()  # The fields whose columns are attributes all the same.
 
     def columns_of(self, *fields: str) -> list[str]:
         return [

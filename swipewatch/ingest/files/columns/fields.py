@@ -6,6 +6,7 @@ from swipewatch.domain.fields import ValueType
 from swipewatch.domain.imports import ImportKind
 from swipewatch.domain.transaction import API_NAMES, SENT
 from swipewatch.ingest.files.headings import spellings
+from swipewatch.ingest.validate import LATER_CONTENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,8 @@ class Field:
     # Not a field of the API, but a column that says how to read one, such as a time zone.
     auxiliary: bool = False
     verbatim: bool = False  # Its cells are from an export of ours, and are taken as they are written.
+    # Release 0.1.0 made such a column an attribute. Rules may read that, so it stays one beside the field.
+    once_attribute: bool = False
 
     def rank(self, column: str) -> int | None:
         """How well a column's name fits: 0 is best, and None is not at all."""
@@ -97,6 +100,10 @@ _HEADINGS = {
     "location": "location txlocation merchantlocation | merchantcity | city",
     "latitude": "merchlat merchantlat merchantlatitude | latitude lat",
     "longitude": "merchlong merchlon merchantlong merchantlongitude | longitude long lon lng",
+    "country": "merchantcountry merchantcountrycode | country countrycode",
+    "device": "deviceid devicefingerprint | device",
+    "ip": "ip ipaddress ipaddr | clientip customerip shopperip userip buyerip remoteip",
+    "email": "email emailaddress | customeremail shopperemail buyeremail useremail payeremail",
     "status": "status txstatus authstatus | approved isapproved declined isdeclined",
     "label": _LABEL,
     "labelledAt": _KNOWN_AT,
@@ -112,6 +119,7 @@ FIELDS = {
                 declared.value_type,
                 _HEADINGS.get(API_NAMES[name], API_NAMES[name].lower()),
                 required=declared.required and name != "id",  # A row without an id is given one.
+                once_attribute=name in LATER_CONTENT,
             )
             for name, declared in SENT.items()
         ),

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from swipewatch.domain.transaction import API_NAMES
 from swipewatch.ingest.files.columns.column_map import Formula
 from swipewatch.ingest.files.headings import heading_key
 from swipewatch.ingest.files.values.times import DAY_FIRST, MONTH_FIRST
+from swipewatch.ingest.validate import LATER_CONTENT
 
 Computed = tuple[Formula, Sequence[str]]  # A formula, and the headings of its arguments.
 
@@ -94,9 +96,13 @@ def _venmo_card(funding: pl.Expr) -> pl.Expr:
 _ADYEN_PAYMENT, _ADYEN_CHARGEBACK = "Authorised|Settled(?:Externally.*|Bulk)?", "Chargeback(?:Externally.*)?"
 _PAYPAL_NAME = "Name|Nom|Nome|Nombre|Naam"
 _WISE_SOURCE, _WISE_TARGET = "Source name|Quellenname", "Target name|Name des Empfängers"
+# In a file that Swipewatch wrote, these were never attributes.
+_LATER = [API_NAMES[name] for name in LATER_CONTENT]
+_OWN_COLUMNS = {"direction": "", **{name: name for name in _LATER}}
 
 _EXPORTS = (
-    KnownExport("Swipewatch's own export", ["occurredAt", "cardDisplay", "outcome"], {"direction": ""}),
+    KnownExport("Swipewatch's own export", ["occurredAt", "cardDisplay", "outcome"], _OWN_COLUMNS),
+    KnownExport("Swipewatch's own fields", ["occurredAt", "labelledAt", "attributes", *_LATER], _OWN_COLUMNS),
     KnownExport(
         "Stripe's payments",
         ["Amount", "Amount Refunded|Converted Amount", "Captured|Card Fingerprint|Card ID|Seller Message"],
@@ -137,6 +143,7 @@ _EXPORTS = (
         {
             "merchant": _PAYPAL_NAME,
             "type": "Type|Typ|Tipo",
+            "country": "",  # Its column has the country of the shipping address.
             "direction": "",
             "chargebackOf": (_where("Chargeback"), ["Type|Description", "Reference Txn ID"]),
             "paymentReference": "Transaction ID",

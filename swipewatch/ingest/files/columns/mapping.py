@@ -41,7 +41,7 @@ def field_counter(fields: Sequence[Field], given: Mapping[str, str]) -> CountFie
         known = sum(
             any(field.rank(name) is not None for name in names)
             for field in fields
-            if not (given.get(field.name) or field.auxiliary)
+            if not (given.get(field.name) or field.auxiliary or field.once_attribute)
         )
         return known + bool(by_heading.amount_pairs(names)) + len(named.intersection(map(heading_key, names)))
 
@@ -75,6 +75,7 @@ def map_columns(fields: Sequence[Field], options: Options, sample: pl.DataFrame)
         export.name if export else None,
         export.date_format if export else None,
         RowFilter(skip, export.skip[0]) if export and export.skip and skip else None,
+        frozenset(matching.copied),
     )
 
 

@@ -20,6 +20,7 @@ class Matching:
     decided: set[str] = field(default_factory=set)  # The fields that have a source, or are to have none.
     # The columns that fill a field and are attributes too, since the field keeps too little of them.
     also_attributes: set[str] = field(default_factory=set)
+    copied: set[str] = field(default_factory=set)  # See `ColumnMap.copied`.
     doubts: list[Doubt] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
 
@@ -30,6 +31,11 @@ class Matching:
 
     def use(self, name: str, column: str) -> None:
         self.decide(name, FieldColumns(self.fields[name], (column,)))
+
+    def copy(self, name: str, mapped: FieldColumns) -> None:
+        self.decide(name, mapped)
+        self.copied.add(name)
+        self.also_attributes.update(mapped.columns)
 
     def unused(self) -> list[pl.Series]:
         """The columns that no field has taken. One that only helps to work a field out is among them."""

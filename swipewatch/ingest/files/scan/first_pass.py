@@ -49,7 +49,7 @@ def _checks(raw_file: RawFile, column_map: ColumnMap, options: Options, currency
         if mapped.field.value_type is ValueType.TIME and str(mapped) not in raw_file.times:
             checks.append(TimeCheck(mapped, options, column_map.date_format))
         elif mapped.field.value_type in (ValueType.ID, ValueType.KEY, ValueType.CARD) and not (
-            mapped.field.auxiliary or mapped.field.verbatim
+            mapped.field.auxiliary or mapped.field.verbatim or name in column_map.copied
         ):
             checks.append(_KeyCheck(mapped))
         elif name == "amount":
