@@ -77,6 +77,8 @@ class TopicReader:
 
     def close(self) -> None:
         """Finishes the last commit and leaves the group. With no broker that would wait, so we give up."""
+        # An assignment that is first seen while closing can hang librdkafka, with the interpreter lock held.
+        self._consumer.poll(0)
         closing = threading.Thread(target=self._consumer.close, daemon=True)
         closing.start()
         closing.join(_CLOSE_SECONDS)

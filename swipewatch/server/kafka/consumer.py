@@ -47,9 +47,9 @@ async def read_topic(
     try:
         async with open_registry(properties) as registry:
             writer = TopicWriter(without_registry(properties), decisions) if decisions else None
+            if writer:
+                await writer.check_topic()
             with closing(TopicReader(without_registry(properties), topic, group)) as reader:
-                if writer:
-                    await writer.check_topic()
                 await _follow(runtime, registry, reader, writer, keep_going)
     except KafkaException as error:
         raise Refusal(f"Kafka: {error.args[0].str()}") from None

@@ -2,13 +2,16 @@
 
 import asyncio
 import subprocess
+import time
 from contextlib import asynccontextmanager, suppress
+from itertools import count
 
 import httpx
 import pytest
 from confluent_kafka import KafkaError
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.server.kafka.clients import TopicReader
 from swipewatch.server.kafka.consumer import read_topic
 from tests.databases import run_sql
 from tests.factories import sent
@@ -50,7 +53,8 @@ def test_messages_are_recorded_decided_or_kept_as_rejected(kafka, settings, tmp_
     bad = sent(id="bad", amount="lots", card="4111111111111111")
     huge = sent(id="x" * 600_000, tags=5)
     telling = sent(id="4111111111111111", card="4111111111111111", tags=5)
-    kafka.send(good, b"\xff not JSON", bad, good, huge, telling, None)
+    # They may arrive in any batches, and a batch of only bad ones isn't committed until a good one follows.
+    kafka.send(good, b"\xff not JSON", bad, None, huge, telling, good)
     (tmp_path / "kafka.conf").write_text(
         "\ufeff# A comment\nenable.auto.commit = true\nstatistics.interval.ms=100"
     )
@@ -154,6 +158,19 @@ async def test_a_wrong_topic_stops_it_before_anything_is_recorded(kafka, runtime
         async with consuming(runtime, kafka, "out") as until:
             await until(lambda: False)
     assert run_sql(runtime.settings, "SELECT id FROM transactions") == []
+
+
+def test_an_assignment_is_not_left_for_the_closing_thread_where_it_can_hang(kafka, caplog):
+    def closed_with_an_assignment():
+        reader = TopicReader({"bootstrap.servers": kafka.address}, "in", f"group {next(groups)}")
+        time.sleep(0.3)  # The assignment arrives while nothing is read, as during an outage of the database.
+        reader.close()
+        return [record.threadName for record in caplog.records if "Reading partitions" in record.message]
+
+    groups = count()
+    kafka.send(sent())
+    caplog.set_level("INFO")
+    assert eventually(closed_with_an_assignment) == ["MainThread"]
 
 
 async def test_it_goes_on_after_an_outage_of_kafka(kafka, runtime, caplog):
