@@ -25,11 +25,11 @@ class Rulebook:
         return f"{len(self.conditions)} live rules, from {self.source}"
 
 
-def read_rulebook(file: Path | None) -> Rulebook:
-    if file is None and not SHARED_RULES.exists():
+def read_rulebook(file: Path | None, usual: Path = SHARED_RULES) -> Rulebook:
+    if file is None and not usual.exists():
         conditions = [condition for condition, *_ in STARTER_RULES.values()]
-        return Rulebook(conditions, f"the starter rules, since there is no {SHARED_RULES.name}")
-    file = file or SHARED_RULES
+        return Rulebook(conditions, f"the starter rules, since there is no {usual.name}")
+    file = file or usual
     return Rulebook([line for line in file.read_text().splitlines() if line.strip()], file.name)
 
 

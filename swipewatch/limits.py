@@ -23,3 +23,43 @@ class Limits:
 
     # Reports
     search_walk_rows: int = 2_000  # A search reads this many in time order to learn how rare its matches are.
+    export_page_rows: int = 5_000
+
+    # Rules, alerts and rejected rows
+    armed_rules: int = 500  # Live or in shadow.
+    dismissals_per_commit: int = 2_000
+    # A faulty sender must not fill the disk. An import's rejected rows are all kept.
+    rejected_api_rows: int = 100_000
+
+    # PostgreSQL
+    host_probe_seconds: float = 5  # Between checks that a host still answers.
+    host_answer_seconds: float = 5
+    versions_read_seconds: float = 10
+    # Under steady writes a healthy replica is always a moment behind, so it gets these pauses to catch up.
+    replica_pause_seconds: tuple[float, ...] = (0, 0.002, 0.008, 0.04)
+    replica_rest_seconds: float = 1  # One that is still behind is not tried again for this long.
+
+    # The cache of answers
+    memory_cache_bytes: int = 64 * 2**20
+    redis_cache_bytes: int = 128 * 2**20
+    redis_answer_seconds: float = 0.25  # A request waits no longer than this for Redis.
+
+    # Subscriptions and webhooks
+    subscriptions_per_key: int = 20_000
+    live_queries_per_key: int = 200  # Identical ones count once.
+    live_query_seconds: float = 1  # The least time between two answers.
+    quick_filter_seconds: float = 0.25  # An alert filter that takes longer is run as a report.
+    notifier_poll_seconds: float = 0.25
+    webhook_poll_seconds: float = 0.25
+
+    # Clients
+    ingest_bytes: int = 2**30
+    ingest_lines: int = 2_000_000
+    sign_in_seconds: float = 10  # For a WebSocket's first message.
+    silent_body_seconds: float = 30  # For the next part of a request or an export.
+    stalled_socket_seconds: float = 60  # A client that reads nothing for this long is dropped.
+
+    # Stopping a server
+    drain_seconds: int = 20  # For requests to finish.
+    job_cancel_seconds: float = 3  # For a background job to end, before it is cancelled again.
+    pool_close_seconds: float = 5  # For connections to PostgreSQL to close, before they are cut.

@@ -139,11 +139,11 @@ class Socket:
 async def serving(settings, **changes):
     settings = settings.model_copy(update=changes)
     app = App(settings)
-    config = uvicorn_config(lambda: app.asgi)
+    config = uvicorn_config(lambda: app.asgi, settings.limits)
     config.load()
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", 0, settings.limits) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         await server.startup([listener])
         api = Api(settings, listener.getsockname()[1], server)

@@ -19,8 +19,8 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Outcome
+from swipewatch.limits import Limits
 
-MAX_RULES = 500  # Rules that are OFF don't count.
 MAX_WINDOW_PARTS = 10_000
 MAX_WINDOW_COLUMNS = 500
 MAX_NAME = 100
@@ -54,7 +54,7 @@ async def save_rule(
         if last and not last.deleted:
             rule = replace(rule, mode=last.mode, priority=last.priority)
         rule = replace(rule, mode=mode or rule.mode, priority=rule.priority if priority is None else priority)
-        return await _add(write, await _checked(write, secret, rule), author, "saveRule")
+        return await _add(write, await _checked(write, secret, rule, db.settings.limits), author, "saveRule")
 
 
 async def set_mode(
@@ -63,7 +63,10 @@ async def set_mode(
     async with writing(db) as write:
         _check_latest(last := await _existing(write, name), version)
         return await _add(
-            write, await _checked(write, secret, replace(last, mode=mode)), author, "setRuleMode"
+            write,
+            await _checked(write, secret, replace(last, mode=mode), db.settings.limits),
+            author,
+            "setRuleMode",
         )
 
 
@@ -78,7 +81,10 @@ async def restore_rule(
             await _existing(write, name)
             raise Refusal(f"the rule has no version {version}", code="NOT_FOUND", field="version")
         return await _add(
-            write, await _checked(write, secret, replace(found[0], deleted=False)), author, "restoreRule"
+            write,
+            await _checked(write, secret, replace(found[0], deleted=False), db.settings.limits),
+            author,
+            "restoreRule",
         )
 
 
@@ -128,18 +134,18 @@ def _check_latest(last: Rule | None, seen: int | None, field: str = "version") -
         raise Refusal(f"{found}: read it again before you change it", code="CONFLICT", field=field)
 
 
-async def _checked(write: Write, secret: Secret, rule: Rule) -> Rule:
+async def _checked(write: Write, secret: Secret, rule: Rule, limits: Limits) -> Rule:
     condition = await read_condition(write.connection, secret, rule.condition)
     if rule.mode is not RuleMode.OFF:
         others = [other for other in await rules.armed_rules(write.connection) if other.name != rule.name]
-        _check_room([condition, *(saved_condition(other.condition, secret) for other in others)])
+        _check_room([condition, *(saved_condition(other.condition, secret) for other in others)], limits)
     return replace(rule, condition=condition.text)
 
 
-def _check_room(conditions: list[Condition]) -> None:
+def _check_room(conditions: list[Condition], limits: Limits) -> None:
     """Refuses rules whose windows, all together, would not fit the one statement that reads history."""
-    if len(conditions) > MAX_RULES:
-        raise Refusal(f"at most {MAX_RULES} rules can be live or in shadow: turn one off", code="LIMIT")
+    if len(conditions) > (most := limits.armed_rules):
+        raise Refusal(f"at most {most} rules can be live or in shadow: turn one off", code="LIMIT")
     windows = {window for condition in conditions for window in condition.windows.values()}
     parts = sum(1 for window in windows for _ in c.walk(window))
     if parts > MAX_WINDOW_PARTS or len(leaves(windows, hashed=False)) > MAX_WINDOW_COLUMNS:

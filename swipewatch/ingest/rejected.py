@@ -58,7 +58,7 @@ async def keep_rows(db: Database, rows: Sequence[RejectedRow]) -> None:
         await insert_rejected(connection, Secret(db.settings.secret_key), rows)
         # By chance, so that no process needs to keep count.
         if random.random() * _TRIM_EVERY_ROWS < len(rows):
-            await trim_rejected(connection)
+            await trim_rejected(connection, db.settings.limits.rejected_api_rows)
 
 
 def with_cells(

@@ -22,9 +22,6 @@ from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 
-# How many alerts one write dismisses, and so how long it holds up decisions.
-_DISMISSALS = 2_000
-
 
 @dataclass(slots=True)
 class AlertPage(Page[Alert]):
@@ -127,9 +124,10 @@ async def _dismiss(context: Context, filter: Filter, note: str | None) -> Dismis
     db, author, dismissed = context.runtime.db, context.caller.name, 0
     async with db.snapshot() as connection:
         seqs = await stored.open_seqs(connection, _by_live_rules(filter))
-    for start in range(0, len(seqs), _DISMISSALS):
+    step = db.settings.limits.dismissals_per_commit
+    for start in range(0, len(seqs), step):
         async with writing(db) as write:
-            ids = await stored.dismiss(write, seqs[start : start + _DISMISSALS], author, note)
+            ids = await stored.dismiss(write, seqs[start : start + step], author, note)
             await audit(write, author, "dismissAlerts", None, {"alerts": len(ids), "ids": ids})
         dismissed += len(ids)
     return DismissalPayload(dismissed)

@@ -25,7 +25,6 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import API_NAMES, FIELDS, Transaction, TransactionInput, names_with
 from swipewatch.resolvers.entities import card_of
 
-_PAGE = 5_000
 # All that can be sent, by the API's names, so `import` reads an export as it is; and what we add to it.
 _COLUMNS = [
     name
@@ -50,17 +49,18 @@ class Export(NamedTuple):
 async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
     """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
     filters, filter_key = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
+    size = db.settings.limits.export_page_rows
 
     async def page(after: Position | None) -> list[Transaction]:
         (rows,) = await fetch_pages(
-            db, PageQuery(filters, Direction.ASC, _PAGE, _READ, after=after), [filter_key]
+            db, PageQuery(filters, Direction.ASC, size, _READ, after=after), [filter_key]
         )
         return rows
 
     async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:
         while rows:
             yield await _frame(db, rows, veil)
-            rows = await page(Position(rows[-1].occurred_at, rows[-1].seq)) if len(rows) == _PAGE else []
+            rows = await page(Position(rows[-1].occurred_at, rows[-1].seq)) if len(rows) == size else []
 
     return Export(frames(await page(None)), _SCHEMA)
 
@@ -75,7 +75,7 @@ async def rejected_rows(db: Database, import_id: int | None) -> Export:
     async def frames() -> AsyncIterator[pl.DataFrame]:
         after = None
         while rows := await list_rejected(
-            db, import_id, after=after, limit=max(1, 20 * _PAGE // len(schema))
+            db, import_id, after=after, limit=max(1, 20 * db.settings.limits.export_page_rows // len(schema))
         ):
             cells = [
                 (

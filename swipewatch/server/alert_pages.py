@@ -19,7 +19,6 @@ from swipewatch.server.execution import RequestError
 from swipewatch.server.worker import Request, Worker
 
 PAGE_ALERTS = 100
-LIGHT_SECONDS = 0.25
 
 # How far one statement looks, so that catching up with a rare filter holds no connection for long.
 _PAGE_SPAN = 20_000
@@ -39,6 +38,7 @@ class AlertPages:
         self._worker = worker
         self._request = request
         self._heavy = False
+        self._quick_seconds = worker.limits.quick_filter_seconds
 
     async def read(self, after: int, through: int) -> AlertPage:
         # The filter is read again each time, since `last` moves.
@@ -59,12 +59,12 @@ class AlertPages:
         db, lanes = self._worker.runtime.db, self._worker.runtime.shared(_lanes)
         if not self._heavy:
             with suppress(TimeoutError):
-                async with lanes.light, asyncio.timeout(LIGHT_SECONDS):
+                async with lanes.light, asyncio.timeout(self._quick_seconds):
                     return await alerts_between(db, filter, after, through, PAGE_ALERTS)
         async with lanes.heavy:
             began = monotonic()
             alerts = await alerts_between(db, filter, after, through, PAGE_ALERTS, heavy=True)
-        self._heavy = monotonic() - began > LIGHT_SECONDS / 2
+        self._heavy = monotonic() - began > self._quick_seconds / 2
         return alerts
 
 

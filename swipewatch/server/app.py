@@ -29,8 +29,6 @@ from swipewatch.server.transports.websocket import Socket
 from swipewatch.server.worker import Worker
 from swipewatch.settings import Settings
 
-CLOSE_SECONDS = 5
-
 _PACKED = (*DEFAULT_EXCLUDED_CONTENT_TYPES, "application/vnd.apache.parquet")
 # GraphQL's replies are compressed apart from these, so that the cache can keep the result.
 _GZIP = [Middleware(GZipMiddleware, COMPRESS_FROM_BYTES, compresslevel=1, exclude_content_types=_PACKED)]
@@ -71,7 +69,7 @@ class App:
             async with running_jobs(worker, self._subscriptions):
                 log.info("Serving from %s", backend(runtime.db.timescale).name)
                 yield {"worker": worker, "subscriptions": self._subscriptions}
-                asyncio.get_running_loop().call_later(CLOSE_SECONDS, _hang_up, runtime.db)
+                asyncio.get_running_loop().call_later(worker.limits.pool_close_seconds, _hang_up, runtime.db)
 
 
 def _hang_up(db: Database) -> None:
@@ -97,9 +95,10 @@ class Endpoint:
     handle: Callable[[Worker, Exchange], Awaitable[None]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(scope, receive, send)
+        worker = scope["state"]["worker"]
+        exchange = Exchange(scope, receive, send, worker.limits.silent_body_seconds)
         try:
-            await self.handle(scope["state"]["worker"], exchange)
+            await self.handle(worker, exchange)
         except ClientDisconnect:
             pass
         except asyncio.CancelledError:

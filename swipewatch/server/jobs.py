@@ -16,7 +16,6 @@ from swipewatch.live.webhooks.sender import send_webhooks
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
-_CANCEL_SECONDS = 3
 _RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
         # Cancel repeatedly: a job whose connection breaks during cancellation takes it for an outage and
         # retries.
         while tasks := [task for task in tasks if task.cancel()]:
-            await asyncio.wait(tasks, timeout=_CANCEL_SECONDS)
+            await asyncio.wait(tasks, timeout=worker.limits.job_cancel_seconds)
 
 
 async def _keep_running(name: str, job: Job) -> None:

@@ -32,8 +32,8 @@ async def serving_metrics(runtime: Runtime, host: str, port: int) -> AsyncIterat
         await asyncio.wait([versions])
 
     routes = [Route("/healthz", Endpoint(health.alive)), Route("/metrics", Endpoint(health.own_metrics))]
-    server = _Server(uvicorn_config(lambda: Router(routes, lifespan=lifespan)))
-    with listen(host, port, options="--metrics-port or --metrics-host") as listener:
+    server = _Server(uvicorn_config(lambda: Router(routes, lifespan=lifespan), worker.limits))
+    with listen(host, port, worker.limits, options="--metrics-port or --metrics-host") as listener:
         serving = asyncio.create_task(server.serve([listener]))
         try:
             yield

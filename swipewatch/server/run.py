@@ -22,6 +22,7 @@ from uvicorn.supervisors import Multiprocess
 
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Refusal
+from swipewatch.limits import Limits
 from swipewatch.server.app import App
 from swipewatch.server.health import METRICS_FOLDER
 from swipewatch.server.logs import configure_logs
@@ -29,8 +30,6 @@ from swipewatch.server.transports.connections import Http, WebSocket
 from swipewatch.server.transports.websocket import MAX_MESSAGE_BYTES
 from swipewatch.settings import Settings
 
-DRAIN_SECONDS = 20
-STALL_SECONDS = 60
 _START_SECONDS = 120
 _BACKLOG = 4096
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -50,7 +49,7 @@ def serve(
     configure_logs(settings)
     asyncio.run(_check_database(settings))
     allow_many_sockets()
-    config = uvicorn_config(partial(_load, settings), workers)
+    config = uvicorn_config(partial(_load, settings), settings.limits, workers)
 
     def ready() -> None:
         log.info("Listening on http://%s:%d/graphql", f"[{host}]" if ":" in host else host, port)
@@ -60,7 +59,7 @@ def serve(
     # Once it has drained, uvicorn sends itself the signal again, for the handler that was there before.
     before = {number: signal.signal(number, lambda *_: None) for number in _STOP_SIGNALS}
     try:
-        with listen(host, port) as listener:
+        with listen(host, port, settings.limits) as listener:
             if workers == 1:
                 _Server(config, ready).run([listener])
             else:
@@ -76,7 +75,7 @@ async def _check_database(settings: Settings) -> None:
         pass
 
 
-def uvicorn_config(make_app: Callable[[], ASGIApp], workers: int = 1) -> uvicorn.Config:
+def uvicorn_config(make_app: Callable[[], ASGIApp], limits: Limits, workers: int = 1) -> uvicorn.Config:
     return uvicorn.Config(
         make_app,
         factory=True,
@@ -95,7 +94,7 @@ def uvicorn_config(make_app: Callable[[], ASGIApp], workers: int = 1) -> uvicorn
         backlog=_BACKLOG,
         # Longer than a load balancer's usual minute, so that it is the one to close.
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
+        timeout_graceful_shutdown=limits.drain_seconds,
         timeout_worker_healthcheck=60,
     )
 
@@ -166,7 +165,7 @@ def _load(settings: Settings) -> ASGIApp:
     return app.asgi
 
 
-def listen(host: str, port: int, options: str = "--port or --host") -> socket.socket:
+def listen(host: str, port: int, limits: Limits, options: str = "--port or --host") -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
@@ -175,7 +174,8 @@ def listen(host: str, port: int, options: str = "--port or --host") -> socket.so
         raise Refusal(f"can't listen on {host}:{port} ({reason}): choose another {options}") from None
     # A client that takes nothing more would keep its buffers, and its share of our limits, for ever.
     if hasattr(socket, "TCP_USER_TIMEOUT"):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, round(STALL_SECONDS * 1000))
+        milliseconds = round(limits.stalled_socket_seconds * 1000)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     return listener
 
 

@@ -20,9 +20,6 @@ from swipewatch.resolvers.subscriptions import AlertStream
 from swipewatch.server.alert_pages import AlertPages
 from swipewatch.server.worker import Request, Worker
 
-MAX_FOR_A_KEY = 20_000
-MAX_LIVE_QUERIES = 200
-
 _STOPPING = "this instance is stopping: connect again"
 _REWOUND = "the store has gone back to an earlier state: connect again"
 
@@ -49,7 +46,7 @@ class _Shared:
 
 class Subscriptions:
     def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+        self._worker, self._limits = worker, worker.limits
         self._holders: dict[str, _Holder] = {}
         self._feeds: dict[Hashable, _Shared] = {}
         self._open: Counter[Hashable] = Counter()
@@ -113,7 +110,7 @@ class Subscriptions:
     def _counted(self, credential: str, request: Request, end: Callable[[Refusal], None]) -> Iterator[None]:
         if self._stopping:
             raise Interrupted(_STOPPING)
-        with _one_of(self._open, request.grant.key, MAX_FOR_A_KEY, "open subscriptions"):
+        with _one_of(self._open, request.grant.key, self._limits.subscriptions_per_key, "open subscriptions"):
             holder = self._holders.setdefault(credential, _Holder())
             holder.endings.add(end)
             self._tally(1)
@@ -150,9 +147,11 @@ class Subscriptions:
         if isinstance(source, AlertStream):
             feed = AlertFeed(versions, notifier, source.filter, AlertPages(self._worker, request).read)
         else:
-            limit = _one_of(self._live_queries, request.grant.key, MAX_LIVE_QUERIES, "different live queries")
-            cleanup.enter_context(limit)
-            feed = LiveQuery(versions, notifier, partial(self._live_answer, request))
+            most, seconds = self._limits.live_queries_per_key, self._limits.live_query_seconds
+            cleanup.enter_context(
+                _one_of(self._live_queries, request.grant.key, most, "different live queries")
+            )
+            feed = LiveQuery(versions, notifier, partial(self._live_answer, request), seconds)
         cleanup.callback(feed.close)
         return _Shared(feed, cleanup)
 

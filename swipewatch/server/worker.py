@@ -52,16 +52,16 @@ class Request(NamedTuple):
 
 class Worker:
     def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+        self.runtime, self.limits = runtime, runtime.settings.limits
         self.versions = Versions(runtime.db)
-        self.redis_store = RedisStore(runtime.settings.redis_url)
+        self.redis_store = RedisStore(runtime.settings.redis_url, self.limits)
         self.notifier = Notifier(runtime.db, self.versions, runtime.settings.redis_url)
         self.keyring = Keyring(runtime.db)
         # Queries have a limit of their own, so that a flood of reports refuses no transaction.
         self.queries = Capacity("queries at once", MAX_QUERIES)
         self.writes = Capacity("writes at once", MAX_WRITES)
         self.bodies = Capacity("bytes of requests at once", MAX_HELD_BYTES)
-        self.cache = Cache(self.versions, self.redis_store)
+        self.cache = Cache(self.versions, self.redis_store, self.limits.memory_cache_bytes)
         self._documents = Documents(runtime.secret, self.redis_store)
         self._executor = Executor(schema)
 

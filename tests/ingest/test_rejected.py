@@ -52,8 +52,8 @@ async def test_no_line_leaves_a_card_number_or_a_cvv(db, line):
     assert "987" not in kept
 
 
-async def test_only_the_latest_are_kept(db, monkeypatch):
-    monkeypatch.setattr(stored, "KEPT_FROM_API", 10)
+@pytest.mark.limits(rejected_api_rows=10)
+async def test_only_the_latest_are_kept(db):
     await rejected.keep_rows(
         db, [rejected.from_api("POST /ingest", line, b"x", FAULT) for line in range(1000)]
     )

@@ -1,12 +1,12 @@
 import signal
 import subprocess
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import pytest
 import redis
 
 from swipewatch.embedded.programs import REDIS, programs
-from swipewatch.live.cache import redis_store
 from tests.processes import eventually, free_port
 
 
@@ -37,9 +37,13 @@ class OwnRedis:
 
 
 @pytest.fixture
-def new_redis(tmp_path_factory, monkeypatch):
+def limits(limits):
+    return replace(limits, redis_answer_seconds=1)  # A busy machine must not pass for a hung Redis.
+
+
+@pytest.fixture
+def new_redis(tmp_path_factory):
     """`new_redis(*options)`: a running Redis, which is killed after the test."""
-    monkeypatch.setattr(redis_store, "PATIENCE_SECONDS", 1)  # A busy machine must not pass for a hung Redis.
     with ExitStack() as stack:
 
         def new_redis(*options):

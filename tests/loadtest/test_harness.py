@@ -73,9 +73,8 @@ def test_rules_come_from_the_named_file(tmp_path):
     assert rulebook.read_rulebook(file) == rulebook.Rulebook(["amount > 1", "amount > 2"], "mine.txt")
 
 
-def test_without_the_benchmark_rules_the_output_says_what_ran(tmp_path, monkeypatch):
-    monkeypatch.setattr(rulebook, "SHARED_RULES", tmp_path / "absent.txt")
-    fallback = rulebook.read_rulebook(None)
+def test_without_the_benchmark_rules_the_output_says_what_ran(tmp_path):
+    fallback = rulebook.read_rulebook(None, usual=tmp_path / "absent.txt")
     assert fallback.conditions
     assert "starter rules" in str(fallback)
 

@@ -1,6 +1,5 @@
 import pytest
 
-from swipewatch.resolvers import alerts
 from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 
@@ -83,8 +82,8 @@ async def test_a_repeat_that_brings_a_label_resolves_the_alert(ask, record):
     assert await listed(ask, state="RESOLVED") == "a"
 
 
-async def test_dismissing_closes_the_open_alerts_that_match_and_labels_nothing(ask, monkeypatch):
-    monkeypatch.setattr(alerts, "_DISMISSALS", 1)
+@pytest.mark.limits(dismissals_per_commit=1)
+async def test_dismissing_closes_the_open_alerts_that_match_and_labels_nothing(ask):
     await ask('mutation { labelTransactions(ids: ["c"], label: FRAUD) { errors { code } } }')
     done = await ask(
         'mutation { dismissAlerts(where: {rule: ["bad", "large"]}, note: "oops") { dismissedCount } }'

@@ -1,7 +1,6 @@
 import pytest
 
 from swipewatch.limits import Limits
-from swipewatch.resolvers import lists
 from tests.detect.rule_calls import outcome, save_rule
 from tests.factories import sent
 
@@ -32,9 +31,9 @@ async def test_items_are_replaced_added_and_removed_from_the_next_decision_on(as
     assert seen == ["abc", "ac", "b"]
 
 
-async def test_items_are_paged_and_searched(ask, monkeypatch):
-    monkeypatch.setattr(lists, "_PAGE", 2)
-    await edit(ask, "saveList", ["Cherry", "apple", "Avocado", "APPLE", "banana"])
+async def test_items_are_paged_and_searched(ask):
+    # With the blanks, they are saved in several parts.
+    await edit(ask, "saveList", ["Cherry", "apple", *[""] * 5_000, "Avocado", "APPLE", "banana"])
     first = await page(ask, first=3)
     second = await page(ask, first=3, after=first["pageInfo"]["endCursor"])
     assert [item["value"] for item in first["nodes"] + second["nodes"]] == [

@@ -72,8 +72,8 @@ async def test_a_faulty_rule_is_not_saved(ask):
     assert await ask("{ rules { name } }") == {"rules": []}
 
 
-async def test_only_so_many_rules_can_be_on(ask, monkeypatch):
-    monkeypatch.setattr(rulebook, "MAX_RULES", 1)
+@pytest.mark.limits(armed_rules=1)
+async def test_only_so_many_rules_can_be_on(ask):
     saves = [("a", "LIVE"), ("a", "SHADOW"), ("b", "OFF"), ("b", "SHADOW")]
     errors = [(await save_rule(ask, name, "True", mode=mode))["errors"] for name, mode in saves]
     assert [[error["code"] for error in each] for each in errors] == [[], [], [], ["LIMIT"]]

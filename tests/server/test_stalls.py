@@ -8,9 +8,7 @@ from contextlib import asynccontextmanager, suppress
 import psycopg
 import pytest
 
-from swipewatch.live.cache import versions
-from swipewatch.server import app, jobs, run
-from swipewatch.server.transports import exchange, ingest
+from swipewatch.limits import Limits
 from tests.databases import name_of
 from tests.factories import sent
 from tests.serving import PATIENCE, serving, until
@@ -64,8 +62,8 @@ async def test_subscribers_that_have_stopped_reading_do_not_hold_up_a_stop(setti
 
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="only Linux has the option")
-async def test_a_client_that_takes_nothing_is_dropped(settings, monkeypatch):
-    monkeypatch.setattr(run, "STALL_SECONDS", 1)
+@pytest.mark.limits(stalled_socket_seconds=1)
+async def test_a_client_that_takes_nothing_is_dropped(settings):
     async with serving(settings) as api:
         writer = await stall_events(api)
         await flood(api)
@@ -79,16 +77,17 @@ async def test_a_client_that_takes_nothing_is_dropped(settings, monkeypatch):
 
 @pytest.mark.parametrize("path", ["/graphql", "/ingest"])
 @pytest.mark.parametrize("beginning", [b"", b"{"])
-async def test_a_body_that_stalls_gets_408(api, monkeypatch, path, beginning):
-    monkeypatch.setattr(exchange, "SILENCE_SECONDS", 0.05)
+@pytest.mark.limits(silent_body_seconds=0.05)
+async def test_a_body_that_stalls_gets_408(api, path, beginning):
     reader, writer = await post(api, path, beginning, length=100)
     assert b"408" in await asyncio.wait_for(reader.readline(), PATIENCE)
     writer.close()
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_BODY_BYTES", 2**20), ("MAX_LINES", 1000)])
-async def test_a_feed_past_a_limit_gets_413(api, monkeypatch, limit, value):
-    monkeypatch.setattr(ingest, limit, value)
+@pytest.mark.parametrize(
+    "limits", [Limits(ingest_bytes=2**20), Limits(ingest_lines=1000)], ids=["bytes", "lines"]
+)
+async def test_a_feed_past_a_limit_gets_413(api):
 
     async def feed():
         for _ in range(1100):
@@ -98,8 +97,8 @@ async def test_a_feed_past_a_limit_gets_413(api, monkeypatch, limit, value):
     assert (response.status_code, "over the limit of 1" in response.text) == (413, True)
 
 
-async def test_a_feed_that_outlasts_the_drain_gets_503(settings, monkeypatch, caplog):
-    monkeypatch.setattr(run, "DRAIN_SECONDS", 0.1)
+@pytest.mark.limits(drain_seconds=0.1)
+async def test_a_feed_that_outlasts_the_drain_gets_503(settings, caplog):
     async with serving(settings) as api:
         reader, writer = await post(api, "/ingest", b"\n", length=100)
         await api.record(sent())
@@ -137,12 +136,8 @@ async def hangable(settings):
         flowing.set()
 
 
-async def test_a_hung_postgresql_gets_requests_a_503_and_does_not_keep_the_server_from_stopping(
-    settings, monkeypatch
-):
-    monkeypatch.setattr(versions, "READ_SECONDS", 1)
-    monkeypatch.setattr(app, "CLOSE_SECONDS", 0.2)
-    monkeypatch.setattr(jobs, "_CANCEL_SECONDS", 0.2)
+@pytest.mark.limits(versions_read_seconds=1, pool_close_seconds=0.2, job_cancel_seconds=0.2)
+async def test_a_hung_postgresql_gets_requests_a_503_and_does_not_keep_the_server_from_stopping(settings):
     async with (
         hangable(settings) as (url, flowing),
         asyncio.timeout(PATIENCE * 2),

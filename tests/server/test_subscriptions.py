@@ -6,8 +6,9 @@ import psycopg
 import pytest
 
 from swipewatch.domain.filter import Filter
-from swipewatch.live.streams import feeds, notifier
-from swipewatch.server import alert_pages, subscriptions
+from swipewatch.limits import Limits
+from swipewatch.live.streams import feeds
+from swipewatch.server import alert_pages
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.serving import bearer, serving
@@ -110,9 +111,9 @@ async def test_a_write_by_another_command_arrives_with_redis_down(settings, reco
         assert await ids(socket, 1) == ["direct"]
 
 
-async def test_redis_alone_wakes_another_instance(api, settings, monkeypatch):
+@pytest.mark.limits(notifier_poll_seconds=3600)
+async def test_redis_alone_wakes_another_instance(api, settings):
     await api.flag_all()
-    monkeypatch.setattr(notifier, "POLL_SECONDS", 3600)
     async with serving(settings) as other, other.socket() as socket:
         await socket.subscribe(ALERTS)
         arrival = asyncio.create_task(socket.next())
@@ -146,10 +147,10 @@ async def test_identical_subscriptions_share_one_computation_wherever_they_resum
     assert computed.count("subscription") == 2
 
 
+@pytest.mark.limits(quick_filter_seconds=60)
 async def test_an_alert_is_looked_up_only_for_the_cardholder_that_it_concerns(api, monkeypatch):
     await api.flag_all()
     filters, read = [], alert_pages.alerts_between
-    monkeypatch.setattr(alert_pages, "LIGHT_SECONDS", 60)
     monkeypatch.setattr(
         alert_pages, "alerts_between", lambda *given: filters.append(given[1]) or read(*given)
     )
@@ -226,8 +227,8 @@ async def test_a_store_that_goes_back_in_time_makes_subscribers_connect_again(ap
         assert await ids(socket, 1) == ["anew"]
 
 
-async def test_a_live_query_speaks_only_of_changes_by_a_write_or_by_time(api, computed, monkeypatch):
-    monkeypatch.setattr(feeds, "INTERVAL_SECONDS", 0.05)
+@pytest.mark.limits(live_query_seconds=0.05)
+async def test_a_live_query_speaks_only_of_changes_by_a_write_or_by_time(api, computed):
     async with api.socket() as socket:
         await socket.subscribe(LIVE, {"where": {"last": "1m", "merchant": ["m"]}})
         assert await socket.next() == {"metrics": {"count": 0}}
@@ -274,10 +275,10 @@ async def test_a_tokens_expiry_ends_its_subscriptions(api):
 
 
 @pytest.mark.parametrize(
-    ("limit", "named"), [("MAX_FOR_A_KEY", "1 open"), ("MAX_LIVE_QUERIES", "1 different")]
+    ("limits", "named"),
+    [(Limits(subscriptions_per_key=1), "1 open"), (Limits(live_queries_per_key=1), "1 different")],
 )
-async def test_a_key_past_its_limit_is_refused_and_another_key_is_not(api, monkeypatch, limit, named):
-    monkeypatch.setattr(subscriptions, limit, 1)
+async def test_a_key_past_its_limit_is_refused_and_another_key_is_not(api, named):
     another = {"where": {"merchant": ["m"]}}
     async with api.events(LIVE):
         refused = await api.post(LIVE, another, headers={"Accept": "text/event-stream"})

@@ -49,8 +49,8 @@ class Database:
     async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
-            primary = await enter(Failover(settings.database_url, "primary"))
-            standbys = [await enter(Failover(url, "any")) for url in settings.replicas]
+            primary = await enter(Failover(settings.database_url, "primary", settings.limits))
+            standbys = [await enter(Failover(url, "any", settings.limits)) for url in settings.replicas]
             make_pool = partial(new_pool, prepare=not settings.pgbouncer)
             decisions = await enter(make_pool(primary, 1))
             pools = [make_pool(failover, _POOL_SIZE) for failover in (primary, primary, *standbys)]
@@ -60,7 +60,7 @@ class Database:
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
-            yield cls(settings, timescale, decisions, quick, reports, Replicas(replicas))
+            yield cls(settings, timescale, decisions, quick, reports, Replicas(replicas, settings.limits))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         async with self.connection() as connection:

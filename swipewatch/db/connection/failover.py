@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import asyncpg
 
 from swipewatch.db.connection.urls import Options, asyncpg_url, read_url
+from swipewatch.limits import Limits
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
 else:
     Connection = asyncpg.Connection
 
-_PROBE_SECONDS = 5
-_ANSWER_SECONDS = 5
 _MISSED_PROBES = 3
 # The socket option that each of libpq's options sets. macOS calls the first one TCP_KEEPALIVE.
 _TCP_OPTIONS = {
@@ -33,12 +32,12 @@ class Failover:
     While it is entered, it also closes the connections to any host that hangs.
     """
 
-    def __init__(self, url: str, role: str) -> None:
+    def __init__(self, url: str, role: str, limits: Limits) -> None:
         options = read_url(url)
         names = (options.get("hostaddr") or options.get("host", "")).split(",")
         ports = options.get("port", "").split(",")
         self._role = role
-        self._hosts = [_Host(options, name, port) for name, port in zip(names, cycle(ports))]
+        self._hosts = [_Host(options, name, port, limits) for name, port in zip(names, cycle(ports))]
 
     async def __aenter__(self) -> Self:
         self._watches = [asyncio.create_task(host.watch()) for host in self._hosts]
@@ -73,9 +72,9 @@ class _Connection(Connection):
 
 
 class _Host:
-    def __init__(self, options: Options, name: str, port: str) -> None:
+    def __init__(self, options: Options, name: str, port: str, limits: Limits) -> None:
         self.connections: list[Connection] = []
-        self._options = options
+        self._options, self._limits = options, limits
         self._address: dict[str, Any] = {
             "dsn": asyncpg_url(options),
             "host": name or None,
@@ -104,7 +103,7 @@ class _Host:
         missed = 0
         try:
             while True:
-                await asyncio.sleep(0 if missed else _PROBE_SECONDS)
+                await asyncio.sleep(0 if missed else self._limits.host_probe_seconds)
                 self.connections = [each for each in self.connections if not each.is_closed()]
                 missed = missed + 1 if self.connections and await self._is_silent() else 0
                 if missed == _MISSED_PROBES:
@@ -115,11 +114,12 @@ class _Host:
 
     async def _is_silent(self) -> bool:
         """Whether a probe timed out. A host that accepts or refuses a connection is not silent."""
+        seconds = self._limits.host_answer_seconds
         try:
             if self._probe is None:
-                self._probe = await self.connect(timeout=_ANSWER_SECONDS, target_session_attrs="any")
+                self._probe = await self.connect(timeout=seconds, target_session_attrs="any")
             else:
-                await self._probe.execute("SELECT", timeout=_ANSWER_SECONDS)
+                await self._probe.execute("SELECT", timeout=seconds)
         except Exception as error:
             self._drop_probe()
             return isinstance(error, TimeoutError)

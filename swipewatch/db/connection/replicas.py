@@ -11,6 +11,7 @@ from time import monotonic
 import asyncpg
 
 from swipewatch.db.connection.pools import Connection, Pool, acquire
+from swipewatch.limits import Limits
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +29,7 @@ _HAS_REPLAYED = """
     WHERE pg_is_in_recovery() AND system_identifier = $1
         AND greatest(timeline_id, min_recovery_end_timeline) = $2
 """
-# Under steady writes a healthy replica is always a moment behind, so it gets these pauses to catch up.
-_PAUSES = (0, 0.002, 0.008, 0.04)
 _ANSWER_SECONDS = 2
-_REST_IF_BEHIND = 1
 _REST_IF_BROKEN = 10
 
 
@@ -54,7 +52,8 @@ class _Replica:
 
 
 class Replicas:
-    def __init__(self, pools: Iterable[Pool]) -> None:
+    def __init__(self, pools: Iterable[Pool], limits: Limits) -> None:
+        self._limits = limits
         self._replicas = deque(_Replica(number, pool) for number, pool in enumerate(pools, 1))
 
     def any_free(self) -> bool:
@@ -72,7 +71,7 @@ class Replicas:
             async with AsyncExitStack() as stack:
                 try:
                     connection = await stack.enter_async_context(acquire(replica.pool, _ANSWER_SECONDS))
-                    current = await _catches_up(connection, position)
+                    current = await _catches_up(connection, position, self._limits)
                 except Exception as error:  # Whatever is wrong with a replica, the primary can answer.
                     replica.pass_over(repr(error.__cause__ or error))
                     continue
@@ -80,15 +79,15 @@ class Replicas:
                 if current:
                     yield connection
                     return
-                replica.rests_until = monotonic() + _REST_IF_BEHIND
+                replica.rests_until = monotonic() + self._limits.replica_rest_seconds
         yield None
 
 
-async def _catches_up(connection: Connection, position: asyncpg.Record) -> bool:
+async def _catches_up(connection: Connection, position: asyncpg.Record, limits: Limits) -> bool:
     # The connection is closed on a timeout, because cancelling a statement would wait for the hung server.
     deadline = asyncio.get_running_loop().call_later(_ANSWER_SECONDS, connection.terminate)
     try:
-        for pause in _PAUSES:
+        for pause in limits.replica_pause_seconds:
             await asyncio.sleep(pause)
             if (replayed := await connection.fetchval(_HAS_REPLAYED, *position)) is not False:
                 return bool(replayed)

@@ -10,9 +10,6 @@ from swipewatch.domain.imports import RejectedRow, RejectionReason
 from swipewatch.domain.mentions import hashed
 from swipewatch.domain.secret import Secret
 
-# A sender that has gone wrong must not fill the disk. An import's rejected rows are all kept.
-KEPT_FROM_API = 100_000
-
 _WRITTEN = ("source", "line", "errors", "content", "text", "account")
 _READ = ", ".join((*_WRITTEN, "import_id", "id", "rejected_at"))
 _TRIM = """
@@ -38,8 +35,8 @@ async def insert_rejected(
     await insert_rows(connection, "rejected_rows", written)
 
 
-async def trim_rejected(connection: Connection) -> None:
-    await connection.execute(_TRIM, KEPT_FROM_API)
+async def trim_rejected(connection: Connection, kept: int) -> None:
+    await connection.execute(_TRIM, kept)
 
 
 async def list_rejected(

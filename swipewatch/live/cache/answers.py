@@ -14,7 +14,6 @@ from swipewatch.domain.topics import Topic
 from swipewatch.live.cache.redis_store import RedisStore
 from swipewatch.live.cache.versions import Versions
 
-ROOM_BYTES = 64 * 2**20
 LARGEST_BYTES = 4 * 2**20
 _ENTRY_OVERHEAD = 800
 _SPAN_BYTES = 130
@@ -60,7 +59,7 @@ def _size(answer: Answer) -> int:
 
 
 class Cache:
-    def __init__(self, versions: Versions, redis_store: RedisStore, room: int = ROOM_BYTES) -> None:
+    def __init__(self, versions: Versions, redis_store: RedisStore, room: int) -> None:
         self._versions = versions
         self._redis_store = redis_store
         self._room = room

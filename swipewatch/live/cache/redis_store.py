@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from swipewatch.limits import Limits
 from swipewatch.live.redis_client import CONNECT_SECONDS, Call, RedisClient
 
-ROOM_BYTES = 128 * 2**20
 KEEP_SECONDS = 3600
-# A request waits no longer than this for Redis.
-PATIENCE_SECONDS = 0.25
 _PAUSE_SECONDS = 0.02
 _ENTRY_OVERHEAD = 100
 _BATCH_ENTRIES = 1000
@@ -44,9 +42,9 @@ _PURPOSE = "the shared cache, which needs EVAL and the keys swipewatch:*"
 class RedisStore:
     """Batches concurrent reads into one Redis command, and likewise writes."""
 
-    def __init__(self, redis_url: str, room: int = ROOM_BYTES) -> None:
-        self.link = RedisClient(redis_url, _PURPOSE, PATIENCE_SECONDS)
-        self._room = room
+    def __init__(self, redis_url: str, limits: Limits) -> None:
+        self.link = RedisClient(redis_url, _PURPOSE, limits.redis_answer_seconds)
+        self._room = limits.redis_cache_bytes
         self._reads: list[tuple[bytes, asyncio.Future[bytes]]] = []
         self._writes: dict[bytes, bytes] = {}
         self._written = 0

@@ -10,7 +10,6 @@ from swipewatch.db.write.versions import Changes, changes_since
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.topics import Topic
 
-READ_SECONDS = 10
 _TRACKED = frozenset(Topic)
 
 log = logging.getLogger(__name__)
@@ -27,7 +26,7 @@ class Versions:
         self.on_rewind: list[Callable[[], None]] = []
         self._last_sweeping = 0  # The version of the last write that outdates every answer.
         self._days: dict[date, int] = {}  # Each day's version, ordered by version.
-        self._db = db
+        self._db, self._read_seconds = db, db.settings.limits.versions_read_seconds
         self._loop = asyncio.get_running_loop()
         self._waiting: list[asyncio.Future[None]] = []
         self._serving: list[asyncio.Future[None]] = []
@@ -78,7 +77,7 @@ class Versions:
         self._wanted.clear()
         # The connection is closed on a timeout, because cancelling a statement would wait for the hung
         # server.
-        deadline = self._loop.call_later(READ_SECONDS, connection.terminate)
+        deadline = self._loop.call_later(self._read_seconds, connection.terminate)
         try:
             self._apply(await changes_since(connection, self.epoch, self.version))
         finally:

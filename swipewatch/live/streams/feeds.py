@@ -16,7 +16,6 @@ from swipewatch.live.cache.answers import Answer, Result
 from swipewatch.live.cache.versions import Versions
 from swipewatch.live.streams.notifier import Notifier
 
-INTERVAL_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 _SHARE_SECONDS = 1.0
 _MOST_PINS = 100
@@ -93,8 +92,9 @@ class LiveQuery:
     """Recomputes a query, at most once a second, when a write or the clock may have changed it."""
 
     def __init__(
-        self, versions: Versions, notifier: Notifier, compute: Callable[[], Awaitable[Answer]]
+        self, versions: Versions, notifier: Notifier, compute: Callable[[], Awaitable[Answer]], seconds: float
     ) -> None:
+        self._seconds = seconds
         self._versions = versions
         self._notifier = notifier
         self._answer: Answer | None = None
@@ -108,7 +108,7 @@ class LiveQuery:
         while True:
             body = self._answer.body
             await send(body)
-            await asyncio.sleep(INTERVAL_SECONDS)
+            await asyncio.sleep(self._seconds)
             while self._answer.body == body:
                 await self._next()
 
@@ -130,7 +130,7 @@ class LiveQuery:
                     answer = self._answer = await compute()
                     self._computed.set()
                     self._computed.clear()
-                await asyncio.sleep(began + INTERVAL_SECONDS - time.monotonic())
+                await asyncio.sleep(began + self._seconds - time.monotonic())
                 # An error can clear up without any write, so an answer with errors is always recomputed.
                 while answer and answer.result is Result.CLEAN:
                     if not answer.holds(versions, versions.version, int(time.time())):

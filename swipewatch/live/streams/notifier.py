@@ -14,7 +14,6 @@ from swipewatch.domain.problems import Unavailable
 from swipewatch.live.cache.versions import Versions
 from swipewatch.live.redis_client import CONNECT_SECONDS, FAULTS, RETRY_SECONDS, Client, RedisClient
 
-POLL_SECONDS = 0.25
 # A stream of writes wakes each process no more often than this.
 PAUSE_SECONDS = 0.02
 _CHANNEL = "swipewatch:written"
@@ -88,7 +87,7 @@ class Notifier:
     async def _watch(self, check_credentials: Callable[[], Awaitable[None]]) -> None:
         loop = asyncio.get_running_loop()
         while True:
-            poll = loop.call_later(POLL_SECONDS, self._due.set)
+            poll = loop.call_later(self._db.settings.limits.notifier_poll_seconds, self._due.set)
             await self._due.wait()
             self._due.clear()
             poll.cancel()

@@ -38,7 +38,6 @@ KEEP_DELIVERED = timedelta(days=7)
 LONGEST_WAIT_SECONDS = 3600
 AT_ONCE = 16
 
-POLL_SECONDS = 0.25
 _QUEUE_ALERTS = 2_000
 # These say that the receiver as a whole is under load, so its other deliveries wait as well.
 _OVERLOADED = (
@@ -76,7 +75,7 @@ async def send_webhooks(db: Database, secret: Secret) -> None:
                 if senders:
                     for id in senders.keys() & await with_work(db):
                         senders[id].wanted.set()
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(db.settings.limits.webhook_poll_seconds)
 
 
 def backoff(attempts: int) -> timedelta:

@@ -18,7 +18,6 @@ from swipewatch.server.transports.connections import CYCLE, has_arrived, reply_a
 
 JSON = b"application/json; charset=utf-8"
 RETRY_AFTER = (b"retry-after", b"1")
-SILENCE_SECONDS = 30
 
 _NO_STORE = (b"cache-control", b"no-store")
 _SMALL_BYTES = 2**14
@@ -76,13 +75,15 @@ class Exchange:
         "media_type",
         "scope",
         "send",
+        "silent_seconds",
         "started",
     )
 
-    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __init__(self, scope: Scope, receive: Receive, send: Send, silent_seconds: float) -> None:
         self.scope = scope
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.send = send
+        self.silent_seconds = silent_seconds
         self.media_type = JSON
         self.started = False
         # Taken out of the scope, where it would make a cycle for the garbage collector.
@@ -105,11 +106,11 @@ class Exchange:
         size, held, promised = 0, 0, int(self.headers.get(b"content-length", 0))
         while self._unread and max(size, promised) <= limit:
             try:
-                async with asyncio.timeout(SILENCE_SECONDS):
+                async with asyncio.timeout(self.silent_seconds):
                     part = await self._part()
             except TimeoutError:
                 raise Refusal(
-                    f"the body stalled for {SILENCE_SECONDS} seconds", code="SLOW_REQUEST"
+                    f"the body stalled for {self.silent_seconds} seconds", code="SLOW_REQUEST"
                 ) from None
             size += len(part)
             room.take(min(size, kept) - held)

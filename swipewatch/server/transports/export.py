@@ -18,7 +18,7 @@ from swipewatch.resolvers.paging import read_serial
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.server.capacity import Capacity
 from swipewatch.server.execution import read_where
-from swipewatch.server.transports.exchange import SILENCE_SECONDS, Exchange
+from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
 
 MAX_EXPORTS = 4
@@ -87,6 +87,6 @@ async def _send(exchange: Exchange, found: export.Export, name: str, format: For
     async with aclosing(encode(*found, format)) as parts:
         async for part in parts:
             for start in range(0, len(part), _PART_BYTES):
-                async with asyncio.timeout(SILENCE_SECONDS):
+                async with asyncio.timeout(exchange.silent_seconds):
                     await exchange.write(part[start : start + _PART_BYTES])
     await exchange.write()

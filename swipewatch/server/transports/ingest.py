@@ -18,8 +18,6 @@ from swipewatch.resolvers.recording import record
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
 
-MAX_BODY_BYTES = 2**30
-MAX_LINES = 2_000_000
 MAX_LINE_BYTES = 2**20
 BATCH_LINES = 1_000
 NDJSON = b"application/x-ndjson"
@@ -61,10 +59,12 @@ async def _batches(worker: Worker, exchange: Exchange) -> AsyncIterator[dict[int
     size, count, rest = 0, 0, b""
     # A body of unknown length may be a live feed, whose lines mustn't wait for a full batch.
     feed = b"content-length" not in exchange.headers
-    async for part in exchange.parts(MAX_BODY_BYTES, worker.bodies, _BATCH_BYTES + MAX_LINE_BYTES):
+    async for part in exchange.parts(
+        worker.limits.ingest_bytes, worker.bodies, _BATCH_BYTES + MAX_LINE_BYTES
+    ):
         *lines, rest = (rest[: MAX_LINE_BYTES + 1] + part).split(b"\n")
-        if (count := count + len(lines)) > MAX_LINES:
-            raise Refusal(f"the body is over the limit of {MAX_LINES:,} lines: split it", code="TOO_LARGE")
+        if (count := count + len(lines)) > (most := worker.limits.ingest_lines):
+            raise Refusal(f"the body is over the limit of {most:,} lines: split it", code="TOO_LARGE")
         for number, line in enumerate(lines, count - len(lines) + 1):
             if _counts(line):
                 batch[number] = line

@@ -23,7 +23,6 @@ from swipewatch.server.worker import Request, Worker
 PROTOCOL = "graphql-transport-ws"
 MAX_MESSAGE_BYTES = 2**20
 MAX_OPERATIONS = 1_000
-INIT_SECONDS = 10
 
 _ANSWERS_AT_ONCE = 32
 
@@ -64,7 +63,7 @@ class Socket:
             if not offered:
                 raise _Close(4406, f"use the subprotocol {PROTOCOL}")
             try:
-                async with asyncio.timeout(INIT_SECONDS):
+                async with asyncio.timeout(self._worker.limits.sign_in_seconds):
                     while not self._credential:
                         await self._handle(await self._next())
             except TimeoutError:

@@ -5,22 +5,16 @@ from contextlib import suppress
 
 import pytest
 
-from swipewatch.db.connection import failover as hosts
-from swipewatch.db.connection import replicas
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
+from swipewatch.limits import Limits
 from tests import cluster
 from tests.databases import run_sql
 from tests.processes import eventually
 
 SEEN = "SELECT pg_is_in_recovery(), (SELECT version FROM store)"
-
-
-@pytest.fixture(autouse=True)
-def impatient(monkeypatch):
-    """No rests, so that each read tries the replica; and pauses that a busy machine can't outlast."""
-    monkeypatch.setattr(replicas, "_REST_IF_BEHIND", 0)
-    monkeypatch.setattr(replicas, "_PAUSES", (0, 0.01, 0.05, 0.2))
+# No rests, so that each read tries the replica; and pauses that a busy machine can't outlast.
+EAGER = Limits(replica_rest_seconds=0, replica_pause_seconds=(0, 0.01, 0.05, 0.2))
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +29,10 @@ def replica(tmp_path_factory, primary):
         yield node
 
 
-def reading_from(servers, primary, *others):
+def reading_from(servers, primary, *others, limits=EAGER):
     urls = " ".join(node.url for node in others)
-    return Database.open(servers.model_copy(update={"database_url": primary.url, "replica_urls": urls}))
+    settings = servers.model_copy(update={"database_url": primary.url, "replica_urls": urls})
+    return Database.open(settings.with_limits(limits))
 
 
 async def write(db):
@@ -74,12 +69,11 @@ async def test_the_primary_answers_if_it_refuses_to_tell_its_position(settings, 
 
 
 @pytest.mark.parametrize("fault", ["dead", "frozen"])
-async def test_a_broken_replica_is_passed_over(servers, primary, replica, fault, monkeypatch):
+async def test_a_broken_replica_is_passed_over(servers, primary, replica, fault):
     async with reading_from(servers, primary, replica) as db:
         async with db.snapshot() as connection:
             on_replica, backend = await connection.fetchrow("SELECT pg_is_in_recovery(), pg_backend_pid()")
         assert on_replica
-        monkeypatch.setattr(replicas, "_ANSWER_SECONDS", 0.2)
         replica.kill() if fault == "dead" else os.kill(backend, signal.SIGSTOP)
         try:
             version = await write(db)
@@ -103,21 +97,19 @@ async def test_a_replica_of_the_old_primary_is_passed_over_though_it_is_ahead(
             assert await read(db) == (False, version)
 
 
-async def test_a_statement_ends_when_the_whole_server_hangs_and_not_before(servers, primary, monkeypatch):
-    monkeypatch.setattr(hosts, "_PROBE_SECONDS", 0.01)
-    async with reading_from(servers, primary) as db:
+async def test_a_statement_ends_when_the_whole_server_hangs_and_not_before(servers, primary):
+    watchful = Limits(host_probe_seconds=0.01, host_answer_seconds=0.4)
+    async with reading_from(servers, primary, limits=watchful) as db:
         slow = asyncio.create_task(db.fetch("SELECT pg_sleep(600)"))
         assert not (await asyncio.wait([slow], timeout=0.3))[0]
         backends = primary.sql("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
         frozen = [primary.process.pid(), *(pid for (pid,) in backends)]
-        monkeypatch.setattr(hosts, "_ANSWER_SECONDS", 0.05)
         try:
             send_all(frozen, signal.SIGSTOP)
             with pytest.raises(Unavailable):
                 await asyncio.wait_for(slow, 30)
         finally:
             send_all(frozen, signal.SIGCONT)
-        monkeypatch.undo()
         version = await write(db)
         assert await read(db) == (False, version)
 

@@ -124,9 +124,9 @@ async def test_an_import_is_recorded_with_its_rejections(imported, ask):
     }
 
 
-async def test_an_interrupted_import_is_finished_under_the_same_record(imported, ask, monkeypatch):
-    monkeypatch.setattr(raw_files, "_BATCH_ROWS", 4)
-    content = "date,amount\n2024-03-14,x\n" + "2024-03-14,1\n" * 9 + "2024-03-14,y\n"
+async def test_an_interrupted_import_is_finished_under_the_same_record(imported, ask):
+    good, batch_of_blanks = "2024-03-14,1\n", ",\n" * 10_000
+    content = "date,amount\n2024-03-14,x\n" + good * 3 + batch_of_blanks + good * 6 + "2024-03-14,y\n"
 
     def interrupt(_):
         raise InterruptedError
@@ -143,7 +143,7 @@ async def test_an_interrupted_import_is_finished_under_the_same_record(imported,
             "recorded": 9,
             "duplicates": 0,
             "rejected": 2,
-            "rejectedRows": {"nodes": [{"line": 2}, {"line": 12}]},
+            "rejectedRows": {"nodes": [{"line": 2}, {"line": 10_012}]},
         }
     ]
 

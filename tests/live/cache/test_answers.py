@@ -4,7 +4,9 @@ import random
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
-from swipewatch.live.cache import answers as cache
+import pytest
+
+from swipewatch.limits import Limits
 from swipewatch.live.cache.answers import Answer, Cache
 from swipewatch.live.cache.redis_store import RedisStore
 from tests import databases
@@ -170,8 +172,9 @@ async def test_redis_never_holds_a_card_number(settings, own_redis):
     assert "4111111111111111" not in kept
 
 
-async def test_redis_holds_no_more_than_its_room_and_keeps_the_newest(own_redis):
-    redis_store = RedisStore(own_redis.url, room=100_000)
+@pytest.mark.limits(redis_cache_bytes=100_000)
+async def test_redis_holds_no_more_than_its_room_and_keeps_the_newest(own_redis, limits):
+    redis_store = RedisStore(own_redis.url, limits)
     running = asyncio.create_task(redis_store.run())
     for number in range(300):
         redis_store.put(b"%d" % number, b"x" * 1000)
@@ -184,12 +187,12 @@ async def test_redis_holds_no_more_than_its_room_and_keeps_the_newest(own_redis)
     await asyncio.wait([running])
 
 
-async def test_the_cache_gives_way_to_subscribers_and_takes_its_room_back(api, monkeypatch):
-    monkeypatch.setattr(cache, "_SUBSCRIBER_BYTES", cache.ROOM_BYTES)
-    keys = [os.urandom(16) for _ in range(30)]
+@pytest.mark.limits(memory_cache_bytes=10_000)
+async def test_the_cache_gives_way_to_subscribers_and_takes_its_room_back(api):
+    keys = [os.urandom(16) for _ in range(10)]
 
     async def compute():
-        return Answer(b"x" * 2**20, api.worker.versions.version, [], None)
+        return Answer(b"x", api.worker.versions.version, [], None)
 
     async def fill():
         for key in keys:
@@ -204,12 +207,12 @@ async def test_the_cache_gives_way_to_subscribers_and_takes_its_room_back(api, m
     await api.worker.versions.refresh()
     await fill()
     async with api.events("subscription { alerts { cursor } }"):
-        assert 0 < kept() < 16
+        assert 0 < kept() < 8
         await fill()
-        assert 0 < kept() < 16
+        assert 0 < kept() < 8
     await until(left)
     await fill()
-    assert kept() == 30
+    assert kept() == 10
 
 
 class Computer:
@@ -228,7 +231,7 @@ class Computer:
 async def flights(api):
     versions = api.worker.versions
     await versions.refresh()
-    shared, compute = Cache(versions, RedisStore("")), Computer(versions)
+    shared, compute = Cache(versions, RedisStore("", Limits()), 2**20), Computer(versions)
 
     async def join(count):
         await versions.refresh()

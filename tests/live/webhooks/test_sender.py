@@ -19,6 +19,8 @@ from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 from tests.serving import MANUAL, PATIENCE, serving, until
 
+pytestmark = pytest.mark.limits(webhook_poll_seconds=0.02)
+
 SAVE = """mutation ($name: String! = "hook", $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
     saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) {
         secret errors { code field } } }"""
@@ -60,8 +62,7 @@ async def receiving(status=204, tls=None):
 
 
 @pytest.fixture
-async def api(settings, monkeypatch):
-    monkeypatch.setattr(webhooks, "POLL_SECONDS", 0.02)
+async def api(settings):
     async with serving(settings, private_webhooks=True) as api:
         await api.flag_all()
         yield api
@@ -302,7 +303,7 @@ async def test_an_idle_webhook_runs_no_statement_of_its_own(api, monkeypatch):
         await api.record(sent())
         await save(api, name="idle", url=receiver.url)
         await delivery(api, "DELIVERED")
-        await asyncio.sleep(10 * webhooks.POLL_SECONDS)
+        await asyncio.sleep(10 * api.settings.limits.webhook_poll_seconds)
     assert served == {"busy"}
 
 

@@ -1,13 +1,11 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from graphql import get_introspection_query
 
 from swipewatch.domain.caller import Role
-from swipewatch.server.execution import limits, run
 from tests.factories import sent
 from tests.server.execution import zoo
 
@@ -92,12 +90,15 @@ async def test_a_field_that_is_skipped_costs_nothing():
     assert "cost" in (await zoo.run(document, {"on": True}))["errors"][0]["message"]
 
 
-async def test_a_mutation_whose_response_is_too_large_says_that_it_was_applied(ask, respond, monkeypatch):
-    monkeypatch.setattr(limits, "RESPONSE", replace(limits.RESPONSE, most=10))
-    monkeypatch.setattr(run, "_LIGHT", 0)
-    document = "mutation ($t: TransactionInput!) { recordTransactions(transactions: [$t]) { state } }"
-    assert "were applied" in (await respond(document, {"t": sent()}))["errors"][0]["message"]
-    assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == 1
+async def test_a_mutation_whose_response_is_too_large_says_that_it_was_applied(ask, respond, record):
+    notes = " ".join(f"n{n}: notes" for n in range(101))
+    await record(*(sent(id=str(n), notes="n" * 10_000) for n in range(100)))
+    document = f"""mutation ($ids: [ID!]!) {{
+        labelTransactions(ids: $ids, label: FRAUD) {{ transactions {{ {notes} }} }} }}"""
+    (error,) = (await respond(document, {"ids": [str(n) for n in range(100)]}))["errors"]
+    assert "100,000,000 bytes" in error["message"]
+    assert "were applied" in error["message"]
+    assert (await ask("{ activity { metrics { fraudCount } } }"))["activity"]["metrics"]["fraudCount"] == 100
 
 
 async def test_a_response_lists_a_hundred_errors_at_most():

@@ -9,7 +9,6 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from swipewatch.resolvers import export
 from tests.factories import sent
 from tests.ingest.files.samples import Read, saved
 from tests.serving import bearer
@@ -69,8 +68,8 @@ async def test_a_formula_stays_text_and_import_reads_an_export_back(api, db, tmp
         assert again.attributes["a"] == [1]
 
 
-async def test_pages_join_up_where_times_tie_and_downloads_run_side_by_side(api, monkeypatch):
-    monkeypatch.setattr(export, "_PAGE", 2)
+@pytest.mark.limits(export_page_rows=2)
+async def test_pages_join_up_where_times_tie_and_downloads_run_side_by_side(api):
     await api.record(*(sent(id=str(n), amount=n, merchant="ab"[n % 2]) for n in range(12)))
     body = {"format": "parquet", "where": {"merchant": ["a"]}}
     for response in await asyncio.gather(*(api.http.post("/export", json=body) for _ in range(4))):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from swipewatch.server.transports import websocket as sockets
 from tests.factories import sent
 from tests.serving import RECORD, bearer, until
@@ -57,8 +59,8 @@ async def test_a_breach_of_the_protocol_closes_with_its_code(api):
         assert await socket.close_code() == 4406
 
 
-async def test_a_socket_that_never_signs_in_is_closed(api, monkeypatch):
-    monkeypatch.setattr(sockets, "INIT_SECONDS", 0.05)
+@pytest.mark.limits(sign_in_seconds=0.05)
+async def test_a_socket_that_never_signs_in_is_closed(api):
     async with api.socket(sign_in=False) as socket:
         assert await socket.close_code() == 4408
 
