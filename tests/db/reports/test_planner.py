@@ -1,12 +1,12 @@
-"""Where answers come from, and in how many statements. That they are right is the property test's to show."""
+"""How much an answer reads, and in how many statements. The property test shows that it is right."""
 
-import re
 from datetime import UTC, datetime, timedelta
+from itertools import product
+from types import SimpleNamespace
 
 import pytest
 from asyncpg import Connection
 
-from swipewatch.db.reports import searches
 from swipewatch.db.rollups import refresh
 from swipewatch.db.rollups.refresh import refresh_all
 from tests.factories import draft, sent
@@ -17,83 +17,99 @@ START = datetime(2024, 1, 1, tzinfo=UTC)
 
 @pytest.fixture
 def statements(monkeypatch):
-    """Each statement that returns rows, with its arguments, as it goes to PostgreSQL."""
+    """Each statement that the driver fetches, with its arguments and its rows."""
     seen, fetch = [], Connection.fetch
 
-    def watched(connection, sql, *arguments, **options):
-        seen.append((sql, arguments))
-        return fetch(connection, sql, *arguments, **options)
+    async def watched(connection, sql, *arguments, **options):
+        rows = await fetch(connection, sql, *arguments, **options)
+        seen.append(SimpleNamespace(sql=sql, arguments=arguments, rows=rows))
+        return rows
 
     monkeypatch.setattr(Connection, "fetch", watched)
     return seen
 
 
+async def steps_of(statement, db):
+    """Every node of the statement's plan, with what it did when it was run."""
+    ((plan,),) = await db.fetch(f"EXPLAIN (ANALYZE, FORMAT JSON) {statement.sql}", *statement.arguments)
+    steps = [plan[0]["Plan"]]
+    for step in steps:
+        steps += step.get("Plans", ())
+    return steps
+
+
+# How many of each hold any of the year's transactions.
+MONTHS, DAYS, HOURS, MINUTES, ROWS = 12, 36, 108, 324, 972
+
+
 @pytest.fixture
 async def year(runtime, settings):
+    """Each minute that has transactions has one at each of three merchants."""
     rows = [
         draft(
             settings,
-            occurredAt=START + timedelta(minutes=1762 * index),
-            amount=index,
-            merchant=f"Shop {index % 100}",
-            card=f"4{index % 50:05}0000000000",
-            label="FRAUD" if index % 30 == 0 else None,
+            id=f"{month}.{day}.{hour}.{minute}.{shop}",
+            occurredAt=datetime(2024, month, day, hour, minute, tzinfo=UTC),
+            merchant=f"Shop {shop}",
+            card=f"411111000000000{shop}",
         )
-        for index in range(300)
+        for month, day, hour, minute, shop in product(
+            range(1, 13), (5, 15, 25), (2, 10, 18), (10, 20, 40), range(3)
+        )
     ]
     await runtime.writer.load(rows)
     await refresh_all(runtime.db)
 
 
-def sources(statements):
-    return {
-        table for sql, _ in statements for table in re.findall(r"\b(transactions|\w+_by_\w+) AS t\b", sql)
-    }
-
-
-PLANS = [
-    ("", "metrics { count fraudCount }", {"totals_by_year", "fraud_by_day"}),
-    ("", "series(every: MONTH) { metrics { count } }", {"totals_by_day"}),
-    ("", "groups(by: [MERCHANT], direction: ASC) { nodes { key } }", {"merchants_by_year"}),
-    ("", "groups(by: [AMOUNT_BAND, STATUS]) { nodes { key } }", {"bands_by_day"}),
-    ("", "groups(by: [LOCATION, CATEGORY]) { nodes { key } }", {"places_by_month"}),
-    ("", "groups(by: [BIN], orderBy: APPROVAL_RATE) { nodes { key } }", {"bins_by_month"}),
-    ("", "groups(by: [NETWORK, STATUS]) { nodes { key } }", {"segments_by_month"}),
-    ("", "groups(by: [HOUR_OF_DAY]) { nodes { key } }", {"totals_by_hour"}),
-    ("", "metrics { merchantCount }", {"totals_by_year", "merchants_by_year"}),
-    ('timeZone: "Asia/Kolkata"', "series(every: DAY) { start }", {"totals_by_hour", "totals_by_minute"}),
-    ("", "metrics { cardCount }", {"totals_by_year", "transactions"}),
+# A question, and how many buckets answer it exactly. The next finer ones are at least three times as many.
+BUCKETS = [
+    ("", "metrics { count fraudCount }", 1),
+    ("", "series(every: MONTH) { metrics { count } }", DAYS),
+    ("", "groups(by: [MERCHANT], direction: ASC) { nodes { key } }", 3),
+    ("", "groups(by: [AMOUNT_BAND, STATUS]) { nodes { key } }", DAYS),
+    ("", "groups(by: [LOCATION, CATEGORY]) { nodes { key } }", MONTHS),
+    ("", "groups(by: [BIN], orderBy: APPROVAL_RATE) { nodes { key } }", MONTHS),
+    ("", "groups(by: [NETWORK, STATUS]) { nodes { key } }", MONTHS),
+    ("", "groups(by: [HOUR_OF_DAY]) { nodes { key } }", HOURS),
+    ("", "metrics { merchantCount }", 1 + 3),
+    # Midnight there cuts the hour from 18:00 UTC, so that hour's minutes are read too.
+    ('timeZone: "Asia/Kolkata"', "series(every: DAY) { start }", HOURS + 3 * DAYS),
 ]
 
 
-async def test_the_coarsest_rollup_that_is_exact_answers(year, ask, statements):
-    for arguments, fields, expected in PLANS:
-        statements.clear()
-        await ask(f"{{ activity(where: {{{YEAR}}} {arguments}) {{ {fields} }} }}")
-        assert sources(statements) == expected, fields
+async def test_the_coarsest_buckets_that_are_exact_answer(year, ask, rows_read):
+    for arguments, fields, buckets in BUCKETS:
+        async with rows_read() as read:
+            await ask(f"{{ activity(where: {{{YEAR}}} {arguments}) {{ {fields} }} }}")
+        assert read.raw == 0, fields
+        assert 0 < read.rolled_up < 3 * buckets, fields
 
 
-async def test_a_late_row_costs_only_its_own_minute_and_a_late_label_no_large_rollup(
-    year, ask, record, statements
-):
+async def test_a_late_row_costs_only_its_own_minute_and_a_late_label_nothing(year, ask, record, rows_read):
     count = f"{{ activity(where: {{{YEAR}}}) {{ metrics {{ count }} }} }}"
-    (receipt,) = (await ask("{ activity { transactions(first: 1) { nodes { id } } } }"))["activity"][
-        "transactions"
-    ]["nodes"]
-    await ask(
-        "mutation ($id: ID!) { labelTransactions(ids: [$id], label: FRAUD) { errors { code } } }", receipt
-    )
-    statements.clear()
-    await ask(count)
-    assert sources(statements) == {"totals_by_year"}
+    await ask('mutation { labelTransactions(ids: ["1.5.2.10.0"], label: FRAUD) { errors { code } } }')
+    async with rows_read() as read:
+        await ask(count)
+    assert read.raw == 0
+    assert read.rolled_up < MONTHS
 
     await record(sent(occurredAt="2024-06-05T10:20:30Z"))
+    async with rows_read() as read:
+        assert (await ask(count))["activity"]["metrics"]["count"] == ROWS + 1
+    assert 4 <= read.raw < 9  # Its minute has four rows, and its hour ten.
+    assert read.rolled_up < MINUTES
+
+
+async def test_a_hundred_merchants_with_everything_nested_take_a_few_statements(
+    ask, runtime, settings, statements
+):
+    rows = [
+        draft(settings, occurredAt=START + timedelta(n), merchant=f"Shop {n % 100}", card=f"c{n % 50}")
+        for n in range(300)
+    ]
+    await runtime.writer.load(rows)
+    await refresh_all(runtime.db)
     statements.clear()
-    assert (await ask(count))["activity"]["metrics"]["count"] == 301
-    assert sources(statements) == {"totals_by_day", "totals_by_hour", "totals_by_minute", "transactions"}
-
-
-async def test_a_hundred_merchants_with_everything_nested_take_a_few_statements(year, ask, statements):
     answer = await ask(
         """{ activity { groups(by: [MERCHANT], first: 100) { nodes { merchant { activity {
             series(every: MONTH) { metrics { count } }
@@ -105,26 +121,28 @@ async def test_a_hundred_merchants_with_everything_nested_take_a_few_statements(
     assert len(statements) <= 12
 
 
-async def test_only_the_selected_columns_are_fetched(year, ask, statements):
-    await ask('{ activity(where: {merchant: ["Shop 1"]}) { transactions { nodes { amount } } } }')
-    ((sql, _),) = statements
-    assert "amount" in sql
-    assert not any(unasked in sql for unasked in ("attributes", "notes", "t.*"))
+async def test_only_the_selected_columns_are_fetched(ask, record, statements):
+    await record(sent(merchant="Shop", amount="12.5", notes="unasked", attributes={"a": "unasked"}))
+    statements.clear()
+    await ask('{ activity(where: {merchant: ["Shop"]}) { transactions { nodes { amount } } } }')
+    (statement,) = statements
+    assert "12.5" in str(statement.rows)
+    assert "unasked" not in str(statement.rows)
 
 
 SEARCHES = [
-    ('merchant: ["Shop 7"]', "merchant"),
-    ('card: ["4000070000000000"]', "card"),
-    ('bin: ["400007"]', "bin"),
-    ('bin: ["40000700"]', "bin"),
-    ('bin: ["55"]', "bin"),
-    ('amount: {gte: "7", lte: "7"}', "amount"),
-    ('text: "bakery"', "words"),
+    'merchant: ["Shop 7"]',
+    'card: ["4000070000000000"]',
+    'bin: ["400007"]',
+    'bin: ["40000700"]',
+    'bin: ["55"]',
+    'amount: {gte: "7", lte: "7"}',
+    'text: "bakery"',
 ]
 
 
-async def test_a_search_uses_its_index(ask, runtime, settings, statements, monkeypatch):
-    monkeypatch.setattr(searches, "_GROWTHS", ())
+@pytest.mark.limits(search_walk_rows=20)
+async def test_a_search_for_something_rare_reads_few_rows(ask, runtime, settings, rows_read):
     rows = [
         draft(
             settings,
@@ -137,14 +155,13 @@ async def test_a_search_uses_its_index(ask, runtime, settings, statements, monke
     ]
     await runtime.writer.load(rows)
     await runtime.db.fetch("VACUUM ANALYZE transactions")
-    for where, index in SEARCHES:
-        await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
-        sql, arguments = statements[-1]
-        plan = "\n".join(row[0] for row in await runtime.db.fetch(f"EXPLAIN {sql}", *arguments))
-        assert f"transactions_{index} " in plan, plan
+    for where in SEARCHES:
+        async with rows_read() as read:
+            await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
+        assert 0 < read.raw < len(rows) / 20, where
 
 
-async def test_a_row_that_commits_during_a_refresh_is_not_lost(year, ask, record, runtime, monkeypatch):
+async def test_a_row_that_commits_during_a_refresh_is_not_lost(ask, record, runtime, monkeypatch):
     run_upkeep = refresh.run_upkeep
 
     async def then_a_late_row(db, statements):
@@ -157,9 +174,7 @@ async def test_a_row_that_commits_during_a_refresh_is_not_lost(year, ask, record
         patch.setattr(refresh, "run_upkeep", then_a_late_row)
         await refresh_all(runtime.db)
     for _ in range(2):
-        assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == 300 + len(
-            late
-        )
+        assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == len(late)
         await refresh_all(runtime.db)
     assert await runtime.db.fetch("SELECT FROM stale") == []
 
@@ -170,37 +185,37 @@ async def test_live_traffic_marks_nothing_stale(record, runtime):
 
 
 @pytest.mark.parametrize(
-    ("zone", "hours", "rollup"),
-    [("Europe/Paris", ["1", "13"], "hour"), ("Asia/Kolkata", ["5", "18"], "minute")],
+    ("zone", "hours", "buckets"), [("Europe/Paris", ["1", "13"], 2), ("Asia/Kolkata", ["5", "18"], 21)]
 )
 async def test_hours_of_the_day_come_from_the_coarsest_buckets_that_the_zone_allows(
-    ask, record, runtime, statements, zone, hours, rollup
+    ask, record, runtime, rows_read, zone, hours, buckets
 ):
-    await record(sent(occurredAt="1970-01-01T00:10:00Z"), sent(occurredAt="2024-01-01T12:40:00Z"))
+    times = ["1970-01-01T00:10:00Z", *(f"2024-01-01T12:{minute}:00Z" for minute in range(30, 50))]
+    await record(*(sent(occurredAt=time) for time in times))
     await refresh_all(runtime.db)
-    statements.clear()
-    answer = await ask(
-        f'{{ activity(timeZone: "{zone}") {{ groups(by: [HOUR_OF_DAY]) {{ nodes {{ key }} }} }} }}'
-    )
-    assert [node["key"][0] for node in answer["activity"]["groups"]["nodes"]] == hours
-    assert f"totals_by_{rollup}" in sources(statements)
-    assert "transactions" not in sources(statements)
+    async with rows_read() as read:
+        answer = await ask(
+            f'{{ activity(timeZone: "{zone}") {{ groups(by: [HOUR_OF_DAY]) {{ nodes {{ key }} }} }} }}'
+        )
+    assert {node["key"][0] for node in answer["activity"]["groups"]["nodes"]} == set(hours)
+    assert read.raw == 0
+    assert buckets <= read.rolled_up < 5 * buckets
 
 
-async def test_card_has_under_not_keeps_one_row_for_each_card(ask, record, statements):
-    await record(sent(card="a", label="FRAUD"), sent(card="a"), sent(card="b"), sent())
+async def test_card_has_under_not_keeps_one_row_for_each_card(ask, record, runtime, statements):
+    await record(*(sent(card="a", label="FRAUD") for _ in range(9)), sent(card="a"), sent(card="b"), sent())
     answer = await ask("{ activity(where: {not: {cardHas: {label: [FRAUD]}}}) { metrics { count } } }")
     assert answer["activity"]["metrics"]["count"] == 2
-    assert any("IN (SELECT DISTINCT t.card" in sql for sql, _ in statements)
+    steps = await steps_of(statements[-1], runtime.db)
+    assert max(step["Actual Rows"] for step in steps if step.get("Parent Relationship") == "SubPlan") == 1
 
 
 async def test_local_days_never_try_every_span_on_every_row(year, ask, runtime, statements):
-    await runtime.db.fetch("ANALYZE")
-    where = f"{{{YEAR}, status: [DECLINED]}}"
+    await runtime.db.fetch("ANALYZE transactions")
+    where = f"{{{YEAR}, not: {{status: [DECLINED]}}}}"
     await ask(
         f'{{ activity(where: {where}, timeZone: "Asia/Kolkata") {{ series(every: DAY) {{ start }} }} }}'
     )
-    sql, arguments = statements[-1]
-    plan = "\n".join(row[0] for row in await runtime.db.fetch(f"EXPLAIN {sql}", *arguments))
-    assert "Function Scan on" in plan
-    assert "Join Filter" not in plan
+    steps = await steps_of(statements[-1], runtime.db)
+    assert any(step["Actual Loops"] > DAYS for step in steps)
+    assert not any(step.get("Rows Removed by Join Filter") for step in steps)

@@ -6,7 +6,6 @@ from random import Random
 
 import pytest
 
-from swipewatch.db.reports import groups, top_merchants
 from swipewatch.db.rollups.refresh import refresh_all
 from tests.factories import draft
 
@@ -16,14 +15,8 @@ TOP = """query ($where: TransactionFilter, $first: Int!) { activity(where: $wher
 
 
 @pytest.mark.parametrize("currencies", [["USD"], ["USD", "EUR", "JPY"]])
-async def test_the_busiest_merchants_are_those_of_a_plain_count(
-    currencies, ask, runtime, settings, monkeypatch
-):
-    random, outcomes = Random(len(currencies)), []
-
-    async def watched(*arguments):
-        outcomes.append(await top_merchants.contenders(*arguments))
-        return outcomes[-1]
+async def test_the_busiest_merchants_are_those_of_a_plain_count(currencies, ask, runtime, settings):
+    random = Random(len(currencies))
 
     def row():
         days = random.uniform(0, 70)
@@ -38,7 +31,6 @@ async def test_the_busiest_merchants_are_those_of_a_plain_count(
             "currency": random.choice(currencies),
         }
 
-    monkeypatch.setattr(groups, "contenders", watched)
     rows = [row() for _ in range(2_005)]
     await runtime.writer.load([draft(settings, **each) for each in rows[:-5]])
     await refresh_all(runtime.db)
@@ -56,5 +48,14 @@ async def test_the_busiest_merchants_are_those_of_a_plain_count(
         answer = await ask(TOP, {"where": {"from": start, "to": end, "currency": chosen}, "first": first})
         nodes = answer["activity"]["groups"]["nodes"]
         assert [(*node["key"], node["metrics"]["count"]) for node in nodes] == ranked[:first]
-    assert any(few and len(few) < 20 for few in outcomes)
-    assert None in outcomes
+
+
+async def test_the_quiet_merchants_are_not_read(ask, runtime, settings, rows_read):
+    shops = [*["Busy"] * 50, *["Second"] * 20, *(f"Shop {number}" for number in range(2_000))]
+    await runtime.writer.load([draft(settings, merchant=shop) for shop in shops])
+    await refresh_all(runtime.db)
+    await runtime.db.fetch("ANALYZE")
+    async with rows_read() as read:
+        answer = await ask(TOP, {"first": 1})
+    assert answer["activity"]["groups"]["nodes"] == [{"key": ["Busy"], "metrics": {"count": 50}}]
+    assert read.raw + read.rolled_up < 200
