@@ -1,8 +1,7 @@
 """Fixtures for every test. The product is imported late, so that a test pays only for what it uses."""
 
 import os
-import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 
@@ -16,8 +15,10 @@ from swipewatch.embedded.provide import provide
 from swipewatch.limits import Limits
 from swipewatch.settings import Settings
 from tests import databases
-from tests.processes import PROGRAM, Server, environment
+from tests.commands import run_command
+from tests.processes import Server, environment
 from tests.serving import serving
+from tests.stores import Stores
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -55,8 +56,8 @@ def servers(tmp_path_factory):
 @pytest.fixture(scope="session")
 def new_store(servers):
     """`with new_store() as settings`: a fresh, migrated database, for a fixture of any scope."""
-    with databases.template(servers) as template:
-        yield lambda: databases.clone(servers, template)
+    with databases.template(servers) as template, closing(Stores(servers, template)) as stores:
+        yield stores.lend
 
 
 @pytest.fixture
@@ -161,9 +162,7 @@ def cli(settings):
     """`cli(*arguments, input=..., **changed_settings)`: runs `swipewatch` on the test's database."""
 
     def cli(*arguments, input="", **changes):
-        env = environment(settings.model_copy(update=changes))
-        command = [PROGRAM, *map(str, arguments)]
-        return subprocess.run(command, env=env, input=input, capture_output=True, text=True, timeout=120)
+        return run_command(list(map(str, arguments)), environment(settings.model_copy(update=changes)), input)
 
     return cli
 

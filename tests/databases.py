@@ -7,6 +7,9 @@ from contextlib import contextmanager
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+# The store's id keeps its keys and channels in Redis apart from every other test's.
+NEW_ID = "UPDATE store SET id = gen_random_uuid()"
+
 
 def run_sql(settings, statement, *values):
     """One statement on a connection of its own. Returns its rows, if it has any."""
@@ -24,15 +27,29 @@ def name_of(settings):
     return conninfo_to_dict(settings.database_url)["dbname"]
 
 
-@contextmanager
-def created(servers, source="template0"):
+def with_new_name(servers):
     name = f"swipewatch_test_{secrets.token_hex(6)}"
     url = re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", servers.database_url)
-    run_sql(servers, f"CREATE DATABASE {name} TEMPLATE {source}")
+    return servers.model_copy(update={"database_url": url})
+
+
+def create(servers, source):
+    settings = with_new_name(servers)
+    run_sql(servers, f"CREATE DATABASE {name_of(settings)} TEMPLATE {source}")
+    return settings
+
+
+def drop(servers, settings):
+    run_sql(servers, f"DROP DATABASE {name_of(settings)} WITH (FORCE)")
+
+
+@contextmanager
+def created(servers, source="template0"):
+    settings = create(servers, source)
     try:
-        yield servers.model_copy(update={"database_url": url})
+        yield settings
     finally:
-        run_sql(servers, f"DROP DATABASE {name} WITH (FORCE)")
+        drop(servers, settings)
 
 
 @contextmanager
@@ -55,6 +72,5 @@ def frozen(servers, settings):
 @contextmanager
 def clone(servers, template):
     with created(servers, template) as settings:
-        # The store's id keeps its keys and channels in Redis apart from every other test's.
-        run_sql(settings, "UPDATE store SET id = gen_random_uuid()")
+        run_sql(settings, NEW_ID)
         yield settings
