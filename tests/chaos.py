@@ -28,7 +28,7 @@ from swipewatch.db.connection.database import IS_TIMESCALE
 from swipewatch.embedded.servers import Postgres, Redis
 from swipewatch.embedded.sharing import running
 from swipewatch.settings import Settings
-from tests.databases import run_sql
+from tests.databases import rolled_up, run_sql
 from tests.processes import Server, eventually
 
 RULE = """mutation { saveRule(name: "large", condition: "amount > 900", action: REVIEW, mode: LIVE) {
@@ -289,9 +289,10 @@ def _run(settings, folder, count, seed, pause):
         faults.expire_leases()
         wait_until(lambda: not faults.sql("SELECT id FROM stale"))
         assert clients.days(random) == faults.sql(RAW_DAYS)
-        assert faults.sql("SELECT sum(count) FROM totals_by_day") == faults.sql(
+        ((closed,),) = faults.sql(
             "SELECT count(*) FROM transactions, store WHERE occurred_at < date_trunc('day', watermark, 'UTC')"
         )
+        assert rolled_up(faults) == {closed}
         ((timescale,),) = faults.sql(IS_TIMESCALE)
         assert [server.stop() for server in servers] == [0, 0]
     return {

@@ -35,4 +35,5 @@ def _main(arguments, environment, streams):
     sys.argv = ["swipewatch", *arguments]
     os.environ.clear()
     os.environ.update(environment)
+    del os.environ["PYTEST_VERSION"]  # Or Cyclopts warns that it reads sys.argv in a test.
     main()

@@ -18,6 +18,16 @@ def run_sql(settings, statement, *values):
         return cursor.fetchall() if cursor.description else None
 
 
+def rolled_up(settings):
+    """How many transactions each daily rollup of all traffic holds. A set of one number, when they agree."""
+    from swipewatch.db.rollups.declarations import ROLLUPS, TRAFFIC
+    from swipewatch.domain.calendar import Grain
+
+    daily = [each for each in ROLLUPS if each.grain is Grain.DAY and each.family.total_set is TRAFFIC]
+    sums = " UNION ".join(f"SELECT coalesce(sum(count), 0) FROM {rollup.name}" for rollup in daily)
+    return {total for (total,) in run_sql(settings, sums)}
+
+
 def forgo_fsync(servers):
     run_sql(servers, "ALTER SYSTEM SET fsync = off")
     run_sql(servers, "SELECT pg_reload_conf()")

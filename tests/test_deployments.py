@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from swipewatch.db.admin.migrate import migrate
 from tests import cluster
-from tests.databases import run_sql
+from tests.databases import rolled_up, run_sql
 from tests.factories import sent
 from tests.processes import eventually, free_port
 
@@ -31,10 +31,6 @@ def record(server, *transactions):
 
 def count(server):
     return server.ask(COUNT)["activity"]["metrics"]["count"]
-
-
-def is_rolled_up(settings, total):
-    return run_sql(settings, "SELECT sum(count) FROM totals_by_day") == [(total,)]
 
 
 def test_instances_that_start_together_migrate_once(blank_settings, settings):
@@ -58,7 +54,7 @@ def test_instances_see_each_others_writes_and_take_over_jobs(serve, settings):
 
     first.kill()
     assert record(second, sent()) == ["RECORDED"]
-    assert eventually(lambda: is_rolled_up(settings, 2))
+    assert eventually(lambda: rolled_up(settings) == {2})
     assert eventually(lambda: held.isdisjoint(run_sql(settings, "SELECT name, holder FROM leases")))
 
 
@@ -104,7 +100,7 @@ def test_everything_works_through_pgbouncer(serve, pgbouncer, blank_settings):
 
     with ThreadPoolExecutor(8) as threads:
         assert max(threads.map(work, range(40))) == 200
-    assert eventually(lambda: is_rolled_up(blank_settings, 200))
+    assert eventually(lambda: rolled_up(blank_settings) == {200})
     newest = "{ activity { transactions(first: 1) { nodes { status attributes } } } }"
     assert server.ask(newest)["activity"]["transactions"]["nodes"] == [
         {"status": "APPROVED", "attributes": {"a": 1}}

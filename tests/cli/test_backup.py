@@ -9,12 +9,11 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
 from swipewatch.resolvers.alerts import resume_point
 from swipewatch.resolvers.runtime import open_runtime
-from tests.databases import created, run_sql
+from tests.databases import created, rolled_up, run_sql
 from tests.detect.rule_calls import save_rule
 from tests.factories import draft, sent
 
-STATE = """SELECT (SELECT count(*) FROM transactions), (SELECT count(*) FROM ledger),
-    (SELECT sum(count) FROM totals_by_day), (SELECT sum(count) FROM merchants_by_month)"""
+STATE = "SELECT (SELECT count(*) FROM transactions), (SELECT count(*) FROM ledger)"
 CARD = """{ card(id: "4111111111111111") { activity { metrics { count amounts { total } } } } }"""
 
 
@@ -35,7 +34,7 @@ async def archive(settings, cli, tmp_path):
 
 
 def assert_whole(cli, settings):
-    assert run_sql(settings, STATE) == [(12, 12, 12, 12)]
+    assert (run_sql(settings, STATE), rolled_up(settings)) == ([(12, 12)], {12})
     answer = "".join(cli("query", CARD, database_url=settings.database_url).stdout.split())
     assert '"count":12,"amounts":[{"total":"120' in answer
 
@@ -67,7 +66,7 @@ def test_nothing_is_overwritten(archive, cli, settings):
     assert "exists" in cli("backup", archive).stderr
     assert "in use" in cli("restore", archive).stderr
     assert archive.read_bytes() == before
-    assert run_sql(settings, STATE) == [(12, 12, 12, 12)]
+    assert (run_sql(settings, STATE), rolled_up(settings)) == ([(12, 12)], {12})
 
 
 def test_a_damaged_backup_leaves_the_database_empty(archive, cli, servers):

@@ -4,12 +4,10 @@ import json
 import re
 import shlex
 import time
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from swipewatch.cli import imports
 from swipewatch.cli.file_options import FileOptions
 from swipewatch.cli.main import app
 from swipewatch.domain.imports import ImportKind
@@ -17,7 +15,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.reader import open_file
 from swipewatch.ingest.files.replaying import replay
-from tests.databases import run_sql
+from tests.databases import rolled_up, run_sql
 
 CSV = "id,date,amount,card\na,2024-03-14 10:00,1.50,t\nb,2024-03-14 10:01,oops,t\nc,2024-03-14 10:02,3.00,t\n"
 RULE = """mutation {
@@ -39,7 +37,7 @@ def test_a_rejected_row_is_exported_repaired_and_imported_and_the_import_undone(
 
     assert cli("undo-import", 1).stdout.startswith("2 rows taken back")
     assert run_sql(settings, "SELECT id, attributes FROM transactions") == [("b", None)]
-    assert run_sql(settings, "SELECT sum(count) FROM totals_by_day") == [(1,)]
+    assert rolled_up(settings) == {1}
 
 
 def test_doubt_about_one_file_keeps_all_from_being_loaded(cli, settings, tmp_path):
@@ -50,21 +48,15 @@ def test_doubt_about_one_file_keeps_all_from_being_loaded(cli, settings, tmp_pat
     assert run_sql(settings, "SELECT count(*) FROM imports") == [(0,)]
 
 
-async def test_a_row_in_two_files_is_one_purchase_unless_they_are_joined(
-    runtime, tmp_path, capsys, monkeypatch
-):
-    monkeypatch.setattr(imports, "read_settings", lambda: runtime.settings)
-    monkeypatch.setattr(imports, "ready_runtime", lambda: nullcontext(runtime))
+def test_a_row_in_two_files_is_one_purchase_unless_they_are_joined(cli, tmp_path):
     files = [tmp_path / "early.csv", tmp_path / "late.csv"]
     for file in files:
         file.write_text("date,amount,merchant\n2024-03-14,2.80,Tram")
     for join, recorded in ((False, 1), (True, 1), (True, 0)):
-        await imports.import_files(*files, join=join, json=True)
-        printed = capsys.readouterr()
-        assert (json.loads(printed.out)["recorded"], "--join" in printed.err) == (recorded, not join)
+        done = cli("import", *files, "--json", *["--join"] * join)
+        assert (json.loads(done.stdout)["recorded"], "--join" in done.stderr) == (recorded, not join)
 
-    await imports.undo_import(1)
-    assert "another file or a live sender has them too: 1" in capsys.readouterr().err
+    assert "another file or a live sender has them too: 1" in cli("undo-import", 1).stderr
 
 
 def test_a_dry_run_shows_the_rows_and_needs_no_database(cli):

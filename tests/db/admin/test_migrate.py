@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from swipewatch.db.admin.migrate import migrate
+from swipewatch.db.rollups.declarations import FAMILIES
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import Transaction
@@ -55,11 +56,10 @@ async def test_a_rollup_declared_anew_is_rebuilt_with_all_that_is_made_from_it(
 ):
     await record(sent(amount="5"))
     await refresh_all(runtime.db)
-    run_sql(
-        settings, "UPDATE rollups SET definition = 'as an older release had it' WHERE name = 'totals_by_hour'"
-    )
+    finest, *_, coarsest = (rollup.name for rollup in FAMILIES[0].rollups)
+    run_sql(settings, "UPDATE rollups SET definition = 'as an older release had it' WHERE name = %s", finest)
     migrate(settings)
-    assert run_sql(settings, "SELECT count FROM totals_by_year") == []
+    assert run_sql(settings, f"SELECT count FROM {coarsest}") == []
     assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == 1
     await refresh_all(runtime.db)
-    assert run_sql(settings, "SELECT count FROM totals_by_year") == [(1,)]
+    assert run_sql(settings, f"SELECT count FROM {coarsest}") == [(1,)]

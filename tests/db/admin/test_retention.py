@@ -4,6 +4,7 @@ import pytest
 
 from swipewatch.db.admin.migrate import migrate
 from swipewatch.db.admin.retention import close_history, compress_old_chunks, drop_closed_history
+from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from tests.factories import sent
@@ -74,8 +75,9 @@ async def test_closed_history_takes_no_rows_and_no_statuses(dropped, ask):
 
 
 async def test_no_rollup_is_rebuilt_from_what_is_left(dropped, settings, runtime):
-    await runtime.db.fetch("UPDATE rollups SET definition = 'another' WHERE name = 'places_by_day'")
-    with pytest.raises(Refusal, match="places_by_day can't be rebuilt"):
+    name = next(rollup.name for rollup in reversed(ROLLUPS) if not rollup.source and not rollup.recent)
+    await runtime.db.fetch("UPDATE rollups SET definition = 'another' WHERE name = $1", name)
+    with pytest.raises(Refusal, match=f"{name} can't be rebuilt"):
         migrate(settings)
 
 

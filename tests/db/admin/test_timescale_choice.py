@@ -12,7 +12,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import POSTGRES, programs
 from swipewatch.resolvers.runtime import open_runtime
 from tests import cluster
-from tests.databases import created, name_of, run_sql
+from tests.databases import created, name_of, rolled_up, run_sql
 from tests.factories import draft
 
 
@@ -68,7 +68,7 @@ async def add_one(settings):
     async with open_runtime(settings) as runtime:
         await runtime.writer.load([draft(settings)])
         await refresh_all(runtime.db)
-        return runtime.db.timescale, (await runtime.db.fetch("SELECT sum(count) FROM totals_by_day"))[0][0]
+        return runtime.db.timescale, *rolled_up(runtime.settings)
 
 
 async def test_a_store_keeps_stock_tables_when_the_extension_is_added_later(

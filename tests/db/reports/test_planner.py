@@ -1,5 +1,6 @@
 """How much an answer reads, and in how many statements. The property test shows that it is right."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from itertools import product
 from types import SimpleNamespace
@@ -32,7 +33,7 @@ def statements(monkeypatch):
 async def steps_of(statement, db):
     """Every node of the statement's plan, with what it did when it was run."""
     ((plan,),) = await db.fetch(f"EXPLAIN (ANALYZE, FORMAT JSON) {statement.sql}", *statement.arguments)
-    steps = [plan[0]["Plan"]]
+    steps = [json.loads(plan)[0]["Plan"]]
     for step in steps:
         steps += step.get("Plans", ())
     return steps
