@@ -1,1 +1,1 @@
-"""Who may see and do what: keys, tokens, roles and the anonymised view."""
+"""Who may see and do what: keys, tokens, roles, scopes and the anonymised view."""

@@ -4,12 +4,12 @@ A field that `roles` doesn't open to this role and that has no veil here is refu
 input field, dimension or name in a condition that is not listed here or made from `CLEAR_COLUMNS`.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from swipewatch.access.pseudonyms import CLEAR_COLUMNS, Kind, Pseudonyms
 from swipewatch.access.roles import transaction_fields
+from swipewatch.access.views import Gate, StandIn, Veil, View, as_given
 from swipewatch.db.reports.dimensions import DIMENSION_SQL
 from swipewatch.detect.language.parse import parse_condition, saved_condition
 from swipewatch.domain import conditions
@@ -20,9 +20,6 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import API_NAMES, FIELDS
 
 HIDDEN = "(hidden)"
-
-# What comes out. Each veil takes the pseudonyms, the field's parent and its true value, which is not null.
-Veil = Callable[[Pseudonyms, Any, Any], Any]
 
 _IDENTITIES: dict[Dimension, Kind] = {Dimension.CARD: "card", Dimension.ACCOUNT: "account"}
 _CLEAR_DIMENSIONS = {
@@ -62,7 +59,7 @@ def _may_show(condition: str, secret: Secret) -> bool:
     return _is_clear(saved_condition(condition, secret).expression)
 
 
-def _always(value: object, *coordinates: str) -> dict[str, Callable[[Pseudonyms, Any], Any]]:
+def _always(value: object, *coordinates: str) -> dict[str, StandIn]:
     return dict.fromkeys(coordinates, lambda _, __: value)
 
 
@@ -81,17 +78,13 @@ VEILS: dict[str, Veil] = {
     **dict.fromkeys(["Alert.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
     **dict.fromkeys(["Alert.resolvedBy", "Verdict.author"], lambda *_: HIDDEN),
 }
-# These are answered with no look at the true value.
-STAND_INS: dict[str, Callable[[Pseudonyms, Any], Any]] = {
+STAND_INS: dict[str, StandIn] = {
     "Account.name": lambda pseudonyms, account: pseudonyms.account_name(account),
     **_always(None, "Account.attributes", "Alert.note", "Verdict.note"),
     **_always(None, *transaction_fields(Privacy.PERSONAL)),
     **_always((), "Decision.reasons", "ModelReport.importance"),
     **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author"),
 }
-
-# What goes in. Each gate takes the pseudonyms and a value that is not null, and gives the value to use.
-Gate = Callable[[Pseudonyms, Any], Any]
 
 
 def _identity(kind: Kind) -> Gate:
@@ -149,10 +142,6 @@ def _is_clear(node: conditions.Expression) -> bool:
     return all(map(_is_clear, conditions.children(node)))
 
 
-def _as_given(_: Pseudonyms, value: Any) -> Any:
-    return value
-
-
 # By coordinate, or else by name alone.
 GATES: dict[str, Gate] = {
     "Query.transaction.id": _identity("transaction"),
@@ -177,8 +166,9 @@ GATES: dict[str, Gate] = {
             *(API_NAMES[name] for name in CLEAR_COLUMNS if FIELDS[name].ranged),
             *(dimension.lower() for dimension in _CLEAR_DIMENSIONS),
             *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
+            "Mutation.createToken.reveal",
         ],
-        _as_given,
+        as_given,
     ),
 }
 
@@ -196,3 +186,6 @@ def gate_of(owner: str, name: str) -> Gate:
 
 def _refusal(what: str) -> Refusal:
     return Refusal(f"A key with the role ANONYMOUS can't use {what}.", code="FORBIDDEN")
+
+
+ANONYMISED_VIEW = View(gate_of, VEILS, STAND_INS)

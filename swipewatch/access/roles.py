@@ -6,7 +6,8 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import API_NAMES, SENT, names_with
 
 
-def _fields(**by_type: str) -> frozenset[str]:
+def coordinates(**by_type: str) -> frozenset[str]:
+    """`coordinates(Card="id display")` holds "Card.id" and "Card.display"."""
     return frozenset(f"{type_}.{name}" for type_, names in by_type.items() for name in names.split())
 
 
@@ -16,16 +17,16 @@ def transaction_fields(privacy: Privacy) -> frozenset[str]:
     return frozenset(f"Transaction.{API_NAMES[name]}" for name in names)
 
 
-_FOR_ALL = _fields(
+_FOR_ALL = coordinates(
     Query="viewer",
     Mutation="createToken",
-    Viewer="name role expiresAt",
+    Viewer="name role expiresAt revealed",
     TokenPayload="token expiresAt errors",
     Problem="field code message",
 )
 
 # Reading what holds no identity. `Connection` and `Edge` stand for every type whose name ends so.
-_CLEAR = transaction_fields(Privacy.CLEAR) | _fields(
+_CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel accounts categories
         recurringPayments completions keptFrom""",
@@ -81,7 +82,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | _fields(
 )
 
 # Reading what may hold an identity. ANONYMOUS gets only those that `execution.anonymous` veils.
-_IDENTIFYING = transaction_fields(Privacy.PERSONAL) | _fields(
+_IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     Edge="cursor",
     PageInfo="startCursor endCursor",
     Group="key",
@@ -110,13 +111,13 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | _fields(
     ModelReport="importance",
 )
 
-_REVISING = _fields(
+_REVISING = coordinates(
     Mutation="labelTransactions undoVerdict",
     TransactionsPayload="transactions errors",
 )
 
 # INGEST can read nothing but the replies to its own writes, and no link leads it out of them.
-_RECORDING = _fields(
+_RECORDING = coordinates(
     Mutation="recordTransactions setTransactionStatus",
     Receipt="transactionId state decision errors warnings",
     Transaction="id status label labelVersion decision",
@@ -124,12 +125,12 @@ _RECORDING = _fields(
 )
 
 # Working the queue. Nothing here changes how the next transaction is decided.
-_REVIEWING = _REVISING | _fields(
+_REVIEWING = _REVISING | coordinates(
     Mutation="dismissAlerts",
     DismissalPayload="dismissedCount errors",
 )
 
-_ANALYSING = _fields(
+_ANALYSING = coordinates(
     Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
         deleteList trainModel activateModel deactivateModel rollBackModel""",
     RulePayload="rule errors",
@@ -138,7 +139,7 @@ _ANALYSING = _fields(
     ModelPayload="model errors",
 )
 
-_ADMINISTERING = _fields(
+_ADMINISTERING = coordinates(
     Query="keys auditLog auditChoices webhooks",
     Mutation="""createKey revokeKey eraseAccount saveWebhook rotateWebhookSecret retryWebhook deleteWebhook
         saveAccounts saveCategories saveRecurringPayments deleteAccounts deleteCategories

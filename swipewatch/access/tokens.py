@@ -11,6 +11,7 @@ from swipewatch.access.keys import read_name
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.keys import Grant
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.scope import Scope
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import format_duration
 
@@ -32,7 +33,8 @@ class Token(NamedTuple):
     expires_at: datetime
 
 
-def mint(secret: Secret, caller: Caller, role: Role, lifetime: timedelta | None, name: str | None) -> Token:
+def require_minter(caller: Caller, role: Role) -> Grant:
+    """The caller, if it may mint a token with this role."""
     if not isinstance(caller, Grant) or caller.expires_at is not None:
         raise Refusal("only a key can mint a token: send this request with one", code="FORBIDDEN")
     if role is Role.ADMIN:
@@ -41,6 +43,17 @@ def mint(secret: Secret, caller: Caller, role: Role, lifetime: timedelta | None,
         )
     if role is not caller.role and role not in _LESSER.get(caller.role, ()):
         raise Refusal(f"a key with the role {caller.role} can't mint {role}", code="FORBIDDEN", field="role")
+    return caller
+
+
+def mint(
+    secret: Secret,
+    minter: Grant,
+    role: Role,
+    lifetime: timedelta | None,
+    name: str | None,
+    scope: Scope | None,
+) -> Token:
     if lifetime is None:
         lifetime = DEFAULT_LIFETIME
     if not timedelta() < lifetime <= MAX_LIFETIME:
@@ -48,8 +61,8 @@ def mint(secret: Secret, caller: Caller, role: Role, lifetime: timedelta | None,
             f"a token lasts from 1s to the limit of {format_duration(MAX_LIFETIME)}", field="lifetime"
         )
     expires_at = datetime.now(UTC) + lifetime
-    author = caller.name if name is None else f"{caller.name}/{read_name(name)}"
-    grant = Grant(author, role, caller.key, expires_at.timestamp())
+    author = minter.name if name is None else f"{minter.name}/{read_name(name)}"
+    grant = Grant(author, role, minter.key, expires_at.timestamp(), scope=scope)
     return Token(PREFIX + _seal(secret).encrypt(msgspec.json.encode(grant)).decode(), expires_at)
 
 
@@ -63,4 +76,5 @@ def unseal(secret: Secret, token: str) -> Grant | None:
 
 
 def _seal(secret: Secret) -> Fernet:
-    return Fernet(urlsafe_b64encode(secret.derive("token")))
+    # Release 0.1.0 sealed its tokens under another key. It would ignore a scope, so it must not open ours.
+    return Fernet(urlsafe_b64encode(secret.derive("token with scope")))

@@ -45,8 +45,8 @@ async def transactions(
     except (msgspec.DecodeError, RecursionError) as error:
         raise Refusal(f'--where must be JSON, such as \'{{"last": "30d"}}\': {error}') from None
     async with ready_runtime() as runtime:
-        filter = await read_where(given, Context(runtime, CALLER))
-        found = await export.transactions(runtime.db, filter, runtime.pseudonyms if anonymised else None)
+        context = Context(runtime, CALLER)
+        found = await export.transactions(context, await read_where(given, context), anonymised=anonymised)
         await write_frames(*found, file, format)
 
 

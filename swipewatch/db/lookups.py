@@ -1,6 +1,6 @@
 """Looks stored transactions up by id or position, and turns database rows into `Transaction`s."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -8,6 +8,7 @@ from asyncpg import Record
 from msgspec.structs import astuple
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.sql import Parameters
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
 
@@ -39,13 +40,22 @@ def as_transactions(rows: Sequence[Record]) -> list[Transaction]:
 
 
 async def find_transactions(
-    connection: Connection, ids: Sequence[str], columns: frozenset[str] = COLUMNS
+    connection: Connection,
+    ids: Sequence[str],
+    columns: frozenset[str] = COLUMNS,
+    matching: Callable[[Parameters], str] = lambda _: "true",
 ) -> dict[str, Transaction]:
-    """By id. A transaction that two exports gave different ids is found by either, as the same object."""
+    """By id. A transaction that two exports gave different ids is found by either, as the same object.
+
+    `matching` gives an SQL condition on the row `t`. A row that fails it is not found.
+    """
+    p = Parameters()
     rows = await connection.fetch(
-        f"""SELECT sent.id AS wanted, {column_list(columns | {"seq"})} FROM unnest($1::text[]) AS sent (id),
-        LATERAL (SELECT occurred_at, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l, {row_at("l")} AS t""",
-        ids,
+        f"""SELECT sent.id AS wanted, {column_list(columns | {"seq"})}
+        FROM unnest({p(ids, "text[]")}) AS sent (id),
+        LATERAL (SELECT occurred_at, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l, {row_at("l")} AS t
+        WHERE {matching(p)}""",
+        *p.values,
     )
     by_seq: dict[int, Transaction] = {}
     return {row[0]: by_seq.setdefault(t.seq, t) for row, t in zip(rows, as_transactions(rows), strict=True)}

@@ -95,6 +95,29 @@ class Filter:
     def narrowed(self, *tests: Test) -> "Filter":
         return Filter(self.span, self.tests + tests)
 
+    def within(self, scope: "Filter") -> "Filter":
+        """What this would match in a store that held only what `scope` matches.
+
+        So `cardHas` is narrowed too. The scope's own `cardHas` still looks at the whole store.
+        """
+
+        def seen(filter: Filter) -> Filter:
+            # A test that both have is kept once, since the quickest plans are for a filter of one test.
+            tests = dict.fromkeys([*scope.tests, *below(filter).tests])
+            return Filter(filter.span & scope.span, tuple(tests))
+
+        def below(filter: Filter) -> Filter:
+            return Filter(filter.span, tuple(map(narrowed, filter.tests)))
+
+        def narrowed(test: Test) -> Test:
+            if isinstance(test, CardHas):
+                return CardHas(seen(test.filter))
+            if isinstance(test, AnyOf):
+                return AnyOf(tuple(map(below, test.filters)))
+            return Not(below(test.filter)) if isinstance(test, Not) else test
+
+        return seen(self)
+
     def reach(self) -> Span:
         """The span of time that can affect the answer. `cardHas` looks beyond `span`."""
         spans = [self.span, *(inner.span for inner in self.card_filters())]

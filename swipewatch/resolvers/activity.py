@@ -16,12 +16,12 @@ from swipewatch.db.reports.pages import batch_size, fetch_pages
 from swipewatch.db.reports.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
 from swipewatch.domain.calendar import LONGEST, Grain
 from swipewatch.domain.dimensions import Dimension
-from swipewatch.domain.filter import Facet, Filter, In
+from swipewatch.domain.filter import AnyOf, Facet, Filter, In
 from swipewatch.domain.metrics import Bound, Measure, Metrics, Point
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import MAX_AHEAD, Span, to_instant
+from swipewatch.domain.time import ALWAYS, MAX_AHEAD, Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
@@ -76,8 +76,7 @@ async def metrics(context: Context, activity: Activity, wanted: frozenset[str]) 
 
 
 async def snapshot(context: Context, activity: Activity, wanted: frozenset[str]) -> MetricsSnapshot:
-    context.footprint.spans.add(activity.filter.reach())
-    filters, filter_key = split(await resolved(context.runtime, activity.filter))
+    filters, filter_key = split(await _read(context, activity.filter))
     query = MetricsQuery(filters, wanted)
     measured, arrivals = await context.runtime.batch_loader.load(
         fetch_metrics_and_arrivals, query, filter_key
@@ -90,18 +89,27 @@ async def series(
 ) -> list[Point]:
     if rolling is not None and not rolling:
         raise Refusal("`rolling` must be longer than zero", field="rolling")
-    load, reach = context.runtime.batch_loader.load, activity.filter.reach()
+    filter = await resolved(context, activity.filter)
+    if rolling and context.scope and context.scope.span != ALWAYS:
+        # A rolling point reaches back past the start of its filter's span, but it can't get past a test.
+        filter = filter.narrowed(AnyOf((Filter(context.scope.span),)))
+    load, reach = context.runtime.batch_loader.load, filter.reach()
     context.footprint.spans.add(Span(reach.start - (rolling or timedelta()), reach.end))
-    filters, filter_key = split(await resolved(context.runtime, activity.filter))
+    filters, filter_key = split(filter)
     extent = activity.filter.span
     if activity.open_start or activity.open_end:
         query = ExtentQuery(filters, grain, activity.zone, activity.open_start, activity.open_end)
-        extent = await load(fetch_extents, query, filter_key)
-        if activity.open_end and extent.end > datetime.now(UTC) + MAX_AHEAD:
+        found = await load(fetch_extents, query, filter_key)
+        if activity.open_end and found.end > datetime.now(UTC) + MAX_AHEAD:
             # Release 0.1.0 accepted any date, and one mistyped year would stretch the series by decades.
-            credible = Span(activity.filter.span.start, context.now() + MAX_AHEAD)
+            credible = filter.span & Span(end=context.now() + MAX_AHEAD)
             filters_until_then = filters._replace(shared=Filter(credible, filters.shared.tests))
-            extent = await load(fetch_extents, query._replace(filters=filters_until_then), filter_key)
+            found = await load(fetch_extents, query._replace(filters=filters_until_then), filter_key)
+        # An end that the caller gave stands, even where a scope's range stops short of it.
+        extent = Span(
+            found.start if activity.open_start else extent.start,
+            found.end if activity.open_end else extent.end,
+        )
     if extent.empty:
         return []
     _count_points(context, (extent.end - extent.start) // LONGEST[grain])
@@ -121,8 +129,7 @@ async def groups(
     after: str | None,
     wanted: frozenset[str],
 ) -> Page[Group]:
-    context.footprint.spans.add(activity.filter.reach())
-    filters, filter_key = split(await resolved(context.runtime, activity.filter))
+    filters, filter_key = split(await _read(context, activity.filter))
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
     salt = context.order_salt
     query = GroupsQuery(filters, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
@@ -156,8 +163,7 @@ async def transactions(
     after: str | None,
     columns: frozenset[str],
 ) -> Page[Transaction]:
-    context.footprint.spans.add(filter.reach())
-    filters, filter_key = split(await resolved(context.runtime, filter))
+    filters, filter_key = split(await _read(context, filter))
     query = PageQuery(filters, direction, page_size(first) + 1, columns, order, read_position(after, order))
     found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key, batch_size(query))
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
@@ -188,6 +194,13 @@ def facets(dimensions: list[Dimension], attribute: str | None, zone: str) -> tup
     if Dimension.ATTRIBUTE in dimensions and attribute is None:
         raise Refusal("the dimension ATTRIBUTE needs `attribute`, the name to read", field="attribute")
     return tuple(facet(dimension, attribute, zone) for dimension in dimensions)
+
+
+async def _read(context: Context, filter: Filter) -> Filter:
+    """The resolved filter. The answer now depends on the days that it reaches."""
+    filter = await resolved(context, filter)
+    context.footprint.spans.add(filter.reach())
+    return filter
 
 
 def _count_points(context: Context, points: int) -> None:

@@ -18,6 +18,7 @@ from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
 from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.filters import resolved
 from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
@@ -99,8 +100,11 @@ async def dismissable_count(context: Context, page: AlertPage) -> int:
 
 async def alert(context: Context, id: str) -> Alert | None:
     context.footprint.topics.add(Topic.ALERTS)
-    seq = _read_seq(id.strip())
-    return None if seq is None else await context.runtime.batch_loader.load(stored.fetch_alerts, None, seq)
+    if (seq := _read_seq(id.strip())) is None:
+        return None
+    return await context.runtime.batch_loader.load(
+        stored.fetch_alerts, await resolved(context, Filter()), seq
+    )
 
 
 async def alert_of(context: Context, transaction: Transaction) -> Alert | None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from swipewatch.domain.caller import Caller, Role
-from swipewatch.domain.filter import Filter
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.filter import Facet, Filter, In
 from swipewatch.domain.time import Span
 from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.runtime import Runtime
@@ -29,6 +30,32 @@ class Context:
     points: int = 0  # The points in all of this request's series so far.
     # Parsed `where` inputs by `id()`. Each input is kept too, so that its `id()` can't be reused.
     filters: dict[int, tuple[object, Filter]] = field(default_factory=dict)
+    # The filter of the caller's scope. `server.execution.access` reads it before any resolver runs.
+    scope_filter: Filter | None = None
+
+    @property
+    def scope(self) -> Filter | None:
+        """None if the caller sees the whole store."""
+        if self.caller.scope and self.scope_filter is None:
+            raise RuntimeError("the caller's scope has not been read")
+        return self.scope_filter
+
+    @property
+    def own_accounts(self) -> frozenset[str] | None:
+        """The accounts whose names, attributes and recurring payments the caller sees. None stands for all.
+
+        A scope has them only if it is of whole accounts: a merchant's says nothing more of its customers.
+        """
+        if self.scope is None:
+            return None
+        match self.scope.tests:
+            case [In(Facet(Dimension.ACCOUNT), accounts)]:
+                return frozenset(filter(None, accounts))
+        return frozenset()
+
+    def sees_account(self, id: str) -> bool:
+        accounts = self.own_accounts
+        return accounts is None or id in accounts
 
     def now(self) -> datetime:
         """The next whole second: the same for every field of the request."""

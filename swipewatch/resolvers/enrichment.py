@@ -32,13 +32,17 @@ class Changed(NamedTuple):
 
 async def account(context: Context, id: str) -> str | None:
     context.footprint.topics.add(Topic.ENRICHMENT)
-    if await context.runtime.batch_loader.load(stored_accounts.fetch_described, None, id):
+    if context.sees_account(id) and await context.runtime.batch_loader.load(
+        stored_accounts.fetch_described, None, id
+    ):
         return id
     return await entities.existing(context, Dimension.ACCOUNT, id)
 
 
 async def account_details(context: Context, id: str) -> Account:
     context.footprint.topics.add(Topic.ENRICHMENT)
+    if not context.sees_account(id):
+        return Account(id=id)
     return await context.runtime.batch_loader.load(stored.fetch_accounts, None, id) or Account(id=id)
 
 

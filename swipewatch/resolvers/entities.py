@@ -1,12 +1,14 @@
 """One transaction, card, merchant, account or BIN. Each of the last four exists once a transaction has it."""
 
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from swipewatch.db.admin.retention import first_kept
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.reports.filter_batches import split
+from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.metrics import MetricsQuery, fetch_metrics
 from swipewatch.db.reports.page_sql import PageQuery
 from swipewatch.db.reports.pages import fetch_pages
@@ -17,6 +19,7 @@ from swipewatch.domain.ordering import Direction
 from swipewatch.domain.time import ALWAYS, MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.filters import resolved
 
 CARD_COLUMNS = frozenset({"card", "bin", "last4", "card_length", "network"})
 
@@ -37,7 +40,8 @@ def card_of(t: Transaction) -> Card | None:
 
 
 async def transaction(context: Context, id: str, columns: frozenset[str]) -> Transaction | None:
-    found = await context.runtime.batch_loader.load(_fetch_by_id, columns, id)
+    visible = await resolved(context, Filter())
+    found = await context.runtime.batch_loader.load(_fetch_by_id, (columns, visible), id)
     context.footprint.spans.add(Span(found.occurred_at, found.occurred_at + MICROSECOND) if found else ALWAYS)
     return found
 
@@ -55,7 +59,8 @@ async def card(context: Context, id: str, *, current: bool) -> Card | None:
 async def existing(context: Context, dimension: Dimension, key: str) -> str | None:
     if await _one_transaction(context, dimension, key, frozenset()):
         return key
-    if dimension in (Dimension.MERCHANT, Dimension.BIN):  # Rollups remember these after retention.
+    # Rollups remember these two after retention, but not whose transactions they were.
+    if dimension in (Dimension.MERCHANT, Dimension.BIN) and context.scope is None:
         filters, filter_key = split(Filter(tests=(having(dimension, key),)))
         query = MetricsQuery(filters, frozenset({"count"}))
         if (await context.runtime.batch_loader.load(fetch_metrics, query, filter_key)).count:
@@ -67,7 +72,9 @@ async def _one_transaction(
     context: Context, dimension: Dimension, key: str, columns: frozenset[str], *, newest: bool = False
 ) -> Transaction | None:
     """One with this key: the oldest by default, so that new traffic doesn't expire a cached answer."""
-    filters, filter_key = split(Filter(tests=(having(dimension, key),)))
+    filter = await resolved(context, Filter(tests=(having(dimension, key),)))
+    context.footprint.spans.update(inner.span for inner in filter.card_filters())
+    filters, filter_key = split(filter)
     query = PageQuery(filters, Direction.DESC if newest else Direction.ASC, 1, columns)
     found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key)
     if not found:
@@ -78,7 +85,12 @@ async def _one_transaction(
     return found[0]
 
 
-async def _fetch_by_id(db: Database, columns: frozenset[str], ids: list[str]) -> list[Transaction | None]:
+async def _fetch_by_id(
+    db: Database, shape: tuple[frozenset[str], Filter], ids: list[str]
+) -> list[Transaction | None]:
+    columns, visible = shape
     async with db.connection() as connection:
-        found = await find_transactions(connection, ids, columns | {"seq", "occurred_at"})
+        found = await find_transactions(
+            connection, ids, columns | {"seq", "occurred_at"}, partial(where, visible)
+        )
     return [found.get(id) for id in ids]

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic.alias_generators import to_snake
 
 from swipewatch.access.pseudonyms import Pseudonyms
+from swipewatch.access.scoped_view import open_columns
 from swipewatch.db.connection.database import Database
 from swipewatch.db.reports.filter_batches import split
 from swipewatch.db.reports.page_sql import PageQuery
@@ -17,12 +18,15 @@ from swipewatch.db.tables.enrichment import fetch_accounts, fetch_categories
 from swipewatch.db.tables.imports import find_imports
 from swipewatch.db.tables.rejected import list_rejected, rejected_columns
 from swipewatch.db.write.versions import arrivals
+from swipewatch.domain.caller import Role
 from swipewatch.domain.fields import Privacy, ValueType
 from swipewatch.domain.filter import Compare, Filter
 from swipewatch.domain.imports import EXPORTED_AFTER, REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.scope import Scope
 from swipewatch.domain.transaction import API_NAMES, FIELDS, Transaction, TransactionInput, names_with
+from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.entities import card_of
 
 # All that can be sent, by the API's names, so `import` reads an export as it is; and what we add to it.
@@ -38,6 +42,7 @@ _TYPES = {
 }
 _DECLARED = {API_NAMES[name]: field.value_type for name, field in FIELDS.items()}
 _SCHEMA = pl.Schema({name: _TYPES.get(_DECLARED.get(name, ValueType.TEXT), pl.String()) for name in _COLUMNS})
+_DERIVED_FROM = {"cardDisplay": "card", "accountName": "account", "categoryName": "category"}
 _READ = frozenset(FIELDS).difference(names_with(Privacy.INTERNAL))
 
 
@@ -46,8 +51,11 @@ class Export(NamedTuple):
     schema: pl.Schema
 
 
-async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) -> Export:
+async def transactions(context: Context, filter: Filter, *, anonymised: bool = False) -> Export:
     """Those that had arrived when the export began, oldest first. A refusal comes now, not later."""
+    db, caller = context.runtime.db, context.caller
+    veil = context.runtime.pseudonyms if anonymised or caller.role is Role.ANONYMOUS else None
+    schema = _SCHEMA if caller.scope is None else _scoped_schema(caller.scope)
     filters, filter_key = split(filter.narrowed(Compare("seq", "<=", await arrivals(db))))
     size = db.settings.limits.export_page_rows
 
@@ -59,10 +67,10 @@ async def transactions(db: Database, filter: Filter, veil: Pseudonyms | None) ->
 
     async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:
         while rows:
-            yield await _frame(db, rows, veil)
+            yield await _frame(context, rows, schema, veil)
             rows = await page(Position(rows[-1].occurred_at, rows[-1].seq)) if len(rows) == size else []
 
-    return Export(frames(await page(None)), _SCHEMA)
+    return Export(frames(await page(None)), schema)
 
 
 async def rejected_rows(db: Database, import_id: int | None) -> Export:
@@ -95,7 +103,17 @@ async def rejected_rows(db: Database, import_id: int | None) -> Export:
     return Export(frames(), schema)
 
 
-async def _frame(db: Database, rows: list[Transaction], veil: Pseudonyms | None) -> pl.DataFrame:
+def _scoped_schema(scope: Scope) -> pl.Schema:
+    shown = open_columns(scope.revealed)
+    return pl.Schema(
+        {name: type_ for name, type_ in _SCHEMA.items() if _DERIVED_FROM.get(name, to_snake(name)) in shown}
+    )
+
+
+async def _frame(
+    context: Context, rows: list[Transaction], schema: pl.Schema, veil: Pseudonyms | None
+) -> pl.DataFrame:
+    db, own_accounts = context.runtime.db, context.own_accounts
     accounts, categories = (
         list({key for t in rows if (key := getattr(t, name))}) for name in ("account", "category")
     )
@@ -108,7 +126,8 @@ async def _frame(db: Database, rows: list[Transaction], veil: Pseudonyms | None)
         names: dict[str, str | None] = {account: veil.account_name(account) for account in accounts}
         displays = [t.card and veil.card_display(t.card, t.bin) for t in rows]
     else:
-        names = {found.id: found.name for found in await fetch_accounts(db, None, accounts) if found}
+        named = accounts if own_accounts is None else list(own_accounts.intersection(accounts))
+        names = {found.id: found.name for found in await fetch_accounts(db, None, named) if found}
         displays = [card and card.display for card in map(card_of, rows)]
     derived: dict[str, Sequence[Any]] = {
         "cardDisplay": displays,
@@ -122,7 +141,7 @@ async def _frame(db: Database, rows: list[Transaction], veil: Pseudonyms | None)
         values = derived.get(name) or list(map(attrgetter(to_snake(name)), shown))
         return list(map(_text, values)) if _DECLARED.get(name) in (ValueType.LIST, ValueType.JSON) else values
 
-    return pl.DataFrame({name: column(name) for name in _SCHEMA}, _SCHEMA)
+    return pl.DataFrame({name: column(name) for name in schema}, schema)
 
 
 def _text(value: object) -> str | None:

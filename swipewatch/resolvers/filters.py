@@ -1,4 +1,4 @@
-"""Finishes a filter using the database: checks that its lists exist, and turns category names into codes."""
+"""Finishes a filter: narrows it to the caller's scope, checks its lists, and looks up category names."""
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import lists
@@ -7,10 +7,30 @@ from swipewatch.detect.language.categories import category_tests, widened_tests
 from swipewatch.domain.conditions import lists_in, rewritten
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter, Holds, In, InCategories, Test
+from swipewatch.domain.problems import Refusal, Unavailable
+from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime
 
 
-async def resolved(runtime: Runtime, filter: Filter) -> Filter:
+async def resolved(context: Context, filter: Filter) -> Filter:
+    """The filter as the database takes it.
+
+    Every read of transactions for a caller goes through here, once.
+    """
+    filter = await _looked_up(context.runtime, filter)
+    if context.scope is None:
+        return filter
+    try:
+        scope = await _looked_up(context.runtime, context.scope)
+    except Unavailable:
+        raise
+    except Refusal:
+        # The reason would name the list, which a scoped caller may not know of.
+        raise Refusal("The token's scope names a list that no longer exists.", code="FORBIDDEN") from None
+    return filter.within(scope)
+
+
+async def _looked_up(runtime: Runtime, filter: Filter) -> Filter:
     """A misspelt list is refused here. The SQL would refuse it too, but only once it had a row to test."""
     changes: dict[Test, Test] = {}
     for test in filter.walk():

@@ -1,10 +1,9 @@
-"""The mutations of keys and tokens."""
+"""The mutations of keys."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from swipewatch.access import keys, tokens
+from swipewatch.access import keys
 from swipewatch.domain.caller import Role
 from swipewatch.domain.keys import Key
 from swipewatch.domain.problems import Problem
@@ -18,12 +17,6 @@ class KeyPayload(NamedTuple):
     errors: Sequence[Problem] = ()
 
 
-class TokenPayload(NamedTuple):
-    token: str | None = None
-    expires_at: datetime | None = None
-    errors: Sequence[Problem] = ()
-
-
 @refusals_in(KeyPayload)
 async def create_key(context: Context, name: str, role: Role) -> KeyPayload:
     return KeyPayload(*await keys.create_key(context.runtime.db, context.caller.name, name, role))
@@ -32,10 +25,3 @@ async def create_key(context: Context, name: str, role: Role) -> KeyPayload:
 @refusals_in(KeyPayload)
 async def revoke_key(context: Context, name: str) -> KeyPayload:
     return KeyPayload(await keys.revoke_key(context.runtime.db, context.caller.name, name))
-
-
-@refusals_in(TokenPayload)
-async def create_token(
-    context: Context, role: Role, lifetime: timedelta | None, name: str | None
-) -> TokenPayload:
-    return TokenPayload(*tokens.mint(context.runtime.secret, context.caller, role, lifetime, name))

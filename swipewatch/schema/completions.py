@@ -5,7 +5,7 @@ import strawberry
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.resolvers import completions as answer
 from swipewatch.schema.fields import Info, described, serves
-from swipewatch.schema.filters import TransactionFilter, read_filter
+from swipewatch.schema.filters import TransactionFilter
 
 
 @strawberry.type
@@ -25,4 +25,5 @@ class Query:
     async def completions(
         self, info: Info, of: Dimension, text: str, where: TransactionFilter | None = None, first: int = 10
     ) -> list[answer.Completion]:
-        return await answer.complete(info.context, of, text, await read_filter(where, info.context), first)
+        filter = (where or TransactionFilter()).read(info.context)
+        return await answer.complete(info.context, of, text, filter, first)

@@ -1,10 +1,10 @@
 """`TransactionFilter`, and its translation into a `domain.filter.Filter`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 import strawberry
 
@@ -49,7 +49,18 @@ _BIN_PREFIX = re.compile("[0-9]{1,8}")
 _CODES = {Dimension.COUNTRY: read_country, Dimension.IP: read_address}
 
 
-class _Range:
+class RemembersFields:
+    """An input that can tell a field that was given as null from one that was left out."""
+
+    given_fields: Collection[str]
+
+    def __new__(cls, **values: Any) -> Self:
+        input = super().__new__(cls)
+        input.given_fields = tuple(values)
+        return input
+
+
+class _Range(RemembersFields):
     gt: Any
     gte: Any
     lt: Any
@@ -80,7 +91,7 @@ class FloatRange(_Range):
 
 
 @strawberry.input
-class TimeRange:
+class TimeRange(RemembersFields):
     from_: datetime | None = optional("Inclusive.", name="from")
     to: datetime | None = optional("Exclusive.")
     last: timedelta | None = optional(
@@ -175,7 +186,7 @@ _RANGES = [name for name, field in FIELDS.items() if field.ranged]
 
 
 async def read_filter(where: TransactionFilter | None, context: Context) -> Filter:
-    return Filter() if where is None else await resolved(context.runtime, where.read(context))
+    return await resolved(context, Filter() if where is None else where.read(context))
 
 
 def read_key(context: Context, dimension: Dimension, text: str) -> str:

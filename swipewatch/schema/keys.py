@@ -1,12 +1,12 @@
-"""Keys, tokens and the caller."""
+"""Keys."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import strawberry
 
 from swipewatch.db.tables.keys import list_keys
 from swipewatch.domain import keys as domain
-from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.caller import Role
 from swipewatch.resolvers import keys
 from swipewatch.schema.fields import Info, Problem, described, serves
 
@@ -35,30 +35,7 @@ class KeyPayload:
 
 
 @strawberry.type
-class TokenPayload:
-    token: str | None = described("Send it as you would a key.")
-    expires_at: datetime | None
-    errors: list[Problem]
-
-
-@strawberry.type
-class Viewer:
-    name: str
-    role: Role
-
-    @serves(datetime | None, "When the token ends. Null for a key.")
-    @staticmethod
-    def expires_at(caller: strawberry.Parent[Caller]) -> datetime | None:
-        end = caller.expires_at if isinstance(caller, domain.Grant) else None
-        return None if end is None else datetime.fromtimestamp(end, UTC)
-
-
-@strawberry.type
 class Query:
-    @serves(Viewer, "The key or token that sent this request.")
-    def viewer(self, info: Info) -> Caller:
-        return info.context.caller
-
     @serves(list[Key], "By name. The admin key, which is a setting, is not among them.")
     async def keys(self, info: Info, include_revoked: bool = False) -> list[domain.Key]:
         return await list_keys(info.context.runtime.db, revoked=include_revoked)
@@ -76,14 +53,3 @@ class Mutation:
     )
     async def revoke_key(self, info: Info, name: str) -> keys.KeyPayload:
         return await keys.revoke_key(info.context, name)
-
-    @serves(
-        TokenPayload,
-        "A short-lived stand-in for your key, for your back end to hand to a browser. `role` is your "
-        "key's or a lesser one, but not ADMIN. `lifetime` is 15m by default, and 24h at most. `name` says "
-        "whom it is for, in the audit log.",
-    )
-    async def create_token(
-        self, info: Info, role: Role, lifetime: timedelta | None = None, name: str | None = None
-    ) -> keys.TokenPayload:
-        return await keys.create_token(info.context, role, lifetime, name)

@@ -49,6 +49,8 @@ def select(
         for dimension in (Dimension.ACCOUNT, Dimension.MERCHANT, Dimension.CATEGORY, Dimension.CURRENCY)
         if (values := getattr(where, dimension.lower())) is not None
     )
+    if (accounts := context.own_accounts) is not None:
+        keys += (("account", tuple(sorted(accounts))),)
     if where.active is None:
         if where.at:
             raise Refusal("`at` says when `active` holds: give both", field="at")

@@ -25,6 +25,7 @@ from swipewatch.schema import (
     risk,
     rules,
     subscriptions,
+    tokens,
     transactions,
     webhooks,
 )
@@ -47,6 +48,7 @@ _QUERIES = (
     recurring.Query,
     risk.Query,
     rules.Query,
+    tokens.Query,
     transactions.Query,
     webhooks.Query,
 )
@@ -60,6 +62,7 @@ _MUTATIONS = (
     models.Mutation,
     recording.Mutation,
     rules.Mutation,
+    tokens.Mutation,
     webhooks.Mutation,
 )
 _SUBSCRIPTIONS = (recurring.Subscription, subscriptions.Subscription)

@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Metric, genera
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from swipewatch.access.roles import require
 from swipewatch.db.write.versions import rollup_backlog
+from swipewatch.server.execution import require
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
 
@@ -46,7 +46,7 @@ async def own_metrics(worker: Worker, exchange: Exchange) -> None:
 
 
 async def _admit(worker: Worker, exchange: Exchange) -> None:
-    require((await worker.admit(exchange.credential)).role, "Query.rules")
+    require(await worker.admit(exchange.credential), "Query.rules")
 
 
 async def _reply(exchange: Exchange, now: Sequence[Metric]) -> None:

@@ -7,11 +7,14 @@ from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
 from swipewatch.db.tables import keys
+from swipewatch.domain.keys import Grant
 from swipewatch.domain.problems import Refusal, Unavailable
+from swipewatch.limits import Limits
 from swipewatch.live.cache.answers import Answer
 from swipewatch.live.prometheus import SUBSCRIBERS
 from swipewatch.live.streams.feeds import AlertFeed, LiveQuery, Send
@@ -44,13 +47,19 @@ class _Shared:
     subscribers: int = 0
 
 
+class _Quota(NamedTuple):
+    kind: str
+    holder: Hashable
+    limit: int
+
+
 class Subscriptions:
     def __init__(self, worker: Worker) -> None:
         self._worker, self._limits = worker, worker.limits
         self._holders: dict[str, _Holder] = {}
         self._feeds: dict[Hashable, _Shared] = {}
-        self._open: Counter[Hashable] = Counter()
-        self._live_queries: Counter[Hashable] = Counter()
+        self._open: Counter[_Quota] = Counter()
+        self._live_queries: Counter[_Quota] = Counter()
         self._stopping = False
         # After a restore, subscribers must reconnect, since their cursors are ahead of the store.
         worker.versions.on_rewind.append(partial(self._interrupt, _REWOUND))
@@ -110,7 +119,7 @@ class Subscriptions:
     def _counted(self, credential: str, request: Request, end: Callable[[Refusal], None]) -> Iterator[None]:
         if self._stopping:
             raise Interrupted(_STOPPING)
-        with _one_of(self._open, request.grant.key, self._limits.subscriptions_per_key, "open subscriptions"):
+        with _one_of(self._open, _subscription_quotas(request.grant, self._limits), "open subscriptions"):
             holder = self._holders.setdefault(credential, _Holder())
             holder.endings.add(end)
             self._tally(1)
@@ -147,11 +156,11 @@ class Subscriptions:
         if isinstance(source, AlertStream):
             feed = AlertFeed(versions, notifier, source.filter, AlertPages(self._worker, request).read)
         else:
-            most, seconds = self._limits.live_queries_per_key, self._limits.live_query_seconds
-            cleanup.enter_context(
-                _one_of(self._live_queries, request.grant.key, most, "different live queries")
+            quotas = _live_query_quotas(request.grant, self._limits)
+            cleanup.enter_context(_one_of(self._live_queries, quotas, "different live queries"))
+            feed = LiveQuery(
+                versions, notifier, partial(self._live_answer, request), self._limits.live_query_seconds
             )
-            feed = LiveQuery(versions, notifier, partial(self._live_answer, request), seconds)
         cleanup.callback(feed.close)
         return _Shared(feed, cleanup)
 
@@ -160,15 +169,37 @@ class Subscriptions:
         return await self._worker.compute(request, await self._worker.source(request, context), context)
 
 
+def _subscription_quotas(grant: Grant, limits: Limits) -> list[_Quota]:
+    of_key = _Quota("key", grant.key, limits.subscriptions_per_key)
+    return (
+        [_Quota("scope", (grant.key, grant.scope), limits.subscriptions_per_scope), of_key]
+        if grant.scope
+        else [of_key]
+    )
+
+
+def _live_query_quotas(grant: Grant, limits: Limits) -> list[_Quota]:
+    if grant.scope is None:
+        return [_Quota("key", grant.key, limits.live_queries_per_key)]
+    return [
+        _Quota("scope", (grant.key, grant.scope), limits.live_queries_per_scope),
+        _Quota("key", grant.key, limits.scoped_live_queries_per_key),
+    ]
+
+
 @contextmanager
-def _one_of(counts: Counter[Hashable], key: Hashable, limit: int, what: str) -> Iterator[None]:
-    if counts[key] >= limit:
-        raise Refusal(f"this key is at its limit of {limit:,} {what}", code="TOO_MANY")
-    counts[key] += 1
+def _one_of(counts: Counter[_Quota], quotas: list[_Quota], what: str) -> Iterator[None]:
+    for quota in quotas:
+        if counts[quota] >= quota.limit:
+            raise Refusal(f"this {quota.kind} is at its limit of {quota.limit:,} {what}", code="TOO_MANY")
+    counts.update(quotas)
     try:
         yield
     finally:
-        counts[key] -= 1
+        counts.subtract(quotas)
+        for quota in quotas:
+            if not counts[quota]:
+                del counts[quota]
 
 
 def _identity(request: Request, source: object) -> Hashable:
@@ -179,5 +210,5 @@ def _identity(request: Request, source: object) -> Hashable:
         # Named twice: where it is declared, and as the cursor.
         if len(cursors) == 1 and request.document.count(f"${cursors[0]}") == 2:
             variables[cursors[0]] = True
-    asked = request.grant.role, request.document, request.parameters.operation_name
+    asked = request.grant.audience, request.document, request.parameters.operation_name
     return *asked, msgspec.json.encode(variables, order="sorted")

@@ -19,7 +19,7 @@ from swipewatch.server.capacity import Capacity
 from swipewatch.server.execution import Executor, Operation, RequestError
 from swipewatch.server.transports.parameters import Documents, RequestParameters
 
-# Only these root fields are cached. All below them must depend only on the role and the `Footprint`.
+# Only these root fields are cached. All below them must depend only on the audience and the `Footprint`.
 CACHED_ROOTS = frozenset(
     {
         "__typename",
@@ -79,7 +79,7 @@ class Worker:
         document = parameters.query
         if document is None or parameters.extensions:
             document = await self._documents.text_of(parameters)
-        operation = self._executor.prepare(document, parameters.operation_name, grant.role)
+        operation = self._executor.prepare(document, parameters.operation_name, grant)
         return Request(grant, document, operation, parameters)
 
     def cache_key(self, request: Request) -> bytes | None:
@@ -90,7 +90,7 @@ class Worker:
             or not self.runtime.settings.cache
         ):
             return None
-        asked = _RELEASE, self.versions.epoch, grant.role, document, parameters.operation_name
+        asked = _RELEASE, self.versions.epoch, grant.audience, document, parameters.operation_name
         return self.runtime.secret.digest("cache", _pack(asked) + parameters.variables)
 
     def cached(self, key: bytes | None) -> Answer | None:

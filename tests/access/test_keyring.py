@@ -15,7 +15,8 @@ from tests.factories import sent
 from tests.serving import bearer, serving
 
 MINT = """mutation ($role: Role!, $lifetime: Duration, $name: String) {
-    createToken(role: $role, lifetime: $lifetime, name: $name) { token expiresAt errors { field code } } }"""
+    createToken(role: $role, lifetime: $lifetime, name: $name, where: {}) {
+        token expiresAt errors { field code } } }"""
 
 
 async def viewer(api, credential):
@@ -110,7 +111,8 @@ async def test_keys_are_read_again_only_when_their_topic_moves(runtime):
 
 async def test_the_manuals_examples_that_need_a_key_or_an_account_run(api):
     await api.record(sent(account="1042"))
-    manual = (Path(__file__).parents[2] / "docs/security.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "scopes.md").read_text() + (docs / "security.md").read_text()
     minting, erasing = re.findall(r"```gql\n(.*?)```", manual, re.DOTALL)
     assert (await viewer(api, (await api.ask(minting))["createToken"]["token"]))["name"] == "admin/user-17"
     assert (await api.ask(erasing))["eraseAccount"]["transactionCount"] == 1

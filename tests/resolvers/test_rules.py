@@ -109,7 +109,7 @@ async def test_a_subscription_that_names_an_unknown_list_is_refused_before_any_a
     with pytest.raises(RequestError, match='unknown list "typo"'):
         await (
             Executor(schema)
-            .prepare(document, None, Role.VIEWER)
+            .prepare(document, None, Caller("tester", Role.VIEWER))
             .source(Context(runtime, Caller("tester", Role.VIEWER)))
         )
 

@@ -171,7 +171,7 @@ async def test_a_stalled_subscriber_holds_nobody_up_has_nothing_queued_and_misse
 
     async def read(after, through):
         reads.append(after)
-        return feeds.Page([b"%d" % (after + 1)], after + 1)
+        return feeds.AlertPage([b"%d" % (after + 1)], after + 1)
 
     async def stall(event):
         await unblocked.wait()
@@ -268,7 +268,7 @@ async def test_revoking_a_key_ends_its_subscriptions_on_another_instance_before_
 
 
 async def test_a_tokens_expiry_ends_its_subscriptions(api):
-    minted = await api.ask('mutation { createToken(role: VIEWER, lifetime: "2s") { token } }')
+    minted = await api.ask('mutation { createToken(role: VIEWER, lifetime: "2s", where: {}) { token } }')
     async with api.socket(minted["createToken"]["token"]) as socket:
         await socket.subscribe(ALERTS)
         assert await socket.close_code() == 4403

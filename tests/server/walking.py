@@ -1,34 +1,38 @@
 """Walks the schema as a role, asking the executor itself which fields it lets through."""
 
+from functools import partial
+
 from graphql import get_named_type, is_object_type, is_required_argument
 
 from swipewatch.domain.problems import Refusal
 from swipewatch.schema.roots import schema
-from swipewatch.server.execution.access import guard
+from swipewatch.server.execution.access import guard, guard_scope
 
 TYPES = schema._schema.type_map
 ROOTS = [TYPES[name] for name in ("Query", "Mutation", "Subscription")]
 OBJECTS = [type_ for name, type_ in TYPES.items() if is_object_type(type_) and not name.startswith("__")]
 
 
-def allowed(role, type_):
-    """The fields of the type that the role may select."""
-    fields = {}
+def allowed(role, type_, revealed=None):
+    """The fields of the type that the role may select. With `revealed`, in a scope that reveals those."""
+    fields, check = {}, partial(guard, role)
+    if revealed is not None:
+        check = partial(guard_scope, frozenset(revealed), check)
     for name, field in type_.fields.items():
         try:
-            guard(role, type_, name, lambda *_: None)
+            check(type_, name, lambda *_: None)
         except Refusal:
             continue
         fields[name] = field
     return fields
 
 
-def reachable(role):
+def reachable(role, revealed=None):
     """Every "Type.field" that some operation of the role can select."""
     found, pending = set(), list(ROOTS)
     while pending:
         type_ = pending.pop()
-        for name, field in allowed(role, type_).items():
+        for name, field in allowed(role, type_, revealed).items():
             if (coordinate := f"{type_}.{name}") not in found:
                 found.add(coordinate)
                 pending += filter(is_object_type, [get_named_type(field.type)])

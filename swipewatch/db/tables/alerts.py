@@ -94,11 +94,11 @@ async def alerts_between(
         return await _read(connection, rest, *p.values)
 
 
-async def fetch_alerts(db: Database, _: None, seqs: Sequence[int]) -> list[Alert | None]:
+async def fetch_alerts(db: Database, among: Filter | None, seqs: Sequence[int]) -> list[Alert | None]:
+    p = Parameters()
+    rest = f"{_EACH} WHERE a.seq = ANY({p(seqs, 'bigint[]')}) AND {where(among or Filter(), p)}"
     async with db.connection() as connection:
-        found = {
-            alert.seq: alert for alert in await _read(connection, f"{_EACH} WHERE a.seq = ANY($1)", seqs)
-        }
+        found = {alert.seq: alert for alert in await _read(connection, rest, *p.values)}
     return [found.get(seq) for seq in seqs]
 
 

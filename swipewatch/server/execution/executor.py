@@ -1,6 +1,6 @@
 """From a document to an operation that can be run many times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from inspect import isawaitable
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ from graphql import (
 from strawberry import Schema
 from strawberry.schema.validation_rules.maybe_null import MaybeNullValidationRule
 
-from swipewatch.domain.caller import Role
+from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.execution import access, limits
@@ -151,21 +151,22 @@ class Executor:
         self, schema: Schema, guard: Callable[[Role, GraphQLObjectType, str, Bind], Bind] = access.guard
     ) -> None:
         self._schema, self._guard = schema._schema, guard
-        self._prepared: LRUCache[tuple[str, str | None, Role], Operation] = LRUCache(
+        self._prepared: LRUCache[Hashable, Operation] = LRUCache(
             _CACHE_WEIGHT, getsizeof=lambda operation: operation.weight
         )
 
-    def prepare(self, document: str, operation_name: str | None, role: Role) -> Operation:
-        """Raises RequestError."""
-        key = document, operation_name, role
+    def prepare(self, document: str, operation_name: str | None, caller: Caller) -> Operation:
+        """Raises RequestError. A plan holds no filter, so all scopes that reveal the same share one."""
+        key = document, operation_name, caller.role, caller.revealed
         try:
             return self._prepared[key]
         except KeyError:
             pass
+        guard: Guard = partial(self._guard, caller.role)
+        if caller.revealed is not None:
+            guard = partial(access.guard_scope, caller.revealed, guard)
         try:
-            operation = Operation(
-                self._schema, self._validated(document), operation_name, partial(self._guard, role)
-            )
+            operation = Operation(self._schema, self._validated(document), operation_name, guard)
         except Refusal as refusal:
             raise RequestError([refused(refusal)]) from None
         # A document that may hold a card number is not kept, nor one that would push out many others.
@@ -182,7 +183,7 @@ class Executor:
     ) -> dict[str, Any]:
         """Prepares and runs a query or a mutation, for the context's caller."""
         try:
-            operation = self.prepare(document, operation_name, context.caller.role)
+            operation = self.prepare(document, operation_name, context.caller)
         except RequestError as error:
             return {"errors": error.errors}
         if operation.kind == "subscription":

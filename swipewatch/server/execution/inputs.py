@@ -219,7 +219,13 @@ def _literal(node: ValueNode, type_: Any) -> Build:
         ]
     if isinstance(type_, GraphQLInputObjectType) and isinstance(node, ObjectValueNode):
         given = {field.name.value: field.value for field in node.fields}
-        cls, build = definition(type_).origin, keywords(given, type_.fields, _implicit_nulls(type_))
+        # A field whose variable is missing is passed its default of null, so the input knows that it was
+        # named.
+        named = (definition(type_.fields[name]) for name in given)
+        nulls = _implicit_nulls(type_) | {
+            each.python_name: None for each in named if each.default_value is None
+        }
+        cls, build = definition(type_).origin, keywords(given, type_.fields, nulls)
         return lambda variables: cls(**build(variables))
     if has_variables(node):
         return lambda variables: type_.coerce_input_value(_json(node, variables))

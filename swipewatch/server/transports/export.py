@@ -7,8 +7,6 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from swipewatch.access.roles import require
-from swipewatch.domain.caller import Role
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import Format, encode
@@ -17,7 +15,7 @@ from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import read_serial
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.server.capacity import Capacity
-from swipewatch.server.execution import read_where
+from swipewatch.server.execution import read_where, require
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
 
@@ -43,17 +41,19 @@ class _Rejected(msgspec.Struct, forbid_unknown_fields=True):
 
 async def transactions(worker: Worker, exchange: Exchange) -> None:
     caller = await worker.admit(exchange.credential)
-    require(caller.role, "Activity.transactions")
+    require(caller, "Activity.transactions")
     asked = await _parameters(worker, exchange, _Transactions)
-    filter = await read_where(asked.where, Context(worker.runtime, caller))
-    veil = worker.runtime.pseudonyms if asked.anonymised or caller.role is Role.ANONYMOUS else None
+    context = Context(worker.runtime, caller)
+    filter = await read_where(asked.where, context)
     with worker.runtime.shared(_room):
-        found = await exchange.while_present(export.transactions(worker.runtime.db, filter, veil))
+        found = await exchange.while_present(
+            export.transactions(context, filter, anonymised=asked.anonymised)
+        )
         await exchange.while_present(_send(exchange, found, "transactions", asked.format))
 
 
 async def rejected(worker: Worker, exchange: Exchange) -> None:
-    require((await worker.admit(exchange.credential)).role, "Query.rejectedRows")
+    require(await worker.admit(exchange.credential), "Query.rejectedRows")
     asked = await _parameters(worker, exchange, _Rejected)
     import_id = None if asked.import_id is None else read_serial(str(asked.import_id))
     with worker.runtime.shared(_room):

@@ -7,7 +7,6 @@ from time import perf_counter
 
 import msgspec
 
-from swipewatch.access.roles import require
 from swipewatch.domain.caller import Role
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.transaction import Receipt, Transaction, TransactionInput
@@ -15,6 +14,7 @@ from swipewatch.ingest.ndjson import parse_line
 from swipewatch.ingest.validate import Rejection
 from swipewatch.live.prometheus import REQUESTS
 from swipewatch.resolvers.recording import record
+from swipewatch.server.execution import require
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
 
@@ -34,8 +34,8 @@ _observe = REQUESTS.labels("ingest", "none").observe
 async def ingest(worker: Worker, exchange: Exchange) -> None:
     """Most clients read nothing until they have sent everything, so the receipts wait for the body's end."""
     began = perf_counter()
-    role = (await worker.admit(exchange.credential)).role
-    require(role, "Mutation.recordTransactions")
+    caller = await worker.admit(exchange.credential)
+    require(caller, "Mutation.recordTransactions")
     if exchange.headers.get(b"content-encoding", b"identity") != b"identity":
         raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
@@ -43,7 +43,7 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
             lines = list(batch.values())
             recorded = await record(worker.runtime, [read_line(line) for line in lines], lines, list(batch))
             worker.notifier.announce()
-            receipts.write(_encode_lines([shown(receipt, role) for receipt in recorded]))
+            receipts.write(_encode_lines([shown(receipt, caller.role) for receipt in recorded]))
         exchange.media_type = NDJSON
         await exchange.start(200, [(b"content-length", b"%d" % receipts.tell())])
         receipts.seek(0)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import encode
@@ -14,6 +15,7 @@ from swipewatch.ingest.files import importing
 from swipewatch.ingest.files.derived_ids import OccurrenceCounter
 from swipewatch.ingest.files.formats import raw_files
 from swipewatch.resolvers import export
+from swipewatch.resolvers.context import Context
 from tests.detect.rule_calls import save_rule
 from tests.factories import sent
 
@@ -204,7 +206,7 @@ async def test_a_row_with_an_id_that_equals_one_with_none_stops_the_import_until
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
-async def test_a_stores_own_export_imports_back_as_duplicates(db, imported, record, ask, format):
+async def test_a_stores_own_export_imports_back_as_duplicates(runtime, imported, record, ask, format):
     await save_rule(ask, "large", "amount > 5")
     await ask('mutation { saveAccounts(accounts: [{id: "a", name: "Ann"}]) { changedCount } }')
     await record(
@@ -218,7 +220,7 @@ async def test_a_stores_own_export_imports_back_as_duplicates(db, imported, reco
     )
     await imported("date,amount,description,shift,fraud\n2024-05-24,5,TRAM,a,0\n2024-05-24,5,TRAM,b,1")
     before = await ask(EVERYTHING)
-    frames, schema = await export.transactions(db, Filter(), None)
+    frames, schema = await export.transactions(Context(runtime, Caller("tester", Role.ADMIN)), Filter())
     file = b"".join([part async for part in encode(frames, schema, format)])
     assert counts(await imported(file)) == (0, 7, 0)
     assert await ask(EVERYTHING) == before

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from swipewatch.domain.caller import Role
+from swipewatch.domain.caller import Caller, Role
 from tests.server.execution import zoo
 
 NUMBER = "4111111111111111"
@@ -85,8 +85,8 @@ async def test_any_other_failure_is_masked_and_logged_under_one_id_without_the_i
 
 def test_a_document_is_planned_once_unless_it_may_hold_a_card_number():
     def kept(document):
-        return zoo.executor.prepare(document, None, Role.ADMIN) is zoo.executor.prepare(
-            document, None, Role.ADMIN
+        return zoo.executor.prepare(document, None, Caller("tester", Role.ADMIN)) is zoo.executor.prepare(
+            document, None, Caller("tester", Role.ADMIN)
         )
 
     assert kept('{ crash(text: "token") }')

@@ -1,0 +1,105 @@
+"""Tokens, and the caller."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+import strawberry
+from strawberry.types import get_object_definition
+from strawberry.utils.str_converters import to_camel_case
+
+from swipewatch.detect.language.parse import parse_condition
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.cards import card_ids
+from swipewatch.domain.keys import Grant
+from swipewatch.domain.scope import Reveal
+from swipewatch.domain.time import format_duration
+from swipewatch.resolvers import tokens
+from swipewatch.resolvers.context import Context
+from swipewatch.schema.fields import Info, Problem, described, serves
+from swipewatch.schema.filters import RemembersFields, TransactionFilter
+
+strawberry.enum(
+    Reveal,
+    description="What a scoped token sees of its transactions only if it is granted, in fields, filters and "
+    "exports alike. SCORES: risk scores. LABELS: labels and fraud totals. OUTCOMES: decisions' outcomes, and "
+    "alerts. HITS: the names of the rules that hit. NOTES: notes, and the `text` filter, which searches "
+    "them. ATTRIBUTES: attributes and tags.",
+)
+
+
+@strawberry.type
+class TokenPayload:
+    token: str | None = described("Send it as you would a key.")
+    expires_at: datetime | None
+    errors: list[Problem]
+
+
+@strawberry.type
+class Viewer:
+    name: str
+    role: Role
+
+    @serves(datetime | None, "When the token ends. Null for a key.")
+    @staticmethod
+    def expires_at(caller: strawberry.Parent[Caller]) -> datetime | None:
+        end = caller.expires_at if isinstance(caller, Grant) else None
+        return None if end is None else datetime.fromtimestamp(end, UTC)
+
+    @serves(list[Reveal] | None, "What a scoped token was granted. Null if the caller sees the whole store.")
+    @staticmethod
+    def revealed(caller: strawberry.Parent[Caller]) -> list[Reveal] | None:
+        return sorted(caller.scope.revealed) if caller.scope else None
+
+
+@strawberry.type
+class Query:
+    @serves(Viewer, "The key or token that sent this request.")
+    def viewer(self, info: Info) -> Caller:
+        return info.context.caller
+
+
+@strawberry.type
+class Mutation:
+    @serves(
+        TokenPayload,
+        "A short-lived token, for your back end to hand to a browser. It sees the store as if that held only "
+        "the transactions that match `where`, only reads, and sees no more of them than `reveal` grants. "
+        "`where: {}` asks for the whole store instead, with all that the role may do. `role` is your key's "
+        "or a lesser one, but not ADMIN. `lifetime` is 15m by default, and 24h at most. `name` says whom it "
+        "is for, in the audit log.",
+    )
+    async def create_token(
+        self,
+        info: Info,
+        role: Role,
+        lifetime: timedelta | None = None,
+        name: str | None = None,
+        where: TransactionFilter | None = None,
+        reveal: list[Reveal] | None = None,
+    ) -> tokens.TokenPayload:
+        context = info.context
+
+        def read() -> tokens.Where | None:
+            return None if where is None else tokens.Where(where.read(context), _as_json(context, where))
+
+        return await tokens.create_token(context, role, lifetime, name, read, reveal)
+
+
+def _as_json(context: Context, value: Any, name: str | None = None) -> Any:
+    """An input as a client would send it, with the nulls that it was given, and ids for card numbers."""
+    if isinstance(value, RemembersFields):
+        return {
+            field.graphql_name or to_camel_case(field.python_name): _as_json(
+                context, getattr(value, field.python_name), field.python_name
+            )
+            for field in get_object_definition(value, strict=True).fields
+            if field.python_name in value.given_fields
+        }
+    if value is not None and name == "card":
+        return [id for card in value for id in card_ids(card, context.runtime.secret)]
+    if isinstance(value, list):
+        return [_as_json(context, each) for each in value]
+    if value is not None and name == "condition":
+        return parse_condition(value, context.runtime.secret).text
+    return format_duration(value) if isinstance(value, timedelta) else msgspec.to_builtins(value)
