@@ -14,7 +14,16 @@ from tests.databases import run_sql
 from tests.processes import eventually
 
 
-class Node(Postgres):
+class LeanPostgres(Postgres):
+    """The embedded server, tuned for tiny databases that need not outlive a crash of the machine."""
+
+    def _command(self):
+        # Each new connection and each TRUNCATE takes longer the more buffers there are.
+        lean = ["--shared_buffers=128MB", "--fsync=off", "--full_page_writes=off", "--wal_init_zero=off"]
+        return [*super()._command(), *lean]
+
+
+class Node(LeanPostgres):
     """Unlike a data folder's own server, it stays dead when killed."""
 
     def __init__(self, folder):

@@ -12,9 +12,11 @@ import pytest
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.embedded.programs import supply_openmp
 from swipewatch.embedded.provide import provide
+from swipewatch.embedded.sharing import running
 from swipewatch.limits import Limits
 from swipewatch.settings import Settings
 from tests import databases
+from tests.cluster import LeanPostgres
 from tests.commands import run_command
 from tests.processes import Server, environment
 from tests.serving import serving
@@ -37,20 +39,25 @@ for name in list(os.environ):
         del os.environ[name]
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because tests spend part of their time waiting for servers and timeouts."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
     """Settings for the run's PostgreSQL and Redis: embedded, unless SWIPEWATCH_TEST_*_URL names another."""
-    given = Settings(
-        data_dir=tmp_path_factory.mktemp("servers"),
-        database_url=os.environ.get("SWIPEWATCH_TEST_DATABASE_URL", ""),
-        redis_url=os.environ.get("SWIPEWATCH_TEST_REDIS_URL", ""),
-        admin_key="the-admin-key-of-the-tests-0123456789",
-        secret_key="the-secret-key-of-the-tests-0123456789",
-    )
-    with provide(given) as settings:
-        if not given.database_url:
-            databases.forgo_fsync(settings)
-        yield settings
+    folder, url = tmp_path_factory.mktemp("servers"), os.environ.get("SWIPEWATCH_TEST_DATABASE_URL")
+    with running(folder, [] if url else [LeanPostgres]) as urls:
+        given = Settings(
+            data_dir=folder,
+            database_url=url or urls[LeanPostgres],
+            redis_url=os.environ.get("SWIPEWATCH_TEST_REDIS_URL", ""),
+            admin_key="the-admin-key-of-the-tests-0123456789",
+            secret_key="the-secret-key-of-the-tests-0123456789",
+        )
+        with provide(given) as settings:
+            yield settings
 
 
 @pytest.fixture(scope="session")

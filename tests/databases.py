@@ -28,11 +28,6 @@ def rolled_up(settings):
     return {total for (total,) in run_sql(settings, sums)}
 
 
-def forgo_fsync(servers):
-    run_sql(servers, "ALTER SYSTEM SET fsync = off")
-    run_sql(servers, "SELECT pg_reload_conf()")
-
-
 def name_of(settings):
     return conninfo_to_dict(settings.database_url)["dbname"]
 

@@ -48,9 +48,8 @@ async def test_a_late_row_beside_dropped_days_does_not_erase_their_month(dropped
     assert answer["activity"]["metrics"]["amounts"] == [{"total": "11.0000"}]
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
+async def test_a_query_that_needs_dropped_rows_says_so(dropped, respond):
+    for fields in [
         "activity { metrics { cardCount } }",
         'activity(where: {card: ["k"]}) { metrics { count } }',
         'activity(where: {from: "2024-03-09T23:59:30Z"}) { metrics { count } }',
@@ -58,11 +57,9 @@ async def test_a_late_row_beside_dropped_days_does_not_erase_their_month(dropped
         'activity(where: {from: "2024-03-10T00:00:00Z", cardHas: {label: [FRAUD]}}) { metrics { count } }',
         'activity(where: {to: "2024-02-01T00:00:00Z"}) { transactions { nodes { id } } }',
         "activity(where: {cardHas: {label: [FRAUD]}}) { transactions { nodes { id } } }",
-    ],
-)
-async def test_a_query_that_needs_dropped_rows_says_so(dropped, respond, fields):
-    (error,) = (await respond(f"{{ {fields} }}"))["errors"]
-    assert "before 2024-03-10, which retention has dropped" in error["message"]
+    ]:
+        (error,) = (await respond(f"{{ {fields} }}"))["errors"]
+        assert "before 2024-03-10, which retention has dropped" in error["message"], fields
 
 
 async def test_closed_history_takes_no_rows_and_no_statuses(dropped, ask):
