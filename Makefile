@@ -24,7 +24,8 @@ lint: install
 	$(SCHEMA) | diff -u schema.graphql - || { echo 'schema.graphql is out of date: run `make schema`'; false; }
 
 web-test: install
-	PATH="$(NODE):$$PATH" && cd web && npm ci --no-audit --no-fund && npm run check && npm run e2e
+	PATH="$(NODE):$$PATH" && npm ci --no-audit --no-fund --prefix tests/server/npm \
+		&& cd web && npm ci --no-audit --no-fund && npm run check && npm run e2e
 
 schema: install
 	$(SCHEMA) > schema.graphql

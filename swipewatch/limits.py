@@ -56,6 +56,11 @@ class Limits:
     notifier_poll_seconds: float = 0.25
     webhook_poll_seconds: float = 0.25
 
+    # The identity provider
+    provider_answer_seconds: float = 10
+    provider_pause_seconds: float = 1  # The least time between two fetches of its signing keys.
+    provider_refresh_seconds: float = 300  # The most.
+
     # Clients
     ingest_bytes: int = 2**30
     ingest_lines: int = 2_000_000

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from swipewatch.domain.role_mappings import read_role_mappings
 from swipewatch.limits import Limits
 
 _SHORTEST_KEY = 16
@@ -39,6 +40,32 @@ def _origins(text: str) -> str:
     return text
 
 
+def _issuer(url: str) -> str:
+    if url and not re.fullmatch(
+        r"(https://[^\s/?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/[^\s?#]*)?", url
+    ):
+        raise ValueError("give the provider's address, which begins with https:// unless it is on localhost")
+    return url.removesuffix("/.well-known/openid-configuration")
+
+
+def _unpadded(text: str) -> str:
+    if text != text.strip():
+        raise ValueError("it begins or ends with a space or a line break")
+    return text
+
+
+def _with_openid(scopes: str) -> str:
+    if "openid" not in (names := scopes.replace(",", " ").split()):
+        raise ValueError("the scopes must include openid")
+    return " ".join(names)
+
+
+def _role_mappings(text: str) -> str:
+    read_role_mappings(text)
+    return text
+
+
+Word = Annotated[str, AfterValidator(_unpadded)]
 Key = Annotated[str, AfterValidator(_unguessable)]
 Days = Annotated[int, Field(gt=0, le=_MOST_DAYS)]
 
@@ -63,6 +90,14 @@ class Settings(BaseSettings):
     cors_origins: Annotated[str, AfterValidator(_origins)] = ""
     private_webhooks: bool = False
     log_json: bool = False
+
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] = ""
+    oidc_client_id: Word = ""
+    oidc_client_secret: Word = Field(default="", repr=False)
+    oidc_audience: Word = ""
+    oidc_scopes: Annotated[str, AfterValidator(_with_openid)] = "openid profile email"
+    oidc_name_claim: Word = "email"
+    oidc_roles: Annotated[str, AfterValidator(_role_mappings)] = ""
 
     _limits: Limits = Limits()  # Private, so that no environment variable sets it.
 

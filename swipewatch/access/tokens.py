@@ -1,13 +1,10 @@
 """Short-lived tokens. One is a sealed grant, so minting and checking it touch no database."""
 
-from base64 import urlsafe_b64encode
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-import msgspec
-from cryptography.fernet import Fernet, InvalidToken
-
 from swipewatch.access.keys import read_name
+from swipewatch.access.seals import Seal
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.keys import Grant
 from swipewatch.domain.problems import Refusal
@@ -18,6 +15,9 @@ from swipewatch.domain.time import format_duration
 PREFIX = "swt_"
 DEFAULT_LIFETIME = timedelta(minutes=15)
 MAX_LIFETIME = timedelta(hours=24)
+
+# Release 0.1.0 sealed its tokens for another purpose. It would ignore a scope, so it must not open ours.
+_PURPOSE = "token with scope"
 
 # Beside its own, the roles that can do nothing which a key's role can't.
 _LESSER = {
@@ -63,18 +63,13 @@ def mint(
     expires_at = datetime.now(UTC) + lifetime
     author = minter.name if name is None else f"{minter.name}/{read_name(name)}"
     grant = Grant(author, role, minter.key, expires_at.timestamp(), scope=scope)
-    return Token(PREFIX + _seal(secret).encrypt(msgspec.json.encode(grant)).decode(), expires_at)
+    return Token(seal(secret, grant), expires_at)
+
+
+def seal(secret: Secret, grant: Grant) -> str:
+    return PREFIX + Seal(secret, _PURPOSE, Grant).close(grant)
 
 
 def unseal(secret: Secret, token: str) -> Grant | None:
     """What a token grants, if we minted it. It may have expired, and its key may be revoked."""
-    try:
-        opened = _seal(secret).decrypt(token.removeprefix(PREFIX))
-    except (InvalidToken, ValueError):
-        return None
-    return msgspec.json.decode(opened, type=Grant)
-
-
-def _seal(secret: Secret) -> Fernet:
-    # Release 0.1.0 sealed its tokens under another key. It would ignore a scope, so it must not open ours.
-    return Fernet(urlsafe_b64encode(secret.derive("token with scope")))
+    return Seal(secret, _PURPOSE, Grant).open(token.removeprefix(PREFIX))

@@ -24,10 +24,15 @@ class Key(Struct, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Grant(Caller):
-    """A caller who showed a key, or a token that the key minted."""
+    """A caller who showed a key, a token that a key minted, or proof of a sign-in."""
 
-    key: str  # The key's id.
+    key: str  # The key's id. For someone who signed in, the provider's id, a slash, and their own.
     expires_at: float | None = None  # A token's end, in seconds since the epoch.
+
+    @property
+    def issuer(self) -> str:
+        """The id of the key or the provider. The grant ends when that does."""
+        return self.key.partition("/")[0]
 
 
 class AuditEntry(Struct, frozen=True):

@@ -33,6 +33,13 @@ class Unavailable(Refusal):
         super().__init__(message, code="UNAVAILABLE")
 
 
+class Unauthenticated(Refusal):
+    """The request has no credential that we accept."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code="UNAUTHENTICATED")
+
+
 @contextmanager
 def about(field: str, subject: str | None = None) -> Iterator[None]:
     """Names the field in any refusal that is raised inside."""

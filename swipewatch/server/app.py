@@ -21,7 +21,7 @@ from swipewatch.resolvers.runtime import open_runtime
 from swipewatch.server import health, static_files
 from swipewatch.server.jobs import running_jobs
 from swipewatch.server.subscriptions import Subscriptions
-from swipewatch.server.transports import export
+from swipewatch.server.transports import export, sign_in
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.transports.http import COMPRESS_FROM_BYTES, graphql
 from swipewatch.server.transports.ingest import ingest
@@ -48,6 +48,11 @@ class App:
             Route("/ingest", Endpoint(ingest), methods=["POST"]),
             Route("/export", Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
             Route("/export/rejected", Endpoint(export.rejected), methods=["GET", "POST"], middleware=_GZIP),
+            Route("/auth", Endpoint(sign_in.describe), methods=["GET"]),
+            Route("/auth/start", Endpoint(sign_in.start), methods=["POST"]),
+            Route("/auth/finish", Endpoint(sign_in.finish), methods=["POST"]),
+            Route("/auth/renew", Endpoint(sign_in.renew), methods=["POST"]),
+            Route("/auth/end", Endpoint(sign_in.end), methods=["POST"]),
             Route("/healthz", Endpoint(health.alive), methods=["GET"]),
             Route("/readyz", Endpoint(health.ready), methods=["GET"]),
             Route("/metrics", Endpoint(health.metrics), methods=["GET"]),

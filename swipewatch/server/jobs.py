@@ -31,6 +31,8 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
         "redis_store": worker.redis_store.run,
         "notifier": partial(worker.notifier.run, subscriptions.check_credentials),
     }
+    if identities := worker.keyring.identities:
+        jobs["signing_keys"] = identities.provider.keep_current
     on_one_instance: dict[str, Job] = {
         "refresher": partial(keep_fresh, db),
         "tidying": partial(keep_tidy, db, partial(longest_window, db)),

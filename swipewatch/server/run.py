@@ -20,12 +20,15 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from swipewatch.db.connection.database import Database
+from swipewatch.domain.caller import COMMAND_LINE, Caller, Role
 from swipewatch.domain.problems import Refusal
 from swipewatch.limits import Limits
+from swipewatch.resolvers.context import Context
+from swipewatch.resolvers.runtime import open_runtime
 from swipewatch.server.app import App
 from swipewatch.server.health import METRICS_FOLDER
 from swipewatch.server.logs import configure_logs
+from swipewatch.server.oidc_settings import check_oidc_settings
 from swipewatch.server.transports.connections import Http, WebSocket
 from swipewatch.server.transports.websocket import MAX_MESSAGE_BYTES
 from swipewatch.settings import Settings
@@ -47,7 +50,7 @@ def serve(
 ) -> None:
     """Returns when SIGTERM or SIGINT has drained the requests. Call it from the main thread."""
     configure_logs(settings)
-    asyncio.run(_check_database(settings))
+    asyncio.run(_check_settings(settings))
     allow_many_sockets()
     config = uvicorn_config(partial(_load, settings), settings.limits, workers)
 
@@ -69,10 +72,10 @@ def serve(
             signal.signal(number, handler)
 
 
-async def _check_database(settings: Settings) -> None:
+async def _check_settings(settings: Settings) -> None:
     """Fails with a clear message, where a worker that can't connect would print a traceback."""
-    async with Database.open(settings):
-        pass
+    async with open_runtime(settings) as runtime:
+        check_oidc_settings(settings, Context(runtime, Caller(COMMAND_LINE, Role.ADMIN)))
 
 
 def uvicorn_config(make_app: Callable[[], ASGIApp], limits: Limits, workers: int = 1) -> uvicorn.Config:

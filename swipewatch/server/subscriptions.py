@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from swipewatch.db.tables import keys
 from swipewatch.domain.keys import Grant
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.limits import Limits
@@ -35,7 +34,7 @@ class Interrupted(Unavailable):
 class _Holder:
     """The subscriptions that one key or token opened, and when that credential was last checked."""
 
-    keys_version: int | None = -1
+    keys_version: tuple[int, int] | None = None
     expires_at: float | None = None
     endings: set[Callable[[Refusal], None]] = field(default_factory=set)
 
@@ -91,12 +90,12 @@ class Subscriptions:
     async def check_credentials(self) -> None:
         """Ends the subscriptions of revoked keys and expired tokens."""
         topics, now = self._worker.versions.topics, time.time()
-        keys_version = topics.get(keys.TOPIC)
+        keys_version = self._worker.keyring.version(topics)
         for credential, holder in list(self._holders.items()):
             if holder.keys_version == keys_version and (holder.expires_at is None or now < holder.expires_at):
                 continue
             try:
-                grant = await self._worker.keyring.authenticate(credential, topics)
+                grant = await self._worker.keyring.authenticate(credential, topics, may_fetch=False)
             except Unavailable:
                 raise
             except Refusal as refusal:

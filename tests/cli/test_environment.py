@@ -20,6 +20,17 @@ MISTAKES = {
     "CORS_ORIGINS": ["localhost:5173", "https://app.example/home", "https://*.example"],
     "PRIVATE_WEBHOOKS": ["127.0.0.1"],
     "LOG_JSON": ["json"],
+    "OIDC_ISSUER": ["login.example", "http://login.example", "http://localhost.example"],
+    "OIDC_CLIENT_ID": ["console "],
+    "OIDC_CLIENT_SECRET": ["secret\n"],
+    "OIDC_AUDIENCE": [" api"],
+    "OIDC_SCOPES": ["profile email"],
+    "OIDC_NAME_CLAIM": [" "],
+    "OIDC_ROLES": [
+        "roles.json",
+        '[{"when": {}, "role": "BOSS", "where": {}}]',
+        '[{"when": {}, "role": "ADMIN"}]',
+    ],
 }
 
 

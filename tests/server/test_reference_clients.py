@@ -7,27 +7,20 @@ import re
 import shutil
 import subprocess
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
-from swipewatch.embedded.programs import NODE, programs
 from tests.factories import sent
+from tests.node import node_options
 from tests.serving import MANUAL, PATIENCE
-
-FOLDER = Path(__file__).with_name("npm")
 
 
 @pytest.fixture(scope="module")
 def node():
     """`await node(script, *arguments)`: the JSON that it prints."""
-    env = os.environ | {"PATH": f"{programs(NODE)}{os.pathsep}{os.environ['PATH']}"}
-    installed = FOLDER / "node_modules" / ".package-lock.json"
-    if not installed.exists() or installed.stat().st_mtime < (FOLDER / "package-lock.json").stat().st_mtime:
-        subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=FOLDER, env=env, check=True)
 
     async def node(*arguments):
-        options = {"cwd": FOLDER, "env": env, "check": True, "stdout": subprocess.PIPE, "timeout": 60}
+        options = {**node_options(), "check": True, "stdout": subprocess.PIPE, "timeout": 60}
         return json.loads((await asyncio.to_thread(subprocess.run, ["node", *arguments], **options)).stdout)
 
     return node

@@ -64,7 +64,7 @@ def require(caller: Caller, coordinate: str) -> None:
 
 async def read_where(where: object, context: Context) -> Filter:
     """A `TransactionFilter` that came as JSON outside any operation, read as it would be inside one."""
-    value = _filter_input(where, "The filter")
+    value = filter_input(where, "The filter")
     if context.caller.scope:
         _read_scope(context)
         value = _admit(scoped_view(context.caller.scope.revealed), context, value, _FILTER)
@@ -73,7 +73,8 @@ async def read_where(where: object, context: Context) -> Filter:
     return await read_filter(value, context)
 
 
-def _filter_input(where: object, what: str) -> Any:
+def filter_input(where: object, what: str) -> Any:
+    """A `TransactionFilter` from JSON. `what` begins the message if it is refused."""
     screen(where)
     try:
         return _read_filter_input(where)
@@ -85,7 +86,7 @@ def _read_scope(context: Context) -> None:
     """The scope passes no gate: whoever granted it may test what the caller may not."""
     if context.caller.scope and context.scope_filter is None:
         where = msgspec.json.decode(context.caller.scope.where)
-        context.scope_filter = _filter_input(where, "The scope").read(context)
+        context.scope_filter = filter_input(where, "The scope").read(context)
 
 
 def _through(view: View, coordinate: str, field: GraphQLField, bind: Bind) -> Bind:
