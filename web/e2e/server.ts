@@ -24,6 +24,8 @@ export class Server {
   url = "";
   /** A free address, whose pages may call the API. */
   appUrl = "";
+  /** More environment variables, for the next start. */
+  settings: Record<string, string> = {};
   private process?: ChildProcess;
 
   constructor(name: string) {
@@ -39,6 +41,7 @@ export class Server {
       SWIPEWATCH_ADMIN_KEY: this.key,
       SWIPEWATCH_PRIVATE_WEBHOOKS: "true", // The tests' receiver is on loopback.
       SWIPEWATCH_CORS_ORIGINS: this.appUrl,
+      ...this.settings,
     };
     return spawn(PROGRAM, args, { env, stdio: ["ignore", "ignore", stderr] });
   }

@@ -15,5 +15,6 @@ export type Dimension = ReturnType<typeof graphql.scalar<"Dimension">>;
 export type Grain = ReturnType<typeof graphql.scalar<"Grain">>;
 export type Label = ReturnType<typeof graphql.scalar<"Label">>;
 export type Outcome = ReturnType<typeof graphql.scalar<"Outcome">>;
+export type Reveal = ReturnType<typeof graphql.scalar<"Reveal">>;
 export type Role = ReturnType<typeof graphql.scalar<"Role">>;
 export type RuleMode = ReturnType<typeof graphql.scalar<"RuleMode">>;

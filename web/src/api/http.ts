@@ -1,5 +1,6 @@
 import { print } from "@0no-co/graphql.web";
-import { bearer, key, signOut } from "../session/key";
+import { key, signOut } from "../session/key";
+import { credential, isSession } from "../session/provider";
 import { createStore } from "../store";
 import type { Document } from "./graphql";
 
@@ -24,6 +25,18 @@ export function messageOf(problems: readonly { message: string }[]): string {
   return [...new Set(problems.map((problem) => problem.message))].join(" ");
 }
 
+const KEY_REFUSED = "This key is unknown, has expired, or has been revoked.";
+const SESSION_ENDED = "Your session has ended. Sign in again to go on where you were.";
+
+export async function bearer(secret = key.get()): Promise<string> {
+  try {
+    return `Bearer ${await credential(secret)}`;
+  } catch (error) {
+    reachable.set(false);
+    throw error;
+  }
+}
+
 /** Every request goes through here, so that a revoked key signs the page out. */
 export async function send(path: string, init: RequestInit = {}, secret = key.get()): Promise<Response> {
   function refuseKey(reason: string): never {
@@ -36,7 +49,7 @@ export async function send(path: string, init: RequestInit = {}, secret = key.ge
   headers.set("Content-Type", "application/json");
   // GraphiQL's user can send a key of their own, whose refusal says nothing of ours.
   const ownKey = !headers.has("Authorization");
-  if (ownKey) headers.set("Authorization", bearer(secret));
+  if (ownKey) headers.set("Authorization", await bearer(secret));
   const response = await fetch(path, { ...init, headers }).catch((error: unknown) => {
     if (!(error instanceof TypeError)) throw error;
     reachable.set(false);
@@ -44,7 +57,7 @@ export async function send(path: string, init: RequestInit = {}, secret = key.ge
   });
   const unavailable = response.status === 429 || response.status >= 500;
   reachable.set(!unavailable);
-  if (response.status === 401 && ownKey) refuseKey("This key is unknown, has expired, or has been revoked.");
+  if (response.status === 401 && ownKey) refuseKey(isSession(secret) ? SESSION_ENDED : KEY_REFUSED);
   if (unavailable) throw new Error(`The server is unavailable (HTTP ${response.status}).`);
   return response;
 }

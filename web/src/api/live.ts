@@ -72,7 +72,8 @@ export function subscribe<Result, Variables>(
         error(cause) {
           if (stopped) return;
           if (Array.isArray(cause)) onRefusal(new Refusal(messageOf(cause)));
-          else connection.set("lost");
+          // A socket closes whenever a session's token expires, which is no outage.
+          else if ((cause as CloseEvent).code !== FORBIDDEN) connection.set("lost");
           again();
         },
         complete: again,

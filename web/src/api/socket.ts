@@ -1,10 +1,10 @@
 import { type Client, type ClientOptions, createClient } from "graphql-ws";
-import { bearer } from "../session/key";
+import { bearer } from "./http";
 
 export function openSocket(options: Partial<ClientOptions> = {}): Client {
   return createClient({
     url: `${location.origin.replace(/^http/, "ws")}/graphql`,
-    connectionParams: () => ({ Authorization: bearer() }),
+    connectionParams: async () => ({ Authorization: await bearer() }),
     ...options,
   });
 }

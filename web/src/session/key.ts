@@ -1,5 +1,6 @@
 import { createSavedStore, createStore } from "../store";
 
+/** The key in use, or the id of a session from the identity provider. It changes when the person does. */
 export const key = createSavedStore("swipewatch.key");
 
 /** The key of the link that was followed, until the server has said whether it is good. */
@@ -7,10 +8,6 @@ export const offeredKey = createStore<string | null>(null);
 
 /** Why the last key was refused, for the sign-in form to say. */
 export const signOutReason = createStore<string | null>(null);
-
-export function bearer(secret = key.get()): string {
-  return `Bearer ${secret}`;
-}
 
 export function signIn(secret: string): void {
   signOutReason.set(null);

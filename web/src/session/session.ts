@@ -1,10 +1,12 @@
 import { createContext, use } from "react";
-import type { Role } from "../api/graphql";
+import type { Reveal, Role } from "../api/graphql";
 
 /** Who is signed in, and the outline of the store that every page starts from. */
 export interface Session {
   name: string;
   role: Role;
+  /** What a scope may see beside the plain transactions. Null for someone who sees the whole store. */
+  revealed: readonly Reveal[] | null;
   /** When the first and the last transaction occurred. Null for an empty store. */
   extent: { oldest: number; newest: number } | null;
   /** Retention has dropped the transactions before this. Null if it has dropped none. */

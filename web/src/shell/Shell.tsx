@@ -1,8 +1,10 @@
-import { graphql, type ResultOf } from "../api/graphql";
+import { Redirect, Route, Switch } from "wouter";
+import { graphql, type ResultOf, type Reveal } from "../api/graphql";
 import { reachable } from "../api/http";
 import { connection } from "../api/live";
 import { useAnswer } from "../api/queries";
-import { signOut } from "../session/key";
+import { ScopedActivity } from "../pages/scoped/ScopedActivity";
+import { leave } from "../session/provider";
 import { may, type Session, SessionContext } from "../session/session";
 import { useStore } from "../store";
 import { TransactionDrawer } from "../transactions/TransactionDrawer";
@@ -12,7 +14,7 @@ import { Routes } from "./Routes";
 import { Sidebar } from "./Sidebar";
 import "./Shell.css";
 
-const ViewerQuery = graphql("query Viewer { viewer { name role } }");
+const ViewerQuery = graphql("query Viewer { viewer { name role revealed } }");
 
 const OutlineQuery = graphql(`
   query Outline {
@@ -25,7 +27,10 @@ const OutlineQuery = graphql(`
   }
 `);
 
-function outline({ activity, keptFrom }: ResultOf<typeof OutlineQuery>): Omit<Session, "name" | "role"> {
+function outline({
+  activity,
+  keptFrom,
+}: ResultOf<typeof OutlineQuery>): Omit<Session, "name" | "role" | "revealed"> {
   const oldest = activity.oldest?.nodes[0]?.occurredAt;
   const newest = activity.newest?.nodes[0]?.occurredAt;
   return {
@@ -33,6 +38,17 @@ function outline({ activity, keptFrom }: ResultOf<typeof OutlineQuery>): Omit<Se
     extent: oldest && newest ? { oldest: Date.parse(oldest), newest: Date.parse(newest) } : null,
     currencies: activity.currencies?.nodes.flatMap(({ key }) => key[0] ?? []) ?? [],
   };
+}
+
+function ScopedRoutes({ revealed }: { revealed: readonly Reveal[] }) {
+  return (
+    <Switch>
+      <Route path="/transactions">
+        <ScopedActivity revealed={revealed} />
+      </Route>
+      <Redirect to="/transactions" replace />
+    </Switch>
+  );
 }
 
 function Console({ session }: { session: Session }) {
@@ -50,10 +66,10 @@ function Console({ session }: { session: Session }) {
               </p>
             )}
           </div>
-          <Routes />
+          {session.revealed ? <ScopedRoutes revealed={session.revealed} /> : <Routes />}
         </main>
       </div>
-      <TransactionDrawer />
+      {!session.revealed && <TransactionDrawer />}
     </SessionContext>
   );
 }
@@ -86,7 +102,7 @@ export function Shell() {
         }
       </Loaded>
       {shutOut && (
-        <button type="button" className="button way-out" onClick={() => signOut()}>
+        <button type="button" className="button way-out" onClick={leave}>
           Sign out
         </button>
       )}

@@ -8,7 +8,7 @@ import { useHotkeys } from "react-hotkeys-hook";
 import { Link, useLocation } from "wouter";
 import { words } from "../format";
 import { OpenCount } from "../pages/alerts/OpenCount";
-import { signOut } from "../session/key";
+import { leave } from "../session/provider";
 import { may, useSession } from "../session/session";
 import { useStore } from "../store";
 import { theme, toggleTheme } from "../theme";
@@ -36,7 +36,7 @@ function SectionLink({ name, path, shortcut, Icon }: (typeof SECTIONS)[number]) 
 }
 
 export function Sidebar() {
-  const { name, role } = useSession();
+  const { name, role, revealed } = useSession();
   useParams(); // The links keep the address's time zone, so they are drawn again when it changes.
   const dark = useStore(theme) === "dark";
   return (
@@ -44,9 +44,9 @@ export function Sidebar() {
       <Link href={href("/")}>
         <Brand />
       </Link>
-      {may(role, "analyse") && <Jump />}
+      {!revealed && may(role, "analyse") && <Jump />}
       <nav aria-label="Sections">
-        {SECTIONS.filter(({ needs }) => may(role, needs)).map((section) => (
+        {SECTIONS.filter(({ needs }) => !revealed && may(role, needs)).map((section) => (
           <SectionLink key={section.path} {...section} />
         ))}
         <a href="/graphql" target="_blank" rel="noreferrer" className="desktop">
@@ -56,7 +56,9 @@ export function Sidebar() {
       </nav>
       <div className="row account">
         <div className="grow desktop">
-          <div className="clip">{name}</div>
+          <div className="clip" title={name}>
+            {name}
+          </div>
           <div className="muted">{words(role)}</div>
         </div>
         <button
@@ -67,7 +69,7 @@ export function Sidebar() {
         >
           {dark ? <SunIcon /> : <MoonIcon />}
         </button>
-        <button type="button" className="icon-button" title="Sign out" onClick={() => signOut()}>
+        <button type="button" className="icon-button" title="Sign out" onClick={leave}>
           <ArrowRightStartOnRectangleIcon />
         </button>
       </div>
