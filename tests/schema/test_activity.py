@@ -154,10 +154,10 @@ async def test_a_filter_of_too_many_tests_is_refused_by_name(respond):
 
 
 async def test_a_nested_filter_is_read_once_for_all_parents(ask, record, monkeypatch):
-    await record(*(sent(merchant=name, card="k") for name in "ABC"))
+    await record(*(sent(merchant=name, account="k") for name in "ABC"))
     read = []
     monkeypatch.setattr(filters, "read_key", lambda _, __, key: read.append(key) or key)
-    inner = 'merchant { activity(where: {card: ["k"]}) { metrics { count } } }'
+    inner = 'merchant { activity(where: {account: ["k"]}) { metrics { count } } }'
     answer = await ask(f"{{ activity {{ transactions {{ nodes {{ {inner} }} }} }} }}")
     nodes = answer["activity"]["transactions"]["nodes"]
     assert [node["merchant"]["activity"]["metrics"]["count"] for node in nodes] == [1, 1, 1]

@@ -5,10 +5,12 @@ from random import Random
 import polars as pl
 import pytest
 
+from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import encode
 from swipewatch.resolvers import export
+from swipewatch.resolvers.context import Context
 from tests.factories import sent
 
 AWKWARD = [
@@ -49,13 +51,13 @@ def awkward_row(random, id, texts):
     return sent(id=id, occurredAt=random.choice(TIMES), amount=random.choice(AMOUNTS), **fields)
 
 
-async def exported(db, format):
-    frames, schema = await export.transactions(db, Filter(), None)
+async def exported(runtime, format):
+    frames, schema = await export.transactions(Context(runtime, Caller("tester", Role.ADMIN)), Filter())
     return b"".join([part async for part in encode(frames, schema, format)])
 
 
 @pytest.mark.parametrize("seed", range(6))
-async def test_an_export_reads_back_as_it_is_stored(seed, db, ask, record, imported, read):
+async def test_an_export_reads_back_as_it_is_stored(seed, runtime, ask, record, imported, read):
     random = Random(seed)
     # With only a few different texts, whole columns look like statuses, directions, dates or amounts.
     texts = random.sample(AWKWARD, 3) if seed % 2 else AWKWARD
@@ -64,11 +66,11 @@ async def test_an_export_reads_back_as_it_is_stored(seed, db, ask, record, impor
     await ask(
         "mutation ($all: [AccountInput!]!) { saveAccounts(accounts: $all) { changedCount } }", {"all": names}
     )
-    stored = {row["id"]: row for row in await db.fetch("TABLE transactions")}
+    stored = {row["id"]: row for row in await runtime.db.fetch("TABLE transactions")}
     assert len(stored) > 0.9 * len(AWKWARD)
 
     for format in ("csv", "parquet"):
-        file = await exported(db, format)
+        file = await exported(runtime, format)
         summary = await imported(file)
         assert (summary.first_rejected, summary.recorded, summary.duplicates) == ([], 0, len(stored))
         rows = read(file).rows
@@ -78,24 +80,26 @@ async def test_an_export_reads_back_as_it_is_stored(seed, db, ask, record, impor
                 name: stored[t.id][name] for name in COMPARED
             }
             assert (stored[t.id]["attributes"] or {}).items() <= t.attributes.items()
-    assert not await db.fetch("TABLE verdicts")
+    assert not await runtime.db.fetch("TABLE verdicts")
 
 
-async def test_a_long_basket_and_joined_exports_read_back(db, record, imported):
+async def test_a_long_basket_and_joined_exports_read_back(runtime, record, imported):
     await record(sent(items=[{"name": "tea " * 100, "amount": "1"}] * 1000))
-    summary = await imported(await exported(db, "csv") * 2)
+    summary = await imported(await exported(runtime, "csv") * 2)
     assert (summary.duplicates, summary.skipped, summary.rejected) == (2, 1, 0)
 
 
-async def test_an_export_that_a_spreadsheet_has_saved_is_checked_as_any_file_is(db, record, read):
+async def test_an_export_that_a_spreadsheet_has_saved_is_checked_as_any_file_is(runtime, record, read):
     await record(sent(id="2290000000000001", amount="4.5", category="5411"))
-    saved = pl.read_csv(await exported(db, "csv")).with_columns(pl.col("category").cast(float)).write_csv()
+    saved = (
+        pl.read_csv(await exported(runtime, "csv")).with_columns(pl.col("category").cast(float)).write_csv()
+    )
     assert read(saved).column("category") == ["5411"]
     with pytest.raises(Refusal, match="Excel has ruined"):
         read(saved.replace("2290000000000001", "2.29E+15"))
 
 
-async def test_an_export_that_ends_inside_a_quoted_value_is_refused(db, record, read):
+async def test_an_export_that_ends_inside_a_quoted_value_is_refused(runtime, record, read):
     await record(sent(), sent(notes="one, two"))
     with pytest.raises(Refusal, match=r"cut short .* line 3"):
-        read((await exported(db, "csv")).partition(b" two")[0])
+        read((await exported(runtime, "csv")).partition(b" two")[0])
