@@ -72,3 +72,9 @@ class Limits:
     drain_seconds: int = 20  # For requests to finish.
     job_cancel_seconds: float = 3  # For a background job to end, before it is cancelled again.
     pool_close_seconds: float = 5  # For connections to PostgreSQL to close, before they are cut.
+
+    # Cases
+    gathering_poll_seconds: float = 0.25
+    gathered_per_commit: int = 500  # Alerts. Claims and notes wait for one such commit at most.
+    gathering_wait_seconds: float = 10  # A request waits no longer than this for a backlog to be gathered.
+    case_verdicts_per_commit: int = 200  # Closing a case holds the write lock for this many at a time.

@@ -1,12 +1,16 @@
 """Every setting. Each is read from the environment variable SWIPEWATCH_<NAME>."""
 
 import re
+from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from swipewatch.domain.cases import CasePriority, read_time_allowed
+from swipewatch.domain.problems import Refusal
 from swipewatch.domain.role_mappings import read_role_mappings
 from swipewatch.limits import Limits
 
@@ -65,6 +69,14 @@ def _role_mappings(text: str) -> str:
     return text
 
 
+def _time_allowed(text: str) -> str:
+    try:
+        read_time_allowed(text)
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+    return text
+
+
 Word = Annotated[str, AfterValidator(_unpadded)]
 Key = Annotated[str, AfterValidator(_unguessable)]
 Days = Annotated[int, Field(gt=0, le=_MOST_DAYS)]
@@ -86,6 +98,7 @@ class Settings(BaseSettings):
     replica_urls: str = Field(default="", repr=False)
     columnstore_after_days: Days = 400
     retention_days: Days | None = None
+    case_due: Annotated[str, AfterValidator(_time_allowed)] = "1h,4h,24h"
     cache: bool = True
     cors_origins: Annotated[str, AfterValidator(_origins)] = ""
     private_webhooks: bool = False
@@ -109,6 +122,10 @@ class Settings(BaseSettings):
         changed = self.model_copy()
         changed._limits = limits
         return changed
+
+    @property
+    def case_time_allowed(self) -> Mapping[CasePriority, timedelta]:
+        return read_time_allowed(self.case_due)
 
     @property
     def replicas(self) -> list[str]:

@@ -32,6 +32,15 @@ _RECORD = "mutation ($all: [TransactionInput!]!) { recordTransactions(transactio
 _LABEL = f"""mutation ($ids: [ID!]!) {{
     labelTransactions(ids: $ids, label: FRAUD, note: "{MARK} called") {{ errors {{ message }} }} }}"""
 
+# The cases are numbered by their first open alerts: the account's, its card's, and the other account's.
+_WORK_CASES = f"""mutation ($with_card: ID!) {{
+    a: assignCase(id: 1, to: "admin", note: "{MARK} is yours") {{ errors {{ message }} }}
+    b: addCaseNote(id: 2, note: "{MARK} has no account here") {{ errors {{ message }} }}
+    c: exemptFromCase(id: 1, rule: "plain", duration: "1d", transaction: $with_card
+    ) {{ errors {{ message }} }}
+    d: closeCase(id: 2, note: "{MARK} knew of it") {{ errors {{ message }} }}
+}}"""
+
 
 async def plant(ask, id_prefix="t"):
     """Four of the person's transactions, ids 1 to 4, two of another's, 5 and 6, and a rejected row."""
@@ -66,6 +75,8 @@ async def plant(ask, id_prefix="t"):
     receipts = (await ask(_RECORD, {"all": sends}))["recordTransactions"]
     assert [receipt["state"] for receipt in receipts] == ["RECORDED"] * 6 + ["REJECTED"]
     await ask(_LABEL, {"ids": [f"{id_prefix}1"]})
+    worked = await ask(_WORK_CASES, {"with_card": f"{id_prefix}2"})
+    assert not any(payload["errors"] for payload in worked.values()), worked
 
 
 def telltales_in(text):

@@ -8,9 +8,10 @@ import pytest
 from psycopg.sql import SQL, Identifier
 
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.domain.events import Stream
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.upgrade import open_store
-from swipewatch.resolvers.alerts import resume_point
+from swipewatch.resolvers.subscriptions import resume_point
 from tests import databases
 from tests.detect.rule_calls import SAVE_RULE, decide
 from tests.factories import sent, without_fingerprints
@@ -254,7 +255,7 @@ async def test_columns_that_were_attributes_still_are_and_fill_their_fields_too(
 
 
 async def test_a_released_cursor_still_resumes(runtime):
-    assert await resume_point(runtime, "3") == 3
+    assert await resume_point(runtime, Stream.ALERTS, "3") == 3
 
 
 def test_a_released_model_scores_as_it_did(servers, cli, tmp_path):

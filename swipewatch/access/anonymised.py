@@ -13,6 +13,7 @@ from swipewatch.access.views import Gate, StandIn, Veil, View, as_given
 from swipewatch.db.reports.dimensions import DIMENSION_SQL
 from swipewatch.detect.language.parse import parse_condition, saved_condition
 from swipewatch.domain import conditions
+from swipewatch.domain.cases import CaseDimension
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.fields import Privacy
 from swipewatch.domain.problems import Refusal
@@ -75,15 +76,18 @@ VEILS: dict[str, Veil] = {
     "Rule.condition": _shown_condition,
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
-    **dict.fromkeys(["Alert.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
+    **dict.fromkeys(["Alert.cursor", "CaseEvent.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
     **dict.fromkeys(["Alert.resolvedBy", "Verdict.author"], lambda *_: HIDDEN),
+    **dict.fromkeys(
+        ["Case.assignee", "Case.closedBy", "CaseEvent.author", "CaseEvent.assignee"], lambda *_: HIDDEN
+    ),
 }
 STAND_INS: dict[str, StandIn] = {
     "Account.name": lambda pseudonyms, account: pseudonyms.account_name(account),
-    **_always(None, "Account.attributes", "Alert.note", "Verdict.note"),
+    **_always(None, "Account.attributes", "Alert.note", "Verdict.note", "CaseEvent.note"),
     **_always(None, *transaction_fields(Privacy.PERSONAL)),
     **_always((), "Decision.reasons", "ModelReport.importance"),
-    **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author"),
+    **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy"),
 }
 
 
@@ -114,6 +118,12 @@ def _dimensions(_: Pseudonyms, given: Dimension | list[Dimension]) -> Dimension 
 def _clear_dimension(_: Pseudonyms, given: Dimension) -> Dimension:
     if given not in _CLEAR_DIMENSIONS:
         raise _refusal(f"completions of {given}")
+    return given
+
+
+def _case_dimension(_: Pseudonyms, given: CaseDimension) -> CaseDimension:
+    if given not in (CaseDimension.RULE, CaseDimension.PRIORITY):
+        raise _refusal(f"cases by {given}")
     return given
 
 
@@ -150,6 +160,9 @@ GATES: dict[str, Gate] = {
     "TransactionFilter.account": _identity("account"),
     "RecurringFilter.account": _identity("account"),
     "TransactionFilter.card": _identity("card"),
+    "CaseFilter.account": _identity("account"),
+    "CaseFilter.card": _identity("card"),
+    "Query.caseGroups.by": _case_dimension,
     "after": _cursor,
     "by": _dimensions,
     "Query.completions.of": _clear_dimension,
@@ -162,6 +175,8 @@ GATES: dict[str, Gate] = {
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "labelled", "cardHas", "asOf", "or", "not"),
+            *("Query.case.id", "Subscription.caseEvents.case", "types", "closed"),
+            *("CaseFilter.assigned", "CaseFilter.overdue", "CaseFilter.priority"),
             *("RecurringFilter.active", "RecurringFilter.at"),
             *(API_NAMES[name] for name in CLEAR_COLUMNS if FIELDS[name].ranged),
             *(dimension.lower() for dimension in _CLEAR_DIMENSIONS),

@@ -29,9 +29,9 @@ _FOR_ALL = coordinates(
 _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel accounts categories
-        recurringPayments completions keptFrom""",
+        recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions""",
     Completion="key name",
-    Subscription="activity alerts recurringPayments",
+    Subscription="activity alerts recurringPayments caseEvents",
     Connection="nodes edges pageInfo totalCount dismissableCount",
     Edge="node",
     PageInfo="hasNextPage hasPreviousPage",
@@ -54,8 +54,16 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RecurringPayment="account merchant category amount currency start end",
     RecurringTotal="account merchant category currency count total",
     Decision="outcome score hits model",
-    RuleHit="rule",
-    Alert="id raisedAt state resolvedAt transaction",
+    RuleHit="rule exempt",
+    Alert="id raisedAt state resolvedAt transaction case",
+    Case="""id version state priority account card openedAt dueAt overdue snoozedUntil closedAt label
+        alertCount openAlertCount rules amounts alerts timeline exemptions""",
+    CaseAmount="currency total",
+    CaseEvent="type version at case alert label priority until list field rule movedTo",
+    CaseMetrics="""openCount snoozedCount unassignedCount overdueCount oldestOpenedAt closedCount fraudCount
+        legitimateCount dismissedCount lateCount medianSecondsToClose p90SecondsToClose""",
+    CaseGroup="key metrics",
+    Exemption="rule card expiresAt case",
     Rule="name version action mode priority savedAt deleted activity versions record",
     TrackRecord="hitCount pendingCount caughtCount fraudCount precision recall amounts",
     Backtest="""hitCount pendingCount caughtCount fraudCount precision recall amounts transactionCount
@@ -95,12 +103,15 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     Decision="reasons",
     RuleHit="values",
     Alert="cursor resolvedBy note",
+    Case="assignee closedBy",
+    CaseEvent="cursor author note assignee",
+    Exemption="grantedBy",
     Rule="condition savedBy",
     List="savedBy items",
     ListItem="value key addedAt expiresAt",
     RiskEntry="key",
     RiskScore="key",
-    Query="trainings training imports import rejectedRows",
+    Query="trainings training imports import rejectedRows caseworkers",
     Import="""id kind state source format startedAt finishedAt undoneAt mapping droppedColumns recorded
         duplicates rejected skipped earliest latest rejectionReasons rejectedRows""",
     MappedField="field columns completeness",
@@ -124,9 +135,11 @@ _RECORDING = coordinates(
     Decision="outcome",
 )
 
-# Working the queue. Nothing here changes how the next transaction is decided.
+# Working the queue. Later decisions are changed only from a case, for one card, device or merchant.
 _REVIEWING = _REVISING | coordinates(
-    Mutation="dismissAlerts",
+    Mutation="""dismissAlerts claimCase assignCase snoozeCase prioritiseCase addCaseNote closeCase reopenCase
+        addToListFromCase exemptFromCase endExemption""",
+    CasePayload="case errors",
     DismissalPayload="dismissedCount errors",
 )
 
@@ -151,10 +164,10 @@ _ADMINISTERING = coordinates(
     AuditChoices="actions authors",
     UndoImportPayload="import removedCount keptCount reversedCount errors",
     AuditEntry="id at author action subject detail",
-    Webhook="""name url outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
+    Webhook="""name url events outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
         deliveryCount deliveries""",
     WebhookPayload="webhook secret errors",
-    Delivery="id transactionId state attempts lastAttemptAt nextAttemptAt lastError",
+    Delivery="id type transactionId state attempts lastAttemptAt nextAttemptAt lastError",
 )
 
 _READING = _FOR_ALL | _CLEAR | _IDENTIFYING

@@ -8,6 +8,7 @@ from swipewatch.db.tables.rules import armed_rules
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.lists import HeldLists
+from swipewatch.detect.exemptions import HeldExemptions
 from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.language.parse import Condition, saved_condition
 from swipewatch.detect.model.active import Scorer, active_scorer
@@ -41,6 +42,7 @@ class Decider:
         self._list_tests: set[c.InList] = set()
         self._lists = HeldLists(limits)
         self._windows = LiveWindows(limits)
+        self._exemptions = HeldExemptions()
         self._patient = False
 
     async def prepare(self, snapshot: Write, transactions: Sequence[Transaction]) -> None:
@@ -61,7 +63,7 @@ class Decider:
 
         for rule, condition in self._rules:
             if len(hits := table[condition.expression].nonzero()[0]):
-                _record_hits(rule, condition, table, hits, transactions)
+                _record_hits(rule, condition, table, hits, transactions, self._exemptions)
         for transaction in transactions:
             transaction.outcome = transaction.outcome or Outcome.ALLOW
         if self._scorer and matrix is not None:
@@ -71,6 +73,7 @@ class Decider:
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
     ) -> tuple[ColumnTable, list[LoadedBatch]]:
         await self._refresh(write)
+        await self._exemptions.refresh(write)
         await set_judged_times(write, transactions)
         await self._windows.catch_up(write.connection, arrivals, patient=self._patient)
         table = ColumnTable(len(transactions), transactions=transactions)
@@ -123,7 +126,12 @@ def _score(scorer: Scorer, table: ColumnTable, transactions: Sequence[Transactio
 
 
 def _record_hits(
-    rule: Rule, condition: Condition, table: ColumnTable, hits: Column, transactions: Sequence[Transaction]
+    rule: Rule,
+    condition: Condition,
+    table: ColumnTable,
+    hits: Column,
+    transactions: Sequence[Transaction],
+    exemptions: HeldExemptions,
 ) -> None:
     columns = {text: table[window][hits].tolist() for text, window in condition.windows.items()}
     for hit, place in enumerate(hits.tolist()):
@@ -133,7 +141,9 @@ def _record_hits(
             transaction.rules, transaction.explanation = [], {"hits": []}
         transaction.rules.append(rule.name)
         transaction.explanation["hits"].append({"name": rule.name, "version": rule.version, "values": values})
-        if transaction.outcome is None and rule.mode is RuleMode.LIVE:
+        if rule.action in FLAGGED and exemptions.covers(rule.name, transaction.card):
+            transaction.explanation["hits"][-1]["exempt"] = True
+        elif transaction.outcome is None and rule.mode is RuleMode.LIVE:
             transaction.outcome = rule.action
 
 

@@ -108,6 +108,16 @@ async def longest_window(db: Database) -> timedelta:
     return max((window.over + window.offset for window in windows), default=timedelta())
 
 
+async def list_tests(connection: Connection, secret: Secret, name: str) -> list[tuple[str, c.InList]]:
+    """Each use of the list in a rule, with that rule's name."""
+    return [
+        (rule.name, test)
+        for rule in await rules.current_rules(connection)
+        for test in c.lists_in(saved_condition(rule.condition, secret).expression)
+        if test.name == name
+    ]
+
+
 async def read_condition(connection: Connection, secret: Secret, text: str) -> Condition:
     """A condition as a user typed it, checked against the lists and cards that the store has."""
     condition = parse_condition(text, secret, await lists.all_lists(connection))

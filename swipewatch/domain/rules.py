@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from swipewatch.domain.secret import in_letters
-from swipewatch.domain.time import to_micros
+from swipewatch.domain.events import cursor_of
 from swipewatch.domain.transaction import Outcome, Transaction
 
 Place = tuple[datetime, int]  # A stored transaction's `occurred_at` and `seq`.
@@ -50,6 +49,7 @@ class RuleHit(Struct, gc=False):
     name: str
     version: int
     values: dict[str, float | None]
+    exempt: bool = False  # The card had an exemption from the rule, so this hit decided nothing.
 
 
 class Alert(Struct, gc=False):
@@ -66,8 +66,7 @@ class Alert(Struct, gc=False):
 
     @property
     def cursor(self) -> str:
-        """The `seq` and a time, which distinguishes it from an alert with that `seq` before a restore."""
-        return f"{self.seq}-{in_letters(to_micros(self.raised_at).to_bytes(8)[-5:])}"
+        return cursor_of(self.seq, self.raised_at)
 
     @property
     def raised_at(self) -> datetime:

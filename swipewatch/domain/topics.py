@@ -10,7 +10,10 @@ from enum import StrEnum
 
 class Topic(StrEnum):
     ALERTS = "alerts"  # Dismissals. A label changes its transaction, and so needs no topic.
+    # Cases change without the write lock, and so have no version. An answer that read them is not cached.
+    CASES = "cases"
     ENRICHMENT = "enrichment"  # Accounts, categories and recurring payments.
+    EXEMPTIONS = "exemptions"
     IMPORTS = "imports"
     KEYS = "keys"
     LISTS = "lists"

@@ -21,6 +21,8 @@ CARD_DETAIL, INTERNAL = Privacy.CARD_DETAIL, Privacy.INTERNAL
 NEWS, OURS = Origin.NEWS, Origin.OURS
 ERASED = "erased_"  # Begins each id that an erasure puts in place of a person's own.
 
+HIGH_RISK = 60  # A risk score above this is high.
+
 
 class Status(StrEnum):
     APPROVED = "APPROVED"

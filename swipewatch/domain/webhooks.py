@@ -6,6 +6,7 @@ from enum import StrEnum
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 
+from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Outcome
 
@@ -26,6 +27,7 @@ class Webhook(NamedTuple):
     id: int
     name: str
     url: str
+    events: list[EventType]
     outcomes: list[Outcome]
     rules: list[str] | None
     created_at: datetime
@@ -34,6 +36,10 @@ class Webhook(NamedTuple):
     paused_until: datetime | None
     old_salts: list[bytes]
     old_secrets_until: datetime | None
+
+    @property
+    def streams(self) -> list[Stream]:
+        return sorted({event.stream for event in self.events})
 
     def signing_secret(self, secret: Secret) -> str:
         return _derive(secret, self.salt)
@@ -52,6 +58,7 @@ def _derive(secret: Secret, salt: bytes) -> str:
 class Delivery(NamedTuple):
     seq: int
     id: str
+    type: EventType
     transaction_id: str | None
     state: DeliveryState
     attempts: int

@@ -10,6 +10,7 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.tables import lists
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write import erasure
+from swipewatch.db.write.casework import lock_cases
 from swipewatch.db.write.former_cards import forget_cards
 from swipewatch.db.write.lock import Write, locked, preparing
 from swipewatch.detect.language.parse import saved_condition
@@ -51,6 +52,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
     async with preparing(db) as connection:
         # Lists are locked before the write lock, the order that list edits use, to avoid a deadlock.
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
+        await lock_cases(connection)
         cards: dict[str, str] = {}
         # Rejected rows are written without the write lock, so they are searched without it too.
         own = [card for card, is_own in (await erasure.cards_of(connection, [account], ())).items() if is_own]
@@ -66,6 +68,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
             names = {"account": {account: new_account}, "card": cards, **named_traces}
             await forget_cards(connection, cards)
             count = await erasure.scrub_notes(write, new_account, cards.values())
+            await erasure.scrub_cases(write, account, new_account, cards)
             enriched = await erasure.scrub_enrichment(write, account, new_account)
             changed_lists = await _unlist(write, secret, author, claimed, names)
             changed_rules = await _reword_rules(write, secret, names)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
+from swipewatch.db.streams import LOGS
 from swipewatch.db.tables import alerts as stored
 from swipewatch.db.tables.alerts import AlertSelection
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import writing
 from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.events import Pin, Stream
 from swipewatch.domain.filter import AnyOf, Compare, Filter, In, RaisedBy
 from swipewatch.domain.ordering import Position, TransactionOrder
-from swipewatch.domain.problems import Problem, Refusal, about
+from swipewatch.domain.problems import Problem, about
 from swipewatch.domain.rules import FLAGGED, Alert, AlertState
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
@@ -19,15 +22,18 @@ from swipewatch.ingest.texts import read_note
 from swipewatch.resolvers.activity import place_in, read_position
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
-from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor
+from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor, read_seq
 from swipewatch.resolvers.payloads import refusals_in
-from swipewatch.resolvers.runtime import Runtime
+from swipewatch.resolvers.subscriptions import EventSource, resume_point
+
+_MOST_PINS = 100
 
 
 @dataclass(slots=True)
 class AlertPage(Page[Alert]):
     selection: AlertSelection
     last: Alert | None  # Of all alerts, whether or not they match.
+    counts: tuple[int, int] | None = None  # For a case's alerts: how many there are, and how many are open.
 
     @property
     def live_cursor(self) -> str:
@@ -39,32 +45,26 @@ class DismissalPayload(NamedTuple):
     errors: Sequence[Problem] = ()
 
 
-async def resume_point(runtime: Runtime, cursor: str, field: str = "after") -> int:
-    """The `seq` after which a subscription resumes.
+def follow(filter: Filter, after: str | None) -> EventSource:
+    return EventSource(Stream.ALERTS, after, partial(stored.alerts_between, filter=filter), _pins(filter))
 
-    After a restore, the same `seq` may be another alert's.
-    """
-    number, _, check = cursor.partition("-")
-    if (seq := _read_seq(number)) is None:
-        raise Refusal(f"`{field}` is not an Alert.cursor or a liveCursor", field=field)
-    alert = await runtime.batch_loader.load(stored.fetch_alerts, None, seq) if check else None
-    if alert is None or alert.cursor != cursor:
-        async with runtime.db.connection() as connection:
-            if check:
-                known = alert is None and await stored.is_behind_retention(connection, seq)
-            else:  # Release 0.1.0 gave out the bare number.
-                known = seq <= await stored.never_reused_through(connection)
-        if not known:
-            raise Refusal(
-                "the cursor is not from this store, or a restore has taken the store back to before it: "
-                "list the alerts again, and resume from that list's liveCursor",
-                field=field,
-            )
+
+def _pins(filter: Filter) -> set[Pin]:
+    """The few cards, accounts or merchants that the filter is restricted to. Empty if it is not."""
+    for name in LOGS[Stream.ALERTS].pins:
+        for test in filter.tests:
+            if isinstance(test, In) and test.facet.dimension.lower() == name and len(test.keys) <= _MOST_PINS:
+                return {(name, key) for key in test.keys}
+    return set()
+
+
+def seq_before(cursor: str | None) -> int | None:
+    """Reads the cursor of a page that has the last raised first."""
+    if cursor is None:
+        return None
+    if (seq := read_seq(read_cursor(cursor, str))) is None:
+        raise bad_cursor()
     return seq
-
-
-def _read_seq(text: str) -> int | None:
-    return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else None
 
 
 async def alerts(
@@ -72,12 +72,8 @@ async def alerts(
 ) -> AlertPage:
     if order:
         position = read_position(after, order)
-    elif after is None:
-        position = None
-    elif (seq := _read_seq(read_cursor(after, str))) is None:
-        raise bad_cursor()
     else:
-        position = Position(None, seq)
+        position = None if (seq := seq_before(after)) is None else Position(None, seq)
     async with context.runtime.db.snapshot() as connection:
         last = await stored.last_alert(connection)
         found = await stored.page(connection, selection, order, position, page_size(first) + 1)
@@ -89,18 +85,22 @@ async def alerts(
 
 
 async def total_count(context: Context, page: AlertPage) -> int:
+    if page.counts:
+        return page.counts[0]
     async with context.runtime.db.snapshot() as connection:
         return await stored.count(connection, page.selection, page.last.seq if page.last else 0)
 
 
 async def dismissable_count(context: Context, page: AlertPage) -> int:
+    if page.counts:
+        return page.counts[1]
     dismissable = AlertSelection(_by_live_rules(page.selection.filter), AlertState.OPEN)
     return await total_count(context, replace(page, selection=dismissable))
 
 
 async def alert(context: Context, id: str) -> Alert | None:
     context.footprint.topics.add(Topic.ALERTS)
-    if (seq := _read_seq(id.strip())) is None:
+    if (seq := read_seq(id.strip())) is None:
         return None
     return await context.runtime.batch_loader.load(
         stored.fetch_alerts, await resolved(context, Filter()), seq
@@ -116,7 +116,7 @@ async def dismiss(
 ) -> DismissalPayload:
     if through is not None:
         filter = filter.narrowed(
-            Compare("seq", "<=", await resume_point(context.runtime, through, "through"))
+            Compare("seq", "<=", await resume_point(context.runtime, Stream.ALERTS, through, "through"))
         )
     return await _dismiss(context, filter, note)
 

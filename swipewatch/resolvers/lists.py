@@ -9,13 +9,11 @@ from typing import Literal, NamedTuple
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
-from swipewatch.db.tables.rules import current_rules
 from swipewatch.db.write.lock import locked, preparing
-from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.language.source import unknown
-from swipewatch.detect.rulebook import read_name
+from swipewatch.detect.rulebook import list_tests, read_name
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
-from swipewatch.domain.conditions import Field, InList, lists_in
+from swipewatch.domain.conditions import Field
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem, Refusal, about
@@ -62,7 +60,7 @@ async def items(context: Context, name: str, search: str, first: int, after: str
 async def edit(
     context: Context, action: Action, name: str, texts: Sequence[str] = (), expires_at: datetime | None = None
 ) -> ListPayload:
-    return ListPayload(await _edit(context, action, _list_name(name), texts, _expiry(expires_at)))
+    return ListPayload(await _edit(context, action, _list_name(name), texts, read_expiry(expires_at)))
 
 
 async def _edit(
@@ -95,7 +93,7 @@ async def _edit(
 
 async def _check_stand_ins(connection: Connection, secret: Secret, name: str, texts: Sequence[str]) -> None:
     """A list that rules test only against other fields may hold anything, masked numbers included."""
-    tested = {test.value for _, test in await _tests_of(connection, secret, name)}
+    tested = {test.value for _, test in await list_tests(connection, secret, name)}
     if tested and Field("card") not in tested:
         return
     places = await asyncio.to_thread(_stand_ins, texts, expected=tested == {Field("card")})
@@ -109,18 +107,8 @@ def _stand_ins(texts: Sequence[str], *, expected: bool) -> dict[str, int]:
 
 
 async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:
-    if tests := await _tests_of(connection, secret, name):
+    if tests := await list_tests(connection, secret, name):
         raise Refusal(f'the rule "{tests[0][0]}" reads this list', code="IN_USE", field="name")
-
-
-async def _tests_of(connection: Connection, secret: Secret, name: str) -> list[tuple[str, InList]]:
-    """Each use of the list in a rule, with that rule's name."""
-    return [
-        (rule.name, test)
-        for rule in await current_rules(connection)
-        for test in lists_in(saved_condition(rule.condition, secret).expression)
-        if test.name == name
-    ]
 
 
 async def _kept(texts: Sequence[str], secret: Secret) -> AsyncIterator[Collection[KeptItem]]:
@@ -152,7 +140,7 @@ def _list_name(name: str) -> str:
     return name
 
 
-def _expiry(expires_at: datetime | None) -> datetime | None:
+def read_expiry(expires_at: datetime | None) -> datetime | None:
     with about("expiresAt"):
         if expires_at is not None and to_instant(expires_at) <= datetime.now(UTC):
             raise Refusal("is in the past")

@@ -15,7 +15,7 @@ MAX_PAGE = 10_000
 Node = TypeVar("Node")
 Position = TypeVar("Position")
 
-_Id = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 _Number = Annotated[int, Meta(ge=0, le=2**62)]
 
 
@@ -83,8 +83,13 @@ def read_serial(id: str) -> int:
     return int(id) if id.isascii() and id.isdecimal() and len(id) < 10 else 0
 
 
+def read_seq(text: str) -> int | None:
+    """A number that fits PostgreSQL's bigint, as the ids of alerts and cases do."""
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else None
+
+
 def id_after(cursor: str | None) -> str | None:
-    return None if cursor is None else read_cursor(cursor, tuple[_Id])[0]
+    return None if cursor is None else read_cursor(cursor, tuple[Text])[0]
 
 
 def number_after(cursor: str | None) -> int | None:

@@ -6,11 +6,13 @@ from secrets import token_bytes
 from typing import NamedTuple
 
 from swipewatch.access.keys import read_name
+from swipewatch.cases.gathering import catch_up
 from swipewatch.db.tables import webhooks as stored
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.rules import current_rules
 from swipewatch.db.write.lock import writing
 from swipewatch.detect.language.source import unknown
+from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.transaction import Outcome
@@ -39,14 +41,23 @@ async def every(context: Context) -> list[Webhook]:
 
 @refusals_in(Saved)
 async def save(
-    context: Context, name: str, url: str, outcomes: Sequence[Outcome], rules: Sequence[str] | None
+    context: Context,
+    name: str,
+    url: str,
+    events: Sequence[EventType],
+    outcomes: Sequence[Outcome],
+    rules: Sequence[str] | None,
 ) -> Saved:
     runtime, salt = context.runtime, token_bytes(16)
     name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
+    if not events:
+        raise Refusal("nothing would be sent: name an event, or leave `events` out", field="events")
     if not outcomes or Outcome.ALLOW in outcomes:
         raise Refusal("only REVIEW and BLOCK raise alerts: name one or both", field="outcomes")
     if rules is not None and not rules:
         raise Refusal("no alert would be sent: name a rule, or leave `rules` out", field="rules")
+    if any(event.stream is Stream.CASES for event in events):
+        await catch_up(runtime.db)  # Or it would hear of cases that earlier alerts open.
     async with writing(runtime.db) as write:
         saved = [rule.name for rule in await current_rules(write.connection)]
         if misspelt := [rule for rule in rules or () if rule not in saved]:
@@ -54,9 +65,11 @@ async def save(
         names = await stored.webhook_names(write)
         if name not in names and len(names) >= MAX_WEBHOOKS:
             raise Refusal(f"there is a limit of {MAX_WEBHOOKS} webhooks", code="LIMIT", field="name")
-        webhook = await stored.upsert_webhook(write, name, url, outcomes, rules, salt)
+        webhook = await stored.upsert_webhook(
+            write, name, url, [*dict.fromkeys(events)], outcomes, rules, salt
+        )
         # The address is left out: it often holds a token.
-        await audit(write, context.caller.name, "saveWebhook", name, {"outcomes": outcomes})
+        await audit(write, context.caller.name, "saveWebhook", name, {"events": events, "outcomes": outcomes})
     return Saved(webhook, None if name in names else webhook.signing_secret(runtime.secret))
 
 

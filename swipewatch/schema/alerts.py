@@ -1,19 +1,26 @@
 """The review queue."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
 
 import strawberry
 
 from swipewatch.db.tables.alerts import AlertSelection
 from swipewatch.domain import rules as domain
+from swipewatch.domain.cases import Case as StoredCase
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.rules import AlertState
-from swipewatch.resolvers import alerts
+from swipewatch.resolvers import alerts, cases
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.paging import Edge, PageInfo
 from swipewatch.schema.scalars import Count
 from swipewatch.schema.transactions import Transaction
+
+if TYPE_CHECKING:
+    from swipewatch.schema.cases import Case
+
+LazyCase = Annotated["Case", strawberry.lazy("swipewatch.schema.cases")]
 
 strawberry.enum(AlertState, description="A label resolves an alert, and taking it back reopens the alert.")
 
@@ -28,6 +35,11 @@ class Alert:
     resolved_by: str | None = described("The name of the key that resolved or dismissed it.")
     note: str | None = described("What was said with the label or the dismissal.")
     transaction: Transaction
+
+    @serves(LazyCase | None, "Null if it was labelled or dismissed before it could join one.")
+    @staticmethod
+    async def case(alert: strawberry.Parent[domain.Alert], info: Info) -> StoredCase | None:
+        return await cases.case_of(info.context, alert)
 
 
 @strawberry.type

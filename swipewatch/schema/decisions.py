@@ -19,6 +19,7 @@ Decided = strawberry.Parent[Transaction]
 @strawberry.type
 class RuleHit:
     values: JSON = described("The text of each window function in the condition, and its value at the time.")
+    exempt: bool = described("A case had let the card past this rule, so the hit decided nothing.")
 
     @serves(Rule, "The version that hit.")
     @staticmethod
@@ -31,7 +32,10 @@ class Decision:
     outcome: Outcome
     score: float | None = described("The active model's chance of fraud, 0 to 100.")
 
-    @serves(list[RuleHit], "Live and in shadow, in order of precedence: the first live one decided.")
+    @serves(
+        list[RuleHit],
+        "Live and in shadow, in order of precedence: the first live one that is not exempt decided.",
+    )
     @staticmethod
     def hits(transaction: Decided) -> list[domain.RuleHit]:
         return [domain.RuleHit(**hit) for hit in (transaction.explanation or {}).get("hits", ())]

@@ -4,6 +4,7 @@ import strawberry
 
 from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.events import EventType
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.transaction import Label, Outcome, ReceiptState, Status
@@ -16,6 +17,7 @@ _DESCRIPTIONS = {
     ReceiptState: "DUPLICATE: this id came before with the same content, and the first decision stands. With "
     "other content it is REJECTED. Content is the input as first sent, normalised, before defaults, without "
     "`status` and `label`: a repeat fills those two in where they are still unset.",
+    EventType: "What a webhook can be sent. Those that begin with CASE make up a case's timeline.",
     Direction: None,
     TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last.",
     Grain: "Weeks begin on Monday.",

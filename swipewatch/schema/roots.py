@@ -11,6 +11,9 @@ from swipewatch.schema import (
     audit,
     backtests,
     cards,
+    case_actions,
+    case_metrics,
+    cases,
     categories,
     completions,
     enrichment,
@@ -38,6 +41,8 @@ _QUERIES = (
     audit.Query,
     backtests.Query,
     cards.Query,
+    case_metrics.Query,
+    cases.Query,
     categories.Query,
     completions.Query,
     imports.Query,
@@ -54,6 +59,7 @@ _QUERIES = (
 )
 _MUTATIONS = (
     alerts.Mutation,
+    case_actions.Mutation,
     enrichment.Mutation,
     erasure.Mutation,
     imports.Mutation,
@@ -65,7 +71,7 @@ _MUTATIONS = (
     tokens.Mutation,
     webhooks.Mutation,
 )
-_SUBSCRIPTIONS = (recurring.Subscription, subscriptions.Subscription)
+_SUBSCRIPTIONS = (cases.Subscription, recurring.Subscription, subscriptions.Subscription)
 
 schema = strawberry.Schema(
     merge_types("Query", _QUERIES),

@@ -3,7 +3,8 @@
 import strawberry
 
 from swipewatch.resolvers import activity as answer
-from swipewatch.resolvers.subscriptions import AlertStream
+from swipewatch.resolvers.alerts import follow
+from swipewatch.resolvers.subscriptions import EventSource
 from swipewatch.schema.activity import Activity
 from swipewatch.schema.activity_field import read_activity
 from swipewatch.schema.alerts import Alert
@@ -19,8 +20,8 @@ class Subscription:
     )
     async def alerts(
         self, info: Info, where: TransactionFilter | None = None, after: str | None = None
-    ) -> AlertStream:
-        return AlertStream(await read_filter(where, info.context), after)
+    ) -> EventSource:
+        return follow(await read_filter(where, info.context), after)
 
     @serves(Activity, "The current answer, then a new one whenever it changes, at most once a second.")
     def activity(

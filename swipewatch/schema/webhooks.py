@@ -5,6 +5,7 @@ from datetime import datetime
 import strawberry
 
 from swipewatch.domain import webhooks as domain
+from swipewatch.domain.events import EventType
 from swipewatch.domain.transaction import Outcome
 from swipewatch.domain.webhooks import DeliveryState
 from swipewatch.resolvers import webhooks
@@ -18,10 +19,13 @@ strawberry.enum(
 )
 
 
-@strawberry.type(description="One alert on its way to one webhook. Kept for a week once it is delivered.")
+@strawberry.type(description="One event on its way to one webhook. Kept for a week once it is delivered.")
 class Delivery:
     id: strawberry.ID = described("The `webhook-id` header, the same in every attempt.")
-    transaction_id: strawberry.ID | None = described("Null once retention has dropped the transaction.")
+    type: EventType
+    transaction_id: strawberry.ID | None = described(
+        "Null if the event is about none, or retention has dropped it."
+    )
     state: DeliveryState
     attempts: int
     last_attempt_at: datetime | None
@@ -29,11 +33,14 @@ class Delivery:
     last_error: str | None = described("Why the last attempt failed: `HTTP 500`, say.")
 
 
-@strawberry.type(description="An address that is sent each alert, signed by the Standard Webhooks scheme.")
+@strawberry.type(description="An address that is sent each event, signed by the Standard Webhooks scheme.")
 class Webhook:
     name: str
     url: str
-    outcomes: list[Outcome]
+    events: list[EventType]
+    outcomes: list[Outcome] = described(
+        "An event that is about one alert is sent only if it has one of these."
+    )
     rules: list[str] | None = described("If set, only the alerts that one of these rules hit are sent.")
     created_at: datetime
     disabled_at: datetime | None = described(
@@ -79,8 +86,8 @@ class Query:
 class Mutation:
     @serves(
         WebhookPayload,
-        "Creates the webhook, which starts with the next alert, or replaces the settings of the one "
-        "with this name. `outcomes` is REVIEW and BLOCK if left out.",
+        "Creates the webhook, which starts with the next event, or replaces the settings of the one "
+        "with this name. If left out, `events` is ALERT_RAISED, and `outcomes` is REVIEW and BLOCK.",
     )
     async def save_webhook(
         self,
@@ -89,9 +96,11 @@ class Mutation:
         url: str,
         outcomes: list[Outcome] | None = None,
         rules: list[str] | None = None,
+        events: list[EventType] | None = None,
     ) -> webhooks.Saved:
         chosen = [Outcome.REVIEW, Outcome.BLOCK] if outcomes is None else outcomes
-        return await webhooks.save(info.context, name, url, chosen, rules)
+        types = [EventType.ALERT_RAISED] if events is None else events
+        return await webhooks.save(info.context, name, url, types, chosen, rules)
 
     @serves(WebhookPayload, "Makes a new secret. For a day, calls are signed by the old one as well.")
     async def rotate_webhook_secret(self, info: Info, name: str) -> webhooks.Saved:

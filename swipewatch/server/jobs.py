@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
+from swipewatch.cases.gathering import keep_gathering
 from swipewatch.db.admin.retention import keep_tidy
 from swipewatch.db.connection.leases import with_lease
 from swipewatch.db.rollups.refresh import keep_fresh
@@ -37,6 +38,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
         "refresher": partial(keep_fresh, db),
         "tidying": partial(keep_tidy, db, partial(longest_window, db)),
         "trainings": partial(run_trainings, db),
+        "gathering": partial(keep_gathering, db, worker.notifier.announce),
         "webhooks": partial(send_webhooks, db, worker.runtime.secret),
     }
     for name, job in on_one_instance.items():

@@ -16,10 +16,9 @@ from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.limits import Limits
 from swipewatch.live.cache.answers import Answer
 from swipewatch.live.prometheus import SUBSCRIBERS
-from swipewatch.live.streams.feeds import AlertFeed, LiveQuery, Send
-from swipewatch.resolvers.alerts import resume_point
-from swipewatch.resolvers.subscriptions import AlertStream
-from swipewatch.server.alert_pages import AlertPages
+from swipewatch.live.streams.feeds import EventFeed, LiveQuery, Send
+from swipewatch.resolvers.subscriptions import EventSource, resume_point
+from swipewatch.server.event_pages import EventPages
 from swipewatch.server.worker import Request, Worker
 
 _STOPPING = "this instance is stopping: connect again"
@@ -41,7 +40,7 @@ class _Holder:
 
 @dataclass(slots=True)
 class _Shared:
-    feed: AlertFeed | LiveQuery
+    feed: EventFeed | LiveQuery
     cleanup: ExitStack
     subscribers: int = 0
 
@@ -67,11 +66,12 @@ class Subscriptions:
         self, credential: str, request: Request, begin: Callable[[], Awaitable[None]], send: Send
     ) -> None:
         """Calls `begin` once the subscription is set up, then `send` with each response, until it raises."""
-        versions = self._worker.versions
-        cursor = versions.last_alert
+        heads, cursor = self._worker.versions.heads, 0
         source = await self._worker.source(request)
-        if isinstance(source, AlertStream) and source.after is not None:
-            cursor = await resume_point(self._worker.runtime, source.after)
+        if isinstance(source, EventSource):
+            cursor = heads[source.stream]
+            if source.after is not None:
+                cursor = await resume_point(self._worker.runtime, source.stream, source.after)
         reasons: list[Refusal] = []
 
         def end(reason: Refusal) -> None:
@@ -83,7 +83,7 @@ class Subscriptions:
             async with asyncio.timeout(None) as deadline:
                 with self._counted(credential, request, end), self._feed(request, source) as feed:
                     await begin()
-                    await (feed.follow(cursor, send) if isinstance(feed, AlertFeed) else feed.follow(send))
+                    await (feed.follow(cursor, send) if isinstance(feed, EventFeed) else feed.follow(send))
         except TimeoutError as error:
             raise (reasons[0] if reasons else error) from None
 
@@ -136,7 +136,7 @@ class Subscriptions:
         SUBSCRIBERS.inc(change)
 
     @contextmanager
-    def _feed(self, request: Request, source: object) -> Iterator[AlertFeed | LiveQuery]:
+    def _feed(self, request: Request, source: object) -> Iterator[EventFeed | LiveQuery]:
         key = _identity(request, source)
         shared = self._feeds.get(key)
         if shared is None:
@@ -151,9 +151,10 @@ class Subscriptions:
 
     def _new_feed(self, request: Request, source: object) -> _Shared:
         versions, notifier, cleanup = self._worker.versions, self._worker.notifier, ExitStack()
-        feed: AlertFeed | LiveQuery
-        if isinstance(source, AlertStream):
-            feed = AlertFeed(versions, notifier, source.filter, AlertPages(self._worker, request).read)
+        feed: EventFeed | LiveQuery
+        if isinstance(source, EventSource):
+            read = EventPages(self._worker, request).read
+            feed = EventFeed(versions, notifier.streams[source.stream], source.pins, read)
         else:
             quotas = _live_query_quotas(request.grant, self._limits)
             cleanup.enter_context(_one_of(self._live_queries, quotas, "different live queries"))
@@ -204,7 +205,7 @@ def _one_of(counts: Counter[_Quota], quotas: list[_Quota], what: str) -> Iterato
 def _identity(request: Request, source: object) -> Hashable:
     """Equal for subscriptions that get the same response to each event, wherever each of them resumed."""
     variables = request.parameters.read_variables()
-    if isinstance(source, AlertStream) and source.after is not None:
+    if isinstance(source, EventSource) and source.after is not None:
         cursors = [name for name, value in variables.items() if value == source.after]
         # Named twice: where it is declared, and as the cursor.
         if len(cursors) == 1 and request.document.count(f"${cursors[0]}") == 2:

@@ -60,6 +60,7 @@ def walks(ids):
         "condition": '"amount > 1"',
         "prefix": '"4"',
         "Query.riskTable.by": "ACCOUNT",
+        "Query.caseGroups.by": "RULE",
         "by": "[ACCOUNT, CARD, MERCHANT, BIN, CATEGORY]",
         "id": '"1"',
         "of": "MERCHANT",
@@ -126,6 +127,7 @@ def test_the_arguments_that_are_kept_from_it_are_the_ones_meant_to_be():
     assert refused == {
         *("TransactionFilter.text", "TransactionFilter.last4", "Query.accounts.search"),
         *("TransactionFilter.device", "TransactionFilter.ip", "TransactionFilter.email"),
+        "CaseFilter.assignee",
         *("Activity.groups.attribute", "Query.riskTable.attribute"),
     }
 

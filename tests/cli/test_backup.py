@@ -5,10 +5,11 @@ import pytest
 from swipewatch.db.admin import timescale
 from swipewatch.db.admin.migrate import migrate
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.domain.events import Stream
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.provide import provide
-from swipewatch.resolvers.alerts import resume_point
 from swipewatch.resolvers.runtime import open_runtime
+from swipewatch.resolvers.subscriptions import resume_point
 from tests.databases import created, rolled_up, run_sql
 from tests.detect.rule_calls import save_rule
 from tests.factories import draft, sent
@@ -101,12 +102,16 @@ async def test_a_cursor_from_beyond_a_backup_is_refused_after_its_restore(
     lost, _, kept, _ = (
         alert["cursor"] for alert in (await ask("{ alerts { nodes { cursor } } }"))["alerts"]["nodes"]
     )
-    assert [await resume_point(runtime, cursor) for cursor in (lost, "4")] == [4, 4]
+    assert [await resume_point(runtime, Stream.ALERTS, cursor) for cursor in (lost, "4")] == [4, 4]
 
     assert cli("restore", tmp_path / "a", database_url=blank_settings.database_url).returncode == 0
     async with open_runtime(blank_settings) as restored:
         await restored.writer.record([draft(blank_settings) for _ in range(5)])
-        assert [await resume_point(restored, cursor) for cursor in (kept, "2", "0")] == [2, 2, 0]
+        assert [await resume_point(restored, Stream.ALERTS, cursor) for cursor in (kept, "2", "0")] == [
+            2,
+            2,
+            0,
+        ]
         for cursor in (lost, "4"):
             with pytest.raises(Refusal, match="a restore has taken the store back"):
-                await resume_point(restored, cursor)
+                await resume_point(restored, Stream.ALERTS, cursor)

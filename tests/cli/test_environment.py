@@ -5,6 +5,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
 
 MISTAKES = {
+    "CASE_DUE": ["1h", "4h,1h,24h", "1,4,24"],
     "DATA_DIR": ["~no-such-user/data", __file__],
     "DATABASE_URL": ["localhost", "postgresql://a..localhost/x", "postgresql://localhost/x?schema=public"],
     "REDIS_URL": ["localhost:6379", "redis://localhost?retry=3"],

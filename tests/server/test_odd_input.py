@@ -36,6 +36,7 @@ _USUAL = {
     "Float": 1,
     "Decimal": "1",
     "Count": 1,
+    "Duration": "1h",
     "DateTime": "2024-03-09T12:00:00Z",
     "condition": "amount > 1",
     "prefix": "4",

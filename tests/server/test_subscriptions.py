@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from swipewatch.domain.filter import Filter
+from swipewatch.db.tables import alerts
+from swipewatch.domain.events import Stream
 from swipewatch.limits import Limits
 from swipewatch.live.streams import feeds
-from swipewatch.server import alert_pages
 from tests.databases import run_sql
 from tests.factories import sent
 from tests.serving import bearer, serving
@@ -150,9 +150,9 @@ async def test_identical_subscriptions_share_one_computation_wherever_they_resum
 @pytest.mark.limits(quick_filter_seconds=60)
 async def test_an_alert_is_looked_up_only_for_the_cardholder_that_it_concerns(api, monkeypatch):
     await api.flag_all()
-    filters, read = [], alert_pages.alerts_between
+    filters, read = [], alerts.alerts_between
     monkeypatch.setattr(
-        alert_pages, "alerts_between", lambda *given: filters.append(given[1]) or read(*given)
+        alerts, "alerts_between", lambda *given, filter: filters.append(filter) or read(*given, filter=filter)
     )
     async with api.socket() as socket:
         for number in range(30):
@@ -171,13 +171,13 @@ async def test_a_stalled_subscriber_holds_nobody_up_has_nothing_queued_and_misse
 
     async def read(after, through):
         reads.append(after)
-        return feeds.AlertPage([b"%d" % (after + 1)], after + 1)
+        return feeds.EventPage([b"%d" % (after + 1)], after + 1)
 
     async def stall(event):
         await unblocked.wait()
         slow.put_nowait(event)
 
-    feed = feeds.AlertFeed(api.worker.versions, api.worker.notifier, Filter(), read)
+    feed = feeds.EventFeed(api.worker.versions, api.worker.notifier.streams[Stream.ALERTS], (), read)
     tasks = [asyncio.create_task(feed.follow(0, send)) for send in (stall, quick.put)]
     await api.record(*(sent() for _ in range(50)))
     expected = [b"%d" % seq for seq in range(1, 51)]

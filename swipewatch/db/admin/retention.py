@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NoReturn, cast
 
 from swipewatch.db.admin.backends import backend
+from swipewatch.db.admin.case_retention import drop_old_cases
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
 from swipewatch.db.write.lock import writing
@@ -63,6 +64,7 @@ async def drop_closed_history(db: Database) -> None:
         return
     for table in _DEPENDENT_TABLES:
         await db.fetch(f"DELETE FROM {table} WHERE occurred_at < $1", kept_from)
+    await drop_old_cases(db, kept_from)
     await run_upkeep(db, backend(db.timescale).forget("transactions", kept_from))
     async with writing(db) as write:
         write.changed("history")

@@ -40,6 +40,7 @@ class Database:
     timescale: bool
     # A single connection, which stays warm: a new backend is slow until it has mapped the indexes' pages.
     decisions: Pool
+    cases: Pool  # A single connection too, since work on cases takes turns.
     quick: Pool
     reports: Pool
     replicas: Replicas
@@ -52,7 +53,7 @@ class Database:
             primary = await enter(Failover(settings.database_url, "primary", settings.limits))
             standbys = [await enter(Failover(url, "any", settings.limits)) for url in settings.replicas]
             make_pool = partial(new_pool, prepare=not settings.pgbouncer)
-            decisions = await enter(make_pool(primary, 1))
+            decisions, cases = [await enter(make_pool(primary, 1)) for _ in range(2)]
             pools = [make_pool(failover, _POOL_SIZE) for failover in (primary, primary, *standbys)]
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
@@ -60,7 +61,9 @@ class Database:
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
-            yield cls(settings, timescale, decisions, quick, reports, Replicas(replicas, settings.limits))
+            yield cls(
+                settings, timescale, decisions, cases, quick, reports, Replicas(replicas, settings.limits)
+            )
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         async with self.connection() as connection:

@@ -14,10 +14,12 @@ IS_UNDER_REVIEW = """(
 ) IS TRUE"""
 # The rules that raised the alert of a row `t`: those that hit it, were LIVE then, and were not ALLOW.
 RAISED_BY = """ARRAY(
-    SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (name text, version integer))
+    SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (
+        name text, version integer, exempt boolean
+    ))
         WITH ORDINALITY AS hit
     JOIN rule_versions AS r ON r.name = hit.name COLLATE "C" AND r.version = hit.version
-    WHERE r.mode = 'LIVE' AND r.action <> 'ALLOW' ORDER BY hit.ordinality
+    WHERE r.mode = 'LIVE' AND r.action <> 'ALLOW' AND hit.exempt IS NULL ORDER BY hit.ordinality
 )"""
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from swipewatch.domain.metrics import RISK_SCALE
+from swipewatch.domain.transaction import HIGH_RISK
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ TRAFFIC = {
     "approved_count": _count("t.status = 'APPROVED'"),
     "declined_count": _count("t.status = 'DECLINED'"),
     "flagged_count": _count(_FLAGGED),
-    "high_risk_count": _count("t.risk_score > 60"),
+    "high_risk_count": _count(f"t.risk_score > {HIGH_RISK}"),
     "risk_count": _count("t.risk_score IS NOT NULL"),
     "risk_total": Total(f"(t.risk_score * {RISK_SCALE})::bigint", "numeric"),
     "total": Total("t.amount", "numeric"),

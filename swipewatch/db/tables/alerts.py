@@ -8,12 +8,13 @@ from swipewatch.db.lookups import COLUMNS, as_transactions, column_list, row_at
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.page_sql import after_sql, order_sql
 from swipewatch.db.sql import Parameters
+from swipewatch.db.tables import verdicts
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.rules import Alert, AlertState
 from swipewatch.domain.topics import Topic
-from swipewatch.domain.verdicts import Review
+from swipewatch.domain.verdicts import Review, review_of
 
 _OWN = "a.state, a.resolved_at, a.resolved_by, a.note"
 # Saying that the transaction is flagged lets a partial index find it.
@@ -21,6 +22,8 @@ _JOIN = """alerts AS a JOIN transactions AS t
     ON t.occurred_at = a.occurred_at AND t.seq = a.seq AND t.outcome IN ('REVIEW', 'BLOCK')"""
 _ITS_ROW = f"{row_at('a')} AS t"
 _EACH = f"alerts AS a, {_ITS_ROW}"
+# Whatever changes an alert's state or label must say so, for its case to follow. `a` holds those alerts.
+_TELL_CASES = "INSERT INTO alert_changes (seq) SELECT seq FROM a ORDER BY seq"
 
 
 class AlertSelection(NamedTuple):
@@ -31,7 +34,7 @@ class AlertSelection(NamedTuple):
         return where(self.filter, p) + (f" AND a.state = {p(self.state, 'text')}" if self.state else "")
 
 
-async def _read(connection: Connection, rest: str, *arguments: object) -> list[Alert]:
+async def read_alerts(connection: Connection, rest: str, *arguments: object) -> list[Alert]:
     rows = await connection.fetch(f"SELECT {_OWN}, {column_list(COLUMNS)} FROM {rest}", *arguments)
     return [
         Alert(t.seq, AlertState(state), at, by, note, t)
@@ -55,7 +58,7 @@ async def page(
     else:
         later, ordering = after_sql(order, Direction.DESC, after, p), order_sql(order, Direction.DESC)
     rest = f"{_JOIN} WHERE {selection.sql(p)} AND {later} ORDER BY {ordering} LIMIT {int(limit)}"
-    return await _read(connection, rest, *p.values)
+    return await read_alerts(connection, rest, *p.values)
 
 
 async def _among_latest(
@@ -67,7 +70,7 @@ async def _among_latest(
     state = selection._replace(filter=Filter()).sql(p)
     latest = f"SELECT * FROM alerts AS a WHERE {state} AND {before} ORDER BY seq DESC LIMIT {20 * int(limit)}"
     rest = f"({latest}) AS a, {_ITS_ROW} WHERE {where(selection.filter, p)}"
-    return await _read(connection, f"{rest} ORDER BY a.seq DESC LIMIT {int(limit)}", *p.values)
+    return await read_alerts(connection, f"{rest} ORDER BY a.seq DESC LIMIT {int(limit)}", *p.values)
 
 
 async def count(connection: Connection, selection: AlertSelection, through: int) -> int:
@@ -80,25 +83,24 @@ async def count(connection: Connection, selection: AlertSelection, through: int)
 
 async def last_alert(connection: Connection) -> Alert | None:
     latest = "(SELECT * FROM alerts ORDER BY seq DESC LIMIT 1) AS a"
-    return next(iter(await _read(connection, f"{latest}, {_ITS_ROW}")), None)
+    return next(iter(await read_alerts(connection, f"{latest}, {_ITS_ROW}")), None)
 
 
 async def alerts_between(
-    db: Database, filter: Filter, after: int, through: int, limit: int, *, heavy: bool = False
+    connection: Connection, after: int, through: int, limit: int, *, filter: Filter
 ) -> list[Alert]:
-    """The first that match of those raised in (after, through], in order. If `heavy`, it runs as a report."""
+    """The first that match of those raised in (after, through], in order."""
     p = Parameters()
     within = f"a.seq > {p(after, 'bigint')} AND a.seq <= {p(through, 'bigint')}"
     rest = f"{_EACH} WHERE {within} AND {where(filter, p)} ORDER BY a.seq LIMIT {int(limit)}"
-    async with db.snapshot() if heavy else db.connection() as connection:
-        return await _read(connection, rest, *p.values)
+    return await read_alerts(connection, rest, *p.values)
 
 
 async def fetch_alerts(db: Database, among: Filter | None, seqs: Sequence[int]) -> list[Alert | None]:
     p = Parameters()
     rest = f"{_EACH} WHERE a.seq = ANY({p(seqs, 'bigint[]')}) AND {where(among or Filter(), p)}"
     async with db.connection() as connection:
-        found = {alert.seq: alert for alert in await _read(connection, rest, *p.values)}
+        found = {alert.seq: alert for alert in await read_alerts(connection, rest, *p.values)}
     return [found.get(seq) for seq in seqs]
 
 
@@ -114,10 +116,12 @@ async def dismissals(connection: Connection, seqs: Collection[int]) -> dict[int,
 
 async def set_reviews(write: Write, reviews: Mapping[int, Review]) -> None:
     await write.connection.execute(
-        """UPDATE alerts AS a SET (state, resolved_at, resolved_by, note) = (r.state, r.at, r.by, r.note)
-        FROM unnest($1::bigint[], $2::text[], $3::timestamptz[], $4::text[], $5::text[])
-            AS r (seq, state, at, by, note)
-        WHERE a.seq = ANY($1) AND a.seq = r.seq""",
+        f"""WITH a AS (
+            UPDATE alerts AS a SET (state, resolved_at, resolved_by, note) = (r.state, r.at, r.by, r.note)
+            FROM unnest($1::bigint[], $2::text[], $3::timestamptz[], $4::text[], $5::text[])
+                AS r (seq, state, at, by, note)
+            WHERE a.seq = ANY($1) AND a.seq = r.seq RETURNING a.seq
+        ) {_TELL_CASES}""",
         list(reviews),
         *zip(*reviews.values(), strict=True),
     )
@@ -137,7 +141,7 @@ async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | No
             UPDATE alerts SET state = 'DISMISSED', resolved_at = $2, resolved_by = $3, note = $4,
                 dismissed_at = $2, dismissed_by = $3, dismissal_note = $4
             WHERE seq = ANY($1) AND state = 'OPEN' RETURNING seq, occurred_at
-        ) SELECT t.id FROM a, {_ITS_ROW} ORDER BY a.seq""",
+        ), told AS ({_TELL_CASES}) SELECT t.id FROM a, {_ITS_ROW} ORDER BY a.seq""",
         seqs,
         write.now,
         author,
@@ -145,6 +149,18 @@ async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | No
     )
     write.changed(Topic.ALERTS)
     return [id for (id,) in rows]
+
+
+async def undismiss(write: Write, seqs: Sequence[int]) -> None:
+    """Forgets their dismissals. Those that have been labelled since stay resolved."""
+    if not seqs:
+        return
+    forget = "UPDATE alerts SET (dismissed_at, dismissed_by, dismissal_note) = (NULL, NULL, NULL)"
+    rows = await write.connection.fetch(f"{forget} WHERE seq = ANY($1) RETURNING seq, state", seqs)
+    if dismissed := [seq for seq, state in rows if state == AlertState.DISMISSED]:
+        histories = await verdicts.histories(write.connection, dismissed)
+        await set_reviews(write, {seq: review_of(histories.get(seq, []), None) for seq in dismissed})
+    write.changed(Topic.ALERTS)
 
 
 async def is_behind_retention(connection: Connection, seq: int) -> bool:

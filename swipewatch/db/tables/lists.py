@@ -129,14 +129,20 @@ async def clear(connection: Connection, name: str) -> None:
 
 
 async def add(
-    connection: Connection, name: str, pages: AsyncIterable[Collection[KeptItem]], expires_at: datetime | None
+    connection: Connection,
+    name: str,
+    pages: AsyncIterable[Collection[KeptItem]],
+    expires_at: datetime | None,
+    *,
+    shorten: bool = True,
 ) -> None:
-    """An item that is there already takes the new expiry."""
+    """An item that is there already takes the new expiry. An earlier one it takes only if `shorten`."""
+    taken = "true" if shorten else "list_items.expires_at < coalesce(excluded.expires_at, 'infinity')"
     async for page in pages:
         await connection.execute(
-            """INSERT INTO list_items (list, expires_at, added_at, key, value, number_key, addresses)
+            f"""INSERT INTO list_items (list, expires_at, added_at, key, value, number_key, addresses)
             SELECT $1, $2, now(), * FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]::cidr[])
-            ON CONFLICT (list, key) DO UPDATE SET expires_at = excluded.expires_at""",
+            ON CONFLICT (list, key) DO UPDATE SET expires_at = excluded.expires_at WHERE {taken}""",
             name,
             expires_at,
             *zip(*page, strict=True),

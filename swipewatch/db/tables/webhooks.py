@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+import asyncpg
+
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import as_transactions, column_list, row_at
 from swipewatch.db.reports.filters import RAISED_BY
+from swipewatch.db.streams import LOGS
 from swipewatch.db.write.lock import Write
+from swipewatch.db.write.versions import head_of
+from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
 
@@ -15,34 +20,18 @@ _COLUMNS = ", ".join(Webhook._fields)
 _CALLABLE = "disabled_at IS NULL AND (paused_until IS NULL OR paused_until <= now())"
 _SENT = column_list(
     {"id", "occurred_at", "received_at", "amount", "currency", "account", "merchant"}
-    | {"card", "bin", "last4", "card_length", "score", "outcome"}
+    | {"card", "bin", "last4", "card_length", "score", "outcome", "seq"}
 )
 # A webhook tells of the rules that raised the alert. One in shadow acts on nothing.
 _SENT += f", {RAISED_BY} AS rules"
-_ITS_TRANSACTION = f"{row_at('d')} AS t"
-# An alert commits with its transaction, in the order of `seq`, and the cursor moves in the statement
-# that fills the outbox. So no crash can lose an alert, or queue it twice.
-_QUEUE = f"""
-    WITH hook AS (SELECT * FROM webhooks WHERE id = $1 AND disabled_at IS NULL),
-    raised AS (SELECT * FROM alerts WHERE seq > (SELECT cursor FROM hook) ORDER BY seq LIMIT $2),
-    queued AS (
-        INSERT INTO deliveries (webhook, seq, occurred_at)
-        SELECT hook.id, d.seq, d.occurred_at
-        FROM hook, raised AS d, {_ITS_TRANSACTION}
-        WHERE t.outcome = ANY (hook.outcomes) AND (hook.rules IS NULL OR {RAISED_BY} && hook.rules)
-        ON CONFLICT DO NOTHING
-    )
-    UPDATE webhooks SET cursor = (SELECT max(seq) FROM raised)
-    WHERE id = $1 AND cursor < (SELECT max(seq) FROM raised)
-    RETURNING true
-"""
+_ALERTED = f"alerts AS a, {row_at('a')} AS t"
 _DUE = f"""
-    SELECT d.id::text AS message, d.attempts, d.seq, {_SENT} FROM (
-        SELECT * FROM deliveries WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
-            AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4 AND {_CALLABLE})
-        ORDER BY next_attempt_at, seq LIMIT $2
-    ) AS d LEFT JOIN {_ITS_TRANSACTION} ON true
+    SELECT seq, id::text, attempts, type, event_seq FROM deliveries
+    WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
+        AND EXISTS (SELECT FROM webhooks WHERE id = $1 AND url = $3 AND salt = $4 AND {_CALLABLE})
+    ORDER BY next_attempt_at, seq LIMIT $2
 """
+_HEADS = "VALUES " + ", ".join(f"('{stream}', {head_of(stream)})" for stream in Stream)
 _SETTLE = """
     UPDATE deliveries AS d SET attempts = attempts + 1, last_attempt_at = now(), last_error = tried.error,
         (state, next_attempt_at) = (
@@ -63,7 +52,8 @@ class Due(NamedTuple):
     seq: int
     message_id: str
     attempts: int
-    transaction: Transaction | None  # None if retention has dropped it.
+    type: EventType
+    event_seq: int
 
 
 class Attempt(NamedTuple):
@@ -72,8 +62,12 @@ class Attempt(NamedTuple):
     wait: timedelta | None  # Before the next one, if there is to be one.
 
 
+def _webhook(row: asyncpg.Record) -> Webhook:
+    return Webhook(*row)._replace(events=[EventType(each) for each in row["events"]])
+
+
 async def list_webhooks(db: Database) -> list[Webhook]:
-    return [Webhook(*row) for row in await db.fetch(f"SELECT {_COLUMNS} FROM webhooks ORDER BY name")]
+    return [_webhook(row) for row in await db.fetch(f"SELECT {_COLUMNS} FROM webhooks ORDER BY name")]
 
 
 async def webhook_names(write: Write) -> set[str]:
@@ -81,19 +75,33 @@ async def webhook_names(write: Write) -> set[str]:
 
 
 async def upsert_webhook(
-    write: Write, name: str, url: str, outcomes: Sequence[Outcome], rules: Sequence[str] | None, salt: bytes
+    write: Write,
+    name: str,
+    url: str,
+    events: Sequence[EventType],
+    outcomes: Sequence[Outcome],
+    rules: Sequence[str] | None,
+    salt: bytes,
 ) -> Webhook:
-    """A new one starts with the next alert. One that exists keeps its salt and its place."""
+    """One that exists keeps its salt and its place. In a stream that is new to it, it starts from now."""
     (row,) = await write.connection.fetch(
-        f"""INSERT INTO webhooks (name, url, outcomes, rules, created_at, salt, cursor)
-        VALUES ($1, $2, $3::text[]::outcome[], $4, $5, $6, $7)
+        f"""INSERT INTO webhooks (name, url, events, outcomes, rules, created_at, salt)
+        VALUES ($1, $2, $3, $4::text[]::outcome[], $5, $6, $7)
         ON CONFLICT (name) DO UPDATE
-        SET url = excluded.url, outcomes = excluded.outcomes, rules = excluded.rules,
-            disabled_at = NULL, paused_until = NULL
+        SET url = excluded.url, events = excluded.events, outcomes = excluded.outcomes,
+            rules = excluded.rules, disabled_at = NULL, paused_until = NULL
         RETURNING {_COLUMNS}""",
-        *(name, url, outcomes, rules, write.now, salt, write.arrivals),
+        *(name, url, events, outcomes, rules, write.now, salt),
     )
-    return Webhook(*row)
+    webhook = _webhook(row)
+    await write.connection.execute(
+        f"""WITH dropped AS (DELETE FROM webhook_cursors WHERE webhook = $1 AND stream <> ALL($2))
+        INSERT INTO webhook_cursors SELECT $1, * FROM ({_HEADS}) AS heads (stream, seq) WHERE stream = ANY($2)
+        ON CONFLICT DO NOTHING""",
+        webhook.id,
+        webhook.streams,
+    )
+    return webhook
 
 
 async def set_salt(write: Write, name: str, salt: bytes, overlap: timedelta) -> Webhook | None:
@@ -104,12 +112,12 @@ async def set_salt(write: Write, name: str, salt: bytes, overlap: timedelta) -> 
         WHERE name = $1 RETURNING {_COLUMNS}""",
         *(name, salt, overlap),
     )
-    return Webhook(*row) if row else None
+    return _webhook(row) if row else None
 
 
 async def delete_webhook(write: Write, name: str) -> Webhook | None:
     row = await write.connection.fetchrow(f"DELETE FROM webhooks WHERE name = $1 RETURNING {_COLUMNS}", name)
-    return Webhook(*row) if row else None
+    return _webhook(row) if row else None
 
 
 async def requeue(db: Database, webhook: Webhook) -> None:
@@ -136,28 +144,57 @@ async def pause(db: Database, webhook: Webhook, wait: timedelta) -> None:
 
 
 async def with_work(db: Database) -> set[int]:
-    """The ids of the webhooks that have an alert to queue, or a delivery that is due."""
+    """The ids of the webhooks that have an event to queue, or a delivery that is due."""
     rows = await db.fetch(
         f"""SELECT id FROM webhooks AS w
-        WHERE disabled_at IS NULL AND cursor < (SELECT max(seq) FROM alerts) OR {_CALLABLE} AND now() >= (
+        WHERE disabled_at IS NULL AND id IN (
+            SELECT webhook FROM webhook_cursors JOIN ({_HEADS}) AS heads (stream, head) USING (stream)
+            WHERE seq < head
+        ) OR {_CALLABLE} AND now() >= (
             SELECT min(next_attempt_at) FROM deliveries WHERE webhook = w.id AND state = 'PENDING'
         )"""
     )
     return {id for (id,) in rows}
 
 
-async def queue_alerts(db: Database, webhook: Webhook, limit: int) -> bool:
-    """Copies new alerts into the webhook's outbox, and returns whether there were any."""
-    return bool(await db.fetch(_QUEUE, webhook.id, limit))
+async def queue_events(db: Database, webhook: Webhook, stream: Stream, limit: int) -> bool:
+    """Copies a stream's new events into the webhook's outbox, and returns whether there were any.
+
+    Events commit in the order of `seq`, and the cursor moves in the statement that fills the outbox. So no
+    crash can lose an event, or queue it twice.
+    """
+    log, own = LOGS[stream], f"webhook = $1 AND stream = '{stream}'"
+    sql = f"""
+        WITH hook AS (SELECT * FROM webhooks, webhook_cursors WHERE id = $1 AND {own}
+            AND disabled_at IS NULL),
+        new AS (
+            SELECT seq, {log.type} AS type, {log.alert} AS alert FROM {stream} AS e
+            WHERE seq > (SELECT seq FROM hook) ORDER BY seq LIMIT $2
+        ),
+        queued AS (
+            INSERT INTO deliveries (webhook, type, event_seq, alert_seq)
+            SELECT hook.id, new.type, new.seq, new.alert FROM hook, new
+            WHERE new.type = ANY (hook.events) AND (new.alert IS NULL OR EXISTS (
+                SELECT FROM {_ALERTED} WHERE a.seq = new.alert AND t.outcome = ANY (hook.outcomes)
+                    AND (hook.rules IS NULL OR {RAISED_BY} && hook.rules) OFFSET 0
+            ))
+            ORDER BY new.seq ON CONFLICT DO NOTHING
+        )
+        UPDATE webhook_cursors SET seq = (SELECT max(seq) FROM new)
+        WHERE {own} AND seq < (SELECT max(seq) FROM new) RETURNING true"""
+    return bool(await db.fetch(sql, webhook.id, limit))
 
 
 async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due]:
     """Empty if it is paused or disabled, or its address or secret has changed since it was read."""
     rows = await db.fetch(_DUE, webhook.id, limit, webhook.url, webhook.salt)
-    return [
-        Due(row["seq"], row["message"], row["attempts"], transaction if row["id"] else None)
-        for row, transaction in zip(rows, as_transactions(rows), strict=True)
-    ]
+    return [Due(*row)._replace(type=EventType(row["type"])) for row in rows]
+
+
+async def alerted_transactions(db: Database, seqs: Sequence[int]) -> dict[int, Transaction]:
+    """By their alerts' `seq`, with only the columns that a message has."""
+    rows = await db.fetch(f"SELECT {_SENT} FROM {_ALERTED} WHERE a.seq = ANY($1)", seqs)
+    return {t.seq: t for t in as_transactions(rows)}
 
 
 async def settle(db: Database, webhook: Webhook, attempts: Sequence[Attempt], patience: timedelta) -> int:
@@ -184,10 +221,14 @@ async def list_deliveries(
     """The newest first."""
     async with db.snapshot() as connection:
         rows = await connection.fetch(
-            f"""SELECT d.seq, d.id::text, t.id, state, attempts, last_attempt_at, next_attempt_at, last_error
-            FROM deliveries AS d LEFT JOIN {_ITS_TRANSACTION} ON true
+            f"""SELECT d.seq, d.id::text, d.type, (SELECT t.id FROM {_ALERTED} WHERE a.seq = d.alert_seq),
+                state, attempts, last_attempt_at, next_attempt_at, last_error
+            FROM deliveries AS d
             WHERE webhook = $1 AND ($2::text IS NULL OR state = $2) AND ($3::bigint IS NULL OR d.seq < $3)
             ORDER BY d.seq DESC LIMIT $4""",
             *(webhook.id, state, before, limit),
         )
-    return [Delivery(*row)._replace(state=DeliveryState(row["state"])) for row in rows]
+    return [
+        Delivery(*row)._replace(type=EventType(row["type"]), state=DeliveryState(row["state"]))
+        for row in rows
+    ]

@@ -62,6 +62,22 @@ _SCRUB_NOTES = """
     )
     SELECT count(*) FROM own
 """
+# A case is the person's if it is about their account or their card, or holds one of their transactions.
+_SCRUB_CASES = """
+    WITH renamed AS (SELECT * FROM unnest($3::text[], $4::text[]) AS pair (old, new)),
+    about AS (
+        UPDATE cases SET account = CASE WHEN account = $1 THEN $2 END,
+            card = (SELECT new FROM renamed WHERE old = card)
+        WHERE account = $1 OR card = ANY($3) RETURNING id
+    ),
+    holding AS (
+        SELECT case_id FROM case_alerts
+        WHERE seq = ANY(ARRAY(SELECT seq FROM transactions WHERE account = $2 OR card = ANY($4)))
+    ),
+    exempted AS (DELETE FROM exemptions WHERE card = ANY($3))
+    UPDATE case_events SET note = NULL
+    WHERE case_id = ANY(ARRAY(TABLE about UNION TABLE holding)) AND note IS NOT NULL
+"""
 _HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
 _REQUOTE = """
     UPDATE transactions
@@ -160,6 +176,14 @@ async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) 
     write.changed("history")
     count: int = await write.connection.fetchval(_SCRUB_NOTES, new_account, list(new_cards))
     return count
+
+
+async def scrub_cases(write: Write, account: str, new_account: str, new_cards: Mapping[str, str]) -> None:
+    """Renames the person's cases, clears their notes and ends their cards' exemptions.
+
+    The caller holds the case lock, and has scrubbed the transactions.
+    """
+    await write.connection.execute(_SCRUB_CASES, account, new_account, [*new_cards], [*new_cards.values()])
 
 
 async def scrub_enrichment(write: Write, account: str, new_account: str) -> bool:

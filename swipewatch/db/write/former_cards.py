@@ -1,7 +1,7 @@
 """Gives the right id to a card that release 0.1.0 hashed together with its expiry or padding.
 
 A hash can't be reversed, so the upgrade could not correct these ids. When the same text is sent again, both
-hashes of it are known, and the card's transactions, list items and rules move from one to the other.
+hashes of it are known, and the card's transactions, list items, rules and cases move from one to the other.
 """
 
 from collections.abc import Iterable, Mapping
@@ -35,6 +35,13 @@ _MOVE_ITEMS = """
 _MOVE_RULES = (
     "UPDATE rule_versions SET condition = replace(condition, $1, $2) WHERE strpos(condition, $1) > 0"
 )
+# Cases have a lock of their own, so they are only told to look at these alerts again.
+_MOVE_CASES = """
+    WITH told AS (INSERT INTO alert_changes (seq) SELECT seq FROM alerts WHERE seq = ANY($3) ORDER BY seq),
+    moved AS (DELETE FROM exemptions WHERE card = $1 RETURNING *)
+    INSERT INTO exemptions (rule, card, expires_at, granted_by, case_id, version)
+    SELECT rule, $2, expires_at, granted_by, case_id, version FROM moved ON CONFLICT DO NOTHING
+"""
 
 
 async def correct_cards(write: Write, sent: Mapping[str, Transaction]) -> bool:
@@ -50,6 +57,7 @@ async def correct_cards(write: Write, sent: Mapping[str, Transaction]) -> bool:
             await connection.execute(_MOVE_ROWS, former, places[run][0][0], places[run][-1][0], *card)
         await connection.execute(_MOVE_ITEMS, former, t.card)
         await connection.execute(_MOVE_RULES, former, t.card)
+        await connection.execute(_MOVE_CASES, former, t.card, [seq for _, seq in places])
         write.touched(time for time, _ in places)
     for topic in ("history", "lists", "rules"):
         write.changed(topic)

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 import asyncpg
 
 from swipewatch.db.connection.database import Connection, Database, transaction
+from swipewatch.db.connection.pools import Pool
 from swipewatch.db.rollups.declarations import ROLLUPS, TRAFFIC, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.write.versions import EPOCH
@@ -136,9 +137,9 @@ async def rehearsing(db: Database) -> AsyncIterator[Write]:
 
 
 @asynccontextmanager
-async def preparing(db: Database) -> AsyncIterator[Connection]:
+async def preparing(db: Database, pool: Pool | None = None) -> AsyncIterator[Connection]:
     """Begins a write whose slow part needs no lock. End it with `locked`, to commit under the lock."""
-    async with db.connection(db.reports) as connection, transaction(connection, _BEGIN):
+    async with db.connection(pool or db.reports) as connection, transaction(connection, _BEGIN):
         yield connection
 
 

@@ -38,6 +38,11 @@ class Answer(Struct, array_like=True, gc=False):
     gzipped: bytes | None = None
     topics: tuple[Topic, ...] = ()  # Those that were read.
 
+    @property
+    def shareable(self) -> bool:
+        """Whether a version can tell if it is still valid."""
+        return Topic.CASES not in self.topics
+
     def holds(self, versions: Versions, version: int, second: int) -> bool:
         """Whether the answer is still valid for a request that arrived at this version and second."""
         if self.second is not None and self.second < second:
@@ -90,7 +95,7 @@ class Cache:
         while (followers := self._flights.get(key)) is not None:
             followers.append(landed := asyncio.get_running_loop().create_future())
             for shared in await landed, self._kept.get(key):
-                if shared and shared.holds(*arrival):
+                if shared and shared.shareable and shared.holds(*arrival):
                     return shared, True
 
         followers = self._flights[key] = []
@@ -101,7 +106,7 @@ class Cache:
                 self._trim()
                 return answer, True
             answer = await compute()
-            if answer.result is Result.CLEAN and _size(answer) <= self._largest:
+            if answer.result is Result.CLEAN and answer.shareable and _size(answer) <= self._largest:
                 # Copied, because the encoder's buffer is up to half as large again as the text.
                 answer.body = bytes(memoryview(answer.body))
                 self._kept[key] = answer

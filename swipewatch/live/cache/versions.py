@@ -7,6 +7,7 @@ from datetime import date
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.write.versions import Changes, changes_since
+from swipewatch.domain.events import Stream
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.topics import Topic
 
@@ -21,7 +22,7 @@ class Versions:
         self.version = -1
         self.topics: dict[str, int] = {}
         self.arrivals = 0
-        self.last_alert = 0
+        self.heads = dict.fromkeys(Stream, 0)  # The `seq` of each stream's last event.
         # Called when a restore, or a failover that lost writes, has taken the store back in time.
         self.on_rewind: list[Callable[[], None]] = []
         self._last_sweeping = 0  # The version of the last write that outdates every answer.
@@ -91,15 +92,20 @@ class Versions:
             log.info("PostgreSQL is back")
 
     def _apply(self, changes: Changes) -> None:
+        heads, before = dict(zip(Stream, changes.heads, strict=True)), self.heads
+        self.heads = heads
         if changes.topics is None or changes.days is None:
             return
-        if changes.epoch != self.epoch:
+        if new_epoch := changes.epoch != self.epoch:
             self._days.clear()
-        if changes.version < self.version:
+        # Within one epoch only retention takes a stream's last event away.
+        if changes.version < self.version or (
+            new_epoch and any(heads[each] < before[each] for each in Stream)
+        ):
             for tell in self.on_rewind:
                 tell()
         self.epoch, self.version, self.topics = changes.epoch, changes.version, changes.topics
-        self.arrivals, self.last_alert = changes.arrivals, changes.last_alert or 0
+        self.arrivals = changes.arrivals
         sweeping = (version for topic, version in self.topics.items() if topic not in _TRACKED)
         self._last_sweeping = max(sweeping, default=0)
         for day, version in changes.days:

@@ -5,50 +5,48 @@ Subscribers pull. Nothing is queued for a slow one: it falls behind, and catches
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
-from swipewatch.db.write.versions import PINNED, Pin
-from swipewatch.domain.filter import Filter, In
+from swipewatch.domain.events import Pin
 from swipewatch.domain.problems import Unavailable
 from swipewatch.live.cache.answers import Answer, Result
 from swipewatch.live.cache.versions import Versions
-from swipewatch.live.streams.notifier import Notifier
+from swipewatch.live.streams.notifier import Notifier, StreamHead
 
 _RETRY_SECONDS = 0.5
 _SHARE_SECONDS = 1.0
-_MOST_PINS = 100
 
 Send = Callable[[bytes], Awaitable[None]]
 
 
-class AlertPage(NamedTuple):
+class EventPage(NamedTuple):
     events: list[bytes]
-    end: int  # Every matching alert up to this cursor is included.
+    end: int  # Every matching event up to this cursor is included.
 
 
-class AlertFeed:
-    """`read(after, through)` gives the first page of the matching alerts between two cursors."""
+class EventFeed:
+    """`read(after, through)` gives the first page of the matching events between two cursors."""
 
     def __init__(
         self,
         versions: Versions,
-        notifier: Notifier,
-        filter: Filter,
-        read: Callable[[int, int], Awaitable[AlertPage]],
+        head: StreamHead,
+        pins: Collection[Pin],
+        read: Callable[[int, int], Awaitable[EventPage]],
     ) -> None:
         self._versions = versions
-        self._notifier = notifier
-        self._pins = _pins(filter)
+        self._head = head
+        self._pins = pins
         self._read = read
         # For each starting cursor: the store's version when the read began, and the read.
-        self._pages: dict[int, tuple[int, asyncio.Task[AlertPage]]] = {}
+        self._pages: dict[int, tuple[int, asyncio.Task[EventPage]]] = {}
 
     async def follow(self, cursor: int, send: Send) -> NoReturn:
         joined = self._versions.version
         while True:
-            cursor, through = await self._notifier.alerts_after(cursor, self._pins)
+            cursor, through = await self._head.events_after(cursor, self._pins)
             begun, reading = self._pages.get(cursor, (-1, None))
             if reading is None or begun < joined:
                 reading = self._begin(cursor, through)
@@ -60,7 +58,7 @@ class AlertFeed:
         for _, reading in self._pages.values():
             reading.cancel()
 
-    def _begin(self, cursor: int, through: int) -> asyncio.Task[AlertPage]:
+    def _begin(self, cursor: int, through: int) -> asyncio.Task[EventPage]:
         reading = asyncio.create_task(self._read_with_retries(cursor, through))
         self._pages[cursor] = self._versions.version, reading
         # A page is kept briefly, so that subscribers who are slightly behind can share it.
@@ -68,24 +66,15 @@ class AlertFeed:
         reading.add_done_callback(lambda _: later(_SHARE_SECONDS, self._forget, cursor, reading))
         return reading
 
-    def _forget(self, cursor: int, reading: asyncio.Task[AlertPage]) -> None:
+    def _forget(self, cursor: int, reading: asyncio.Task[EventPage]) -> None:
         if cursor in self._pages and self._pages[cursor][1] is reading:
             del self._pages[cursor]
 
-    async def _read_with_retries(self, cursor: int, through: int) -> AlertPage:
+    async def _read_with_retries(self, cursor: int, through: int) -> EventPage:
         while True:
             with suppress(Unavailable):
                 return await self._read(cursor, through)
             await asyncio.sleep(_RETRY_SECONDS)
-
-
-def _pins(filter: Filter) -> set[Pin]:
-    """The few cards, accounts or merchants that the filter is restricted to. Empty if it is not."""
-    for dimension in PINNED:
-        for test in filter.tests:
-            if isinstance(test, In) and test.facet.dimension is dimension and len(test.keys) <= _MOST_PINS:
-                return {(dimension, key) for key in test.keys}
-    return set()
 
 
 class LiveQuery:

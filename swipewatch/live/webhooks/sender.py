@@ -1,4 +1,4 @@
-"""Delivers alerts to webhooks at least once, retrying with backoff. It runs on one instance at a time."""
+"""Delivers events to webhooks at least once, retrying with backoff. It runs on one instance at a time."""
 
 import asyncio
 import logging
@@ -10,7 +10,6 @@ from http import HTTPStatus
 from typing import NamedTuple, NoReturn
 
 import httpx
-import msgspec
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables.webhooks import (
@@ -21,24 +20,23 @@ from swipewatch.db.tables.webhooks import (
     forget_delivered,
     list_webhooks,
     pause,
-    queue_alerts,
+    queue_events,
     settle,
     with_work,
 )
-from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.transaction import Transaction
 from swipewatch.domain.webhooks import Webhook
 from swipewatch.live.prometheus import WEBHOOK_ATTEMPTS, WEBHOOK_FAILURES
 from swipewatch.live.webhooks.calls import Reply, call, new_client
+from swipewatch.live.webhooks.messages import read_messages
 
 PATIENCE = timedelta(days=3)
 KEEP_DELIVERED = timedelta(days=7)
 LONGEST_WAIT_SECONDS = 3600
 AT_ONCE = 16
 
-_QUEUE_ALERTS = 2_000
+_QUEUE_EVENTS = 2_000
 # These say that the receiver as a whole is under load, so its other deliveries wait as well.
 _OVERLOADED = (
     HTTPStatus.TOO_MANY_REQUESTS,
@@ -47,6 +45,7 @@ _OVERLOADED = (
     HTTPStatus.GATEWAY_TIMEOUT,
 )
 _SHORTEST_PAUSE = timedelta(seconds=1)
+_DROPPED = Reply("retention has dropped the transaction")
 
 log = logging.getLogger(__name__)
 
@@ -89,10 +88,15 @@ async def _serve(db: Database, secret: Secret, webhook: Webhook, wanted: asyncio
             await wanted.wait()
             busy = False
             with suppress(Unavailable):
-                busy = await queue_alerts(db, webhook, _QUEUE_ALERTS)
+                for stream in webhook.streams:
+                    busy |= await queue_events(db, webhook, stream, _QUEUE_EVENTS)
                 if due := await due_deliveries(db, webhook, AT_ONCE):
+                    messages = zip(due, await read_messages(db, due), strict=True)
                     replies = await asyncio.gather(
-                        *(_send(db, secret, client, webhook, each) for each in due)
+                        *(
+                            _send(db, secret, client, webhook, each.message_id, body)
+                            for each, body in messages
+                        )
                     )
                     # The attempts are recorded first, because a change to the webhook restarts this task.
                     await _record(db, webhook, due, replies)
@@ -103,12 +107,19 @@ async def _serve(db: Database, secret: Secret, webhook: Webhook, wanted: asyncio
                 wanted.clear()
 
 
-async def _send(db: Database, secret: Secret, client: httpx.AsyncClient, webhook: Webhook, due: Due) -> Reply:
-    if due.transaction is None:
-        return Reply("retention has dropped the transaction")
-    secrets, body = webhook.signing_secrets(secret, datetime.now(UTC)), _message(due.transaction)
+async def _send(
+    db: Database,
+    secret: Secret,
+    client: httpx.AsyncClient,
+    webhook: Webhook,
+    message_id: str,
+    body: bytes | None,
+) -> Reply:
+    if body is None:
+        return _DROPPED
+    secrets = webhook.signing_secrets(secret, datetime.now(UTC))
     private = db.settings.private_webhooks
-    reply = await call(client, webhook.url, secrets, due.message_id, body, allow_private=private)
+    reply = await call(client, webhook.url, secrets, message_id, body, allow_private=private)
     WEBHOOK_ATTEMPTS.labels("failed" if reply.error else "delivered").inc()
     return reply
 
@@ -117,7 +128,7 @@ async def _record(db: Database, webhook: Webhook, due: Sequence[Due], replies: S
     attempts = []
     for each, reply in zip(due, replies, strict=True):
         wait = max(backoff(each.attempts + 1), reply.retry_after or timedelta())
-        attempts.append(Attempt(each.seq, reply.error, wait if each.transaction else None))
+        attempts.append(Attempt(each.seq, reply.error, None if reply is _DROPPED else wait))
     if failed := await settle(db, webhook, attempts, PATIENCE):
         WEBHOOK_FAILURES.inc(failed)
         log.warning(
@@ -132,24 +143,6 @@ async def _back_off(db: Database, webhook: Webhook, replies: Sequence[Reply]) ->
         await disable(db, webhook)
     elif waits := [reply.retry_after or _SHORTEST_PAUSE for reply in replies if reply.status in _OVERLOADED]:
         await pause(db, webhook, max(waits))
-
-
-def _message(t: Transaction) -> bytes:
-    card = t.card and {"id": t.card, "display": display(KeptCard(t.card, t.bin, t.last4, t.card_length))}
-    transaction = {
-        "id": t.id,
-        "occurredAt": t.occurred_at,
-        "amount": t.amount,
-        "currency": t.currency,
-        "card": card,
-        "account": t.account,
-        "merchant": t.merchant,
-    }
-    data = {
-        "transaction": transaction,
-        "decision": {"outcome": t.outcome, "score": t.score, "rules": t.rules or []},
-    }
-    return msgspec.json.encode({"type": "alert.raised", "timestamp": t.received_at, "data": data})
 
 
 async def _forget(db: Database) -> NoReturn:

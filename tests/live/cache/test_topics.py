@@ -18,6 +18,7 @@ from tests.server.walking import TYPES
 
 TABLES = {
     Topic.ALERTS: "alerts",
+    Topic.CASES: "cases|case_alerts|case_events|exemptions",
     Topic.ENRICHMENT: "accounts|categories|recurring_payments",
     Topic.IMPORTS: "imports|rejected_rows",
     Topic.KEYS: "keys",
@@ -77,7 +78,8 @@ async def test_each_field_that_can_be_cached_names_the_topics_whose_tables_it_re
         assert "errors" not in await _executor().execute(document, context, None), document
         sql = " ".join(statements)
         read = {topic for topic, names in TABLES.items() if re.search(rf"(FROM|JOIN) ({names})\b", sql)}
-        assert read <= context.footprint.topics, document
+        # An answer that read a case is never cached, whatever else it read.
+        assert read <= context.footprint.topics or Topic.CASES in context.footprint.topics, document
         met |= read
     assert met >= {Topic.ALERTS, Topic.ENRICHMENT, Topic.RULES}
 

@@ -296,8 +296,8 @@ async def test_a_shadow_rule_fires_no_webhook_and_an_unknown_one_is_refused(api)
 
 
 async def test_an_idle_webhook_runs_no_statement_of_its_own(api, monkeypatch):
-    served, queue = set(), webhooks.queue_alerts
-    monkeypatch.setattr(webhooks, "queue_alerts", lambda *given: served.add(given[1].name) or queue(*given))
+    served, queue = set(), webhooks.queue_events
+    monkeypatch.setattr(webhooks, "queue_events", lambda *given: served.add(given[1].name) or queue(*given))
     async with receiving() as receiver:
         await save(api, name="busy", url=receiver.url)
         await api.record(sent())

@@ -5,25 +5,34 @@ import { Refusal, request } from "../../api/http";
 import { tell } from "../../messages";
 import { Select } from "../../ui/Choices";
 
-export const WebhookSettings = graphql("fragment WebhookSettings on Webhook { name url outcomes rules }");
+export const WebhookSettings = graphql(
+  "fragment WebhookSettings on Webhook { name url events outcomes rules }",
+);
 
 export type Settings = ResultOf<typeof WebhookSettings>;
 
 const SettingsQuery = graphql("query WebhookSettings { webhooks { ...WebhookSettings } }", [WebhookSettings]);
 
 const SaveWebhook = graphql(`
-  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!]) {
-    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules) { secret errors { message } }
+  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!], $events: [EventType!]) {
+    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules, events: $events) { secret errors { message } }
   }
 `);
 
 const SENDS = { "BLOCK REVIEW": "Every alert", BLOCK: "Blocked only", REVIEW: "Held for review only" };
 
+const EVENTS = {
+  ALERT_RAISED: "Alerts",
+  CASE_OPENED: "New cases",
+  "CASE_CLOSED CASE_OPENED": "New and closed cases",
+  "ALERT_RAISED CASE_CLOSED CASE_OPENED": "Alerts, and new and closed cases",
+};
+
 type Sends = keyof typeof SENDS;
 
 const sendsOf = ({ outcomes }: Settings) => [...new Set(outcomes)].sort().join(" ") as Sends;
 const summary = (settings?: Settings) =>
-  settings && JSON.stringify([settings.url, sendsOf(settings), settings.rules]);
+  settings && JSON.stringify([settings.url, sendsOf(settings), settings.rules, settings.events]);
 
 interface Props {
   saved: readonly Settings[];
@@ -38,6 +47,9 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
   const [seen, setSeen] = useState(editing);
   const [typedUrl, setUrl] = useState<string>();
   const [chosenSends, setSends] = useState<Sends>();
+  const [chosenEvents, setEvents] = useState<string>();
+  const savedEvents = [...(seen?.events ?? ["ALERT_RAISED"])].sort().join(" ");
+  const events = chosenEvents ?? savedEvents;
   const url = typedUrl ?? seen?.url ?? "";
   const sends = chosenSends ?? (seen ? sendsOf(seen) : "BLOCK REVIEW");
 
@@ -64,7 +76,13 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
   function submit(event: SubmitEvent) {
     event.preventDefault();
     // The form has no field for rules, and leaving them out would send every rule's alerts.
-    void save.run({ name: name.trim(), url, outcomes: sends.split(" ") as Outcome[], rules: seen?.rules });
+    void save.run({
+      name: name.trim(),
+      url,
+      outcomes: sends.split(" ") as Outcome[],
+      rules: seen?.rules,
+      events: events.split(" ") as Settings["events"],
+    });
   }
 
   return (
@@ -83,6 +101,12 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
           onChange={(event) => setUrl(event.target.value)}
         />
       </label>
+      <Select<string>
+        label="Events"
+        choices={{ [savedEvents]: "As saved", ...EVENTS }}
+        value={events}
+        onChange={setEvents}
+      />
       <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
       <button type="submit" className="button primary" disabled={save.pending}>
         {seen ? "Replace webhook" : "Add webhook"}

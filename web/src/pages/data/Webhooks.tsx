@@ -51,7 +51,7 @@ export function Webhooks() {
   return (
     <Panel
       title="Webhooks"
-      hint="Signed calls to your systems, one for each alert"
+      hint="Signed calls to your systems, one for each alert or event of a case"
       answer={useAnswer(WebhooksQuery, {}, { every: 5000 })}
     >
       {({ webhooks }) => (
@@ -69,6 +69,7 @@ export function Webhooks() {
                 kind: "text",
                 cell: ({ outcomes, rules }) => [...outcomes.map(words), ...(rules ?? [])].join(", "),
               },
+              { title: "Events", kind: "text", cell: ({ events }) => events.map(words).join(", ") },
               { title: "Delivered", kind: "number", cell: ({ delivered }) => count(delivered) },
               { title: "Pending", kind: "number", cell: ({ pending }) => count(pending) },
               { title: "Failed", kind: "number", cell: ({ failed }) => count(failed) },
@@ -94,12 +95,12 @@ export function Webhooks() {
               {
                 title: "Actions",
                 kind: "action",
-                cell: ({ pending, failed, disabledAt, name, url, outcomes, rules }) => (
+                cell: ({ pending, failed, disabledAt, name, url, events, outcomes, rules }) => (
                   <>
                     <button
                       type="button"
                       className="button small"
-                      onClick={() => openForm({ name, url, outcomes, rules })}
+                      onClick={() => openForm({ name, url, events, outcomes, rules })}
                     >
                       Edit
                     </button>

@@ -1,0 +1,1 @@
+"""Cases: gathering alerts into them, and what people do with them."""
