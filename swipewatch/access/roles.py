@@ -111,7 +111,7 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     ListItem="value key addedAt expiresAt",
     RiskEntry="key",
     RiskScore="key",
-    Query="trainings training imports import rejectedRows caseworkers",
+    Query="rulesFile trainings training imports import rejectedRows caseworkers",
     Import="""id kind state source format startedAt finishedAt undoneAt mapping droppedColumns recorded
         duplicates rejected skipped earliest latest rejectionReasons rejectedRows""",
     MappedField="field columns completeness",

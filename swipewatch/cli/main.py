@@ -23,6 +23,7 @@ COMMANDS = {
     "train": ("models:train", "Fit a fraud model on the stored labels, and activate it."),
     "score": ("models:score", "Print the model's score for stored transactions."),
     "consume": ("consume:consume", "Record and decide the transactions of a Kafka topic."),
+    "rules": ("rules:app", "Keep rules, their lists and their tests in one file."),
     "keys": ("keys:app", "Create, list and revoke API keys."),
     "backup": ("backup:backup", "Write the whole store to a file."),
     "restore": ("backup:restore", "Load a backup into an empty store."),

@@ -13,7 +13,12 @@ from swipewatch.domain.problems import Refusal
 
 
 def tell(text: str) -> None:
-    print("".join(char if char.isprintable() or char == "\n" else " " for char in text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Users' text must not be able to send commands to the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
 
 
 def progress_bar(*, counting: bool = True) -> Progress:
@@ -25,9 +30,9 @@ def progress_bar(*, counting: bool = True) -> Progress:
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[Path]:
+def new_file(path: Path, *, replacing: bool = False) -> Iterator[Path]:
     """Yields where to write. The file appears at `path` only once it is whole."""
-    if path.exists():
+    if path.exists() and not replacing:
         raise Refusal(f"{path} exists: delete it, or choose another name")
     if not path.parent.is_dir():
         raise Refusal(f"there is no folder {path.parent}")

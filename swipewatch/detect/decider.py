@@ -26,7 +26,7 @@ from swipewatch.limits import Limits
 _TOPICS = ("rules", "lists", "models", "history", enrichment.TOPIC)
 
 
-class _Armed(NamedTuple):
+class ArmedRule(NamedTuple):
     rule: Rule
     condition: Condition
 
@@ -37,7 +37,7 @@ class Decider:
     def __init__(self, secret: Secret, limits: Limits) -> None:
         self._secret, self._limits = secret, limits
         self._seen: dict[str, object] = {}
-        self._rules: list[_Armed] = []
+        self._rules: list[ArmedRule] = []
         self._scorer: Scorer | None = None
         self._list_tests: set[c.InList] = set()
         self._lists = HeldLists(limits)
@@ -61,11 +61,7 @@ class Decider:
         matrix = _score(self._scorer, table, transactions) if self._scorer else None
         self._windows.judge(table, batches, scored=True)
 
-        for rule, condition in self._rules:
-            if len(hits := table[condition.expression].nonzero()[0]):
-                _record_hits(rule, condition, table, hits, transactions, self._exemptions)
-        for transaction in transactions:
-            transaction.outcome = transaction.outcome or Outcome.ALLOW
+        apply_rules(self._rules, table, transactions, self._exemptions)
         if self._scorer and matrix is not None:
             _give_reasons(self._scorer, matrix, transactions)
 
@@ -92,7 +88,7 @@ class Decider:
         conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
         widened = await widened_tests(write.connection, (condition.expression for condition in conditions))
         self._rules = [
-            _Armed(rule, condition.rewritten(widened))
+            ArmedRule(rule, condition.rewritten(widened))
             for rule, condition in zip(rules, conditions, strict=True)
         ]
         if "models" in changed:
@@ -105,6 +101,20 @@ class Decider:
         await self._lists.refresh(write.connection, {test.name for test in self._list_tests})
         self._windows.plan(needs, self._lists.states)
         self._seen = dict(seen)
+
+
+def apply_rules(
+    rules: Sequence[ArmedRule],
+    table: ColumnTable,
+    transactions: Sequence[Transaction],
+    exemptions: HeldExemptions,
+) -> None:
+    """Records each transaction's hits and outcome. The rules are in order of precedence."""
+    for rule, condition in rules:
+        if len(hits := table[condition.expression].nonzero()[0]):
+            _record_hits(rule, condition, table, hits, transactions, exemptions)
+    for transaction in transactions:
+        transaction.outcome = transaction.outcome or Outcome.ALLOW
 
 
 def _guard(condition: c.Expression) -> c.Expression:

@@ -1,12 +1,14 @@
 """Saving, restoring and deleting rules. Each adds a version, which holds on every process from its commit."""
 
+from collections.abc import Sequence
 from datetime import timedelta
+from keyword import iskeyword
 
 from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.tables import lists, rules
-from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.audit import audit_each
 from swipewatch.db.tables.models import find_model
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.evaluation.column_table import leaves
@@ -33,6 +35,14 @@ def read_name(name: str) -> str:
         raise Refusal(f"a name has from 1 to {MAX_NAME} printable characters", field="name")
     if mask_numbers(name) != name:
         raise Refusal("this name looks like a card number, and those are never kept", field="name")
+    return name
+
+
+def read_list_name(name: str) -> str:
+    name = read_name(name)
+    if not name.isascii() or not name.isidentifier() or iskeyword(name):
+        reason = "a list's name is letters, digits and underscores, so that a rule can say lists.stolen_cards"
+        raise Refusal(reason, field="name")
     return name
 
 
@@ -148,11 +158,11 @@ async def _checked(write: Write, secret: Secret, rule: Rule, limits: Limits) -> 
     condition = await read_condition(write.connection, secret, rule.condition)
     if rule.mode is not RuleMode.OFF:
         others = [other for other in await rules.armed_rules(write.connection) if other.name != rule.name]
-        _check_room([condition, *(saved_condition(other.condition, secret) for other in others)], limits)
+        check_room([condition, *(saved_condition(other.condition, secret) for other in others)], limits)
     return replace(rule, condition=condition.text)
 
 
-def _check_room(conditions: list[Condition], limits: Limits) -> None:
+def check_room(conditions: list[Condition], limits: Limits) -> None:
     """Refuses rules whose windows, all together, would not fit the one statement that reads history."""
     if len(conditions) > (most := limits.armed_rules):
         raise Refusal(f"at most {most} rules can be live or in shadow: turn one off", code="LIMIT")
@@ -166,9 +176,21 @@ def _check_room(conditions: list[Condition], limits: Limits) -> None:
         )
 
 
+async def add_versions(write: Write, changed: Sequence[Rule], author: str, action: str) -> list[Rule]:
+    """Saves each of these checked rules as its next version."""
+    last = await rules.last_versions(write.connection, [rule.name for rule in changed])
+    saved = [
+        replace(rule, version=last.get(rule.name, 0) + 1, saved_at=write.now, saved_by=author)
+        for rule in changed
+    ]
+    if saved:
+        await rules.insert_versions(write, saved)
+        await audit_each(
+            write, author, action, {rule.name: {"version": rule.version, "mode": rule.mode} for rule in saved}
+        )
+    return saved
+
+
 async def _add(write: Write, rule: Rule, author: str, action: str) -> Rule:
-    last = await _last(write, rule.name)
-    rule = replace(rule, version=last.version + 1 if last else 1, saved_at=write.now, saved_by=author)
-    await rules.add_version(write, rule)
-    await audit(write, author, action, rule.name, {"version": rule.version, "mode": rule.mode})
-    return rule
+    (saved,) = await add_versions(write, [rule], author, action)
+    return saved

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import UTC, datetime, timedelta
-from keyword import iskeyword
 from typing import Literal, NamedTuple
 
 from swipewatch.db.connection.database import Connection
@@ -11,7 +10,7 @@ from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.detect.language.source import unknown
-from swipewatch.detect.rulebook import list_tests, read_name
+from swipewatch.detect.rulebook import list_tests, read_list_name
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
@@ -60,7 +59,7 @@ async def items(context: Context, name: str, search: str, first: int, after: str
 async def edit(
     context: Context, action: Action, name: str, texts: Sequence[str] = (), expires_at: datetime | None = None
 ) -> ListPayload:
-    return ListPayload(await _edit(context, action, _list_name(name), texts, read_expiry(expires_at)))
+    return ListPayload(await _edit(context, action, read_list_name(name), texts, read_expiry(expires_at)))
 
 
 async def _edit(
@@ -130,14 +129,6 @@ def _text(text: str, field: str, what: str = "") -> str:
         return read_text(text)
     except Refusal as refusal:
         raise refusal.about(field, what) from None
-
-
-def _list_name(name: str) -> str:
-    name = read_name(name)
-    if not name.isascii() or not name.isidentifier() or iskeyword(name):
-        reason = "a list's name is letters, digits and underscores, so that a rule can say lists.stolen_cards"
-        raise Refusal(reason, field="name")
-    return name
 
 
 def read_expiry(expires_at: datetime | None) -> datetime | None:

@@ -27,6 +27,7 @@ from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
+from swipewatch.rules_file.file import EMPTY, RulesFile
 
 
 class RulePayload(NamedTuple):
@@ -42,6 +43,10 @@ async def changing(change: Awaitable[Rule]) -> RulePayload:
 async def rules(context: Context) -> list[Rule]:
     async with context.runtime.db.connection() as connection:
         return await stored.current_rules(connection)
+
+
+async def as_file(context: Context) -> str:
+    return await RulesFile(EMPTY, context.runtime.settings).updated(context.runtime.db)
 
 
 async def versions(context: Context, name: str, first: int, through: int | None = None) -> list[Rule]:

@@ -92,6 +92,10 @@ class Term:
 
 @strawberry.type
 class Query:
+    @serves(str, "The rules and their small lists as YAML, as `swipewatch rules export` writes them.")
+    async def rules_file(self, info: Info) -> str:
+        return await rules.as_file(info.context)
+
     @serves(list[Rule], "The latest version of each, by name.")
     async def rules(self, info: Info) -> list[domain.Rule]:
         return await rules.rules(info.context)

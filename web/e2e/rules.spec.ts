@@ -1,6 +1,8 @@
+import { writeFileSync } from "node:fs";
 import {
   confirm,
   doubleClick,
+  downloaded,
   errorMessage,
   expect,
   failOnce,
@@ -234,4 +236,13 @@ test("a restore is refused if a colleague saves while it asks", async ({ page, o
   await page.getByRole("dialog").getByRole("button", { name: "Restore" }).click();
   await expect(errorMessage(page)).toContainText("version 3");
   await expect(page.getByRole("textbox", { name: "Condition" })).toContainText("third");
+});
+
+test("the exported file is one that the command applies", async ({ page, open, server }, info) => {
+  await saveLiveRule(server, "exported", 'type == "exported"');
+  await open("/rules");
+  const text = await downloaded(page, "Export as YAML");
+  writeFileSync(info.outputPath("rules.yaml"), text.replace('type == "exported"', 'type == "edited in git"'));
+  expect(await server.run("rules", "apply", info.outputPath("rules.yaml"), "--others", "keep")).toBe(0);
+  await expect(page.getByText('type == "edited in git"')).toBeVisible();
 });

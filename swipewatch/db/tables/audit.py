@@ -15,13 +15,16 @@ async def audit(
     detail: Mapping[str, object] | None = None,
 ) -> None:
     """Logs a change in the transaction that makes it. Entries are never erased: give no personal data."""
-    await write.connection.execute(
+    await audit_each(write, author, action, {subject: detail or {}})
+
+
+async def audit_each(
+    write: Write, author: str, action: str, details: Mapping[str | None, Mapping[str, object]]
+) -> None:
+    """An entry for each subject."""
+    await write.connection.executemany(
         "INSERT INTO audit_log (at, author, action, subject, detail) VALUES ($1, $2, $3, $4, $5)",
-        write.now,
-        author,
-        action,
-        subject,
-        dict(detail or {}),
+        [(write.now, author, action, subject, dict(detail)) for subject, detail in details.items()],
     )
 
 

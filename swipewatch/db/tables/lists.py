@@ -117,6 +117,18 @@ async def items(
     return [ListItem(*row) for row in rows]
 
 
+async def permanent_items(connection: Connection, name: str, limit: int) -> dict[str, str]:
+    """The values of the items that never expire, by key and in its order."""
+    sql = "SELECT key, value FROM list_items WHERE list = $1 AND expires_at IS NULL ORDER BY key LIMIT $2"
+    return {row["key"]: row["value"] for row in await connection.fetch(sql, name, limit)}
+
+
+async def expiring_items(connection: Connection, name: str) -> list[KeptItem]:
+    sql = """SELECT key, value, number_key, text(addresses) FROM list_items
+        WHERE list = $1 AND expires_at > now()"""
+    return [KeptItem(*row) for row in await connection.fetch(sql, name)]
+
+
 async def claim(connection: Connection, name: str) -> bool:
     """Waits until no other transaction is editing this list, and says whether it exists."""
     await connection.execute("SELECT pg_advisory_xact_lock(hashtext('swipewatch list'), hashtext($1))", name)
@@ -153,6 +165,10 @@ async def remove(connection: Connection, name: str, pages: AsyncIterable[Collect
     async for page in pages:
         sql = "DELETE FROM list_items WHERE list = $1 AND (key = ANY($2) OR number_key = ANY($2))"
         await connection.execute(sql, name, [key for item in page for key in item.own_keys])
+
+
+async def remove_keys(connection: Connection, name: str, keys: Sequence[str]) -> None:
+    await connection.execute("DELETE FROM list_items WHERE list = $1 AND key = ANY($2)", name, keys)
 
 
 async def stamp(write: Write, name: str, author: str) -> SavedList:

@@ -55,10 +55,16 @@ async def fetch_versions(db: Database, _: None, wanted: Sequence[tuple[str, int]
     return [found[key] for key in wanted]
 
 
-async def add_version(write: Write, rule: Rule) -> None:
-    values = astuple(rule)
-    places = ", ".join(f"${place}" for place in range(1, len(values) + 1))
-    await write.connection.execute(f"INSERT INTO rule_versions ({_COLUMNS}) VALUES ({places})", *values)
+async def last_versions(connection: Connection, names: Sequence[str]) -> dict[str, int]:
+    """Of those of these rules that have ever been saved."""
+    sql = "SELECT name, max(version) FROM rule_versions WHERE name = ANY($1) GROUP BY name"
+    return {row[0]: row[1] for row in await connection.fetch(sql, names)}
+
+
+async def insert_versions(write: Write, versions: Sequence[Rule]) -> None:
+    places = ", ".join(f"${place}" for place, _ in enumerate(Rule.__struct_fields__, 1))
+    sql = f"INSERT INTO rule_versions ({_COLUMNS}) VALUES ({places})"
+    await write.connection.executemany(sql, map(astuple, versions))
     write.changed(Topic.RULES)
 
 

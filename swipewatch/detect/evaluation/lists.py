@@ -10,7 +10,7 @@ from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.evaluate import passes
 from swipewatch.domain.addresses import AddressRanges
 from swipewatch.domain.conditions import COUNTRY, IP, InList, Kind, kind_of
-from swipewatch.domain.lists import COUNTRY_PREFIX, match_keys
+from swipewatch.domain.lists import COUNTRY_PREFIX, KeptItem, match_keys
 from swipewatch.limits import Limits
 
 
@@ -36,15 +36,12 @@ class HeldLists:
         self._ranges = {state: ranges for state, ranges in self._ranges.items() if state in self._keys}
 
     async def look_up(self, connection: Connection, table: ColumnTable, node: InList) -> None:
-        values = table[node.value].tolist()
-        texts = set().union(*values) if kind_of(node.value) is Kind.TEXTS else set(values) - {None}
+        texts = _texts(table, node)
         find = self._listed_addresses if node.value == IP else self._listed_texts
         table[node] = passes(table, node.value, (await find(connection, node, texts)).__contains__)
 
     async def _listed_texts(self, connection: Connection, node: InList, texts: set[str]) -> Collection[str]:
-        keys = [(text, key) for text in texts for key in match_keys(text, node.salt)]
-        if node.value == COUNTRY:
-            keys += [(text, COUNTRY_PREFIX + text) for text in texts]
+        keys = _keys(node, texts)
         if (listed := self._keys[self.states[node.name]]) is None:
             listed = await lists.among(connection, node.name, [key for _, key in keys])
         return {text for text, key in keys if key in listed}
@@ -57,3 +54,25 @@ class HeldLists:
         if state not in self._ranges:
             self._ranges[state] = AddressRanges(await lists.address_ranges(connection, node.name))
         return set(filter(self._ranges[state].__contains__, texts))
+
+
+def look_up_among(items: Collection[KeptItem], table: ColumnTable, node: InList) -> None:
+    """As `HeldLists.look_up`, for a list that is in no store."""
+    if node.value == IP:
+        ranges = AddressRanges([item.addresses for item in items if item.addresses])
+        found = set(filter(ranges.__contains__, _texts(table, node)))
+    else:
+        listed = {key for item in items for key in (item.key, item.number_key)}
+        found = {text for text, key in _keys(node, _texts(table, node)) if key in listed}
+    table[node] = passes(table, node.value, found.__contains__)
+
+
+def _texts(table: ColumnTable, node: InList) -> set[str]:
+    values = table[node.value].tolist()
+    return set().union(*values) if kind_of(node.value) is Kind.TEXTS else set(values) - {None}
+
+
+def _keys(node: InList, texts: set[str]) -> list[tuple[str, str]]:
+    """Each text, with each key under which a list may have it."""
+    keys = [(text, key) for text in texts for key in match_keys(text, node.salt)]
+    return keys + [(text, COUNTRY_PREFIX + text) for text in texts if node.value == COUNTRY]

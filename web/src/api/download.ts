@@ -14,7 +14,11 @@ export async function download({ path, name, body }: Download): Promise<void> {
     const { errors = [] }: Reply<never> = await response.json();
     throw new Refusal(messageOf(errors));
   }
-  const href = URL.createObjectURL(await response.blob());
+  saveFile(name, await response.blob());
+}
+
+export function saveFile(name: string, content: Blob): void {
+  const href = URL.createObjectURL(content);
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -14,6 +14,10 @@ export function DownloadButton({ label, check, ...file }: Props) {
     await check?.();
     await download(file);
   }
+  return <ExportButton label={label} save={save} />;
+}
+
+export function ExportButton({ label, save }: { label: string; save(): Promise<void> }) {
   const { mutate, isPending } = useMutation({ mutationFn: save, onError: (error) => showError(error) });
   return (
     <button type="button" className="button small" disabled={isPending} onClick={() => mutate()}>

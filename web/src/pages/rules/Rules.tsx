@@ -1,12 +1,15 @@
 import { Link } from "wouter";
 import { Money } from "../../activity/Money";
+import { saveFile } from "../../api/download";
 import { graphql } from "../../api/graphql";
+import { request } from "../../api/http";
 import { useAnswer } from "../../api/queries";
 import { count, percent } from "../../format";
 import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Badge } from "../../ui/Badge";
+import { ExportButton } from "../../ui/DownloadButton";
 import { Page } from "../../ui/Page";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
@@ -22,6 +25,13 @@ const RecordsQuery = graphql(`
     rules { name record(where: $where) { hitCount pendingCount precision amounts { currency fraudCaught } } }
   }
 `);
+
+const RulesFileQuery = graphql("query RulesFile { rulesFile }");
+
+async function exportRules(): Promise<void> {
+  const { rulesFile } = await request(RulesFileQuery, {});
+  saveFile("rules.yaml", new Blob([rulesFile], { type: "application/yaml" }));
+}
 
 export function Rules() {
   const range = useRange();
@@ -39,7 +49,12 @@ export function Rules() {
       <Panel
         title="All rules"
         hint="Precision is the share of hits labelled fraud so far, leaving out those still to review"
-        actions={create}
+        actions={
+          <>
+            <ExportButton label="Export as YAML" save={exportRules} />
+            {create}
+          </>
+        }
         answer={useAnswer(RulesQuery, {}, { every: 10_000 })}
       >
         {({ rules }) => (

@@ -1,0 +1,47 @@
+"""What a part of the file must do to be exported, compared and applied. Rules and lists each have one."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from swipewatch.db.connection.database import Connection
+from swipewatch.db.write.lock import Write
+from swipewatch.rules_file.document import Faults
+
+
+class Others(StrEnum):
+    """What to do with a stored entry that the file lacks."""
+
+    DELETE = "delete"
+    KEEP = "keep"
+
+
+class Verb(StrEnum):
+    ADD = "add"
+    CHANGE = "change"
+    DELETE = "delete"
+
+
+class Change(NamedTuple):
+    verb: Verb
+    kind: str  # As in "rule".
+    name: str
+    details: Sequence[str] = ()
+
+
+class Section(Protocol):
+    """It is made from the file's entries. `plan` comes before `stage`, and that before `commit`."""
+
+    key: str
+
+    async def export(self, connection: Connection) -> dict[str, object]:
+        """The store's entries, as YAML values. None stands for one that the file has right already."""
+
+    async def plan(self, connection: Connection, others: Others | None, faults: Faults) -> list[Change]:
+        """Compares the file with the store, and checks all that `commit` will save."""
+
+    async def stage(self, connection: Connection) -> None:
+        """The part of saving that needs no write lock."""
+
+    async def commit(self, write: Write, author: str) -> None:
+        """The rest. Decisions wait meanwhile, so it must be brief."""
