@@ -22,7 +22,9 @@ class Limits:
     subprocess_rows: int = 100_000  # In a store this large, a backtest runs in a process of its own.
 
     # Reports
-    search_walk_rows: int = 2_000  # A search reads this many in time order to learn how rare its matches are.
+    few_report_rows: int = 20_000  # To read more rows than this, a report goes to the columnar copy.
+    copy_wait_seconds: float = 3  # How long a report waits for the copy to catch up.
+    copy_step_rows: int = 122_880  # Copied at a time. It is the size of DuckDB's row groups.
     export_page_rows: int = 5_000
 
     # Rules, alerts and rejected rows

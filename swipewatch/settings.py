@@ -35,6 +35,12 @@ def _usable_folder(folder: Path) -> Path:
     return folder
 
 
+def _enough_memory(megabytes: int) -> int:
+    if megabytes and not 256 <= megabytes <= 2**30:
+        raise ValueError("give 256 or more, or 0 for no columnar copy")
+    return megabytes
+
+
 def _origins(text: str) -> str:
     for origin in text.replace(",", " ").split():
         if not re.fullmatch(r"\*|null|[\w+.-]+://[^/*]+/*", origin):
@@ -100,6 +106,7 @@ class Settings(BaseSettings):
     retention_days: Days | None = None
     case_due: Annotated[str, AfterValidator(_time_allowed)] = "1h,4h,24h"
     cache: bool = True
+    columnar_megabytes: Annotated[int, AfterValidator(_enough_memory)] = 1024
     cors_origins: Annotated[str, AfterValidator(_origins)] = ""
     private_webhooks: bool = False
     log_json: bool = False

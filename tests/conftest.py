@@ -192,3 +192,10 @@ async def api(settings):
     """The application, served in this process on the test's database."""
     async with serving(settings) as api:
         yield api
+
+
+@pytest.fixture
+def engine(request, runtime):
+    """See `tests.engines`. It makes sure that the engine which is named did the work."""
+    yield request.param
+    assert (runtime.db.copy.answered > runtime.db.copy.declined / 2) == (request.param == "copy")

@@ -1,11 +1,14 @@
 """Values reach SQL as parameters, never as text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 import msgspec
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.domain.conditions import Expression
 from swipewatch.domain.fields import ValueType
+from swipewatch.domain.filter import Facet, Test
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.transaction import FIELDS
 from swipewatch.domain.words import spellings
@@ -24,7 +27,10 @@ SQL_TYPES |= {"seq": "bigint", "import_id": "integer"}
 
 
 class Parameters:
-    """Collects a statement's arguments while its text is put together."""
+    """Collects a statement's arguments while its text is put together.
+
+    It also spells all that differs between PostgreSQL and the columnar copy: see `db.columnar.dialect`.
+    """
 
     def __init__(self) -> None:
         self.values: list[object] = []
@@ -35,6 +41,58 @@ class Parameters:
             raise Refusal(message, code="LIMIT")
         self.values.append(value)
         return f"${len(self.values)}::{sql_type}"
+
+    def cast(self, value: str, sql_type: str) -> str:
+        return f"({value})::{sql_type}"
+
+    def exact(self, text: str) -> str:
+        """The number that a text spells, with all its digits."""
+        return f"{text}::numeric"
+
+    def mean(self, total: str, count: str) -> str:
+        """Rounded to an amount's four places."""
+        return f"round({total}::numeric(60, 24) / {count}, 4)"
+
+    def same(self, a: str, b: str) -> str:
+        """Two keys are equal or both missing. PostgreSQL can't make a hash join of IS NOT DISTINCT FROM."""
+        return f"coalesce('=' || {a}, '') = coalesce('=' || {b}, '')"
+
+    def cell(self, time: str, cuts: Sequence[datetime]) -> str:
+        """How many of the sorted cuts are at or before the time."""
+        return f"width_bucket({time}, {self(cuts, 'timestamptz[]')})"
+
+    def lower(self, text: str) -> str:
+        return f'lower({text} COLLATE pg_c_utf8) COLLATE "C"'
+
+    def composed(self, text: str) -> str:
+        return f"normalize({text})"
+
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether the regular expression matches some part of the text."""
+        return f"{text} ~ {self(pattern, 'text')}"
+
+    def sha256(self, salt: bytes, text: str) -> str:
+        """In hexadecimal."""
+        return f"encode(sha256({self(salt, 'bytea')} || convert_to({text}, 'UTF8')), 'hex') COLLATE \"C\""
+
+    def any_of(self, texts: str, test: str) -> str:
+        """Whether `test` is true of `one` of an array's values."""
+        return f"EXISTS (SELECT FROM unnest({texts}) AS one WHERE {test})"
+
+    def unnested(self, rows: str, array: str, name: str) -> str:
+        """The FROM item `rows`, with a row for each value of an array, or else with one for NULL."""
+        return f"{rows} LEFT JOIN LATERAL unnest({array}) AS {name} ON true"
+
+    def has_words(self, beginnings: Iterable[str]) -> str:
+        return f"t.words @@ {words_query(beginnings, self)}"
+
+    def own_sql(self, node: Expression | Facet | Test) -> str | None:
+        """SQL for a value, a key or a test that this engine holds in its own way. None for the usual SQL."""
+        return None
+
+    def key_text(self, facet: Facet, key: str) -> str:
+        """The text of a key, which an engine may group by in another form."""
+        return key
 
 
 def records(table: str, rows: Sequence[object], p: Parameters) -> str:
@@ -57,7 +115,7 @@ async def insert_rows(
 
 def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
     """What to sort an id by. With a salt, the order says nothing of the id."""
-    return key if salt is None else f"sha256(convert_to({p(salt, 'text')} || {key}, 'UTF8'))"
+    return key if salt is None else p.sha256(salt.encode(), key)
 
 
 def words_query(beginnings: Iterable[str], p: Parameters) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import transactions_at
-from swipewatch.db.reports.cover import reading
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.detect.caveats import DECIDED, CaveatCounts
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.language.categories import widened_tests

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.embedded.locks import holding, is_held
+from swipewatch.locks import holding, is_held
 
 # A child is put in its folder before it gives up root. By this name it reaches the folder even when
 # one above is closed to it.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import platformdirs
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.embedded.locks import holding
+from swipewatch.locks import holding
 
 POSTGRES = "postgresql 18.*"
 REDIS = "redis-server 8.*"

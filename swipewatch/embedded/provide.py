@@ -9,9 +9,9 @@ from pathlib import Path
 import platformdirs
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.embedded.locks import holding
 from swipewatch.embedded.servers import Postgres, Redis
 from swipewatch.embedded.sharing import Server, running
+from swipewatch.locks import holding
 from swipewatch.settings import Settings
 
 _SERVERS: dict[str, type[Server]] = {"database_url": Postgres, "redis_url": Redis}

@@ -4,20 +4,19 @@ import fcntl
 import logging
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.embedded.locks import holding
 from swipewatch.embedded.servers import LONGEST_SOCKET, Postgres, Redis
+from swipewatch.locks import holding
+from swipewatch.sockets import addressable
 
 Server = Postgres | Redis
 
 log = logging.getLogger(__name__)
-_SOCKET_PATH_BYTES = 103  # 107 on Linux, and this on macOS.
 _WATCH_SECONDS = 0.25
 
 
@@ -25,7 +24,7 @@ _WATCH_SECONDS = 0.25
 def running(folder: Path, kinds: Sequence[type[Server]]) -> Iterator[dict[type[Server], str]]:
     """Keeps these servers running, and yields the URL of each."""
     with ExitStack() as stack:
-        folder = stack.enter_context(_addressable(folder))
+        folder = stack.enter_context(addressable(folder, LONGEST_SOCKET))
         stack.enter_context(_leaving(folder))
         stack.enter_context(holding(folder / "users.lock", fcntl.LOCK_SH))
         servers = [kind(folder) for kind in kinds]
@@ -90,18 +89,6 @@ def _watching(servers: Sequence[Server], folder: Path) -> Iterator[None]:
     finally:
         done.set()
         watcher.join()
-
-
-@contextmanager
-def _addressable(folder: Path) -> Iterator[Path]:
-    """The folder, by a path that fits in a socket's address and in PostgreSQL's list of hosts."""
-    if len(bytes(folder / LONGEST_SOCKET)) <= _SOCKET_PATH_BYTES and not {",", ":"} & set(str(folder)):
-        yield folder
-        return
-    with tempfile.TemporaryDirectory(prefix="swipewatch-", dir="/tmp") as private:
-        link = Path(private, "data")
-        link.symlink_to(folder)
-        yield link
 
 
 if __name__ == "__main__":

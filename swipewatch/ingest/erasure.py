@@ -42,6 +42,7 @@ async def erase_account(db: Database, account: str, author: str) -> Erasure:
         erased = await _erase(db, account, author, ahead=True)
     except erasure.Overtaken:
         erased = await _erase(db, account, author, ahead=False)
+    await db.copy.catch_up()
     await clear_redis_store(db.settings.redis_url)
     return erased
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from swipewatch.db.lookups import transactions_at
-from swipewatch.db.reports.cover import reading
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import all_lists
 from swipewatch.db.write.versions import arrivals

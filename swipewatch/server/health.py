@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Metric, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from swipewatch.db.write.versions import rollup_backlog
@@ -31,10 +31,17 @@ async def ready(worker: Worker, exchange: Exchange) -> None:
 async def metrics(worker: Worker, exchange: Exchange) -> None:
     await _admit(worker, exchange)
     lag, ranges = await rollup_backlog(worker.runtime.db)
+    copy = worker.runtime.db.copy
     now = [
         GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),
         GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", ranges),
         GaugeMetricFamily("swipewatch_redis_up", "Whether the cache in Redis can be used.", worker.redis_up),
+        CounterMetricFamily(
+            "swipewatch_columnar_reports", "Reports that the columnar copy answered.", copy.answered
+        ),
+        CounterMetricFamily(
+            "swipewatch_columnar_misses", "Reports that it left to PostgreSQL.", copy.declined
+        ),
     ]
     await _reply(exchange, now)
 

@@ -9,6 +9,7 @@ from functools import partial
 from swipewatch.cases.gathering import keep_gathering
 from swipewatch.db.admin.retention import keep_tidy
 from swipewatch.db.connection.leases import with_lease
+from swipewatch.db.reports.engines import keep_copy
 from swipewatch.db.rollups.refresh import keep_fresh
 from swipewatch.detect.model.queue import run_trainings
 from swipewatch.detect.rulebook import longest_window
@@ -29,6 +30,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     db = worker.runtime.db
     jobs: dict[str, Job] = {
         "versions": worker.versions.run,
+        "columnar copy": partial(keep_copy, db),
         "redis_store": worker.redis_store.run,
         "notifier": partial(worker.notifier.run, subscriptions.check_credentials),
     }

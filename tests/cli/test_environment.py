@@ -17,6 +17,7 @@ MISTAKES = {
     "REPLICA_URLS": ["postgresql://localhost/x localhost"],
     "COLUMNSTORE_AFTER_DAYS": ["0", "9" * 30],
     "RETENTION_DAYS": ["-1", "9" * 30, "1y"],
+    "COLUMNAR_MEGABYTES": ["-1", "10", "1GB"],
     "CACHE": ["sometimes"],
     "CORS_ORIGINS": ["localhost:5173", "https://app.example/home", "https://*.example"],
     "PRIVATE_WEBHOOKS": ["127.0.0.1"],

@@ -11,6 +11,8 @@ import pytest
 from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all, refresh_rollup
 from tests import activity_oracle as oracle
+from tests.engines import in_the_copy
+from tests.ingest.files.samples import load, saved
 
 NOW = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
 # Clock changes in Paris and Chicago, a new year, the edges of the recent rollups, and the open buckets.
@@ -56,7 +58,8 @@ def query(variables, fields):
 
 
 class World:
-    def __init__(self, seed, ask, respond, db):
+    def __init__(self, seed, ask, respond, db, imported):
+        self.imported = imported
         self.random, self.ask, self.respond, self.db = Random(seed), ask, respond, db
         self.rows, self.first_sent, self.verdicts = [], {}, defaultdict(list)
 
@@ -137,6 +140,29 @@ class World:
             setTransactionStatus(ids: [$id], status: $s) { errors { code } } }"""
         await self.ask(document, {"id": row["id"], "s": status})
         row["status"] = status
+
+    async def erase(self):
+        """The account and its own cards get new ids, which only the store can tell."""
+        if not (account := self.pick(*self.rows).get("account")):
+            return
+        await self.ask("mutation ($id: ID!) { eraseAccount(id: $id) { errors { code } } }", {"id": account})
+        stored = {id: rest for id, *rest in await self.db.fetch("SELECT id, card, account FROM transactions")}
+        for row in self.rows:
+            if (ids := stored[row["id"]]) != [row.get("card"), row.get("account")]:
+                row.update((name, id) for name, id in zip(("card", "account"), ids, strict=True) if id)
+                row.pop("notes", None)
+                row.pop("attributes", None)
+
+    async def import_and_undo(self):
+        """A report reads the imported rows before they go."""
+        lines = [f"i{n},{self.pick(*MOMENTS[:4]):%FT%TZ},7,Bolt,k1" for n in range(3)]
+        await self.imported("\n".join(["id,date,amount,merchant,card", *lines]))
+        found = await self.ask(
+            "{ activity(where: {amount: {gte: 7, lte: 7}}) { metrics { count } } imports { nodes { id } } }"
+        )
+        assert found["activity"]["metrics"]["count"] == 3
+        undo = "mutation ($id: ID!) { undoImport(id: $id) { removedCount } }"
+        assert await self.ask(undo, found["imports"]["nodes"][0]) == {"undoImport": {"removedCount": 3}}
 
     async def refresh_some(self):
         for rollup in self.random.sample(ROLLUPS, 6):
@@ -254,14 +280,13 @@ class World:
         return nodes
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.limits(search_walk_rows=6)
-async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime):
+@pytest.mark.parametrize("seed", [0, 1, pytest.param(2, marks=in_the_copy)])
+async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime, limits, tmp_path):
     await ask(
         """mutation { saveRule(name: "r", condition: "abs(amount) == 20", action: REVIEW, mode: LIVE) {
             errors { code } } }"""
     )
-    world = World(seed, ask, respond, runtime.db)
+    world = World(seed, ask, respond, runtime.db, lambda text: load(runtime.db, saved(tmp_path, text)))
     await world.add(100)
     checks = [
         world.check_metrics_and_series,
@@ -273,7 +298,12 @@ async def test_every_answer_equals_the_oracles(seed, ask, respond, runtime):
     for turn in range(24):
         if turn % 6 == 1:
             await refresh_all(runtime.db)
+        if turn % 8 == 4:
+            await world.import_and_undo()
+        if turn == 15:
+            await world.erase()
         for _ in range(turn % 3):
             await world.pick(*changes)()
         for check in checks:
             await check(world.where(), world.pick(*ZONES))
+    assert (runtime.db.copy.answered > 100, runtime.db.copy.declined) == (not limits.few_report_rows, 0)

@@ -6,6 +6,7 @@ import pytest
 
 from swipewatch.db.rollups.refresh import refresh_all
 from tests.databases import run_sql
+from tests.engines import both_engines
 from tests.factories import sent
 
 TABLE = """query ($by: Dimension!, $unit: RiskUnit! = TRANSACTION, $where: TransactionFilter,
@@ -79,7 +80,8 @@ def expected_table(rows, field, unit, is_target, smoothing):
     )
 
 
-async def test_tables_equal_a_plain_count_with_and_without_rollups(runtime, record, ask):
+@both_engines
+async def test_tables_equal_a_plain_count_with_and_without_rollups(engine, runtime, record, ask):
     dice = random.Random(5)
     rows = [
         sent(
@@ -158,7 +160,8 @@ async def test_keys_link_to_what_they_name(record, ask):
 
 
 @pytest.mark.parametrize("direction", ["ASC", "DESC"])
-async def test_a_few_scores_are_the_head_of_all_of_them(record, ask, direction):
+@both_engines
+async def test_a_few_scores_are_the_head_of_all_of_them(engine, record, ask, direction):
     kinds = [("a", 2, 2), ("b", 3, 1), ("c", 3, 1), (None, 4, 3), ("d", 5, 0)]
     await record(
         *(

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from swipewatch.cli.demo.traffic import HISTORY
-from swipewatch.db.reports.cover import reading
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.db.tables.models import find_model
 from swipewatch.db.write.lock import writing

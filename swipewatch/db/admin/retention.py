@@ -11,6 +11,7 @@ from swipewatch.db.admin.case_retention import drop_old_cases
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
 from swipewatch.db.write.lock import writing
+from swipewatch.db.write.row_changes import trim_changes
 from swipewatch.domain.calendar import Grain, floor
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ async def keep_tidy(db: Database, longest_window: Callable[[], Awaitable[timedel
             await asyncio.sleep(db.settings.statement_seconds)
             await drop_closed_history(db)
         await asyncio.sleep(_PAUSE_SECONDS)
+        await trim_changes(db)
         await compress_old_chunks(db)
 
 

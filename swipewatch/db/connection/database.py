@@ -1,12 +1,14 @@
 """Connections to PostgreSQL."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator, MutableMapping
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 import asyncpg
+from cachetools import TTLCache
 
+from swipewatch.db.columnar.client import ColumnarCopy
 from swipewatch.db.connection.failover import Failover
 from swipewatch.db.connection.pools import Connection as Connection
 from swipewatch.db.connection.pools import Pool, acquire, new_pool
@@ -44,13 +46,16 @@ class Database:
     quick: Pool
     reports: Pool
     replicas: Replicas
+    copy: ColumnarCopy
+    # About how many rows each rollup has for one bucket.
+    rollup_sizes: MutableMapping[str, float] = field(default_factory=lambda: TTLCache(1000, ttl=600))
 
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
-            primary = await enter(Failover(settings.database_url, "primary", settings.limits))
+            primary = await enter(Failover(settings.database_url, "primary", settings.limits), copy)
             standbys = [await enter(Failover(url, "any", settings.limits)) for url in settings.replicas]
             make_pool = partial(new_pool, prepare=not settings.pgbouncer)
             decisions, cases = [await enter(make_pool(primary, 1)) for _ in range(2)]
@@ -61,8 +66,9 @@ class Database:
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
+            copy = stack.enter_context(closing(ColumnarCopy(settings)))
             yield cls(
-                settings, timescale, decisions, cases, quick, reports, Replicas(replicas, settings.limits)
+                settings, timescale, decisions, cases, quick, reports, Replicas(replicas, settings.limits), copy
             )
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
@@ -133,8 +139,7 @@ def _explaining(settings: Settings) -> Iterator[None]:
     try:
         yield
     except asyncpg.QueryCanceledError as error:
-        limit = f"the query ran past the limit of {settings.statement_seconds:g} seconds"
-        raise Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT") from error
+        raise timed_out(settings) from error
     except asyncpg.RaiseError as error:  # Our own SQL functions raise only what a user should read.
         raise Refusal(mask_digits(str(error))) from error
     except TimeoutError as error:
@@ -143,3 +148,8 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable("the database's disk is full") from error
     except _OUTAGES as error:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
+
+
+def timed_out(settings: Settings) -> Refusal:
+    limit = f"the query ran past the limit of {settings.statement_seconds:g} seconds"
+    return Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT")

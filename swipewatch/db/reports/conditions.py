@@ -28,6 +28,11 @@ _ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "lab
 _FLOATS = {c.Field(name) for name, field in FIELDS.items() if field.value_type is ValueType.NUMBER}
 # These keep their inner spaces, as attributes do. Every other text was normalised as it came in.
 _AS_SENT = (c.Field("id"), *(c.Field(name) for name, field in FIELDS.items() if field.free_text))
+_CONTAINS = {
+    "anywhere": "strpos({0}, {1}) > 0",
+    "startswith": "starts_with({0}, {1})",
+    "endswith": "right({0}, length({1})) = {1}",
+}
 # Comparisons of computed numbers: `gap` is left minus right, and within `near` of zero they are equal.
 _WITH_TOLERANCE = {
     "<": "{gap} < -{near}",
@@ -41,6 +46,8 @@ _WITH_TOLERANCE = {
 
 def condition_sql(node: Expression, p: Parameters) -> str:
     """SQL that is true or false, and never NULL."""
+    if own := p.own_sql(node):
+        return own
     match node:
         case c.Truth(value):
             return str(value)
@@ -61,12 +68,14 @@ def condition_sql(node: Expression, p: Parameters) -> str:
         case c.Among(value) | c.InList(value) | c.Contains(value):
             if kind_of(value) is not Kind.TEXTS:
                 return f"coalesce({_test(node, value_sql(value, p), p)}, false)"
-            return f"EXISTS (SELECT FROM unnest({value_sql(value, p)}) AS one WHERE {_test(node, 'one', p)})"
+            return p.any_of(value_sql(value, p), _test(node, "one", p))
     raise TypeError(f"{type(node).__name__} is not a condition")
 
 
 def value_sql(node: Expression, p: Parameters) -> str:
     """SQL for a number, a text or an array of texts. It is NULL where the value is missing."""
+    if own := p.own_sql(node):
+        return own
     match node:
         case c.Number(value):
             return p(value, "numeric")
@@ -80,11 +89,7 @@ def value_sql(node: Expression, p: Parameters) -> str:
                 strings = f"jsonb_path_query({found}, 'strict $[*] ? (@.type() == \"string\")', '{{}}', true)"
                 return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
             text = f"(CASE WHEN jsonb_typeof({found}) NOT IN ('object', 'array') THEN {found} #>> '{{}}' END)"
-            return (
-                text
-                if kind is Kind.TEXT
-                else f"(CASE WHEN {text} ~ '^{c.NUMERIC}$' THEN {text}::numeric END)"
-            )
+            return text if kind is Kind.TEXT else number_in(text, p)
         case c.Absolute(value):
             return f"abs({_exact(value, p)})"
         case c.Length(value) if kind_of(value) is Kind.TEXTS:
@@ -107,15 +112,18 @@ def value_sql(node: Expression, p: Parameters) -> str:
 
 def _exact(node: Expression, p: Parameters) -> str:
     """The value as numeric. A float goes through text, since a direct cast keeps only 15 digits."""
-    return f"{value_sql(node, p)}{'::text' * (node in _FLOATS)}::numeric"
+    value = value_sql(node, p)
+    return p.exact(f"{value}::text") if node in _FLOATS else p.cast(value, "numeric")
 
 
 def _comparison(node: c.Comparison, p: Parameters) -> str:
     if node.computed:
         gap = f"({_exact(node.left, p)} - {_exact(node.right, p)})"
-        return f"coalesce({_WITH_TOLERANCE[node.operator].format(gap=gap, near=c.NEAR)}, false)"
+        return f"coalesce({_WITH_TOLERANCE[node.operator].format(gap=gap, near=p(c.NEAR, 'numeric'))}, false)"
     if node.left in _ENUMS and isinstance(node.right, c.Text):  # Much quicker than as text.
         left, right = f"t.{_ENUMS[node.left]}", p(node.right.value, _ENUMS[node.left])
+    elif node.left in _FLOATS and isinstance(node.right, c.Number) and not c.needs_decimals(node):
+        left, right = value_sql(node.left, p), p(float(node.right.value), "float8")
     else:
         read = _exact if c.needs_decimals(node) else value_sql
         left, right = read(node.left, p), read(node.right, p)
@@ -124,21 +132,27 @@ def _comparison(node: c.Comparison, p: Parameters) -> str:
     return f"({left} {operator} {right} AND {left} IS NOT NULL AND {right} IS NOT NULL)"
 
 
-def _lower(text: str) -> str:
-    return f"replace(lower({text} COLLATE pg_c_utf8), '\u03c2', '\u03c3') COLLATE \"C\""
+def number_in(text: str, p: Parameters) -> str:
+    """NULL unless the text is a number."""
+    return f"(CASE WHEN {p.matches(text, f'^{c.NUMERIC}$')} THEN {p.exact(text)} END)"
 
 
-def _tidy(text: str) -> str:
+def _lower(text: str, p: Parameters) -> str:
+    return f"replace({p.lower(text)}, '\u03c2', '\u03c3')"
+
+
+def _tidy(text: str, p: Parameters) -> str:
     """The SQL equivalent of `domain.text.tidy`."""
-    return f"normalize(translate({text}, '{UNUSUAL_SPACES}{INVISIBLE}', '{' ' * len(UNUSUAL_SPACES)}'))"
+    tidied = p.composed(f"translate({text}, '{UNUSUAL_SPACES}{INVISIBLE}', '{' ' * len(UNUSUAL_SPACES)}')")
+    return f"(CASE WHEN {p.matches(text, '[^ -~]')} THEN {tidied} ELSE {text} END)"
 
 
-def _fold(value: Expression, text: str) -> str:
+def _fold(value: Expression, text: str, p: Parameters) -> str:
     """The SQL equivalent of `domain.text.fold`, with a fast path for plain ASCII."""
     if isinstance(value, c.Attribute) or value in _AS_SENT:
-        spaced = f"btrim(regexp_replace({_tidy(text)}, '[{WHITESPACE}]+', ' ', 'g'))"
-        text = f"(CASE WHEN {text} ~ '[^ -~]|  ' THEN {spaced} ELSE btrim({text}) END)"
-    return _lower(text)
+        spaced = f"regexp_replace({_tidy(text, p)}, '[{WHITESPACE}]+', ' ', 'g')"
+        text = f"trim(CASE WHEN {p.matches(text, '[^ -~]|  ')} THEN {spaced} ELSE {text} END, ' ')"
+    return _lower(text, p)
 
 
 def _without_fingerprint(text: str) -> str:
@@ -153,32 +167,30 @@ def _test(node: c.Among | c.InList | c.Contains, text: str, p: Parameters) -> st
 
 def _contains(node: c.Contains, text: str, p: Parameters) -> str:
     text = _without_fingerprint(text)
-    text = _lower(_tidy(text) if isinstance(node.value, c.Attribute) else text)
+    text = _lower(_tidy(text, p) if isinstance(node.value, c.Attribute) else text, p)
     if c.ANY_DIGIT in node.part or node.place == "whole":
-        return f"{text} ~ {p(node.pattern, 'text')}"
-    # LIKE is quicker than a regular expression.
-    pattern = node.part.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
-    pattern = "%" * (node.place != "startswith") + pattern + "%" * (node.place != "endswith")
-    return f"{text} LIKE {p(pattern, 'text')}"
+        return p.matches(text, node.pattern)
+    return _CONTAINS[node.place].format(text, p(node.part, "text"))
 
 
 def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
-    folded = _fold(node.value, text)
+    folded = _fold(node.value, text, p)
     if isinstance(node, c.Among):
         return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
     name = p(node.name, "text")
     if node.value == c.IP:
         return f"((SELECT require_list({name})) AND {has_address(name, text)})"
-    packed = f"convert_to(translate({folded}, ' -', ''), 'UTF8')"
-    digest = f"left(encode(sha256({p(node.salt, 'bytea')} || {packed}), 'hex'), {FINGERPRINT_LETTERS})"
+    packed = f"translate({folded}, ' -', '')"
+    digest = f"left({p.sha256(node.salt, packed)}, {FINGERPRINT_LETTERS})"
     key = f"""CASE WHEN length({text}) <= 10 THEN {folded}
-        WHEN strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'
+        WHEN strpos({text}, '~') > 0 AND {p.matches(folded, FINGERPRINTED)}
             THEN right({folded}, {FINGERPRINT_LETTERS})
-        WHEN {folded} ~ '{LONG_NUMBER}' THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
-    item = f"SELECT FROM list_items WHERE list = {name} AND {UNEXPIRED}"
+        WHEN {p.matches(folded, LONG_NUMBER)}
+            THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
+    item = f"SELECT 1 FROM list_items WHERE list = {name} AND {UNEXPIRED}"
     other_key = f"'{COUNTRY_PREFIX}' || {text}" if node.value == c.COUNTRY else key
     shown = f"'{MASKED_FORM}' || left({folded}, -{FINGERPRINT_LETTERS + 2})"
-    masked = f"strpos({text}, '~') > 0 AND {folded} ~ '{FINGERPRINTED}'"
+    masked = f"strpos({text}, '~') > 0 AND {p.matches(folded, FINGERPRINTED)}"
     return f"""((SELECT require_list({name}))
         AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {other_key})
             OR ({masked} AND EXISTS ({item} AND number_key = {shown}))))"""

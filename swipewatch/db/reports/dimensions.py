@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from swipewatch.db.sql import SQL_TYPES, Parameters, attribute_sql
+from swipewatch.db.sql import SQL_TYPES, Parameters, attribute_sql, hidden_order
 from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
-from swipewatch.domain.fields import ValueType
-from swipewatch.domain.filter import Facet
+from swipewatch.domain.fields import Privacy, ValueType
+from swipewatch.domain.filter import Facet, Filter, In, Test
 from swipewatch.domain.transaction import FIELDS
 
 
@@ -31,8 +31,8 @@ def _calendar(
     return DimensionSql("occurred_at", template, numeric=numeric, grain=grain, day_of=day_of)
 
 
-_BANDS = ",".join(["0", *(str(step * 10**power) for power in range(14) for step in (1, 2, 5))])
-_BOUNDS = f"(ARRAY[{_BANDS}]::numeric[])"
+BANDS = [0, *(step * 10**power for power in range(14) for step in (1, 2, 5))]
+_BOUNDS = f"(ARRAY[{','.join(map(str, BANDS))}]::numeric[])"
 AMOUNT_BAND = f"{_BOUNDS}[width_bucket(abs(t.amount), {_BOUNDS})]"
 
 DIMENSION_SQL = {
@@ -68,21 +68,35 @@ def facet(dimension: Dimension, attribute: str | None, zone: str) -> Facet:
     )
 
 
-def key_columns(facets: Sequence[Facet], p: Parameters) -> tuple[list[str], str]:
-    """Each facet's key as text, and the joins that give a row for each value of an array."""
-    keys, joins = [], ""
+def indexed_tests(filter: Filter) -> tuple[Test, ...]:
+    """The tests for which an index has each key's rows in time order."""
+    return tuple(test for test in filter.tests if isinstance(test, In) and test.facet in TIMELINES)
+
+
+def key_columns(facets: Sequence[Facet], p: Parameters) -> list[str]:
+    """Each facet's key, for a row of `with_keys`. `p.key_text` turns one into the text that users see."""
+    return [
+        p.own_sql(each)
+        or f'({f"each_{index}" if DIMENSION_SQL[each.dimension].many else _value(each, p)})::text COLLATE "C"'
+        for index, each in enumerate(facets)
+    ]
+
+
+def with_keys(rows: str, facets: Sequence[Facet], p: Parameters) -> str:
+    """The FROM item `rows`, with a row for each value of the facets that are arrays."""
     for index, each in enumerate(facets):
-        key = _value(each, p)
         if DIMENSION_SQL[each.dimension].many:
-            joins += f" LEFT JOIN LATERAL unnest({key}) AS each_{index} ON true"
-            key = f"each_{index}"
-        keys.append(f'({key})::text COLLATE "C"')
-    return keys, joins
+            rows = p.unnested(rows, _value(each, p), f"each_{index}")
+    return rows
 
 
-def key_order(facet: Facet, key: str) -> str:
-    """What to sort a key by."""
-    return f"{key}::bigint" if DIMENSION_SQL[facet.dimension].numeric else key
+def key_order(facet: Facet, key: str, salt: str | None, p: Parameters) -> str:
+    """What to sort a key by. With a salt, the order of cards and accounts says nothing of their ids."""
+    dimension = DIMENSION_SQL[facet.dimension]
+    if dimension.numeric or dimension.grain:
+        return f"{key}::bigint" if dimension.numeric else key
+    hidden = FIELDS[dimension.column].privacy is not Privacy.CLEAR
+    return hidden_order(p.key_text(facet, key), salt if hidden else None, p)
 
 
 def has_any(facet: Facet, keys: Sequence[str | None], p: Parameters) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from swipewatch.db.reports.conditions import condition_sql
 from swipewatch.db.reports.dimensions import has_any
-from swipewatch.db.sql import SQL_TYPES, Parameters, words_query
+from swipewatch.db.sql import SQL_TYPES, Parameters
 from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, RaisedBy, Test, Words
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 
@@ -37,13 +37,15 @@ def _bounds(span: Span, p: Parameters) -> Iterator[str]:
 
 
 def _test(test: Test, p: Parameters, nested: bool) -> str:
+    if own := p.own_sql(test):
+        return own
     match test:
         case In(facet, keys):
             return has_any(facet, keys, p)
         case Compare(column, operator, value):
             return f"t.{column} {operator} {p(value, SQL_TYPES[column])}"
         case Words(beginnings):
-            return f"t.words @@ {words_query(beginnings, p)}"
+            return p.has_words(beginnings)
         case Holds(condition):
             return f"({condition_sql(condition, p)})"
         case RaisedBy(names, only):

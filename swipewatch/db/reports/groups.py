@@ -3,16 +3,18 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.reports.cover import Snapshot, reading
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, key_order
+from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
 from swipewatch.db.reports.metrics import GroupKey, fetch_cells, totals_columns
-from swipewatch.db.reports.planner import facts, fold, key_names
+from swipewatch.db.reports.planner import facts, fold, key_names, key_texts
+from swipewatch.db.reports.snapshots import Engine, Snapshot
 from swipewatch.db.reports.top_merchants import contenders
-from swipewatch.db.sql import Parameters, hidden_order
+from swipewatch.db.sql import Parameters
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, In
 from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
@@ -43,7 +45,7 @@ class GroupsQuery(NamedTuple):
 
 @dataclass(frozen=True)
 class _Formula:
-    template: str  # Over the totals and distinct counts that `needs` names.
+    template: str | None  # None for a mean amount. Over the totals and distinct counts that `needs` names.
     needs: tuple[str, ...]
     money: bool = False
 
@@ -66,11 +68,10 @@ _FORMULAS = {
         f"{{0}} / nullif({{1}}, 0) / {RISK_SCALE}", ("risk_total", "risk_count")
     ),
     Measure.TOTAL_AMOUNT: _plain("total", money=True),
-    Measure.MEAN_AMOUNT: _Formula("round({0}::numeric(60, 24) / {1}, 4)", ("total", "count"), money=True),
+    Measure.MEAN_AMOUNT: _Formula(None, ("total", "count"), money=True),
     Measure.FRAUD_AMOUNT: _plain("fraud_total", money=True),
 }
-_IDENTITIES = (Dimension.CARD, Dimension.ACCOUNT)
-_ENTITIES = (*_IDENTITIES, Dimension.MERCHANT)
+_ENTITIES = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
 _MERCHANT = Facet(Dimension.MERCHANT)
 _MIXED = (
     "these transactions are in several currencies, whose amounts can't be "
@@ -81,26 +82,31 @@ _MIXED = (
 async def fetch_groups(
     db: Database, query: GroupsQuery, filter_keys: list[FilterKey]
 ) -> list[list[tuple[GroupKey, Metrics]] | Refusal]:
+    return await run_report(db, partial(_groups, query, filter_keys), query.filters.shared)
+
+
+async def _groups(
+    query: GroupsQuery, filter_keys: list[FilterKey], engine: Engine
+) -> list[list[tuple[GroupKey, Metrics]] | Refusal]:
     filters, width = query.filters, len(query.filters.pinned)
     whole = FilterBatch(filters.shared, filters.pinned + query.by)
     pages: defaultdict[GroupKey, list[GroupKey]] = defaultdict(list)
     metrics: dict[GroupKey, Metrics] = {}
     mixed: set[GroupKey] = set()
-    async with reading(db) as snapshot:
-        query, p = await _narrowed(snapshot, query, filter_keys), Parameters()
-        for row in await snapshot.connection.fetch(_page_sql(snapshot, p, query, filter_keys), *p.values):
-            key, (currency, count, *sums) = row[: len(whole.pinned)], row[len(whole.pinned) :]
-            if count is None:
-                mixed.add(key[:width])
-                continue
-            pages[key[:width]].append(key)
-            if query.wanted == {"count"} or (currency and _carried(query) == query.wanted):
-                metrics[key] = Metrics.of([Totals(currency, count, *sums)])
-        if unmeasured := [
-            key for filter_key in filter_keys for key in pages[filter_key] if key not in metrics
-        ]:
-            cells = await fetch_cells(snapshot, whole.covering(unmeasured), whole.pinned, query.wanted)
-            metrics |= {key: cells[key].whole() for key in unmeasured}
+    if isinstance(engine, Snapshot):
+        query = await _narrowed(engine, query, filter_keys)
+    p = engine.parameters()
+    for row in await engine.fetch(_page_sql(engine, p, query, filter_keys), p):
+        key, (currency, count, *sums) = row[: len(whole.pinned)], row[len(whole.pinned) :]
+        if count is None:
+            mixed.add(key[:width])
+            continue
+        pages[key[:width]].append(key)
+        if query.wanted == {"count"} or (currency and _carried(query) == query.wanted):
+            metrics[key] = Metrics.of([Totals(currency, count, *sums)])
+    if unmeasured := [key for filter_key in filter_keys for key in pages[filter_key] if key not in metrics]:
+        cells = await fetch_cells(engine, whole.covering(unmeasured), whole.pinned, query.wanted)
+        metrics |= {key: cells[key].whole() for key in unmeasured}
     return [
         Refusal(_MIXED, code="MIXED_CURRENCIES", field="currency")
         if filter_key in mixed
@@ -126,12 +132,14 @@ def _carried(query: GroupsQuery) -> frozenset[str]:
     return frozenset({"count"}) if many or DISTINCT.keys() & query.wanted else query.wanted
 
 
-def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
+def _page_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
     """Each filter's page, in order. A row has a group's key, its currency if only one, and its sums."""
     width = len(query.filters.pinned)
     names = key_names(width + len(query.by))
     pins = ", ".join(names[:width])
-    ties = [_tie(query, facet, name, p) for facet, name in zip(query.by, names[width:], strict=True)]
+    ties = [
+        key_order(facet, name, query.tie_salt, p) for facet, name in zip(query.by, names[width:], strict=True)
+    ]
     order = ", ".join([f"by_{query.order} {query.direction} NULLS LAST", *ties])
     passes = [
         f"by_{measure} {operator} {p(Decimal(repr(value)), 'numeric')}"
@@ -146,36 +154,38 @@ def _page_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, filter_keys
             f"SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY {pins} ORDER BY {order}) AS place "
             f"FROM ({passing}) AS passing) AS placed WHERE place > {offset} AND place <= {offset} + {limit}"
         )
-    columns = [*names, "CASE WHEN lowest = highest THEN lowest END", *totals_columns(_carried(query), str)]
+    texts = key_texts(query.filters.pinned + query.by, p)
+    columns = [*texts, "CASE WHEN lowest = highest THEN lowest END", *totals_columns(_carried(query), str)]
     sql = (
-        f"WITH groups AS ({_groups_sql(snapshot, p, query, filter_keys)}) "
+        f"WITH groups AS ({_groups_sql(engine, p, query, filter_keys)}) "
         f"(SELECT {', '.join(columns)} FROM ({page}) AS page ORDER BY {order})"
     )
     if query.compares_money:
         # An extra row with a NULL count marks a filter whose transactions are in several currencies.
-        blanks = ", ".join([*names[:width], *["NULL"] * (len(columns) - width)])
+        blanks = ", ".join([*texts[:width], *["NULL"] * (len(columns) - width)])
         sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'}"
         sql += " HAVING min(lowest) < max(highest)"
     return sql
 
 
-def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
+def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
     """SQL for every group, with its `_carried` totals and a column by_<MEASURE> for each measure used."""
     keys = [*query.filters.pinned, *query.by]
     names = ", ".join(key_names(len(keys)))
     needs = _carried(query).union(*(_FORMULAS[measure].needs for measure in query.measures))
-    aggregates = {name: fold(name) for name in needs - DISTINCT.keys()}
+    aggregates = {name: fold(name, p) for name in needs - DISTINCT.keys()}
     for name in sorted(needs & DISTINCT.keys()):
         aggregates[name] = f"count(DISTINCT k{len(keys)})"
         keys.append(Facet(DISTINCT[name]))
     columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
     for each in query.measures:
         formula = _FORMULAS[each]
-        columns.append(f"{formula.template.format(*map(aggregates.get, formula.needs))} AS by_{each}")
+        sql_of = formula.template.format if formula.template else p.mean
+        columns.append(f"{sql_of(*(aggregates[name] for name in formula.needs))} AS by_{each}")
     in_currencies = query.compares_money or len(_carried(query)) > 1
     lowest, highest = ("min(currency)", "max(currency)") if in_currencies else ("NULL::text", "NULL::text")
     columns += [f"{lowest} AS lowest", f"{highest} AS highest"]
-    source = facts(snapshot, p, query.filters.covering(filter_keys), keys, needs - DISTINCT.keys())
+    source = facts(engine, p, query.filters.covering(filter_keys), keys, needs - DISTINCT.keys())
     # Unnesting an array such as tags also yields values that no filter asked for, so drop those.
     own = [
         f"k{index} = ANY({p([filter_key[index] for filter_key in filter_keys], 'text[]')})"
@@ -186,9 +196,3 @@ def _groups_sql(snapshot: Snapshot, p: Parameters, query: GroupsQuery, filter_ke
         f"SELECT {names}, {', '.join(columns)} FROM ({source}) AS facts "
         f"WHERE {' AND '.join(own) or 'true'} GROUP BY {names}"
     )
-
-
-def _tie(query: GroupsQuery, facet: Facet, key: str, p: Parameters) -> str:
-    if query.tie_salt and facet.dimension in _IDENTITIES:
-        return hidden_order(key, query.tie_salt, p)
-    return key_order(facet, key)

@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.reports.cover import Snapshot, reading
+from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
-from swipewatch.db.reports.planner import facts, fold, key_names
+from swipewatch.db.reports.planner import facts, fold, key_names, key_texts
+from swipewatch.db.reports.snapshots import Engine
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.cells import TimeCells
 from swipewatch.domain.filter import Facet, Filter
@@ -30,15 +31,17 @@ async def fetch_metrics_and_arrivals(
     db: Database, query: MetricsQuery, filter_keys: list[FilterKey]
 ) -> list[tuple[Metrics, int]]:
     """Each filter's metrics, with the last `seq` that they include."""
-    async with reading(db) as snapshot:
-        cells = await fetch_cells(
-            snapshot, query.filters.covering(filter_keys), query.filters.pinned, query.wanted
-        )
-    return [(cells[filter_key].whole(), snapshot.arrivals) for filter_key in filter_keys]
+    filter = query.filters.covering(filter_keys)
+
+    async def report(engine: Engine) -> list[tuple[Metrics, int]]:
+        cells = await fetch_cells(engine, filter, query.filters.pinned, query.wanted)
+        return [(cells[filter_key].whole(), engine.arrivals) for filter_key in filter_keys]
+
+    return await run_report(db, report, filter)
 
 
 async def fetch_cells(
-    snapshot: Snapshot,
+    engine: Engine,
     filter: Filter,
     keys: Sequence[Facet],
     wanted: frozenset[str],
@@ -54,39 +57,33 @@ async def fetch_cells(
     names, width = key_names(len(keys)), len(keys)
 
     def cell(p: Parameters) -> str:
-        return f"width_bucket(occurred_at, {p(cuts, 'timestamptz[]')})" if cuts else "0::integer"
+        return p.cell("occurred_at", cuts) if cuts else "0::integer"
 
-    totals = wanted - DISTINCT.keys()
-    sums = totals_columns(totals, fold)
-    p = Parameters()
-    grouping = ", ".join([*names, "cell", "currency"])
-    rows = await snapshot.connection.fetch(
-        f"SELECT {', '.join([*names, f'{cell(p)} AS cell', 'currency', *sums])} "
-        f"FROM ({facts(snapshot, p, filter, keys, totals, cuts)}) AS facts "
-        f"GROUP BY {grouping} ORDER BY currency",
-        *p.values,
-    )
-    for row in rows:
-        found[row[:width]].totals[row[width]].append(Totals(*row[width + 1 :]))
-
+    # Distinct counts come first. They are the likeliest to hand the report over to the copy.
     for name in sorted(wanted & DISTINCT.keys()):
-        p = Parameters()
-        value = f"k{width}"
-        source = facts(snapshot, p, filter, [*keys, Facet(DISTINCT[name])], (), cuts)
+        p, value = engine.parameters(), f"k{width}"
+        source = facts(engine, p, filter, [*keys, Facet(DISTINCT[name])], (), cuts)
         present = (
-            f"SELECT {', '.join([*names, value])}, {cell(p)} AS cell FROM ({source}) AS facts "
-            f"WHERE {value} IS NOT NULL GROUP BY {', '.join([*names, value])}, cell"
+            f"SELECT DISTINCT {', '.join([*names, value])}, {cell(p)} AS cell FROM ({source}) AS facts "
+            f"WHERE {value} IS NOT NULL"
         )
         before = f"lag(cell) OVER (PARTITION BY {', '.join([*names, value])} ORDER BY cell)"
-        grouping = ", ".join([*names, "cell", "before"])
-        rows = await snapshot.connection.fetch(
-            f"SELECT {grouping}, count(*) FROM (SELECT *, "
-            f"{before if overlapping else 'NULL::integer'} AS before "
-            f"FROM ({present}) AS present) AS sightings GROUP BY {grouping}",
-            *p.values,
-        )
-        for row in rows:
+        sql = f"""
+            SELECT {", ".join([*key_texts(keys, p), "cell", "before"])}, count(*)
+            FROM (SELECT *, {before if overlapping else "NULL::integer"} AS before
+                FROM ({present}) AS present) AS t
+            GROUP BY {", ".join([*names, "cell", "before"])}"""
+        for row in await engine.fetch(sql, p):
             found[row[:width]].sightings[name].append(row[width:])
+
+    p, totals = engine.parameters(), wanted - DISTINCT.keys()
+    sums = totals_columns(totals, lambda name: fold(name, p))
+    sql = f"""
+        SELECT {", ".join([*key_texts(keys, p), f"{cell(p)} AS cell", "currency", *sums])}
+        FROM ({facts(engine, p, filter, keys, totals, cuts)}) AS facts
+        GROUP BY {", ".join([*names, "cell", "currency"])} ORDER BY currency"""
+    for row in await engine.fetch(sql, p):
+        found[row[:width]].totals[row[width]].append(Totals(*row[width + 1 :]))
     return found
 
 

@@ -1,22 +1,25 @@
 """Fetches a page of transactions for each filter of a batch."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
-from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.lookups import as_transactions
-from swipewatch.db.reports.cover import reading
+from asyncpg import Record
+
+from swipewatch.db.columnar.protocol import CopyUnavailable
+from swipewatch.db.connection.database import Database
+from swipewatch.db.lookups import as_transactions, transactions_at
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, has_key
+from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterKey
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.page_sql import PageQuery, page_sql
 from swipewatch.db.reports.planner import key_names
-from swipewatch.db.reports.searches import search
+from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import Filter
+from swipewatch.domain.filter import Compare, Filter
 from swipewatch.domain.ordering import TransactionOrder
-from swipewatch.domain.time import ALWAYS
+from swipewatch.domain.time import from_micros
 from swipewatch.domain.transaction import Transaction
-from swipewatch.limits import Limits
 
 _FEW_PAGES, _BATCH_ROWS = 3, 400
 _EVERYTHING = Filter()
@@ -28,32 +31,70 @@ def batch_size(query: PageQuery) -> int:
 
 
 async def fetch_pages(
-    db: Database, query: PageQuery, filter_keys: list[FilterKey]
+    db: Database, query: PageQuery, filter_keys: list[FilterKey], *, whole_range: bool = True
 ) -> list[list[Transaction]]:
+    """With `whole_range`, it refuses a range of which retention has dropped a part."""
     if _is_timeline(query):
         async with db.connection() as connection:
-            return await read_pages(connection, query, filter_keys, db.settings.limits)
-    shared = query.filters.shared
-    # With no `from`, a list is of the transactions that are kept, so retention has nothing to refuse.
-    if shared.span == ALWAYS and not shared.card_filters():
-        async with db.snapshot() as connection:
-            return await read_pages(connection, query, filter_keys, db.settings.limits)
-    async with reading(db) as snapshot:
-        snapshot.require_kept(shared)
-        return await read_pages(snapshot.connection, query, filter_keys, db.settings.limits)
+            sql, arguments = _pages_sql(query)
+            return _pages(
+                await connection.fetch(sql, *arguments, *zip(*filter_keys, strict=True)), filter_keys
+            )
+
+    async def report(engine: Engine) -> list[list[Transaction]]:
+        if whole_range:
+            engine.require_kept(query.filters.shared)
+        if isinstance(engine, Snapshot):
+            return await _from_postgresql(engine, query, filter_keys)
+        return [await _from_copy(db, engine, query, filter_key) for filter_key in filter_keys]
+
+    return await run_report(db, report, query.filters.shared)
 
 
-async def read_pages(
-    connection: Connection, query: PageQuery, filter_keys: list[FilterKey], limits: Limits
+async def _from_postgresql(
+    snapshot: Snapshot, query: PageQuery, filter_keys: list[FilterKey]
 ) -> list[list[Transaction]]:
-    if len(filter_keys) == 1 and not _is_timeline(query):
-        return [await search(connection, query, query.filters.covering(filter_keys), limits.search_walk_rows)]
+    filter, p = query.filters.covering(filter_keys), Parameters()
+    if not _has_an_index(query, len(filter_keys)):
+        snapshot.will_read([Read(None, [filter.span], filter)])
+    if len(filter_keys) == 1:
+        return [as_transactions(await snapshot.fetch(page_sql(query, where(filter, p), p), p))]
     sql, arguments = _pages_sql(query)
+    p.values = [*arguments, *zip(*filter_keys, strict=True)]
+    return _pages(await snapshot.fetch(sql, p), filter_keys)
+
+
+async def _from_copy(
+    db: Database, engine: Engine, query: PageQuery, filter_key: FilterKey
+) -> list[Transaction]:
+    """The copy says which rows are on the page, and PostgreSQL has all their columns."""
+    p, by = engine.parameters(), query.order.column
+    page = page_sql(query._replace(columns=frozenset()), where(query.filters.covering([filter_key]), p), p)
+    found = await engine.fetch(f"SELECT occurred_at, seq FROM ({page}) AS t", p)
+    async with db.connection() as connection:
+        places = [(from_micros(micros), seq) for micros, seq in found]
+        rows = await transactions_at(connection, places, {*query.columns, by})
+    if len(rows) < len(places):
+        raise CopyUnavailable("a row was deleted meanwhile")
+    return rows
+
+
+def _pages(rows: Sequence[Record], filter_keys: list[FilterKey]) -> list[list[Transaction]]:
     pages: list[list[Transaction]] = [[] for _ in filter_keys]
-    rows = await connection.fetch(sql, *arguments, *zip(*filter_keys, strict=True))
     for row, transaction in zip(rows, as_transactions(rows), strict=True):
         pages[row[0] - 1].append(transaction)
     return pages
+
+
+def _has_an_index(query: PageQuery, filters: int) -> bool:
+    """Whether PostgreSQL finds the pages with little more reading than they hold, or than their keys have."""
+    shared, pinned = query.filters
+    if filters > 1 and TIMELINES.intersection(pinned):
+        return True
+    # A test of arrival, as an export has, leaves out only the last few rows.
+    tests = [test for test in shared.tests if not (isinstance(test, Compare) and test.column == "seq")]
+    in_time_order = query.order is TransactionOrder.OCCURRED_AT
+    return in_time_order and not tests and len(pinned) <= 1 and TIMELINES.issuperset(pinned)
 
 
 def _is_timeline(query: PageQuery) -> bool:

@@ -5,22 +5,31 @@ that were asked for. A fact may stand for one transaction or for a year of them;
 of its keys, facts give what the raw rows would.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from swipewatch.db.reports.cover import Snapshot, cover
-from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, key_columns
+from swipewatch.db.columnar.protocol import CopyUnavailable
+from swipewatch.db.reports.cover import cover
+from swipewatch.db.reports.dimensions import DIMENSION_SQL, indexed_tests, key_columns, with_keys
 from swipewatch.db.reports.filters import where
+from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.reports.totals import TOTALS
-from swipewatch.db.rollups.declarations import FAMILIES, FRAUD, LOSSES, TRAFFIC, Rollup, TotalSet
+from swipewatch.db.rollups.declarations import FAMILIES, TRAFFIC, Rollup, TotalSet
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, edges
-from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not, Test
+from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
 from swipewatch.domain.time import ALWAYS, Span
 
 # This many of a source's longest spans get their own UNION branch, which PostgreSQL can scan in parallel.
 _FEW_SPANS = 3
+_TOTAL_SETS = list(dict.fromkeys(family.total_set for family in FAMILIES))
+# The copy has no rollups or indexes, so it takes every total in one pass.
+_ALL_TERMS = {
+    name: f"CASE WHEN {total_set.rows} THEN {total.term} END"
+    for total_set in _TOTAL_SETS
+    for name, total in total_set.totals.items()
+}
 
 
 @dataclass
@@ -65,7 +74,7 @@ class _Needs:
 
 
 def facts(
-    snapshot: Snapshot,
+    engine: Engine,
     p: Parameters,
     filter: Filter,
     keys: Sequence[Facet],
@@ -73,51 +82,60 @@ def facts(
     cuts: Collection[datetime] = (),
 ) -> str:
     """SQL for the facts that match the filter. No fact straddles one of `cuts`."""
-    snapshot.require_cards(filter)
-    needs = _Needs(snapshot, filter.span, set(cuts))
+    engine.require_cards(filter)
+    shared = [f"{sql} AS k{index}" for index, sql in enumerate(key_columns(keys, p))]
+    indexed = indexed_tests(filter)
+    by_time = where(Filter(tests=indexed), p)
+    others = where(Filter(tests=tuple(test for test in filter.tests if test not in indexed)), p)
+
+    def branches(terms: Mapping[str, str], table: str, rows: str, spans: list[Span]) -> Iterator[str]:
+        values = [
+            f"{p.cast(terms.get(name, 'NULL'), TOTALS[name].sql_type)} AS {name}" for name in sorted(totals)
+        ]
+        columns = ", ".join([*shared, "t.occurred_at", "t.currency", *values])
+        for source in rows_in(table, spans, f"{rows} AND {by_time}", p):
+            yield f"SELECT {columns} FROM {with_keys(source, keys, p)} WHERE {others}"
+
+    if not isinstance(engine, Snapshot):
+        if (filter.span & engine.stored).start < engine.kept_from:
+            raise CopyUnavailable("only the rollups have the days that retention has dropped")
+        return next(branches(_ALL_TERMS, "transactions", "true", [filter.span]))
+
+    needs = _Needs(engine, filter.span, set(cuts))
     needs.test(filter)
     for key in keys:
         needs.read(key)
-    key_sql, joins = key_columns(keys, p)
-    shared = [*(f"{sql} AS k{index}" for index, sql in enumerate(key_sql)), "t.occurred_at", "t.currency"]
-    by_time = where(Filter(tests=tuple(test for test in filter.tests if _has_a_timeline(test))), p)
-    others = where(Filter(tests=tuple(test for test in filter.tests if not _has_a_timeline(test))), p)
-
-    def branches(total_set: TotalSet, rollup: Rollup | None, spans: list[Span]) -> Iterator[str]:
-        values = [
-            f"({_term(total_set, rollup, name)})::{TOTALS[name].sql_type} AS {name}"
-            for name in sorted(totals)
-        ]
-        table, rows = (rollup.name, "true") if rollup else ("transactions", total_set.rows)
-        for source in rows_in(table, spans, f"{rows} AND {by_time}", p):
-            yield f"SELECT {', '.join(shared + values)} FROM {source}{joins} WHERE {others}"
-
     found: list[str] = []
-    for total_set in [TRAFFIC, *(each for each in (FRAUD, LOSSES) if each.totals.keys() & totals)]:
-        for rollup, spans in cover(snapshot, filter.span, needs.rollups(total_set), needs.cuts):
-            found += branches(total_set, rollup, spans)
-    return " UNION ALL ".join(found) or f"{next(branches(TRAFFIC, None, [ALWAYS]))} AND false"
+    for total_set in _TOTAL_SETS:
+        if total_set is TRAFFIC or total_set.totals.keys() & totals:
+            sources = list(cover(engine, filter.span, needs.rollups(total_set), needs.cuts))
+            if (
+                total_set.rows == TRAFFIC.rows
+            ):  # The others are of few rows, which have an index of their own.
+                engine.will_read([Read(rollup, spans, filter) for rollup, spans in sources])
+            for rollup, spans in sources:
+                terms = {
+                    name: f"t.{name}" if rollup else each.term for name, each in total_set.totals.items()
+                }
+                table, rows = (rollup.name, "true") if rollup else ("transactions", total_set.rows)
+                found += branches(terms, table, rows, spans)
+    return " UNION ALL ".join(found) or next(branches({}, "transactions", "false", [ALWAYS]))
 
 
 def key_names(count: int) -> list[str]:
     return [f"k{index}" for index in range(count)]
 
 
-def fold(name: str) -> str:
+def key_texts(keys: Sequence[Facet], p: Parameters) -> list[str]:
+    """A select list that gives the first keys of some facts as users see them."""
+    return [p.key_text(facet, f"k{index}") for index, facet in enumerate(keys)]
+
+
+def fold(name: str, p: Parameters) -> str:
     """The aggregate that gives a total over facts."""
     total = TOTALS[name]
-    return f"coalesce({total.over(name)}, {'0' if total.sql_type == 'bigint' else '0.0000'})"
-
-
-def _has_a_timeline(test: Test) -> bool:
-    """Whether the test's index is ordered by time, so that it is cheap to repeat for each span."""
-    return isinstance(test, In) and test.facet in TIMELINES
-
-
-def _term(total_set: TotalSet, rollup: Rollup | None, name: str) -> str:
-    if name not in total_set.totals:
-        return "NULL"
-    return f"t.{name}" if rollup else total_set.totals[name].term
+    folded = p.cast(f"{total.fold}({name})", total.sql_type)
+    return f"coalesce({folded}, {'0' if total.sql_type == 'bigint' else '0.0000'})"
 
 
 def rows_in(table: str, spans: list[Span], condition: str, p: Parameters) -> Iterator[str]:

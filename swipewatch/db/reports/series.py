@@ -1,16 +1,18 @@
 """Fetches metrics for each time bucket of a series."""
 
 from datetime import timedelta
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.reports.cover import reading
+from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
 from swipewatch.db.reports.metrics import fetch_cells
 from swipewatch.db.reports.page_sql import PageQuery
-from swipewatch.db.reports.pages import read_pages
+from swipewatch.db.reports.pages import fetch_pages
 from swipewatch.db.reports.planner import facts, key_names
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.metrics import Point
@@ -38,23 +40,19 @@ async def fetch_extents(db: Database, query: ExtentQuery, filter_keys: list[Filt
     """Each filter's time range, with an open start or end replaced by its first or last match."""
     filters, (start, end) = query.filters, query.filters.shared.span
     starts, ends = dict.fromkeys(filter_keys, start), dict.fromkeys(filter_keys, end)
+    if query.open_start:
+        oldest = await fetch_pages(db, PageQuery(filters, Direction.ASC, 1), filter_keys, whole_range=False)
+        starts = {
+            key: page[0].occurred_at if page else LATEST
+            for key, page in zip(filter_keys, oldest, strict=True)
+        }
+    if query.open_end:
+        newest = await fetch_pages(db, PageQuery(filters, Direction.DESC, 1), filter_keys, whole_range=False)
+        ends = {
+            key: page[0].occurred_at + MICROSECOND if page else EARLIEST
+            for key, page in zip(filter_keys, newest, strict=True)
+        }
     async with reading(db) as snapshot:
-        if query.open_start:
-            oldest = await read_pages(
-                snapshot.connection, PageQuery(filters, Direction.ASC, 1), filter_keys, snapshot.limits
-            )
-            starts = {
-                m: page[0].occurred_at if page else LATEST
-                for m, page in zip(filter_keys, oldest, strict=True)
-            }
-        if query.open_end:
-            newest = await read_pages(
-                snapshot.connection, PageQuery(filters, Direction.DESC, 1), filter_keys, snapshot.limits
-            )
-            ends = {
-                m: page[0].occurred_at + MICROSECOND if page else EARLIEST
-                for m, page in zip(filter_keys, newest, strict=True)
-            }
         # Where retention has dropped the rows, a match is dated by the start of its rollup bucket.
         dropped = Span(start, min(end, snapshot.kept_from))
         if not (dropped & snapshot.stored).empty:
@@ -88,10 +86,15 @@ async def fetch_series(
     start, end = query.filters.shared.span
     span = Span(cuts[0] if query.rolling else max(start, cuts[0]), min(end, cuts[-1]))
     filter = query.filters.covering([filter_key for filter_key, _ in asked], span)
-    async with reading(db) as snapshot:
-        cells = await fetch_cells(
-            snapshot, filter, query.filters.pinned, query.wanted, cuts, overlapping=bool(query.rolling)
-        )
+    report = partial(
+        fetch_cells,
+        filter=filter,
+        keys=query.filters.pinned,
+        wanted=query.wanted,
+        cuts=cuts,
+        overlapping=bool(query.rolling),
+    )
+    cells = await run_report(db, report, filter)
     cell_at = {cut: index for index, cut in enumerate(cuts, start=1)}
     runs = {
         extent: [(cell_at[start], cell_at[end]) for start, end in each] for extent, each in windows.items()

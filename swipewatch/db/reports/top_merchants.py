@@ -7,11 +7,13 @@ the page's lowest lower bound is ruled out.
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from heapq import nlargest
 
-from swipewatch.db.reports.cover import Snapshot, clean, cover
+from swipewatch.db.reports.cover import clean, cover
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.planner import facts, rows_in
+from swipewatch.db.reports.snapshots import Read, Snapshot
 from swipewatch.db.rollups.declarations import MERCHANTS, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import LONGEST, Grain, edges, outward
@@ -30,7 +32,7 @@ async def contenders(snapshot: Snapshot, filter: Filter, places: int) -> tuple[s
         return None
     p = Parameters()
     sql = f"SELECT count(DISTINCT currency) FROM ({facts(snapshot, p, filter, (), ())}) AS facts"
-    currencies = await snapshot.connection.fetchval(sql, *p.values)
+    ((currencies,),) = await snapshot.fetch(sql, p)
     if not 0 < (depth := _DEPTH * places * currencies) <= _DEEPEST:
         return None
 
@@ -39,7 +41,7 @@ async def contenders(snapshot: Snapshot, filter: Filter, places: int) -> tuple[s
     above_unseen: Counter[str | None] = Counter()  # A merchant's upper bound, minus `unseen`.
     unseen = 0  # The upper bound of a merchant that no bucket lists.
     sql = " UNION ALL ".join(_pieces(snapshot, p, filter, depth))
-    for within, merchants, counts in await snapshot.connection.fetch(sql, *p.values):
+    for within, merchants, counts in await snapshot.fetch(sql, p):
         if merchants:
             floor = min(counts) if len(counts) == depth else 0
             unseen += floor * currencies  # A merchant has a row for each currency.
@@ -77,6 +79,8 @@ def _pieces(snapshot: Snapshot, p: Parameters, filter: Filter, depth: int) -> It
         )
         if days := clean(snapshot, _BY_DAY, days):
             yield of_buckets(_BY_DAY, days, within=False)
+        if sum((end - start for start, end in subtract(spans, days)), timedelta()) > LONGEST[Grain.DAY]:
+            snapshot.will_read([Read(None, subtract(spans, days), filter)])
         for rows in rows_in("transactions", subtract(spans, days), "true", p):
             counts = f"SELECT merchant, count(*) FROM {rows} WHERE {matching} GROUP BY merchant"
             yield f"SELECT true, piece.* FROM {busiest(counts)}"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.reports.cover import reading
 from swipewatch.db.reports.planner import facts
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.sql import Parameters
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter

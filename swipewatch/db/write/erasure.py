@@ -11,6 +11,7 @@ from swipewatch.db.tables import enrichment
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.revisions import PREPARE_REWRITE
+from swipewatch.db.write.row_changes import log_changes
 from swipewatch.domain.fields import Privacy
 from swipewatch.domain.mentions import hashes_of_ids
 from swipewatch.domain.secret import Secret
@@ -41,6 +42,7 @@ _CLEARED = [
     *(f"{name} = NULL" for name in names_with(Privacy.PERSONAL)),
     *(f"{name} = CASE WHEN own.card IS NULL THEN t.{name} END" for name in names_with(Privacy.CARD_DETAIL)),
 ]
+_SCRUBBED = ["account", "card", "words", *names_with(Privacy.PERSONAL), *names_with(Privacy.CARD_DETAIL)]
 # The time bounds let TimescaleDB skip the other chunks.
 _SCRUB = f"""
     UPDATE transactions AS t SET
@@ -60,7 +62,7 @@ _SCRUB_NOTES = """
         UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own
         WHERE a.seq = own.seq AND coalesce(note, dismissal_note) IS NOT NULL
     )
-    SELECT count(*) FROM own
+    SELECT * FROM own
 """
 # A case is the person's if it is about their account or their card, or holds one of their transactions.
 _SCRUB_CASES = """
@@ -174,8 +176,9 @@ async def scrub_transactions(
 async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) -> int:
     """Clears the notes on the erased transactions' verdicts and alerts. Returns the transaction count."""
     write.changed("history")
-    count: int = await write.connection.fetchval(_SCRUB_NOTES, new_account, list(new_cards))
-    return count
+    own = await write.connection.fetch(_SCRUB_NOTES, new_account, list(new_cards))
+    await log_changes(write, [(time, seq) for time, seq in own], _SCRUBBED)
+    return len(own)
 
 
 async def scrub_cases(write: Write, account: str, new_account: str, new_cards: Mapping[str, str]) -> None:

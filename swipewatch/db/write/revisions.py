@@ -6,6 +6,7 @@ from operator import attrgetter
 from swipewatch.db.sql import Parameters, insert_rows, records
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
+from swipewatch.db.write.row_changes import log_changes
 from swipewatch.domain.transaction import Status, Transaction
 
 PREPARE_REWRITE = (
@@ -47,7 +48,9 @@ async def update(write: Write, transactions: Sequence[Transaction], columns: Seq
     await write.connection.execute(PREPARE_REWRITE)
     key = ("occurred_at", "seq")
     ordered = sorted(transactions, key=attrgetter(*key))
-    for run in await runs(write.connection, [(t.occurred_at, t.seq) for t in ordered]):
+    places = [(t.occurred_at, t.seq) for t in ordered]
+    await log_changes(write, places, columns)
+    for run in await runs(write.connection, places):
         p, rows = Parameters(), ordered[run]
         new = records(
             "transactions", [{name: getattr(t, name) for name in (*key, *columns)} for t in rows], p

@@ -9,6 +9,7 @@ from swipewatch.db.lookups import as_transactions, transactions_at
 from swipewatch.db.write import revisions
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
+from swipewatch.db.write.row_changes import log_changes
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
 
@@ -86,7 +87,9 @@ async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
     """Deletes transactions with their ledger ids, verdicts and status changes."""
     if not rows:
         return
-    for run in await runs(write.connection, [(t.occurred_at, t.seq) for t in rows]):
+    places = [(t.occurred_at, t.seq) for t in rows]
+    await log_changes(write, places)
+    for run in await runs(write.connection, places):
         part = rows[run]
         await write.connection.execute(
             "DELETE FROM transactions WHERE occurred_at BETWEEN $1 AND $2 AND seq = ANY($3)",

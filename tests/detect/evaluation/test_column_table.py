@@ -3,6 +3,7 @@
 from random import Random
 
 from tests.detect.rule_calls import save_rule
+from tests.engines import both_engines
 from tests.factories import sent
 
 CARD, ACCOUNT = "4111111111111111", "1234567890123456789"
@@ -110,7 +111,8 @@ CASES = {
 }
 
 
-async def test_each_condition_picks_the_same_transactions_everywhere(ask, record):
+@both_engines
+async def test_each_condition_picks_the_same_transactions_everywhere(ask, record, engine):
     items = [
         "ÜNÏ STRAßE ΟΔΟΣ ",
         "4111-1111-1111-1111",
@@ -194,7 +196,8 @@ def random_condition(random):
     return f"{left} {random.choice(['<', '<=', '==', '!=', '>=', '>'])} {right}"
 
 
-async def test_rules_filters_and_backtests_agree_on_generated_conditions(ask, record):
+@both_engines
+async def test_rules_filters_and_backtests_agree_on_generated_conditions(ask, record, engine):
     random = Random(1)
     conditions = [random_condition(random) for _ in range(150)]
     for number, condition in enumerate(conditions):

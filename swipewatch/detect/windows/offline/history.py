@@ -10,7 +10,7 @@ import numpy as np
 from swipewatch.db.connection.database import Database
 from swipewatch.db.history.offline import OWN_VERSION, PICKED, HistoryPage, read_pages, scope_of
 from swipewatch.db.history.online import INDEXED
-from swipewatch.db.reports.cover import Snapshot, reading
+from swipewatch.db.reports.snapshots import Snapshot, reading
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.labels import with_label_versions

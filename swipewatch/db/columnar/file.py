@@ -1,0 +1,198 @@
+"""The DuckDB file, and each change to it. Every change is one transaction that also saves the position."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+from msgspec import Struct
+
+from swipewatch.db.columnar.columns import COLUMNS, ENUMS, NUMBERED, STRUCTURE
+from swipewatch.domain.time import EARLIEST, to_micros
+
+_SET_UP = [
+    *(f"CREATE TYPE {name} AS ENUM {tuple(map(str, enum))}" for name, enum in ENUMS.items()),
+    f"CREATE TABLE transactions ({', '.join(f'{name} {each.copy_type}' for name, each in COLUMNS.items())})",
+    *(f"CREATE TABLE {name}_names (number integer, text text)" for name in NUMBERED),
+    "CREATE TABLE list_items (list text, key text, number_key text, expires_at timestamptz)",
+    "CREATE MACRO require_list(name) AS true",
+    "CREATE TABLE progress AS SELECT '{}' AS position",
+]
+_CSV_COLUMNS = {name: column.csv_type or column.copy_type for name, column in COLUMNS.items()}
+_CSV = "header = false, auto_detect = false, allow_quoted_nulls = false, quote = '\"', escape = '\"'"
+_LONGEST_LINE = 8_000_000
+# Nothing groups by `words`, so a text may have two numbers. Only its latest names are searched for a match,
+# which bounds the cost of an append where every transaction has words of its own.
+_SEARCHED_WORDS = 500_000
+
+_decode = msgspec.json.Decoder(float_hook=str).decode
+
+
+class Position(Struct):
+    """How much of PostgreSQL the copy holds."""
+
+    change: int = 0  # The last entry of `row_changes` that it has applied, and that entry's token.
+    token: str = ""
+    seq: int = 0  # It has the rows up to this arrival...
+    unloaded: datetime | None = EARLIEST  # ...but for those from this time on, while it is being built.
+    kept_from: datetime = EARLIEST
+    lists: dict[str, int] = {}  # The version of each list that it holds.
+    has_remnants: bool = False  # The file may still hold the bytes of something that was erased or deleted.
+
+
+class CopyFile:
+    def __init__(self, path: Path, megabytes: int) -> None:
+        self._path, self._megabytes = path, megabytes
+        self._open()
+
+    def _open(self) -> None:
+        settings: dict[str, Any] = {
+            "memory_limit": f"{self._megabytes}MiB",
+            "storage_compatibility_version": "latest",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+        }
+        self._duck = duckdb.connect(self._path, config=settings)
+        self._duck.execute("SET allowed_directories = [$1]", [str(self._path.parent)])
+        self._duck.execute("SET enable_external_access = false; SET lock_configuration = true")
+        self._duck.create_function("flattened", _flattened)
+        if not self._duck.execute("FROM duckdb_tables()").fetchall():
+            self._duck.execute(f"BEGIN; {';'.join(_SET_UP)}; COMMIT")
+        ((saved,),) = self._duck.execute("FROM progress").fetchall()
+        self.position = msgspec.json.decode(saved, type=Position)
+
+    def close(self) -> None:
+        self._duck.close()
+
+    def snapshot(self) -> duckdb.DuckDBPyConnection:
+        """A connection that sees the copy as it is now, whatever is applied later."""
+        reader = self._duck.cursor()
+        reader.execute("BEGIN; FROM progress").fetchall()
+        return reader
+
+    def last_row(self) -> tuple[int, int, int]:
+        """The `seq`, `occurred_at` and `received_at` of the last arrival, or zeros."""
+        sql = "SELECT seq, occurred_at, received_at FROM transactions ORDER BY seq DESC LIMIT 1"
+        return self._duck.execute(sql).fetchone() or (0, 0, 0)
+
+    def append(self, csv: Path | None, position: Position) -> None:
+        with self._moving_to(position) as run:
+            if csv:
+                run(f"INSERT INTO transactions {self._staged(csv, COLUMNS)}")
+
+    def revise(self, seqs: Sequence[int], columns: Collection[str], csv: Path, position: Position) -> None:
+        """The file has those of these rows that still exist, as they are now."""
+        changed = [name for name in COLUMNS if name in columns]
+        with self._moving_to(position) as run:
+            rows = self._staged(csv, ["seq", *changed])
+            gone = run("SELECT unnest($1) EXCEPT SELECT seq FROM staged", [seqs]).fetchall()
+            if gone:
+                run("DELETE FROM transactions WHERE seq = ANY($1)", [[seq for (seq,) in gone]])
+            if changed:
+                updates = ", ".join(f"{name} = new.{name}" for name in changed)
+                run(f"UPDATE transactions AS t SET {updates} FROM ({rows}) AS new WHERE t.seq = new.seq")
+
+    def drop_before(self, position: Position) -> None:
+        with self._moving_to(position) as run:
+            run("DELETE FROM transactions WHERE occurred_at < $1", [to_micros(position.kept_from)])
+
+    def replace_list(self, name: str, csv: Path, position: Position) -> None:
+        columns = {"key": "text", "number_key": "text", "expires_at": "timestamptz"}
+        with self._moving_to(position) as run:
+            run("DELETE FROM list_items WHERE list = $1", [name])
+            run(f"INSERT INTO list_items SELECT $1, * FROM {_read_csv(csv, columns)}", [name])
+
+    def write_compacted(self) -> None:
+        """Writes the live data to a new file, while reports go on. DuckDB never wipes what is deleted."""
+        self._fresh.unlink(missing_ok=True)
+        with self._duck.cursor() as duck:
+            duck.execute(f"ATTACH {_quoted(self._fresh)} AS fresh; USE fresh; BEGIN; {';'.join(_SET_UP)}")
+            old = self._path.stem
+            duck.execute(f"INSERT INTO transactions FROM {old}.transactions")
+            for name in NUMBERED:
+                used = f"number IN (SELECT {name} FROM {old}.transactions)"
+                duck.execute(f"INSERT INTO {name}_names FROM {old}.{name}_names WHERE {used} ORDER BY number")
+            ((saved,),) = duck.execute(f"FROM {old}.progress").fetchall()
+            position = msgspec.json.decode(saved, type=Position)
+            position.lists, position.has_remnants = {}, False
+            _save(duck, position)
+            duck.execute(f"COMMIT; USE {old}; DETACH fresh")
+
+    def use_compacted(self) -> None:
+        """No snapshot may be open. The position goes back to when the new file was begun."""
+        self._duck.close()
+        self._fresh.replace(self._path)
+        self._open()
+
+    @property
+    def _fresh(self) -> Path:
+        return self._path.with_stem("fresh")
+
+    @contextmanager
+    def _moving_to(self, position: Position) -> Iterator[Any]:
+        self._duck.begin()
+        try:
+            yield self._duck.execute
+            _save(self._duck, position)
+        except BaseException:
+            self._duck.rollback()
+            raise
+        self._duck.commit()
+        self.position = position
+
+    def _staged(self, csv: Path, columns: Collection[str]) -> str:
+        """Reads the file and numbers its new texts. Returns a query for these columns of its rows."""
+        run = self._duck.execute
+        source = _read_csv(csv, _CSV_COLUMNS)
+        run(f"CREATE OR REPLACE TEMP TABLE staged AS SELECT {', '.join(columns)} FROM {source}")
+        values, joins = [], []
+        for name in columns:
+            if name not in NUMBERED:
+                values.append(f"{COLUMNS[name].conversion.format(name)} AS {name}")
+                continue
+            ((last,),) = run(f"SELECT coalesce(max(number), 0) FROM {name}_names").fetchall()
+            first = last - _SEARCHED_WORDS if name == "words" else 0
+            run(f"""
+                CREATE OR REPLACE TEMP TABLE staged_{name} AS
+                WITH sent AS (SELECT DISTINCT {name} AS text FROM staged WHERE {name} IS NOT NULL),
+                known AS (
+                    SELECT max(number) AS number, text FROM {name}_names SEMI JOIN sent USING (text)
+                    WHERE number > {first} GROUP BY text
+                )
+                FROM known UNION ALL
+                SELECT {last} + row_number() OVER (), text FROM sent ANTI
+                    JOIN known USING (text);
+                INSERT INTO {name}_names FROM staged_{name} WHERE number > {last}
+            """)
+            values.append(f"staged_{name}.number AS {name}")
+            joins.append(f"LEFT JOIN staged_{name} ON staged_{name}.text = {name}")
+        return f"SELECT {', '.join(values)} FROM staged {' '.join(joins)} ORDER BY staged.rowid"
+
+
+def _save(duck: duckdb.DuckDBPyConnection, position: Position) -> None:
+    duck.execute("UPDATE progress SET position = $1", [msgspec.json.encode(position).decode()])
+
+
+def _read_csv(path: Path, columns: dict[str, str]) -> str:
+    longest = min(_LONGEST_LINE, path.stat().st_size + 1024)
+    return f"read_csv({_quoted(path)}, columns = {columns}, {_CSV}, max_line_size = {longest})"
+
+
+def _quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+def _flattened(attributes: str) -> str:
+    """Each nested value under its dotted path. That comes before a name which has the same dots in it."""
+
+    def entries(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
+        for name, inner in sorted(value.items(), key=lambda entry: "." not in entry[0]):
+            if inner is not None and not (prefix and "." in name):
+                yield prefix + name, STRUCTURE if isinstance(inner, dict | list) else inner
+                if isinstance(inner, dict) and "." not in name:
+                    yield from entries(inner, f"{prefix}{name}.")
+
+    return msgspec.json.encode(dict(entries(_decode(attributes), ""))).decode()

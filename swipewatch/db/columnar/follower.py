@@ -1,0 +1,174 @@
+"""Brings the copy up to date with PostgreSQL: first every row by time, then new rows and logged changes."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from asyncpg import Record
+from msgspec.structs import replace
+
+from swipewatch.db.columnar.columns import SOURCES
+from swipewatch.db.columnar.file import CopyFile
+from swipewatch.db.columnar.protocol import Contents
+from swipewatch.db.connection.database import Connection, Database, transaction
+from swipewatch.db.lookups import row_at
+from swipewatch.db.write.versions import EPOCH
+from swipewatch.domain.fields import Privacy
+from swipewatch.domain.time import LATEST, MICROSECOND, from_micros
+from swipewatch.domain.transaction import names_with
+
+_BEGIN = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; SET LOCAL statement_timeout = 0;
+    SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL plan_cache_mode = force_custom_plan;
+    SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1
+"""
+_STORE = f"""
+    SELECT {EPOCH} AS epoch, arrivals, earliest, latest, kept_from, change, last.token::text,
+        (SELECT token::text FROM row_changes WHERE id = $1) AS known_token
+    FROM store, (SELECT id AS change, token FROM row_changes ORDER BY id DESC LIMIT 1) AS last
+"""
+_CHANGES = """
+    SELECT id, token::text, columns, times, seqs FROM (
+        SELECT *, sum(cardinality(seqs)) OVER (ORDER BY id) - cardinality(seqs) AS before
+        FROM (SELECT * FROM row_changes WHERE id > $1 ORDER BY id LIMIT $2) AS next
+    ) AS counted WHERE before < $2 ORDER BY id
+"""
+_BY_TIME = f"""
+    SELECT {SOURCES} FROM transactions AS t
+    WHERE occurred_at >= $1 AND occurred_at <= $2 AND seq <= $3 ORDER BY occurred_at, seq
+"""
+# A transaction has several entries in the ledger if several imports gave it an id.
+_ARRIVED = f"""
+    SELECT {SOURCES} FROM (
+        SELECT DISTINCT occurred_at, seq FROM ledger WHERE seq > $1 AND seq <= $2 AND occurred_at >= $3
+            ORDER BY 1, 2
+    ) AS new, {row_at("new")} AS t
+"""
+_AT = f"""
+    SELECT {SOURCES} FROM unnest($1::timestamptz[], $2::bigint[]) AS changed (occurred_at, seq),
+        {row_at("changed")} AS t
+"""
+
+
+class Diverged(Exception):
+    """The copy can't be brought up to date: the store was restored, or the copy was left too long."""
+
+
+class Follower:
+    def __init__(self, db: Database, file: CopyFile, scratch: Path) -> None:
+        self._db, self._file, self._scratch = db, file, scratch
+        self._rows = db.settings.limits.copy_step_rows
+        self._epoch = ""
+
+    async def step(self) -> Contents | None:
+        """Does a bounded amount of work. If that leaves the copy current, it says what the copy holds."""
+        async with self._snapshot() as connection:
+            (store,) = await connection.fetch(_STORE, self._file.position.change)
+            if not self._file.position.change:
+                start = replace(
+                    self._file.position, change=store["change"], token=store["token"], seq=store["arrivals"]
+                )
+                await asyncio.to_thread(self._file.append, None, start)
+                self._epoch = store["epoch"]
+            elif store["known_token"] != self._file.position.token:
+                raise Diverged
+            for work in (self._revise, self._verify, self._drop_old, self._load, self._append):
+                if not await work(connection, store):
+                    return None
+        return Contents(store["arrivals"], store["earliest"], store["latest"], store["kept_from"])
+
+    async def load_lists(self, names: Collection[str]) -> None:
+        """Lists are copied only when a report reads them."""
+        async with self._snapshot() as connection:
+            for name, version in await connection.fetch(
+                "SELECT name, version FROM lists WHERE name = ANY($1)", names
+            ):
+                if (position := self._file.position).lists.get(name) != version:
+                    items = "SELECT key, number_key, expires_at FROM list_items WHERE list = $1"
+                    async with self._csv(connection, items, name) as csv:
+                        position = replace(position, lists=position.lists | {name: version})
+                        await asyncio.to_thread(self._file.replace_list, name, csv, position)
+
+    # Each of the next five returns whether it has left nothing to do.
+
+    async def _revise(self, connection: Connection, store: Record) -> bool:
+        position = self._file.position
+        if position.change == store["change"]:
+            return True
+        entries = await connection.fetch(_CHANGES, position.change, self._rows)
+        times, seqs = zip(
+            *{place for entry in entries for place in zip(entry["times"], entry["seqs"], strict=True)},
+            strict=True,
+        )
+        columns = {column for entry in entries for column in entry["columns"]}
+        erases = not all(entry["columns"] for entry in entries) or not columns.isdisjoint(
+            names_with(Privacy.IDENTITY)
+        )
+        position = replace(
+            position,
+            change=entries[-1]["id"],
+            token=entries[-1]["token"],
+            has_remnants=position.has_remnants or erases,
+        )
+        async with self._csv(connection, _AT, times, seqs) as csv:
+            await asyncio.to_thread(self._file.revise, seqs, columns, csv, position)
+        return bool(position.change == store["change"])
+
+    async def _verify(self, connection: Connection, store: Record) -> bool:
+        """After a restart, a failover or a restore, PostgreSQL may have lost rows that the copy has."""
+        if store["epoch"] != self._epoch:
+            seq, occurred_at, received_at = await asyncio.to_thread(self._file.last_row)
+            times = from_micros(occurred_at), from_micros(received_at)
+            same = "SELECT FROM transactions WHERE seq = $1 AND occurred_at = $2 AND received_at = $3"
+            if seq and times[0] >= store["kept_from"] and not await connection.fetch(same, seq, *times):
+                raise Diverged
+            await asyncio.to_thread(self._file.append, None, replace(self._file.position, seq=seq, lists={}))
+            self._epoch = store["epoch"]
+        return True
+
+    async def _drop_old(self, _: Connection, store: Record) -> bool:
+        if store["kept_from"] > self._file.position.kept_from:
+            position = replace(self._file.position, kept_from=store["kept_from"], has_remnants=True)
+            await asyncio.to_thread(self._file.drop_before, position)
+        return True
+
+    async def _load(self, connection: Connection, _: Record) -> bool:
+        position = self._file.position
+        if position.unloaded is None:
+            return True
+        start = max(position.unloaded, position.kept_from)
+        sql = "SELECT occurred_at FROM transactions WHERE occurred_at >= $1 ORDER BY 1 OFFSET $2 LIMIT 1"
+        end = await connection.fetchval(sql, start, self._rows)
+        async with self._csv(connection, _BY_TIME, start, end or LATEST, position.seq) as csv:
+            await asyncio.to_thread(
+                self._file.append, csv, replace(position, unloaded=end and end + MICROSECOND)
+            )
+        return end is None
+
+    async def _append(self, connection: Connection, store: Record) -> bool:
+        position = self._file.position
+        through = min(store["arrivals"], position.seq + self._rows)
+        if through > position.seq:
+            async with self._csv(connection, _ARRIVED, position.seq, through, position.kept_from) as csv:
+                await asyncio.to_thread(self._file.append, csv, replace(position, seq=through))
+        return bool(through == store["arrivals"])
+
+    @asynccontextmanager
+    async def _snapshot(self) -> AsyncIterator[Connection]:
+        """Always on the primary: one replica may be behind what another has already given."""
+        async with self._db.connection() as connection, transaction(connection, _BEGIN):
+            yield connection
+
+    @asynccontextmanager
+    async def _csv(self, connection: Connection, sql: str, *arguments: object) -> AsyncIterator[Path]:
+        try:
+            with self._scratch.open("wb") as csv:
+
+                async def write(data: bytes) -> None:
+                    csv.write(data)
+
+                await connection.copy_from_query(sql, *arguments, output=write, format="csv")
+            yield self._scratch
+        finally:
+            self._scratch.unlink(missing_ok=True)

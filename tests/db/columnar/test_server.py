@@ -1,0 +1,145 @@
+"""The copy is a cache: whatever happens to it or to the store, answers stay right, and it comes back."""
+
+import asyncio
+import os
+import signal
+import socket
+import struct
+from datetime import UTC, datetime
+
+import pytest
+
+from swipewatch.db.admin.retention import close_history, drop_closed_history
+from swipewatch.db.columnar.protocol import LOCK, SOCKET
+from swipewatch.locks import is_held
+from swipewatch.sockets import addressable
+from tests.engines import in_the_copy
+from tests.factories import sent
+
+pytestmark = [in_the_copy, pytest.mark.limits(copy_step_rows=3)]
+
+BY_CARD = """query ($where: TransactionFilter) {
+    activity(where: $where) { groups(by: [CARD]) { nodes { key metrics { count } } } } }"""
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not await condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+
+@pytest.fixture
+def copy(runtime):
+    return runtime.db.copy
+
+
+@pytest.fixture
+def counts(ask, copy):
+    """Asks until the copy answers. Every answer on the way must be the expected one too."""
+
+    async def counts(expected, **where):
+        async def from_the_copy():
+            before = copy.answered
+            groups = (await ask(BY_CARD, {"where": where}))["activity"]["groups"]["nodes"]
+            assert {group["key"][0]: group["metrics"]["count"] for group in groups} == expected
+            return copy.answered > before
+
+        await until(from_the_copy)
+
+    return counts
+
+
+@pytest.fixture
+async def built(record, counts):
+    await record(
+        *(sent(card=card, occurredAt=f"2024-03-0{day}T12:00:00Z") for day, card in enumerate("aabbbcd", 1))
+    )
+    await counts({"a": 2, "b": 3, "c": 1, "d": 1})
+
+
+async def kill(copy):
+    with socket.socket(socket.AF_UNIX) as probe, addressable(copy.folder, SOCKET) as folder:
+        probe.connect(str(folder / SOCKET))
+        pid, *_ = struct.unpack("3i", probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    os.kill(pid, signal.SIGKILL)
+    await until(lambda: asyncio.to_thread(lambda: not is_held(copy.folder / LOCK)))
+
+
+def files(copy):
+    return [path for path in copy.folder.rglob("*") if path.is_file()]
+
+
+linux = pytest.mark.skipif(not hasattr(socket, "SO_PEERCRED"), reason="finds the process by its socket")
+
+
+@linux
+async def test_it_is_private_and_goes_on_after_a_kill_or_damage(built, copy, record, counts):
+    assert {path.stat().st_mode & 0o077 for path in [copy.folder, *files(copy)]} == {0}
+    await kill(copy)
+    await record(sent(card="e"))
+    await counts({"a": 2, "b": 3, "c": 1, "d": 1, "e": 1})
+    await kill(copy)
+    for path in files(copy):
+        path.write_bytes(os.urandom(path.stat().st_size))
+    await counts({"a": 2, "b": 3, "c": 1, "d": 1, "e": 1})
+
+
+@linux
+@pytest.mark.parametrize("lost", ["a row", "a label"])
+async def test_it_forgets_what_a_restore_took_from_the_store(built, copy, runtime, ask, record, counts, lost):
+    (last,) = await runtime.db.fetch("SELECT id FROM transactions WHERE card = 'd'")
+    await ask(
+        "mutation ($id: ID!) { labelTransactions(ids: [$id], label: FRAUD) { errors { code } } }", dict(last)
+    )
+    await record(sent(card="e", label="FRAUD"))
+    await counts({"d": 1, "e": 1}, label=["FRAUD"])
+    await kill(copy)
+    async with runtime.db.connection() as connection:
+        await connection.execute(
+            "DELETE FROM transactions WHERE card = 'e';"
+            "DELETE FROM ledger WHERE seq = (SELECT arrivals FROM store);"
+"UPDATE store SET arrivals = arrivals - 1"
+            if lost == "a row"
+            else "UPDATE transactions SET label = NULL WHERE card = 'd';"
+            "UPDATE row_changes SET token = DEFAULT"
+        )
+    await record(sent(card="f", label="FRAUD"))
+    await counts({"d" if lost == "a row" else "e": 1, "f": 1}, label=["FRAUD"])
+
+
+async def test_erasure_and_retention_leave_nothing_in_its_files(built, copy, runtime, ask, record, counts):
+    secrets = [b"janedoe", b"her note", b"her device", b"an old note"]
+    await record(
+        sent(
+            account="janedoe",
+            notes="her note",
+            attributes={"a": "her device"},
+            occurredAt="2024-03-08T00:00:00Z",
+        ),
+        sent(notes="an old note", occurredAt="2024-01-01T00:00:00Z"),
+    )
+    await counts({"a": 2, "b": 3, "c": 1, "d": 1, None: 2})
+
+    def found():
+        try:
+            return {secret for path in files(copy) for secret in secrets if secret in path.read_bytes()}
+        except FileNotFoundError:
+            return found()
+
+    assert found() == set(secrets)
+    await ask('mutation { eraseAccount(id: "janedoe") { errors { code } } }')
+    await close_history(runtime.db, datetime(2024, 3, 3, tzinfo=UTC))
+    await drop_closed_history(runtime.db)
+    await until(lambda: asyncio.to_thread(lambda: not found()))
+    await counts({"b": 3, "c": 1, "d": 1, None: 1}, **{"from": "2024-03-03T00:00:00Z"})
+
+
+async def test_postgresql_answers_where_the_copy_has_no_place(ask, record, copy, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    copy.folder = tmp_path / "file" / "columnar" / "copy"
+    await record(sent(card="a"), sent(card="a"))
+    for _ in range(2):
+        assert (await ask(BY_CARD))["activity"]["groups"]["nodes"] == [
+            {"key": ["a"], "metrics": {"count": 2}}
+        ]
+    assert caplog.text.count("nowhere for the columnar copy") == 1
