@@ -120,7 +120,7 @@ class CopyParameters(Parameters):
                 if present := [each for each in keys if each is not None]:
                     tests.append(self._is_among(facet, key, present))
                 return f"({' OR '.join(tests) or 'false'})"
-            case RaisedBy() | c.Arithmetic("/" | "%") | c.InList(c.IP):
+            case RaisedBy() | c.Arithmetic("/" | "%") | c.InList(c.IP) | c.InRanges():
                 raise CopyUnavailable("only PostgreSQL can test this")
             case Expression():
                 return self._expression(node)

@@ -55,7 +55,7 @@ class Database:
     async def open(cls, settings: Settings) -> AsyncIterator["Database"]:
         async with AsyncExitStack() as stack:
             enter = stack.enter_async_context
-            primary = await enter(Failover(settings.database_url, "primary", settings.limits), copy)
+            primary = await enter(Failover(settings.database_url, "primary", settings.limits))
             standbys = [await enter(Failover(url, "any", settings.limits)) for url in settings.replicas]
             make_pool = partial(new_pool, prepare=not settings.pgbouncer)
             decisions, cases = [await enter(make_pool(primary, 1)) for _ in range(2)]

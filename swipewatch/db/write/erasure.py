@@ -24,6 +24,7 @@ Overtaken = asyncpg.LockNotAvailableError
 
 # A shorter id could match any cell of someone else's rejected row by chance.
 _SHORTEST_TELLING_ID = 6
+_LONGEST_PATTERN = 100  # PostgreSQL refuses a very long regular expression.
 _ACCOUNT_WORDS = "acc(?:oun)?t|customer|client|user|holder|member"
 _ROWS = 5_000
 _IN_THE_WAY = """
@@ -214,7 +215,8 @@ async def delete_rejected(
 
 def _spellings(id: str) -> str:
     """A pattern for an id as it is, and with the escapes that it may have in a broken line of JSON."""
-    return "|".join(map(re.escape, dict.fromkeys([id, json.dumps(id)[1:-1]])))
+    head, rest = id[:_LONGEST_PATTERN], ".*" * (len(id) > _LONGEST_PATTERN)
+    return "|".join(re.escape(each) + rest for each in dict.fromkeys([head, json.dumps(head)[1:-1]]))
 
 
 def _in_any_case(text: str) -> str:

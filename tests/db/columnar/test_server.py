@@ -98,7 +98,7 @@ async def test_it_forgets_what_a_restore_took_from_the_store(built, copy, runtim
         await connection.execute(
             "DELETE FROM transactions WHERE card = 'e';"
             "DELETE FROM ledger WHERE seq = (SELECT arrivals FROM store);"
-"UPDATE store SET arrivals = arrivals - 1"
+            "UPDATE store SET arrivals = arrivals - 1"
             if lost == "a row"
             else "UPDATE transactions SET label = NULL WHERE card = 'd';"
             "UPDATE row_changes SET token = DEFAULT"
