@@ -32,7 +32,9 @@ PROGRAM = Path(sys.executable).with_name("swipewatch")
 DAYS = 365
 
 _FORGET = """
-    WITH gone AS (DELETE FROM transactions WHERE occurred_at >= $1 RETURNING id, occurred_at),
+    WITH gone AS (DELETE FROM transactions WHERE occurred_at >= $1 RETURNING id, occurred_at, seq),
+    logged AS (INSERT INTO row_changes (times, seqs) SELECT array_agg(occurred_at), array_agg(seq) FROM gone
+        HAVING count(*) > 0),
     ids AS (DELETE FROM ledger WHERE id IN (SELECT id FROM gone)),
     statuses AS (DELETE FROM status_changes WHERE occurred_at >= $1),
     labels AS (DELETE FROM verdicts WHERE occurred_at >= $1),

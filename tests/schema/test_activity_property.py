@@ -58,7 +58,7 @@ def query(variables, fields):
 
 
 class World:
-    def __init__(self, seed, ask, respond, db, imported):
+    def __init__(self, seed, ask, respond, db, imported=None):
         self.imported = imported
         self.random, self.ask, self.respond, self.db = Random(seed), ask, respond, db
         self.rows, self.first_sent, self.verdicts = [], {}, defaultdict(list)

@@ -68,7 +68,14 @@ class Database:
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
             copy = stack.enter_context(closing(ColumnarCopy(settings)))
             yield cls(
-                settings, timescale, decisions, cases, quick, reports, Replicas(replicas, settings.limits), copy
+                settings,
+                timescale,
+                decisions,
+                cases,
+                quick,
+                reports,
+                Replicas(replicas, settings.limits),
+                copy,
             )
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:

@@ -10,6 +10,7 @@ from swipewatch.db.connection.database import Connection
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.revisions import PREPARE_REWRITE
+from swipewatch.db.write.row_changes import log_changes
 from swipewatch.domain.transaction import Transaction
 
 _ROWS = "SELECT occurred_at, seq FROM transactions WHERE card = $1 ORDER BY occurred_at, seq"
@@ -55,6 +56,7 @@ async def correct_cards(write: Write, sent: Mapping[str, Transaction]) -> bool:
         card = t.card, t.bin, t.last4, t.card_length, t.network
         for run in await runs(connection, places):
             await connection.execute(_MOVE_ROWS, former, places[run][0][0], places[run][-1][0], *card)
+        await log_changes(write, places, ["card", "bin", "last4", "card_length", "network"])
         await connection.execute(_MOVE_ITEMS, former, t.card)
         await connection.execute(_MOVE_RULES, former, t.card)
         await connection.execute(_MOVE_CASES, former, t.card, [seq for _, seq in places])

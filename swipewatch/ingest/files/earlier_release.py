@@ -20,7 +20,7 @@ from swipewatch.db.tables.imports import imported_alike, imported_near
 from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.card_numbers import digits_of
 from swipewatch.domain.cards import keep_card
-from swipewatch.domain.imports import Import
+from swipewatch.domain.imports import EXPORT_COLUMNS, Import
 from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.money import PLACES
 from swipewatch.domain.secret import Secret
@@ -189,6 +189,8 @@ def earlier_release_matchers(
     reader: FileReader, earlier: Iterable[Import], secret: Secret
 ) -> list[EarlierReleaseMatcher]:
     """One for each import of release 0.1.0 that may have stored rows of this file."""
+    if EXPORT_COLUMNS.issubset(reader.raw_file.columns):
+        return []  # A store's own export has the rows as they are stored, under their own ids.
     found = []
     for record in earlier:
         by_field = old_columns(record, reader) if record.format_version == RELEASED else {}
