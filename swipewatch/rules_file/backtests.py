@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.reports.cover import reading
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables.lists import expiring_items
 from swipewatch.detect.backtest import backtest
 from swipewatch.detect.language.parse import saved_condition
