@@ -12,6 +12,9 @@ class Limits:
     window_cache_bytes: int = 150 * 2**20
     window_cache_lag: int = 100_000  # A cache that has missed more writes is emptied rather than caught up.
     hot_key_records: int = 128  # A key with more records keeps running totals instead of being recounted.
+    increments_in_a_commit: int = 10  # Each is decided by itself, while other decisions wait.
+    adjustments_of_a_transaction: int = 1_000
+    converted_rows: int = 500  # Stored transactions that get their billing amounts in one write.
 
     # Backtests and training. Pages and slices shrink in proportion where rows are wider than usual.
     history_page_rows: int = 100_000  # Read from PostgreSQL at a time.

@@ -17,6 +17,31 @@ def sent(**fields):
     return msgspec.to_builtins(usual | fields)
 
 
+def adjustment(transaction_id, kind, amount="5", **fields):
+    """An `AdjustmentInput` as a client's JSON has it."""
+    usual = {"id": f"a{next(_ids)}", "transactionId": transaction_id, "occurredAt": "2024-03-09T12:30:00Z"}
+    return msgspec.to_builtins(usual | {"kind": kind, "amount": amount} | fields)
+
+
+async def adjust(ask, *adjustments):
+    """Sends adjustments, and returns their receipts."""
+    document = """mutation ($all: [AdjustmentInput!]!) { adjustTransactions(adjustments: $all) {
+        state adjustmentId decision { outcome hits { values } } errors { field code } warnings { code } } }"""
+    return (await ask(document, {"all": adjustments}))["adjustTransactions"]
+
+
+async def save_rates(ask, *rates):
+    """Each is a currency, its rate and optionally the start."""
+    document = (
+        "mutation ($all: [RateInput!]!) { saveRates(rates: $all) { changedCount errors { field message } } }"
+    )
+    given = [
+        dict(zip(("currency", "rate", "from"), (*each, "2024-01-01T00:00:00Z"), strict=False))
+        for each in rates
+    ]
+    return (await ask(document, {"all": given}))["saveRates"]
+
+
 def draft(settings, **fields):
     """`sent(**fields)`, validated and ready for the writer."""
     from swipewatch.ingest.validate import Draft, Validator

@@ -1,6 +1,6 @@
 """A store with one person's identity planted wherever one can be held. Each piece of it contains MARK."""
 
-from tests.factories import sent
+from tests.factories import adjust, adjustment, sent
 
 MARK = "zebulon"
 ACCOUNT, TOKEN, NUMBER = f"acct-{MARK}", f"tok-{MARK}", "4000056655665556"
@@ -74,6 +74,8 @@ async def plant(ask, id_prefix="t"):
     sends = [sent(id=f"{id_prefix}{n}", amount=str(n), **common | row) for n, row in enumerate(rows, 1)]
     receipts = (await ask(_RECORD, {"all": sends}))["recordTransactions"]
     assert [receipt["state"] for receipt in receipts] == ["RECORDED"] * 6 + ["REJECTED"]
+    raised = [adjustment(f"{id_prefix}{n}", "INCREMENT", id=f"{id_prefix}{n} raised") for n in range(1, 7)]
+    await adjust(ask, *raised)
     await ask(_LABEL, {"ids": [f"{id_prefix}1"]})
     worked = await ask(_WORK_CASES, {"with_card": f"{id_prefix}2"})
     assert not any(payload["errors"] for payload in worked.values()), worked

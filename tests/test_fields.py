@@ -2,6 +2,7 @@
 
 import msgspec
 import pytest
+from pydantic.alias_generators import to_camel
 
 from swipewatch.domain.imports import ImportKind
 from swipewatch.domain.transaction import API_NAMES, FIELDS, TransactionInput
@@ -13,7 +14,7 @@ from tests.factories import draft
 # A value for each field that doesn't take any text.
 VALUES = {
     **dict.fromkeys(["occurredAt", "labelledAt"], "2024-03-10T00:00:00Z"),
-    **dict.fromkeys(["amount", "latitude", "longitude", "riskScore"], 1),
+    **dict.fromkeys(["amount", "billingAmount", "latitude", "longitude", "riskScore"], 1),
     "currency": "EUR",
     "country": "FR",
     "ip": "203.0.113.7",
@@ -24,7 +25,7 @@ VALUES = {
     "items": [{"name": "a", "amount": "1"}],
     "attributes": {"a": 1},
 }
-NOT_CONTENT = {"id", "status", "label", "labelledAt"}
+NOT_CONTENT = {"id", "status", "declineReason", "threeDSecure", "label", "labelledAt"}
 
 
 @pytest.mark.parametrize("field", msgspec.structs.fields(TransactionInput), ids=lambda field: field.name)
@@ -45,6 +46,6 @@ async def test_each_field_has_its_column_and_its_filter(db):
         "SELECT column_name FROM information_schema.columns WHERE table_name = 'transactions'"
     )
     assert {name for (name,) in columns} == set(FIELDS)
-    filters = {field.dimension.lower() for field in FIELDS.values() if field.dimension}
+    filters = {to_camel(field.dimension.lower()) for field in FIELDS.values() if field.dimension}
     filters |= {API_NAMES[name] for name, field in FIELDS.items() if field.ranged}
     assert filters <= set(schema._schema.type_map["TransactionFilter"].fields)

@@ -7,6 +7,8 @@ input field, dimension or name in a condition that is not listed here or made fr
 from functools import lru_cache
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from swipewatch.access.pseudonyms import CLEAR_COLUMNS, Kind, Pseudonyms
 from swipewatch.access.roles import transaction_fields
 from swipewatch.access.views import Gate, StandIn, Veil, View, as_given
@@ -66,6 +68,8 @@ def _always(value: object, *coordinates: str) -> dict[str, StandIn]:
 
 VEILS: dict[str, Veil] = {
     "Transaction.id": _pseudonym("transaction"),
+    "Adjustment.id": _pseudonym("adjustment"),
+    "Adjustment.transactionId": _pseudonym("transaction"),
     "Account.id": _pseudonym("account"),
     "RecurringPayment.id": _pseudonym("payment"),
     "Card.id": _pseudonym("card"),
@@ -171,7 +175,7 @@ GATES: dict[str, Gate] = {
         [
             *("Query.merchant.name", "Query.bin.prefix", "Query.model.id", "Query.alert.id"),
             *("Query.rule.name", "Rule.versions.through", "Query.checkCondition.condition"),
-            *("Query.list.name", "Query.completions.text"),
+            *("Query.list.name", "Query.rates.at", "Query.completions.text"),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "labelled", "cardHas", "asOf", "or", "not"),
@@ -179,7 +183,7 @@ GATES: dict[str, Gate] = {
             *("CaseFilter.assigned", "CaseFilter.overdue", "CaseFilter.priority"),
             *("RecurringFilter.active", "RecurringFilter.at"),
             *(API_NAMES[name] for name in CLEAR_COLUMNS if FIELDS[name].ranged),
-            *(dimension.lower() for dimension in _CLEAR_DIMENSIONS),
+            *(to_camel(dimension.lower()) for dimension in _CLEAR_DIMENSIONS),
             *("Mutation.createToken.role", "Mutation.createToken.lifetime", "Mutation.createToken.name"),
             "Mutation.createToken.reveal",
         ],

@@ -29,7 +29,8 @@ _FOR_ALL = coordinates(
 _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel accounts categories
-        recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions""",
+        recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions storeCurrency
+        rates""",
     Completion="key name",
     Subscription="activity alerts recurringPayments caseEvents",
     Connection="nodes edges pageInfo totalCount dismissableCount",
@@ -38,11 +39,16 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Activity="metrics snapshot series groups transactions",
     Snapshot="metrics asOf to",
     Metrics="""count cardCount merchantCount approvedCount declinedCount approvalRate fraudCount fraudRate
-        flaggedCount meanRiskScore highRiskCount amounts""",
-    Amounts="currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal",
+        flaggedCount meanRiskScore highRiskCount amounts billing unconvertedCount chargebackCount
+        chargebackRatio""",
+    Amounts="""currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal
+        netTotal chargebackTotal""",
+    Rate="currency from rate",
     Point="start end metrics",
     Group="metrics activity merchant account bin category card",
-    Transaction="receivedAt card account labelVersion verdicts decision alert",
+    Transaction="""receivedAt card account labelVersion verdicts decision alert netAmount billingNetAmount
+        chargebackTotal adjustments""",
+    Adjustment="kind occurredAt receivedAt amount reason decision",
     Verdict="kind label knownAt recordedAt",
     Item="name amount",
     Card="bin network activity",
@@ -95,6 +101,7 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     PageInfo="startCursor endCursor",
     Group="key",
     Transaction="id import",
+    Adjustment="id transactionId",
     Verdict="note author",
     Card="id display",
     Account="id name attributes",
@@ -111,7 +118,7 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     ListItem="value key addedAt expiresAt",
     RiskEntry="key",
     RiskScore="key",
-    Query="rulesFile trainings training imports import rejectedRows caseworkers",
+    Query="rulesFile trainings training imports import rejectedRows caseworkers waitingAdjustments",
     Import="""id kind state source format startedAt finishedAt undoneAt mapping droppedColumns recorded
         duplicates rejected skipped earliest latest rejectionReasons rejectedRows""",
     MappedField="field columns completeness",
@@ -129,8 +136,8 @@ _REVISING = coordinates(
 
 # INGEST can read nothing but the replies to its own writes, and no link leads it out of them.
 _RECORDING = coordinates(
-    Mutation="recordTransactions setTransactionStatus",
-    Receipt="transactionId state decision errors warnings",
+    Mutation="recordTransactions adjustTransactions setTransactionStatus setThreeDSecure",
+    Receipt="transactionId adjustmentId state decision errors warnings",
     Transaction="id status label labelVersion decision",
     Decision="outcome",
 )
@@ -156,7 +163,7 @@ _ADMINISTERING = coordinates(
     Query="keys auditLog auditChoices webhooks",
     Mutation="""createKey revokeKey eraseAccount saveWebhook rotateWebhookSecret retryWebhook deleteWebhook
         saveAccounts saveCategories saveRecurringPayments deleteAccounts deleteCategories
-        deleteRecurringPayments undoImport""",
+        deleteRecurringPayments saveRates undoImport""",
     Key="name role createdAt createdBy revokedAt",
     KeyPayload="key secret errors",
     ErasurePayload="account transactionCount changedRules changedLists errors",

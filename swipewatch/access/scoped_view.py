@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from swipewatch.access.pseudonyms import Pseudonyms
 from swipewatch.access.roles import coordinates
 from swipewatch.access.views import Gate, View, as_given
@@ -39,6 +41,9 @@ _COLUMNS = {
     **_needing(OPEN, ["id", "occurred_at", "received_at", "amount", "currency", "status", "items", "type"]),
     **_needing(OPEN, ["card", "bin", "last4", "card_length", "network", "account"]),
     **_needing(OPEN, ["merchant", "category", "location", "country", "latitude", "longitude"]),
+    **_needing(OPEN, ["billing_amount", "unconverted", "chargeback_total", "three_d_secure"]),
+    # A blocked payment's net amount is zero, and a decline's reason may name the rule.
+    **_needing(OUTCOMES, ["net_amount", "billing_net_amount", "decline_reason"]),
     **_needing(SCORES, ["risk_score", "score"]),
     **_needing(LABELS, ["label", "labelled_at"]),
     "outcome": OUTCOMES,
@@ -50,7 +55,7 @@ _COLUMNS = {
 
 _OPEN_FIELDS = coordinates(
     Query="viewer activity transaction card account merchant bin riskTable completions categories "
-    "recurringPayments keptFrom",
+    "recurringPayments keptFrom storeCurrency",
     Subscription="activity recurringPayments",
     Viewer="name role expiresAt revealed",
     Connection="nodes edges pageInfo totalCount liveCursor",
@@ -58,11 +63,13 @@ _OPEN_FIELDS = coordinates(
     PageInfo="hasNextPage hasPreviousPage startCursor endCursor",
     Activity="metrics snapshot series groups transactions",
     Snapshot="metrics asOf to",
-    Metrics="count cardCount merchantCount approvedCount declinedCount approvalRate amounts",
-    Amounts="currency total approvedTotal absoluteTotal min max mean",
+    Metrics="count cardCount merchantCount approvedCount declinedCount approvalRate amounts billing "
+    "unconvertedCount chargebackCount",
+    Amounts="currency total approvedTotal absoluteTotal min max mean chargebackTotal",
     Point="start end metrics",
     Group="key metrics activity merchant account bin category card",
-    Transaction="decision",
+    Transaction="decision adjustments",
+    Adjustment="id transactionId kind occurredAt receivedAt amount decision",
     Item="name amount",
     Card="id display bin network activity",
     Account="id name activity recurringPayments",
@@ -94,10 +101,12 @@ _FIELDS = {
     **_needing(SCORES, coordinates(Decision="score", Metrics="meanRiskScore highRiskCount")),
     **_needing(LABELS, coordinates(Metrics="fraudCount fraudRate", Amounts="fraudTotal")),
     **_needing(OUTCOMES, coordinates(Decision="outcome", Metrics="flaggedCount", Amounts="flaggedTotal")),
+    **_needing(OUTCOMES, coordinates(Metrics="chargebackRatio", Amounts="netTotal")),
     **_needing(OUTCOMES, _ALERTS),
     **_needing(HITS, coordinates(Decision="hits", RuleHit="rule", Rule="name version action mode")),
     **_needing(_ALERT_STATE, coordinates(Alert="state resolvedAt")),
     **_needing(LABELS | NOTES, _VERDICTS),
+    "Adjustment.reason": LABELS,  # A chargeback's reason may label its transaction.
     "Alert.note": _ALERT_STATE | NOTES,
     "Amounts.fraudLoss": LABELS | OUTCOMES,
     "Account.attributes": ATTRIBUTES,
@@ -114,7 +123,7 @@ _MEASURES = {
 # Arguments and input fields that take any value. They are listed by coordinate, or else by name alone.
 _INPUTS = {
     **{
-        f"TransactionFilter.{field.dimension.lower() if field.dimension else API_NAMES[column]}": needs
+        f"TransactionFilter.{to_camel(field.dimension.lower() if field.dimension else column)}": needs
         for column, needs in _COLUMNS.items()
         if (field := FIELDS[column]).dimension or field.ranged
     },

@@ -51,6 +51,37 @@ async def transactions(
 
 
 @app.command
+async def adjustments(
+    file: Path | None = None,
+    /,
+    *,
+    anonymised: Annotated[bool, Parameter(alias="--anonymized")] = False,
+    format: Format | None = None,
+) -> None:
+    """Write every adjustment, as `import --as adjustments` reads them.
+
+    Args:
+        file: It must not exist yet. Default: standard output.
+        anonymised: Write the ids that a key with the ANONYMOUS role would see.
+        format: Default: by the file's ending, or else CSV.
+    """
+    async with ready_runtime() as runtime:
+        await write_frames(*export.adjustments(runtime, anonymised=anonymised), file, format)
+
+
+@app.command
+async def rates(file: Path | None = None, /, *, format: Format | None = None) -> None:
+    """Write every saved rate, as `import --as rates` reads them.
+
+    Args:
+        file: It must not exist yet. Default: standard output.
+        format: Default: by the file's ending, or else CSV.
+    """
+    async with ready_runtime() as runtime:
+        await write_frames(*export.rates(runtime.db), file, format)
+
+
+@app.command
 async def rejected(
     file: Path | None = None,
     /,

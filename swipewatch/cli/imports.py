@@ -23,6 +23,7 @@ from swipewatch.cli.store import CALLER, read_settings, ready_runtime
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import keep_fresh, refresh_all
 from swipewatch.db.tables.imports import list_imports
+from swipewatch.domain.adjustments import AdjustmentInput
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal
@@ -36,7 +37,7 @@ from swipewatch.ingest.files.reader import FileReader, open_file
 from swipewatch.ingest.validate import Draft
 from swipewatch.settings import Settings
 
-Kind = Literal["transactions", "labels", "accounts", "categories", "recurring"]
+Kind = Literal["transactions", "adjustments", "labels", "rates", "accounts", "categories", "recurring"]
 
 _PREVIEWED = 5
 
@@ -53,7 +54,7 @@ async def import_files(
     """Load history from CSV, JSON Lines, Parquet or Excel files. Exits with 0 only if no row was rejected.
 
     Args:
-        files: They may be gzipped, and - is standard input. All are checked before any is loaded.
+        files: They may be gzipped or zipped, and - is standard input. All are checked before any is loaded.
         kind: What the files hold.
         join: The files have no ids and don't overlap, so a row that is in two of them is two purchases.
         equal_rows: Whether a row that equals a stored one but for its id or its reading is that purchase or
@@ -117,7 +118,8 @@ async def undo_import(id: int | None = None, /, *, force: bool = False) -> None:
             f"Rows that stay, since others have labelled or revised them: {undone.revised:,}. "
             f"To remove those too: swipewatch undo-import {id} --force"
         )
-    print(f"{undone.removed:,} rows taken back, {undone.reversed:,} labels and statuses reversed")
+    given = "billing amounts" if undone.record.kind is ImportKind.RATES else "labels and statuses"
+    print(f"{undone.removed:,} rows taken back, {undone.reversed:,} {given} reversed")
 
 
 async def _load(
@@ -153,6 +155,10 @@ async def _load_one(db: Database, reader: FileReader, loader: Loader[Any]) -> Im
         task = bar.add_task("Importing", total=reader.scan.rows)
         summary = await run_import(db, reader, loader, partial(bar.advance, task))
     show_unstored_rows(summary)
+    if summary.waiting:
+        tell(f"  Adjustments that wait, since no stored transaction has their id: {summary.waiting:,}")
+    if summary.converted:
+        tell(f"  Stored transactions that now have a billing amount: {summary.converted:,}")
     tell(f"  This is import {summary.import_id}.")
     if summary.rejected:
         tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
@@ -190,6 +196,8 @@ def _previewed(row: object, *, derived_id: bool) -> dict[str, Any]:
         values = {name: values[name] for name in TransactionInput.__struct_fields__}
     elif isinstance(row, Labelling):
         values = row._asdict()
+    elif isinstance(row, tuple):
+        values = {name: getattr(row[0], name) for name in AdjustmentInput.__struct_fields__}
     else:
         values = msgspec.to_builtins(row)
     hidden = {"words", "bin" if values.get("card") else "", "id" if derived_id else ""}

@@ -40,7 +40,7 @@ class CaveatCounts:
             )
         if pending:
             yield Caveat("AWAITING_REVIEW", f"Precision omits the hits that await review: {pending:,}.")
-        if self.imported and c.reads_own_status(condition):
+        if self.imported and c.reads_own(condition, [c.STATUS]):
             yield Caveat(
                 "IMPORTED_STATUS",
                 "An imported transaction is judged without its own status, as a live authorisation is. If "

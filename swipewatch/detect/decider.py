@@ -1,7 +1,11 @@
 """Decides a batch of transactions under the write lock, with the current rules, lists and model."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
 
 from swipewatch.db.tables import enrichment
 from swipewatch.db.tables.rules import armed_rules
@@ -24,6 +28,7 @@ from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.limits import Limits
 
 _TOPICS = ("rules", "lists", "models", "history", enrichment.TOPIC)
+_FEWEST_IN_A_TURN = 16
 
 
 class ArmedRule(NamedTuple):
@@ -57,6 +62,59 @@ class Decider:
         """
         table, batches = await self._load(write, transactions[0].seq - 1, transactions)
         self._patient = False
+        if self._windows.decided_keys:
+            await self._judge_in_turns(write, table, transactions)
+        else:
+            self._judge(table, batches, transactions)
+
+    async def expect(self, write: Write, raised: Sequence[Transaction]) -> None:
+        """Loads the history that `decide_in_place_of` will need. Like `decide`, this may raise `LongRead`."""
+        if raised:
+            await self._load(write, write.arrivals, raised)
+        self._patient = False
+
+    async def decide_in_place_of(self, write: Write, stored: Transaction, raised: Transaction) -> None:
+        """Decides a payment as an increment would raise it. Its windows count the payment once, as raised."""
+        self._patient = True
+        table, batches = await self._load(write, raised.seq - 1, [raised])
+        self._patient = False
+        async with self._windows.without(write.connection, stored):
+            self._judge(table, batches, [raised])
+            self._windows.take_back(self._table(table, [0], [replace(raised, outcome=None)]))
+
+    async def _judge_in_turns(self, write: Write, loaded: ColumnTable, batch: Sequence[Transaction]) -> None:
+        """For windows that read net amounts, where a blocked row must count as zero for the rows after it.
+
+        Each turn judges some rows as if none were blocked, and keeps the decisions that this can't have
+        swayed.
+        """
+        start, size = 0, len(batch)
+        while rows := list(range(start, min(start + size, len(batch)))):
+            copies = [copy(batch[row]) for row in rows]
+            table = self._table(loaded, rows, copies)
+            self._judge(table, await self._windows.load(write.connection, table, patient=True), copies)
+            blocked = np.array([t.outcome is Outcome.BLOCK and t.status is None for t in copies])
+            sure = min(_first_after(table[key], blocked) for key in self._windows.decided_keys)
+            for t, judged in zip(batch[start : start + sure], copies, strict=False):
+                t.outcome, t.rules, t.explanation = judged.outcome, judged.rules, judged.explanation
+                t.score, t.risk_score = judged.score, judged.risk_score
+            for t in copies:
+                t.outcome = None  # Each is now as it was cached.
+            self._windows.take_back(self._table(loaded, rows[sure:], copies[sure:]))
+            if zeroed := [rows[place] for place in np.flatnonzero(blocked[:sure])]:
+                before = self._table(loaded, zeroed, [copies[row - start] for row in zeroed])
+                self._windows.replace(before, self._table(loaded, zeroed, [batch[row] for row in zeroed]))
+            start, size = start + sure, max(_FEWEST_IN_A_TURN, 2 * sure)
+
+    def _table(
+        self, loaded: ColumnTable, rows: list[int], transactions: Sequence[Transaction]
+    ) -> ColumnTable:
+        """A new table of these transactions, which stand for some rows of `loaded`."""
+        return ColumnTable(len(rows), ((test, loaded[test][rows]) for test in self._list_tests), transactions)
+
+    def _judge(
+        self, table: ColumnTable, batches: list[LoadedBatch], transactions: Sequence[Transaction]
+    ) -> None:
         self._windows.judge(table, batches, scored=False)
         matrix = _score(self._scorer, table, transactions) if self._scorer else None
         self._windows.judge(table, batches, scored=True)
@@ -124,6 +182,17 @@ def _guard(condition: c.Expression) -> c.Expression:
     return c.all_of(
         *(part for part in parts if not any(isinstance(n, c.Window) or n in later for n in c.walk(part)))
     )
+
+
+def _first_after(keys: Column, blocked: Column) -> int:
+    """The first row that shares its key with a blocked row before it, or else the number of rows."""
+    seen: set[int] = set()
+    for row, (key, is_blocked) in enumerate(zip(keys.tolist(), blocked.tolist(), strict=True)):
+        if key in seen:
+            return row
+        if is_blocked:
+            seen.add(key)
+    return len(keys)
 
 
 def _score(scorer: Scorer, table: ColumnTable, transactions: Sequence[Transaction]) -> Column:

@@ -9,7 +9,7 @@ from operator import ge, le
 from typing import Any
 
 from swipewatch.domain.metrics import Metrics, Totals
-from swipewatch.domain.money import EXACT, ZERO
+from swipewatch.domain.money import EXACT
 
 # The cells [first, last) that make up one point. In a list of runs, neither end ever decreases.
 Run = tuple[int, int]
@@ -55,28 +55,28 @@ class TimeCells:
 
 
 def _fold(name: str, values: list[Any], slices: list[Run]) -> list[Any]:
-    if name in ("min", "max"):
-        return list(_extremes(values, slices, le if name == "min" else ge))
+    if name.endswith(("min", "max")):
+        return list(_extremes(values, slices, le if name.endswith("min") else ge))
     with localcontext(EXACT):
         running = [0, *accumulate(values)]
         return [running[last] - running[first] for first, last in slices]
 
 
 def _extremes(
-    values: list[Decimal], slices: list[Run], beats: Callable[[Decimal, Decimal], bool]
-) -> Iterator[Decimal]:
+    values: list[Any], slices: list[Run], beats: Callable[[Decimal, Decimal], bool]
+) -> Iterator[Decimal | None]:
     """A sliding minimum or maximum, using a monotonic queue."""
     unbeaten: deque[int] = deque()
     seen = 0
     for first, last in slices:
-        for index in range(seen, last):
+        for index in (index for index in range(seen, last) if values[index] is not None):
             while unbeaten and beats(values[index], values[unbeaten[-1]]):
                 unbeaten.pop()
             unbeaten.append(index)
         seen = last
         while unbeaten and unbeaten[0] < first:
             unbeaten.popleft()
-        yield values[unbeaten[0]] if unbeaten else ZERO
+        yield values[unbeaten[0]] if unbeaten else None
 
 
 def _distinct(sightings: list[tuple[Any, ...]], runs: Sequence[Run]) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """The rule language's vocabulary, and its syntax tree: checked for type, hashable, free of source text."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -203,6 +203,13 @@ class Window(Expression, frozen=True):
 AMOUNT, CURRENCY, OCCURRED_AT = Field("amount"), Field("currency"), Field("occurred_at")
 SCORE, RISK_SCORE, STATUS = Field("score"), Field("risk_score"), Field("status")
 CATEGORY, COUNTRY, IP = Field("category"), Field("country"), Field("ip")
+BILLING_AMOUNT, NET_AMOUNT = Field("billing_amount"), Field("net_amount")
+BILLING_NET_AMOUNT = Field("billing_net_amount")
+# Amounts in the transaction's currency are never missing. Those in the store's are, where there is no rate.
+OWN_AMOUNTS, BILLING_AMOUNTS = (AMOUNT, NET_AMOUNT), (BILLING_AMOUNT, BILLING_NET_AMOUNT)
+MONEY_FIELDS = (*OWN_AMOUNTS, *BILLING_AMOUNTS)
+# These are zero once a transaction is blocked, so they change with its own decision.
+NET_AMOUNTS = frozenset({NET_AMOUNT, BILLING_NET_AMOUNT})
 IS_FRAUD = Comparison("==", Field("label"), Text("FRAUD"))
 
 
@@ -239,7 +246,9 @@ def needs_decimals(node: Expression) -> bool:
     match node:
         case Present(value):
             return _has_arithmetic(value)
-        case Comparison(_, Field("amount") | Absolute(Field("amount")), Number(number)):
+        case Comparison(_, (Field() as field) | Absolute(Field() as field), Number(number)) if (
+            field in MONEY_FIELDS
+        ):
             return 10_000 % number.as_integer_ratio()[1] != 0  # It has more places than an amount.
         case Comparison(_, Field() | Length(), Number(number)):
             return Decimal(repr(float(number))) != number
@@ -248,11 +257,15 @@ def needs_decimals(node: Expression) -> bool:
     return False
 
 
-def reads_own_status(node: Expression) -> bool:
-    """Whether the value depends on the judged transaction's own status, and not only on earlier ones'."""
+def reads_own(node: Expression, fields: Collection[Expression]) -> bool:
+    """Whether the value depends on one of these in the judged transaction, and not only in earlier ones."""
     if isinstance(node, Window) and (node.prior or node.offset):
-        return STATUS in node.by
-    return node == STATUS or any(map(reads_own_status, children(node)))
+        return any(key in fields for key in node.by)
+    return node in fields or any(reads_own(child, fields) for child in children(node))
+
+
+def fields_in(nodes: Iterable[Expression]) -> set[Field]:
+    return {part for node in nodes for part in walk(node) if isinstance(part, Field)}
 
 
 def lists_in(node: Expression) -> list[InList]:

@@ -20,6 +20,8 @@ class Dimension(StrEnum):
     EMAIL = "EMAIL"
     CURRENCY = "CURRENCY"
     STATUS = "STATUS"
+    DECLINE_REASON = "DECLINE_REASON"
+    THREE_D_SECURE = "THREE_D_SECURE"
     LABEL = "LABEL"
     OUTCOME = "OUTCOME"
     TAG = "TAG"

@@ -19,6 +19,7 @@ class ValueType(Enum):
     COUNTRY = auto()
     IP = auto()
     NUMBER = auto()
+    FLAG = auto()
     LABEL = auto()
     STATUS = auto()
     OUTCOME = auto()

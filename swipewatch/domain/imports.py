@@ -18,6 +18,10 @@ EXPORTED_AFTER = {
     "riskScore": ("score", "outcome", "rules"),
 }
 EXPORT_COLUMNS = frozenset(name for names in EXPORTED_AFTER.values() for name in names)
+# These end an export's row. They follow from the store and from adjustments, so an import leaves them out.
+EXPORTED_LAST = ("billingCurrency", "netAmount", "chargebackTotal")
+# Those of an export of adjustments.
+ADJUSTMENT_COLUMNS = ("id", "transactionId", "kind", "occurredAt", "amount", "reason", "status", "receivedAt")
 DERIVED_ID_PREFIX = "row_"
 
 
@@ -32,6 +36,8 @@ class ImportKind(StrEnum):
     ACCOUNTS = "ACCOUNTS"
     CATEGORIES = "CATEGORIES"
     RECURRING = "RECURRING"
+    ADJUSTMENTS = "ADJUSTMENTS"
+    RATES = "RATES"
 
 
 class ImportState(StrEnum):

@@ -1,10 +1,10 @@
 """What is computed over a set of transactions, and the totals that it is computed from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -38,10 +38,33 @@ class Totals(Struct, gc=False):
     fraud_loss: Decimal = ZERO
     min: Decimal = ZERO
     max: Decimal = ZERO
+    paid_count: int = 0
+    chargeback_count: int = 0
+    unconverted_count: int = 0
+    net_total: Decimal = ZERO
+    chargeback_total: Decimal = ZERO
+    # The same sums in the store's currency, of the transactions that have a billing amount.
+    billing_total: Decimal = ZERO
+    billing_approved_total: Decimal = ZERO
+    billing_absolute_total: Decimal = ZERO
+    billing_flagged_total: Decimal = ZERO
+    billing_fraud_total: Decimal = ZERO
+    billing_fraud_loss: Decimal = ZERO
+    billing_net_total: Decimal = ZERO
+    billing_chargeback_total: Decimal = ZERO
+    billing_min: Decimal | None = None
+    billing_max: Decimal | None = None
 
     @property
     def mean(self) -> Decimal:
-        return money.mean(self.total, self.count)
+        return money.mean(self.total, self.count) if self.count else ZERO
+
+
+# For each of a currency's own amounts, the total that has it in the store's currency.
+IN_BILLING = {
+    name.removeprefix("billing_"): name for name in Totals.__struct_fields__ if name.startswith("billing_")
+}
+_EXTREMES: dict[str, Any] = {"min": min, "max": max}
 
 
 class Metrics(Struct, gc=False):
@@ -79,6 +102,32 @@ class Metrics(Struct, gc=False):
         return self.fraud_count / self.count if self.count else None
 
     @property
+    def chargeback_count(self) -> int:
+        return sum(totals.chargeback_count for totals in self.amounts)
+
+    @property
+    def chargeback_ratio(self) -> float | None:
+        paid = sum(totals.paid_count for totals in self.amounts)
+        return self.chargeback_count / paid if paid else None
+
+    @property
+    def unconverted_count(self) -> int:
+        return sum(totals.unconverted_count for totals in self.amounts)
+
+    def billing(self, currency: str) -> Totals:
+        """The amounts of every currency together, in the store's."""
+        combined = Totals(currency, self.count - self.unconverted_count)
+        with localcontext(money.EXACT):
+            for name, source in IN_BILLING.items():
+                # A total that was not asked for is a bare 0, and a least or greatest of no amounts is None.
+                values = [
+                    ZERO + value for each in self.amounts if (value := getattr(each, source)) is not None
+                ]
+                fold: Callable[[list[Decimal]], Decimal] = _EXTREMES.get(name, sum)
+                setattr(combined, name, fold(values or [ZERO]))
+        return combined
+
+    @property
     def mean_risk_score(self) -> float | None:
         scored = sum(totals.risk_count for totals in self.amounts)
         return (
@@ -93,12 +142,20 @@ _DERIVED = {
     "fraud_rate": ("fraud_count",),
     "mean_risk_score": ("risk_count", "risk_total"),
     "mean": ("total",),
+    "chargeback_ratio": ("chargeback_count", "paid_count"),
 }
 
 
-def ingredients(metrics: Iterable[str]) -> frozenset[str]:
-    """The totals and distinct counts that these fields of `Metrics` and of its amounts are made from."""
+def ingredients(metrics: Iterable[str], billing: Iterable[str] = ()) -> frozenset[str]:
+    """The totals and distinct counts that these fields of `Metrics` and of its amounts are made from.
+
+    `billing` are the fields of its amounts in the store's currency.
+    """
     names = {"count", *(name for metric in metrics for name in _DERIVED.get(metric, (metric,)))}
+    for name in billing:
+        names.update(
+            ["billing_total", "unconverted_count"] if name == "mean" else [IN_BILLING.get(name, "count")]
+        )
     return frozenset(names & {*Totals.__struct_fields__, *DISTINCT} - {"currency"})
 
 

@@ -8,11 +8,18 @@ from swipewatch.domain.problems import Refusal
 PLACES = Decimal("0.0001")
 ZERO = Decimal("0.0000")
 LIMIT = Decimal(10) ** 14
+GREATEST = LIMIT - PLACES
 # Wide enough that no sum of stored amounts is ever rounded.
 EXACT = Context(prec=60, rounding=ROUND_HALF_UP)
 
 _NUMBER = re.compile(r"\s*[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,3})?\s*", re.ASCII)
 _FLOAT_DIGITS = 15
+
+
+class RoundedFloat(Decimal):
+    """A binary float, rounded to four places. It keeps its other digits, which an exchange rate needs."""
+
+    unrounded: Decimal
 
 
 def to_decimal(value: object) -> Decimal:
@@ -24,7 +31,8 @@ def to_decimal(value: object) -> Decimal:
     if isinstance(value, int) and not isinstance(value, bool):
         return Decimal(value)
     if isinstance(value, float) and abs(value) < 1e40:
-        rounded = Decimal(repr(value)).quantize(PLACES, context=EXACT)
+        rounded = RoundedFloat(Decimal(repr(value)).quantize(PLACES, context=EXACT))
+        rounded.unrounded = Decimal(repr(value))
         if abs(value) >= 1e11 and len(rounded.normalize(EXACT).as_tuple().digits) > _FLOAT_DIGITS:
             raise Refusal("has more digits than a JSON number holds exactly: send it as a string")
         return rounded

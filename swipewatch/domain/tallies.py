@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from swipewatch.domain.conditions import AMOUNT, Absolute, Expression
+from swipewatch.domain.conditions import AMOUNT, MONEY_FIELDS, OWN_AMOUNTS, Absolute, Expression
 from swipewatch.domain.transaction import Transaction
 
 Column = NDArray[Any]
@@ -75,7 +75,8 @@ MAX_SHIFT = timedelta(seconds=30)
 # The row raised an alert that is still open.
 UNDER_REVIEW = Stamp("under_review")
 MONEY = Units(AMOUNT, 10_000)
-AMOUNTS = AMOUNT, Absolute(AMOUNT)  # These are exact in MONEY's units, and never missing.
+AMOUNTS = frozenset({*MONEY_FIELDS, *map(Absolute, MONEY_FIELDS)})  # These are exact in MONEY's units.
+NEVER_MISSING = frozenset({*OWN_AMOUNTS, *map(Absolute, OWN_AMOUNTS)})
 FINE = 10**8
 # When the current label became known, if it is FRAUD, and else NEVER.
 FRAUD_KNOWN = Stamp("fraud_known")
@@ -83,12 +84,13 @@ FRAUD_KNOWN = Stamp("fraud_known")
 # period [SINCE, UNTIL) in which it was known to be FRAUD, or was not (CLEAN). The FIRST version is clean, and
 # has no start.
 SINCE, UNTIL, FRAUD, CLEAN, FIRST = map(Stamp, ("since", "until", "fraud", "clean", "first"))
-# In backtests a row also has a version for each status, seen by the rows with `seq` in [FROM_SEQ, TO_SEQ).
-FROM_SEQ, TO_SEQ = Stamp("from_seq"), Stamp("to_seq")
-# An imported row has its final status, which a live authorisation would have lacked. So it has a version with
-# no status, seen only BY_ITSELF, and its other versions are seen only BY_OTHERS.
+# In backtests a row also has a version for each state that it has had: see `db.history.versions`. It is seen
+# by the rows with `seq` in [FROM_SEQ, TO_SEQ) that are judged in [SEEN_FROM, SEEN_UNTIL).
+FROM_SEQ, TO_SEQ, SEEN_FROM, SEEN_UNTIL = map(Stamp, ("from_seq", "to_seq", "seen_from", "seen_until"))
+# An imported row has its final status, and a blocked one its outcome, which a row lacks as it is decided. So
+# it has a version without them, seen only BY_ITSELF, and its other versions are seen only BY_OTHERS.
 BY_ITSELF, BY_OTHERS = Stamp("by_itself"), Stamp("by_others")
-VERSIONS = SINCE, UNTIL, FRAUD, CLEAN, FIRST, FROM_SEQ, TO_SEQ, BY_ITSELF, BY_OTHERS
+VERSIONS = SINCE, UNTIL, FRAUD, CLEAN, FIRST, FROM_SEQ, TO_SEQ, SEEN_FROM, SEEN_UNTIL, BY_ITSELF, BY_OTHERS
 
 
 class Tally(Expression, frozen=True):

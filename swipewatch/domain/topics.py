@@ -9,10 +9,11 @@ from enum import StrEnum
 
 
 class Topic(StrEnum):
+    ADJUSTMENTS = "adjustments"  # Those that wait. One that is applied changes its transaction.
     ALERTS = "alerts"  # Dismissals. A label changes its transaction, and so needs no topic.
     # Cases change without the write lock, and so have no version. An answer that read them is not cached.
     CASES = "cases"
-    ENRICHMENT = "enrichment"  # Accounts, categories and recurring payments.
+    ENRICHMENT = "enrichment"  # Accounts, categories, recurring payments and rates.
     EXEMPTIONS = "exemptions"
     IMPORTS = "imports"
     KEYS = "keys"

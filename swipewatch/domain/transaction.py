@@ -82,6 +82,13 @@ class Transaction(Struct, gc=False):
         rule="Signed, in the transaction's own currency.",
     )
     currency: str = _field(Type.CURRENCY, CLEAR, default="", dimension=By.CURRENCY, rule="The ISO 4217 code.")
+    # None if it equals `amount` in the store's currency, or if it is `unconverted`: see `domain.amounts`.
+    billing_amount: Decimal | None = _field(
+        Type.AMOUNT,
+        CLEAR,
+        ranged=True,
+        rule="The amount in the store's currency. Missing if there is no rate.",
+    )
     # A token, or a card number's keyed hash.
     card: str | None = _field(
         Type.CARD, IDENTITY, dimension=By.CARD, rule="Compare it with a card number, a token or a card's id."
@@ -107,6 +114,16 @@ class Transaction(Struct, gc=False):
     email: str | None = _field(Type.TEXT, PERSONAL, dimension=By.EMAIL, rule="The buyer's, in lower case.")
     status: Status | None = _field(
         Type.STATUS, CLEAR, NEWS, dimension=By.STATUS, rule="APPROVED or DECLINED, as it stood at the time."
+    )
+    decline_reason: str | None = _field(
+        Type.TEXT, CLEAR, NEWS, dimension=By.DECLINE_REASON, rule="Why it was declined, as known at the time."
+    )
+    three_d_secure: str | None = _field(
+        Type.TEXT,
+        CLEAR,
+        NEWS,
+        dimension=By.THREE_D_SECURE,
+        rule="The 3-D Secure result, as known at the time.",
     )
     label: Label | None = _field(Type.LABEL, CLEAR, NEWS, dimension=By.LABEL)
     labelled_at: datetime | None = _field(Type.TIME, CLEAR, NEWS)
@@ -136,6 +153,23 @@ class Transaction(Struct, gc=False):
     score: float | None = _field(
         Type.NUMBER, CLEAR, OURS, rule="The active model's chance of fraud: 0 to 100."
     )
+    # True if it is in another currency than the store's, and has no billing amount yet.
+    unconverted: bool | None = _field(Type.FLAG, CLEAR, OURS)
+    # The saved rate that gave the billing amount. None if the sender gave it.
+    billing_rate: Decimal | None = _field(Type.AMOUNT, INTERNAL, OURS)
+    # These four follow from its adjustments. Each is None where it has its default: see `domain.amounts`.
+    net_amount: Decimal | None = _field(
+        Type.AMOUNT,
+        CLEAR,
+        OURS,
+        ranged=True,
+        rule="What is paid or held, less refunds, as known at the time.",
+    )
+    chargeback_total: Decimal | None = _field(Type.AMOUNT, CLEAR, OURS, ranged=True)
+    billing_net_amount: Decimal | None = _field(
+        Type.AMOUNT, CLEAR, OURS, rule="net_amount in the store's currency. Missing if there is no rate."
+    )
+    billing_chargeback_total: Decimal | None = _field(Type.AMOUNT, CLEAR, OURS)
     # None for imported history, which is not decided.
     outcome: Outcome | None = _field(Type.OUTCOME, CLEAR, OURS, dimension=By.OUTCOME)
     # The names of the rules that hit, live or in shadow.
@@ -146,7 +180,7 @@ class Transaction(Struct, gc=False):
     # What the `text` filter searches: see `domain.words`.
     words: str | None = _field(Type.TEXT, INTERNAL, OURS)
     # True if a file said when the label that it gave became known.
-    label_dated: bool | None = _field(Type.JSON, INTERNAL, OURS)
+    label_dated: bool | None = _field(Type.FLAG, INTERNAL, OURS)
     # The judged time, if it differs from `occurred_at`: see `detect.windows.judged_times`.
     judged_at: datetime | None = _field(Type.TIME, INTERNAL, OURS)
 
@@ -156,6 +190,8 @@ SENT = {name: field for name, field in FIELDS.items() if field.origin is not OUR
 API_NAMES = {name: to_camel(name) for name in FIELDS}
 
 
+# Texts that may come with a transaction or after it. `field_changes` logs what they held before.
+LATE_FIELDS = ("decline_reason", "three_d_secure")
 # With its cards, these can tell that two transactions are one person's.
 TRACES = ("device", "ip", "email")
 
@@ -202,3 +238,4 @@ class Receipt(Struct, gc=False):
     stored: Transaction | None = None  # Holds the decision, which for a duplicate is the first one.
     errors: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()  # What was left out of a transaction that was accepted.
+    adjustment_id: str | None = None  # Set for an adjustment. It is "" if that had no readable id.

@@ -17,6 +17,12 @@ from swipewatch.domain.rules import AlertState
 from swipewatch.domain.time import EARLIEST
 from swipewatch.domain.transaction import Label, Transaction
 
+CHARGEBACK_AUTHOR = "a chargeback"
+# The columns of a transaction that its verdicts are read with.
+VERDICT_COLUMNS = frozenset(
+    {"seq", "label", "labelled_at", "label_dated", "received_at", "outcome", "import_id"}
+)
+
 
 class VerdictKind(StrEnum):
     LABEL = "LABEL"

@@ -11,9 +11,10 @@ from swipewatch.db.write import revisions
 from swipewatch.db.write.acknowledgements import TRANSACTION, Repeated, acknowledge
 from swipewatch.db.write.added_ids import hold_ids
 from swipewatch.db.write.lock import Write
+from swipewatch.domain.amounts import billing_amount
 from swipewatch.domain.imports import EXPORT_COLUMNS, derived_stem
 from swipewatch.domain.masking import split_fingerprint
-from swipewatch.domain.transaction import Label, Status, Transaction
+from swipewatch.domain.transaction import LATE_FIELDS, Label, Status, Transaction
 from swipewatch.ingest.sensitive import is_secret
 from swipewatch.ingest.validate import CONTENT, LATER_CONTENT, Draft
 from swipewatch.ingest.verdicts import Histories
@@ -46,6 +47,8 @@ def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
     ignored = set(LATER_CONTENT if upgraded and sent.import_id is not None else ())
     if stored.card_length or (sent.bin and (stored.bin or "").startswith(sent.bin)):
         ignored |= {"bin", "network"} if upgraded else {"bin"}
+    if sent.billing_amount in (None, billing_amount(stored)):
+        ignored.add("billing_amount")
     if sent.risk_score is None and stored.risk_score == stored.score:
         ignored.add("risk_score")
     if draft.exported:
@@ -94,6 +97,11 @@ async def take_news(write: Write, drafts: Sequence[tuple[Transaction, Draft]]) -
             held.append((sent.status, stored.seq))
     await revisions.change_statuses(write, list(statuses.values()), import_id)
     await histories.save()
+    for field in LATE_FIELDS:
+        given = [(stored, value) for stored, sent in repeats if (value := getattr(sent, field))]
+        blank = {t.seq: (t, value) for t, value in reversed(given) if getattr(t, field) is None}
+        held += [(field, t.seq) for t, value in given if getattr(t, field) == value]
+        await revisions.change_field(write, field, list(blank.values()), import_id)
     await acknowledge(write, import_id, held)
     await hold_ids(write, import_id, [sent.id for stored, sent in repeats if sent.id != stored.id])
 

@@ -1,7 +1,9 @@
-"""Checks and saves accounts, categories and recurring payments, from a file or from a mutation."""
+"""Checks and saves accounts, categories, recurring payments and rates, from a file or from a mutation."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,6 +16,7 @@ from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.masking import mask_numbers, stored_name
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.rates import Rate, to_rate
 from swipewatch.domain.time import LATEST, to_instant
 from swipewatch.domain.transaction import ReceiptState
 from swipewatch.ingest.texts import (
@@ -69,6 +72,19 @@ def read_payment(values: Values, currency: str, salt: bytes) -> RecurringPayment
     if isinstance(payment, RecurringPayment) and payment.end and payment.end < payment.start:
         return Rejection(payment.id, (Problem("INVALID", "end is before start", "end"),))
     return payment
+
+
+def read_rate(values: Values, store_currency: str) -> Rate | Rejection:
+    def read_code(text: str) -> str:
+        if (code := read_currency(read_required_name(text), store_currency)) == store_currency:
+            raise Refusal(f"is {code}, the store's own currency, which needs no rate")
+        return code
+
+    def make(currency: str, rate: Decimal, **start: datetime) -> Rate:
+        return Rate.of(currency, start["from"], rate)
+
+    named = {**values, "from": values["start"]}
+    return checked(named, make, currency=read_code, rate=to_rate, **{"from": to_instant})
 
 
 async def save(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables.rejected import insert_rejected, trim_rejected
+from swipewatch.domain.adjustments import AdjustmentInput
 from swipewatch.domain.card_numbers import find_own
 from swipewatch.domain.cards import card_number
 from swipewatch.domain.imports import RejectedRow
@@ -39,7 +40,7 @@ async def keep_rejected(
 ) -> None:
     """Keeps the rejected rows of an API call. The sender gets its receipts whether or not this works.
 
-    `sent` holds what each receipt answers: a TransactionInput, or the bytes of a line.
+    `sent` holds what each receipt answers: a TransactionInput, an AdjustmentInput, or the bytes of a line.
     """
     rows = [
         from_api(source, line, row, receipt.errors)
@@ -105,7 +106,7 @@ def mentioning(row: RejectedRow, ids: Iterable[str | None]) -> RejectedRow:
 
 
 def from_api(source: str, line: int, sent: object, errors: Sequence[Problem]) -> RejectedRow:
-    if isinstance(sent, TransactionInput):
+    if isinstance(sent, TransactionInput | AdjustmentInput):
         cells = msgspec.to_builtins(sent)
     elif isinstance(sent, bytes):
         try:

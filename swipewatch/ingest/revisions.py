@@ -32,12 +32,25 @@ class Statement(NamedTuple):
     note: str | None = None
 
 
-async def set_status(db: Database, ids: Sequence[str], status: Status) -> Revised:
+async def set_news(
+    db: Database, ids: Sequence[str], status: Status | None, texts: Mapping[str, str]
+) -> Revised:
+    """Sets the status, if one is given, and these of the LATE_FIELDS."""
     async with writing(db) as write:
         found, missing = await find_open(write, ids)
         transactions = _distinct(found)
-        await acknowledge(write, None, ((status, t.seq) for t in transactions if t.status is status))
-        await revisions.change_statuses(write, [(t, status) for t in transactions if t.status is not status])
+        if status:
+            await acknowledge(write, None, ((status, t.seq) for t in transactions if t.status is status))
+            await revisions.change_statuses(
+                write, [(t, status) for t in transactions if t.status is not status]
+            )
+        for field, text in texts.items():
+            await acknowledge(
+                write, None, ((field, t.seq) for t in transactions if getattr(t, field) == text)
+            )
+            await revisions.change_field(
+                write, field, [(t, text) for t in transactions if getattr(t, field) != text]
+            )
     return Revised(transactions, [not_found(id, "ids") for id in missing])
 
 

@@ -1,36 +1,41 @@
 """Takes back a mistaken import: all that rests on it alone, and nothing else.
 
 A row, label or status that a later file or a live sender was also told is stored passes to them. A row that
-someone else has since given a label or a status stays too, even if they only repeated the row's own, unless
-the undo is forced. The work is done in short writes, so that live traffic goes on, and an undo that is cut
-short is finished by running it again.
+someone else has since given a label, a status or an adjustment stays too, even if they only repeated the
+row's own, unless the undo is forced. The work is done in short writes, so that live traffic goes on, and an
+undo that is cut short is finished by running it again.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass
 from datetime import datetime
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.tables import imports, verdicts
+from swipewatch.db.lookups import transactions_at
+from swipewatch.db.tables import adjustments, imports, rates, verdicts
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.enrichment import take_back_entries
 from swipewatch.db.write import acknowledgements, added_ids, revisions, undo
 from swipewatch.db.write.acknowledgements import TRANSACTION, VERDICT, Holders
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.db.write.undo import Change, Log
+from swipewatch.domain.adjustments import AMOUNT_COLUMNS, Adjustment
 from swipewatch.domain.enrichment import Account, Category, Entry, RecurringPayment
 from swipewatch.domain.imports import Import, ImportKind, ImportState
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.rates import Rate
 from swipewatch.domain.transaction import Status, Transaction
 from swipewatch.domain.verdicts import first_verdict
+from swipewatch.ingest.conversion import replace_withdrawn_rates
 from swipewatch.ingest.verdicts import Histories
 
-_ROWS = 5_000
+_ROWS, _ADJUSTMENTS = 5_000, 1_000
 _ENTRIES: dict[ImportKind, type[Entry]] = {
     ImportKind.ACCOUNTS: Account,
     ImportKind.CATEGORIES: Category,
     ImportKind.RECURRING: RecurringPayment,
+    ImportKind.RATES: Rate,
 }
 
 
@@ -40,7 +45,7 @@ class Undone:
     removed: int = 0  # Rows that it had added or replaced.
     handed_over: int = 0  # Rows that stay, as another file's or a live sender's.
     revised: int = 0  # Rows that stay, because others have labelled or revised them.
-    reversed: int = 0  # Labels and statuses that it had given to transactions that stay.
+    reversed: int = 0  # Labels, statuses and billing amounts that it had given to transactions that stay.
 
 
 async def undo_import(
@@ -56,11 +61,19 @@ async def undo_import(
     if record.earliest and record.latest:
         await _undo_rows(db, undone, record.earliest, record.latest, on_rows, force=force)
     await _undo_changes(db, undone, "status_changes")
+    await _undo_changes(db, undone, "field_changes")
     await _undo_changes(db, undone, "verdicts")
+    if record.kind is ImportKind.ADJUSTMENTS:
+        await _undo_adjustments(db, undone, on_rows)
     await _release_ids(db, id)
-    async with writing(db) as write:
-        if record.kind in _ENTRIES:
+    if record.kind in _ENTRIES:
+        async with writing(db) as write:
+            if record.kind is ImportKind.RATES:
+                await rates.note_withdrawal(write, id)
             undone.removed = await take_back_entries(write, _ENTRIES[record.kind], id)
+    if record.kind is ImportKind.RATES:
+        undone.reversed = await replace_withdrawn_rates(db, id)
+    async with writing(db) as write:
         await imports.set_state(write, id, ImportState.UNDONE)
     undone.record = await _find(db, id)
     return undone
@@ -130,7 +143,7 @@ async def _sort_out(write: Write, undone: Undone, rows: list[Transaction], *, fo
 
 
 async def _hand_over(
-    write: Write, rows: list[Transaction], holders: Holders, logged: set[tuple[Log, int]]
+    write: Write, rows: list[Transaction], holders: Holders, logged: Container[tuple[str, int]]
 ) -> None:
     """A label or status that came with a row passes with it only if the row's new owner sent the same.
 
@@ -155,7 +168,11 @@ async def _log_first_verdicts(write: Write, rows: list[Transaction]) -> None:
 
 
 async def _undo_changes(db: Database, undone: Undone, log: Log) -> None:
-    take_back = _take_back_verdicts if log == "verdicts" else _take_back_statuses
+    take_back = {
+        "verdicts": _take_back_verdicts,
+        "status_changes": _take_back_statuses,
+        "field_changes": _take_back_fields,
+    }[log]
     while True:
         async with writing(db) as write:
             if not (changes := await undo.own_changes(write, log, undone.record.id, _ROWS)):
@@ -171,20 +188,21 @@ async def _take_back_verdicts(write: Write, changes: list[Change]) -> int:
     owners = {seq: owner for (said, seq), owner in holders.items() if said == VERDICT}
     await undo.hand_over_changes(write, "verdicts", owners)
     await undo.delete_verdicts(write, [each for each in changes if each.seq not in owners])
+    await _relabel(write, changes)
+    return len(changes) - len(owners)
+
+
+async def _relabel(write: Write, changes: list[Change]) -> None:
     transactions = await undo.labelled_by(write, changes)
     histories = await Histories.load(write, transactions)
     for t in transactions:
         histories.rewritten(t)
     await histories.save()
-    return len(changes) - len(owners)
 
 
 async def _take_back_statuses(write: Write, changes: list[Change]) -> int:
     """Returns how many were deleted. A row that is left with none takes any that someone else had sent."""
-    holders = await acknowledgements.holders(write, [each.transaction_seq for each in changes])
-    keys = {each.seq: (str(each.value), each.transaction_seq) for each in changes}
-    owners = {seq: holders[key] for seq, key in keys.items() if key in holders}
-    await undo.hand_over_changes(write, "status_changes", owners)
+    holders, owners = await _hand_over_repeated(write, "status_changes", changes)
     filled: dict[int | None, list[tuple[Transaction, Status]]] = defaultdict(list)
     for t in await undo.delete_statuses(write, [each for each in changes if each.seq not in owners]):
         if not t.status and (status := next((each for each in Status if (each, t.seq) in holders), None)):
@@ -192,6 +210,54 @@ async def _take_back_statuses(write: Write, changes: list[Change]) -> int:
     for import_id, statuses in filled.items():
         await revisions.change_statuses(write, statuses, import_id)
     return len(changes) - len(owners)
+
+
+async def _take_back_fields(write: Write, changes: list[Change]) -> int:
+    _, owners = await _hand_over_repeated(write, "field_changes", changes)
+    await undo.delete_fields(write, [each for each in changes if each.seq not in owners])
+    return len(changes) - len(owners)
+
+
+async def _hand_over_repeated(
+    write: Write, log: Log, changes: list[Change]
+) -> tuple[Holders, Collection[int]]:
+    """Passes each change that someone else repeated to them. Returns who repeated what, and those changes."""
+    holders = await acknowledgements.holders(write, [each.transaction_seq for each in changes])
+    keys = {each.seq: (str(each.value), each.transaction_seq) for each in changes}
+    owners = {seq: holders[key] for seq, key in keys.items() if key in holders}
+    await undo.hand_over_changes(write, log, owners)
+    return holders, owners
+
+
+async def _undo_adjustments(db: Database, undone: Undone, on_rows: Callable[[int], object]) -> None:
+    id, after = undone.record.id, ""
+    while ids := await adjustments.held_by(db, id, after, _ADJUSTMENTS):
+        after = ids[-1]
+        async with writing(db) as write:
+            held = [
+                each for each in (await adjustments.by_ids(write.connection, ids)).values() if each.import_ids
+            ]
+            for each in held:
+                each.import_ids = [other for other in each.import_ids or () if other != id]
+            await adjustments.rewrite(write.connection, shared := [each for each in held if each.import_ids])
+            await _delete_adjustments(write, [each for each in held if not each.import_ids])
+            write.changed("history")
+        undone.removed += len(held) - len(shared)
+        undone.handed_over += len(shared)
+        on_rows(len(ids))
+
+
+async def _delete_adjustments(write: Write, gone: list[Adjustment]) -> None:
+    """With them go their amounts, and the labels that chargebacks gave."""
+    await adjustments.delete(write.connection, gone)
+    applied = [(each, place) for each in gone if (place := each.place) and place[0] >= write.kept_from]
+    labels = [Change(each.verdict_seq, *place, None) for each, place in applied if each.verdict_seq]
+    await undo.delete_verdicts(write, labels)
+    await _relabel(write, labels)
+    adjusted = await transactions_at(write.connection, list({place for _, place in applied}), AMOUNT_COLUMNS)
+    await revisions.update_amounts(
+        write, adjusted, await adjustments.of_transactions(write.connection, adjusted)
+    )
 
 
 async def _release_ids(db: Database, id: int) -> None:

@@ -30,6 +30,8 @@ from swipewatch.domain.transaction import (
     SENT,
     ItemInput,
     Label,
+    Receipt,
+    ReceiptState,
     Status,
     Transaction,
     TransactionInput,
@@ -62,6 +64,7 @@ _FIRST_CONTENT = (
 )
 LATER_CONTENT = [name for name in CONTENT if name not in _FIRST_CONTENT]
 
+_OTHER_SIGN = Problem("INVALID", "billingAmount must have the sign of amount", "billingAmount")
 _BIN = re.compile("[0-9]{6,8}")
 _AHEAD_SECONDS = MAX_AHEAD.total_seconds()
 _content = msgspec.json.Encoder(order="sorted").encode
@@ -83,6 +86,7 @@ class Draft(Struct, gc=False):
     transaction: Transaction
     digest: int
     warnings: tuple[Problem, ...] = ()
+    billing_currency: str | None = None  # What its file says that the billing amount is in.
     exported: bool = False  # It comes from a file that Swipewatch wrote.
     former_card: str | None = None  # The id that release 0.1.0 gave its card, if that was another.
 
@@ -90,6 +94,11 @@ class Draft(Struct, gc=False):
 class Rejection(Struct, gc=False):
     transaction_id: str | None
     errors: tuple[Problem, ...]
+    adjustment_id: str | None = None
+
+    @property
+    def receipt(self) -> Receipt:
+        return Receipt(self.transaction_id, ReceiptState.REJECTED, None, self.errors, (), self.adjustment_id)
 
 
 class _Row(Struct, gc=False):
@@ -130,6 +139,9 @@ class Validator:
                     setattr(t, name, read(value, row))
                 except Refusal as refusal:
                     problems.append(refusal.about(API_NAMES[name]).problem)
+        if t.billing_amount and not problems and t.billing_amount * t.amount <= 0:
+            t.billing_amount = None
+            problems += [_OTHER_SIGN] * ("billing_amount" in self._later_content)
         id = t.id or None
         if own and (exposed := exposing(own, id=id, account=t.account, merchant=t.merchant)):
             problems += (_holds_own_card(field) for field in exposed)
@@ -155,7 +167,7 @@ class Validator:
     def _reader(self, name: str, field: Field) -> _Reader:
         match name, field.value_type:
             case "occurred_at", _:
-                return lambda value, _: _occurred_at(value)
+                return lambda value, _: read_occurred_at(value)
             case "bin", _:
                 return lambda value, _: _bin(value)
             case "items", _:
@@ -237,7 +249,7 @@ def _forgiving(read: _Reader) -> _Reader:
     return read_or_leave_out
 
 
-def _occurred_at(value: datetime) -> datetime:
+def read_occurred_at(value: datetime) -> datetime:
     instant = to_instant(value)
     if instant.timestamp() - time() > _AHEAD_SECONDS:
         today = datetime.now(UTC)

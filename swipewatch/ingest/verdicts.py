@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from swipewatch.db.tables import alerts, verdicts
 from swipewatch.db.write import revisions
 from swipewatch.db.write.acknowledgements import VERDICT, acknowledge
-from swipewatch.db.write.lock import Write
+from swipewatch.db.write.lock import Affects, Write
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import FLAGGED
 from swipewatch.domain.transaction import Label, Transaction
 from swipewatch.domain.verdicts import (
+    CHARGEBACK_AUTHOR,
     Verdict,
     current_label,
     first_verdict,
@@ -75,6 +76,11 @@ class Histories:
         elif agreeing := [each for each in self.of(t) if each.label is label]:
             self._repeat(agreeing[-1], None)
 
+    def chargeback(self, t: Transaction, known_at: datetime, reason: str) -> int:
+        """Labels it FRAUD, and returns the verdict's `seq`."""
+        self._add(t, verdict := self._direct(Label.FRAUD, known_at, CHARGEBACK_AUTHOR, f"Reason: {reason}"))
+        return verdict.seq
+
     def reimport(self, t: Transaction, sent: Transaction, *, exported: bool) -> None:
         """The label of a row in a file of transactions, which is stored already.
 
@@ -130,7 +136,7 @@ class Histories:
                 t.label, t.labelled_at = label
                 relabelled.append(t)
         await revisions.update(write, relabelled, revisions.LABEL_COLUMNS)
-        write.touched((t.occurred_at for t in self._changed.values()), labels_only=True)
+        write.touched((t.occurred_at for t in self._changed.values()), Affects.LABELS)
         if flagged := {t.seq: self.of(t) for t in self._changed.values() if t.outcome in FLAGGED}:
             dismissals = await alerts.dismissals(write.connection, flagged)
             reviews = {seq: review_of(history, dismissals.get(seq)) for seq, history in flagged.items()}

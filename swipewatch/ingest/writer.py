@@ -4,18 +4,28 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.history.online import LongRead
 from swipewatch.db.lookups import find_transactions
+from swipewatch.db.tables.adjustments import waiting_for
 from swipewatch.db.write import recording
 from swipewatch.db.write.former_cards import correct_cards
 from swipewatch.db.write.lock import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
+from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.problems import Problem, Unavailable
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
+from swipewatch.ingest.adjustments import (
+    CheckedAdjustment,
+    apply_waiting,
+    is_increment,
+    raised_payments,
+    store_adjustments,
+)
+from swipewatch.ingest.conversion import convert
 from swipewatch.ingest.duplicates import by_former_card, restates, take_news
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.live.prometheus import count_receipts
@@ -29,7 +39,8 @@ _CONFLICT = Problem("CONFLICT", "this id was recorded before with other content"
 
 
 class _Request(NamedTuple):
-    rows: Sequence[Checked]
+    rows: Sequence[Checked | Adjustment]
+    adjusting: bool  # The rows are adjustments, which share no commit with transactions.
     receipts: asyncio.Future[list[Receipt]]
     began: float
 
@@ -46,9 +57,25 @@ class Writer:
 
     async def record(self, rows: Sequence[Checked]) -> list[Receipt]:
         """Decides and stores live transactions. Returns their receipts, in order, after the commit."""
+        return await self._queue(rows, adjusting=False)
+
+    async def adjust(self, rows: Sequence[CheckedAdjustment]) -> list[Receipt]:
+        """Stores live adjustments, from `read_adjustment`, and decides the increments among them.
+
+        Returns their receipts, in order. A long list takes several commits, and it is safe to send it again.
+        """
+        receipts, start, increments = [], 0, 0
+        for end, row in enumerate(rows, 1):
+            increments += is_increment(row)
+            if increments == self._limits.increments_in_a_commit or end in (start + COMMIT_ROWS, len(rows)):
+                receipts += await self._queue(rows[start:end], adjusting=True)
+                start, increments = end, 0
+        return receipts
+
+    async def _queue(self, rows: Sequence[Checked | Adjustment], *, adjusting: bool) -> list[Receipt]:
         if self._waiting_rows > (most := self._limits.waiting_rows):
             raise Unavailable(f"more than {most:,} transactions are waiting: try again shortly")
-        request = _Request(rows, asyncio.get_running_loop().create_future(), time.monotonic())
+        request = _Request(rows, adjusting, asyncio.get_running_loop().create_future(), time.monotonic())
         self._waiting.append(request)
         self._waiting_rows += len(rows)
         if self._working is None or self._working.done():
@@ -74,6 +101,8 @@ class Writer:
                 except LongRead:
                     sent = [row.transaction for row in _rows(requests) if isinstance(row, Draft)]
                     async with rehearsing(self._db) as snapshot:
+                        if requests[0].adjusting:
+                            sent = await raised_payments(snapshot, _rows(requests))
                         await decider.prepare(snapshot, sent)
                     receipts = await self._commit(requests, decider)
             except Exception as error:
@@ -91,6 +120,9 @@ class Writer:
                 # Taken after the lock, so that requests that arrived during the wait share this commit.
                 if not requests:
                     requests += self._take()
+                if requests[0].adjusting:
+                    self._decider = None
+                    return await store_adjustments(write, _rows(requests), self._limits, decider)
                 # A correction is committed by itself, and the decider then reads the cards' history again.
                 if await correct_cards(write, by_former_card(rows := _rows(requests))):
                     continue
@@ -99,7 +131,7 @@ class Writer:
                 return await store(write, rows, decider)
 
     def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
-        count_receipts(receipts, time.monotonic() - requests[0].began)
+        count_receipts(receipts, time.monotonic() - requests[0].began, adjusting=requests[0].adjusting)
         start = 0
         for request in requests:
             own = receipts[start : (start := start + len(request.rows))]
@@ -107,15 +139,22 @@ class Writer:
                 request.receipts.set_result(own)
 
     def _take(self) -> list[_Request]:
-        requests, rows = [], 0
-        while self._waiting and rows < COMMIT_ROWS:
+        requests, rows, increments = [], 0, 0
+        adjusting, most = self._waiting[0].adjusting, self._limits.increments_in_a_commit
+        while (
+            self._waiting
+            and self._waiting[0].adjusting == adjusting
+            and rows < COMMIT_ROWS
+            and increments < most
+        ):
             requests.append(self._waiting.popleft())
             rows += len(requests[-1].rows)
+            increments += sum(map(is_increment, requests[-1].rows)) if adjusting else 0
         self._waiting_rows -= rows
         return requests
 
 
-def _rows(requests: list[_Request]) -> list[Checked]:
+def _rows(requests: list[_Request]) -> list[Any]:
     return [row for request in requests for row in request.rows]
 
 
@@ -131,9 +170,11 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
     repeats: list[tuple[Transaction, Draft]] = []
     for row in rows:
         if isinstance(row, Rejection):
-            receipts.append(Receipt(row.transaction_id, ReceiptState.REJECTED, errors=row.errors))
+            receipts.append(row.receipt)
             continue
         sent = row.transaction
+        if row.billing_currency not in (None, write.currency):
+            sent.billing_amount = None
         if sent.label and sent.labelled_at is None:
             sent.labelled_at = write.now
         if sent.id in digests and not _is_same(write, row, digests[sent.id], stored.get(sent.id)):
@@ -147,17 +188,21 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
             digests[sent.id], stored[sent.id] = row.digest, sent
             new.append(sent)
             receipts.append(Receipt(sent.id, ReceiptState.RECORDED, sent, (), row.warnings))
+    early = await waiting_for(write.connection, stored) if write.adjustments_wait else []
     if new:
+        await convert(write, new)
         for transaction, seq in zip(new, write.take_seqs(len(new)), strict=True):
             transaction.seq, transaction.received_at = seq, write.now
         if decider:
             await decider.decide(write, new)
-        if decider is None or repeats:
+        if decider is None or repeats or early:
             await recording.insert(write, new, digests)
         else:
             recording.insert_at_the_end(write, new, digests)
     if repeats:
         await take_news(write, repeats)
+    if early:
+        await apply_waiting(write, stored, early)
     return receipts
 
 

@@ -17,6 +17,7 @@ REQUESTS = Histogram(
 )
 REFUSALS = Counter("swipewatch_refusals", "Requests refused before they ran, by error code.", ["code"])
 TRANSACTIONS = Counter("swipewatch_transactions", "Live transactions, by the receipt's state.", ["state"])
+ADJUSTMENTS = Counter("swipewatch_adjustments", "Live adjustments, by the receipt's state.", ["state"])
 DECISIONS = Counter("swipewatch_decisions", "Decisions, by outcome.", ["outcome"])
 DECISION_SECONDS = Histogram(
     "swipewatch_decision_seconds", "The longest wait for a receipt, in each commit.", buckets=_SECONDS
@@ -29,11 +30,11 @@ KAFKA_LAG = Gauge("swipewatch_kafka_lag", "Messages past the committed offset.",
 KAFKA_BROKERS = Gauge("swipewatch_kafka_brokers_up", "Brokers that the consumer is connected to.", ["group"])
 
 
-def count_receipts(receipts: Sequence[Receipt], seconds: float) -> None:
-    """For one commit of live transactions."""
+def count_receipts(receipts: Sequence[Receipt], seconds: float, *, adjusting: bool) -> None:
+    """For one commit of live transactions, or of adjustments."""
     DECISION_SECONDS.observe(seconds)
     for state, count in collections.Counter(receipt.state for receipt in receipts).items():
-        TRANSACTIONS.labels(state).inc(count)
+        (ADJUSTMENTS if adjusting else TRANSACTIONS).labels(state).inc(count)
     decided = (r.stored.outcome for r in receipts if r.state is ReceiptState.RECORDED and r.stored)
     for outcome, count in collections.Counter(decided).items():
         DECISIONS.labels(outcome).inc(count)

@@ -1,8 +1,8 @@
 """Reads exports as data frames. No connection is held between frames, however slow the client is."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import polars as pl
@@ -14,26 +14,50 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.reports.filter_batches import split
 from swipewatch.db.reports.page_sql import PageQuery
 from swipewatch.db.reports.pages import fetch_pages
+from swipewatch.db.tables import adjustments as stored_adjustments
+from swipewatch.db.tables import rates as stored_rates
 from swipewatch.db.tables.enrichment import fetch_accounts, fetch_categories
 from swipewatch.db.tables.imports import find_imports
 from swipewatch.db.tables.rejected import list_rejected, rejected_columns
 from swipewatch.db.write.versions import arrivals
+from swipewatch.domain.adjustments import Adjustment
+from swipewatch.domain.amounts import DERIVED
 from swipewatch.domain.caller import Role
 from swipewatch.domain.fields import Privacy, ValueType
 from swipewatch.domain.filter import Compare, Filter
-from swipewatch.domain.imports import EXPORTED_AFTER, REJECTION_COLUMNS
+from swipewatch.domain.imports import ADJUSTMENT_COLUMNS, EXPORTED_AFTER, EXPORTED_LAST, REJECTION_COLUMNS
 from swipewatch.domain.ordering import Direction, Position
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.rates import Rate
 from swipewatch.domain.scope import Scope
-from swipewatch.domain.transaction import API_NAMES, FIELDS, Transaction, TransactionInput, names_with
+from swipewatch.domain.transaction import (
+    API_NAMES,
+    FIELDS,
+    LATE_FIELDS,
+    Outcome,
+    Status,
+    Transaction,
+    TransactionInput,
+    names_with,
+)
+from swipewatch.ingest.validate import LATER_CONTENT
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.entities import card_of
+from swipewatch.resolvers.payments import store_currency
+from swipewatch.resolvers.runtime import Runtime
 
 # All that can be sent, by the API's names, so `import` reads an export as it is; and what we add to it.
+# The columns that release 0.1.0 wrote keep their places.
+_LATER = [API_NAMES[name] for name in (*LATER_CONTENT, *LATE_FIELDS)]
 _COLUMNS = [
-    name
-    for sent in TransactionInput.__struct_encode_fields__
-    for name in (sent, *EXPORTED_AFTER.get(sent, ()))
+    *(
+        name
+        for sent in TransactionInput.__struct_encode_fields__
+        if sent not in _LATER
+        for name in (sent, *EXPORTED_AFTER.get(sent, ()))
+    ),
+    *_LATER,
+    *EXPORTED_LAST,
 ]
 _TYPES = {
     ValueType.AMOUNT: pl.Decimal(18, 4),
@@ -42,8 +66,15 @@ _TYPES = {
 }
 _DECLARED = {API_NAMES[name]: field.value_type for name, field in FIELDS.items()}
 _SCHEMA = pl.Schema({name: _TYPES.get(_DECLARED.get(name, ValueType.TEXT), pl.String()) for name in _COLUMNS})
-_DERIVED_FROM = {"cardDisplay": "card", "accountName": "account", "categoryName": "category"}
+_DERIVED_FROM = {
+    "cardDisplay": "card",
+    "accountName": "account",
+    "categoryName": "category",
+    "billingCurrency": "billing_amount",
+}
 _READ = frozenset(FIELDS).difference(names_with(Privacy.INTERNAL))
+
+R = TypeVar("R", Adjustment, Rate)
 
 
 class Export(NamedTuple):
@@ -71,6 +102,43 @@ async def transactions(context: Context, filter: Filter, *, anonymised: bool = F
             rows = await page(Position(rows[-1].occurred_at, rows[-1].seq)) if len(rows) == size else []
 
     return Export(frames(await page(None)), schema)
+
+
+def adjustments(runtime: Runtime, *, anonymised: bool = False) -> Export:
+    """All of them, in order of id. An increment that was blocked has the status DECLINED."""
+    db, veil = runtime.db, runtime.pseudonyms
+
+    def cells(each: Adjustment) -> tuple[object, ...]:
+        ids = (each.id, each.transaction_id)
+        if anonymised:
+            ids = (veil.of("adjustment", each.id), veil.of("transaction", each.transaction_id))
+        status = Status.DECLINED if each.outcome is Outcome.BLOCK else None
+        return *ids, each.kind, each.occurred_at, each.amount, each.reason, status, each.received_at
+
+    schema = pl.Schema({name: _SCHEMA.get(name, pl.String()) for name in ADJUSTMENT_COLUMNS})
+    schema["receivedAt"] = schema["occurredAt"]
+    return _by_id(db, stored_adjustments.page, cells, schema)
+
+
+def rates(db: Database) -> Export:
+    """By currency, and then oldest first. A rate is text, since no column type holds all its digits."""
+    schema = pl.Schema({"currency": pl.String(), "from": _TYPES[ValueType.TIME], "rate": pl.String()})
+    return _by_id(db, stored_rates.page, lambda each: (each.currency, each.start, f"{each.rate:f}"), schema)
+
+
+def _by_id(
+    db: Database,
+    page: Callable[[Database, str, int], Awaitable[list[R]]],
+    cells: Callable[[R], tuple[object, ...]],
+    schema: pl.Schema,
+) -> Export:
+    async def frames() -> AsyncIterator[pl.DataFrame]:
+        after = ""
+        while rows := await page(db, after, db.settings.limits.export_page_rows):
+            yield pl.DataFrame(list(map(cells, rows)), schema, orient="row")
+            after = rows[-1].id
+
+    return Export(frames(), schema)
 
 
 async def rejected_rows(db: Database, import_id: int | None) -> Export:
@@ -134,6 +202,12 @@ async def _frame(
         "accountName": [names.get(t.account or "") for t in rows],
         "categoryName": [category_names.get(t.category or "") for t in rows],
         "bin": [t.bin and t.bin[:6] for t in rows],
+        "billingCurrency": [await store_currency(context)] * len(rows),
+        **{
+            API_NAMES[name]: list(map(each.read, rows))
+            for name, each in DERIVED.items()
+            if API_NAMES[name] in schema
+        },
     }
     shown = list(map(veil.anonymised, rows)) if veil else rows
 

@@ -1,19 +1,22 @@
-"""Transactions, statuses and labels coming in through the API."""
+"""Transactions, adjustments, statuses and labels coming in through the API."""
 
 from collections.abc import Sequence, Sized
 from itertools import repeat
 
 from swipewatch.db.tables.verdicts import fetch_histories
-from swipewatch.domain.problems import Refusal, about
+from swipewatch.domain.adjustments import Adjustment, AdjustmentInput
+from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.text import stored_id
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import Receipt, Status, Transaction, TransactionInput
 from swipewatch.domain.verdicts import Verdict, VerdictKind, first_verdict
 from swipewatch.ingest import revisions
+from swipewatch.ingest.adjustments import read_adjustment
 from swipewatch.ingest.rejected import keep_rejected
 from swipewatch.ingest.revisions import Revised, Statement
-from swipewatch.ingest.texts import read_note
-from swipewatch.ingest.validate import Rejection
+from swipewatch.ingest.streams import record_stream
+from swipewatch.ingest.texts import kept_name, read_note, read_required_name
+from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
@@ -21,19 +24,32 @@ from swipewatch.resolvers.runtime import Runtime
 MAX_BATCH = 10_000
 
 
+Sent = TransactionInput | AdjustmentInput | Rejection
+
+
 async def record(
     runtime: Runtime,
-    sent: Sequence[TransactionInput | Rejection],
-    lines: Sequence[bytes] | None = None,
+    source: str,
+    sent: Sequence[Sent],
+    lines: Sequence[bytes] = (),
     numbers: Sequence[int] = (),
 ) -> list[Receipt]:
     """`lines` are the NDJSON that `sent` was read from: a rejected one is kept under its number."""
     check_size(sent)
-    checked = [row if isinstance(row, Rejection) else runtime.validator(row) for row in sent]
-    receipts = await runtime.writer.record(checked)
-    source = "recordTransactions" if lines is None else "POST /ingest"
+    receipts = await check_and_store(runtime, sent)
     await keep_rejected(runtime.db, source, lines or sent, receipts, numbers)
     return receipts
+
+
+async def check_and_store(runtime: Runtime, sent: Sequence[Sent]) -> list[Receipt]:
+    """Validates, decides and stores live transactions and adjustments, and gives each a receipt."""
+
+    def check(row: Sent) -> Draft | Adjustment | Rejection:
+        if isinstance(row, TransactionInput):
+            return runtime.validator(row)
+        return read_adjustment(row) if isinstance(row, AdjustmentInput) else row
+
+    return await record_stream(runtime.db, runtime.writer, list(map(check, sent)))
 
 
 async def label(
@@ -65,9 +81,27 @@ async def undo_verdict(context: Context, id: str, version: int) -> Revised:
     return await revisions.undo_verdict(context.runtime.db, stored_id(id), version, context.caller.name)
 
 
-async def set_status(context: Context, ids: Sequence[str], status: Status) -> Revised:
+async def set_status(context: Context, ids: Sequence[str], status: Status, reason: str | None) -> Revised:
     check_size(ids)
-    return await revisions.set_status(context.runtime.db, list(map(stored_id, ids)), status)
+    if reason is not None and status is not Status.DECLINED:
+        return Revised(errors=[Problem("INVALID", "reason is only for the status DECLINED", "reason")])
+    return await _set_news(context, ids, status, "decline_reason", "reason", reason)
+
+
+async def set_three_d_secure(context: Context, ids: Sequence[str], result: str) -> Revised:
+    check_size(ids)
+    return await _set_news(context, ids, None, "three_d_secure", "result", result)
+
+
+@refusals_in(Revised)
+async def _set_news(
+    context: Context, ids: Sequence[str], status: Status | None, field: str, argument: str, text: str | None
+) -> Revised:
+    with about(argument):
+        texts = (
+            {} if text is None else {field: kept_name(field, read_required_name(text), context.runtime.salt)}
+        )
+    return await revisions.set_news(context.runtime.db, list(map(stored_id, ids)), status, texts)
 
 
 async def verdicts(context: Context, t: Transaction) -> list[Verdict]:

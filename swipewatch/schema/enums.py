@@ -2,6 +2,7 @@
 
 import strawberry
 
+from swipewatch.domain.adjustments import AdjustmentKind
 from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.events import EventType
@@ -16,7 +17,11 @@ _DESCRIPTIONS = {
     "With no hit: ALLOW.",
     ReceiptState: "DUPLICATE: this id came before with the same content, and the first decision stands. With "
     "other content it is REJECTED. Content is the input as first sent, normalised, before defaults, without "
-    "`status` and `label`: a repeat fills those two in where they are still unset.",
+    "`status`, `declineReason`, `threeDSecure` and `label`: a repeat fills those in "
+    "where they are still unset.",
+    AdjustmentKind: "INCREMENT raises what is authorised, and REVERSAL lowers it. CLEARING is what the "
+    "merchant is paid, and REFUND what they give back. CHARGEBACK is a disputed amount that is taken from "
+    "them, and CHARGEBACK_REVERSAL one that they win back.",
     EventType: "What a webhook can be sent. Those that begin with CASE make up a case's timeline.",
     Direction: None,
     TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last.",

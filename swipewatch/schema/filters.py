@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, Self
 
 import strawberry
+from pydantic.alias_generators import to_camel
 
 from swipewatch.detect.language.categories import category_tests
 from swipewatch.detect.language.parse import parse_filter
@@ -128,11 +129,16 @@ class TransactionFilter(TimeRange):
     currency: list[str] | None = None
     tag: list[str] | None = None
     status: list[Status] | None = None
+    decline_reason: list[str] | None = None
+    three_d_secure: list[str] | None = None
     label: list[Label] | None = None
     labelled: TimeRange | None = optional("When the label became known: for the fraud reported this month.")
     outcome: list[Outcome] | None = None
     rule: list[str] | None = optional("Hit by one of these rules, live or in shadow.")
-    amount: DecimalRange | None = None
+    amount: DecimalRange | None = optional("In each transaction's own currency, as the next two are.")
+    net_amount: DecimalRange | None = None
+    chargeback_total: DecimalRange | None = None
+    billing_amount: DecimalRange | None = optional("In the store's currency.")
     risk_score: FloatRange | None = None
     text: str | None = optional(
         "Every one of these words, or beginnings of words, in the merchant, location, notes or item names. "
@@ -203,7 +209,7 @@ def read_key(context: Context, dimension: Dimension, text: str) -> str:
 def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
     if len(values) > MAX_VALUES:
         raise Refusal(
-            f"a filter's list may have {MAX_VALUES:,} values", code="LIMIT", field=dimension.lower()
+            f"a filter's list may have {MAX_VALUES:,} values", code="LIMIT", field=to_camel(dimension.lower())
         )
     if dimension is Dimension.CARD:
         ids = (id for value in values for id in card_ids(value, context.runtime.secret))

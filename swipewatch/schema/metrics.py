@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import strawberry
 
+from swipewatch.domain import metrics as computed
 from swipewatch.domain.metrics import ingredients
-from swipewatch.schema.fields import described
+from swipewatch.resolvers.payments import store_currency
+from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.lookahead import Selected
 from swipewatch.schema.scalars import Count
 
@@ -21,10 +23,10 @@ class Amounts:
     max: Decimal
     mean: Decimal = described("Rounded to four places, half away from zero.")
     fraud_total: Decimal = described("All fraud attempted.")
-    fraud_loss: Decimal = described(
-        "Signed, so a refund lowers it. Leaves out fraud that was declined, or blocked and never approved."
-    )
+    fraud_loss: Decimal = described("The `netAmount` of those labelled FRAUD. Signed, so a refund lowers it.")
     flagged_total: Decimal
+    net_total: Decimal = described("The sum of `netAmount`.")
+    chargeback_total: Decimal = described("Chargebacks less their reversals, under the payment's own time.")
 
 
 @strawberry.type
@@ -41,8 +43,19 @@ class Metrics:
     mean_risk_score: float | None
     high_risk_count: Count = described("Risk score above 60.")
     amounts: list[Amounts] = described(
-        "One for each currency present, in order of code. Currencies are never added together."
+        "One for each currency present, in order of code. For all of them together, see `billing`."
     )
+    unconverted_count: Count = described("Transactions that `billing` leaves out, for want of a rate.")
+    chargeback_count: Count = described("Transactions that were charged back, even if that was reversed.")
+    chargeback_ratio: float | None = described(
+        "chargebackCount / the transactions that went through, cleared or were charged back. "
+        "Null if none did."
+    )
+
+    @serves(Amounts, "Every currency together, in the store's.")
+    @staticmethod
+    async def billing(metrics: strawberry.Parent[computed.Metrics], info: Info) -> computed.Totals:
+        return metrics.billing(await store_currency(info.context))
 
 
 @strawberry.type
@@ -54,6 +67,6 @@ class Point:
 
 def wanted(metrics: Selected) -> frozenset[str]:
     """What must be fetched for these fields of `Metrics`."""
-    names = ingredients(metrics.names | metrics.below("amounts").names)
+    names = ingredients(metrics.names | metrics.below("amounts").names, metrics.below("billing").names)
     # Counts alone can skip the split by currency. Asking for a total brings it back.
     return names | {"total"} if "amounts" in metrics.names and names == {"count"} else names

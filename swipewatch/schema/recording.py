@@ -11,6 +11,7 @@ from swipewatch.domain.transaction import Label, ReceiptState, Status
 from swipewatch.domain.verdicts import VerdictKind
 from swipewatch.ingest.revisions import Revised, Statement
 from swipewatch.resolvers import recording
+from swipewatch.schema.adjustments import AdjustmentInput
 from swipewatch.schema.decisions import Decision, decision_of
 from swipewatch.schema.fields import Info, Problem, described, optional, serves
 from swipewatch.schema.scalars import Count
@@ -31,6 +32,10 @@ class TransactionInput:
     currency: str | None = optional(
         "ISO 4217, as three letters or three digits. Default: the server's setting, USD unless changed."
     )
+    billing_amount: Decimal | None = optional(
+        "What it comes to in the store's currency. Default: `amount`, at the saved rate of its day. "
+        "Fixed once set."
+    )
     card: strawberry.ID | None = optional(
         "11 to 19 digits (spaces and dashes aside), or any text that holds a card number, are that card, "
         "whose number is never stored. "
@@ -50,6 +55,8 @@ class TransactionInput:
     ip: str | None = optional("The buyer's IPv4 or IPv6 address.")
     email: str | None = optional("The buyer's. It is stored in lower case.")
     status: Status | None = None
+    decline_reason: str | None = optional("In the sender's own words or codes, such as 51.")
+    three_d_secure: str | None = optional("The result of 3-D Secure, in the sender's own words or codes.")
     label: Label | None = None
     labelled_at: datetime | None = optional("When `label` became known. Default: now.")
     risk_score: float | None = optional(
@@ -70,11 +77,12 @@ class TransactionInput:
 @strawberry.type
 class Receipt:
     transaction_id: strawberry.ID | None = described("Null for a line that could not be read.")
+    adjustment_id: strawberry.ID | None = described("Set if this is the receipt for an adjustment.")
     state: ReceiptState
     errors: list[Problem]
     warnings: list[Problem] = described("What was left out of an accepted transaction, such as a CVV.")
 
-    @serves(Decision | None, "For a DUPLICATE, the first one.")
+    @serves(Decision | None, "For a DUPLICATE, the first one. Of adjustments, only an INCREMENT has one.")
     @staticmethod
     def decision(receipt: strawberry.Parent[domain.Receipt]) -> domain.Transaction | None:
         return decision_of(receipt.stored)
@@ -98,7 +106,21 @@ class Mutation:
     async def record_transactions(
         self, info: Info, transactions: list[TransactionInput]
     ) -> list[domain.Receipt]:
-        return await recording.record(info.context.runtime, [each.read() for each in transactions])
+        return await recording.record(
+            info.context.runtime, "recordTransactions", [each.read() for each in transactions]
+        )
+
+    @serves(
+        list[Receipt],
+        "Stores each adjustment, in list order, and has the rules decide each INCREMENT. One that comes "
+        "before its transaction waits for it, and is never decided.",
+    )
+    async def adjust_transactions(
+        self, info: Info, adjustments: list[AdjustmentInput]
+    ) -> list[domain.Receipt]:
+        return await recording.record(
+            info.context.runtime, "adjustTransactions", [each.read() for each in adjustments]
+        )
 
     @serves(
         TransactionsPayload,
@@ -133,7 +155,13 @@ class Mutation:
 
     @serves(
         TransactionsPayload,
-        "The issuer's answer, where it arrives after the decision.",
+        "The issuer's answer, where it arrives after the decision. `reason` is the `declineReason`.",
     )
-    async def set_transaction_status(self, info: Info, ids: list[strawberry.ID], status: Status) -> Revised:
-        return await recording.set_status(info.context, ids, status)
+    async def set_transaction_status(
+        self, info: Info, ids: list[strawberry.ID], status: Status, reason: str | None = None
+    ) -> Revised:
+        return await recording.set_status(info.context, ids, status, reason)
+
+    @serves(TransactionsPayload, "The result of 3-D Secure, where it arrives after the decision.")
+    async def set_three_d_secure(self, info: Info, ids: list[strawberry.ID], result: str) -> Revised:
+        return await recording.set_three_d_secure(info.context, ids, result)

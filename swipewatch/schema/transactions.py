@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import strawberry
 from strawberry.scalars import JSON
 
-from swipewatch.domain import rules
+from swipewatch.domain import amounts, rules
 from swipewatch.domain import transaction as stored
 from swipewatch.domain import verdicts as said
+from swipewatch.domain.adjustments import Adjustment as StoredAdjustment
 from swipewatch.domain.text import stored_id
 from swipewatch.domain.transaction import Label, Status
-from swipewatch.resolvers import alerts, entities, recording
+from swipewatch.resolvers import alerts, entities, payments, recording
 from swipewatch.schema.accounts import Account
+from swipewatch.schema.adjustments import Adjustment
 from swipewatch.schema.cards import Card
 from swipewatch.schema.categories import Category
 from swipewatch.schema.decisions import DECISION_COLUMNS, Decision, decision_of
@@ -36,10 +38,9 @@ _COLUMNS = {
     "import": frozenset({"import_id"}),
     "decision": DECISION_COLUMNS,
     "alert": frozenset({"seq", "outcome"}),
-    **dict.fromkeys(
-        ["verdicts", "label_version"],
-        frozenset({"seq", "label", "labelled_at", "label_dated", "received_at", "outcome", "import_id"}),
-    ),
+    "adjustments": frozenset({"seq", "occurred_at"}),
+    **dict.fromkeys(["verdicts", "label_version"], said.VERDICT_COLUMNS),
+    **{name: derived.columns for name, derived in amounts.DERIVED.items()},
 }
 _EVERY_COLUMN = frozenset(stored.Transaction.__struct_fields__)
 
@@ -69,12 +70,44 @@ class Transaction:
     ip: str | None
     email: str | None
     status: Status | None
+    decline_reason: str | None
+    three_d_secure: str | None = described("The result of 3-D Secure.")
     label: Label | None
     labelled_at: datetime | None = described("When the label became known.")
     risk_score: float | None = described("0 to 100: the sender's own, or else the model's at the time.")
     notes: str | None
     attributes: JSON | None
     import_ = import_link()
+
+    @serves(Decimal | None, "The amount in the store's currency. Null while there is no rate for it.")
+    @staticmethod
+    def billing_amount(transaction: Stored) -> Decimal | None:
+        return amounts.billing_amount(transaction)
+
+    @serves(
+        Decimal,
+        "What the merchant was paid, or is holding, less refunds. It is the sum of the clearings, even after "
+        "a decline or a block. Until one arrives it is zero if declined, or blocked and never approved, and "
+        "otherwise the amount plus unblocked increments less reversals. Chargebacks don't change it.",
+    )
+    @staticmethod
+    def net_amount(transaction: Stored) -> Decimal:
+        return amounts.net_amount(transaction)
+
+    @serves(Decimal | None, "`netAmount` in the store's currency, at the rate of `billingAmount`.")
+    @staticmethod
+    def billing_net_amount(transaction: Stored) -> Decimal | None:
+        return amounts.billing_net_amount(transaction)
+
+    @serves(Decimal, "Its chargebacks, less those that were reversed.")
+    @staticmethod
+    def chargeback_total(transaction: Stored) -> Decimal:
+        return amounts.chargeback_total(transaction)
+
+    @serves(list[Adjustment], "In the order in which they occurred.")
+    @staticmethod
+    async def adjustments(transaction: Stored, info: Info) -> list[StoredAdjustment]:
+        return await payments.timeline(info.context, transaction)
 
     @serves(Card | None)
     @staticmethod

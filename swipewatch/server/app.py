@@ -47,7 +47,10 @@ class App:
             WebSocketRoute("/graphql", _GraphQL()),
             Route("/ingest", Endpoint(ingest), methods=["POST"]),
             Route("/export", Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
-            Route("/export/rejected", Endpoint(export.rejected), methods=["GET", "POST"], middleware=_GZIP),
+            *(
+                Route(f"/export/{each.__name__}", Endpoint(each), methods=["GET", "POST"], middleware=_GZIP)
+                for each in (export.adjustments, export.rates, export.rejected)
+            ),
             Route("/auth", Endpoint(sign_in.describe), methods=["GET"]),
             Route("/auth/start", Endpoint(sign_in.start), methods=["POST"]),
             Route("/auth/finish", Endpoint(sign_in.finish), methods=["POST"]),

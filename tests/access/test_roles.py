@@ -46,6 +46,7 @@ def test_ingest_sees_only_ids_states_outcomes_and_errors():
     assert {field for field in reachable(Role.INGEST) if not field.startswith(about_itself)} == {
         *("Mutation.recordTransactions", "Mutation.labelTransactions", "Mutation.setTransactionStatus"),
         *("Mutation.undoVerdict", "Transaction.labelVersion", "Receipt.warnings"),
+        *("Mutation.adjustTransactions", "Mutation.setThreeDSecure", "Receipt.adjustmentId"),
         *("Receipt.transactionId", "Receipt.state", "Receipt.decision", "Receipt.errors"),
         *("TransactionsPayload.transactions", "TransactionsPayload.errors"),
         *("Transaction.id", "Transaction.status", "Transaction.label", "Transaction.decision"),

@@ -8,6 +8,7 @@ import psycopg
 
 from swipewatch.db.admin import timescale
 from swipewatch.db.admin.backends import Backend, backend
+from swipewatch.db.admin.currency import adopt_setting
 from swipewatch.db.connection.urls import psycopg_options
 from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.domain.problems import Refusal
@@ -29,6 +30,7 @@ def migrate(settings: Settings) -> None:
         _apply_migrations(connection)
         _build_rollups(connection, backend(timescale.record_backend(connection)))
         _check_key(connection, Secret(settings.secret_key))
+        adopt_setting(connection, settings)
 
 
 @contextmanager

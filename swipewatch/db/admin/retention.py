@@ -18,7 +18,12 @@ log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 3600
 # The ledger is not among these: an id stays taken for all time.
-_DEPENDENT_TABLES = ("status_changes", "verdicts", "alerts")
+_DEPENDENT_TABLES = ("status_changes", "field_changes", "verdicts", "alerts")
+# An adjustment goes with its transaction. One that still waits for it goes by its own time.
+_DROP_ADJUSTMENTS = """
+    DELETE FROM adjustments
+    WHERE (transaction_seq IS NOT NULL AND transaction_occurred_at < $1) OR (seq IS NULL AND occurred_at < $1)
+"""
 _UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1))"
 
 
@@ -62,6 +67,7 @@ async def first_kept(db: Database) -> datetime | None:
 
 async def drop_closed_history(db: Database) -> None:
     ((kept_from,),) = await db.fetch("SELECT kept_from FROM store")
+    await db.fetch(_DROP_ADJUSTMENTS, kept_from)
     if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
         return
     for table in _DEPENDENT_TABLES:

@@ -25,6 +25,7 @@ _BY_TYPE = {
     ValueType.TIME: Column("bigint", "t.{} AT TIME ZONE 'UTC'", "timestamp", "epoch_us({})"),
     ValueType.AMOUNT: Column("decimal(18, 4)"),
     ValueType.NUMBER: Column("double"),
+    ValueType.FLAG: Column("boolean"),
     ValueType.LIST: _TEXTS,
 }
 _BY_NAME = {

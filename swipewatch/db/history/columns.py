@@ -5,14 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swipewatch.db.amounts import field_sql
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.reports.conditions import condition_sql, value_sql
 from swipewatch.db.reports.filters import IS_UNDER_REVIEW
 from swipewatch.db.sql import Parameters
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.tallies import FRAUD_KNOWN, MONEY, NEVER, OCCURRED, SEQ, TIME, UNDER_REVIEW, Column
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.tallies import (
+    FRAUD_KNOWN,
+    MONEY,
+    NEVER,
+    OCCURRED,
+    SEQ,
+    TIME,
+    UNDER_REVIEW,
+    Column,
+    Units,
+)
 
 JUDGED_AT = "coalesce(t.judged_at, t.occurred_at)"
 
@@ -79,7 +89,7 @@ def label_changes_sql(condition: str) -> str:
     """SQL that packs the matching verdicts `v`, a row for each transaction ever labelled FRAUD."""
     flags = ("v.label IS NOT DISTINCT FROM 'FRAUD'", "v.undated", "v.import_id IS NULL AND NOT v.undated")
     fields = (
-        *("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", _micros("v.known_at")),
+        *("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", micros("v.known_at")),
         *(f"({flag})::int" for flag in flags),
     )
     return f"""
@@ -87,12 +97,6 @@ def label_changes_sql(condition: str) -> str:
             ORDER BY v.ranked_at, v.seq)
         FROM verdicts AS v WHERE {condition} AND v.ranked_at IS NOT NULL
         GROUP BY v.transaction_seq HAVING bool_or(v.label = 'FRAUD')"""
-
-
-def with_status(row: str, status: str) -> str:
-    """A LATERAL item `t` that is the given row with another status."""
-    columns = [f"{row}.{name}" for name in Transaction.__struct_fields__ if name != "status"]
-    return f"LATERAL (SELECT {', '.join(columns)}, {status} AS status) AS t"
 
 
 def whole(sql: str) -> Packed:
@@ -113,7 +117,7 @@ def _packed(leaf: Expression, p: Parameters) -> Packed:
     return truth(condition_sql(leaf, p))
 
 
-def _micros(time: str) -> str:
+def micros(time: str) -> str:
     return f"(extract(epoch FROM {time}) * 1000000)::bigint"
 
 
@@ -121,7 +125,10 @@ _STAMPS: dict[Expression, Packed] = {
     TIME: (f"timestamptz_send({JUDGED_AT})", ">i8"),
     OCCURRED: ("timestamptz_send(t.occurred_at)", ">i8"),
     SEQ: whole("t.seq"),
-    MONEY: whole(f"(t.amount * {MONEY.scale})::bigint"),
-    FRAUD_KNOWN: whole(f"coalesce(CASE WHEN t.label = 'FRAUD' THEN {_micros('t.labelled_at')} END, {NEVER})"),
+    **{
+        Units(field, MONEY.scale): whole(f"coalesce({field_sql(field.name)} * {MONEY.scale}, 0)::bigint")
+        for field in c.MONEY_FIELDS
+    },
+    FRAUD_KNOWN: whole(f"coalesce(CASE WHEN t.label = 'FRAUD' THEN {micros('t.labelled_at')} END, {NEVER})"),
     UNDER_REVIEW: truth(IS_UNDER_REVIEW),
 }

@@ -5,20 +5,32 @@ from functools import partial
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.db.history.columns import ColumnReader, Rows, label_changes_sql, truth, whole, with_status
+from swipewatch.db.history.columns import ColumnReader, Packed, Rows, label_changes_sql, micros, truth, whole
+from swipewatch.db.history.versions import changes_sql, changing, row_sql
 from swipewatch.db.reports.conditions import value_sql
 from swipewatch.db.reports.filters import where
 from swipewatch.db.sql import Parameters
-from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.rules import Place
-from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, OCCURRED, SEQ, TO_SEQ, Column, Stamp
+from swipewatch.domain.tallies import (
+    BY_ITSELF,
+    FRAUD_KNOWN,
+    FROM_SEQ,
+    MAX_SHIFT,
+    NEVER,
+    OCCURRED,
+    SEEN_FROM,
+    SEEN_UNTIL,
+    SEQ,
+    TO_SEQ,
+    Column,
+    Stamp,
+)
 from swipewatch.domain.time import MICROSECOND, Span, from_micros
 
 # Whether the filter picks the row.
 PICKED = Stamp("picked")
-OWN_VERSION = 0
 
 # If the filter picks at most this many rows, only their keys' history is read.
 _FEW = 5_000
@@ -34,8 +46,7 @@ class Scope(NamedTuple):
 
 class HistoryPage(NamedTuple):
     rows: Rows
-    # For each status change: the row's SEQ, the change's `seq` as TO_SEQ, and the columns' earlier values. A
-    # TO_SEQ of OWN_VERSION marks an imported row as it would have been judged live, with no status.
+    # The versions of the rows that have changed: each one's SEQ, who sees it, and the columns that differ.
     earlier: dict[Expression, Column]
 
 
@@ -60,9 +71,9 @@ async def scope_of(
 
 
 async def read_pages(
-    connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int, *, own_status: bool
+    connection: Connection, scope: Scope, leaves: Sequence[Expression], page_rows: int, *, own: bool
 ) -> AsyncIterator[HistoryPage]:
-    """Yields pages by time, then `seq`. With `own_status`, imported rows also come with no status."""
+    """Yields pages by time, then `seq`. With `own`, rows also come as they were while being decided."""
     after = scope.span.start - 2 * MAX_SHIFT, -1
     while True:
         p, page = Parameters(), partial(_page_sql, scope, after, page_rows)
@@ -75,7 +86,7 @@ async def read_pages(
             return
         first, last = map(from_micros, rows.columns[OCCURRED][[0, -1]].tolist())
         span, after = Span(first, last + MICROSECOND), (last, int(rows.columns[SEQ][-1]))
-        yield HistoryPage(rows, await _earlier(connection, span, leaves, page if own_status else None))
+        yield HistoryPage(rows, await _earlier(connection, span, leaves, page if own else None))
         if rows.size < page_rows:
             return
 
@@ -98,19 +109,45 @@ def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
 async def _earlier(
     connection: Connection, span: Span, leaves: Sequence[Expression], page: Callable[[Parameters], str] | None
 ) -> dict[Expression, Column]:
-    if not (changed := [leaf for leaf in leaves if c.STATUS in c.walk(leaf)]):
+    if not (changed := [leaf for leaf in leaves if changing([leaf])]):
         return {}
-    p = Parameters()
+    p, fields = Parameters(), changing(changed)
     start, end = (p(time, "timestamptz") for time in span)
+    # An imported adjustment is known from when it occurred, but never while its payment is decided.
+    known = f"greatest({micros('{}')}, {micros('coalesce(stored.judged_at, stored.occurred_at)')} + 1)"
+    # Most payments have one adjustment, which clears them at the same amount. They need no versions.
     versions = f"""
-        SELECT stored.*, c.seq AS until, c.previous FROM status_changes AS c
+        SELECT stored.*, false AS own, arrivals.*, times.*
+        FROM (
+            SELECT occurred_at, transaction_seq, count(*) = 1 AND bool_and(adjusted) AS adjusted_once,
+                array_agg(seq) FILTER (WHERE known_at IS NULL) AS seqs,
+                array_agg(known_at) FILTER (WHERE known_at IS NOT NULL) AS times
+            FROM ({changes_sql(fields)}) AS c (seq, occurred_at, transaction_seq, adjusted, known_at)
+            WHERE occurred_at >= {start} AND occurred_at < {end} GROUP BY occurred_at, transaction_seq
+        ) AS c
         JOIN transactions AS stored ON stored.occurred_at = c.occurred_at AND stored.seq = c.transaction_seq
-            AND stored.occurred_at >= {start} AND stored.occurred_at < {end}
-        WHERE c.occurred_at >= {start} AND c.occurred_at < {end} AND c.seq <> c.transaction_seq"""
+            AND stored.occurred_at >= {start} AND stored.occurred_at < {end},
+        LATERAL ({_periods("SELECT unnest(c.seqs)")}) AS arrivals (from_seq, to_seq),
+        LATERAL ({_periods(f"SELECT {known.format('at')} FROM unnest(c.times) AS at")})
+            AS times (seen_from, seen_until)
+        WHERE NOT (c.adjusted_once AND stored.net_amount IS NULL)"""
     if page:
+        answered = "outcome IS NULL AND (status IS NOT NULL OR decline_reason IS NOT NULL)"
         versions += f"""
-            UNION ALL SELECT *, {OWN_VERSION}, NULL FROM ({page(p)}) AS page
-            WHERE outcome IS NULL AND status IS NOT NULL"""
-    reader = ColumnReader([SEQ, *changed], p, {TO_SEQ: whole("version.until")})
-    source = f"({versions}) AS version, {with_status('version', 'version.previous')}"
-    return (await reader.read(connection, source, *p.values)).columns
+            UNION ALL SELECT *, true, 0, {NEVER}, 0, {NEVER} FROM ({page(p)}) AS page
+            WHERE {answered} OR (outcome = 'BLOCK' AND {"net_amount" in fields})"""
+    applied = f"""CASE WHEN a.imported THEN {known.format("a.occurred_at")} <= stored.seen_from
+        ELSE a.seq <= stored.from_seq END"""
+    # No decision ever saw an imported row without its billing amount.
+    row = row_sql(fields, "stored.from_seq", applied, "stored.own", "stored.outcome IS NOT NULL")
+    bounds: dict[Expression, Packed] = {
+        stamp: whole(f"stored.{stamp.name}") for stamp in (FROM_SEQ, TO_SEQ, SEEN_FROM, SEEN_UNTIL)
+    }
+    reader = ColumnReader([SEQ, *changed], p, {BY_ITSELF: truth("stored.own"), **bounds})
+    return (await reader.read(connection, f"({versions}) AS stored, LATERAL ({row}) AS t", *p.values)).columns
+
+
+def _periods(changes: str) -> str:
+    """Selects the ranges into which these whole numbers cut all time, or all arrivals."""
+    starts = f"(SELECT 0::bigint UNION {changes}) AS starts (since)"
+    return f"SELECT since, lead(since, 1, {NEVER}) OVER (ORDER BY since) FROM {starts}"

@@ -12,8 +12,8 @@ from swipewatch.db.history.columns import (
     label_changes_sql,
     truth,
     whole,
-    with_status,
 )
+from swipewatch.db.history.versions import changes_sql, changing, row_sql
 from swipewatch.db.lookups import row_at
 from swipewatch.db.reports.conditions import condition_sql, value_sql
 from swipewatch.db.sql import Parameters
@@ -21,6 +21,7 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, Column, Stamp
 from swipewatch.domain.time import from_micros
+from swipewatch.domain.transaction import Transaction
 from swipewatch.limits import Limits
 
 # The keys whose rows an index finds, the most selective first.
@@ -121,8 +122,9 @@ class FeedReader(_Reader):
     def __init__(self, leaves: Sequence[Expression], limits: Limits) -> None:
         super().__init__(leaves, 2, OUTDATED, truth("t.outdated"), limits)
         sources = ["SELECT occurred_at, seq FROM ledger WHERE seq > $1"]
-        if any(c.STATUS in c.walk(leaf) for leaf in leaves):
-            sources.append("SELECT occurred_at, transaction_seq FROM status_changes WHERE seq > $1")
+        if fields := changing(leaves):
+            changes = f"({changes_sql(fields)}) AS c (seq, occurred_at, transaction_seq)"
+            sources.append(f"SELECT occurred_at, transaction_seq FROM {changes} WHERE seq > $1")
         if FRAUD_KNOWN in leaves:
             fraud = (
                 "SELECT FROM verdicts WHERE transaction_seq = v.transaction_seq AND label = 'FRAUD' OFFSET 0"
@@ -132,20 +134,32 @@ class FeedReader(_Reader):
                 sources.append(
                     f"SELECT occurred_at, transaction_seq FROM ({recent}) AS v WHERE EXISTS ({fraud})"
                 )
-        status = """CASE WHEN NOT outdated THEN stored.status ELSE (coalesce((
-            SELECT ARRAY[previous] FROM status_changes AS c
-            WHERE c.occurred_at = stored.occurred_at AND c.transaction_seq = stored.seq AND c.seq + 0 > $1
-            ORDER BY c.seq + 0 LIMIT 1
-        ), ARRAY[stored.status]))[1] END"""
+        current = ", ".join(f"stored.{name}" for name in Transaction.__struct_fields__)
+        earlier = row_sql(fields, "$1", "a.seq + 0 <= $1")
         self._rows = f"""
-            SELECT outdated, t.*
+            SELECT t.*
             FROM (
                 SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2 ORDER BY seq
             ) AS news,
             {row_at("news")} AS stored,
-            unnest(CASE WHEN stored.seq <= $1 THEN ARRAY[true, false] ELSE ARRAY[false] END) AS outdated,
-            {with_status("stored", status)}"""
+            LATERAL (
+                SELECT false AS outdated, {current}
+                UNION ALL
+                SELECT true, * FROM ({earlier}) AS earlier
+                    WHERE stored.seq <= $1
+            ) AS t"""
 
     async def read(self, connection: Connection, after: int, since: int, *, patient: bool) -> Rows:
         """Leaves out rows from before the time `since`."""
         return await self._read(connection, after, from_micros(since) - MAX_SHIFT, patient=patient)
+
+
+class RowReader(_Reader):
+    """Reads one stored row."""
+
+    def __init__(self, leaves: Sequence[Expression], limits: Limits) -> None:
+        super().__init__(leaves, 2, OUTDATED, truth("false"), limits)
+        self._rows = "SELECT * FROM transactions WHERE occurred_at = $1 AND seq = $2"
+
+    async def read(self, connection: Connection, t: Transaction) -> Rows:
+        return await self._read(connection, t.occurred_at, t.seq, patient=True)

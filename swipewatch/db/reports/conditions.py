@@ -3,6 +3,7 @@
 `detect.evaluation.evaluate` must give the same results.
 """
 
+from swipewatch.db.amounts import field_sql
 from swipewatch.db.sql import Parameters, attribute_sql
 from swipewatch.db.tables.lists import UNEXPIRED, has_address
 from swipewatch.domain import conditions as c
@@ -82,7 +83,7 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Text(value):
             return p(value, "text")
         case c.Field(name):
-            return _FIELDS.get(name, f"t.{name}")
+            return _FIELDS.get(name) or field_sql(name)
         case c.Attribute(path, kind):
             found = attribute_sql(path, p)
             if kind is Kind.TEXTS:

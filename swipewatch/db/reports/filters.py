@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from swipewatch.db.amounts import field_sql
 from swipewatch.db.reports.conditions import condition_sql
 from swipewatch.db.reports.dimensions import has_any
 from swipewatch.db.sql import SQL_TYPES, Parameters
@@ -43,7 +44,7 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
         case In(facet, keys):
             return has_any(facet, keys, p)
         case Compare(column, operator, value):
-            return f"t.{column} {operator} {p(value, SQL_TYPES[column])}"
+            return f"{field_sql(column)} {operator} {p(value, SQL_TYPES[column])}"
         case Words(beginnings):
             return p.has_words(beginnings)
         case Holds(condition):

@@ -135,6 +135,8 @@ def fold(name: str, p: Parameters) -> str:
     """The aggregate that gives a total over facts."""
     total = TOTALS[name]
     folded = p.cast(f"{total.fold}({name})", total.sql_type)
+    if total.optional:
+        return folded
     return f"coalesce({folded}, {'0' if total.sql_type == 'bigint' else '0.0000'})"
 
 

@@ -3,6 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from swipewatch.db.amounts import (
+    BILLING_AMOUNT,
+    BILLING_CHARGEBACK_TOTAL,
+    BILLING_NET_AMOUNT,
+    NET_AMOUNT,
+    WENT_THROUGH,
+)
 from swipewatch.domain.metrics import RISK_SCALE
 from swipewatch.domain.transaction import HIGH_RISK
 
@@ -12,6 +19,7 @@ class Total:
     term: str  # What one transaction `t` contributes. NULL is nothing.
     sql_type: Literal["bigint", "numeric"]
     fold: Literal["sum", "min", "max"] = "sum"
+    optional: bool = False  # Where no transaction contributes, it is NULL rather than 0.
 
     def over(self, terms: str) -> str:
         return f"{self.fold}({terms})::{self.sql_type}"
@@ -49,7 +57,26 @@ FRAUD = {
     "fraud_count": Total("1", "bigint"),
     "fraud_total": Total("abs(t.amount)", "numeric"),
 }
-# Over the same rows. Money was lost unless the payment was declined, or blocked and never approved.
-_PAID = "t.status = 'APPROVED' OR (t.status IS NULL AND t.outcome IS DISTINCT FROM 'BLOCK')"
-LOSSES = {"fraud_loss": _sum("t.amount", _PAID)}
-TOTALS = TRAFFIC | FRAUD | LOSSES
+# Over the same rows.
+LOSSES = {
+    "fraud_loss": Total(NET_AMOUNT, "numeric"),
+    "billing_fraud_total": Total(f"abs({BILLING_AMOUNT})", "numeric"),
+    "billing_fraud_loss": Total(BILLING_NET_AMOUNT, "numeric"),
+}
+# Over every transaction. Adjustments and rates come days late, and change these but not TRAFFIC.
+PAYMENTS = {
+    "paid_count": _count(f"{WENT_THROUGH} OR t.net_amount > 0 OR t.chargeback_total IS NOT NULL"),
+    "chargeback_count": _count("t.chargeback_total IS NOT NULL"),
+    "unconverted_count": _count("t.unconverted IS NOT NULL"),
+    "net_total": Total(NET_AMOUNT, "numeric"),
+    "chargeback_total": Total("t.chargeback_total", "numeric"),
+    "billing_total": Total(BILLING_AMOUNT, "numeric"),
+    "billing_approved_total": _sum(BILLING_AMOUNT, "t.status = 'APPROVED'"),
+    "billing_absolute_total": Total(f"abs({BILLING_AMOUNT})", "numeric"),
+    "billing_flagged_total": _sum(f"abs({BILLING_AMOUNT})", _FLAGGED),
+    "billing_net_total": Total(BILLING_NET_AMOUNT, "numeric"),
+    "billing_chargeback_total": Total(BILLING_CHARGEBACK_TOTAL, "numeric"),
+    "billing_min": Total(BILLING_AMOUNT, "numeric", "min", optional=True),
+    "billing_max": Total(BILLING_AMOUNT, "numeric", "max", optional=True),
+}
+TOTALS = TRAFFIC | FRAUD | LOSSES | PAYMENTS

@@ -74,6 +74,7 @@ TRAFFIC = TotalSet("true", totals.TRAFFIC)
 FRAUD = TotalSet("t.label = 'FRAUD'", totals.FRAUD)
 # Separate from FRAUD, since days that retention dropped may have fraud totals but no known losses.
 LOSSES = TotalSet(FRAUD.rows, totals.LOSSES)
+PAYMENTS = TotalSet("true", totals.PAYMENTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ class Family:
             chain.append(Rollup(self, grain, sources[-1] if sources else None))
         # Fraud is rare, so its raw rows are quick enough for the latest minutes.
         finer = takewhile(
-            lambda grain: grain is not self.grains[0], RECENT if self.total_set is TRAFFIC else ()
+            lambda grain: grain is not self.grains[0], RECENT if self.total_set.rows == TRAFFIC.rows else ()
         )
         recent = [Rollup(self, grain, None, recent=True) for grain in finer]
         return (*recent, *chain)
@@ -116,6 +117,7 @@ FAMILIES = (
     Family("totals", ("currency",), (Grain.MINUTE, _HOUR, _DAY, _YEAR)),
     Family("fraud", ("currency",), (_HOUR, _DAY), total_set=FRAUD),
     Family("losses", ("currency",), (_HOUR, _DAY), total_set=LOSSES),
+    Family("payments", ("currency",), (_HOUR, _DAY), total_set=PAYMENTS),
     Family("segments", (*_SEGMENT, "network"), (_HOUR, _DAY, _MONTH)),
     Family("marks", ("currency", "outcome", "tags", "rules"), (_HOUR, _DAY)),
     Family("bands", ("currency", "status", "outcome", "amount"), (_HOUR, _DAY)),

@@ -1,4 +1,4 @@
-"""Accounts, categories and recurring payments: three tables that are written in the same way."""
+"""Accounts, categories, recurring payments and rates: four tables that are written in the same way."""
 
 from collections.abc import Sequence
 from operator import or_
@@ -9,6 +9,7 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.sql import insert_rows
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.enrichment import Account, Category, E, Entry, RecurringPayment, account_words
+from swipewatch.domain.rates import Rate
 from swipewatch.domain.topics import Topic
 
 TOPIC = Topic.ENRICHMENT
@@ -16,6 +17,7 @@ TABLES: dict[type[Entry], str] = {
     Account: "accounts",
     Category: "categories",
     RecurringPayment: "recurring_payments",
+    Rate: "rates",
 }
 # The category that a row shows whose `category` is `key`: the one with that id, or else the narrowest of
 # those that have it as a merchant category code.

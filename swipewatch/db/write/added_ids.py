@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from swipewatch.db.sql import Parameters, records
-from swipewatch.db.write.lock import Write
+from swipewatch.db.write.lock import Affects, Write
 from swipewatch.domain.transaction import Transaction
 
 # `freed` still sees the rows that `own` deletes, so it must exclude this import's rows itself.
@@ -35,7 +35,7 @@ async def add_ids(write: Write, import_id: int, ids: Sequence[tuple[str, int, Tr
         INSERT INTO added_ids (id, import_id) SELECT id, {p(import_id, "integer")} FROM added
         ON CONFLICT DO NOTHING"""
     await write.connection.execute(sql, *p.values)
-    write.touched((t.occurred_at for _, _, t in ids), labels_only=True)
+    write.touched((t.occurred_at for _, _, t in ids), Affects.NO_TOTAL)
 
 
 async def hold_ids(write: Write, import_id: int | None, ids: Sequence[str]) -> None:

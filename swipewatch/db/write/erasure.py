@@ -82,11 +82,11 @@ _SCRUB_CASES = """
     WHERE case_id = ANY(ARRAY(TABLE about UNION TABLE holding)) AND note IS NOT NULL
 """
 _HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
-_REQUOTE = """
-    UPDATE transactions
+_REQUOTED = """
     SET explanation = replace(explanation::text, to_jsonb($2::text)::text, to_jsonb($3::text)::text)::jsonb
-    WHERE rules @> ARRAY[$1::text] AND occurred_at BETWEEN $4 AND $5
+    WHERE rules @> ARRAY[$1::text]
 """
+_REQUOTE = f"UPDATE transactions {_REQUOTED} AND occurred_at BETWEEN $4 AND $5"
 _SCRUB_ENRICHMENT = """
     WITH named AS (DELETE FROM accounts WHERE id = $1 RETURNING 1),
     paying AS (UPDATE recurring_payments SET account = $2 WHERE account = $1 RETURNING 1),
@@ -239,6 +239,9 @@ async def reword_rule(
         "UPDATE rule_versions SET condition = $3 WHERE (name, version) = ($1, $2)", name, version, condition
     )
     for old, new in windows.items():
+        await write.connection.execute(
+            f"UPDATE adjustments {_REQUOTED} AND rules IS NOT NULL", name, old, new
+        )
         hits = [tuple(row) for row in await write.connection.fetch(_HITS, name)]
         for run in await runs(write.connection, hits):
             await write.connection.execute(_REQUOTE, name, old, new, hits[run][0][0], hits[run][-1][0])

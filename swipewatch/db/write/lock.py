@@ -4,15 +4,18 @@ The lock orders all writes. So `seq` and `store.version` go up in the order of c
 misses nothing, and a decision sees every transaction that arrived before it.
 """
 
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from enum import Enum
+from itertools import chain
 
 import asyncpg
 
 from swipewatch.db.connection.database import Connection, Database, transaction
 from swipewatch.db.connection.pools import Pool
-from swipewatch.db.rollups.declarations import ROLLUPS, TRAFFIC, Rollup
+from swipewatch.db.rollups.declarations import FRAUD, LOSSES, PAYMENTS, ROLLUPS, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.write.versions import EPOCH
 from swipewatch.domain.calendar import Grain, buckets, coarsen
@@ -37,13 +40,22 @@ _BY_INDEX = (
 # With fewer rows than this PostgreSQL can't tell which index is best, so plans are not cached.
 _TOO_FEW_TO_PLAN_BY = 1_000
 _STATE = f"""
-    SELECT {EPOCH} AS epoch, version, topics, arrivals, watermark, kept_from, latest_judged, upgraded_through
+    SELECT {EPOCH} AS epoch, version, topics, arrivals, watermark, kept_from, latest_judged, upgraded_through,
+        currency, EXISTS (SELECT FROM adjustments WHERE seq IS NULL) AS adjustments_wait
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
-_OF_FRAUD = [rollup for rollup in _FROM_RAW_ROWS if rollup.family.total_set is not TRAFFIC]
 
 Steps = Callable[[Parameters], Mapping[str, str]]
+
+
+class Affects(Enum):
+    """The rollups that a change to transactions leaves stale."""
+
+    EVERYTHING = tuple(_FROM_RAW_ROWS)
+    LABELS = tuple(rollup for rollup in _FROM_RAW_ROWS if rollup.family.total_set in (FRAUD, LOSSES))
+    AMOUNTS = tuple(rollup for rollup in _FROM_RAW_ROWS if rollup.family.total_set in (PAYMENTS, LOSSES))
+    NO_TOTAL = ()
 
 
 class Write:
@@ -60,8 +72,9 @@ class Write:
         self.kept_from: datetime = store["kept_from"]
         self.latest_judged: datetime = store["latest_judged"]
         self.upgraded_through: int = store["upgraded_through"]
-        self._times: list[datetime] = []
-        self._label_times: list[datetime] = []
+        self.currency: str = store["currency"]
+        self.adjustments_wait: bool = store["adjustments_wait"]  # Some came before their transactions.
+        self._times: dict[Affects, list[datetime]] = defaultdict(list)
         self._last_steps: list[Steps] = []
 
     @classmethod
@@ -77,9 +90,9 @@ class Write:
         """Records a change to something other than transactions. See `domain.topics`."""
         self.topics[topic] = self.version
 
-    def touched(self, times: Iterable[datetime], *, labels_only: bool = False) -> None:
+    def touched(self, times: Iterable[datetime], affects: Affects = Affects.EVERYTHING) -> None:
         """Records that transactions which occurred at these times were added, changed or removed."""
-        (self._label_times if labels_only else self._times).extend(times)
+        self._times[affects].extend(times)
 
     async def advance_watermark(self, watermark: datetime) -> None:
         """Moves the watermark forward, and marks the buckets that it passes as stale."""
@@ -94,13 +107,11 @@ class Write:
     async def _finish(self) -> None:
         p = Parameters()
         steps = {name: step for last in self._last_steps for name, step in last(p).items()}
-        for name, rollups, times in (
-            ("late", _FROM_RAW_ROWS, self._times),
-            ("relabelled", _OF_FRAUD, self._label_times),
-        ):
-            if late := [time for time in times if time < self.watermark]:
-                steps[name] = _insert_stale_sql(rollups, coarsen(buckets(late, Grain.MINUTE)), p)
-        times, version = self._times + self._label_times, p(self.version, "bigint")
+        for affects, times in self._times.items():
+            if affects.value and (late := [time for time in times if time < self.watermark]):
+                spans = coarsen(buckets(late, Grain.MINUTE))
+                steps[f"stale_{affects.name}"] = _insert_stale_sql(list(affects.value), spans, p)
+        times, version = [*chain(*self._times.values())], p(self.version, "bigint")
         days = p({time.date() for time in times}, "date[]")
         steps["days"] = f"""INSERT INTO day_versions SELECT unnest({days}), {version}
             ON CONFLICT (day) DO UPDATE SET version = excluded.version"""

@@ -10,10 +10,11 @@ from swipewatch.db.write import revisions
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.row_changes import log_changes
+from swipewatch.domain.adjustments import AMOUNT_COLUMNS
 from swipewatch.domain.rules import Place
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.transaction import LATE_FIELDS, Transaction
 
-Log = Literal["verdicts", "status_changes"]
+Log = Literal["verdicts", "status_changes", "field_changes"]
 
 _NEXT_ROWS = """
     SELECT occurred_at, seq FROM transactions
@@ -27,10 +28,33 @@ _OWN_ROWS = """
     ORDER BY occurred_at, seq
 """
 _OF_THESE = "(occurred_at, transaction_seq) BETWEEN ($1, $2) AND ($3, $4) AND transaction_seq = ANY($5)"
+_ADJUSTED = _OF_THESE.replace("occurred_at", "transaction_occurred_at")
 _REVISIONS = f"""
     SELECT 'verdicts', seq, transaction_seq, import_id FROM verdicts WHERE {_OF_THESE} AND undone_seq IS NULL
     UNION ALL SELECT 'status_changes', seq, transaction_seq, import_id FROM status_changes WHERE {_OF_THESE}
+    UNION ALL SELECT 'field_changes', seq, transaction_seq, import_id FROM field_changes
+        WHERE {_OF_THESE} AND field <> 'billing_amount'
+    UNION ALL SELECT 'adjustments', seq, transaction_seq, import_ids[1] FROM adjustments WHERE {_ADJUSTED}
 """
+_DETACH_ADJUSTMENTS = f"""
+    UPDATE adjustments
+    SET seq = NULL, transaction_seq = NULL, transaction_occurred_at = NULL, verdict_seq = NULL
+    WHERE {_ADJUSTED}
+"""
+# An import only fills a blank field. This returns those that must be blank again, as no later change follows.
+_CUT_FIELDS = """
+    WITH own AS (DELETE FROM field_changes WHERE seq = ANY($1) RETURNING *),
+    followed AS (
+        SELECT *, (
+            SELECT min(seq) FROM field_changes AS c
+            WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.transaction_seq)
+                AND c.field = own.field AND c.seq > own.seq
+        ) AS next FROM own
+    ),
+    mended AS (UPDATE field_changes AS c SET previous = NULL FROM followed WHERE c.seq = followed.next)
+    SELECT occurred_at, transaction_seq, field FROM followed WHERE next IS NULL
+"""
+_VALUES = {"verdicts": "label", "status_changes": "status", "field_changes": "field"}
 # Deletes status changes from the log, and relinks any later change to the status before them. Where there is
 # no later change, it returns the status that the transaction must go back to.
 _CUT_STATUSES = """
@@ -50,18 +74,18 @@ _CUT_STATUSES = """
 
 
 class Change(NamedTuple):
-    """A verdict or a change of status."""
+    """A verdict, or a change of status or of a late field."""
 
     seq: int
     occurred_at: datetime
     transaction_seq: int
-    value: str | None  # The label or the status.
+    value: str | None  # The label, the status or the field's name.
 
 
 class Revision(NamedTuple):
-    """Who gave a verdict or changed a status."""
+    """Who gave a verdict, changed a field or sent an adjustment."""
 
-    log: Log
+    log: Log | Literal["adjustments"]
     seq: int
     transaction_seq: int
     import_id: int | None  # None for a person or a live sender.
@@ -84,7 +108,7 @@ async def revisions_of(write: Write, rows: Sequence[Transaction]) -> list[Revisi
 
 
 async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
-    """Deletes transactions with their ledger ids, verdicts and status changes."""
+    """Deletes transactions with their ledger ids and their logs. Their adjustments wait for them again."""
     if not rows:
         return
     places = [(t.occurred_at, t.seq) for t in rows]
@@ -96,7 +120,8 @@ async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
             *(part[0].occurred_at, part[-1].occurred_at, [t.seq for t in part]),
         )
     await write.connection.execute("DELETE FROM ledger WHERE seq = ANY($1)", [t.seq for t in rows])
-    for log in ("verdicts", "status_changes"):
+    await write.connection.execute(_DETACH_ADJUSTMENTS, *_bounds(rows))
+    for log in _VALUES:
         await write.connection.execute(f"DELETE FROM {log} WHERE {_OF_THESE}", *_bounds(rows))
     write.touched(t.occurred_at for t in rows)
 
@@ -125,7 +150,7 @@ async def hand_over_rows(write: Write, rows: Sequence[Transaction]) -> None:
 async def own_changes(write: Write, log: Log, import_id: int, limit: int) -> list[Change]:
     """The import's changes, latest first, except on days that retention has closed."""
     rows = await write.connection.fetch(
-        f"""SELECT seq, occurred_at, transaction_seq, {"label" if log == "verdicts" else "status"} FROM {log}
+        f"""SELECT seq, occurred_at, transaction_seq, {_VALUES[log]} FROM {log}
         WHERE import_id = $1 AND occurred_at >= $2 ORDER BY seq DESC LIMIT $3""",
         import_id,
         write.kept_from,
@@ -157,9 +182,20 @@ async def labelled_by(write: Write, changes: Sequence[Change]) -> list[Transacti
 async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Transaction]:
     """Deletes status changes, and returns the transactions whose status was restored."""
     rows = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
-    restored = as_transactions(rows)
-    await revisions.update(write, restored, revisions.STATUS_COLUMNS)
+    statuses = {(time, seq): status for time, seq, status in rows}
+    restored = await transactions_at(write.connection, list(statuses), AMOUNT_COLUMNS)
+    for t in restored:
+        t.status = statuses[t.occurred_at, t.seq]
+    await revisions.store_statuses(write, restored)
     return restored
+
+
+async def delete_fields(write: Write, changes: Sequence[Change]) -> None:
+    """Deletes changes of late fields, and blanks each field that nobody has changed since."""
+    rows = await write.connection.fetch(_CUT_FIELDS, [each.seq for each in changes])
+    for name in LATE_FIELDS:
+        blank = [Transaction(occurred_at=time, seq=seq) for time, seq, field in rows if field == name]
+        await revisions.update(write, blank, (name,))
 
 
 async def reaches_closed_history(db: Database, import_id: int) -> bool:

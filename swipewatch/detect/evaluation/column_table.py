@@ -19,6 +19,7 @@ from swipewatch.domain.tallies import (
     KeyHash,
     Stamp,
     Tally,
+    Units,
 )
 from swipewatch.domain.transaction import Transaction
 
@@ -94,8 +95,9 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
                 yield c.Attribute(path, Kind.TEXT)
             case c.InDecimals(c.Arithmetic() | c.Absolute() as value):
                 parts = map(c.InDecimals, c.children(value))
-            case c.Field("amount"):
-                yield MONEY
+            case c.Field() if node in c.MONEY_FIELDS:
+                yield Units(node, MONEY.scale)
+                yield from [c.Present(node)] * (node in c.BILLING_AMOUNTS)
             case c.Field() if node in FROM_TIME:
                 yield OCCURRED
             case c.Field() | c.Attribute() | c.Length():

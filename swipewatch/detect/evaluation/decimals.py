@@ -10,7 +10,7 @@ import numpy as np
 
 from swipewatch.domain import conditions as c
 from swipewatch.domain.money import PLACES
-from swipewatch.domain.tallies import MONEY, Column, Columns
+from swipewatch.domain.tallies import MONEY, Column, Columns, Units
 
 MISSING = Decimal("NaN")
 
@@ -61,6 +61,9 @@ def _values(table: Columns, node: c.Expression) -> list[Decimal]:
         case c.Arithmetic(sign, left, right):
             sides = (table[c.InDecimals(side)].tolist() for side in (left, right))
             return list(map(_ARITHMETIC[sign], *sides))
-        case c.AMOUNT:
-            return [units * PLACES for units in table[MONEY].tolist()]
+        case c.Field() if node in c.MONEY_FIELDS:
+            amounts = zip(
+                table[Units(node, MONEY.scale)].tolist(), np.isnan(table[node]).tolist(), strict=True
+            )
+            return [MISSING if missing else units * PLACES for units, missing in amounts]
     return [Decimal(repr(value)) for value in table[node].tolist()]

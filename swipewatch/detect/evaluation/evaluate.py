@@ -16,6 +16,7 @@ from swipewatch.detect.evaluation import decimals
 from swipewatch.detect.windows.functions import FUNCTIONS, inputs
 from swipewatch.domain import conditions as c
 from swipewatch.domain.addresses import AddressRanges
+from swipewatch.domain.amounts import DERIVED
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.tallies import (
@@ -25,6 +26,7 @@ from swipewatch.domain.tallies import (
     FRAUD_KNOWN,
     MONEY,
     NEVER,
+    NEVER_MISSING,
     OCCURRED,
     SEQ,
     TIME,
@@ -93,8 +95,9 @@ def _stamp(table: Columns, node: Stamp) -> Column:
 
 
 def _field(table: Columns, node: c.Field) -> Column:
-    if node == c.AMOUNT:
-        return table[MONEY] / MONEY.scale
+    if node in c.MONEY_FIELDS:
+        amounts: Column = table[Units(node, MONEY.scale)] / MONEY.scale
+        return amounts if node in c.OWN_AMOUNTS else np.where(table[c.Present(node)], amounts, np.nan)
     if node in FROM_TIME:
         return FROM_TIME[node](table[OCCURRED]).astype(np.float64)
     values = table.each(_reader(node.name), object)
@@ -149,8 +152,11 @@ def _as_text(value: Any) -> str | None:
 def _units(table: Columns, node: Units) -> Column:
     if node == MONEY:
         return table.each(lambda t: int(t.amount * MONEY.scale), np.int64)
-    if node.value in AMOUNTS:
-        return table[MONEY] if node.value == c.AMOUNT else np.abs(table[MONEY])
+    if isinstance(node.value, c.Field) and node.value in AMOUNTS:
+        read = DERIVED[node.value.name].read
+        return table.each(lambda t: int((read(t) or 0) * MONEY.scale), np.int64)
+    if isinstance(node.value, c.Absolute) and node.value in AMOUNTS:
+        return np.abs(table[Units(node.value.value, MONEY.scale)])
     scaled = np.rint(table[node.value] * node.scale).clip(-1e18, 1e18)
     whole: Column = np.where(np.isnan(scaled), 0, scaled).astype(np.int64)
     return whole
@@ -173,7 +179,7 @@ def _key(table: Columns, node: KeyHash) -> Column:
     def bits(name: Expression) -> Column:
         if kind_of(name) is Kind.TEXT:
             return table[c.Hash(name)]
-        return table[MONEY] if name == c.AMOUNT else (table[name] + 0.0).view(np.int64)
+        return table[Units(name, MONEY.scale)] if name in AMOUNTS else (table[name] + 0.0).view(np.int64)
 
     def mix(key: Column, part: Column) -> Column:
         key = key * _MIXER
@@ -196,7 +202,7 @@ def _remainder(table: Columns, left: Expression, right: Expression) -> Column:
     """Uses integer units, so that 0.3 % 0.1 is 0, except for floats too large to convert exactly."""
     whole, divisor = table[Units(left, MONEY.scale)], table[Units(right, MONEY.scale)]
     rest = np.fmod(whole, divisor) / MONEY.scale
-    if left not in AMOUNTS:
+    if left not in NEVER_MISSING:
         rest = np.where(np.abs(table[left]) < 1e13, rest, np.fmod(table[left], table[right]))
     remainder: Column = np.where(divisor == 0, np.nan, rest)
     return remainder
@@ -207,7 +213,8 @@ def _comparison(table: Columns, node: c.Comparison) -> Column:
     if c.needs_decimals(node):
         return decimals.compare(table, node, compare)
     if (exact := _in_units(node)) is not None:
-        return compare(table[exact[0]], exact[1])  # type: ignore[no-any-return]
+        met: Column = compare(table[exact[0]], exact[1])
+        return met if node.left in NEVER_MISSING else met & table[c.Present(node.left)]
     left, right = table[node.left], table[node.right]
     if node.computed:
         gap = left - right
@@ -235,6 +242,8 @@ def _in_units(node: c.Comparison) -> tuple[Units, int] | None:
 def _present(table: Columns, node: c.Present) -> Column:
     if c.needs_decimals(node):
         return decimals.present(table, node)
+    if node.value in c.BILLING_AMOUNTS:
+        return table.each(lambda t: not t.unconverted, bool)
     values = table[node.value]
     present: Column = np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
     return present

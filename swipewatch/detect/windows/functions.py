@@ -14,6 +14,7 @@ from swipewatch.domain.tallies import (
     AMOUNTS,
     FINE,
     MONEY,
+    NEVER_MISSING,
     NOTHING,
     OCCURRED,
     TIME,
@@ -236,9 +237,9 @@ def inputs(window: c.Window) -> tuple[c.Expression, ...]:
     of: c.Expression = TIME
     if window.of is not None:
         of = KeyHash((window.of,)) if window.function == "distinct" else Units(window.of, MONEY.scale)
-        if window.of not in AMOUNTS:
+        if window.of not in NEVER_MISSING:
             where = c.all_of(where, c.Present(window.of))
-        if c.AMOUNT in c.walk(window.of):
+        if not c.fields_in([window.of]).isdisjoint(c.OWN_AMOUNTS):
             by = (*by, c.CURRENCY)
     over, offset = window.over // MICROSECOND, window.offset // MICROSECOND
     tally = Tally("count", of, KeyHash(by), where, over, offset, window.calendar, window.prior)

@@ -38,6 +38,13 @@ def read_cells(
         case ValueType.TIME:
             zones = _zones(mapped, batch, column_map, scan, options)
             return _times(texts, mapped.is_typed(batch), style or times.ISO, zones)
+        case ValueType.AMOUNT if mapped.field.name == "billingAmount":
+            # It is written as the amount is, and the reader gives it the amount's sign.
+            typed = mapped.is_typed(batch)
+            plain = _plain(texts, typed, scan.styles.get("amount") or "point").str.strip_prefix("-")
+            return Cells(
+                amounts.exact_or_float(plain, typed), _faults(texts, plain.is_null(), "is not a number")
+            )
         case ValueType.AMOUNT:
             typed = mapped.is_typed(batch)
             plain = _plain(texts, typed, style or "point")

@@ -22,7 +22,12 @@ def assumed_defaults(
         return field in by_field and not by_field[field].text(sample).has_nulls()
 
     named = scan.currencies and all(scan.currencies.values())
-    if "amount" in by_field and not (options.currency or filled("currency") or named):
+    # An adjustment is in its transaction's currency.
+    if (
+        "amount" in by_field
+        and "transactionId" not in by_field
+        and not (options.currency or filled("currency") or named)
+    ):
         statement = f"Amounts that name no currency are in {currency}."
         found.append(Assumption(statement, [fill_in("currency", "CODE", "for another")]))
     local = [

@@ -1,20 +1,13 @@
 """Labels the transactions that an export shows to have been disputed as fraud."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from swipewatch.domain.adjustments import is_fraud_reason
 from swipewatch.domain.transaction import Label
 from swipewatch.ingest.files.columns.column_map import ColumnMap
 from swipewatch.ingest.files.doubts import Assumption, map_to
-
-# In words, or as a reason code of Visa, Mastercard, American Express or Discover.
-_FRAUD_REASON = re.compile(
-    r"(?<!non.)(?<!not )fraud|betrug|unauthori[sz]ed|unrecogni[sz]ed|not recogni[sz]e|no cardholder auth|"
-    r"stolen|counterfeit|^(?:10\.[1-5]|48(?:37|40|49|63|70|71)|F[0-9]{2}|FR[246]|UA0[1256])\b",
-    re.IGNORECASE,
-)
 
 
 def label_disputed(values: dict[str, list[Any]], chargebacks: Mapping[str, datetime]) -> None:
@@ -31,7 +24,7 @@ def label_disputed(values: dict[str, list[Any]], chargebacks: Mapping[str, datet
     )
     for place, (time, reason, reference) in enumerate(zip(*disputes, strict=True)):
         time = time or chargebacks.get(reference)
-        if _FRAUD_REASON.search(reason) if reason else time:
+        if is_fraud_reason(reason) if reason else time:
             labels[place] = labels[place] or Label.FRAUD
         known[place] = known[place] or time
 

@@ -17,10 +17,12 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import imports
 from swipewatch.db.tables.rejected import insert_rejected
 from swipewatch.db.write.lock import writing
-from swipewatch.domain.imports import Counts, MappedField, RejectedRow
+from swipewatch.domain.imports import Counts, ImportKind, MappedField, RejectedRow
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Label, Receipt, ReceiptState
+from swipewatch.ingest.adjustments import WAITING
+from swipewatch.ingest.conversion import fill_billing_amounts
 from swipewatch.ingest.files.formats.raw_files import RawBatch
 from swipewatch.ingest.files.loaders import Labelling, Labels, Loader
 from swipewatch.ingest.files.reader import FileReader
@@ -56,6 +58,8 @@ class ImportSummary(Counts):
     """What one run did, and the first few of the rows that it did not store."""
 
     import_id: int | None = None
+    converted: int = 0  # Stored transactions that got their billing amounts from these rates.
+    waiting: int = 0  # Adjustments whose transactions are not stored.
     first_rejected: list[RejectedRow] = []  # noqa: RUF012
     first_skipped: list[int] = []  # noqa: RUF012
 
@@ -70,6 +74,7 @@ class ImportSummary(Counts):
         )
         for name in Counts.__struct_fields__:
             setattr(self, name, getattr(self, name) + getattr(counts, name))
+        self.waiting += sum(WAITING in receipt.warnings for receipt in receipts if receipt.adjustment_id)
         self.first_rejected += rejected[: _SHOWN - len(self.first_rejected)]
         self.first_skipped += skipped[: _SHOWN - len(self.first_skipped)]
         return counts
@@ -129,6 +134,8 @@ async def run_import(
             accepted += len(validated.rows)
             on_rows(len(validated.batch.lines))
     await run.label_charged_back()
+    if reader.kind is ImportKind.RATES:
+        run.summary.converted = await fill_billing_amounts(db)
     mapping = [replace(each, completeness=filled[each.field] / (accepted or 1)) for each in mapping]
     async with writing(db) as write:
         await imports.finish(write, id, mapping, recorded_before)

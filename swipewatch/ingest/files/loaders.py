@@ -1,6 +1,6 @@
 """What becomes of the rows of each kind of file: first how they are checked, then how they are stored."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import repeat
@@ -12,14 +12,17 @@ from msgspec.structs import replace
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.write.added_ids import add_ids
 from swipewatch.db.write.lock import Write
+from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
 from swipewatch.domain.imports import EXPORT_COLUMNS, Import, ImportKind
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.rates import Rate
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Label, Receipt, ReceiptState, TransactionInput
 from swipewatch.ingest import enrichment, writer
+from swipewatch.ingest.files.adjustments import Adjustments
 from swipewatch.ingest.files.derived_ids import DerivedId, IdDeriver, OccurrenceCounter, purchase, rename
 from swipewatch.ingest.files.earlier_release import EarlierReleaseMatcher
 from swipewatch.ingest.files.overlap import Overlap, Twin
@@ -60,6 +63,10 @@ def loader_for(
             return Entries(Account, enrichment.read_account, secret)
         case ImportKind.CATEGORIES:
             return Entries(Category, enrichment.read_category, secret)
+        case ImportKind.ADJUSTMENTS:
+            return Adjustments(secret, settings.limits)
+        case ImportKind.RATES:
+            return Rates(reader, secret, settings.currency)
         case ImportKind.RECURRING:
             return Entries(
                 RecurringPayment,
@@ -94,6 +101,12 @@ class Transactions:
             self._with_items(sent[place]) if sent[place].items else self._validate(sent[place])
             for place in parsed.readable
         ]
+        for row, place in (
+            zip(rows, parsed.readable, strict=True) if "billingCurrency" in parsed.values else ()
+        ):
+            if isinstance(row, Draft):
+                code = parsed.values["billingCurrency"][place] or ""
+                row.billing_currency = currency_code(code) or code.upper()
         drafts = [row for row in rows if isinstance(row, Draft)]
         now = datetime.now(UTC)
         for draft in drafts:
@@ -168,7 +181,7 @@ class Labels:
 
         return [
             enrichment.checked(values, make, id=read_id, label=Label, knownAt=to_instant, note=read_note)
-            for values in _rows(parsed)
+            for values in parsed.rows()
         ]
 
     async def store(self, write: Write, rows: Sequence[Labelling], import_id: int) -> list[Receipt]:
@@ -197,7 +210,7 @@ class Entries(Generic[E]):
         self._name, self._ids = IdDeriver(secret), OccurrenceCounter()
 
     def check(self, parsed: ParsedBatch) -> list[E | Rejection]:
-        rows = [self._read({"id": _UNNAMED, **values}) for values in _rows(parsed)]
+        rows = [self._read({"id": _UNNAMED, **values}) for values in parsed.rows()]
         if "id" not in parsed.values:
             # The end date is no part of the id, so a later export that adds one updates the same payment.
             payments = {place: row for place, row in enumerate(rows) if isinstance(row, RecurringPayment)}
@@ -219,5 +232,19 @@ class Entries(Generic[E]):
         ]
 
 
-def _rows(parsed: ParsedBatch) -> Iterator[enrichment.Values]:
-    return ({field: values[place] for field, values in parsed.values.items()} for place in parsed.readable)
+class Rates(Entries[Rate]):
+    def __init__(self, reader: FileReader, secret: Secret, currency: str) -> None:
+        def read(values: enrichment.Values) -> Rate | Rejection:
+            rate = values["rate"].replace(",", ".") if reader.options.decimal == "comma" else values["rate"]
+            return enrichment.read_rate({**values, "start": values["from"], "rate": rate}, currency)
+
+        super().__init__(Rate, read, secret)
+        self._currency = currency
+
+    async def store(self, write: Write, rows: Sequence[Rate], import_id: int) -> list[Receipt]:
+        if write.currency != self._currency:
+            raise Refusal(
+                f"the rates were read as rates into {self._currency}, but the store's currency is "
+                f"{write.currency}: set SWIPEWATCH_CURRENCY={write.currency}"
+            )
+        return await super().store(write, rows, import_id)

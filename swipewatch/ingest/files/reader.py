@@ -26,6 +26,7 @@ from swipewatch.ingest.files.columns.mapping import SECRET, field_counter, map_c
 from swipewatch.ingest.files.defaults import assumed_defaults
 from swipewatch.ingest.files.disputes import dispute_assumptions, label_disputed
 from swipewatch.ingest.files.doubts import Assumption, quoted
+from swipewatch.ingest.files.formats.ecb import as_rates
 from swipewatch.ingest.files.formats.opening import STANDARD_INPUT, errors_naming, open_raw_file
 from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile
 from swipewatch.ingest.files.headings import unit_in
@@ -42,6 +43,7 @@ _DISPENSABLE = {"notes", "note", "tags", "end", "description", "codes"} | {
     "last4",
     "disputedAt",
     "disputeReason",
+    "reason",
 }
 # These have no values of their own. They are consulted when a time or an amount is read.
 _READ_WITH_OTHERS = {"timeZone", "direction", "balance", "chargebackOf"}
@@ -55,6 +57,10 @@ class ParsedBatch:
     readable: Sequence[int]  # The places of the rows that could be read.
     faulty: dict[int, list[Problem]]
     skipped: list[int]  # The lines that are no transactions, such as totals.
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """The values of each readable row, by field."""
+        return ({field: values[place] for field, values in self.values.items()} for place in self.readable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +124,8 @@ class FileReader:
         label_disputed(values, self.chargebacks)
         if "amount" in values:
             values["currency"] = self._currencies(batch, values.get("currency"), faulty)
+        if "billingAmount" in values:
+            values["billingAmount"] = list(map(_signed_as, values["amount"], values["billingAmount"]))
         if self.column_map.attribute_columns or "attributes" in values:
             values["attributes"] = self._attributes(batch, values.get("attributes"))
         if self.options.label:
@@ -148,7 +156,7 @@ class FileReader:
     def _values(self, mapped: FieldColumns, batch: RawBatch, faulty: dict[int, list[Problem]]) -> list[Any]:
         name = mapped.field.name
         values, faults = read_cells(mapped, batch, self.column_map, self.scan, self.options)
-        for place, fault in faults.items():
+        for place, fault in faults.items() if name not in self.column_map.copied else ():
             faulty[place].append(Problem("INVALID", fault, name))
         if (mapped.field.required or mapped.field.value_type is ValueType.ID) and None in values:
             for place, value in enumerate(values):
@@ -200,6 +208,12 @@ class FileReader:
         return currencies
 
 
+def _signed_as(amount: str | float | None, size: str | float | None) -> str | float | None:
+    if size is None or not str(amount).startswith("-"):
+        return size
+    return f"-{size}" if isinstance(size, str) else -size
+
+
 def _card_ending_in(digits: str | None, network: str | None) -> str | None:
     """A token such as "Visa ****0042". A spreadsheet may have reformatted the digits as a number."""
     text = unicodedata.normalize("NFKC", digits or "")
@@ -228,6 +242,8 @@ def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> 
     with ExitStack() as stack:
         with errors_naming(name):
             raw_file = open_raw_file(path, field_counter(fields, options.columns), options, stack)
+            if kind is ImportKind.RATES:
+                raw_file = as_rates(raw_file, currency)
             fields = [replace(field, verbatim=raw_file.verbatim) for field in fields]
             first = next(raw_file.batches(raw_file.columns), None)
             sample = first.text if first else pl.DataFrame(schema=dict.fromkeys(raw_file.columns, pl.String))

@@ -21,6 +21,7 @@ from swipewatch.domain.transaction import Receipt
 from swipewatch.ingest.rejected import from_api, keep_rows
 from swipewatch.ingest.validate import Rejection
 from swipewatch.live.prometheus import KAFKA_MESSAGES
+from swipewatch.resolvers.recording import check_and_store
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.server.kafka.clients import TopicReader, TopicWriter
 from swipewatch.server.kafka.messages import as_json
@@ -101,10 +102,8 @@ async def _store(runtime: Runtime, registry: Registry | None, messages: Sequence
     while messages:
         try:
             texts = [await as_json(message, registry) for message in messages]
-            lines = (text if isinstance(text, Rejection) else read_line(text) for text in texts)
-            receipts = await runtime.writer.record(
-                [line if isinstance(line, Rejection) else runtime.validator(line) for line in lines]
-            )
+            sent = [text if isinstance(text, Rejection) else read_line(text) for text in texts]
+            receipts = await check_and_store(runtime, sent)
             # A message that isn't text is kept with no content, since a card number in it can't be masked.
             rejected = [
                 from_api(_source(message), message.offset() or 0, text, receipt.errors)
@@ -121,8 +120,13 @@ async def _store(runtime: Runtime, registry: Registry | None, messages: Sequence
 
 
 def _decision(message: Message, receipt: Receipt) -> tuple[str, bytes]:
-    """A compacted topic refuses a message with no key, so a receipt with no id is keyed by its message."""
+    """A compacted topic refuses a message with no key, so a receipt with no id is keyed by its message.
+
+    An adjustment's receipt has a key of its own, or compaction would drop its transaction's decision.
+    """
     key = receipt.transaction_id or f"{_source(message)}/{message.offset()}"
+    if receipt.adjustment_id is not None:
+        key += f"/{receipt.adjustment_id}"
     return key, msgspec.json.encode(shown(receipt, Role.ADMIN))
 
 

@@ -1,4 +1,4 @@
-"""/export and /export/rejected: downloads, streamed as they are read."""
+"""/export and the paths below it: downloads, streamed as they are read."""
 
 import asyncio
 from contextlib import aclosing
@@ -34,6 +34,11 @@ class _Transactions(msgspec.Struct, forbid_unknown_fields=True):
     anonymised: bool = False
 
 
+class _Whole(msgspec.Struct, forbid_unknown_fields=True):
+    format: Format = "csv"
+    anonymised: bool = False
+
+
 class _Rejected(msgspec.Struct, forbid_unknown_fields=True):
     format: Format = "csv"
     import_id: str | int | None = msgspec.field(default=None, name="import")
@@ -50,6 +55,22 @@ async def transactions(worker: Worker, exchange: Exchange) -> None:
             export.transactions(context, filter, anonymised=asked.anonymised)
         )
         await exchange.while_present(_send(exchange, found, "transactions", asked.format))
+
+
+async def adjustments(worker: Worker, exchange: Exchange) -> None:
+    """No filter narrows it, so it is for the callers who may list adjustments that have no transaction."""
+    require(await worker.admit(exchange.credential), "Query.waitingAdjustments")
+    asked = await _parameters(worker, exchange, _Whole)
+    with worker.runtime.shared(_room):
+        found = export.adjustments(worker.runtime, anonymised=asked.anonymised)
+        await exchange.while_present(_send(exchange, found, "adjustments", asked.format))
+
+
+async def rates(worker: Worker, exchange: Exchange) -> None:
+    require(await worker.admit(exchange.credential), "Query.rates")
+    asked = await _parameters(worker, exchange, _Whole)
+    with worker.runtime.shared(_room):
+        await exchange.while_present(_send(exchange, export.rates(worker.runtime.db), "rates", asked.format))
 
 
 async def rejected(worker: Worker, exchange: Exchange) -> None:

@@ -1,4 +1,4 @@
-"""POST /ingest: a transaction on each line in, a receipt on each line out."""
+"""POST /ingest: a transaction or an adjustment on each line in, a receipt on each line out."""
 
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator
@@ -9,11 +9,11 @@ import msgspec
 
 from swipewatch.domain.caller import Role
 from swipewatch.domain.problems import Problem, Refusal
-from swipewatch.domain.transaction import Receipt, Transaction, TransactionInput
+from swipewatch.domain.transaction import Receipt, Transaction
 from swipewatch.ingest.ndjson import parse_line
 from swipewatch.ingest.validate import Rejection
 from swipewatch.live.prometheus import REQUESTS
-from swipewatch.resolvers.recording import record
+from swipewatch.resolvers.recording import Sent, record
 from swipewatch.server.execution import require
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
@@ -41,7 +41,9 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
         async for batch in _batches(worker, exchange):
             lines = list(batch.values())
-            recorded = await record(worker.runtime, [read_line(line) for line in lines], lines, list(batch))
+            recorded = await record(
+                worker.runtime, "POST /ingest", [read_line(line) for line in lines], lines, list(batch)
+            )
             worker.notifier.announce()
             receipts.write(_encode_lines([shown(receipt, caller.role) for receipt in recorded]))
         exchange.media_type = NDJSON
@@ -85,7 +87,7 @@ def _counts(line: bytes) -> bool:
     return len(line) > MAX_LINE_BYTES or bool(line.strip())
 
 
-def read_line(line: bytes) -> TransactionInput | Rejection:
+def read_line(line: bytes) -> Sent:
     return _TOO_LONG if len(line) > MAX_LINE_BYTES else parse_line(line.removeprefix(BOM_UTF8))
 
 
@@ -97,6 +99,8 @@ def shown(receipt: Receipt, role: Role) -> dict[str, object]:
         "decision": _decision(stored, role) if stored and stored.outcome else None,
         "errors": receipt.errors,
     }
+    if receipt.adjustment_id is not None:
+        fields["adjustmentId"] = receipt.adjustment_id
     return fields | {"warnings": receipt.warnings} if receipt.warnings else fields
 
 

@@ -4,7 +4,10 @@ import math
 import statistics
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
 from fractions import Fraction
+
+from tests import payments_oracle
 
 TOLERANCE = timedelta(seconds=10)
 WATCHED = {"m1", "m3"}
@@ -14,6 +17,9 @@ WHERES = {
     'status != "DECLINED"': lambda row, status: status == "APPROVED",
     "amount < 5 or status is None": lambda row, status: Fraction(row["amount"]) < 5 or status is None,
     "merchant in lists.watch": lambda row, status: (row["merchant"] or "").lower() in WATCHED,
+    "net_amount < amount": lambda row, status: row.net_amount < Fraction(row["amount"]),
+    "billing_amount != 5": lambda row, status: row.billing_amount not in (5, None),
+    'three_d_secure == "Y"': lambda row, status: row.three_d_secure == "Y",
     "risk_score > 40": lambda row, status: (row["riskScore"] or 0) > 40,
     'attributes.device != "d1" and amount * 3 >= 0.3': lambda row, status: (
         row["attributes"].get("device") not in ("d1", None) and Fraction(row["amount"]) >= Fraction("0.1")
@@ -26,6 +32,9 @@ VALUES = {
     "status": lambda row, status: status,
     "hour": lambda row, status: row["occurredAt"].hour,
     "attributes.device": lambda row, status: row["attributes"].get("device"),
+    "net_amount": lambda row, status: row.net_amount,
+    "billing_amount": lambda row, status: row.billing_amount,
+    "billing_net_amount": lambda row, status: row.billing_net_amount,
     **{
         name: lambda row, status, name=name: row[name]
         for name in ("card", "account", "merchant", "category", "bin")
@@ -49,6 +58,31 @@ class Stored:
     undone: dict = field(default_factory=dict)  # By a label's arrival, that of its undoing.
     imported: bool = False
     time: datetime | None = None  # At which it is judged.
+    blocked: bool = False
+    adjustments: list = field(default_factory=list)  # (arrival, kind, amount, when if it was imported)
+    billed: list = field(default_factory=list)  # (arrival, billing amount)
+    results: list = field(default_factory=list)  # Of 3-D Secure: (arrival, result)
+    # As the row that is being judged sees them: see `show_to`.
+    net_amount = billing_amount = billing_net_amount = three_d_secure = None
+
+    def show_to(self, judged, status, *, live):
+        def known(arrival, time):
+            by_time = time and not live
+            return self is not judged and (
+                self.time < judged.time >= time if by_time else arrival < judged.arrival
+            )
+
+        amount = Decimal(self["amount"])
+        through = status == "APPROVED" or (status is None and (self is judged or not self.blocked))
+        seen = [(kind, size) for arrival, kind, size, time in self.adjustments if known(arrival, time)]
+        net = payments_oracle.net_amount(amount, through, seen)
+        billed = [value for at, value in self.billed if at <= judged.arrival or (self.imported and not live)]
+        billed = [value for at, value in self.billed if at <= self.arrival] or billed
+        self.net_amount, self.billing_amount, self.billing_net_amount = Fraction(net), None, None
+        if billed:
+            self.billing_amount = Fraction(billed[0])
+            self.billing_net_amount = Fraction(payments_oracle.billed(net, amount, billed[0]))
+        self.three_d_secure = [None, *(result for at, result in self.results if at < judged.arrival)][-1]
 
     def __getitem__(self, name):
         return self.sent[name]
@@ -97,19 +131,25 @@ class Window:
     def value(self, judged, rows, *, live):
         """Live, a row is seen if it has arrived. In a backtest, if it occurred earlier."""
         time, own_status = judged.time, None if judged.imported else judged["status"]
+        judged.show_to(judged, own_status, live=live)
         key = [VALUES[name](judged, own_status) for name in self.by]
         if None in key:
             return None
         seen = []
         for row in sorted(rows, key=lambda row: (row.time, row.arrival)):
             status = own_status if row is judged else row.status_at(judged.arrival)
+            if "amount" in f"{self.of}{self.where}" or "secure" in f"{self.where}":
+                row.show_to(judged, status, live=live)
             if (
                 (row.arrival <= judged.arrival or (not live and row.time < time))
                 and self._within(row.time, time)
                 and not (self.prior and row is judged)
                 and [VALUES[name](row, status) for name in self.by] == key
                 and WHERES[self.where](row, status)
-                and ("amount" not in (self.of or "") or row["currency"] == judged["currency"])
+                and (
+                    self.of not in ("amount", "abs(amount)", "net_amount")
+                    or row["currency"] == judged["currency"]
+                )
                 and (value := VALUES[self.of](row, status) if self.of else 0) is not None
             ):
                 seen.append((row, value))

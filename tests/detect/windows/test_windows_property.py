@@ -2,23 +2,29 @@
 
 import math
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from fractions import Fraction
 from itertools import count
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
+from swipewatch.db.write.lock import writing
 from swipewatch.detect.language.parse import parse_condition
 from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.detect.windows.offline import history
+from swipewatch.domain.adjustments import Adjustment, AdjustmentKind
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, having
 from swipewatch.domain.time import Span
+from swipewatch.ingest.adjustments import store_adjustments
 from swipewatch.ingest.writer import Writer
 from swipewatch.limits import Limits
 from tests.detect.rule_calls import save_rule
 from tests.detect.windows.oracle import LENGTHS, WATCHED, WHERES, Stored, Window, judged_time
-from tests.factories import draft
+from tests.factories import draft, save_rates
+from tests.payments_oracle import rounded
 
 START = datetime(2024, 3, 9, 20, tzinfo=UTC)
 KEYS = [("card",)] * 3 + [("merchant",), ("account",), ("bin",), ("category",), ("attributes.device",), ()]
@@ -29,6 +35,8 @@ LABEL = """mutation ($ids: [ID!]!, $label: Label, $at: DateTime) {
 UNDO = "mutation ($id: ID!, $version: Count!) { undoVerdict(id: $id, version: $version) { errors { code } } }"
 STATUS = """mutation ($ids: [ID!]!, $status: Status!) {
     setTransactionStatus(ids: $ids, status: $status) { errors { code } } }"""
+THREE_D_SECURE = """mutation ($ids: [ID!]!, $result: String!) {
+    setThreeDSecure(ids: $ids, result: $result) { errors { code } } }"""
 
 
 def random_window(random, function):
@@ -36,6 +44,7 @@ def random_window(random, function):
     if function == "travel_kmh":
         return Window(function, random.choice(KEYS[:-2]), over)
     numbers = ["amount", "amount", "abs(amount)", "risk_score"]
+    numbers += ["net_amount", "net_amount", "billing_amount", "billing_net_amount"]
     of = random.choice(["merchant", "card", "status", "amount"] if function == "distinct" else numbers)
     return Window(
         function,
@@ -52,9 +61,10 @@ class Traffic:
     """Two writers, as two processes would have, and what the oracle knows of all that they stored."""
 
     def __init__(self, random, runtime, ask, *, in_order):
-        self.random, self.ask, self.in_order = random, ask, in_order
+        self.random, self.ask, self.in_order, self.db = random, ask, in_order, runtime.db
         self.settings, self.writers = runtime.settings, [runtime.writer, Writer(runtime.db)]
         self.rows, self.decided, self.time, self.arrivals = [], {}, START, count()
+        self.rates = {"USD": 1, "EUR": Fraction("0.987654321")}
 
     def transaction(self, *, imported):
         choice = self.random.choice
@@ -71,7 +81,7 @@ class Traffic:
             "id": f"t{len(self.rows)}",
             "occurredAt": time,
             "amount": choice(AMOUNTS),
-            "currency": choice(["USD", "USD", "EUR"]),
+            "currency": choice(["USD", "USD", "USD", "EUR", "JPY"]),
             "card": choice(["c1", "c1", "c2", "c3", None]),
             "account": choice(["a1", "a2", None]),
             "merchant": choice(["M1", "M1", "M2", "m3", None]),
@@ -88,8 +98,31 @@ class Traffic:
         row = Stored(sent, next(self.arrivals), imported=imported)
         row.time = judged_time(row, self.rows)
         self.rows.append(row)
+        self.convert(row, row.arrival)
         row.labels += [(row.arrival, sent["labelledAt"], label)] if label else []
         return draft(self.settings, **sent)
+
+    def convert(self, row, arrival):
+        if (rate := self.rates.get(row["currency"])) and not row.billed:
+            row.billed.append((arrival, rounded(Fraction(row["amount"]) * rate)))
+
+    async def adjust(self, rows, writer):
+        """Live, or as a file's. Deciding an increment must leave the windows' caches as they were."""
+        imported, choice = not self.in_order and self.random.random() < 0.4, self.random.choice
+        for row in rows:
+            kind, size = choice(["INCREMENT", "REVERSAL", "CLEARING", "REFUND"]), choice(["0.1", "5", "120"])
+            time = row["occurredAt"] + timedelta(minutes=choice([-5, 0, 20, 90]))
+            if kind == "INCREMENT" and not imported:
+                time = row["occurredAt"]
+            sent = Adjustment(f"a{next(self.arrivals)}", row["id"], AdjustmentKind(kind), time, Decimal(size))
+            if imported:
+                async with writing(self.db) as write:
+                    await store_adjustments(write, [replace(sent, imported=True)], self.settings.limits)
+            elif kind == "INCREMENT" and row.imported:
+                continue  # It would move the store's judged time, which the oracle takes from live rows.
+            elif (decided := (await writer.adjust([sent]))[0].stored) and decided.outcome == "BLOCK":
+                continue
+            row.adjustments.append((next(self.arrivals), kind, size, time if imported else None))
 
     async def record(self, kind, writer):
         batch = [
@@ -97,13 +130,20 @@ class Traffic:
         ]
         receipts = await (writer.record(batch) if kind == "record" else writer.load(batch))
         self.decided |= {r.transaction_id: r.stored for r in receipts if kind == "record"}
+        for row in self.rows:
+            row.blocked = row["id"] in self.decided and self.decided[row["id"]].outcome == "BLOCK"
 
     async def step(self):
         random, writer = self.random, self.random.choice(self.writers)
-        kind = random.choice(["record"] * 4 + ["import", "status", "label"]) if self.rows else "import"
+        kind = random.choice(["record"] * 4 + ["import", "status", "label", "adjust", "adjust", "late"])
+        kind = kind if self.rows else "import"
         if kind in ("record", "import"):
             return await self.record(kind, writer)
         rows = random.sample(self.rows[-25:], min(4, len(self.rows)))
+        if kind == "adjust":
+            return await self.adjust(rows, writer)
+        if kind == "late":
+            return await self.send_late_news(rows)
         if kind == "status":
             status = random.choice(["APPROVED", "DECLINED"])
             await self.ask(STATUS, {"ids": [row["id"] for row in rows], "status": status})
@@ -120,6 +160,18 @@ class Traffic:
         for row in rows:
             row.labels.append((next(self.arrivals), at, label))
         return None
+
+    async def send_late_news(self, rows):
+        result = self.random.choice("YN")
+        await self.ask(THREE_D_SECURE, {"ids": [row["id"] for row in rows], "result": result})
+        for row in rows:
+            row.results.append((next(self.arrivals), result))
+        # Live decisions have seen imported rows with no billing amount, and a backtest would not.
+        if len(self.rows) > 50 and not self.in_order:
+            await save_rates(self.ask, ("JPY", "0.0065", "2020-01-01T00:00:00Z"))
+            self.rates["JPY"], arrival = Fraction("0.0065"), next(self.arrivals)
+            for row in self.rows:
+                self.convert(row, arrival)
 
     async def label_and_undo(self, row, label):
         """Some transactions are decided in between, and only they may have seen the verdict."""
@@ -176,6 +228,8 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, random, runtime
     )
     for name, condition in conditions.items():
         assert (await save_rule(ask, name, condition, mode="SHADOW"))["errors"] == []
+    await save_rule(ask, "blocking", "risk_score > 50 and amount < 6", "BLOCK", priority=1)
+    await save_rates(ask, ("EUR", "0.987654321", "2020-01-01T00:00:00Z"))
     while len(traffic.rows) < 110:
         await traffic.step()
 

@@ -8,8 +8,9 @@ from datetime import datetime
 import numpy as np
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.history.offline import OWN_VERSION, PICKED, HistoryPage, read_pages, scope_of
+from swipewatch.db.history.offline import PICKED, HistoryPage, read_pages, scope_of
 from swipewatch.db.history.online import INDEXED
+from swipewatch.db.history.versions import ANSWERS
 from swipewatch.db.reports.snapshots import Snapshot, reading
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
 from swipewatch.detect.windows.functions import tallies_of
@@ -18,7 +19,7 @@ from swipewatch.detect.windows.offline.spill import KeptPage, PageStore
 from swipewatch.detect.windows.offline.sweep import sweep
 from swipewatch.detect.windows.online.key_cache import cache_key
 from swipewatch.domain.calendar import Grain, ceil
-from swipewatch.domain.conditions import Expression, Kind, kind_of, reads_own_status
+from swipewatch.domain.conditions import Expression, Kind, kind_of, reads_own
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.tallies import (
@@ -30,6 +31,8 @@ from swipewatch.domain.tallies import (
     MAX_SHIFT,
     NEVER,
     OCCURRED,
+    SEEN_FROM,
+    SEEN_UNTIL,
     SEQ,
     TIME,
     TO_SEQ,
@@ -74,10 +77,10 @@ async def scan_snapshot(
     )
 
     width = sum(1 if kind_of(leaf) is Kind.TRUTH and not isinstance(leaf, Stamp) else 8 for leaf in columns)
-    own_status = any(map(reads_own_status, expressions))
+    own = any(reads_own(node, ANSWERS) for node in expressions)
     limits = snapshot.limits
     page_rows = _scaled(limits.history_page_rows, width)
-    pages = read_pages(snapshot.connection, scope, columns, page_rows, own_status=own_status)
+    pages = read_pages(snapshot.connection, scope, columns, page_rows, own=own)
     slice_rows = _scaled(limits.history_slice_rows, width + 8 * len(tallies))
 
     working: asyncio.Future[ColumnTable] | None = None
@@ -166,32 +169,33 @@ def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
 
 
 def _versions(page: HistoryPage) -> ColumnTable:
-    """Copies each row for each status and label that it has had. Only the first copy stays PICKED."""
+    """Copies each row for each state and label that it has had. Only the first copy stays PICKED."""
     table = ColumnTable(page.rows.size, page.rows.columns.items())
     if page.earlier:
-        table = _with_status_versions(table, ColumnTable(len(page.earlier[SEQ]), page.earlier.items()))
+        table = _with_earlier_versions(table, ColumnTable(len(page.earlier[SEQ]), page.earlier.items()))
     if FRAUD_KNOWN in table:
         table, _ = with_label_versions(table, page.rows.label_changes)
         table[PICKED] = table[PICKED] & table[FIRST]
     return table
 
 
-def _with_status_versions(table: ColumnTable, earlier: ColumnTable) -> ColumnTable:
+def _with_earlier_versions(table: ColumnTable, earlier: ColumnTable) -> ColumnTable:
     by_seq = table.seq.argsort()
     rows = by_seq[table.seq[by_seq].searchsorted(earlier.seq).clip(max=table.size - 1)]
     here = np.flatnonzero(table.seq[rows] == earlier.seq)
     rows = rows[here]
-    table[TO_SEQ] = np.full(table.size, NEVER)
-    before = table.take(rows)
-    before.update(earlier.take(here))
-    both = ColumnTable.joined([before, table])
-    versions = both.take(np.lexsort((both[TO_SEQ], np.append(rows, np.arange(table.size)))))
-    first = np.diff(versions.seq, prepend=0) != 0
-    versions[FROM_SEQ] = np.where(first, 0, np.roll(versions[TO_SEQ], 1))
-    versions[PICKED] &= first
-    own = versions[BY_ITSELF] = versions[TO_SEQ] == OWN_VERSION
+    table[FROM_SEQ] = table[SEEN_FROM] = np.zeros(table.size, np.int64)
+    table[TO_SEQ] = table[SEEN_UNTIL] = np.full(table.size, NEVER)
+    table[BY_ITSELF] = np.zeros(table.size, bool)
+    changed = table.take(rows)
+    changed.update(earlier.take(here))
+    unchanged = np.setdiff1d(np.arange(table.size), rows[~changed[BY_ITSELF]])
+    both = ColumnTable.joined([changed, table.take(unchanged)])
+    order = both[SEEN_FROM], both[FROM_SEQ], ~both[BY_ITSELF], np.append(rows, unchanged)
+    versions = both.take(np.lexsort(order))
+    versions[PICKED] &= np.diff(versions.seq, prepend=0) != 0
+    own = versions[BY_ITSELF]
     versions[BY_OTHERS] = np.isin(versions.seq, versions.seq[own]) & ~own
-    versions[TO_SEQ][own] = NEVER
     return versions
 
 

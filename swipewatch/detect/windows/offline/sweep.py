@@ -1,7 +1,7 @@
 """Computes tallies for many stored rows at once.
 
 With the judged rows sorted by key, time and arrival, any row of history falls in the windows of one
-contiguous run of them. That holds whether the limit is a window's length, a label's date or a status change.
+contiguous run of them. That holds whether the limit is a window's length, a label's date or a row's change.
 `aggregate` then combines the runs. History is read a page at a time, so memory depends on neither a window's
 length nor a key's size.
 """
@@ -21,6 +21,8 @@ from swipewatch.domain.tallies import (
     BY_OTHERS,
     FROM_SEQ,
     NOTHING,
+    SEEN_FROM,
+    SEEN_UNTIL,
     TO_SEQ,
     Column,
     KeyHash,
@@ -69,7 +71,7 @@ def sweep(
 
 
 def _eras(pages: Sequence[KeptPage], judged: ColumnTable) -> Column:
-    """The `seq`s of status changes, clipped to the judged rows' range. They cut arrivals into eras."""
+    """The `seq`s of the rows' changes, clipped to the judged rows' range. They cut arrivals into eras."""
     first, last = judged.seq.min(), judged.seq.max()
     return np.unique(np.concatenate([np.unique(page.load()[TO_SEQ].clip(first, last + 1)) for page in pages]))
 
@@ -77,8 +79,8 @@ def _eras(pages: Sequence[KeptPage], judged: ColumnTable) -> Column:
 class _JudgedOrder:
     """The judged rows, sorted by key and time, and split into parts.
 
-    Within a part a key's rows are in order of era too, so the rows that see a given status are contiguous. If
-    rows arrived in time order, there is one part.
+    Within a part a key's rows are in order of era too, so the rows that see a given version are contiguous.
+    If rows arrived in time order, there is one part.
     """
 
     def __init__(self, judged: ColumnTable, key: KeyHash, eras: Column) -> None:
@@ -126,6 +128,8 @@ class _JudgedOrder:
         ends = times.searchsorted(leaves)
         if BY_ITSELF in page:
             passed = page.get(_PASSED, 0)
+            starts = np.maximum(starts, times.searchsorted(page[SEEN_FROM]))
+            ends = np.minimum(ends, times.searchsorted(page[SEEN_UNTIL]))
             starts = np.where(page[BY_OTHERS], np.maximum(starts, passed), starts)
             ends = np.where(page[BY_ITSELF], np.minimum(ends, passed), ends)
         return starts, ends

@@ -6,20 +6,24 @@ report, such as a deletion, a restore or a commit that may have failed, the cach
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import AsyncIterator, Hashable, Iterable, Mapping
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.db.history.columns import Rows
-from swipewatch.db.history.online import OUTDATED, FeedReader
+from swipewatch.db.history.columns import LabelChanges, Rows
+from swipewatch.db.history.online import OUTDATED, FeedReader, RowReader
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.online.key_cache import KeyCache, LoadedBatch, cache_key
 from swipewatch.domain import conditions as c
 from swipewatch.domain.tallies import NEVER, KeyHash, Tally
+from swipewatch.domain.transaction import Transaction
 from swipewatch.limits import Limits
+
+_NO_ROWS = np.arange(0)
 
 
 class Need(NamedTuple):
@@ -42,7 +46,10 @@ class LiveWindows:
         self._caches: dict[_Plan, KeyCache] = {}
         self._guards: dict[_Plan, c.Expression] = {}
         self._feed: FeedReader | None = None
+        self._row: RowReader | None = None
         self._known = 0
+        # The keys of the caches whose records depend on a row's own decision.
+        self.decided_keys: list[KeyHash] = []
 
     def plan(self, needs: Iterable[Need], list_states: Mapping[str, Hashable]) -> None:
         """Sets up a cache for each kind of key that is needed. Caches whose plan is unchanged are kept."""
@@ -61,6 +68,8 @@ class LiveWindows:
         }
         leaves = list(dict.fromkeys(leaf for cache in self._caches.values() for leaf in cache.leaves))
         self._feed = FeedReader(leaves, self._limits) if leaves else None
+        self._row = RowReader(leaves, self._limits) if leaves else None
+        self.decided_keys = [plan.key for plan in self._caches if c.fields_in(plan.tallies) & c.NET_AMOUNTS]
 
     async def catch_up(self, connection: Connection, arrivals: int, *, patient: bool) -> None:
         """Applies the rows that other writers have stored or revised since the last decision."""
@@ -88,6 +97,28 @@ class LiveWindows:
                 cache.judge(table, batch)
         if scored:
             self._known += table.size
+
+    def replace(self, before: ColumnTable, after: ColumnTable, changes: LabelChanges | None = None) -> None:
+        """Takes some cached rows out, and puts others in. Either table may be empty."""
+        for cache in self._caches.values():
+            cache.revise(before, after, changes or {}, NEVER)
+
+    def take_back(self, table: ColumnTable) -> None:
+        """Forgets that these rows, which are the last that were judged, have arrived."""
+        self.replace(table, table.take(_NO_ROWS))
+        self._known -= table.size
+
+    @asynccontextmanager
+    async def without(self, connection: Connection, stored: Transaction) -> AsyncIterator[None]:
+        """Hides a stored row from the windows for a while."""
+        if self._row is None:
+            yield
+            return
+        rows = await self._row.read(connection, stored)
+        table = ColumnTable(rows.size, rows.columns.items())
+        self.replace(table, table.take(_NO_ROWS), rows.label_changes)
+        yield
+        self.replace(table.take(_NO_ROWS), table, rows.label_changes)
 
     def _follow(self, rows: Rows) -> None:
         table = ColumnTable(rows.size, rows.columns.items())

@@ -13,7 +13,7 @@ from swipewatch.domain.fields import ValueType
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.columns.column_map import MIDNIGHT, FieldColumns, is_nonzero, present
-from swipewatch.ingest.files.columns.fields import Field
+from swipewatch.ingest.files.columns.fields import BILLING_CURRENCY, Field
 from swipewatch.ingest.files.columns.matching import Matching, mostly
 from swipewatch.ingest.files.doubts import Answer, Argument, Assumption, Doubt, listed, map_to
 from swipewatch.ingest.files.headings import AMOUNT_WORD, heading_key, mentions, without_unit, words
@@ -151,6 +151,10 @@ def _could_hold(field: Field, cells: pl.Series, matching: Matching) -> bool:
             return _mostly_reads(cells, as_range)
         case "email":
             return mostly(present(cells).str.contains("@"))
+        case "billingAmount":
+            # A bank's "Billing Amount" is in the account's currency, which need not be the store's.
+            stated = any(BILLING_CURRENCY.rank(column) is not None for column in matching.sample.columns)
+            return (stated or cells.name == field.name) and holds_numbers(cells)
         case "balance":
             return holds_numbers(cells)
     return field.value_type is not ValueType.JSON or mostly(cells.str.contains(r"^[\[{]"))

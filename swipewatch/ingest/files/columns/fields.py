@@ -56,6 +56,13 @@ _KNOWN_AT = "labelledat labeledat knownat whenknown reportedat reporteddate labe
 _NOTES = "notes | note | memo | comments | comment | remarks | verwendungszweck"
 
 _ATTRIBUTES = Field("attributes", ValueType.JSON, "attributes")
+BILLING_CURRENCY = Field(
+    "billingCurrency",
+    ValueType.CURRENCY,
+    "billingcurrency billingcurrencycode",
+    auxiliary=True,
+    once_attribute=True,
+)
 CARD = Field(
     "card",
     ValueType.CARD,
@@ -131,6 +138,7 @@ FIELDS = {
             auxiliary=True,
         ),
         Field("direction", ValueType.TEXT, "", auxiliary=True),
+        BILLING_CURRENCY,
         Field(
             "balance",
             ValueType.AMOUNT,
@@ -205,6 +213,23 @@ FIELDS = {
             "start", ValueType.TIME, "start startdate datestart startedat startsat from | date", required=True
         ),
         Field("end", ValueType.TIME, "end enddate dateend endedat endsat to until cancelledat canceledat"),
+    ),
+    ImportKind.ADJUSTMENTS: (
+        Field("id", ValueType.ID, "adjustmentid eventid | id"),
+        Field("transactionId", ValueType.ID, "txid originaltxid | paymentid chargeid authid", required=True),
+        Field("kind", ValueType.TEXT, "kind adjustmentkind adjustmenttype | eventtype type", required=True),
+        Field("occurredAt", ValueType.TIME, _HEADINGS["occurredAt"], required=True),
+        Field("amount", ValueType.AMOUNT, _AMOUNT, required=True),
+        Field("currency", ValueType.CURRENCY, _CURRENCY),
+        Field("reason", ValueType.TEXT, "reasoncode | reason chargebackreason disputereason"),
+        Field("status", ValueType.STATUS, "status"),
+    ),
+    ImportKind.RATES: (
+        Field("currency", ValueType.CURRENCY, _CURRENCY, required=True),
+        Field(
+            "from", ValueType.TIME, "from validfrom effectivedate start startdate | date day", required=True
+        ),
+        Field("rate", ValueType.TEXT, "rate exchangerate fxrate", required=True),
     ),
 }
 TRANSACTION_FIELDS = FIELDS[ImportKind.TRANSACTIONS]

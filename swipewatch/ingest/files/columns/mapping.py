@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 import polars as pl
 
-from swipewatch.domain.imports import REJECTION_COLUMNS
+from swipewatch.domain.imports import EXPORT_COLUMNS, EXPORTED_LAST, REJECTION_COLUMNS
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.columns import by_heading, by_values
@@ -124,7 +124,7 @@ def _follow_own_names(matching: Matching) -> None:
 
 def _guess(matching: Matching) -> tuple[KnownExport | None, list[DirectionColumn]]:
     """Matches the fields that are left. Returns the known export, and any columns of directions."""
-    of_transactions = "occurredAt" in matching.fields
+    of_transactions = CARD.name in matching.fields
     export = recognise_export(matching.sample.columns) if of_transactions else None
     if export:
         _follow(export, matching)
@@ -169,6 +169,8 @@ def _why_dropped(cells: pl.Series, matching: Matching, export: KnownExport | Non
         return "it may hold card numbers"
     if cells.name in REJECTION_COLUMNS:
         return "it only says why the row was rejected"
+    if cells.name in EXPORTED_LAST and EXPORT_COLUMNS.issubset(matching.sample.columns):
+        return UNUSED if cells.name == "billingCurrency" else CHANGING
     if cells.name == unnamed(1) and _is_index(cells):
         return "it has no name, and only numbers the rows"
     about_disputes = "disputedAt" in matching.by_field and mentions(cells.name, "^(?:dispute|chargeback)")

@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,7 @@ from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.doubts import Doubt, InDoubt, fill_in
 from swipewatch.ingest.files.formats.delimited import read_delimited
+from swipewatch.ingest.files.formats.ecb import XML_MARK, read_ecb_xml
 from swipewatch.ingest.files.formats.json_lines import read_json
 from swipewatch.ingest.files.formats.own_exports import JUDGED_BYTES, is_own_csv, read_own_csv
 from swipewatch.ingest.files.formats.parquet import read_parquet
@@ -30,7 +32,16 @@ from swipewatch.ingest.files.options import Options
 
 STANDARD_INPUT = Path("-")
 
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
+_WORKBOOKS = (_ZIP, b"\xd0\xcf\x11\xe0")
+_DAMAGED = (
+    EOFError,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zlib.error,
+    CalamineError,
+    pl.exceptions.ComputeError,
+)
 # Exports have too few accented words to tell code pages apart. With more of them on this list, chardet
 # often takes Windows-1252 for another.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -57,7 +68,7 @@ def errors_naming(name: str) -> Iterator[None]:
         question = "It is not all in the encoding that it was read in. Which is it in?"
         answer = fill_in("encoding", "NAME", "with a name such as utf-8 or cp1250")
         raise InDoubt(Doubt(question, [answer]), file=name) from None
-    except (EOFError, gzip.BadGzipFile, zlib.error, CalamineError, pl.exceptions.ComputeError) as error:
+    except _DAMAGED as error:
         raise Refusal(f"{name} is damaged, cut short or not a table: {mask_digits(str(error))}") from None
 
 
@@ -72,6 +83,14 @@ def _rereadable(path: Path, stack: ExitStack) -> IO[bytes]:
         stream = _spool(stream, stack)
     if _start(stream).startswith(_GZIP):
         stream = _spool(io.BufferedReader(gzip.GzipFile(fileobj=stream)), stack)
+    elif _start(stream) == _ZIP:
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        # A workbook is a zip file too, but it has several members.
+        if len(members := archive.infolist()) == 1:
+            try:
+                stream = _spool(archive.open(members[0]), stack)
+            except RuntimeError:
+                raise Refusal("is encrypted, or zipped in an unusual way: unzip it first") from None
     return stream
 
 
@@ -101,6 +120,8 @@ def _by_format(stream: IO[bytes], count_fields: CountFields, options: Options) -
         return read_parquet(stream)
     if start in _WORKBOOKS:
         return read_workbook(stream, count_fields, options.sheet)
+    if XML_MARK in _start(stream, 500):
+        return read_ecb_xml(stream)
     if is_own_csv(_start(stream, JUDGED_BYTES)):
         return read_own_csv(partial(_open_text, stream, options.encoding or "utf-8"))
 

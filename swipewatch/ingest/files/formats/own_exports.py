@@ -1,4 +1,4 @@
-"""Recognises an export of transactions that is as Swipewatch wrote it. Its values are read exactly.
+"""Recognises an export that is as Swipewatch wrote it. Its values are read exactly.
 
 Other files are repaired on the way in: "5411.0" is taken for 5411, and "N/A" for a blank. Here each is a
 value that a store holds. An export that a spreadsheet has saved again needs those repairs as any file does,
@@ -14,7 +14,7 @@ from typing import TextIO
 
 import polars as pl
 
-from swipewatch.domain.imports import EXPORT_COLUMNS
+from swipewatch.domain.imports import ADJUSTMENT_COLUMNS, EXPORT_COLUMNS
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import without_apostrophes
 from swipewatch.ingest.files.formats.delimited import LONGEST_LINE, lines_of
@@ -23,6 +23,7 @@ from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile, Row, ba
 JUDGED_BYTES = 100_000
 
 _FIRST_COLUMNS = b"id,occurredAt,amount,"
+_ADJUSTMENT_COLUMNS = ",".join(ADJUSTMENT_COLUMNS).encode()
 # The header is repeated where several exports have been joined.
 _AMOUNT = re.compile(r"-?[0-9]+\.[0-9]{4}|amount")
 
@@ -33,11 +34,14 @@ def is_own_parquet(schema: pl.Schema) -> bool:
 
 def is_own_csv(start: bytes) -> bool:
     """Judges by the first `JUDGED_BYTES` of a file."""
-    if not start.startswith(_FIRST_COLUMNS):
+    if not start.startswith((_FIRST_COLUMNS, _ADJUSTMENT_COLUMNS)):
         return False
     header, *rows = csv.reader(io.StringIO(start.decode(errors="replace"), newline=""))
-    amounts = [row[2] for row in rows if len(row) > 3]
-    return EXPORT_COLUMNS.issubset(header) and all(map(_AMOUNT.fullmatch, amounts))
+    place = header.index("amount")
+    amounts = [row[place] for row in rows if len(row) > place + 1]
+    return (EXPORT_COLUMNS.issubset(header) or tuple(header) == ADJUSTMENT_COLUMNS) and all(
+        map(_AMOUNT.fullmatch, amounts)
+    )
 
 
 def read_own_csv(open_text: Callable[[], TextIO]) -> RawFile:
