@@ -30,6 +30,7 @@ Needs = frozenset[Reveal]
 OPEN: Needs = frozenset()
 SCORES, LABELS, OUTCOMES = (frozenset({each}) for each in (Reveal.SCORES, Reveal.LABELS, Reveal.OUTCOMES))
 HITS, NOTES, ATTRIBUTES = (frozenset({each}) for each in (Reveal.HITS, Reveal.NOTES, Reveal.ATTRIBUTES))
+CASES = frozenset({Reveal.CASES})
 
 
 def _needing(needs: Needs, names: Iterable[str]) -> dict[str, Needs]:
@@ -90,6 +91,7 @@ _ALERTS = coordinates(
     Transaction="alert",
     Alert="id cursor raisedAt transaction",
 )
+_CASES = coordinates(Query="case cases", Alert="case", Case="id state account openedAt closedAt")
 _VERDICTS = coordinates(Transaction="verdicts", Verdict="kind label note knownAt recordedAt")
 
 # A label resolves an alert, so an alert's state tells of the label too.
@@ -107,6 +109,9 @@ _FIELDS = {
     **_needing(_ALERT_STATE, coordinates(Alert="state resolvedAt")),
     **_needing(LABELS | NOTES, _VERDICTS),
     "Adjustment.reason": LABELS,  # A chargeback's reason may label its transaction.
+    **_needing(CASES, _CASES),
+    "Case.alerts": CASES | OUTCOMES,
+    "Case.label": CASES | LABELS,
     "Alert.note": _ALERT_STATE | NOTES,
     "Amounts.fraudLoss": LABELS | OUTCOMES,
     "Account.attributes": ATTRIBUTES,
@@ -129,6 +134,7 @@ _INPUTS = {
     },
     "TransactionFilter.labelled": LABELS,
     "TransactionFilter.text": NOTES,  # The words of the notes are among those that it searches.
+    "Query.cases.state": CASES,
     "Query.alerts.state": _ALERT_STATE,
     **_needing(OPEN, ["where", "timeZone", "first", "direction", "from", "to", "last"]),
     **_needing(OPEN, ["gt", "gte", "lt", "lte", "Activity.series.every", "Activity.series.rolling"]),
@@ -146,6 +152,7 @@ _POSITIONS = coordinates(
     Edge="cursor",
     Connection="liveCursor",
     Alert="id cursor",
+    Case="id",
     Snapshot="asOf",
 )
 
@@ -190,8 +197,8 @@ def _position(_: Needs, pseudonyms: Pseudonyms, given: str) -> str:
     return position
 
 
-def _alert_id(_: Needs, pseudonyms: Pseudonyms, given: str) -> str:
-    """Any other id becomes the empty one, which no alert has."""
+def _serial_id(_: Needs, pseudonyms: Pseudonyms, given: str) -> str:
+    """Any other id becomes the empty one, which no alert or case has."""
     return pseudonyms.identity("position", given) or ""
 
 
@@ -234,7 +241,8 @@ _GATES: dict[str, Callable[[Needs, Pseudonyms, Any], Any]] = {
     "after": _position,
     "TransactionFilter.asOf": _position,
     "TransactionFilter.condition": _condition,
-    "Query.alert.id": _alert_id,
+    "Query.alert.id": _serial_id,
+    "Query.case.id": _serial_id,
     "Query.alerts.orderBy": _order,
     "Query.completions.of": _completed,
     "Query.riskTable.by": _dimensions,

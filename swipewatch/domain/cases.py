@@ -158,6 +158,7 @@ class CaseFilter(NamedTuple):
     rule: str | None = None
     account: str | None = None
     card: str | None = None
+    accounts: frozenset[str] | None = None  # All that the caller may see.
 
 
 class CaseMetrics(Struct, frozen=True):

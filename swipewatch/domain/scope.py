@@ -13,6 +13,7 @@ class Reveal(StrEnum):
     HITS = "HITS"
     NOTES = "NOTES"
     ATTRIBUTES = "ATTRIBUTES"
+    CASES = "CASES"
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Alert
-from swipewatch.domain.time import Span, to_instant
+from swipewatch.domain.time import ALWAYS, Span, to_instant
 from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.alerts import AlertPage, seq_before
 from swipewatch.resolvers.context import Context
@@ -72,7 +72,14 @@ async def case(context: Context, id: str) -> Case | None:
 
 
 async def linked_case(context: Context, id: int | None) -> Case | None:
-    return await context.runtime.batch_loader.load(stored.fetch_cases, None, id) if id else None
+    found = await context.runtime.batch_loader.load(stored.fetch_cases, None, id) if id else None
+    accounts = _visible_accounts(context)
+    return found if found and (accounts is None or found.account in accounts) else None
+
+
+def _visible_accounts(context: Context) -> frozenset[str] | None:
+    """A case tells of all its account's alerts, so a scope has it only if it has all their transactions."""
+    return frozenset() if context.scope and context.scope.span != ALWAYS else context.own_accounts
 
 
 async def case_of(context: Context, alert: Alert) -> Case | None:
@@ -87,6 +94,7 @@ async def cases(
     if order is CaseOrder.LAST_CLOSED and filter.state is not CaseState.CLOSED:
         raise Refusal("only closed cases have this order: give `state: CLOSED`", field="orderBy")
     limit, place = page_size(first) + 1, None if after is None else _read_place(after, order)
+    filter = filter._replace(accounts=_visible_accounts(context))
     await _up_to_date(context)
     async with context.runtime.db.snapshot() as connection:
         last = await case_events.last_event(connection)

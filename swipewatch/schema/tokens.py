@@ -24,7 +24,7 @@ strawberry.enum(
     description="What a scoped token sees of its transactions only if it is granted, in fields, filters and "
     "exports alike. SCORES: risk scores. LABELS: labels and fraud totals. OUTCOMES: decisions' outcomes, and "
     "alerts. HITS: the names of the rules that hit. NOTES: notes, and the `text` filter, which searches "
-    "them. ATTRIBUTES: attributes and tags.",
+    "them. ATTRIBUTES: attributes and tags. CASES: the state of the cases of its own accounts.",
 )
 
 

@@ -268,6 +268,7 @@ WITHHELD = {
         '{ completions(of: RULE, text: "a") { key } }',
     ],
     "NOTES": [_own("notes"), *map(_where, ['{text: "suspect"}', "{condition: \"'sus' in notes\"}"])],
+    "CASES": ["{ cases(state: OPEN) { totalCount nodes { id state } } }", '{ case(id: "1") { state } }'],
     "ATTRIBUTES": [
         *map(_own, ["attributes", "tags", "account { attributes }"]),
         *map(
@@ -299,6 +300,7 @@ async def test_what_tells_of_others_is_refused_whatever_is_revealed(store):
         ),
         *map(_where, ['{condition: "merchant in lists.any"}', "{condition: \"ip in ['203.0.113.0/24']\"}"]),
         *(_own("device"), _where('{email: ["a@example.com"]}'), _groups("by: [IP]")),
+        *("{ cases { nodes { assignee } } }", '{ cases(where: {rule: "all"}) { totalCount } }'),
         '{ completions(of: ACCOUNT, text: "th") { key } }',
         "mutation { createToken(role: VIEWER, where: {}) { token } }",
     ]:
@@ -316,6 +318,7 @@ def test_a_scope_has_only_these_ways_in():
     assert roots("Query") == {
         *("viewer", "activity", "transaction", "card", "account", "merchant", "bin", "riskTable", "alert"),
         *("alerts", "completions", "categories", "recurringPayments", "keptFrom", "storeCurrency"),
+        *("case", "cases"),
     }
     assert reachable(Role.VIEWER, ()) < reachable(Role.VIEWER, Reveal) < reachable(Role.VIEWER)
 
@@ -356,6 +359,21 @@ async def test_an_accounts_own_records_go_only_to_a_scope_of_that_whole_account(
     assert await seen({"account": ["new"]}, "new") == ("Bo", 0)
     assert await seen({"merchant": ["Shop"]}) == await seen(MINE | {"merchant": ["Shop"]}) == (None, 0)
     assert await seen(THEIRS) is await seen(MINE, "new") is None
+
+
+async def test_a_case_goes_only_to_a_scope_that_has_all_of_its_account(store):
+    await store.record(sent(id="m2", account="mine"), sent(account="theirs"), sent(card="no-account"))
+    listing = "{ cases { totalCount nodes { id alerts { nodes { transaction { id } } } } } }"
+    lookup, linked = "query ($id: ID!) { case(id: $id) { state } }", "{ alerts { nodes { case { state } } } }"
+    mine = await token(store, reveal=["CASES", "OUTCOMES"])
+    (case,) = (await ask(store, mine, listing))["nodes"]
+    assert case["alerts"]["nodes"] == [{"transaction": {"id": "m2"}}]
+    assert await ask(store, mine, lookup, {"id": case["id"]}) == {"state": "OPEN"}
+    assert await ask(store, await token(store, THEIRS, reveal=["CASES"]), lookup, {"id": case["id"]}) is None
+    for where in {"merchant": ["Shop"]}, MINE | {"from": "2024-01-01T00:00:00Z"}, {"card": ["no-account"]}:
+        partial = await token(store, where, reveal=["CASES", "OUTCOMES"])
+        assert await ask(store, partial, listing) == {"totalCount": 0, "nodes": []}
+        assert {alert["case"] for alert in (await ask(store, partial, linked))["nodes"]} == {None}
 
 
 async def test_an_anonymous_key_mints_a_scope_by_pseudonym_that_stays_anonymised(store):

@@ -34,7 +34,8 @@ SCOPES = {
 # These differ between any two stores: they say when, or in what place, something was stored.
 UNREPEATABLE = {"receivedAt", "raisedAt", "resolvedAt", "recordedAt", "knownAt", "viewer"}
 POSITIONS = {"cursor", "startCursor", "endCursor", "liveCursor", "asOf", "after"}
-LEFT_OUT = UNREPEATABLE | POSITIONS | {"Alert.id", "Query.alert"}
+# Only a scope of whole accounts has cases, which `test_scopes.py` checks.
+LEFT_OUT = UNREPEATABLE | POSITIONS | {"Alert.id", "Query.alert", "case", "cases"}
 
 
 def as_json(value):

@@ -77,6 +77,8 @@ async def count(connection: Connection, filter: CaseFilter) -> int:
 def _matching(filter: CaseFilter, p: Parameters) -> str:
     equal = {name: getattr(filter, name) for name in ("state", "assignee", "account", "card")}
     tests = [f"{name} = {p(value, 'text')}" for name, value in equal.items() if value is not None]
+    if filter.accounts is not None:
+        tests.append(f"account = ANY({p(list(filter.accounts), 'text[]')})")
     if filter.assigned is not None:
         tests.append("assignee IS NOT NULL" if filter.assigned else "assignee IS NULL")
     if filter.overdue is not None:
