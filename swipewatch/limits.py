@@ -52,7 +52,7 @@ class Limits:
     # Subscriptions and webhooks
     subscriptions_per_key: int = 20_000
     live_queries_per_key: int = 200  # Identical ones count once.
-    scoped_live_queries_per_key: int = 2_000  # Scopes share none, so each user who is looking needs one.
+    scoped_live_queries_per_key: int = 1_000  # Scopes share none, so each user who is looking needs one.
     # One user must not take the room of all the others whose tokens the same key mints.
     subscriptions_per_scope: int = 1_000
     live_queries_per_scope: int = 20

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from cyclopts import App
@@ -99,7 +100,8 @@ def _read(file: Path) -> str:
             f"{file} is over the limit of {MAX_FILE_BYTES // 2**20} MiB: make its large lists external"
         )
     try:
-        return data.decode(json.detect_encoding(data))  # YAML's encodings are JSON's.
+        # YAML's encodings are JSON's.
+        return TextIOWrapper(BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeError:
         raise Refusal(f"{file} is not Unicode text: save it as UTF-8") from None
 
@@ -136,18 +138,21 @@ async def _show_backtests(
         print("The store has no transactions to backtest on.\n")
         return
     async for rule, before, after in backtests.comparisons(runtime.db, runtime.secret, file, changes, span):
-        lines = [*_described("now", before), *_described("with the file", after)]
+        results = {"now": before, "with the file": after}
+        lines = [f"{when}: {_described(result)}" for when, result in results.items() if result is not None]
+        if isinstance(latest := after or before, Backtest):
+            lines += (f"Note: {caveat.message}" for caveat in latest.caveats)
         _print_block(f'Backtest of "{rule}", from {span.start:%F %R} UTC', lines)
 
 
-def _described(when: str, result: Backtest | Refusal | None) -> list[str]:
-    if not isinstance(result, Backtest):
-        return [] if result is None else [f"{when}: none, since {result}"]
+def _described(result: Backtest | Refusal) -> str:
+    if isinstance(result, Refusal):
+        return f"no backtest, since {result}"
     figures = [f"hits {result.hit_count:,} of {_counted(result.transaction_count, 'transaction')}"]
     if result.fraud_count:
         figures.append(f"catches {result.caught_count:,} of {_counted(result.fraud_count, 'fraud')}")
         figures += [] if result.precision is None else [f"precision {result.precision:.1%}"]
-    return [f"{when}: {', '.join(figures)}", *(f"  {caveat.message}" for caveat in result.caveats)]
+    return ", ".join(figures)
 
 
 def _print_block(title: str, lines: Iterable[str]) -> None:

@@ -34,7 +34,8 @@ async def latest_span(db: Database, length: timedelta) -> Span | None:
     async with reading(db) as snapshot:
         if snapshot.stored.empty:
             return None
-        return Span(min(snapshot.stored.end, datetime.now(UTC)) - length)
+        end = min(snapshot.stored.end, datetime.now(UTC))
+        return Span(end - length, end)
 
 
 async def comparisons(

@@ -26,6 +26,7 @@ async def test_a_dry_run_shows_what_apply_then_does_and_a_failing_test_stops_it(
     assert await ask("{ rules { name } lists { name } }") == {"rules": [], "lists": []}
 
     assert cli("rules", "apply", file).stdout.endswith("5 changes applied.\n")
+    file.write_text(EXAMPLE, newline="\r\n")
     assert "--update" in cli("rules", "export", file).stderr
     assert cli("rules", "export", file, "--update").returncode == 0
-    assert file.read_text() == EXAMPLE
+    assert file.read_bytes() == EXAMPLE.encode()

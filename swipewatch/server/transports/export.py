@@ -50,7 +50,7 @@ async def transactions(worker: Worker, exchange: Exchange) -> None:
     asked = await _parameters(worker, exchange, _Transactions)
     context = Context(worker.runtime, caller)
     filter = await read_where(asked.where, context)
-    with worker.runtime.shared(_room):
+    with worker.runtime.shared(_scoped_room if caller.scope else _room):
         found = await exchange.while_present(
             export.transactions(context, filter, anonymised=asked.anonymised)
         )
@@ -84,6 +84,11 @@ async def rejected(worker: Worker, exchange: Exchange) -> None:
 
 def _room(_: Runtime) -> Capacity:
     return Capacity("exports at once", MAX_EXPORTS)
+
+
+def _scoped_room(_: Runtime) -> Capacity:
+    """It is apart, so that an app's users can't keep the fraud team from exporting."""
+    return Capacity("exports at once for scoped tokens", MAX_EXPORTS)
 
 
 async def _parameters(worker: Worker, exchange: Exchange, shape: type[T]) -> T:
