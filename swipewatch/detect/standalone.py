@@ -1,6 +1,9 @@
 """Decides a few transactions with no database, as a store that had seen only them would."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+
+import numpy as np
 
 from swipewatch.db.history.offline import PICKED
 from swipewatch.detect.decider import ArmedRule, apply_rules
@@ -11,35 +14,54 @@ from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.labels import with_label_versions
 from swipewatch.detect.windows.offline.sweep import sweep
-from swipewatch.domain.conditions import lists_in
+from swipewatch.domain.conditions import NET_AMOUNTS, fields_in, lists_in
 from swipewatch.domain.lists import KeptItem
 from swipewatch.domain.rules import Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN
-from swipewatch.domain.transaction import Transaction
+from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, Tally
+from swipewatch.domain.transaction import Outcome, Transaction
 
 
 def decide_in_memory(
     rules: Collection[Rule],
     lists: Mapping[str, Collection[KeptItem]],
-    transactions: Sequence[Transaction],
+    undecided: Sequence[Transaction],
     secret: Secret,
-) -> None:
-    """Sets each transaction's decision. They are in order of time and of `seq`."""
+) -> list[Transaction]:
+    """Copies of the transactions, with their decisions. They must be in order of time and of `seq`."""
     armed = [
         ArmedRule(rule, saved_condition(rule.condition, secret))
         for rule in by_precedence(rules)
         if rule.mode is not RuleMode.OFF
     ]
-    expressions = [each.condition.expression for each in armed]
+    tallies = {tally for each in armed for tally in tallies_of(each.condition.expression)}
+    # A blocked payment's net amount is zero, so windows of net amounts must be computed again after each.
+    in_turns = bool(fields_in(tallies) & NET_AMOUNTS)
+    decided: list[Transaction] = []
+    while rest := [copy(t) for t in undecided[len(decided) :]]:
+        table = _table(armed, tallies, lists, [*decided, *rest])
+        apply_rules(armed, table.take(np.arange(len(decided), table.size)), rest, HeldExemptions())
+        for t in rest:
+            decided.append(t)
+            if in_turns and t.outcome is Outcome.BLOCK:
+                break
+    return decided
+
+
+def _table(
+    armed: Sequence[ArmedRule],
+    tallies: Collection[Tally],
+    lists: Mapping[str, Collection[KeptItem]],
+    transactions: Sequence[Transaction],
+) -> ColumnTable:
+    """With the columns that a decision would get from the store: those of lists and of windows."""
     table = ColumnTable(len(transactions), transactions=transactions)
-    for test in {test for expression in expressions for test in lists_in(expression)}:
+    for test in {test for each in armed for test in lists_in(each.condition.expression)}:
         look_up_among(lists[test.name], table, test)
-    if tallies := {tally for expression in expressions for tally in tallies_of(expression)}:
-        history = ColumnTable(table.size, ((leaf, table[leaf]) for leaf in leaves(tallies, hashed=True)))
-        history[FRAUD_KNOWN] = table[FRAUD_KNOWN]
-        history, _ = with_label_versions(history, {})
+    if tallies:
+        read = [*leaves(tallies, hashed=True), FRAUD_KNOWN]
+        history, _ = with_label_versions(ColumnTable(table.size, ((leaf, table[leaf]) for leaf in read)), {})
         history[PICKED] = history[FIRST]
         swept = sweep([], [history], tallies, history.size)
         table.update((tally, swept[tally]) for tally in tallies)
-    apply_rules(armed, table, transactions, HeldExemptions())
+    return table

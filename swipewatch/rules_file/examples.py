@@ -1,7 +1,6 @@
 """The section `tests`: example transactions with the outcomes that they should get."""
 
 from collections.abc import Collection, Iterator, Mapping
-from copy import copy
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, NamedTuple
 
@@ -41,6 +40,7 @@ class Example:
         self, value: Value, rules: Collection[str], lists: Collection[str], secret: Secret, currency: str
     ) -> None:
         self._secret, self._validate, self._rule_names = secret, Validator(secret, currency), rules
+        self._currency = currency
         given = value.mapping(("transactions", "lists"), required=["transactions"])
         self._lists: dict[str, Items] = {}
         for name, items in (given["lists"].mapping() if "lists" in given else {}).items():
@@ -58,8 +58,7 @@ class Example:
     ) -> Iterator[tuple[int, str]]:
         """The line and the message of each expectation that is not met. An external list counts as empty."""
         items = {name: (self._lists.get(name, each) or {}).values() for name, each in lists.items()}
-        decided = [copy(step.transaction) for step in self._steps]
-        decide_in_memory(rules, items, decided, self._secret)
+        decided = decide_in_memory(rules, items, [step.transaction for step in self._steps], self._secret)
         reported = set()
         for step, t in zip(self._steps, decided, strict=True):
             if step.line in reported:
@@ -105,6 +104,8 @@ class Example:
         if last and t.occurred_at < last:
             raise entry.fault(f"this is earlier than the transaction before it, at {last:%FT%TZ}")
         t.seq, t.labelled_at = seq, (t.labelled_at or t.occurred_at) if t.label else None
+        if t.currency != self._currency and t.billing_amount is None:
+            t.unconverted = True  # A test has no saved rates.
         return t
 
     def _read_rule(self, name: str) -> str:

@@ -305,7 +305,7 @@ async def test_what_tells_of_others_is_refused_whatever_is_revealed(store):
         "mutation { createToken(role: VIEWER, where: {}) { token } }",
     ]:
         assert codes(await respond(store, minted, document)) == {"FORBIDDEN"}, document
-    for address in ("/metrics", "/export/rejected"):
+    for address in ("/metrics", "/export/rejected", "/export/adjustments"):
         assert (await store.http.get(address, headers=bearer(minted))).status_code == 403
 
 

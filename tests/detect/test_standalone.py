@@ -58,6 +58,8 @@ async def test_outcomes_hits_and_window_values_are_those_of_live_decisions(seed,
     for number, condition in enumerate(CONDITIONS):
         action, mode = random.choice(["ALLOW", "REVIEW", "BLOCK"]), random.choice(["LIVE", "SHADOW"])
         await save_rule(ask, f"r{number}", condition, action=action, mode=mode)
+    limit = 'sum(net_amount, by=card, over="2h") > 130 and net_amount > 1'
+    await save_rule(ask, "limit", limit, action="BLOCK", mode="LIVE", priority=1)
     rows = list(traffic(random))
     live = [
         receipt.stored
@@ -70,6 +72,6 @@ async def test_outcomes_hits_and_window_values_are_those_of_live_decisions(seed,
     async with runtime.db.connection() as connection:
         rules = await current_rules(connection)
     items = [keep_item(item, runtime.secret, runtime.salt) for item in ITEMS]
-    decide_in_memory(rules, {"some": items}, in_memory, runtime.secret)
+    in_memory = decide_in_memory(rules, {"some": items}, in_memory, runtime.secret)
     assert [(t.outcome, t.explanation) for t in in_memory] == [(t.outcome, t.explanation) for t in live]
     assert len({name for t in live for name in t.rules or ()}) > 0.8 * len(CONDITIONS)

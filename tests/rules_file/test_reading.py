@@ -118,3 +118,14 @@ def test_a_shadow_rule_hits_and_decides_nothing_and_a_score_can_be_given():
     text = with_test("{amount: 1, score: 80, expect: ALLOW, hits: [r]}", "{amount: 1, hits: [r]}")
     failures = read(text.replace("LIVE", "SHADOW").replace("amount > 5", "score > 50")).failures()
     assert list(failures) == [(10, 'test "t": expected hits by r, but transaction 2 got ALLOW, with no hit')]
+
+
+def test_a_limit_counts_billing_amounts_and_not_what_it_has_blocked():
+    text = with_test(
+        "{card: c, amount: 600, expect: ALLOW}",
+        "{card: c, amount: 9000, currency: JPY, expect: ALLOW}",
+        "{card: c, amount: 90, currency: GBP, billingAmount: 120, expect: BLOCK}",
+        "{card: c, amount: 50, expect: ALLOW}",
+    )
+    limit = 'sum(billing_net_amount, by=card, over="24h") > 700'
+    assert list(read(text.replace("amount > 5", limit)).failures()) == []
