@@ -28,7 +28,7 @@ _FOR_ALL = coordinates(
 # Reading what holds no identity. `Connection` and `Edge` stand for every type whose name ends so.
 _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
-        checkCondition ruleLanguage list lists model models activeModel accounts categories
+        checkCondition ruleLanguage list lists model models activeModel challengerModel accounts categories
         recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions storeCurrency
         rates""",
     Completion="key name",
@@ -40,7 +40,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Snapshot="metrics asOf to",
     Metrics="""count cardCount merchantCount approvedCount declinedCount approvalRate fraudCount fraudRate
         flaggedCount meanRiskScore highRiskCount amounts billing unconvertedCount chargebackCount
-        chargebackRatio""",
+        chargebackRatio meanScorePercentile outlierRate""",
     Amounts="""currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal
         netTotal chargebackTotal""",
     Rate="currency from rate",
@@ -59,7 +59,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RecurringPayments="payments totals",
     RecurringPayment="account merchant category amount currency start end",
     RecurringTotal="account merchant category currency count total",
-    Decision="outcome score hits model",
+    Decision="outcome score hits model challenger challengerScore",
     RuleHit="rule exempt",
     Alert="id raisedAt state resolvedAt transaction case",
     Case="""id version state priority account card openedAt dueAt overdue snoozedUntil closedAt label
@@ -83,7 +83,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RiskTable="baseRate entries scores",
     RiskEntry="count positiveCount risk smoothedRisk card account category",
     RiskScore="score card account",
-    Model="id active trainedAt start end transactionCount fraudCount report",
+    Model="id active challenging trainedAt start end transactionCount fraudCount report",
     ModelReport="""heldOutFrom transactionCount fraudCount rocAuc averagePrecision beatsChance cardPrecision
         curve at""",
     ThresholdReport="""threshold precision recall truePositives falsePositives falseNegatives trueNegatives
@@ -152,7 +152,7 @@ _REVIEWING = _REVISING | coordinates(
 
 _ANALYSING = coordinates(
     Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
-        deleteList trainModel activateModel deactivateModel rollBackModel""",
+        deleteList trainModel activateModel deactivateModel rollBackModel setChallenger clearChallenger""",
     RulePayload="rule errors",
     ListPayload="list errors",
     TrainingPayload="training errors",

@@ -23,7 +23,7 @@ _TYPES = {
 }
 # What each field of a transaction, or each entry of a list, is compared with.
 SQL_TYPES = {name: _TYPES.get(field.value_type, "text") for name, field in FIELDS.items()}
-SQL_TYPES |= {"seq": "bigint", "import_id": "integer"}
+SQL_TYPES |= {"seq": "bigint", "import_id": "integer", "model_id": "integer", "challenger_id": "integer"}
 
 
 class Parameters:

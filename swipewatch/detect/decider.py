@@ -15,8 +15,7 @@ from swipewatch.detect.evaluation.lists import HeldLists
 from swipewatch.detect.exemptions import HeldExemptions
 from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.language.parse import Condition, saved_condition
-from swipewatch.detect.model.active import Scorer, active_scorer
-from swipewatch.detect.model.features import matrix_of
+from swipewatch.detect.model.live import LiveModels, copy_scores, keep_features
 from swipewatch.detect.windows.judged_times import set_judged_times
 from swipewatch.detect.windows.online.caches import LiveWindows, Need
 from swipewatch.detect.windows.online.key_cache import LoadedBatch
@@ -43,7 +42,7 @@ class Decider:
         self._secret, self._limits = secret, limits
         self._seen: dict[str, object] = {}
         self._rules: list[ArmedRule] = []
-        self._scorer: Scorer | None = None
+        self._models = LiveModels()
         self._list_tests: set[c.InList] = set()
         self._lists = HeldLists(limits)
         self._windows = LiveWindows(limits)
@@ -97,7 +96,7 @@ class Decider:
             sure = min(_first_after(table[key], blocked) for key in self._windows.decided_keys)
             for t, judged in zip(batch[start : start + sure], copies, strict=False):
                 t.outcome, t.rules, t.explanation = judged.outcome, judged.rules, judged.explanation
-                t.score, t.risk_score = judged.score, judged.risk_score
+                copy_scores(judged, t)
             for t in copies:
                 t.outcome = None  # Each is now as it was cached.
             self._windows.take_back(self._table(loaded, rows[sure:], copies[sure:]))
@@ -116,12 +115,11 @@ class Decider:
         self, table: ColumnTable, batches: list[LoadedBatch], transactions: Sequence[Transaction]
     ) -> None:
         self._windows.judge(table, batches, scored=False)
-        matrix = _score(self._scorer, table, transactions) if self._scorer else None
+        matrix = self._models.score(table, transactions)
         self._windows.judge(table, batches, scored=True)
 
         apply_rules(self._rules, table, transactions, self._exemptions)
-        if self._scorer and matrix is not None:
-            _give_reasons(self._scorer, matrix, transactions)
+        keep_features(matrix, transactions)
 
     async def _load(
         self, write: Write, arrivals: int, transactions: Sequence[Transaction]
@@ -150,11 +148,11 @@ class Decider:
             for rule, condition in zip(rules, conditions, strict=True)
         ]
         if "models" in changed:
-            self._scorer = await active_scorer(write.connection)
+            self._models = await LiveModels.load(write.connection)
         needs = [
             Need(armed.condition.expression, _guard(armed.condition.expression)) for armed in self._rules
         ]
-        needs += map(Need, self._scorer.inputs if self._scorer else ())
+        needs += map(Need, self._models.inputs)
         self._list_tests = {test for need in needs for test in c.lists_in(need.expression)}
         await self._lists.refresh(write.connection, {test.name for test in self._list_tests})
         self._windows.plan(needs, self._lists.states)
@@ -195,15 +193,6 @@ def _first_after(keys: Column, blocked: Column) -> int:
     return len(keys)
 
 
-def _score(scorer: Scorer, table: ColumnTable, transactions: Sequence[Transaction]) -> Column:
-    matrix = matrix_of(table, scorer.inputs)
-    for transaction, score in zip(transactions, scorer.score(matrix).tolist(), strict=True):
-        transaction.score = score
-        if transaction.risk_score is None:
-            transaction.risk_score = score
-    return matrix
-
-
 def _record_hits(
     rule: Rule,
     condition: Condition,
@@ -228,12 +217,3 @@ def _record_hits(
 
 def _as_json(value: float) -> Any:
     return None if value != value else int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-
-def _give_reasons(scorer: Scorer, matrix: Column, transactions: Sequence[Transaction]) -> None:
-    """Explains the scores of flagged transactions only, since reasons cost far more than a score."""
-    if flagged := [place for place, t in enumerate(transactions) if t.outcome in FLAGGED]:
-        for place, reasons in zip(flagged, scorer.reasons(matrix[flagged]), strict=True):
-            explanation = transactions[place].explanation
-            assert explanation is not None
-            explanation |= {"model": scorer.version, "reasons": reasons}

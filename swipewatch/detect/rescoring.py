@@ -9,7 +9,6 @@ from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.models import read_trial
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.model.active import Scorer, TrialScorer, active_scorer
-from swipewatch.detect.model.features import matrix_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.tallies import OCCURRED, Column
@@ -39,7 +38,7 @@ class Rescorer:
         """Replaces the stored scores, except a sender's risk score. Returns which rows can be judged."""
         senders = ~np.isnan(table[c.RISK_SCORE]) & (table[c.RISK_SCORE] != table[c.SCORE])
         fair, later = (table[OCCURRED] >= to_micros(time) for time in (self.fair_from, self.model.end))
-        matrix, scores = matrix_of(table, self._scorer.inputs), np.full(table.size, np.nan)
+        matrix, scores = self._scorer.matrix(table), np.full(table.size, np.nan)
         scores[later] = self._scorer.score(matrix[later])
         if self._trial:
             scores[fair & ~later] = self._trial.score(matrix[fair & ~later])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.tables import lists, rules
 from swipewatch.db.tables.audit import audit_each
-from swipewatch.db.tables.models import find_model
+from swipewatch.db.tables.models import find_challenger, find_model
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.evaluation.column_table import leaves
 from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
@@ -105,13 +105,13 @@ async def delete_rule(db: Database, author: str, name: str) -> Rule:
 
 
 async def longest_window(db: Database) -> timedelta:
-    """How far back the rules that are not OFF, and the active model, look."""
+    """How far back the rules that are not OFF, the active model and its challenger look."""
     secret = Secret(db.settings.secret_key)
     async with db.connection() as connection:
         armed = await rules.armed_rules(connection)
-        model = await find_model(connection, None)
+        models = await find_model(connection, None), await find_challenger(connection)
     expressions = [saved_condition(rule.condition, secret).expression for rule in armed]
-    expressions += [read(feature.expression) for feature in (model.features if model else ())]
+    expressions += [read(feature.expression) for model in models if model for feature in model.features]
     windows = (
         node for expression in expressions for node in c.walk(expression) if isinstance(node, c.Window)
     )

@@ -96,6 +96,7 @@ class Adjustment(Struct, gc=False):
     # except that one which a file marks as declined counts as blocked.
     outcome: Outcome | None = None
     score: float | None = None
+    model_id: int | None = None
     rules: list[str] | None = None
     explanation: dict[str, Any] | None = None
 
@@ -121,11 +122,15 @@ class Adjustment(Struct, gc=False):
         if self.outcome is None:
             return None
         return Transaction(
-            outcome=self.outcome, score=self.score, rules=self.rules, explanation=self.explanation
+            outcome=self.outcome,
+            score=self.score,
+            model_id=self.model_id,
+            rules=self.rules,
+            explanation=self.explanation,
         )
 
     def decide_as(self, raised: Transaction) -> None:
-        self.outcome, self.score = raised.outcome, raised.score
+        self.outcome, self.score, self.model_id = raised.outcome, raised.score, raised.model_id
         self.rules, self.explanation = raised.rules, raised.explanation
 
     def share_with(self, repeat: "Adjustment") -> bool:

@@ -54,6 +54,10 @@ class Totals(Struct, gc=False):
     billing_chargeback_total: Decimal = ZERO
     billing_min: Decimal | None = None
     billing_max: Decimal | None = None
+    # Of the transactions that have drift marks: see `domain.drift`.
+    marked_count: int = 0
+    outlier_count: int = 0
+    half_percentile_total: Decimal = ZERO
 
     @property
     def mean(self) -> Decimal:
@@ -114,6 +118,16 @@ class Metrics(Struct, gc=False):
     def unconverted_count(self) -> int:
         return sum(totals.unconverted_count for totals in self.amounts)
 
+    @property
+    def outlier_rate(self) -> float | None:
+        marked = sum(totals.marked_count for totals in self.amounts)
+        return sum(totals.outlier_count for totals in self.amounts) / marked if marked else None
+
+    @property
+    def mean_score_percentile(self) -> float | None:
+        marked = sum(totals.marked_count for totals in self.amounts)
+        return sum(int(totals.half_percentile_total) for totals in self.amounts) / marked / 2 if marked else None
+
     def billing(self, currency: str) -> Totals:
         """The amounts of every currency together, in the store's."""
         combined = Totals(currency, self.count - self.unconverted_count)
@@ -143,6 +157,8 @@ _DERIVED = {
     "mean_risk_score": ("risk_count", "risk_total"),
     "mean": ("total",),
     "chargeback_ratio": ("chargeback_count", "paid_count"),
+    "outlier_rate": ("outlier_count", "marked_count"),
+    "mean_score_percentile": ("half_percentile_total", "marked_count"),
 }
 
 
@@ -174,6 +190,8 @@ class Measure(StrEnum):
     FRAUD_RATE = "FRAUD_RATE"
     FLAGGED_COUNT = "FLAGGED_COUNT"
     MEAN_RISK_SCORE = "MEAN_RISK_SCORE"
+    MEAN_SCORE_PERCENTILE = "MEAN_SCORE_PERCENTILE"
+    OUTLIER_RATE = "OUTLIER_RATE"
     TOTAL_AMOUNT = "TOTAL_AMOUNT"
     MEAN_AMOUNT = "MEAN_AMOUNT"
     FRAUD_AMOUNT = "FRAUD_AMOUNT"

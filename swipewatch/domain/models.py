@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from swipewatch.domain.drift import Reference
+
 
 class Feature(Struct, frozen=True):
     """Stored in full with each model, so that changing the built-in features leaves old models intact."""
@@ -49,8 +51,10 @@ class Model(Struct, frozen=True):
     fraud_count: int
     importance: tuple[Importance, ...]  # In the order of the trees' inputs.
     report: Report
+    reference: Reference | None = None  # Release 0.1.0 kept none.
     id: int = 0
     active: bool = False
+    challenging: bool = False
 
     @property
     def features(self) -> list[Feature]:
@@ -64,6 +68,12 @@ class Model(Struct, frozen=True):
             f"model {self.id} can't be activated: on its held-out days it did no better than chance "
             f"(ROC AUC {self.report.roc_auc:.2f}, on {self.report.fraud_count:,} frauds)"
         )
+
+
+class Reason(NamedTuple):
+    feature: str
+    text: str
+    weight: float
 
 
 class Trial(NamedTuple):

@@ -153,6 +153,13 @@ class Transaction(Struct, gc=False):
     score: float | None = _field(
         Type.NUMBER, CLEAR, OURS, rule="The active model's chance of fraud: 0 to 100."
     )
+    # The model that gave `score`. Release 0.1.0 kept it only in a flagged transaction's `explanation`.
+    model_id: int | None = _field(Type.NUMBER, INTERNAL, OURS)
+    # The model that scored it in shadow, and that score, which no rule reads.
+    challenger_id: int | None = _field(Type.NUMBER, INTERNAL, OURS)
+    challenger_score: float | None = _field(Type.NUMBER, INTERNAL, OURS)
+    # How its score and features compare with those that the model was tested on: see `domain.drift`.
+    drift_marks: int | None = _field(Type.NUMBER, INTERNAL, OURS)
     # True if it is in another currency than the store's, and has no billing amount yet.
     unconverted: bool | None = _field(Type.FLAG, CLEAR, OURS)
     # The saved rate that gave the billing amount. None if the sender gave it.

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from swipewatch.db.tables import models as stored
 from swipewatch.db.tables import trainings as queue
 from swipewatch.db.tables.audit import audit
-from swipewatch.db.write.lock import writing
+from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.model.evaluation import Outcomes
 from swipewatch.detect.model.features import with_extras
 from swipewatch.domain.models import Model, Recipe, Training
@@ -48,8 +48,16 @@ def read_recipe(
 async def model(context: Context, id: int | None) -> Model | None:
     """With no id, the active one."""
     context.footprint.topics.add(Topic.MODELS)
+    if id is not None:
+        return await context.runtime.batch_loader.load(stored.fetch_models, None, id)
     async with context.runtime.db.connection() as connection:
-        return await stored.find_model(connection, id)
+        return await stored.find_model(connection, None)
+
+
+async def challenger(context: Context) -> Model | None:
+    context.footprint.topics.add(Topic.MODELS)
+    async with context.runtime.db.connection() as connection:
+        return await stored.find_challenger(connection)
 
 
 async def models(context: Context, first: int) -> list[Model]:
@@ -81,18 +89,28 @@ async def start_training(
     return TrainingPayload(training, () if training else (busy,))
 
 
+@refusals_in(ModelPayload)
 async def activate(context: Context, id: int | None) -> ModelPayload:
     """With no id, scoring stops."""
     async with writing(context.runtime.db) as write:
         if id is not None:
-            if (chosen := await stored.find_model(write.connection, id)) is None:
-                return ModelPayload(None, (Problem("NOT_FOUND", "no model has this id", "id"),))
-            if not chosen.report.beats_chance:
-                return ModelPayload(None, (Problem("NO_BETTER_THAN_CHANCE", chosen.verdict, "id"),))
+            await _usable(write, id)
         await stored.push_activation(write, id)
         action, subject = ("deactivateModel", None) if id is None else ("activateModel", str(id))
         await audit(write, context.caller.name, action, subject)
         return ModelPayload(await stored.find_model(write.connection, None))
+
+
+@refusals_in(ModelPayload)
+async def challenge(context: Context, id: int | None) -> ModelPayload:
+    """With no id, scoring in shadow stops."""
+    async with writing(context.runtime.db) as write:
+        if id is not None and (await _usable(write, id)).active:
+            raise Refusal(f"model {id} is active, and can't challenge itself", field="id")
+        await stored.set_challenger(write, id)
+        action, subject = ("clearChallenger", None) if id is None else ("setChallenger", str(id))
+        await audit(write, context.caller.name, action, subject)
+        return ModelPayload(await stored.find_challenger(write.connection))
 
 
 async def roll_back(context: Context) -> ModelPayload:
@@ -102,6 +120,14 @@ async def roll_back(context: Context) -> ModelPayload:
         active = await stored.find_model(write.connection, None)
         await audit(write, context.caller.name, "rollBackModel", str(active.id) if active else None)
         return ModelPayload(active)
+
+
+async def _usable(write: Write, id: int) -> Model:
+    if (chosen := await stored.find_model(write.connection, id)) is None:
+        raise Refusal("no model has this id", code="NOT_FOUND", field="id")
+    if not chosen.report.beats_chance:
+        raise Refusal(chosen.verdict, code="NO_BETTER_THAN_CHANCE", field="id")
+    return chosen
 
 
 def _held_out(_: Runtime) -> LRUCache[int, Outcomes]:

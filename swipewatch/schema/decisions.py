@@ -6,12 +6,14 @@ from strawberry.scalars import JSON
 from swipewatch.domain import models as trained
 from swipewatch.domain import rules as domain
 from swipewatch.domain.transaction import Outcome, Transaction
-from swipewatch.resolvers import models, rules
+from swipewatch.resolvers import models, reasons, rules
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.models import Model, Reason
 from swipewatch.schema.rules import Rule
 
-DECISION_COLUMNS = frozenset({"outcome", "score", "explanation"})
+DECISION_COLUMNS = frozenset(
+    {"outcome", "score", "explanation", "model_id", "challenger_id", "challenger_score"}
+)
 
 Decided = strawberry.Parent[Transaction]
 
@@ -31,6 +33,7 @@ class RuleHit:
 class Decision:
     outcome: Outcome
     score: float | None = described("The active model's chance of fraud, 0 to 100.")
+    challenger_score: float | None = described("The challenger's, given in shadow. No rule reads it.")
 
     @serves(
         list[RuleHit],
@@ -42,13 +45,19 @@ class Decision:
 
     @serves(list[Reason], "What raised the model's score, strongest first. Only for a flagged transaction.")
     @staticmethod
-    def reasons(transaction: Decided) -> list[Reason]:
-        return [Reason(**reason) for reason in (transaction.explanation or {}).get("reasons", ())]
+    async def reasons(transaction: Decided, info: Info) -> list[trained.Reason]:
+        return await reasons.reasons(info.context, transaction)
 
-    @serves(Model | None, "The one that gave `reasons`.")
+    @serves(Model | None, "The one that gave `score`. Release 0.1.0 kept it only for flagged transactions.")
     @staticmethod
     async def model(transaction: Decided, info: Info) -> trained.Model | None:
-        id = (transaction.explanation or {}).get("model")
+        id = transaction.model_id or (transaction.explanation or {}).get("model")
+        return None if id is None else await models.model(info.context, id)
+
+    @serves(Model | None, "The one that gave `challengerScore`.")
+    @staticmethod
+    async def challenger(transaction: Decided, info: Info) -> trained.Model | None:
+        id = transaction.challenger_id
         return None if id is None else await models.model(info.context, id)
 
 

@@ -42,6 +42,14 @@ class Metrics:
     flagged_count: Count = described("Decided REVIEW or BLOCK.")
     mean_risk_score: float | None
     high_risk_count: Count = described("Risk score above 60.")
+    mean_score_percentile: float | None = described(
+        "Drift in scores: their mean percentile among the scores of their model's held-out days. It is 50 "
+        "where nothing has changed. Null if no model has scored these transactions."
+    )
+    outlier_rate: float | None = described(
+        "Drift in features: the share of the scored transactions in which a main feature had a value, or "
+        "lacked one, as almost none of the model's held-out transactions did."
+    )
     amounts: list[Amounts] = described(
         "One for each currency present, in order of code. For all of them together, see `billing`."
     )

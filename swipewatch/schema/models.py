@@ -27,6 +27,7 @@ class Reason:
 class Model:
     id: strawberry.ID
     active: bool = described("Whether it scores transactions now.")
+    challenging: bool = described("Whether it scores them in shadow now.")
     trained_at: datetime
     author: str
     start: datetime = described("It learned from the transactions in [start, end).")
@@ -56,7 +57,7 @@ class Training:
 
 @strawberry.type
 class ModelPayload:
-    model: Model | None = described("The model that is active now, unless there are errors.")
+    model: Model | None = described("The active model now, or for `setChallenger` the challenger.")
     errors: list[Problem]
 
 
@@ -79,6 +80,10 @@ class Query:
     @serves(Model | None, "The model that scores transactions now, if any does.")
     async def active_model(self, info: Info) -> domain.Model | None:
         return await models.model(info.context, None)
+
+    @serves(Model | None, "The model that scores transactions in shadow now, if any does.")
+    async def challenger_model(self, info: Info) -> domain.Model | None:
+        return await models.challenger(info.context)
 
     @serves(list[Training], "The newest first.")
     async def trainings(self, info: Info, first: int = 20) -> list[domain.Training]:
@@ -114,6 +119,18 @@ class Mutation:
     @serves(ModelPayload, "Stops scoring.")
     async def deactivate_model(self, info: Info) -> models.ModelPayload:
         return await models.activate(info.context, None)
+
+    @serves(
+        ModelPayload,
+        "From the next transaction on, this model scores in shadow, in place of any other challenger. Its "
+        "scores are stored, and change no decision. Activating it ends the challenge.",
+    )
+    async def set_challenger(self, info: Info, id: strawberry.ID) -> models.ModelPayload:
+        return await models.challenge(info.context, read_serial(id))
+
+    @serves(ModelPayload, "Stops scoring in shadow.")
+    async def clear_challenger(self, info: Info) -> models.ModelPayload:
+        return await models.challenge(info.context, None)
 
     @serves(ModelPayload, "Undoes the latest activation or deactivation that still stands.")
     async def roll_back_model(self, info: Info) -> models.ModelPayload:

@@ -31,7 +31,9 @@ _BY_TYPE = {
 _BY_NAME = {
     **{name: Column(name) for name in ENUMS},
     "seq": Column("bigint"),
-    "import_id": Column("integer"),
+    **dict.fromkeys(["import_id", "model_id", "challenger_id"], Column("integer")),
+    "challenger_score": Column("double"),
+    "drift_marks": Column("bigint"),
     "merchant": _NUMBERED,
     "words": _NUMBERED._replace(source="' ' || array_to_string(tsvector_to_array(t.{}), ' ')"),
     "items": _TEXTS._replace(source="jsonb_path_query_array(t.{}, '$[*].name')"),

@@ -67,6 +67,10 @@ _FORMULAS = {
     Measure.MEAN_RISK_SCORE: _Formula(
         f"{{0}} / nullif({{1}}, 0) / {RISK_SCALE}", ("risk_total", "risk_count")
     ),
+    Measure.MEAN_SCORE_PERCENTILE: _Formula(
+        "{0}::float8 / nullif({1}, 0) / 2", ("half_percentile_total", "marked_count")
+    ),
+    Measure.OUTLIER_RATE: _Formula("{0}::float8 / nullif({1}, 0)", ("outlier_count", "marked_count")),
     Measure.TOTAL_AMOUNT: _plain("total", money=True),
     Measure.MEAN_AMOUNT: _Formula(None, ("total", "count"), money=True),
     Measure.FRAUD_AMOUNT: _plain("fraud_total", money=True),

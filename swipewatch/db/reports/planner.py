@@ -15,7 +15,7 @@ from swipewatch.db.reports.dimensions import DIMENSION_SQL, indexed_tests, key_c
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.reports.totals import TOTALS
-from swipewatch.db.rollups.declarations import FAMILIES, TRAFFIC, Rollup, TotalSet
+from swipewatch.db.rollups.declarations import DRIFT, FAMILIES, TRAFFIC, Rollup, TotalSet
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
@@ -23,7 +23,7 @@ from swipewatch.domain.time import ALWAYS, Span
 
 # This many of a source's longest spans get their own UNION branch, which PostgreSQL can scan in parallel.
 _FEW_SPANS = 3
-_TOTAL_SETS = list(dict.fromkeys(family.total_set for family in FAMILIES))
+_TOTAL_SETS = [*dict.fromkeys(family.total_set for family in FAMILIES), DRIFT]
 # The copy has no rollups or indexes, so it takes every total in one pass.
 _ALL_TERMS = {
     name: f"CASE WHEN {total_set.rows} THEN {total.term} END"

@@ -10,6 +10,7 @@ from swipewatch.db.amounts import (
     NET_AMOUNT,
     WENT_THROUGH,
 )
+from swipewatch.domain.drift import OUTLIER_BIT, PERCENTILE_MASK
 from swipewatch.domain.metrics import RISK_SCALE
 from swipewatch.domain.transaction import HIGH_RISK
 
@@ -79,4 +80,10 @@ PAYMENTS = {
     "billing_min": Total(BILLING_AMOUNT, "numeric", "min", optional=True),
     "billing_max": Total(BILLING_AMOUNT, "numeric", "max", optional=True),
 }
-TOTALS = TRAFFIC | FRAUD | LOSSES | PAYMENTS
+# Over every transaction. Only those that a model has scored contribute.
+DRIFT = {
+    "marked_count": _count("t.drift_marks IS NOT NULL"),
+    "outlier_count": Total(f"(t.drift_marks >> {OUTLIER_BIT}) & 1", "bigint"),
+    "half_percentile_total": Total(f"t.drift_marks & {PERCENTILE_MASK}", "numeric"),
+}
+TOTALS = TRAFFIC | FRAUD | LOSSES | PAYMENTS | DRIFT

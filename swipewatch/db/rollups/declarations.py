@@ -75,6 +75,8 @@ FRAUD = TotalSet("t.label = 'FRAUD'", totals.FRAUD)
 # Separate from FRAUD, since days that retention dropped may have fraud totals but no known losses.
 LOSSES = TotalSet(FRAUD.rows, totals.LOSSES)
 PAYMENTS = TotalSet("true", totals.PAYMENTS)
+# No family holds these: they are mostly asked of the latest hours, and every family slows the refresher.
+DRIFT = TotalSet("true", totals.DRIFT)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,10 @@ from swipewatch.domain.topics import Topic
 TOPIC = Topic.MODELS
 
 _ACTIVE = "(SELECT model_id FROM model_activations ORDER BY id DESC LIMIT 1)"
-_MODELS = f"""SELECT description || jsonb_build_object('id', id, 'active', id IS NOT DISTINCT FROM {_ACTIVE})
-    FROM models"""
+_MODELS = f"""SELECT description || jsonb_build_object(
+    'id', id, 'active', id IS NOT DISTINCT FROM {_ACTIVE}, 'challenging', id IN (TABLE challenger)
+) FROM models"""
+_END_WON_CHALLENGE = f"DELETE FROM challenger WHERE model_id = {_ACTIVE}"
 _KNOWN_FRAUD = "label = 'FRAUD' AND occurred_at >= $1 AND occurred_at < $2 AND labelled_at <= $3"
 
 
@@ -35,6 +37,17 @@ async def find_model(connection: Connection, id: int | None) -> Model | None:
     """With no id, the active one."""
     found = await connection.fetchval(f"{_MODELS} WHERE id = coalesce($1::bigint, {_ACTIVE})", id)
     return msgspec.convert(found, Model) if found else None
+
+
+async def find_challenger(connection: Connection) -> Model | None:
+    found = await connection.fetchval(f"{_MODELS} WHERE id IN (TABLE challenger)")
+    return msgspec.convert(found, Model) if found else None
+
+
+async def fetch_models(db: Database, _: None, ids: list[int]) -> list[Model | None]:
+    rows = await db.fetch(f"{_MODELS} WHERE id = ANY($1::bigint[])", ids)
+    found = {model["id"]: msgspec.convert(model, Model) for (model,) in rows}
+    return [found.get(id) for id in ids]
 
 
 async def list_models(db: Database, limit: int) -> list[Model]:
@@ -70,12 +83,22 @@ async def push_activation(write: Write, id: int | None) -> None:
     await write.connection.execute(
         f"INSERT INTO model_activations (model_id) SELECT $1::integer WHERE $1 IS DISTINCT FROM {_ACTIVE}", id
     )
+    await write.connection.execute(_END_WON_CHALLENGE)
 
 
 async def pop_activation(write: Write) -> bool:
     write.changed(TOPIC)
     sql = "DELETE FROM model_activations WHERE id = (SELECT max(id) FROM model_activations) RETURNING true"
-    return bool(await write.connection.fetchval(sql))
+    popped = bool(await write.connection.fetchval(sql))
+    await write.connection.execute(_END_WON_CHALLENGE)
+    return popped
+
+
+async def set_challenger(write: Write, id: int | None) -> None:
+    write.changed(TOPIC)
+    await write.connection.execute("DELETE FROM challenger")
+    if id is not None:
+        await write.connection.execute("INSERT INTO challenger VALUES ($1)", id)
 
 
 async def latest_known_fraud(db: Database, span: Span, now: datetime) -> datetime | None:

@@ -39,7 +39,10 @@ _OWN_ROWS = """
     SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
     FROM transactions WHERE account = $1 OR card = ANY($2) ORDER BY occurred_at, seq
 """
+# A model's features, and the reasons that release 0.1.0 kept in their place, may quote an attribute.
+_WITHOUT_FEATURES = "explanation = explanation - 'features' - 'reasons'"
 _CLEARED = [
+    _WITHOUT_FEATURES,
     *(f"{name} = NULL" for name in names_with(Privacy.PERSONAL)),
     *(f"{name} = CASE WHEN own.card IS NULL THEN t.{name} END" for name in names_with(Privacy.CARD_DETAIL)),
 ]
@@ -53,11 +56,15 @@ _SCRUB = f"""
     FROM unnest($1::timestamptz[], $2::bigint[], $3::text[], $4::tsvector[]) AS own (at, seq, card, words)
     WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
 """
-_SCRUB_NOTES = """
+_SCRUB_NOTES = f"""
     WITH own AS (SELECT occurred_at, seq FROM transactions WHERE account = $1 OR card = ANY($2)),
     labels AS (
         UPDATE verdicts AS c SET note = NULL FROM own
         WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.seq) AND c.note IS NOT NULL
+    ),
+    raised AS (
+        UPDATE adjustments SET {_WITHOUT_FEATURES} FROM own
+        WHERE (transaction_occurred_at, transaction_seq) = (own.occurred_at, own.seq) AND score IS NOT NULL
     ),
     alerted AS (
         UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.models import find_model, read_trees
-from swipewatch.detect.model.features import read, say
-from swipewatch.domain.models import Model, Trial
+from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.detect.model.features import matrix_of, read, say
+from swipewatch.domain.models import Model, Reason, Trial
 
 Matrix = NDArray[np.float64]
 
@@ -28,10 +29,13 @@ class Scorer:
         self.inputs = [read(feature.expression) for feature in self._features]
         self._booster = Booster(model_str=trees)
 
+    def matrix(self, table: ColumnTable) -> Matrix:
+        return matrix_of(table, self.inputs)
+
     def score(self, matrix: Matrix) -> Matrix:
         return as_score(self._booster.predict(matrix, num_threads=1)) if len(matrix) else np.empty(0)
 
-    def reasons(self, matrix: Matrix) -> list[list[dict[str, Any]]]:
+    def reasons(self, matrix: Matrix) -> list[list[Reason]]:
         """For each row, the features that raised its score most."""
         if not len(matrix):
             return []
@@ -41,11 +45,11 @@ class Scorer:
         contributions[np.isnan(matrix) | (durations & (matrix < 0))] = 0
         return [
             [
-                {
-                    "feature": self._features[index].name,
-                    "text": say(self._features[index], values[index]),
-                    "weight": round(float(contribution[index]), 3),
-                }
+                Reason(
+                    self._features[index].name,
+                    say(self._features[index], values[index]),
+                    round(float(contribution[index]), 3),
+                )
                 for index in np.argsort(-contribution)[:_REASONS]
                 if contribution[index] >= _LEAST_CONTRIBUTION
             ]
@@ -76,6 +80,9 @@ def as_score(chances: Any) -> Matrix:
 
 async def active_scorer(connection: Connection, id: int | None = None) -> Scorer | None:
     """Given an id, that model's, whether or not it is active."""
-    if (model := await find_model(connection, id)) is None:
-        return None
+    model = await find_model(connection, id)
+    return await load_scorer(connection, model) if model else None
+
+
+async def load_scorer(connection: Connection, model: Model) -> Scorer:
     return await asyncio.to_thread(Scorer, model, await read_trees(connection, model.id))

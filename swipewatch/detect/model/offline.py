@@ -31,9 +31,7 @@ async def scorer(db: Database, id: int | None) -> Scorer:
 
 async def scores(db: Database, scorer: Scorer, span: Span) -> AsyncIterator[pl.DataFrame]:
     async for table in scan(db, [_ID, *scorer.inputs], Filter(span)):
-        yield pl.DataFrame(
-            {"id": table[_ID].tolist(), "score": scorer.score(matrix_of(table, scorer.inputs))}, SCORES
-        )
+        yield pl.DataFrame({"id": table[_ID].tolist(), "score": scorer.score(scorer.matrix(table))}, SCORES)
 
 
 def feature_schema(features: Sequence[Feature]) -> pl.Schema:

@@ -14,9 +14,13 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.models import insert_model, push_activation
 from swipewatch.db.write.lock import Write, writing
+from swipewatch.detect.evaluation.evaluate import FROM_TIME
 from swipewatch.detect.model.active import as_score
+from swipewatch.detect.model.drift import reference_of
 from swipewatch.detect.model.evaluation import NO_CARD, Outcomes
 from swipewatch.detect.model.examples import Examples, Progress, gather
+from swipewatch.detect.model.features import read
+from swipewatch.domain.drift import Reference
 from swipewatch.domain.models import Feature, Importance, Model, Recipe, Report, Trial
 
 _TREES = 200
@@ -82,7 +86,8 @@ async def fit(db: Database, recipe: Recipe, progress: Progress) -> Fitted:
     importance = tuple(map(Importance, features, (gains / (gains.sum() or 1)).tolist()))
     census = examples.census
     sizes = census.transactions, len(census.fraud_seqs)
-    model = Model(now, recipe.author, *census.stored, *sizes, importance, report)
+    reference = await asyncio.to_thread(_reference, booster, features, examples.held_out["matrix"][:, used])
+    model = Model(now, recipe.author, *census.stored, *sizes, importance, report, reference)
     return Fitted(model, booster.model_to_string(), outcomes.pack(), Trial(trial.model_to_string(), used))
 
 
@@ -101,6 +106,13 @@ def _grow(
     settings = _SETTINGS | {"monotone_constraints": [feature.trend for feature in features]}
     data = lightgbm.Dataset(matrix[rows], sample["fraud"][rows], weight=sample["weight"][rows])
     return lightgbm.train(settings, data, _TREES)
+
+
+def _reference(booster: lightgbm.Booster, features: Sequence[Feature], matrix: NDArray[Any]) -> Reference:
+    ranked = np.argsort(-booster.feature_importance("gain"), kind="stable").tolist()
+    # Any hour of traffic would seem to have drifted in a feature that follows the clock.
+    steady = [at for at in ranked if read(features[at].expression) not in FROM_TIME]
+    return reference_of(as_score(booster.predict(matrix, num_threads=1)), matrix, steady)
 
 
 def _try(booster: lightgbm.Booster, examples: Examples) -> Outcomes:
