@@ -11,15 +11,15 @@ from typing import Annotated, Literal, get_args
 import cyclopts
 from cyclopts import Parameter
 
-from loadtest.comparisons import reads, rollups, searches, writes
+from loadtest.comparisons import reads, rollups, scans, searches, writes
 from loadtest.comparisons.bench import Bench, Goal, Line
 from loadtest.peer import serve_peer
 from loadtest.report import print_table, progress
 from loadtest.rulebook import install, read_rulebook
 from loadtest.servers import LIMIT_MEGABYTES, WrongAnswer, serve
-from loadtest.stores import DEFAULT_CHOICE, Choice, open_store, restoring
+from loadtest.stores import DEFAULT_CHOICE, Choice, open_store, restoring, with_its_copy
 
-Part = Literal["newest-1", "newest-100", "searches", "reports", "decisions"]
+Part = Literal["newest-1", "newest-100", "searches", "reports", "scans", "decisions"]
 
 _SLOWDOWN = Goal(2, at_most=True)
 
@@ -52,7 +52,7 @@ def main(*, choice: Choice = DEFAULT_CHOICE, options: Options = Options()) -> in
         lines = list(_compare(bench, choice, options))
         peak = bench.server.peak_megabytes
     smaller = choice.rows // 10 if options.smaller is None else options.smaller
-    if smaller and {"reports", "decisions"} & set(options.only):
+    if smaller and not choice.handbook and {"reports", "decisions"} & set(options.only):
         with _bench(replace(choice, rows=smaller), options) as bench, progress(f"on {smaller:,} rows"):
             lines += list(_slowdowns(bench, lines, f"{smaller:,} rows", options))
     lines.append(
@@ -79,6 +79,7 @@ def main(*, choice: Choice = DEFAULT_CHOICE, options: Options = Options()) -> in
 def _bench(choice: Choice, options: Options) -> Iterator[Bench]:
     with open_store(choice) as store, restoring(store), serve(store, workers=options.workers) as server:
         install(read_rulebook(options.rules), server, store, options.seed)
+        with_its_copy(store)
         yield Bench(store, server, options.seed, options.seconds, options.rounds)
 
 
@@ -94,8 +95,10 @@ def _compare(bench: Bench, choice: Choice, options: Options) -> Iterator[Line]:
                 yield from reads.newest(bench, peer, size)
         if "searches" in options.only:
             yield from searches.searches(bench)
-        if "reports" in options.only:
+        if "reports" in options.only and not choice.handbook:
             yield from rollups.reports(bench)
+        if "scans" in options.only and not choice.handbook:
+            yield from scans.scans(bench, choice.home)
         if "decisions" in options.only:
             yield from writes.decisions(bench, peer)
 

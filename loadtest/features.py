@@ -20,7 +20,7 @@ from loadtest.rulebook import install, read_rulebook
 from loadtest.samples import stored_rows
 from loadtest.servers import Server, WrongAnswer, serve
 from loadtest.stopwatch import Stopwatch
-from loadtest.stores import DEFAULT_CHOICE, Choice, Store, open_store, restoring
+from loadtest.stores import DEFAULT_CHOICE, Choice, Store, open_store, restoring, with_its_copy
 
 _REPEAT_UNDER_MILLISECONDS = 3_000
 
@@ -53,6 +53,7 @@ def main(
         closing(Stopwatch(server)) as stopwatch,
     ):
         install(rulebook, server, store, seed)
+        with_its_copy(store)
         asked = [
             *questions(store.year, stored_rows(store, seed), rulebook.conditions),
             *_deep_pages(server, store),

@@ -6,9 +6,6 @@ from pathlib import Path
 
 from loadtest.servers import Server, WrongAnswer
 from loadtest.stores import Store
-from swipewatch.detect.starters import STARTER_RULES
-
-SHARED_RULES = Path(__file__).parents[2] / "shared/cases/benchmark-rules.txt"
 
 _WATCHED_MERCHANTS = 100
 _SAVE_LIST = 'mutation ($items: [String!]!) { saveList(name: "watch", items: $items) { errors { message } } }'
@@ -25,17 +22,16 @@ class Rulebook:
         return f"{len(self.conditions)} live rules, from {self.source}"
 
 
-def read_rulebook(file: Path | None, usual: Path = SHARED_RULES) -> Rulebook:
-    if file is None and not usual.exists():
-        conditions = [condition for condition, *_ in STARTER_RULES.values()]
-        return Rulebook(conditions, f"the starter rules, since there is no {usual.name}")
-    file = file or usual
+def read_rulebook(file: Path | None) -> Rulebook:
+    file = file or Path(__file__).with_name("rules.txt")
     return Rulebook([line for line in file.read_text().splitlines() if line.strip()], file.name)
 
 
 def install(rulebook: Rulebook, server: Server, store: Store, seed: int) -> None:
     """Makes these rules live and turns all others off. `lists.watch` gets some random merchants."""
-    merchants = store.simulation.world.merchants.to_list()
+    merchants = [
+        name for (name,) in store.sql("SELECT DISTINCT merchant FROM merchants_by_month ORDER BY 1") if name
+    ]
     items = random.Random(seed).sample(merchants, min(_WATCHED_MERCHANTS, len(merchants) // 10))
     _save(server, _SAVE_LIST, {"items": items})
     rules = {

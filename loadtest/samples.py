@@ -63,10 +63,15 @@ def extremes(values: list[str | None]) -> dict[str, list[str]]:
 
 def new_transactions(store: Store, seed: int, count: int) -> list[Json]:
     """Of the store's own cards and merchants, as `TransactionInput`s that still need an id and a time."""
+    if store.simulation is None:
+        sql = """SELECT amount::text, card, account, merchant FROM transactions
+            WHERE occurred_at >= %s ORDER BY occurred_at LIMIT %s"""
+        rows = store.sql(sql, store.year.start + timedelta(days=seed % 100), count)
+        return [dict(zip(("amount", "card", "account", "merchant"), row, strict=True)) for row in rows]
     day = store.year.end + timedelta(days=seed % 1000)
     simulation = replace(store.simulation, per_day=2 * count + seed % 1000)
     (frame,) = simulation.frames(Span(day, day + timedelta(days=1)))
     # One stretch of the day, in order, so that the planted attacks stay whole.
     lines = frame.tail(count).drop("id", "occurredAt", "label", "labelledAt").write_ndjson()
-    rows = msgspec.json.Decoder(Json).decode_lines(lines)
-    return [{name: value for name, value in row.items() if value is not None} for row in rows]
+    sent = msgspec.json.Decoder(Json).decode_lines(lines)
+    return [{name: value for name, value in row.items() if value is not None} for row in sent]

@@ -60,6 +60,8 @@ def serve(store: Store, *, workers: int = 1, **settings: object) -> Iterator[Ser
     port = free_port()
     command = [str(PROGRAM), "serve", f"--port={port}", f"--workers={workers}"]
     with started(command, store.environment(**settings), port, store.settings.admin_key) as server:
+        while not server.http.get("/readyz").is_success:
+            time.sleep(0.02)
         yield server
 
 
@@ -109,5 +111,9 @@ def _answers(server: Server) -> bool:
 def _watch_memory(server: Server, done: threading.Event) -> None:
     while not done.wait(0.5):
         with suppress(psutil.NoSuchProcess):
-            largest = max(process.memory_info().rss for process in server.processes()) / 2**20
+            # The copy has a process and a memory limit of its own.
+            serving = (
+                each for each in server.processes() if "swipewatch.db.columnar.server" not in each.cmdline()
+            )
+            largest = max(process.memory_info().rss for process in serving) / 2**20
             server.peak_megabytes = max(server.peak_megabytes, largest)

@@ -3,10 +3,12 @@
 import cyclopts
 
 from loadtest.report import print_table
-from loadtest.stores import DEFAULT_CHOICE, Choice, open_store
+from loadtest.stores import DEFAULT_CHOICE, Choice, open_store, with_its_copy
 from swipewatch.db.admin.migrate import connect, value
 from swipewatch.db.connection.database import IS_TIMESCALE
 from swipewatch.db.rollups.declarations import ROLLUPS
+
+_PEER = "coalesce(pg_total_relation_size(to_regclass('peer.transactions')), 0)"  # PostGraphile's own table.
 
 
 def main(choice: Choice = DEFAULT_CHOICE) -> None:
@@ -24,6 +26,14 @@ def main(choice: Choice = DEFAULT_CHOICE) -> None:
             return str(value(connection, f"SELECT round(({total})::numeric / count(*)) FROM ledger"))
 
         rows = [[name, each(total)] for name, total in parts.items()]
+        copied = sum(path.stat().st_size for path in with_its_copy(store).rglob("*"))
+        rows.append(["the columnar copy", each(str(copied))])
+        rows.append(
+            [
+                "everything, small tables too",
+                each(f"pg_database_size(current_database()) - {_PEER} + {copied}"),
+            ]
+        )
         if timescale:
             with connection.transaction(force_rollback=True):  # Other benchmarks share the store.
                 connection.execute("SELECT compress_chunk(chunk) FROM show_chunks('transactions') AS chunk")

@@ -6,7 +6,7 @@ import secrets
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -15,14 +15,17 @@ from typing import Any, LiteralString
 from urllib.parse import urlsplit
 
 import msgspec
+import polars as pl
 import psycopg
 from cyclopts import Parameter
 from psycopg.sql import SQL, Identifier
 
 from loadtest.report import progress
 from swipewatch.cli.store import ready_settings
+from swipewatch.db.columnar.protocol import CopyUnavailable
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import writing
 from swipewatch.domain.time import Span
 from swipewatch.settings import Settings
@@ -30,6 +33,7 @@ from swipewatch.simulator.simulation import Simulation
 
 PROGRAM = Path(sys.executable).with_name("swipewatch")
 DAYS = 365
+_HANDBOOK_DAYS, _HANDBOOK_START = 183, datetime(2018, 4, 1, tzinfo=UTC)
 
 _FORGET = """
     WITH gone AS (DELETE FROM transactions WHERE occurred_at >= $1 RETURNING id, occurred_at, seq),
@@ -52,11 +56,17 @@ class Choice:
     """A server, such as TimescaleDB, to make the store's database on. Default: the embedded one."""
     folder: Path = Path("/var/tmp/swipewatch-loadtest")
     """Where stores are kept. Delete a store's folder to have it built again."""
+    handbook: Path | None = None
+    """The Fraud Detection Handbook's transactions, as Parquet, in place of simulated ones."""
+
+    @property
+    def name(self) -> str:
+        return "handbook" if self.handbook else str(self.rows)
 
     @property
     def home(self) -> Path:
         server = urlsplit(self.database_url)
-        return self.folder / (f"{server.hostname}-{server.port}-" * bool(self.database_url) + str(self.rows))
+        return self.folder / (f"{server.hostname}-{server.port}-" * bool(self.database_url) + self.name)
 
     @property
     def simulation(self) -> Simulation:
@@ -74,7 +84,7 @@ DEFAULT_CHOICE = Choice()
 @dataclass(frozen=True)
 class Store:
     settings: Settings
-    simulation: Simulation
+    simulation: Simulation | None  # None for the Handbook's rows.
     year: Span  # What the imported history covers.
 
     def sql(self, statement: LiteralString, *values: object) -> list[tuple[Any, ...]]:
@@ -96,9 +106,11 @@ class Store:
         [(version,)] = self.sql("SHOW server_version")
         extension = self.sql("SELECT extversion FROM pg_extension WHERE extname = 'timescaledb'")
         [(rows,)] = self.sql("SELECT sum(count)::bigint FROM totals_by_day")
+        made = self.simulation
         return ", ".join(
             [
-                f"{rows:,} rows, {self.simulation.cards:,} cards, {self.simulation.merchants:,} merchants",
+                f"{rows:,} rows, "
+                + (f"{made.cards:,} cards, {made.merchants:,} merchants" if made else "the Handbook's"),
                 f"PostgreSQL {version.split()[0]}",
                 *(f"TimescaleDB {number}" for (number,) in extension),
                 f"{os.cpu_count()} cores",
@@ -121,9 +133,10 @@ def open_store(choice: Choice) -> Iterator[Store]:
     built = msgspec.json.decode(record.read_bytes(), type=_Built) if record.exists() else today
     end = datetime.combine(built.end, time(), UTC)
     with ready_settings(_settings(choice)) as settings:
-        store = Store(settings, choice.simulation, Span(end - timedelta(DAYS), end))
+        simulation, days = (None, _HANDBOOK_DAYS) if choice.handbook else (choice.simulation, DAYS)
+        store = Store(settings, simulation, Span(end - timedelta(days), end))
         if not record.exists():
-            _fill(store, choice.home)
+            _fill(store, choice)
             record.write_bytes(msgspec.json.encode(built))
         yield store
 
@@ -145,7 +158,7 @@ async def _forget_traffic(store: Store) -> None:
             minutes = await write.connection.fetch(_FORGET, store.year.end)
             write.touched(minute for (minute,) in minutes)
             if minutes:
-                write.changed("history")
+                write.changed(HISTORY)
         await refresh_all(db)
     if minutes:
         with progress("Taking back the transactions that were sent"):
@@ -156,7 +169,7 @@ def _settings(choice: Choice) -> Settings:
     """SWIPEWATCH_DATABASE_URL is overridden: a benchmark must never write to a store in real use."""
     url = secret = ""
     if choice.database_url:
-        name, key_file = f"swipewatch_loadtest_{choice.rows}", choice.home / "secret.key"
+        name, key_file = f"swipewatch_loadtest_{choice.name}", choice.home / "secret.key"
         url = urlsplit(choice.database_url)._replace(path=f"/{name}").geturl()
         with psycopg.connect(choice.database_url, autocommit=True) as connection:
             if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
@@ -169,14 +182,42 @@ def _settings(choice: Choice) -> Settings:
     )
 
 
-def _fill(store: Store, home: Path) -> None:
-    simulation = store.simulation
-    with progress(f"Building {home} (once)"), TemporaryDirectory(dir=home) as scratch:
-        file = Path(scratch, "history.parquet")
-        store.run(
-            *("simulate", file, f"--days={DAYS}", f"--to={store.year.end.date()}"),
-            *(f"--per-day={simulation.per_day}", f"--cards={simulation.cards}"),
-            f"--merchants={simulation.merchants}",
-        )
-        store.run("import", file)
+def _fill(store: Store, choice: Choice) -> None:
+    with progress(f"Building {choice.home} (once)"), TemporaryDirectory(dir=choice.home) as scratch:
+        file, simulation = Path(scratch, "history.parquet"), choice.simulation
+        if choice.handbook:
+            # Its dates move up to today, so that new transactions have a history in their windows.
+            pl.scan_parquet(choice.handbook).select(
+                id="TRANSACTION_ID",
+                occurredAt=pl.col("TX_DATETIME") + (store.year.start - _HANDBOOK_START),
+                amount="TX_AMOUNT",
+                card=pl.format("c{}", "CUSTOMER_ID"),
+                account="CUSTOMER_ID",
+                merchant="TERMINAL_ID",
+                label="TX_FRAUD",
+            ).sink_parquet(file)
+        else:
+            store.run(
+                *("simulate", file, f"--days={DAYS}", f"--to={store.year.end.date()}"),
+                *(f"--per-day={simulation.per_day}", f"--cards={simulation.cards}"),
+                f"--merchants={simulation.merchants}",
+            )
+        with progress("swipewatch import"):
+            store.run("import", file)
         store.sql("VACUUM ANALYZE")
+
+
+def with_its_copy(store: Store) -> Path:
+    """Waits until the columnar copy is current, and gives its folder."""
+
+    async def built() -> Path:
+        async with Database.open(store.settings) as db:
+            while True:
+                with suppress(CopyUnavailable):
+                    async with db.copy.session():
+                        assert db.copy.folder
+                        return db.copy.folder
+                await asyncio.sleep(0.2)
+
+    with progress("Waiting for the columnar copy"):
+        return asyncio.run(built())

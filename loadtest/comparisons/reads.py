@@ -10,18 +10,18 @@ from loadtest.comparisons.bench import Bench, Goal, Line, cpu_note
 from loadtest.report import progress
 from loadtest.samples import Json
 from loadtest.servers import Server, WrongAnswer
-from loadtest.wrk import UNIQUE, Load, bodies, hammer
+from loadtest.wrk import NOW, Load, bodies, hammer
 
 CONNECTIONS = 16
 PEER_WARM_UP_SECONDS = 10
 
 _FIELDS = "occurredAt amount currency status label type location"
-_OURS = """query ($merchant: String!) { activity(where: {merchant: [$merchant]}) {
+_OURS = """query ($merchant: String!, $to: DateTime) { activity(where: {merchant: [$merchant], to: $to}) {
     transactions(first: %d) { nodes { id %s } } } }"""
 _THEIRS = """query ($merchant: String!) {
     allTransactionsList(condition: {merchant: $merchant}, orderBy: OCCURRED_AT_DESC, first: %d) {
         id: rowId %s } }"""
-_GOALS = {1: (Goal(0.8, 2), Goal(2, 4)), 100: (Goal(1.2, 2.5), Goal(6, 15))}
+_GOALS = {1: (Goal(1, 2), Goal(3, 5)), 100: (Goal(1.3, 2.5), Goal(10, 20))}
 _FILL_SECONDS = 2
 _HOT_MERCHANTS = 200
 _CHECKED_MERCHANTS = 50
@@ -37,7 +37,8 @@ def newest(bench: Bench, peer: Server, size: int) -> Iterator[Line]:
         if len(page) != size or not same_rows(page, peer.ask(theirs, variables)["allTransactionsList"]):
             raise WrongAnswer(f"the two servers disagree on the newest {size} of {merchant}")
 
-    fresh = [{"merchant": merchant, "nonce": UNIQUE} for merchant in merchants]
+    # Each request has a bound of its own. PostGraphile has no filter by range, and so ignores it.
+    fresh = [{"merchant": merchant, "to": NOW} for merchant in merchants]
     hot = [{"merchant": merchant} for merchant in merchants[:_HOT_MERCHANTS]]
     for cache, variables_sent, goal in zip(("miss", "hit"), (fresh, hot), _GOALS[size], strict=True):
         work = f"a merchant's newest {size}, cache {cache}"

@@ -15,7 +15,7 @@ from loadtest.stopwatch import Stopwatch
 _RUNS = 11
 _LOOKUPS = 500
 _COMBINATIONS = 60
-_SECOND = 1000
+_LIMIT = 250  # Milliseconds.
 
 
 def searches(bench: Bench) -> Iterator[Line]:
@@ -38,29 +38,13 @@ def searches(bench: Bench) -> Iterator[Line]:
 
     slowest_first = sorted(singles.items(), key=lambda item: -item[1])
     print_table(["First page of", "ms", "Look-ups"], [(name, ms, ms / lookup) for name, ms in slowest_first])
-    name, worst = slowest_first[0]
-    note = f"{name}; the median term: {statistics.median(singles.values()) / lookup:.1f}"
-    yield Line(
-        "search, the slowest term",
-        "ms",
-        worst,
-        "look-up by id",
-        lookup,
-        worst / lookup,
-        Goal(10, 3, at_most=True),
-        note,
-    )
-    name, worst = max(pairs.items(), key=lambda item: item[1])
-    yield Line(
-        "search, the slowest pair",
-        "ms",
-        worst,
-        "a second",
-        _SECOND,
-        worst / _SECOND,
-        Goal(1, at_most=True),
-        name,
-    )
+    median_term = f"; the median term: {statistics.median(singles.values()):.1f} ms"
+    for kind, times, note in ("term", singles, median_term), ("pair", pairs, ""):
+        name, worst = max(times.items(), key=lambda item: item[1])
+        goal = Goal(1, 0.2, at_most=True)
+        yield Line(
+            f"search, the slowest {kind}", "ms", worst, "its limit", _LIMIT, worst / _LIMIT, goal, name + note
+        )
 
 
 def _pairs(terms: dict[str, list[Json]], seed: int) -> list[tuple[str, Json]]:
@@ -69,4 +53,4 @@ def _pairs(terms: dict[str, list[Json]], seed: int) -> list[tuple[str, Json]]:
         for first, second in combinations(terms, 2)
         if terms[first][0].keys() != terms[second][0].keys()
     ]
-    return random.Random(seed).sample(pairs, _COMBINATIONS)
+    return random.Random(seed).sample(pairs, min(len(pairs), _COMBINATIONS))

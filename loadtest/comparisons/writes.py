@@ -34,10 +34,10 @@ def decisions(bench: Bench, peer: Server) -> Iterator[Line]:
     with progress(_SINGLES):
         hammer(theirs, PEER_WARM_UP_SECONDS)
         single, insert = bench.race(_singles(bench, sent), theirs)
-    flagged = _check_stored(bench)
+    flagged, simulated = _check_stored(bench), bench.store.simulation is not None
     for work, rows, rate, goal in (
-        (_SINGLES, 1, single, Goal(0.5, 2)),
-        (_BATCHES, BATCH, batch, Goal(2.5, 10)),
+        (_SINGLES, 1, single, Goal(1.2 if simulated else 0.9, 2)),
+        (_BATCHES, BATCH, batch, Goal(5 if simulated else 4, 10)),
     ):
         ours = rate.per_second * rows
         note = f"{cpu_note(rate, insert, rows)}; p99 {rate.p99_milliseconds:,.0f} ms; {flagged:.0%} flagged"

@@ -113,6 +113,21 @@ async def insert_rows(
         await connection.execute(sql, *p.values)
 
 
+def is_key(value: str, key: str) -> str:
+    """`value = key`, for an index on the value's hash.
+
+    The second test tells apart two texts with one hash. It is wrapped, or PostgreSQL would take it for a
+    second condition as selective as the first.
+    """
+    return f"(hashtext({value}) = hashtext({key}) AND coalesce({value} = {key}, false))"
+
+
+def is_among(value: str, keys: str) -> str:
+    """As `is_key`, for an array of texts."""
+    hashes = f"ARRAY(SELECT hashtext(key) FROM unnest({keys}) AS key)"
+    return f"(hashtext({value}) = ANY({hashes}) AND coalesce({value} = ANY({keys}), false))"
+
+
 def hidden_order(key: str, salt: str | None, p: Parameters) -> str:
     """What to sort an id by. With a salt, the order says nothing of the id."""
     return key if salt is None else p.sha256(salt.encode(), key)

@@ -1,14 +1,17 @@
 """Decides a batch of transactions under the write lock, with the current rules, lists and model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from swipewatch.db.history.key_indexes import ALWAYS_INDEXED, with_an_index, worth_an_index
+from swipewatch.db.history.online import latest_rows
 from swipewatch.db.tables import enrichment
 from swipewatch.db.tables.rules import armed_rules
+from swipewatch.db.write.deciders import CONFIGURATION, HISTORY, policy_version
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.lists import HeldLists
@@ -16,6 +19,7 @@ from swipewatch.detect.exemptions import HeldExemptions
 from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.language.parse import Condition, saved_condition
 from swipewatch.detect.model.live import LiveModels, copy_scores, keep_features
+from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.judged_times import set_judged_times
 from swipewatch.detect.windows.online.caches import LiveWindows, Need
 from swipewatch.detect.windows.online.key_cache import LoadedBatch
@@ -26,8 +30,9 @@ from swipewatch.domain.tallies import Column
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.limits import Limits
 
-_TOPICS = ("rules", "lists", "models", "history", enrichment.TOPIC)
 _FEWEST_IN_A_TURN = 16
+_TOPICS = (*CONFIGURATION, HISTORY, enrichment.TOPIC)
+_WARM_ROWS = 2_000  # A key that is not among this many of the latest rows has few enough to read as it comes.
 
 
 class ArmedRule(NamedTuple):
@@ -40,7 +45,7 @@ class Decider:
 
     def __init__(self, secret: Secret, limits: Limits) -> None:
         self._secret, self._limits = secret, limits
-        self._seen: dict[str, object] = {}
+        self._seen: dict[str, tuple[str, int | None]] = {}
         self._rules: list[ArmedRule] = []
         self._models = LiveModels()
         self._list_tests: set[c.InList] = set()
@@ -48,6 +53,53 @@ class Decider:
         self._windows = LiveWindows(limits)
         self._exemptions = HeldExemptions()
         self._patient = False
+        self.holds = 0  # The `policy_version` that it decides by.
+        self.keys_to_index: list[c.Expression] = []
+        # While this is set, it keeps to its rules, lists and model, since a successor is being warmed up.
+        self.keeps_policy = False
+        self.is_warm = False
+
+    async def read_policy(self, snapshot: Write) -> None:
+        self._seen = {}
+        await self._refresh(snapshot)
+
+    async def warm_up(self, snapshot: Write, current: "Decider | None") -> None:
+        """Reads the policy, and then the history of the busiest keys, unless `current` has that already."""
+        await self.read_policy(snapshot)
+        await self.catch_up(snapshot)
+        besides = current._windows if current and self._has_history_of(current) else None
+        latest = await latest_rows(snapshot.connection, snapshot.now, _WARM_ROWS)
+        for rows in (latest, [replace(t, judged_at=snapshot.now) for t in latest]) if latest else ():
+            await self._windows.warm_up(
+                snapshot.connection, ColumnTable(len(rows), transactions=rows), besides
+            )
+        self.is_warm = True
+
+    async def catch_up(self, snapshot: Write) -> None:
+        """Takes in what others have stored, so that its next decision need not."""
+        if self.epoch == snapshot.epoch:
+            await self._windows.catch_up(snapshot.connection, snapshot.arrivals, patient=True)
+
+    async def succeed(self, current: "Decider", snapshot: Write) -> None:
+        """Takes over the caches that it can use. Nothing may decide meanwhile."""
+        await self.catch_up(snapshot)
+        if self._has_history_of(current) and self._windows.known == snapshot.arrivals:
+            await current.catch_up(snapshot)
+            self._windows.take_caches(current._windows)
+
+    def is_current(self, epoch: str, topics: Mapping[str, int]) -> bool:
+        return self._seen == {topic: (epoch, topics.get(topic)) for topic in _TOPICS}
+
+    @property
+    def epoch(self) -> str:
+        return self._seen[HISTORY][0] if self._seen else ""
+
+    @property
+    def known(self) -> int:
+        return self._windows.known
+
+    def _has_history_of(self, other: "Decider") -> bool:
+        return self._seen[HISTORY] == other._seen.get(HISTORY)
 
     async def prepare(self, snapshot: Write, transactions: Sequence[Transaction]) -> None:
         """Loads all the history that these transactions need, however much, without the write lock."""
@@ -135,10 +187,13 @@ class Decider:
 
     async def _refresh(self, write: Write) -> None:
         seen = {topic: (write.epoch, write.topics.get(topic)) for topic in _TOPICS}
-        if seen == self._seen and not self._lists.expired(write.now):
+        kept = (
+            self.keeps_policy and self.is_warm and seen[enrichment.TOPIC] == self._seen.get(enrichment.TOPIC)
+        )
+        if (kept or seen == self._seen) and not self._lists.expired(write.now):
             return
         changed = {topic for topic in _TOPICS if seen[topic] != self._seen.get(topic)}
-        if "history" in changed:
+        if HISTORY in changed:
             self._windows, self._lists = LiveWindows(self._limits), HeldLists(self._limits)
         rules = by_precedence(await armed_rules(write.connection))
         conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
@@ -155,8 +210,12 @@ class Decider:
         needs += map(Need, self._models.inputs)
         self._list_tests = {test for need in needs for test in c.lists_in(need.expression)}
         await self._lists.refresh(write.connection, {test.name for test in self._list_tests})
-        self._windows.plan(needs, self._lists.states)
-        self._seen = dict(seen)
+        self.keys_to_index = worth_an_index(
+            tally.key.parts for need in needs for tally in tallies_of(need.expression)
+        )
+        indexed = [*ALWAYS_INDEXED, *await with_an_index(write.connection, self.keys_to_index)]
+        self._windows.plan(needs, self._lists.states, indexed)
+        self._seen, self.holds, self.is_warm = dict(seen), policy_version(write.topics), False
 
 
 def apply_rules(

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from swipewatch.db.tables import exemptions
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.time import EARLIEST
 from swipewatch.domain.topics import Topic
@@ -16,7 +17,7 @@ class HeldExemptions:
         self._now = EARLIEST
 
     async def refresh(self, write: Write) -> None:
-        history, version = (write.epoch, write.topics.get("history")), write.topics.get(Topic.EXEMPTIONS, 0)
+        history, version = (write.epoch, write.topics.get(HISTORY)), write.topics.get(Topic.EXEMPTIONS, 0)
         self._now = write.now
         if (history, version) == (self._history, self._version):
             return

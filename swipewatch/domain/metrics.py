@@ -126,7 +126,9 @@ class Metrics(Struct, gc=False):
     @property
     def mean_score_percentile(self) -> float | None:
         marked = sum(totals.marked_count for totals in self.amounts)
-        return sum(int(totals.half_percentile_total) for totals in self.amounts) / marked / 2 if marked else None
+        return (
+            sum(int(totals.half_percentile_total) for totals in self.amounts) / marked / 2 if marked else None
+        )
 
     def billing(self, currency: str) -> Totals:
         """The amounts of every currency together, in the store's."""

@@ -11,6 +11,7 @@ from swipewatch.db.tables import lists
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write import erasure
 from swipewatch.db.write.casework import lock_cases
+from swipewatch.db.write.deciders import until_held
 from swipewatch.db.write.former_cards import forget_cards
 from swipewatch.db.write.lock import Write, locked, preparing
 from swipewatch.detect.language.parse import saved_condition
@@ -42,6 +43,7 @@ async def erase_account(db: Database, account: str, author: str) -> Erasure:
         erased = await _erase(db, account, author, ahead=True)
     except erasure.Overtaken:
         erased = await _erase(db, account, author, ahead=False)
+    await until_held(db)
     await db.copy.catch_up()
     await clear_redis_store(db.settings.redis_url)
     return erased

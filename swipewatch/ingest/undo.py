@@ -18,6 +18,7 @@ from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.enrichment import take_back_entries
 from swipewatch.db.write import acknowledgements, added_ids, revisions, undo
 from swipewatch.db.write.acknowledgements import TRANSACTION, VERDICT, Holders
+from swipewatch.db.write.deciders import HISTORY, until_held
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.db.write.undo import Change, Log
 from swipewatch.domain.adjustments import AMOUNT_COLUMNS, Adjustment
@@ -75,6 +76,7 @@ async def undo_import(
         undone.reversed = await replace_withdrawn_rates(db, id)
     async with writing(db) as write:
         await imports.set_state(write, id, ImportState.UNDONE)
+    await until_held(db)
     undone.record = await _find(db, id)
     return undone
 
@@ -136,7 +138,7 @@ async def _sort_out(write: Write, undone: Undone, rows: list[Transaction], *, fo
     await _log_first_verdicts(write, [t for t in revised if ("verdicts", t.seq) not in logged])
     await _hand_over(write, held, holders, logged)
     await undo.delete_rows(write, gone)
-    write.changed("history")
+    write.changed(HISTORY)
     undone.removed += len(gone)
     undone.handed_over += len(held)
     undone.revised += len(revised)
@@ -178,7 +180,7 @@ async def _undo_changes(db: Database, undone: Undone, log: Log) -> None:
             if not (changes := await undo.own_changes(write, log, undone.record.id, _ROWS)):
                 return
             count = await take_back(write, changes)
-            write.changed("history")
+            write.changed(HISTORY)
         undone.reversed += count
 
 

@@ -14,9 +14,9 @@ from swipewatch.db.write import recording
 from swipewatch.db.write.former_cards import correct_cards
 from swipewatch.db.write.lock import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
+from swipewatch.detect.warming import WarmDecider
 from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.problems import Problem, Unavailable
-from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
 from swipewatch.ingest.adjustments import (
     CheckedAdjustment,
@@ -48,9 +48,8 @@ class _Request(NamedTuple):
 class Writer:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._secret = Secret(db.settings.secret_key)
         self._limits = db.settings.limits
-        self._decider: Decider | None = None
+        self.decider = WarmDecider(db)
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
         self._working: asyncio.Task[None] | None = None
@@ -94,41 +93,48 @@ class Writer:
     async def _work(self) -> None:
         while self._waiting:
             requests: list[_Request] = []
-            decider = self._decider or Decider(self._secret, self._limits)
             try:
-                try:
-                    receipts = await self._commit(requests, decider)
-                except LongRead:
-                    sent = [row.transaction for row in _rows(requests) if isinstance(row, Draft)]
-                    async with rehearsing(self._db) as snapshot:
-                        if requests[0].adjusting:
-                            sent = await raised_payments(snapshot, _rows(requests))
-                        await decider.prepare(snapshot, sent)
-                    receipts = await self._commit(requests, decider)
+                async with self.decider.in_use:
+                    receipts = await self._decide(requests)
             except Exception as error:
                 for request in requests or self._take():
                     if not request.receipts.done():
                         request.receipts.set_exception(error)
             else:
-                self._decider = decider
                 self._answer(requests, receipts)
 
+    async def _decide(self, requests: list[_Request]) -> list[Receipt]:
+        """Fills `requests` from the queue, and commits them."""
+        decider = self.decider.take()
+        while True:
+            try:
+                receipts = await self._commit(requests, decider)
+            except LongRead:
+                sent = [row.transaction for row in _rows(requests) if isinstance(row, Draft)]
+                async with rehearsing(self._db) as snapshot:
+                    if requests[0].adjusting:
+                        sent = await raised_payments(snapshot, _rows(requests))
+                    await decider.prepare(snapshot, sent)
+            except Exception:
+                if not requests:  # It has not been used.
+                    self.decider.give_back(decider)
+                raise
+            else:
+                self.decider.give_back(decider)
+                return receipts
+
     async def _commit(self, requests: list[_Request], decider: Decider) -> list[Receipt]:
-        """Commits `requests`. If that list is empty, it is first filled from the queue."""
         while True:
             async with writing(self._db, deciding=True) as write:
                 # Taken after the lock, so that requests that arrived during the wait share this commit.
                 if not requests:
                     requests += self._take()
                 if requests[0].adjusting:
-                    self._decider = None
                     return await store_adjustments(write, _rows(requests), self._limits, decider)
+                if not await correct_cards(write, by_former_card(rows := _rows(requests))):
+                    return await store(write, rows, decider)
                 # A correction is committed by itself, and the decider then reads the cards' history again.
-                if await correct_cards(write, by_former_card(rows := _rows(requests))):
-                    continue
-                # The decider caches these rows, so it is kept only if the commit succeeds.
-                self._decider = None
-                return await store(write, rows, decider)
+                decider.keeps_policy = False
 
     def _answer(self, requests: list[_Request], receipts: list[Receipt]) -> None:
         count_receipts(receipts, time.monotonic() - requests[0].began, adjusting=requests[0].adjusting)

@@ -12,7 +12,6 @@ from swipewatch.db.reports.filter_batches import split
 from swipewatch.db.reports.groups import GroupsQuery, fetch_groups
 from swipewatch.db.reports.metrics import MetricsQuery, fetch_metrics_and_arrivals
 from swipewatch.db.reports.page_sql import PageQuery
-from swipewatch.db.reports.pages import batch_size, fetch_pages
 from swipewatch.db.reports.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
 from swipewatch.domain.calendar import LONGEST, Grain
 from swipewatch.domain.dimensions import Dimension
@@ -25,6 +24,7 @@ from swipewatch.domain.time import ALWAYS, MAX_AHEAD, Span, to_instant
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
+from swipewatch.resolvers.pages import load_page
 from swipewatch.resolvers.paging import MAX_PAGE, Page, bad_cursor, page_size, read_cursor
 
 MAX_POINTS = 50_000
@@ -165,7 +165,7 @@ async def transactions(
 ) -> Page[Transaction]:
     filters, filter_key = split(await _read(context, filter))
     query = PageQuery(filters, direction, page_size(first) + 1, columns, order, read_position(after, order))
-    found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key, batch_size(query))
+    found = await load_page(context, query, filter_key)
     return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
 
 

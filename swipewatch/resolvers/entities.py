@@ -11,7 +11,6 @@ from swipewatch.db.reports.filter_batches import split
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.metrics import MetricsQuery, fetch_metrics
 from swipewatch.db.reports.page_sql import PageQuery
-from swipewatch.db.reports.pages import fetch_pages
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Filter, having
@@ -20,6 +19,7 @@ from swipewatch.domain.time import ALWAYS, MICROSECOND, Span
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
+from swipewatch.resolvers.pages import load_page
 
 CARD_COLUMNS = frozenset({"card", "bin", "last4", "card_length", "network"})
 
@@ -76,7 +76,7 @@ async def _one_transaction(
     context.footprint.spans.update(inner.span for inner in filter.card_filters())
     filters, filter_key = split(filter)
     query = PageQuery(filters, Direction.DESC if newest else Direction.ASC, 1, columns)
-    found = await context.runtime.batch_loader.load(fetch_pages, query, filter_key)
+    found = await load_page(context, query, filter_key)
     if not found:
         context.footprint.spans.add(ALWAYS)
         return None

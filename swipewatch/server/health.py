@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from swipewatch.db.write.versions import rollup_backlog
+from swipewatch.domain.problems import Unavailable
 from swipewatch.server.execution import require
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.worker import Worker
@@ -25,6 +26,8 @@ async def alive(worker: Worker, exchange: Exchange) -> None:
 async def ready(worker: Worker, exchange: Exchange) -> None:
     """Readiness ignores Redis, since without it answers are only slower."""
     await worker.versions.refresh()
+    if not await worker.runtime.writer.decider.is_ready():
+        raise Unavailable("the history that the rules need is still being read")
     await exchange.reply(200, msgspec.json.encode({"status": "ready", "redis": worker.redis_up}))
 
 

@@ -30,6 +30,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     db = worker.runtime.db
     jobs: dict[str, Job] = {
         "versions": worker.versions.run,
+        "warming": worker.runtime.writer.decider.keep_warm,
         "columnar copy": partial(keep_copy, db),
         "redis_store": worker.redis_store.run,
         "notifier": partial(worker.notifier.run, subscriptions.check_credentials),

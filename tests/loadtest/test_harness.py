@@ -12,6 +12,8 @@ from loadtest.load import k6_checks
 from loadtest.questions import questions
 from loadtest.report import figure, print_table
 from loadtest.samples import extremes
+from swipewatch.detect.language.parse import parse_condition
+from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
 from swipewatch.schema.roots import schema
 
@@ -73,10 +75,9 @@ def test_rules_come_from_the_named_file(tmp_path):
     assert rulebook.read_rulebook(file) == rulebook.Rulebook(["amount > 1", "amount > 2"], "mine.txt")
 
 
-def test_without_the_benchmark_rules_the_output_says_what_ran(tmp_path):
-    fallback = rulebook.read_rulebook(None, usual=tmp_path / "absent.txt")
-    assert fallback.conditions
-    assert "starter rules" in str(fallback)
+def test_the_ten_usual_rules_parse():
+    conditions = rulebook.read_rulebook(None).conditions
+    assert len([parse_condition(text, Secret("k")) for text in conditions]) == 10
 
 
 def test_every_timed_question_is_valid_in_the_schema():

@@ -10,6 +10,7 @@ from swipewatch.db.admin.backends import backend
 from swipewatch.db.admin.case_retention import drop_old_cases
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import writing
 from swipewatch.db.write.row_changes import trim_changes
 from swipewatch.domain.calendar import Grain, floor
@@ -55,7 +56,7 @@ async def close_history(db: Database, before: datetime) -> None:
                 return
             if not await write.connection.fetchval(_UNSETTLED, cutoff):
                 await write.connection.execute("UPDATE store SET kept_from = $1", cutoff)
-                write.changed("history")
+                write.changed(HISTORY)
                 return
 
 
@@ -75,7 +76,7 @@ async def drop_closed_history(db: Database) -> None:
     await drop_old_cases(db, kept_from)
     await run_upkeep(db, backend(db.timescale).forget("transactions", kept_from))
     async with writing(db) as write:
-        write.changed("history")
+        write.changed(HISTORY)
 
 
 async def compress_old_chunks(db: Database) -> None:

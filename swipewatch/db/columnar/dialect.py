@@ -12,12 +12,13 @@ from swipewatch.db.columnar.protocol import CopyUnavailable
 from swipewatch.db.columnar.steps import steps, zone_offset
 from swipewatch.db.reports.conditions import condition_sql, number_in
 from swipewatch.db.reports.dimensions import BANDS, DIMENSION_SQL
+from swipewatch.db.reports.filters import where
 from swipewatch.db.sql import Parameters
 from swipewatch.domain import conditions as c
 from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.conditions import Expression, Kind
 from swipewatch.domain.dimensions import Dimension
-from swipewatch.domain.filter import Facet, In, RaisedBy, Test
+from swipewatch.domain.filter import CardHas, Facet, In, RaisedBy, Test
 from swipewatch.domain.time import Span, to_micros
 from swipewatch.domain.words import spellings
 
@@ -120,6 +121,8 @@ class CopyParameters(Parameters):
                 if present := [each for each in keys if each is not None]:
                     tests.append(self._is_among(facet, key, present))
                 return f"({' OR '.join(tests) or 'false'})"
+            case CardHas(inner):
+                return f"t.card IN (SELECT t.card FROM transactions AS t WHERE {where(inner, self)})"
             case RaisedBy() | c.Arithmetic("/" | "%") | c.InList(c.IP) | c.InRanges():
                 raise CopyUnavailable("only PostgreSQL can test this")
             case Expression():

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.history.columns import ColumnReader, Packed, Rows, label_changes_sql, micros, truth, whole
+from swipewatch.db.history.key_indexes import BY_FIELD
 from swipewatch.db.history.versions import changes_sql, changing, row_sql
 from swipewatch.db.reports.conditions import value_sql
+from swipewatch.db.reports.dimensions import has_any
 from swipewatch.db.reports.filters import where
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.conditions import Expression
-from swipewatch.domain.filter import Filter
+from swipewatch.domain.filter import Facet, Filter
 from swipewatch.domain.rules import Place
 from swipewatch.domain.tallies import (
     BY_ITSELF,
@@ -97,7 +99,7 @@ def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
     end = p(scope.span.end + 2 * MAX_SHIFT, "timestamptz")
     wanted = "true"
     if scope.keys is not None:  # A picked row with no key is in no window, but it is still judged.
-        keyed = [f"{value_sql(name, p)} = ANY({p(keys, 'text[]')})" for name, keys in scope.keys.items()]
+        keyed = [has_any(Facet(BY_FIELD[name]), keys, p) for name, keys in scope.keys.items()]
         wanted = " OR ".join([*keyed, f"({where(scope.filter, p)})"])
     return f"""
         SELECT * FROM transactions AS t

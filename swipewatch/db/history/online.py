@@ -1,7 +1,9 @@
 """Reads the history that live windows need: a key's rows in a span of time, and what has arrived lately."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime, timedelta
+
+import numpy as np
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.history.columns import (
@@ -13,23 +15,22 @@ from swipewatch.db.history.columns import (
     truth,
     whole,
 )
+from swipewatch.db.history.key_indexes import has_key_sql
 from swipewatch.db.history.versions import changes_sql, changing, row_sql
-from swipewatch.db.lookups import row_at
-from swipewatch.db.reports.conditions import condition_sql, value_sql
+from swipewatch.db.lookups import as_transactions, row_at
+from swipewatch.db.reports.conditions import condition_sql
 from swipewatch.db.sql import Parameters
-from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, Column, Stamp
 from swipewatch.domain.time import from_micros
 from swipewatch.domain.transaction import Transaction
 from swipewatch.limits import Limits
 
-# The keys whose rows an index finds, the most selective first.
-INDEXED = tuple(c.Field(name) for name in ("card", "account", "merchant", "bin"))
 SPAN = Stamp("span")  # The index of the requested span that a row lies in.
 OUTDATED = Stamp("outdated")  # The row is as it was before it was revised.
 
 _MAX_SHIFT = f"interval '{MAX_SHIFT.total_seconds()} seconds'"
+_SPLIT, _SHORTEST_SPLIT = 8, 1_000_000  # Into how many parts, and down to how many microseconds.
 
 
 class LongRead(Exception):
@@ -92,9 +93,7 @@ class SpanReader(_Reader):
         self, leaves: Sequence[Expression], anchor: Expression | None, where: Expression, limits: Limits
     ) -> None:
         super().__init__(leaves, 3, SPAN, whole("t.place - 1"), limits)
-        # The BETWEEN is redundant. It makes PostgreSQL use the key's index even when one key has most rows.
-        key = value_sql(anchor, self._p) if anchor else None
-        keyed = f"{key} = span.key AND {key} BETWEEN span.key AND span.key" if key else "true"
+        keyed = has_key_sql(anchor, "span.key") if anchor else "true"
         # A sub-select hides each array's length from PostgreSQL, so one plan serves any batch size.
         self._rows = f"""
             SELECT span.place, found.*
@@ -111,9 +110,52 @@ class SpanReader(_Reader):
 
     async def read(
         self, connection: Connection, keys: list[str | None], since: Column, until: Column, *, patient: bool
-    ) -> Rows:
+    ) -> AsyncIterator[Rows]:
+        """Unless `patient`, it gives one page or raises `LongRead` before any is read."""
+        pages = self._pages(
+            connection, np.array(keys, object), np.arange(len(keys)), since, until, patient=patient
+        )
+        return _starting_with(await anext(pages), pages)
+
+    async def _pages(
+        self,
+        connection: Connection,
+        keys: Column,
+        spans: Column,
+        since: Column,
+        until: Column,
+        *,
+        patient: bool,
+    ) -> AsyncIterator[Rows]:
+        """A read that is too long is split by its keys, or by time.
+
+        So other work goes on between its pages.
+        """
         ends = (list(map(from_micros, times.tolist())) for times in (since, until))
-        return await self._read(connection, keys, *ends, patient=patient)
+        indivisible = patient and len(keys) == 1 and until[0] - since[0] < _SHORTEST_SPLIT
+        try:
+            rows = await self._read(connection, keys.tolist(), *ends, patient=bool(indivisible))
+        except LongRead:
+            if not patient:
+                raise
+        else:
+            yield rows._replace(columns=rows.columns | {SPAN: spans[rows.columns[SPAN]]})
+            return
+        if len(keys) > 1:
+            shares = np.array_split(np.arange(len(keys)), min(len(keys), _SPLIT))
+            parts = [(keys[each], spans[each], since[each], until[each]) for each in shares]
+        else:
+            cuts = since + (until - since) * np.arange(_SPLIT + 1) // _SPLIT
+            parts = [(keys, spans, cuts[at : at + 1], cuts[at + 1 : at + 2]) for at in range(_SPLIT)]
+        for part in parts:
+            async for rows in self._pages(connection, *part, patient=True):
+                yield rows
+
+
+async def _starting_with(first: Rows, rest: AsyncIterator[Rows]) -> AsyncIterator[Rows]:
+    yield first
+    async for rows in rest:
+        yield rows
 
 
 class FeedReader(_Reader):
@@ -163,3 +205,8 @@ class RowReader(_Reader):
 
     async def read(self, connection: Connection, t: Transaction) -> Rows:
         return await self._read(connection, t.occurred_at, t.seq, patient=True)
+
+
+async def latest_rows(connection: Connection, before: datetime, count: int) -> list[Transaction]:
+    sql = "SELECT * FROM transactions WHERE occurred_at <= $1 ORDER BY occurred_at DESC LIMIT $2"
+    return as_transactions(await connection.fetch(sql, before, count))

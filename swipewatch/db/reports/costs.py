@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.reports.dimensions import indexed_tests
+from swipewatch.db.reports.dimensions import BY_KEY, indexed_tests
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.planner import rows_in
 from swipewatch.db.reports.snapshots import Read, Snapshot
@@ -50,7 +50,7 @@ class Weighed(Snapshot):
             if rollup is None:
                 if (len(reads) == 1 or length > _EDGES) and await self._has_many(spans, Filter(tests=tests)):
                     return True
-            elif not (tests and rollup.family.indexes):
+            elif not (rollup.family.indexes and indexed_tests(filter, BY_KEY)):
                 rolled_up += length / LONGEST[rollup.grain] * await self._rows_per_bucket(rollup)
         return rolled_up > self.limits.few_report_rows + self.arrivals * share / _COPY_SPEED
 

@@ -1,13 +1,13 @@
 """The SQL of each dimension. Filters, groups and the choice of a rollup all read this table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from swipewatch.db.sql import SQL_TYPES, Parameters, attribute_sql, hidden_order
+from swipewatch.db.sql import SQL_TYPES, Parameters, attribute_sql, hidden_order, is_among, is_key
 from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.fields import Privacy, ValueType
-from swipewatch.domain.filter import Facet, Filter, In, Test
+from swipewatch.domain.filter import Facet, Filter, In
 from swipewatch.domain.transaction import FIELDS
 
 
@@ -53,7 +53,9 @@ DIMENSION_SQL = {
 }
 
 # Facets with an index on (key, time), which is the best plan however common the key is.
-TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT, Dimension.BIN)))
+TIMELINES = frozenset(map(Facet, (Dimension.MERCHANT, Dimension.CARD, Dimension.ACCOUNT)))
+BY_KEY = TIMELINES | {Facet(Dimension.BIN)}  # The same, in a rollup or in `transactions`.
+_HASHED = (Dimension.MERCHANT, Dimension.CARD)  # Their index is on a hash of the key.
 
 _INDEXED_DIGITS = 6
 _MOST_STEPS = 16  # No attribute is nested deeper.
@@ -68,9 +70,10 @@ def facet(dimension: Dimension, attribute: str | None, zone: str) -> Facet:
     )
 
 
-def indexed_tests(filter: Filter) -> tuple[Test, ...]:
+def indexed_tests(filter: Filter, facets: Collection[Facet] = TIMELINES) -> tuple[In, ...]:
     """The tests for which an index has each key's rows in time order."""
-    return tuple(test for test in filter.tests if isinstance(test, In) and test.facet in TIMELINES)
+    tests = (test for test in filter.tests if isinstance(test, In))
+    return tuple(test for test in tests if test.facet in facets and None not in test.keys)
 
 
 def key_columns(facets: Sequence[Facet], p: Parameters) -> list[str]:
@@ -99,12 +102,14 @@ def key_order(facet: Facet, key: str, salt: str | None, p: Parameters) -> str:
     return hidden_order(p.key_text(facet, key), salt if hidden else None, p)
 
 
-def has_any(facet: Facet, keys: Sequence[str | None], p: Parameters) -> str:
+def has_any(facet: Facet, keys: Sequence[str | None], p: Parameters, *, in_rollup: bool = False) -> str:
     sql = DIMENSION_SQL[facet.dimension]
     present = [key for key in keys if key is not None]
     options = [f"{_value(facet, p)} IS NULL"] if None in keys else []
     if len(present) == 1:
-        options.append(has_key(facet, p(present[0], sql.sql_type), p))
+        options.append(has_key(facet, p(present[0], sql.sql_type), p, in_rollup=in_rollup))
+    elif present and facet.dimension in _HASHED and not in_rollup:
+        options.append(is_among(_value(facet, p), p(present, "text[]")))
     elif present:
         listed = p(present, f"{sql.sql_type}[]")
         options.append(f"{_value(facet, p)} {'&&' if sql.many else '= ANY'} ({listed})")
@@ -114,11 +119,13 @@ def has_any(facet: Facet, keys: Sequence[str | None], p: Parameters) -> str:
     return f"({' OR '.join(options)})" if options else "false"
 
 
-def has_key(facet: Facet, key: str, p: Parameters) -> str:
+def has_key(facet: Facet, key: str, p: Parameters, *, in_rollup: bool = False) -> str:
     """A condition that the row's key equals the SQL expression `key`, written so as to use an index."""
     sql = DIMENSION_SQL[facet.dimension]
     if sql.many:
         return f"{_value(facet, p)} @> ARRAY[{key}]"
+    if facet.dimension in _HASHED and not in_rollup:
+        return is_key(_value(facet, p), key)
     indexed = f"left(t.bin, {_INDEXED_DIGITS})"
     if facet.dimension is Dimension.BIN and facet.digits < _INDEXED_DIGITS:
         return f"{indexed} >= {key} AND {indexed} < {key} || ':'"  # A colon sorts just after the digits.

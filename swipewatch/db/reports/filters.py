@@ -55,8 +55,9 @@ def _test(test: Test, p: Parameters, nested: bool) -> str:
         case CardHas(inner):
             # Under OR or NOT this can't become a join. DISTINCT helps the cards fit a hash table, without
             # which PostgreSQL scans them again for each row.
-            cards = "DISTINCT t.card" if nested else "t.card"
-            return f"t.card IN (SELECT {cards} FROM transactions AS t WHERE {where(inner, p)})"
+            # The hash lets either side use the index on cards.
+            cards = f"SELECT {'DISTINCT' * nested} hashtext(t.card), t.card FROM transactions AS t"
+            return f"(hashtext(t.card), t.card) IN ({cards} WHERE {where(inner, p)})"
         case AnyOf(options):
             return f"({' OR '.join(f'({where(option, p, nested=True)})' for option in options) or 'false'})"
         case Not(inner):

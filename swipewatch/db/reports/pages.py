@@ -16,30 +16,16 @@ from swipewatch.db.reports.page_sql import PageQuery, page_sql
 from swipewatch.db.reports.planner import key_names
 from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.sql import Parameters
-from swipewatch.domain.filter import Compare, Filter
+from swipewatch.domain.filter import Compare
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.time import from_micros
 from swipewatch.domain.transaction import Transaction
-
-_FEW_PAGES, _BATCH_ROWS = 3, 400
-_EVERYTHING = Filter()
-
-
-def batch_size(query: PageQuery) -> int:
-    """How many filters share a statement. Long pages get several, so reading overlaps serialising."""
-    return max(_FEW_PAGES, _BATCH_ROWS // query.limit) if _is_timeline(query) else _BATCH_ROWS
 
 
 async def fetch_pages(
     db: Database, query: PageQuery, filter_keys: list[FilterKey], *, whole_range: bool = True
 ) -> list[list[Transaction]]:
     """With `whole_range`, it refuses a range of which retention has dropped a part."""
-    if _is_timeline(query):
-        async with db.connection() as connection:
-            sql, arguments = _pages_sql(query)
-            return _pages(
-                await connection.fetch(sql, *arguments, *zip(*filter_keys, strict=True)), filter_keys
-            )
 
     async def report(engine: Engine) -> list[list[Transaction]]:
         if whole_range:
@@ -95,12 +81,6 @@ def _has_an_index(query: PageQuery, filters: int) -> bool:
     tests = [test for test in shared.tests if not (isinstance(test, Compare) and test.column == "seq")]
     in_time_order = query.order is TransactionOrder.OCCURRED_AT
     return in_time_order and not tests and len(pinned) <= 1 and TIMELINES.issuperset(pinned)
-
-
-def _is_timeline(query: PageQuery) -> bool:
-    shared, pinned = query.filters
-    in_time_order = query.order is TransactionOrder.OCCURRED_AT
-    return in_time_order and len(pinned) == 1 and pinned[0] in TIMELINES and shared == _EVERYTHING
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,14 @@ from datetime import datetime
 
 from swipewatch.db.columnar.protocol import CopyUnavailable
 from swipewatch.db.reports.cover import cover
-from swipewatch.db.reports.dimensions import DIMENSION_SQL, indexed_tests, key_columns, with_keys
+from swipewatch.db.reports.dimensions import (
+    BY_KEY,
+    DIMENSION_SQL,
+    has_any,
+    indexed_tests,
+    key_columns,
+    with_keys,
+)
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.reports.totals import TOTALS
@@ -84,8 +91,7 @@ def facts(
     """SQL for the facts that match the filter. No fact straddles one of `cuts`."""
     engine.require_cards(filter)
     shared = [f"{sql} AS k{index}" for index, sql in enumerate(key_columns(keys, p))]
-    indexed = indexed_tests(filter)
-    by_time = where(Filter(tests=indexed), p)
+    indexed = indexed_tests(filter, BY_KEY)
     others = where(Filter(tests=tuple(test for test in filter.tests if test not in indexed)), p)
 
     def branches(terms: Mapping[str, str], table: str, rows: str, spans: list[Span]) -> Iterator[str]:
@@ -93,7 +99,11 @@ def facts(
             f"{p.cast(terms.get(name, 'NULL'), TOTALS[name].sql_type)} AS {name}" for name in sorted(totals)
         ]
         columns = ", ".join([*shared, "t.occurred_at", "t.currency", *values])
-        for source in rows_in(table, spans, f"{rows} AND {by_time}", p):
+        in_rollup = table != "transactions"
+        keyed = [
+            p.own_sql(test) or has_any(test.facet, test.keys, p, in_rollup=in_rollup) for test in indexed
+        ]
+        for source in rows_in(table, spans, " AND ".join([rows, *keyed]), p):
             yield f"SELECT {columns} FROM {with_keys(source, keys, p)} WHERE {others}"
 
     if not isinstance(engine, Snapshot):

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.sql import is_key
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList
 from swipewatch.domain.topics import Topic
@@ -73,8 +74,8 @@ async def unknown_cards(connection: Connection, ids: Sequence[str]) -> list[str]
     if not ids:
         return []
     rows = await connection.fetch(
-        """SELECT wanted FROM unnest($1::text[]) AS wanted
-        WHERE NOT EXISTS (SELECT FROM transactions WHERE card = wanted OFFSET 0)
+        f"""SELECT wanted FROM unnest($1::text[]) AS wanted
+        WHERE NOT EXISTS (SELECT FROM transactions WHERE {is_key("card", "wanted")} OFFSET 0)
             AND NOT EXISTS (SELECT FROM transactions WHERE account = wanted OFFSET 0)
             AND NOT EXISTS (
                 SELECT FROM lists, list_items

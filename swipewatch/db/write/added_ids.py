@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from swipewatch.db.sql import Parameters, records
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Affects, Write
 from swipewatch.domain.transaction import Transaction
 
@@ -53,5 +54,5 @@ async def release_ids(write: Write, import_id: int, limit: int) -> int:
     """Releases up to `limit` of an import's ids and returns how many. Unused ids leave the ledger."""
     count: int = await write.connection.fetchval(_RELEASE, import_id, limit)
     if count:
-        write.changed("history")
+        write.changed(HISTORY)
     return count

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 import asyncpg
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.sql import is_among, is_key
 from swipewatch.db.tables import enrichment
 from swipewatch.db.write.columnstore import runs
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.revisions import PREPARE_REWRITE
 from swipewatch.db.write.row_changes import log_changes
@@ -30,14 +32,16 @@ _ROWS = 5_000
 _IN_THE_WAY = """
     SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
 """
-_CARDS = """
+_THEIRS = f"account = $1 OR {is_among('card', '$2::text[]')}"
+_THEIR_CARDS = "($2::text[] || ARRAY(SELECT DISTINCT card FROM transactions WHERE account = ANY($1)))"
+_CARDS = f"""
     SELECT card, bool_and(account = ANY($1) OR starts_with(account, $3)) IS NOT FALSE FROM transactions
-    WHERE card = ANY($2::text[] || ARRAY(SELECT DISTINCT card FROM transactions WHERE account = ANY($1)))
+    WHERE {is_among("card", _THEIR_CARDS)}
     GROUP BY card
 """
-_OWN_ROWS = """
+_OWN_ROWS = f"""
     SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
-    FROM transactions WHERE account = $1 OR card = ANY($2) ORDER BY occurred_at, seq
+    FROM transactions WHERE {_THEIRS} ORDER BY occurred_at, seq
 """
 # A model's features, and the reasons that release 0.1.0 kept in their place, may quote an attribute.
 _WITHOUT_FEATURES = "explanation = explanation - 'features' - 'reasons'"
@@ -57,7 +61,7 @@ _SCRUB = f"""
     WHERE t.occurred_at BETWEEN $7 AND $8 AND (t.occurred_at, t.seq) = (own.at, own.seq)
 """
 _SCRUB_NOTES = f"""
-    WITH own AS (SELECT occurred_at, seq FROM transactions WHERE account = $1 OR card = ANY($2)),
+    WITH own AS (SELECT occurred_at, seq FROM transactions WHERE {_THEIRS}),
     labels AS (
         UPDATE verdicts AS c SET note = NULL FROM own
         WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.seq) AND c.note IS NOT NULL
@@ -119,10 +123,12 @@ _DELETE_REJECTED = """
     ) OR text ~* $4 OR (mentions IS NULL AND translate(content::text, ' -', '') ~ $6)
     RETURNING 1
 """
-_MASKED_NUMBERS = """
-    SELECT string_agg(DISTINCT left(bin, 6) || '[*]{' || card_length - 6 - length(last4) || '}' || last4, '|')
+_MASKED_NUMBERS = f"""
+    SELECT string_agg(
+        DISTINCT left(bin, 6) || '[*]{{' || card_length - 6 - length(last4) || '}}' || last4, '|'
+    )
     FROM unnest($1::text[]) AS own (card), LATERAL (
-        SELECT bin, last4, card_length FROM transactions WHERE card = own.card LIMIT 1
+        SELECT bin, last4, card_length FROM transactions WHERE {is_key("card", "own.card")} LIMIT 1
     ) AS t
 """
 
@@ -151,7 +157,7 @@ async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterab
 
 async def traces_of(connection: Connection, field: str, account: str, cards: Sequence[str]) -> list[str]:
     """The devices, IP addresses or emails in the account's and its cards' transactions."""
-    sql = f"SELECT DISTINCT {field} FROM transactions WHERE account = $1 OR card = ANY($2)"
+    sql = f"SELECT DISTINCT {field} FROM transactions WHERE {_THEIRS}"
     return [value for (value,) in await connection.fetch(sql, account, cards) if value]
 
 
@@ -162,7 +168,7 @@ async def used_by_others(
     if not values:
         return set()
     sql = f"""SELECT DISTINCT {field} FROM transactions
-        WHERE {field} = ANY($3) AND (account = $1 OR card = ANY($2)) IS NOT TRUE"""
+        WHERE {field} = ANY($3) AND ({_THEIRS}) IS NOT TRUE"""
     return {value for (value,) in await connection.fetch(sql, account, cards, values)}
 
 
@@ -183,7 +189,7 @@ async def scrub_transactions(
 
 async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) -> int:
     """Clears the notes on the erased transactions' verdicts and alerts. Returns the transaction count."""
-    write.changed("history")
+    write.changed(HISTORY)
     own = await write.connection.fetch(_SCRUB_NOTES, new_account, list(new_cards))
     await log_changes(write, [(time, seq) for time, seq in own], _SCRUBBED)
     return len(own)
@@ -272,7 +278,7 @@ async def unlist(
 async def merchants_among(connection: Connection, texts: Sequence[str]) -> set[str]:
     rows = await connection.fetch(
         "SELECT name FROM unnest($1::text[]) AS name "
-        "WHERE EXISTS (SELECT FROM transactions WHERE merchant = name)",
+        f"WHERE EXISTS (SELECT FROM transactions WHERE {is_key('merchant', 'name')} OFFSET 0)",
         texts,
     )
     return {name for (name,) in rows}

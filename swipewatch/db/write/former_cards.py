@@ -7,16 +7,20 @@ hashes of it are known, and the card's transactions, list items, rules and cases
 from collections.abc import Iterable, Mapping
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.sql import is_key
 from swipewatch.db.write.columnstore import runs
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.revisions import PREPARE_REWRITE
 from swipewatch.db.write.row_changes import log_changes
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
 
-_ROWS = "SELECT occurred_at, seq FROM transactions WHERE card = $1 ORDER BY occurred_at, seq"
-_MOVE_ROWS = """
+_OF_CARD = is_key("card", "$1::text")
+_ROWS = f"SELECT occurred_at, seq FROM transactions WHERE {_OF_CARD} ORDER BY occurred_at, seq"
+_MOVE_ROWS = f"""
     UPDATE transactions SET card = $4, bin = $5, last4 = $6, card_length = $7, network = coalesce(network, $8)
-    WHERE card = $1 AND occurred_at BETWEEN $2 AND $3
+    WHERE {_OF_CARD} AND occurred_at BETWEEN $2 AND $3
 """
 # An item takes the keys that it would get if it were added today. One that is locked is being removed by an
 # edit, which will wait for our write lock, so waiting for it would deadlock.
@@ -61,7 +65,7 @@ async def correct_cards(write: Write, sent: Mapping[str, Transaction]) -> bool:
         await connection.execute(_MOVE_RULES, former, t.card)
         await connection.execute(_MOVE_CASES, former, t.card, [seq for _, seq in places])
         write.touched(time for time, _ in places)
-    for topic in ("history", "lists", "rules"):
+    for topic in (HISTORY, Topic.LISTS, Topic.RULES):
         write.changed(topic)
     return True
 

@@ -7,6 +7,7 @@ misses nothing, and a decision sees every transaction that arrived before it.
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from enum import Enum
 from itertools import chain
@@ -17,6 +18,7 @@ from swipewatch.db.connection.database import Connection, Database, transaction
 from swipewatch.db.connection.pools import Pool
 from swipewatch.db.rollups.declarations import FRAUD, LOSSES, PAYMENTS, ROLLUPS, Rollup
 from swipewatch.db.sql import Parameters
+from swipewatch.db.write.deciders import CONFIGURATION, until_held
 from swipewatch.db.write.versions import EPOCH
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
@@ -45,6 +47,8 @@ _STATE = f"""
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
+
+_locked_write: ContextVar["Write | None"] = ContextVar("the write that a `preparing` ended with")
 
 Steps = Callable[[Parameters], Mapping[str, str]]
 
@@ -137,29 +141,39 @@ async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Writ
             await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         yield write
         await write._finish()
+    if not deciding:
+        await _until_in_force(db, write)
 
 
 @asynccontextmanager
-async def rehearsing(db: Database) -> AsyncIterator[Write]:
+async def rehearsing(db: Database, pool: Pool | None = None) -> AsyncIterator[Write]:
     """A read-only view of what a deciding write would see now, without taking the lock."""
     begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BY_INDEX}"
-    async with db.connection(db.decisions) as connection, transaction(connection, begin):
+    async with db.connection(pool or db.decisions) as connection, transaction(connection, begin):
         yield await Write._begin(connection)
 
 
 @asynccontextmanager
 async def preparing(db: Database, pool: Pool | None = None) -> AsyncIterator[Connection]:
     """Begins a write whose slow part needs no lock. End it with `locked`, to commit under the lock."""
+    _locked_write.set(None)
     async with db.connection(pool or db.reports) as connection, transaction(connection, _BEGIN):
         yield connection
+    if write := _locked_write.get():
+        await _until_in_force(db, write)
 
 
 @asynccontextmanager
 async def locked(connection: Connection) -> AsyncIterator[Write]:
     await connection.execute(_LOCK)
-    write = await Write._begin(connection)
+    _locked_write.set(write := await Write._begin(connection))
     yield write
     await write._finish()
+
+
+async def _until_in_force(db: Database, write: Write) -> None:
+    if write.version in map(write.topics.get, CONFIGURATION):
+        await until_held(db, write.version)
 
 
 async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:

@@ -48,6 +48,17 @@ async def changes_since(connection: Connection, epoch: str, version: int) -> Cha
     return Changes(*row)
 
 
+class StoreState(NamedTuple):
+    epoch: str
+    topics: dict[str, int]
+    arrivals: int
+
+
+async def store_state(db: Database) -> StoreState:
+    (row,) = await db.fetch(f"SELECT {EPOCH}, topics, arrivals FROM store")
+    return StoreState(*row)
+
+
 async def arrivals(db: Database) -> int:
     """How many transactions, statuses and labels have ever been stored."""
     ((count,),) = await db.fetch("SELECT arrivals FROM store")

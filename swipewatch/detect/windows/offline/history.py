@@ -8,8 +8,8 @@ from datetime import datetime
 import numpy as np
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.history.key_indexes import ALWAYS_INDEXED
 from swipewatch.db.history.offline import PICKED, HistoryPage, read_pages, scope_of
-from swipewatch.db.history.online import INDEXED
 from swipewatch.db.history.versions import ANSWERS
 from swipewatch.db.reports.snapshots import Snapshot, reading
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
@@ -163,8 +163,8 @@ def _size(pages: Sequence[ColumnTable | KeptPage]) -> int:
 
 
 def _anchors(tallies: Collection[Tally]) -> list[Expression] | None:
-    keys = {cache_key(tally).parts for tally in tallies}
-    anchors: list[Expression] = [name for name in INDEXED if (name,) in keys]
+    keys = {cache_key(tally, ALWAYS_INDEXED).parts for tally in tallies}
+    anchors: list[Expression] = [name for name in ALWAYS_INDEXED if (name,) in keys]
     return anchors if len(anchors) == len(keys) else None
 
 

@@ -6,7 +6,7 @@ report, such as a deletion, a restore or a commit that may have failed, the cach
 """
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Hashable, Iterable, Mapping
+from collections.abc import AsyncIterator, Hashable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ class Need(NamedTuple):
 
 class _Plan(NamedTuple):
     key: KeyHash
+    indexed: bool
     scored: bool  # Its tallies read the risk score, so they are computed after the model has run.
     tallies: frozenset[Tally]
     lists: frozenset[Hashable]  # The state of each list that its tallies read.
@@ -47,39 +48,60 @@ class LiveWindows:
         self._guards: dict[_Plan, c.Expression] = {}
         self._feed: FeedReader | None = None
         self._row: RowReader | None = None
-        self._known = 0
         # The keys of the caches whose records depend on a row's own decision.
         self.decided_keys: list[KeyHash] = []
+        self.known = 0  # The last arrival that the caches have taken in.
 
-    def plan(self, needs: Iterable[Need], list_states: Mapping[str, Hashable]) -> None:
+    def plan(
+        self, needs: Iterable[Need], list_states: Mapping[str, Hashable], indexed: Sequence[c.Expression]
+    ) -> None:
         """Sets up a cache for each kind of key that is needed. Caches whose plan is unchanged are kept."""
-        groups: dict[tuple[KeyHash, bool], list[tuple[Tally, c.Expression]]] = defaultdict(list)
+        groups: dict[tuple[KeyHash, bool, frozenset[Hashable]], list[tuple[Tally, c.Expression]]] = (
+            defaultdict(list)
+        )
         for expression, guard in needs:
             for tally in tallies_of(expression):
-                groups[cache_key(tally), c.RISK_SCORE in c.walk(tally)].append((tally, guard))
+                # Tallies that read a list are cached apart, so that an edit of it empties no other cache.
+                lists = frozenset(list_states[node.name] for node in c.lists_in(tally))
+                groups[cache_key(tally, indexed), c.RISK_SCORE in c.walk(tally), lists].append((tally, guard))
         self._guards = {}
-        for (key, scored), group in groups.items():
+        for (key, scored, lists), group in groups.items():
             tallies, guards = zip(*group, strict=True)
-            lists = frozenset(list_states[node.name] for tally in tallies for node in c.lists_in(tally))
-            self._guards[_Plan(key, scored, frozenset(tallies), lists)] = c.any_of(*guards)
-        self._caches = {
-            plan: self._caches.get(plan) or KeyCache(plan.key, plan.tallies, self._limits)
-            for plan in self._guards
-        }
+            has_index = len(key.parts) == 1 and key.parts[0] in indexed
+            self._guards[_Plan(key, has_index, scored, frozenset(tallies), lists)] = c.any_of(*guards)
+        self._caches = {plan: self._caches.get(plan) or self._empty(plan) for plan in self._guards}
         leaves = list(dict.fromkeys(leaf for cache in self._caches.values() for leaf in cache.leaves))
         self._feed = FeedReader(leaves, self._limits) if leaves else None
         self._row = RowReader(leaves, self._limits) if leaves else None
         self.decided_keys = [plan.key for plan in self._caches if c.fields_in(plan.tallies) & c.NET_AMOUNTS]
 
+    async def warm_up(
+        self, connection: Connection, table: ColumnTable, besides: "LiveWindows | None"
+    ) -> None:
+        """Reads the history of these rows' keys, but not into the caches that `besides` has already."""
+        for plan, cache in self._caches.items():
+            if not (besides and plan in besides._caches):
+                await cache.load(connection, table, np.ones(table.size, bool), patient=True)
+
+    def take_caches(self, other: "LiveWindows") -> None:
+        """Takes those of another's caches that have the same plan. Both must know the same arrivals."""
+        assert self.known == other.known
+        self._caches = {plan: other._caches.get(plan, own) for plan, own in self._caches.items()}
+
+    def _empty(self, plan: _Plan) -> KeyCache:
+        return KeyCache(plan.key, plan.tallies, self._limits, indexed=plan.indexed)
+
     async def catch_up(self, connection: Connection, arrivals: int, *, patient: bool) -> None:
         """Applies the rows that other writers have stored or revised since the last decision."""
         earliest = min((cache.earliest for cache in self._caches.values()), default=NEVER)
         if self._feed and earliest != NEVER:
-            if not self._known <= arrivals <= self._known + self._limits.window_cache_lag:
-                self._caches = {plan: KeyCache(plan.key, plan.tallies, self._limits) for plan in self._caches}
-            elif arrivals > self._known:
-                self._follow(await self._feed.read(connection, self._known, earliest, patient=patient))
-        self._known = arrivals
+            if arrivals < self.known or (
+                arrivals - self.known > self._limits.window_cache_lag and not patient
+            ):
+                self._caches = {plan: self._empty(plan) for plan in self._caches}
+            elif arrivals > self.known:
+                self._follow(await self._feed.read(connection, self.known, earliest, patient=patient))
+        self.known = arrivals
         if sum(cache.entries.added_bytes for cache in self._caches.values()) > self._budget // 16:
             self._keep_to_budget()
 
@@ -96,7 +118,7 @@ class LiveWindows:
             if plan.scored is scored:
                 cache.judge(table, batch)
         if scored:
-            self._known += table.size
+            self.known += table.size
 
     def replace(self, before: ColumnTable, after: ColumnTable, changes: LabelChanges | None = None) -> None:
         """Takes some cached rows out, and puts others in. Either table may be empty."""
@@ -106,7 +128,7 @@ class LiveWindows:
     def take_back(self, table: ColumnTable) -> None:
         """Forgets that these rows, which are the last that were judged, have arrived."""
         self.replace(table, table.take(_NO_ROWS))
-        self._known -= table.size
+        self.known -= table.size
 
     @asynccontextmanager
     async def without(self, connection: Connection, stored: Transaction) -> AsyncIterator[None]:
@@ -122,7 +144,7 @@ class LiveWindows:
 
     def _follow(self, rows: Rows) -> None:
         table = ColumnTable(rows.size, rows.columns.items())
-        new, outdated = table.seq > self._known, table[OUTDATED]
+        new, outdated = table.seq > self.known, table[OUTDATED]
         added, before, after = (
             table.take(np.flatnonzero(part)) for part in (new, outdated, ~new & ~outdated)
         )
@@ -130,7 +152,7 @@ class LiveWindows:
             if added.size:
                 cache.add(added, rows.label_changes)
             if before.size:
-                cache.revise(before, after, rows.label_changes, self._known)
+                cache.revise(before, after, rows.label_changes, self.known)
 
     def _keep_to_budget(self) -> None:
         sizes = {cache: cache.entries.size_in_bytes() for cache in self._caches.values()}

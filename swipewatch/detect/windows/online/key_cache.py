@@ -6,7 +6,7 @@ years late or early gets an entry of its own and disturbs no other.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.history.columns import LabelChanges
-from swipewatch.db.history.online import INDEXED, SPAN, SpanReader
+from swipewatch.db.history.online import SPAN, SpanReader
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
 from swipewatch.detect.windows.labels import with_label_versions
 from swipewatch.detect.windows.online.entries import CacheEntries, TallyResults
@@ -29,9 +29,9 @@ _PERIOD_BITS = 21
 _PERIOD = 2**_PERIOD_BITS - 1
 
 
-def cache_key(tally: Tally) -> KeyHash:
+def cache_key(tally: Tally, indexed: Sequence[c.Expression]) -> KeyHash:
     """The key to fetch a tally's rows by: an indexed part of its key, or else the whole key."""
-    return next((KeyHash((name,)) for name in INDEXED if name in tally.key.parts), tally.key)
+    return next((KeyHash((name,)) for name in indexed if name in tally.key.parts), tally.key)
 
 
 class LoadedBatch(NamedTuple):
@@ -44,7 +44,7 @@ class LoadedBatch(NamedTuple):
 
 
 class KeyCache:
-    def __init__(self, key: KeyHash, tallies: Collection[Tally], limits: Limits) -> None:
+    def __init__(self, key: KeyHash, tallies: Collection[Tally], limits: Limits, *, indexed: bool) -> None:
         self._key, self._keyed = key, c.all_of(*map(c.Present, key.parts))
         self._format = RecordFormat(key, tallies)
         self._period = max(_SHORTEST_PERIOD, *(tally.reach for tally in tallies))
@@ -52,7 +52,7 @@ class KeyCache:
         self.earliest = NEVER  # No entry holds a row from before this.
         self._in_use: Collection[int] = ()
         # Without an index, reading one key costs as much as reading all, so whole periods are read.
-        self._indexed_key = key.parts[0] if len(key.parts) == 1 and key.parts[0] in INDEXED else None
+        self._indexed_key = key.parts[0] if indexed else None
         self._whole_periods: set[int] = set()
 
         labels = [FRAUD_KNOWN] if self._format.timed else []
@@ -177,7 +177,7 @@ class KeyCache:
         held = self.entries.held if self._indexed_key else self._whole_periods
         follows = [span - 1 in held for span in spans]
         keys = table[self._indexed_key][firsts].tolist() if self._indexed_key else [None] * len(firsts)
-        rows = await self._reader.read(
+        pages = await self._reader.read(
             connection, keys, np.where(follows, begins, since), begins + self._period, patient=patient
         )
         self.earliest = min(self.earliest, int(since.min()))
@@ -190,9 +190,10 @@ class KeyCache:
             self._whole_periods.update(spans)
             carried = {id: carried[id & _PERIOD] for id in self.entries.held if id & _PERIOD in carried}
         self.entries.carry_over(carried)
-        versions, _ = self._versions(ColumnTable(rows.size, rows.columns.items()), rows.label_changes)
-        if versions.size:
-            self._store(versions, versions[SPAN], spans)
+        async for rows in pages:
+            versions, _ = self._versions(ColumnTable(rows.size, rows.columns.items()), rows.label_changes)
+            if versions.size:
+                self._store(versions, versions[SPAN], spans)
 
     def _store(self, table: ColumnTable, span: Column, spans: list[int]) -> None:
         """Adds fetched rows to their entries.

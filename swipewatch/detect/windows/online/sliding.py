@@ -48,7 +48,9 @@ class SortedRows:
 
     def remove(self, row: Sequence[int]) -> None:
         ties = range(bisect_left(self.times, row[0]), bisect_right(self.times, row[0]))
-        place = next(at for at in ties if all(c[at] == v for c, v in zip(self.columns, row, strict=True)))
+        equal = (at for at in ties if all(c[at] == v for c, v in zip(self.columns, row, strict=True)))
+        if (place := next(equal, None)) is None:
+            return  # An undo or an erasure has changed it, and a new cache is being filled.
         for aggregate in self.aggregates.values():
             aggregate.shift(place, -1)
         for column in self.columns:

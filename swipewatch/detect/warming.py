@@ -1,0 +1,154 @@
+"""Keeps a process's decider ready, so that no decision waits for history to be read.
+
+When the rules, a list or the model change, or an erasure or an undo rewrites history, a successor reads what
+it needs in the background while the old decider goes on. See `db.write.deciders` for how the change waits for
+that. A small store needs none of this: its decider reads any history within a decision.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+from uuid import uuid4
+
+from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.leases import with_lease
+from swipewatch.db.history.key_indexes import (
+    build_indexes,
+    drop_unused_indexes,
+    unused_indexes,
+    with_an_index,
+)
+from swipewatch.db.write import deciders
+from swipewatch.db.write.lock import rehearsing
+from swipewatch.db.write.versions import store_state
+from swipewatch.detect.decider import Decider
+from swipewatch.domain.problems import Unavailable
+from swipewatch.domain.secret import Secret
+
+_POLL_SECONDS = 0.1
+_REPORT_SECONDS = 1
+_FEW_ARRIVALS = 1_000  # A decision takes in this many of others' rows without a noticeable wait.
+_LEASE = "key indexes"
+
+log = logging.getLogger(__name__)
+
+
+class WarmDecider:
+    def __init__(self, db: Database) -> None:
+        self._db, self._id = db, uuid4()
+        self._new = partial(Decider, Secret(db.settings.secret_key), db.settings.limits)
+        self._decider: Decider | None = None
+        self.in_use = asyncio.Lock()  # Held from `take` to `give_back`.
+        self._ready = False
+        self._holds = 0
+        # When this process's last report began, since when it has reported without a lapse, and when the
+        # last check began that found its decider current.
+        self._reported = self._reporting_since = self._checked = -math.inf
+
+    def take(self) -> Decider:
+        """A decider caches what it decides, so give it back only once that is committed."""
+        decider, self._decider = self._decider or self._new(), None
+        is_awaited = time.monotonic() < self._reported + deciders.TRUSTED_SECONDS
+        decider.keeps_policy = is_awaited and self._checked > self._reporting_since
+        return decider
+
+    def give_back(self, decider: Decider) -> None:
+        self._decider = decider
+
+    async def is_ready(self) -> bool:
+        return self._ready or await self._is_small()
+
+    async def _is_small(self) -> bool:
+        return (await store_state(self._db)).arrivals <= self._db.settings.limits.history_rows_under_lock
+
+    async def keep_warm(self) -> NoReturn:
+        """A background job."""
+        while await self._is_small():
+            self._ready = True
+            await asyncio.sleep(_REPORT_SECONDS)
+        try:
+            await self._report()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._keep_reporting())
+                while True:
+                    with suppress(Unavailable):
+                        await self._check()
+                    await asyncio.sleep(_POLL_SECONDS)
+        finally:
+            self._reported = -math.inf
+            self._ready = True  # If warming fails, decisions are only slower.
+            with suppress(Unavailable):
+                await deciders.withdraw(self._db, self._id)
+
+    async def _check(self) -> None:
+        began, store = time.monotonic(), await store_state(self._db)
+        async with self.in_use:
+            current = self._decider
+            is_current = current and current.is_current(store.epoch, store.topics) and current.is_warm
+            if current and is_current and store.arrivals - current.known > _FEW_ARRIVALS:
+                async with rehearsing(self._db) as snapshot:
+                    await (decider := self.take()).catch_up(snapshot)
+                self.give_back(decider)
+        if not is_current:
+            current = await self._replace(current)
+        if current:
+            self._checked, self._ready = began, True
+            if self._holds != current.holds:
+                self._holds = current.holds
+                await self._report()
+                await self._drop_unused_indexes(current)
+
+    async def _replace(self, current: Decider | None) -> Decider | None:
+        successor, pool = self._new(), self._db.reports
+        async with rehearsing(self._db, pool) as snapshot:
+            await successor.read_policy(snapshot)
+            keys = successor.keys_to_index
+            lacks_index = await with_an_index(snapshot.connection, keys) != keys
+        if lacks_index:
+            try:
+                await with_lease(self._db, _LEASE, partial(build_indexes, self._db, keys))
+            except Unavailable as error:
+                log.warning("a window's key gets no index, so all its values are held in memory: %s", error)
+        async with rehearsing(self._db, pool) as snapshot:
+            await successor.warm_up(snapshot, current)
+        behind = math.inf
+        while behind > _FEW_ARRIVALS:
+            async with rehearsing(self._db, pool) as snapshot:
+                behind, was_behind = snapshot.arrivals - successor.known, behind
+                await successor.catch_up(snapshot)
+            if behind >= was_behind:
+                break
+        async with self.in_use, rehearsing(self._db) as snapshot:
+            if (
+                (current := self._decider)
+                and current.epoch == snapshot.epoch
+                and current.holds > successor.holds
+            ):
+                return None  # It has taken up a still later change by itself.
+            self._decider = None
+            if current:
+                await successor.succeed(current, snapshot)
+            self._decider = successor
+        return successor
+
+    async def _drop_unused_indexes(self, decider: Decider) -> None:
+        if await unused_indexes(self._db, decider.keys_to_index):
+            await deciders.until_held(self._db, decider.holds)
+            await with_lease(self._db, _LEASE, partial(drop_unused_indexes, self._db, decider.keys_to_index))
+
+    async def _keep_reporting(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(_REPORT_SECONDS)
+            with suppress(Unavailable):
+                await self._report()
+
+    async def _report(self) -> None:
+        began = time.monotonic()
+        await deciders.report(self._db, self._id, self._holds)
+        if time.monotonic() > self._reported + deciders.TRUSTED_SECONDS:
+            self._reporting_since = time.monotonic()
+        self._reported = max(self._reported, began)
