@@ -10,6 +10,7 @@ from swipewatch.db.lookups import transactions_at
 from swipewatch.db.tables import adjustments, rates
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write import revisions
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.domain.adjustments import AMOUNT_COLUMNS, set_amounts
 from swipewatch.domain.amounts import capped
@@ -84,7 +85,7 @@ async def set_currency(db: Database, currency: str, author: str) -> int:
     """Changes the store's currency, and returns how many transactions that changed. It can be run again."""
 
     async def mark(write: Write, transactions: list[Transaction]) -> int:
-        write.changed("history")
+        write.changed(HISTORY)
         return await convert_again(write, transactions, logged=False)
 
     await change_currency(db, currency)

@@ -243,7 +243,7 @@ async def _undo_adjustments(db: Database, undone: Undone, on_rows: Callable[[int
                 each.import_ids = [other for other in each.import_ids or () if other != id]
             await adjustments.rewrite(write.connection, shared := [each for each in held if each.import_ids])
             await _delete_adjustments(write, [each for each in held if not each.import_ids])
-            write.changed("history")
+            write.changed(HISTORY)
         undone.removed += len(held) - len(shared)
         undone.handed_over += len(shared)
         on_rows(len(ids))

@@ -184,9 +184,15 @@ async def test_the_starter_rules_catch_most_planted_fraud_and_little_else(runtim
 
 async def test_a_window_reads_the_risk_score_that_the_model_has_just_given(ask, monkeypatch):
     async def always_ninety(_):
-        return SimpleNamespace(inputs=[AMOUNT], score=lambda matrix: np.full(len(matrix), 90.0))
+        return SimpleNamespace(
+            version=1,
+            model=SimpleNamespace(reference=None),
+            inputs=[AMOUNT],
+            matrix=lambda table: table[AMOUNT][:, None],
+            score=lambda matrix: np.full(len(matrix), 90.0),
+        )
 
-    monkeypatch.setattr("swipewatch.detect.decider.active_scorer", always_ninety)
+    monkeypatch.setattr("swipewatch.detect.model.live.active_scorer", always_ninety)
     risky = 'count(by=card, over="1h", where=risk_score > 80)'
     await save_rule(ask, "r", f'{risky} > fraud_sum(risk_score, by=card, over="1h")', mode="SHADOW")
     decisions = [await decide(ask, card="c", riskScore=score) for score in (None, 5, None)]

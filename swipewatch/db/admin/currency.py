@@ -7,6 +7,7 @@ import psycopg
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.declarations import LOSSES, PAYMENTS, ROLLUPS
+from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
@@ -57,4 +58,4 @@ async def change_currency(db: Database, currency: str) -> None:
                 write.kept_from,
                 [rollup.name for rollup in ROLLUPS if rollup.family.total_set in (PAYMENTS, LOSSES)],
             )
-            write.changed("history")
+            write.changed(HISTORY)

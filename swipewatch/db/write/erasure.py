@@ -77,7 +77,7 @@ _SCRUB_NOTES = f"""
     SELECT * FROM own
 """
 # A case is the person's if it is about their account or their card, or holds one of their transactions.
-_SCRUB_CASES = """
+_SCRUB_CASES = f"""
     WITH renamed AS (SELECT * FROM unnest($3::text[], $4::text[]) AS pair (old, new)),
     about AS (
         UPDATE cases SET account = CASE WHEN account = $1 THEN $2 END,
@@ -86,7 +86,8 @@ _SCRUB_CASES = """
     ),
     holding AS (
         SELECT case_id FROM case_alerts
-        WHERE seq = ANY(ARRAY(SELECT seq FROM transactions WHERE account = $2 OR card = ANY($4)))
+        WHERE seq = ANY(ARRAY(SELECT seq FROM transactions WHERE account = $2
+            OR {is_among("card", "$4::text[]")}))
     ),
     exempted AS (DELETE FROM exemptions WHERE card = ANY($3))
     UPDATE case_events SET note = NULL

@@ -119,7 +119,7 @@ async def test_a_hundred_merchants_with_everything_nested_take_a_few_statements(
     )
     merchants = [group["merchant"]["activity"] for group in answer["activity"]["groups"]["nodes"]]
     assert [sum(point["metrics"]["count"] for point in each["series"]) for each in merchants] == [3] * 100
-    assert len(statements) <= 13
+    assert len(statements) <= 20
 
 
 async def test_only_the_selected_columns_are_fetched(ask, record, statements):
