@@ -19,7 +19,6 @@ from loadtest.report import print_table, progress
 from loadtest.scratch import scratch_store
 from loadtest.servers import WrongAnswer
 from swipewatch.detect.rulebook import save_rule
-from swipewatch.domain.rules import RuleMode
 from swipewatch.domain.transaction import Label, Outcome, Receipt, TransactionInput
 from swipewatch.ingest.writer import Checked
 from swipewatch.resolvers.runtime import Runtime, open_runtime
@@ -73,9 +72,7 @@ async def _measure(settings: Settings, rows: int, seed: int) -> bool:
                 await runtime.writer.load([sender.row("large", age) for age in ages])
             await runtime.db.fetch("VACUUM ANALYZE")
         condition = " and ".join(f"{window} >= 0" for window in WINDOWS)
-        await save_rule(
-            runtime.db, runtime.secret, "loadtest", "all", condition, Outcome.REVIEW, RuleMode.SHADOW
-        )
+        await save_rule(runtime.db, runtime.secret, "loadtest", "all", condition, Outcome.REVIEW, {})
 
         first, (receipt,) = await sender.timed([sender.row("large")])
         assert receipt.stored and receipt.stored.explanation  # noqa: PT018

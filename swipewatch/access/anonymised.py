@@ -88,7 +88,7 @@ VEILS: dict[str, Veil] = {
 }
 STAND_INS: dict[str, StandIn] = {
     "Account.name": lambda pseudonyms, account: pseudonyms.account_name(account),
-    **_always(None, "Account.attributes", "Alert.note", "Verdict.note", "CaseEvent.note"),
+    **_always(None, "Account.attributes", "Alert.note", "Verdict.note", "CaseEvent.note", "Rule.description"),
     **_always(None, *transaction_fields(Privacy.PERSONAL)),
     **_always((), "Decision.reasons", "ModelReport.importance"),
     **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy"),

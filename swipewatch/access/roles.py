@@ -59,7 +59,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RecurringPayments="payments totals",
     RecurringPayment="account merchant category amount currency start end",
     RecurringTotal="account merchant category currency count total",
-    Decision="outcome score hits model challenger challengerScore",
+    Decision="outcome responseCode score hits model challenger challengerScore",
     RuleHit="rule exempt",
     Alert="id raisedAt state resolvedAt transaction case",
     Case="""id version state priority account card openedAt dueAt overdue snoozedUntil closedAt label
@@ -70,7 +70,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
         legitimateCount dismissedCount lateCount medianSecondsToClose p90SecondsToClose""",
     CaseGroup="key metrics",
     Exemption="rule card expiresAt case",
-    Rule="name version action mode priority savedAt deleted activity versions record",
+    Rule="name version action mode priority responseCode silent savedAt deleted activity versions record",
     TrackRecord="hitCount pendingCount caughtCount fraudCount precision recall amounts",
     Backtest="""hitCount pendingCount caughtCount fraudCount precision recall amounts transactionCount
         skippedCount caveats days hits missed""",
@@ -113,7 +113,7 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     Case="assignee closedBy",
     CaseEvent="cursor author note assignee",
     Exemption="grantedBy",
-    Rule="condition savedBy",
+    Rule="condition description savedBy",
     List="savedBy items",
     ListItem="value key addedAt expiresAt",
     RiskEntry="key",
@@ -139,7 +139,7 @@ _RECORDING = coordinates(
     Mutation="recordTransactions adjustTransactions setTransactionStatus setThreeDSecure",
     Receipt="transactionId adjustmentId state decision errors warnings",
     Transaction="id status label labelVersion decision",
-    Decision="outcome",
+    Decision="outcome responseCode",
 )
 
 # Working the queue. Later decisions are changed only from a case, for one card, device or merchant.

@@ -105,6 +105,7 @@ _FIELDS = {
     **_needing(OUTCOMES, coordinates(Decision="outcome", Metrics="flaggedCount", Amounts="flaggedTotal")),
     **_needing(OUTCOMES, coordinates(Metrics="chargebackRatio", Amounts="netTotal")),
     **_needing(OUTCOMES, _ALERTS),
+    "Decision.responseCode": OUTCOMES,
     **_needing(HITS, coordinates(Decision="hits", RuleHit="rule", Rule="name version action mode")),
     **_needing(_ALERT_STATE, coordinates(Alert="state resolvedAt")),
     **_needing(LABELS | NOTES, _VERDICTS),

@@ -15,7 +15,12 @@ from swipewatch.domain.transaction import Outcome, Receipt, ReceiptState
 from swipewatch.ingest.files import replaying
 from swipewatch.ingest.files.reader import open_file
 
-_OUTCOMES = {Outcome.ALLOW: "allowed", Outcome.REVIEW: "reviewed", Outcome.BLOCK: "blocked"}
+_OUTCOMES = {
+    Outcome.ALLOW: "allowed",
+    Outcome.CHALLENGE: "challenged",
+    Outcome.REVIEW: "reviewed",
+    Outcome.BLOCK: "blocked",
+}
 
 
 async def replay(

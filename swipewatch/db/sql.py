@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.domain.conditions import Expression
+from swipewatch.domain.conditions import OF_ACCOUNT, Expression
 from swipewatch.domain.fields import ValueType
 from swipewatch.domain.filter import Facet, Test
 from swipewatch.domain.problems import Refusal
@@ -143,8 +143,12 @@ def words_query(beginnings: Iterable[str], p: Parameters) -> str:
 
 
 def attribute_sql(path: Sequence[str], p: Parameters) -> str:
-    """As jsonb. A file's nested columns are stored flat, so device.os may also be one name with a dot."""
-    nested = "t.attributes" + "".join(f" -> {p(step, 'text')}" for step in path)
+    """As jsonb. A file's nested columns are stored flat, so device.os may also be one name with a dot.
+
+    An account's attributes are read from a row `holder`, which `db.history.accounts` provides.
+    """
+    attributes, path = ("holder.attributes", path[1:]) if path[0] == OF_ACCOUNT else ("t.attributes", path)
+    nested = attributes + "".join(f" -> {p(step, 'text')}" for step in path)
     if len(path) == 1:
         return nested
-    return f"coalesce(nullif({nested}, 'null'), t.attributes -> {p('.'.join(path), 'text')})"
+    return f"coalesce(nullif({nested}, 'null'), {attributes} -> {p('.'.join(path), 'text')})"

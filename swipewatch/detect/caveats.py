@@ -11,7 +11,7 @@ from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import Caveat
 
-DECIDED = c.Present(c.Field("outcome"))  # False for imported history.
+DECIDED = c.Present(c.OUTCOME)  # False for imported history.
 
 
 @dataclass
@@ -63,6 +63,18 @@ class CaveatCounts:
                 "TODAYS_LISTS",
                 f"Lists are read as they are today: {', '.join(names)}. An item that was added after a fraud "
                 "could not have caught it.",
+            )
+        if c.account_paths([condition]):
+            imported = " An imported transaction from before then is given the earliest that are known."
+            yield Caveat(
+                "ACCOUNT_ATTRIBUTES",
+                "An account's attributes count from when they were saved." + imported * bool(self.imported),
+            )
+        if c.OUTCOME in c.fields_in(tallies):
+            yield Caveat(
+                "STORED_OUTCOMES",
+                "Windows hold the outcomes that were really decided, which this rule might have changed. "
+                "An imported transaction has none.",
             )
         if any(c.RISK_SCORE in c.walk(tally) for tally in tallies):
             yield Caveat(

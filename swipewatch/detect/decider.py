@@ -13,20 +13,22 @@ from swipewatch.db.tables import enrichment
 from swipewatch.db.tables.rules import armed_rules
 from swipewatch.db.write.deciders import CONFIGURATION, HISTORY, policy_version
 from swipewatch.db.write.lock import Write
+from swipewatch.detect.evaluation.accounts import look_up_accounts
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.lists import HeldLists
 from swipewatch.detect.exemptions import HeldExemptions
 from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.language.parse import Condition, saved_condition
 from swipewatch.detect.model.live import LiveModels, copy_scores, keep_features
+from swipewatch.detect.windows.decided import changes_with_decision
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.judged_times import set_judged_times
 from swipewatch.detect.windows.online.caches import LiveWindows, Need
 from swipewatch.detect.windows.online.key_cache import LoadedBatch
 from swipewatch.domain import conditions as c
-from swipewatch.domain.rules import FLAGGED, Rule, RuleMode, by_precedence
+from swipewatch.domain.rules import Rule, RuleMode, apply_hit, by_precedence
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.tallies import Column
+from swipewatch.domain.tallies import ACCOUNT_ATTRIBUTES, Column
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.limits import Limits
 
@@ -49,6 +51,7 @@ class Decider:
         self._rules: list[ArmedRule] = []
         self._models = LiveModels()
         self._list_tests: set[c.InList] = set()
+        self._reads_accounts = False
         self._lists = HeldLists(limits)
         self._windows = LiveWindows(limits)
         self._exemptions = HeldExemptions()
@@ -134,9 +137,9 @@ class Decider:
             self._windows.take_back(self._table(table, [0], [replace(raised, outcome=None)]))
 
     async def _judge_in_turns(self, write: Write, loaded: ColumnTable, batch: Sequence[Transaction]) -> None:
-        """For windows that read net amounts, where a blocked row must count as zero for the rows after it.
+        """For windows that read outcomes or net amounts, where a row's decision matters to those after it.
 
-        Each turn judges some rows as if none were blocked, and keeps the decisions that this can't have
+        Each turn judges some rows as if all were allowed, and keeps the decisions that this can't have
         swayed.
         """
         start, size = 0, len(batch)
@@ -144,7 +147,7 @@ class Decider:
             copies = [copy(batch[row]) for row in rows]
             table = self._table(loaded, rows, copies)
             self._judge(table, await self._windows.load(write.connection, table, patient=True), copies)
-            blocked = np.array([t.outcome is Outcome.BLOCK and t.status is None for t in copies])
+            blocked = np.array([changes_with_decision(t, self._windows.decided_fields) for t in copies])
             sure = min(_first_after(table[key], blocked) for key in self._windows.decided_keys)
             for t, judged in zip(batch[start : start + sure], copies, strict=False):
                 t.outcome, t.rules, t.explanation = judged.outcome, judged.rules, judged.explanation
@@ -161,7 +164,8 @@ class Decider:
         self, loaded: ColumnTable, rows: list[int], transactions: Sequence[Transaction]
     ) -> ColumnTable:
         """A new table of these transactions, which stand for some rows of `loaded`."""
-        return ColumnTable(len(rows), ((test, loaded[test][rows]) for test in self._list_tests), transactions)
+        looked_up = [*self._list_tests, *[ACCOUNT_ATTRIBUTES] * self._reads_accounts]
+        return ColumnTable(len(rows), ((node, loaded[node][rows]) for node in looked_up), transactions)
 
     def _judge(
         self, table: ColumnTable, batches: list[LoadedBatch], transactions: Sequence[Transaction]
@@ -181,6 +185,8 @@ class Decider:
         await set_judged_times(write, transactions)
         await self._windows.catch_up(write.connection, arrivals, patient=self._patient)
         table = ColumnTable(len(transactions), transactions=transactions)
+        if self._reads_accounts:
+            table[ACCOUNT_ATTRIBUTES] = await look_up_accounts(write.connection, transactions)
         for test in self._list_tests:
             await self._lists.look_up(write.connection, table, test)
         return table, await self._windows.load(write.connection, table, patient=self._patient)
@@ -209,6 +215,7 @@ class Decider:
         ]
         needs += map(Need, self._models.inputs)
         self._list_tests = {test for need in needs for test in c.lists_in(need.expression)}
+        self._reads_accounts = bool(c.account_paths(need.expression for need in needs))
         await self._lists.refresh(write.connection, {test.name for test in self._list_tests})
         self.keys_to_index = worth_an_index(
             tally.key.parts for need in needs for tally in tallies_of(need.expression)
@@ -268,10 +275,10 @@ def _record_hits(
             transaction.rules, transaction.explanation = [], {"hits": []}
         transaction.rules.append(rule.name)
         transaction.explanation["hits"].append({"name": rule.name, "version": rule.version, "values": values})
-        if rule.action in FLAGGED and exemptions.covers(rule.name, transaction.card):
+        if rule.action is not Outcome.ALLOW and exemptions.covers(rule.name, transaction.card):
             transaction.explanation["hits"][-1]["exempt"] = True
-        elif transaction.outcome is None and rule.mode is RuleMode.LIVE:
-            transaction.outcome = rule.action
+        elif rule.mode is RuleMode.LIVE:
+            apply_hit(transaction, rule)
 
 
 def _as_json(value: float) -> Any:

@@ -1,6 +1,7 @@
 """Saving, restoring and deleting rules. Each adds a version, which holds on every process from its commit."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from keyword import iskeyword
 
@@ -26,6 +27,10 @@ from swipewatch.limits import Limits
 MAX_WINDOW_PARTS = 10_000
 MAX_WINDOW_COLUMNS = 500
 MAX_NAME = 100
+MAX_DESCRIPTION = 2_000
+
+_RESPONSE_CODE = re.compile(r"[A-Za-z0-9_.-]{1,50}")
+_NO_CARD_NUMBERS = "holds what looks like a card number, and those are never kept"
 
 
 def read_name(name: str) -> str:
@@ -46,6 +51,23 @@ def read_list_name(name: str) -> str:
     return name
 
 
+def read_properties(rule: Rule) -> Rule:
+    """Checks all but the rule's name and condition. A blank text counts as none."""
+    description, code = (rule.description or "").strip(), (rule.response_code or "").strip()
+    if len(description) > MAX_DESCRIPTION or unstorable(description) is not None:
+        raise Refusal(f"a description is text of up to {MAX_DESCRIPTION:,} characters", field="description")
+    if mask_numbers(description) != description:
+        raise Refusal(f"the description {_NO_CARD_NUMBERS}", field="description")
+    if code and not _RESPONSE_CODE.fullmatch(code):
+        reason = 'a response code is up to 50 letters, digits, dots, dashes and underscores, such as "59"'
+        raise Refusal(reason, field="responseCode")
+    if mask_numbers(code) != code:
+        raise Refusal(f"the response code {_NO_CARD_NUMBERS}", field="responseCode")
+    if rule.silent and rule.action is not Outcome.BLOCK:
+        raise Refusal("only a rule that blocks can be silent", field="silent")
+    return replace(rule, description=description or None, response_code=code or None)
+
+
 async def save_rule(
     db: Database,
     secret: Secret,
@@ -53,17 +75,18 @@ async def save_rule(
     name: str,
     condition: str,
     action: Outcome,
-    mode: RuleMode | None = None,
-    priority: int | None = None,
+    properties: Mapping[str, object],
     version: int | None = None,
 ) -> Rule:
+    """Properties that are not given stay as they were, or else take their defaults."""
     name = read_name(name)
     async with writing(db) as write:
         rule = Rule(name, 0, condition, action, RuleMode.SHADOW, 0, write.now, author)
         _check_latest(last := await _last(write, name), version)
         if last and not last.deleted:
-            rule = replace(rule, mode=last.mode, priority=last.priority)
-        rule = replace(rule, mode=mode or rule.mode, priority=rule.priority if priority is None else priority)
+            silent = last.silent and action is Outcome.BLOCK
+            rule = replace(last, condition=condition, action=action, silent=silent)
+        rule = read_properties(replace(rule, **properties))
         return await _add(write, await _checked(write, secret, rule, db.settings.limits), author, "saveRule")
 
 
@@ -166,7 +189,7 @@ def check_room(conditions: list[Condition], limits: Limits) -> None:
     """Refuses rules whose windows, all together, would not fit the one statement that reads history."""
     if len(conditions) > (most := limits.armed_rules):
         raise Refusal(f"at most {most} rules can be live or in shadow: turn one off", code="LIMIT")
-    windows = {window for condition in conditions for window in condition.windows.values()}
+    windows = {window for condition in conditions for window in c.windows_in(condition.expression)}
     parts = sum(1 for window in windows for _ in c.walk(window))
     if parts > MAX_WINDOW_PARTS or len(leaves(windows, hashed=False)) > MAX_WINDOW_COLUMNS:
         raise Refusal(

@@ -2,24 +2,27 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from typing import Any
 
 import numpy as np
 
 from swipewatch.db.history.offline import PICKED
 from swipewatch.detect.decider import ArmedRule, apply_rules
+from swipewatch.detect.evaluation.accounts import account_column
 from swipewatch.detect.evaluation.column_table import ColumnTable, leaves
 from swipewatch.detect.evaluation.lists import look_up_among
 from swipewatch.detect.exemptions import HeldExemptions
 from swipewatch.detect.language.parse import saved_condition
+from swipewatch.detect.windows.decided import changes_with_decision, decided_fields
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.labels import with_label_versions
 from swipewatch.detect.windows.offline.sweep import sweep
-from swipewatch.domain.conditions import NET_AMOUNTS, fields_in, lists_in
+from swipewatch.domain.conditions import lists_in
 from swipewatch.domain.lists import KeptItem
 from swipewatch.domain.rules import Rule, RuleMode, by_precedence
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.tallies import FIRST, FRAUD_KNOWN, Tally
-from swipewatch.domain.transaction import Outcome, Transaction
+from swipewatch.domain.tallies import ACCOUNT_ATTRIBUTES, FIRST, FRAUD_KNOWN, Tally
+from swipewatch.domain.transaction import Transaction
 
 
 def decide_in_memory(
@@ -27,23 +30,28 @@ def decide_in_memory(
     lists: Mapping[str, Collection[KeptItem]],
     undecided: Sequence[Transaction],
     secret: Secret,
+    accounts: Mapping[str, Any],
 ) -> list[Transaction]:
-    """Copies of the transactions, with their decisions. They must be in order of time and of `seq`."""
+    """Copies of the transactions, with their decisions. They must be in order of time and of `seq`.
+
+    `accounts` has the attributes of each account.
+    """
     armed = [
         ArmedRule(rule, saved_condition(rule.condition, secret))
         for rule in by_precedence(rules)
         if rule.mode is not RuleMode.OFF
     ]
     tallies = {tally for each in armed for tally in tallies_of(each.condition.expression)}
-    # A blocked payment's net amount is zero, so windows of net amounts must be computed again after each.
-    in_turns = bool(fields_in(tallies) & NET_AMOUNTS)
+    # Windows of outcomes or net amounts must be computed again after each decision that changes them.
+    fields = decided_fields(tallies)
     decided: list[Transaction] = []
     while rest := [copy(t) for t in undecided[len(decided) :]]:
         table = _table(armed, tallies, lists, [*decided, *rest])
+        table[ACCOUNT_ATTRIBUTES] = account_column(accounts, undecided)
         apply_rules(armed, table.take(np.arange(len(decided), table.size)), rest, HeldExemptions())
         for t in rest:
             decided.append(t)
-            if in_turns and t.outcome is Outcome.BLOCK:
+            if fields and changes_with_decision(t, fields):
                 break
     return decided
 

@@ -34,4 +34,4 @@ async def install_starter_rules(db: Database, secret: Secret) -> None:
         async with db.connection() as connection:
             known = await versions(connection, name, 1)
         if not known:
-            await save_rule(db, secret, "demo", name, condition, action, mode)
+            await save_rule(db, secret, "demo", name, condition, action, {"mode": mode})

@@ -20,6 +20,9 @@ NEAR, NEAR_SHARE = Decimal("1e-9"), 1e-14
 QUOTIENT_PLACES = 30  # A division in decimals is cut off after this many.
 # The text of an attribute that can be read as a number. Python and PostgreSQL both use this pattern.
 NUMERIC = r"-?[0-9]{1,30}(\.[0-9]{1,30})?"
+MCC_PATTERN = (
+    "[0-9]{3,4}"  # A category that is a merchant category code. A spreadsheet drops its leading zero.
+)
 
 
 class Kind(StrEnum):
@@ -50,6 +53,7 @@ FIELDS = {
         if field.rule
     },
     "bin8": Name(Kind.TEXT, "The card's first eight digits, where they are kept.", "bin"),
+    "mcc": Name(Kind.NUMBER, 'The category as a merchant category code: mcc in ["3000-3299"].', "category"),
     "hour": Name(Kind.NUMBER, "The hour of the day in UTC: 0 to 23.", "occurred_at"),
     "weekday": Name(Kind.NUMBER, "The day of the week in UTC: 1 (Monday) to 7.", "occurred_at"),
 }
@@ -75,6 +79,10 @@ class Field(Expression, frozen=True):
     name: str  # One of FIELDS. Code may also read "label", which no condition can.
 
 
+# As the first step of a path, it means that the attribute is the account's. No condition can hold a NUL.
+OF_ACCOUNT = "\0account"
+
+
 class Attribute(Expression, frozen=True):
     """A value in `attributes`, read as `kind`. A value of another type counts as missing."""
 
@@ -86,6 +94,13 @@ class Sent(Expression, frozen=True):
     """The attribute is there and is not null. It may be an object or an array."""
 
     path: tuple[str, ...]
+
+
+class LocalTime(Expression, frozen=True):
+    """A part of `occurred_at` in a time zone. "day" counts the days since 1970."""
+
+    part: Literal["hour", "weekday", "day"]
+    zone: str
 
 
 class Arithmetic(Expression, frozen=True):
@@ -184,6 +199,16 @@ class Hash(Expression, frozen=True):
     value: Expression
 
 
+class AsNumber(Expression, frozen=True):
+    """A test as 1 or 0, or a `Hash` as a float. It is missing unless `present` holds.
+
+    It is never written in a condition: see `detect.language.previous`.
+    """
+
+    value: Expression
+    present: Expression
+
+
 ALWAYS_TRUE = Truth(True)
 
 
@@ -203,6 +228,7 @@ class Window(Expression, frozen=True):
 AMOUNT, CURRENCY, OCCURRED_AT = Field("amount"), Field("currency"), Field("occurred_at")
 SCORE, RISK_SCORE, STATUS = Field("score"), Field("risk_score"), Field("status")
 CATEGORY, COUNTRY, IP = Field("category"), Field("country"), Field("ip")
+MCC, OUTCOME = Field("mcc"), Field("outcome")
 BILLING_AMOUNT, NET_AMOUNT = Field("billing_amount"), Field("net_amount")
 BILLING_NET_AMOUNT = Field("billing_net_amount")
 # Amounts in the transaction's currency are never missing. Those in the store's are, where there is no rate.
@@ -250,7 +276,7 @@ def needs_decimals(node: Expression) -> bool:
             field in MONEY_FIELDS
         ):
             return 10_000 % number.as_integer_ratio()[1] != 0  # It has more places than an amount.
-        case Comparison(_, Field() | Length(), Number(number)):
+        case Comparison(_, Field() | Length() | LocalTime(), Number(number)):
             return Decimal(repr(float(number))) != number
         case Comparison(_, left, _):
             return kind_of(left) is not Kind.TEXT
@@ -266,6 +292,16 @@ def reads_own(node: Expression, fields: Collection[Expression]) -> bool:
 
 def fields_in(nodes: Iterable[Expression]) -> set[Field]:
     return {part for node in nodes for part in walk(node) if isinstance(part, Field)}
+
+
+def windows_in(node: Expression) -> list[Window]:
+    return [part for part in walk(node) if isinstance(part, Window)]
+
+
+def account_paths(nodes: Iterable[Expression]) -> set[tuple[str, ...]]:
+    """The paths of the account's attributes that these read."""
+    paths = (part.path for node in nodes for part in walk(node) if isinstance(part, Attribute | Sent))
+    return {path[1:] for path in paths if path[0] == OF_ACCOUNT}
 
 
 def lists_in(node: Expression) -> list[InList]:
@@ -286,7 +322,7 @@ def kind_of(node: Expression) -> Kind:
             return kind
         case Text():
             return Kind.TEXT
-        case Number() | Arithmetic() | Absolute() | Length() | Window() | Hash():
+        case Number() | Arithmetic() | Absolute() | Length() | Window() | Hash() | LocalTime() | AsNumber():
             return Kind.NUMBER
     return Kind.TRUTH
 

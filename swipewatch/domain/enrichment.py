@@ -12,6 +12,8 @@ from msgspec.structs import asdict, replace
 
 from swipewatch.domain.words import searchable
 
+# A merchant category code, or a range of them.
+CODE_RANGE = re.compile(r"([0-9]{3,4})(?:\s*[-\u2010-\u2015]\s*([0-9]{3,4}))?")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 
 

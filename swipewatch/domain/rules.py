@@ -13,8 +13,9 @@ from swipewatch.domain.transaction import Outcome, Transaction
 
 Place = tuple[datetime, int]  # A stored transaction's `occurred_at` and `seq`.
 
+# Stored rollups count these two as flagged, so no other outcome can ever join them.
 FLAGGED = (Outcome.REVIEW, Outcome.BLOCK)
-_WINS_A_TIE = {Outcome.ALLOW: 2, Outcome.BLOCK: 1, Outcome.REVIEW: 0}
+_WINS_A_TIE = {Outcome.ALLOW: 3, Outcome.BLOCK: 2, Outcome.CHALLENGE: 1, Outcome.REVIEW: 0}
 
 
 class RuleMode(StrEnum):
@@ -41,6 +42,9 @@ class Rule(Struct, frozen=True):
     saved_at: datetime
     saved_by: str
     deleted: bool = False
+    description: str | None = None
+    response_code: str | None = None  # For the sender to pass on, when this rule decides.
+    silent: bool = False  # It blocks without raising an alert.
 
 
 class RuleHit(Struct, gc=False):
@@ -148,3 +152,24 @@ class Term(NamedTuple):
 def by_precedence(rules: Iterable[Rule]) -> list[Rule]:
     """Of the live rules that hit, the first in this order decides."""
     return sorted(rules, key=lambda rule: (-rule.priority, -_WINS_A_TIE[rule.action], rule.name))
+
+
+def apply_hit(t: Transaction, rule: Rule) -> None:
+    """Takes the hits of live rules in order of precedence. The first decides.
+
+    A silent rule never hides a transaction that another rule would have raised an alert for.
+    """
+    assert t.explanation is not None
+    if t.outcome is None:
+        t.outcome = rule.action
+        if rule.response_code:
+            t.explanation["code"] = rule.response_code
+        if rule.silent:
+            t.explanation["silent"] = True
+    elif rule.action in FLAGGED and not rule.silent:
+        t.explanation.pop("silent", None)
+
+
+def response_code(t: Transaction) -> str | None:
+    """That of the rule which decided, as it was at the time."""
+    return (t.explanation or {}).get("code")

@@ -74,6 +74,8 @@ TIME, OCCURRED, SEQ = Stamp("time"), Stamp("occurred"), Stamp("seq")
 MAX_SHIFT = timedelta(seconds=30)
 # The row raised an alert that is still open.
 UNDER_REVIEW = Stamp("under_review")
+# The attributes of the row's account, as a dict or None. Only a live decision has this column.
+ACCOUNT_ATTRIBUTES = Stamp("account_attributes")
 MONEY = Units(AMOUNT, 10_000)
 AMOUNTS = frozenset({*MONEY_FIELDS, *map(Absolute, MONEY_FIELDS)})  # These are exact in MONEY's units.
 NEVER_MISSING = frozenset({*OWN_AMOUNTS, *map(Absolute, OWN_AMOUNTS)})

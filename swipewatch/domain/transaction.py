@@ -36,6 +36,7 @@ class Label(StrEnum):
 
 class Outcome(StrEnum):
     ALLOW = "ALLOW"
+    CHALLENGE = "CHALLENGE"
     REVIEW = "REVIEW"
     BLOCK = "BLOCK"
 
@@ -178,7 +179,13 @@ class Transaction(Struct, gc=False):
     )
     billing_chargeback_total: Decimal | None = _field(Type.AMOUNT, CLEAR, OURS)
     # None for imported history, which is not decided.
-    outcome: Outcome | None = _field(Type.OUTCOME, CLEAR, OURS, dimension=By.OUTCOME)
+    outcome: Outcome | None = _field(
+        Type.OUTCOME,
+        CLEAR,
+        OURS,
+        dimension=By.OUTCOME,
+        rule="Inside a window: how an earlier one was decided.",
+    )
     # The names of the rules that hit, live or in shadow.
     rules: list[str] | None = _field(Type.LIST, CLEAR, OURS, dimension=By.RULE)
     # Why it was decided so: written and read by `detect`.

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from swipewatch.db.tables.enrichment import find_entries, put_entries
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.currencies import read_currency
-from swipewatch.domain.enrichment import Account, Category, E, RecurringPayment
+from swipewatch.domain.enrichment import CODE_RANGE, Account, Category, E, RecurringPayment
 from swipewatch.domain.masking import mask_numbers, stored_name
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.problems import Problem, Refusal
@@ -31,8 +31,6 @@ from swipewatch.ingest.validate import Rejection
 
 T = TypeVar("T")
 Values = Mapping[str, Any]  # By field, as in the API.
-
-_CODES = re.compile(r"([0-9]{3,4})(?:\s*[-\u2010-\u2015]\s*([0-9]{3,4}))?")
 
 
 def checked(values: Values, make: Callable[..., T], **checks: Callable[[Any], Any]) -> T | Rejection:
@@ -128,9 +126,9 @@ def _title(text: str) -> str | None:
 def _codes(codes: str | Iterable[str]) -> list[str]:
     """Reads "5411, 5412" and "3000-3299; 4511"."""
     text = codes if isinstance(codes, str) else ",".join(codes)
-    ranges = {(int(first), int(last or first)) for first, last in _CODES.findall(text)}
+    ranges = {(int(first), int(last or first)) for first, last in CODE_RANGE.findall(text)}
     if (
-        re.search(r'[^\s,;|"\[\]]', _CODES.sub("", text))
+        re.search(r'[^\s,;|"\[\]]', CODE_RANGE.sub("", text))
         or re.search("[0-9]{5}", text)
         or any(a > b for a, b in ranges)
     ):

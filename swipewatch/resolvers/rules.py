@@ -84,6 +84,12 @@ async def vocabulary(context: Context) -> list[Term]:
     return [
         *(Term(name, TermKind.FIELD, name, field.meaning) for name, field in FIELDS.items()),
         Term("attributes", TermKind.FIELD, "attributes.channel", "Read as text, a number, or true or false."),
+        Term(
+            "account.",
+            TermKind.FIELD,
+            "account.segment",
+            "An attribute of the account, as it was at the time.",
+        ),
         *(Term(name, TermKind.WINDOW, each.example, each.meaning) for name, each in FUNCTIONS.items()),
         *(Term(name, TermKind.FUNCTION, *each) for name, each in PLAIN_FUNCTIONS.items()),
         *(Term(name, TermKind.LIST, f"merchant in {name}", "A saved list.") for name in lists),
@@ -93,6 +99,7 @@ async def vocabulary(context: Context) -> list[Term]:
 async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool) -> Backtest:
     condition = await _read(context, text)
     context.footprint.spans.add(ALWAYS)
+    context.footprint.topics.add(Topic.ENRICHMENT)
     db = context.runtime.db
     run = partial(backtests.backtest, condition=condition.expression, filter=filter, amounts=amounts)
     async with context.runtime.shared(_one_backtest_at_a_time):

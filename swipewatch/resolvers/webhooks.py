@@ -15,6 +15,7 @@ from swipewatch.detect.language.source import unknown
 from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.rules import FLAGGED
 from swipewatch.domain.transaction import Outcome
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
 from swipewatch.live.webhooks.calls import read_url
@@ -52,7 +53,7 @@ async def save(
     name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
     if not events:
         raise Refusal("nothing would be sent: name an event, or leave `events` out", field="events")
-    if not outcomes or Outcome.ALLOW in outcomes:
+    if not outcomes or not set(outcomes) <= set(FLAGGED):
         raise Refusal("only REVIEW and BLOCK raise alerts: name one or both", field="outcomes")
     if rules is not None and not rules:
         raise Refusal("no alert would be sent: name a rule, or leave `rules` out", field="rules")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import starmap
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -9,10 +10,11 @@ import msgspec
 from swipewatch.detect.language.source import unknown
 from swipewatch.detect.standalone import decide_in_memory
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.rules import Rule
+from swipewatch.domain.rules import Rule, response_code
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import parse_duration
 from swipewatch.domain.transaction import Outcome, Transaction, TransactionInput
+from swipewatch.ingest.enrichment import read_account
 from swipewatch.ingest.validate import Rejection, Validator
 from swipewatch.rules_file.document import Value
 from swipewatch.rules_file.lists import Items, read_items
@@ -22,7 +24,7 @@ MAX_TRANSACTIONS = 1_000  # In one test.
 # A test's clock starts on a Monday at noon, so that a rule about the hour gives the same outcome on any day.
 _START = datetime(2024, 1, 1, 12, tzinfo=UTC)
 _GAP = timedelta(seconds=1)
-_OWN_FIELDS = ("expect", "hits", "repeat", "after", "score")
+_OWN_FIELDS = ("expect", "hits", "repeat", "after", "score", "responseCode")
 _FIELDS = (*TransactionInput.__struct_encode_fields__, *_OWN_FIELDS)
 
 
@@ -31,6 +33,7 @@ class _Step(NamedTuple):
     line: int
     outcome: Outcome | None
     hits: set[str] | None
+    response_code: str | None
 
 
 class Example:
@@ -41,7 +44,9 @@ class Example:
     ) -> None:
         self._secret, self._validate, self._rule_names = secret, Validator(secret, currency), rules
         self._currency = currency
-        given = value.mapping(("transactions", "lists"), required=["transactions"])
+        given = value.mapping(("transactions", "lists", "accounts"), required=["transactions"])
+        described = given["accounts"].mapping() if "accounts" in given else {}
+        self._accounts = dict(starmap(_read_account, described.items()))
         self._lists: dict[str, Items] = {}
         for name, items in (given["lists"].mapping() if "lists" in given else {}).items():
             if name not in lists:
@@ -50,7 +55,7 @@ class Example:
         self._steps: list[_Step] = []
         for entry in given["transactions"].sequence():
             self._add(entry)
-        if all(step.outcome is None and step.hits is None for step in self._steps):
+        if all((step.outcome, step.hits, step.response_code) == (None, None, None) for step in self._steps):
             raise value.fault("it checks nothing: give a transaction `expect` or `hits`")
 
     def failures(
@@ -58,7 +63,8 @@ class Example:
     ) -> Iterator[tuple[int, str]]:
         """The line and the message of each expectation that is not met. An external list counts as empty."""
         items = {name: (self._lists.get(name, each) or {}).values() for name, each in lists.items()}
-        decided = decide_in_memory(rules, items, [step.transaction for step in self._steps], self._secret)
+        undecided = [step.transaction for step in self._steps]
+        decided = decide_in_memory(rules, items, undecided, self._secret, self._accounts)
         reported = set()
         for step, t in zip(self._steps, decided, strict=True):
             if step.line in reported:
@@ -66,6 +72,11 @@ class Example:
             found = f"transaction {t.seq} got {t.outcome}, with {_described_hits(t)}"
             if step.outcome not in (None, t.outcome):
                 yield step.line, f"expected {step.outcome}, but {found}"
+            elif step.response_code not in (None, code := response_code(t)):
+                yield (
+                    step.line,
+                    f"expected the response code {step.response_code}, not {code or 'none'}: {found}",
+                )
             elif step.hits not in (None, set(t.rules or ())):
                 yield (
                     step.line,
@@ -83,12 +94,13 @@ class Example:
         outcome = given["expect"].read(_read_outcome) if "expect" in given else None
         score = given["score"].read(_read_score) if "score" in given else None
         hits = {each.read(self._read_rule) for each in given["hits"].sequence()} if "hits" in given else None
+        code = given["responseCode"].text() if "responseCode" in given else None
         if len(self._steps) + repeat > MAX_TRANSACTIONS:
             raise entry.fault(f"a test may have {MAX_TRANSACTIONS:,} transactions")
         for _ in range(repeat):
             t = self._transaction(entry, sent, gap)
             t.score, t.risk_score = score, score if t.risk_score is None else t.risk_score
-            self._steps.append(_Step(t, entry.line, outcome, hits))
+            self._steps.append(_Step(t, entry.line, outcome, hits, code))
             sent.pop("occurredAt", None)
 
     def _transaction(self, entry: Value, sent: dict[str, Any], gap: timedelta) -> Transaction:
@@ -112,6 +124,13 @@ class Example:
         if name not in self._rule_names:
             raise Refusal(unknown("rule", name, self._rule_names))
         return name
+
+
+def _read_account(id: str, attributes: Value) -> tuple[str, dict[str, Any] | None]:
+    account = read_account({"id": id, "attributes": attributes.plain()})
+    if isinstance(account, Rejection):
+        raise attributes.fault("; ".join(problem.message for problem in account.errors))
+    return account.id, account.attributes
 
 
 def _read_repeat(text: str) -> int:

@@ -17,7 +17,7 @@ from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import unknown_cards
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
-from swipewatch.detect.rulebook import add_versions, check_room, read_name
+from swipewatch.detect.rulebook import add_versions, check_room, read_name, read_properties
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret
@@ -58,7 +58,7 @@ class RuleSection:
             raise value.fault("the name begins or ends with a space")
         given = value.mapping(PROPERTIES, required=[each for each in PROPERTIES if each not in _DEFAULTS])
         properties = {each: _read_property(PROPERTIES[each], given[each]) for each in given}
-        rule = Rule(name=name, **_UNSAVED, **_DEFAULTS | properties)
+        rule = read_properties(Rule(name=name, **_UNSAVED, **_DEFAULTS | properties))
         self.conditions[name] = self._read_condition(given["condition"], lists)
         return rule
 

@@ -25,7 +25,9 @@ LazyCase = Annotated["Case", strawberry.lazy("swipewatch.schema.cases")]
 strawberry.enum(AlertState, description="A label resolves an alert, and taking it back reopens the alert.")
 
 
-@strawberry.type(description="One for each transaction decided REVIEW or BLOCK.")
+@strawberry.type(
+    description="One for each transaction decided REVIEW or BLOCK, unless by silent rules alone."
+)
 class Alert:
     id: strawberry.ID
     cursor: str = described("For the subscription's `after`.")

@@ -35,6 +35,11 @@ class Decision:
     score: float | None = described("The active model's chance of fraud, 0 to 100.")
     challenger_score: float | None = described("The challenger's, given in shadow. No rule reads it.")
 
+    @serves(str | None, "That of the rule which decided, for the sender to pass on.")
+    @staticmethod
+    def response_code(transaction: Decided) -> str | None:
+        return domain.response_code(transaction)
+
     @serves(
         list[RuleHit],
         "Live and in shadow, in order of precedence: the first live one that is not exempt decided.",

@@ -13,8 +13,8 @@ from swipewatch.domain.transaction import Label, Outcome, ReceiptState, Status
 _DESCRIPTIONS = {
     Status: "The issuer's answer.",
     Label: "The truth about a transaction, which is usually learned later.",
-    Outcome: "The live hit of highest priority decides. On a tie ALLOW beats BLOCK, and BLOCK beats REVIEW. "
-    "With no hit: ALLOW.",
+    Outcome: "The live hit of highest priority decides. A tie goes to the first of ALLOW, BLOCK, CHALLENGE "
+    "and REVIEW. With no hit: ALLOW. CHALLENGE asks the sender for a step-up, and raises no alert.",
     ReceiptState: "DUPLICATE: this id came before with the same content, and the first decision stands. With "
     "other content it is REJECTED. Content is the input as first sent, normalised, before defaults, without "
     "`status`, `declineReason`, `threeDSecure` and `label`: a repeat fills those in "

@@ -47,6 +47,9 @@ class Rule:
     action: Outcome
     mode: RuleMode
     priority: int
+    description: str | None
+    response_code: str | None = described("Receipts carry it when this rule decides.")
+    silent: bool = described("It blocks without raising an alert.")
     saved_at: datetime
     saved_by: str = described("A key's name.")
     deleted: bool = described("This version took the rule away. Saving or restoring it brings it back.")
@@ -117,9 +120,9 @@ class Query:
 class Mutation:
     @serves(
         RulePayload,
-        "Creates the rule, or a new version of the one with this name. `mode` and `priority` stay as they "
-        "were if left out; a new rule starts in SHADOW, at 0. With `version`, it is refused unless that is "
-        "the latest (0 for a name never used).",
+        "Creates the rule, or a new version of the one with this name. Optional properties stay as they "
+        "were if left out, and null removes a description or a response code. A new rule starts in SHADOW, "
+        "at priority 0. With `version`, it is refused unless that is the latest (0 for a name never used).",
     )
     async def save_rule(
         self,
@@ -130,12 +133,17 @@ class Mutation:
         mode: RuleMode | None = None,
         priority: int | None = None,
         version: int | None = None,
+        description: strawberry.Maybe[str | None] = None,
+        response_code: strawberry.Maybe[str | None] = None,
+        silent: bool | None = None,
     ) -> rules.RulePayload:
         runtime, author = info.context.runtime, info.context.caller.name
+        settings = {"mode": mode, "priority": priority, "silent": silent}
+        texts = {"description": description, "response_code": response_code}
+        given: dict[str, object] = {key: value for key, value in settings.items() if value is not None}
+        given |= {key: text.value for key, text in texts.items() if text is not None}
         return await rules.changing(
-            rulebook.save_rule(
-                runtime.db, runtime.secret, author, name, condition, action, mode, priority, version
-            )
+            rulebook.save_rule(runtime.db, runtime.secret, author, name, condition, action, given, version)
         )
 
     @serves(RulePayload, "Changes only the mode. With `version`, it is refused unless that is the latest.")
@@ -149,7 +157,7 @@ class Mutation:
 
     @serves(
         RulePayload,
-        "Saves an old version's condition, action, mode and priority as a new version. With `latest`, it is "
+        "Saves an old version, with its mode and all else, as a new version. With `latest`, it is "
         "refused unless that is the newest version.",
     )
     async def restore_rule(

@@ -139,7 +139,7 @@ class Transaction:
     def decision(transaction: Stored) -> stored.Transaction | None:
         return decision_of(transaction)
 
-    @serves(LazyAlert | None, "Null unless it was decided REVIEW or BLOCK.")
+    @serves(LazyAlert | None, "Null unless it was decided REVIEW, or BLOCK by a rule that is not silent.")
     @staticmethod
     async def alert(transaction: Stored, info: Info) -> rules.Alert | None:
         return await alerts.alert_of(info.context, transaction)

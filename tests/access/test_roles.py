@@ -50,7 +50,7 @@ def test_ingest_sees_only_ids_states_outcomes_and_errors():
         *("Receipt.transactionId", "Receipt.state", "Receipt.decision", "Receipt.errors"),
         *("TransactionsPayload.transactions", "TransactionsPayload.errors"),
         *("Transaction.id", "Transaction.status", "Transaction.label", "Transaction.decision"),
-        *("Decision.outcome", "Problem.field", "Problem.code", "Problem.message"),
+        *("Decision.outcome", "Decision.responseCode", "Problem.field", "Problem.code", "Problem.message"),
     }
 
 

@@ -9,16 +9,19 @@ from swipewatch.db.tables.rules import current_rules
 from swipewatch.detect.standalone import decide_in_memory
 from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.domain.lists import keep_item
-from tests.detect.rule_calls import save_rule
+from tests.detect.rule_calls import SAVE_ACCOUNTS, save_rule
 from tests.factories import draft
 
 ITEMS = ["M1", "203.0.113.0/24", "DEU", "odd"]
+ACCOUNTS = {"a1": {"limit": 5}}
 CONDITIONS = [
     *(f"{function.example} > 1" for function in FUNCTIONS.values()),
     *(f"{field} in lists.some" for field in ("merchant", "ip", "country", "tags")),
     'count(by=card, over="1h", where=merchant in lists.some and status == "DECLINED") > 0',
     'sum(amount, by=[card, hour], over="day", prior=True) > 100 and attributes.channel == "web"',
     'distinct(attributes.channel, by=account, over="1h", offset="10m") > 1',
+    "previous(country, by=card) != country and amount > account.limit",
+    'count(by=card, over="1h", where=outcome != "ALLOW") > 1',
 ]
 
 
@@ -55,8 +58,12 @@ async def test_outcomes_hits_and_window_values_are_those_of_live_decisions(seed,
     await ask(
         'mutation ($i: [String!]!) { saveList(name: "some", items: $i) { errors { code } } }', {"i": ITEMS}
     )
+    await ask(SAVE_ACCOUNTS, {"all": [{"id": id, "attributes": each} for id, each in ACCOUNTS.items()]})
     for number, condition in enumerate(CONDITIONS):
-        action, mode = random.choice(["ALLOW", "REVIEW", "BLOCK"]), random.choice(["LIVE", "SHADOW"])
+        action, mode = (
+            random.choice(["ALLOW", "CHALLENGE", "REVIEW", "BLOCK"]),
+            random.choice(["LIVE", "SHADOW"]),
+        )
         await save_rule(ask, f"r{number}", condition, action=action, mode=mode)
     limit = 'sum(net_amount, by=card, over="2h") > 130 and net_amount > 1'
     await save_rule(ask, "limit", limit, action="BLOCK", mode="LIVE", priority=1)
@@ -72,6 +79,6 @@ async def test_outcomes_hits_and_window_values_are_those_of_live_decisions(seed,
     async with runtime.db.connection() as connection:
         rules = await current_rules(connection)
     items = [keep_item(item, runtime.secret, runtime.salt) for item in ITEMS]
-    in_memory = decide_in_memory(rules, {"some": items}, in_memory, runtime.secret)
+    in_memory = decide_in_memory(rules, {"some": items}, in_memory, runtime.secret, ACCOUNTS)
     assert [(t.outcome, t.explanation) for t in in_memory] == [(t.outcome, t.explanation) for t in live]
     assert len({name for t in live for name in t.rules or ()}) > 0.8 * len(CONDITIONS)

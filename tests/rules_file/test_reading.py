@@ -41,6 +41,16 @@ def test_values_are_read_as_they_are_written():
     assert values == ["0742", "NO", "1.10", "1e3", "null", "2024-01-01", "+49"]
 
 
+def test_a_test_can_describe_accounts_and_expect_a_response_code():
+    rule = RULE.replace("amount > 5", "amount > account.limit") + "    response_code: 05\n    silent: true\n"
+    test = "tests:\n  t:\n    accounts: {7: {limit: 20}}\n    transactions:\n"
+    test += "      - {account: 7, amount: 20, expect: ALLOW}\n"
+    test += "      - {account: 7, amount: 21, responseCode: 05}\n"
+    assert list(read(rule + test).failures()) == []
+    ((_, message),) = read(rule + test.replace("Code: 05", "Code: 51")).failures()
+    assert "expected the response code 51, not 05" in message
+
+
 def test_anchors_and_merges_can_share_the_parts_of_a_test():
     text = with_test("&usual {amount: 9, expect: BLOCK}", "{<<: *usual, amount: 1, expect: allow}", "*usual")
     assert list(read(text).failures()) == []
@@ -54,6 +64,7 @@ def test_anchors_and_merges_can_share_the_parts_of_a_test():
         ("- a\n", 1, "expected `name: value` pairs"),
         (RULE + "test: {}\n", 6, 'did you mean "tests"'),
         (RULE + RULE.removeprefix("rules:\n"), 6, '"r" is here twice'),
+        (RULE.replace("BLOCK", "REVIEW") + "    silent: true\n", 2, "only a rule that blocks"),
         (RULE + "    priorty: 1\n", 6, 'did you mean "priority"'),
         (RULE + "    priority: high\n", 6, "must be a whole number"),
         (RULE + "    priority: 99999999999\n", 6, "is beyond"),
@@ -90,7 +101,7 @@ def test_a_mistake_is_named_with_its_line(text, line, message):
 
 def test_all_mistakes_are_reported_at_once():
     text = EXAMPLE.replace("where=amount", "where=amout").replace("REVIEW", "LOOK").replace("11m", "soon")
-    assert [line for line, _ in faults(text)] == [3, 11, 28]
+    assert [line for line, _ in faults(text)] == [3, 11, 30]
 
 
 @pytest.mark.parametrize(

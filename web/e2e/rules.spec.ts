@@ -246,3 +246,27 @@ test("the exported file is one that the command applies", async ({ page, open, s
   expect(await server.run("rules", "apply", info.outputPath("rules.yaml"), "--others", "keep")).toBe(0);
   await expect(page.getByText('type == "edited in git"')).toBeVisible();
 });
+
+test("a rule that blocks with no alert keeps its description and response code", async ({
+  page,
+  open,
+  server,
+}) => {
+  await open("/rules/edit");
+  await page.getByRole("textbox", { name: "Condition" }).fill('mcc in ["7800-7802"]');
+  await page.getByLabel("Name").fill("no-lotteries");
+  await page.getByLabel("Description").fill("The agreement excludes them.");
+  await page.getByLabel("Response code").fill("57");
+  await page.getByRole("combobox", { name: "Action" }).selectOption("Block, with no alert");
+  await page.getByRole("combobox", { name: "Mode" }).selectOption("Live");
+  await page.getByRole("button", { name: "Save" }).click();
+  await expect(region(page, "Versions")).toContainText(/code 57, no alert.*The agreement excludes them/);
+  await expect(page.getByRole("button", { name: "Save" })).toBeDisabled();
+
+  const transaction = sent({ category: "7801" });
+  await record(server, transaction);
+  const query = "query($id: ID!) { transaction(id: $id) { alert { id } decision { outcome responseCode } } }";
+  expect(await server.ask(query, { id: transaction.id })).toEqual({
+    transaction: { alert: null, decision: { outcome: "BLOCK", responseCode: "57" } },
+  });
+});

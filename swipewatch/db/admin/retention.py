@@ -25,6 +25,8 @@ _DROP_ADJUSTMENTS = """
     DELETE FROM adjustments
     WHERE (transaction_seq IS NOT NULL AND transaction_occurred_at < $1) OR (seq IS NULL AND occurred_at < $1)
 """
+# A transaction may arrive two days before it occurs, and needs the changes that came after its arrival.
+_DROP_ACCOUNT_CHANGES = "DELETE FROM account_changes WHERE changed_at + interval '2 days' < $1"
 _UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1))"
 
 
@@ -69,6 +71,7 @@ async def first_kept(db: Database) -> datetime | None:
 async def drop_closed_history(db: Database) -> None:
     ((kept_from,),) = await db.fetch("SELECT kept_from FROM store")
     await db.fetch(_DROP_ADJUSTMENTS, kept_from)
+    await db.fetch(_DROP_ACCOUNT_CHANGES, kept_from)
     if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
         return
     for table in _DEPENDENT_TABLES:

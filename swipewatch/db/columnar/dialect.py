@@ -32,6 +32,7 @@ _FIELDS = {
     "weekday": f"((t.occurred_at // {_DAY} + 3) % 7 + 1)",  # 1970 began on a Thursday.
     "items": "t.items",
 }
+_LOCAL_PARTS = {"hour": Dimension.HOUR_OF_DAY, "weekday": Dimension.DAY_OF_WEEK}
 # Calendar keys are grouped by as numbers: days since 1970, and months since the year 0.
 _TEXTS = {
     Dimension.DAY: "(date '1970-01-01' + {0}::integer)::text",
@@ -164,6 +165,8 @@ class CopyParameters(Parameters):
 
     def _expression(self, node: Expression) -> str | None:
         match node:
+            case c.LocalTime(part, zone):
+                return self._calendar_key(Facet(_LOCAL_PARTS[part], zone=zone))
             case c.Field(name):
                 return _text_of(name, f"t.{name}") if name in NUMBERED else _FIELDS.get(name)
             case c.Sent(path):

@@ -7,6 +7,7 @@ import numpy as np
 
 from swipewatch.db.amounts import field_sql
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.history.accounts import with_account
 from swipewatch.db.reports.conditions import condition_sql, value_sql
 from swipewatch.db.reports.filters import IS_UNDER_REVIEW
 from swipewatch.db.sql import Parameters
@@ -65,7 +66,7 @@ class ColumnReader:
         self._texts = [leaf for leaf in leaves if kind_of(leaf) is Kind.TEXT]
         self._packed = {leaf: _packed(leaf, p) for leaf in leaves if leaf not in self._texts} | dict(more)
         packed = (f"string_agg({sql}, '')" for sql, _ in self._packed.values())
-        texts = (f"array_agg({value_sql(leaf, p)})" for leaf in self._texts)
+        texts = (f"array_agg({_value(leaf, p)})" for leaf in self._texts)
         self.select = ", ".join(["count(*)", verdicts, *packed, *texts])
 
     async def read(self, connection: Connection, source: str, *arguments: object) -> Rows:
@@ -111,10 +112,14 @@ def _packed(leaf: Expression, p: Parameters) -> Packed:
     if leaf in _STAMPS:
         return _STAMPS[leaf]
     if isinstance(leaf, c.Hash):
-        return whole(f'coalesce(hashtextextended({value_sql(leaf.value, p)} COLLATE "C", 0), 0)')
+        return whole(f'coalesce(hashtextextended({_value(leaf.value, p)} COLLATE "C", 0), 0)')
     if kind_of(leaf) is Kind.NUMBER:
-        return f"float8send(coalesce({value_sql(leaf, p)}::float8, 'NaN'))", ">f8"
-    return truth(condition_sql(leaf, p))
+        return f"float8send(coalesce({_value(leaf, p)}::float8, 'NaN'))", ">f8"
+    return truth(with_account(condition_sql(leaf, p), leaf, p))
+
+
+def _value(leaf: Expression, p: Parameters) -> str:
+    return with_account(value_sql(leaf, p), leaf, p)
 
 
 def micros(time: str) -> str:

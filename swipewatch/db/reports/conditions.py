@@ -23,9 +23,11 @@ _FIELDS = {
     "bin8": "(CASE WHEN length(t.bin) = 8 THEN t.bin END)",
     "status": "t.status::text",
     "label": "t.label::text",
+    "outcome": "t.outcome::text",
     "items": "ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(t.items) AS item)",
 }
-_ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label")}
+_ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label", "outcome")}
+_LOCAL_PARTS = {"hour": "hour", "weekday": "isodow"}
 _FLOATS = {c.Field(name) for name, field in FIELDS.items() if field.value_type is ValueType.NUMBER}
 # These keep their inner spaces, as attributes do. Every other text was normalised as it came in.
 _AS_SENT = (c.Field("id"), *(c.Field(name) for name, field in FIELDS.items() if field.free_text))
@@ -82,6 +84,12 @@ def value_sql(node: Expression, p: Parameters) -> str:
             return p(value, "numeric")
         case c.Text(value):
             return p(value, "text")
+        case c.MCC:
+            return f"(CASE WHEN {p.matches('t.category', f'^{c.MCC_PATTERN}$')} THEN t.category::integer END)"
+        case c.LocalTime("day", zone):
+            return f"((t.occurred_at AT TIME ZONE {p(zone, 'text')})::date - date '1970-01-01')"
+        case c.LocalTime(part, zone):
+            return f"extract({_LOCAL_PARTS[part]} FROM t.occurred_at AT TIME ZONE {p(zone, 'text')})"
         case c.Field(name):
             return _FIELDS.get(name) or field_sql(name)
         case c.Attribute(path, kind):

@@ -13,14 +13,15 @@ IS_UNDER_REVIEW = """(
     t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN'
         OFFSET 0)
 ) IS TRUE"""
-# The rules that raised the alert of a row `t`: those that hit it, were LIVE then, and were not ALLOW.
+# The rules that raised the alert of a row `t`: those that hit it, were LIVE then, and raise alerts.
 RAISED_BY = """ARRAY(
     SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (
         name text, version integer, exempt boolean
     ))
         WITH ORDINALITY AS hit
     JOIN rule_versions AS r ON r.name = hit.name COLLATE "C" AND r.version = hit.version
-    WHERE r.mode = 'LIVE' AND r.action <> 'ALLOW' AND hit.exempt IS NULL ORDER BY hit.ordinality
+    WHERE r.mode = 'LIVE' AND r.action IN ('REVIEW', 'BLOCK') AND NOT r.silent AND hit.exempt IS NULL
+    ORDER BY hit.ordinality
 )"""
 
 

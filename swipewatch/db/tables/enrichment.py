@@ -6,6 +6,7 @@ from operator import or_
 from msgspec.structs import asdict
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.history.accounts import current_attributes, log_attributes
 from swipewatch.db.sql import insert_rows
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.enrichment import Account, Category, E, Entry, RecurringPayment, account_words
@@ -44,6 +45,8 @@ async def put_entries(write: Write, kind: type[E], entries: Sequence[E], import_
     if not entries:
         return
     table, ids = TABLES[kind], [entry.id for entry in entries]
+    if kind is Account:
+        await log_attributes(write, ids)
     await write.connection.execute(
         f"""
         WITH old AS (DELETE FROM {table} WHERE id = ANY($1) RETURNING *)
@@ -63,6 +66,8 @@ async def put_entries(write: Write, kind: type[E], entries: Sequence[E], import_
 
 
 async def delete_entries(write: Write, kind: type[Entry], ids: Sequence[str]) -> int:
+    if kind is Account:
+        await log_attributes(write, list(await current_attributes(write.connection, ids)))
     write.changed(TOPIC)
     return len(
         await write.connection.fetch(f"DELETE FROM {TABLES[kind]} WHERE id = ANY($1) RETURNING id", ids)
@@ -72,6 +77,9 @@ async def delete_entries(write: Write, kind: type[Entry], ids: Sequence[str]) ->
 async def take_back_entries(write: Write, kind: type[Entry], import_id: int) -> int:
     """Puts back what an import replaced, wherever nothing has replaced it in turn."""
     table, run = TABLES[kind], write.connection.execute
+    if kind is Account:
+        own = await write.connection.fetch("SELECT id FROM accounts WHERE import_id = $1", import_id)
+        await log_attributes(write, [id for (id,) in own])
     gone = await write.connection.fetch(f"DELETE FROM {table} WHERE import_id = $1 RETURNING id", import_id)
     await run(
         f"INSERT INTO {table} SELECT old.* FROM replaced_rows AS r, "

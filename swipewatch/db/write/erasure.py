@@ -101,13 +101,17 @@ _REQUOTED = """
 _REQUOTE = f"UPDATE transactions {_REQUOTED} AND occurred_at BETWEEN $4 AND $5"
 _SCRUB_ENRICHMENT = """
     WITH named AS (DELETE FROM accounts WHERE id = $1 RETURNING 1),
+    once_described AS (DELETE FROM account_changes WHERE account = $1 RETURNING 1),
     paying AS (UPDATE recurring_payments SET account = $2 WHERE account = $1 RETURNING 1),
     once_named AS (DELETE FROM replaced_rows WHERE id = $1 AND previous ? 'words' RETURNING 1),
     once_paying AS (
         UPDATE replaced_rows SET previous = previous || jsonb_build_object('account', $2::text)
         WHERE previous ->> 'account' = $1 RETURNING 1
     )
-    SELECT EXISTS (TABLE named UNION ALL TABLE paying UNION ALL TABLE once_named UNION ALL TABLE once_paying)
+    SELECT EXISTS (
+        TABLE named UNION ALL TABLE once_described UNION ALL TABLE paying
+        UNION ALL TABLE once_named UNION ALL TABLE once_paying
+    )
 """
 # Rows are often rejected for a misnamed field, so the person's id may be anywhere in one. $3 matches the ids
 # that are long enough to be unambiguous. A shorter id counts only under a name like "accountId" or "user".

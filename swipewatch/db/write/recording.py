@@ -44,5 +44,5 @@ def _steps(transactions: Sequence[Transaction], digests: Mapping[str, int], p: P
         "alerted": """INSERT INTO alerts (seq, occurred_at, state, resolved_at)
             SELECT seq, occurred_at, CASE WHEN label IS NULL THEN 'OPEN' ELSE 'RESOLVED' END,
                 CASE WHEN label IS NOT NULL THEN received_at END
-            FROM new WHERE outcome IN ('REVIEW', 'BLOCK')""",
+            FROM new WHERE outcome IN ('REVIEW', 'BLOCK') AND explanation -> 'silent' IS NULL""",
     }

@@ -100,6 +100,8 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
                 yield from [c.Present(node)] * (node in c.BILLING_AMOUNTS)
             case c.Field() if node in FROM_TIME:
                 yield OCCURRED
+            case c.LocalTime():
+                yield OCCURRED
             case c.Field() | c.Attribute() | c.Length():
                 yield node
             case c.Hash() if hashed:

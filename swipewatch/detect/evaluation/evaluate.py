@@ -20,6 +20,7 @@ from swipewatch.domain.amounts import DERIVED
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.tallies import (
+    ACCOUNT_ATTRIBUTES,
     AMOUNTS,
     FINE,
     FIRST,
@@ -39,12 +40,14 @@ from swipewatch.domain.tallies import (
     Units,
 )
 from swipewatch.domain.text import fold, lower, tidy
-from swipewatch.domain.time import EARLIEST, MICROSECOND
-from swipewatch.domain.transaction import Label, Transaction
+from swipewatch.domain.time import EARLIEST, MICROSECOND, from_micros
+from swipewatch.domain.transaction import Label, Outcome, Transaction
+from swipewatch.domain.zones import offsets_of
 
 _HOUR = 3_600_000_000
 _MIXER = 0x2545F4914F6CDD1D
 _NUMERIC = re.compile(c.NUMERIC)
+_MCC = re.compile(c.MCC_PATTERN)
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -57,11 +60,13 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
     ">": operator.gt,
 }
-FROM_TIME: dict[Expression, Callable[[Column], Column]] = {
-    c.OCCURRED_AT: lambda time: time,
-    c.Field("hour"): lambda time: time // _HOUR % 24,
-    c.Field("weekday"): lambda time: (time // (24 * _HOUR) + 3) % 7 + 1,  # 1970 began on a Thursday.
+_TIME_PARTS: dict[str, Callable[[Column], Column]] = {
+    "occurred_at": lambda time: time,
+    "hour": lambda time: time // _HOUR % 24,
+    "weekday": lambda time: (time // (24 * _HOUR) + 3) % 7 + 1,  # 1970 began on a Thursday.
+    "day": lambda time: time // (24 * _HOUR),
 }
+FROM_TIME = frozenset(map(c.Field, _TIME_PARTS))
 _READERS: dict[str, Callable[[Transaction], Any]] = {
     "time": lambda t: ((t.judged_at or t.occurred_at) - EARLIEST) // MICROSECOND,
     "occurred": lambda t: (t.occurred_at - EARLIEST) // MICROSECOND,
@@ -71,6 +76,9 @@ _READERS: dict[str, Callable[[Transaction], Any]] = {
     "bin": lambda t: t.bin and t.bin[:6],
     "bin8": lambda t: t.bin if t.bin and len(t.bin) == 8 else None,
     "status": lambda t: t.status and t.status.value,  # An enum's member need not hash as its text does.
+    # Windows take a row that is being decided to be allowed, until `detect.decider` finds otherwise.
+    "outcome": lambda t: (t.outcome or Outcome.ALLOW).value,
+    "mcc": lambda t: int(t.category) if t.category and _MCC.fullmatch(t.category) else None,
     "tags": lambda t: t.tags or (),
     "items": lambda t: [item["name"] for item in t.items or ()],
 }
@@ -99,9 +107,17 @@ def _field(table: Columns, node: c.Field) -> Column:
         amounts: Column = table[Units(node, MONEY.scale)] / MONEY.scale
         return amounts if node in c.OWN_AMOUNTS else np.where(table[c.Present(node)], amounts, np.nan)
     if node in FROM_TIME:
-        return FROM_TIME[node](table[OCCURRED]).astype(np.float64)
+        return _TIME_PARTS[node.name](table[OCCURRED]).astype(np.float64)
     values = table.each(_reader(node.name), object)
     return values.astype(np.float64) if kind_of(node) is Kind.NUMBER else values
+
+
+def _local_time(table: Columns, node: c.LocalTime) -> Column:
+    if not len(time := table[OCCURRED]):
+        return np.empty(0)
+    years = (from_micros(int(end)).year for end in (time.min(), time.max()))
+    changes, offsets = (np.array(each, np.int64) for each in offsets_of(node.zone, *years))
+    return _TIME_PARTS[node.part](time + offsets[changes.searchsorted(time, "right")]).astype(np.float64)
 
 
 def _attribute(table: Columns, node: c.Attribute) -> Column:
@@ -109,7 +125,7 @@ def _attribute(table: Columns, node: c.Attribute) -> Column:
         texts = table[c.Attribute(node.path, Kind.TEXT)]
         return np.array([float(text) if text and _NUMERIC.fullmatch(text) else np.nan for text in texts])
     read = _as_texts if node.kind is Kind.TEXTS else _as_text
-    return table.each(lambda t: read(_at(node.path, t)), object)
+    return np.fromiter(map(read, _sent(table, node.path).tolist()), object, table.size)
 
 
 def _length(table: Columns, node: c.Length) -> Column:
@@ -123,13 +139,15 @@ def _length(table: Columns, node: c.Length) -> Column:
 
 
 def _sent(table: Columns, path: tuple[str, ...]) -> Column:
-    return table.each(partial(_at, path), object)
+    if path[0] == c.OF_ACCOUNT:
+        return np.fromiter(map(partial(_at, path[1:]), table[ACCOUNT_ATTRIBUTES]), object, table.size)
+    return table.each(lambda t: _at(path, t.attributes), object)
 
 
-def _at(path: tuple[str, ...], t: Transaction) -> Any:
+def _at(path: tuple[str, ...], attributes: Any) -> Any:
     """A file's nested columns are stored flat, so device.os may also be one name with a dot."""
-    nested = reduce(_part, path, t.attributes)
-    return _part(t.attributes, ".".join(path)) if nested is None and len(path) > 1 else nested
+    nested = reduce(_part, path, attributes)
+    return _part(attributes, ".".join(path)) if nested is None and len(path) > 1 else nested
 
 
 def _part(value: Any, name: str) -> Any:
@@ -272,6 +290,8 @@ COMPUTE: dict[type, Callable[[Columns, Any], Column]] = {
     c.Field: _field,
     c.Attribute: _attribute,
     c.Sent: lambda table, node: np.array([value is not None for value in _sent(table, node.path)], bool),
+    c.LocalTime: _local_time,
+    c.AsNumber: lambda table, node: np.where(table[node.present], table[node.value], np.nan),
     c.Arithmetic: _arithmetic,
     c.Absolute: lambda table, node: np.abs(table[node.value]),
     c.InDecimals: decimals.in_decimals,

@@ -10,6 +10,7 @@ from typing import Any
 
 from swipewatch.detect.language.hints import A_LIST
 from swipewatch.detect.language.literals import Literals, as_part, is_pattern
+from swipewatch.detect.language.mcc import among_codes, quoted_code
 from swipewatch.detect.language.source import ConditionText, Read, path_of, unknown, unstorable
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
@@ -49,6 +50,10 @@ class Comparer:
 
     def _comparison(self, left: ast.expr, operator: Any, right: ast.expr) -> Expression:
         a, b = self.read(left), self.read(right)
+        if _is_mcc(a) and isinstance(b, c.Text):
+            b = quoted_code(right, self.source)
+        if _is_mcc(b) and isinstance(a, c.Text):
+            a = quoted_code(left, self.source)
         kinds = [kind_of(side) for side in (a, b) if not isinstance(side, c.Attribute)]
         ordered = operator not in ("==", "!=")
         kind = (
@@ -92,6 +97,8 @@ class Comparer:
         if isinstance(right, ast.List | ast.Tuple | ast.Set):
             if not right.elts:
                 return _there(self.read(left, Kind.TEXT, Kind.TEXTS, Kind.NUMBER)), c.Truth(False)
+            if _is_mcc(value := self.read(left)):
+                return _there(value), among_codes(value, right.elts, self.source)
             if all(kind_of(self.read(option)) is Kind.TEXT for option in right.elts):
                 value = self.read(left, Kind.TEXT, Kind.TEXTS)
                 if value == c.IP:
@@ -105,6 +112,10 @@ class Comparer:
             case ["lists", name]:
                 if unstorable(name) is not None or (self.lists is not None and name not in self.lists):
                     raise self.source.fault(right, unknown("list", ascii(name)[1:-1], self.lists or ()))
+                if _is_mcc(self.read(left)):
+                    raise self.source.fault(
+                        left, "a saved list holds texts: look up category, or list the codes here"
+                    )
                 value = self.read(left, Kind.TEXT, Kind.TEXTS)
                 if isinstance(value, c.Text):
                     raise self.source.fault(left, "look up a field, as in: merchant in lists.watch")
@@ -121,6 +132,12 @@ class Comparer:
         if not isinstance(text := self.read(node), c.Text):
             raise self.source.fault(node, "this must be text in quotes")
         return text.value
+
+
+def _is_mcc(value: Expression) -> bool:
+    if isinstance(value, c.Window):
+        return value.function == "previous" and value.of == c.MCC
+    return value == c.MCC
 
 
 def _among(value: Expression, options: Collection[str]) -> Expression:

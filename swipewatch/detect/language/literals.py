@@ -25,7 +25,7 @@ from swipewatch.domain.masking import (
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import lower, tidy
-from swipewatch.domain.transaction import ERASED, Status
+from swipewatch.domain.transaction import ERASED, Outcome, Status
 
 Span = tuple[int, int]  # Of characters in the condition.
 
@@ -113,6 +113,10 @@ class Literals:
             case "status":
                 if text.upper() not in Status.__members__:
                     raise self._source.fault(node, f"a status is {' or '.join(Status)}")
+                return text.upper()
+            case "outcome":
+                if text.upper() not in Outcome.__members__:
+                    raise self._source.fault(node, f"an outcome is one of {', '.join(Outcome)}")
                 return text.upper()
             case "bin" | "bin8" if len(text) != (6 if field == "bin" else 8):
                 reason = 'bin has six digits and bin8 has eight: for fewer, use startswith(bin, "41")'

@@ -9,7 +9,8 @@ from typing import Any, cast
 
 from cachetools import LRUCache, cached
 
-from swipewatch.detect.language.arguments import read_window
+from swipewatch.detect.language import previous
+from swipewatch.detect.language.arguments import read_window, read_zone
 from swipewatch.detect.language.comparisons import Comparer
 from swipewatch.detect.language.hints import AS_WORDS
 from swipewatch.detect.language.literals import Literals, as_part
@@ -29,6 +30,8 @@ PLAIN_FUNCTIONS = {
     "len": ("len(items)", "How many tags, items or characters."),
     "startswith": ('startswith(merchant, "amzn")', "Whether the text begins so, in any letter case."),
     "endswith": ('endswith(email, ".test")', "Whether the text ends so, in any letter case."),
+    "hour": ('hour("Europe/Paris")', "The hour of the day in that time zone: 0 to 23."),
+    "weekday": ('weekday("Europe/Paris")', "The day of the week in that time zone: 1 (Monday) to 7."),
 }
 
 _ARITHMETIC: dict[type, Any] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%"}
@@ -42,7 +45,7 @@ _LARGEST = Decimal("1e30")
 class Condition:
     text: str  # As it is stored: each card number has become the card's id.
     expression: Expression
-    windows: dict[str, c.Window]  # By the text of each.
+    windows: dict[str, c.Window]  # By the text of each, except for the previous value of a text.
     # The card hashes and masked numbers that were typed in it, each with the fault to raise if it is unknown.
     stand_ins: dict[str, Fault]
 
@@ -89,11 +92,11 @@ def windows_of(text: str, secret: Secret) -> list[str]:
 
 
 def parse_filter(text: str, secret: Secret) -> Expression:
-    condition = parse_condition(text, secret)
-    for window in condition.windows:
-        start = condition.text.index(window)
-        reason = "a filter can't use windows: run the condition as a backtest"
-        raise Fault(reason, condition.text, start, start + len(window))
+    checker = _Checker(ConditionText(text), secret, None)
+    condition = checker.condition()
+    checker.literals.refuse_other_numbers()
+    for what, node in checker.history_reads:
+        raise checker.source.fault(node, f"a filter can't use {what}: run the condition as a backtest")
     return condition.expression
 
 
@@ -107,6 +110,10 @@ class _Checker:
     def __init__(self, source: ConditionText, secret: Secret, lists: Collection[str] | None) -> None:
         self.source, self.literals, self._lists = source, Literals(source, secret), lists
         self.windows: dict[str, c.Window] = {}
+        self._window_texts: set[str] = set()
+        # The parts that need more than the transaction itself, each with the name of its kind.
+        self.history_reads: list[tuple[str, ast.expr]] = []
+        self._in_window = False
         self._comparer = Comparer(source, self.read, self.literals, lists, fingerprint_salt(secret))
         self._secret = secret
         self._depth = self._reads = 0
@@ -148,6 +155,12 @@ class _Checker:
         yield
         self._depth -= 1
 
+    @contextmanager
+    def _inside_window(self, inside: bool = True) -> Iterator[None]:
+        before, self._in_window = self._in_window, self._in_window or inside
+        yield
+        self._in_window = before
+
     def _read(self, node: ast.expr) -> Expression:
         match node:
             case ast.Constant():
@@ -174,7 +187,7 @@ class _Checker:
             case ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
                 raise self.source.fault(node, AS_WORDS)
             case ast.Compare(left, operators, rights):
-                return c.all_of(*map(self._comparer.compare, [left, *rights], operators, rights))
+                return c.all_of(*map(self._compare, [left, *rights], operators, rights))
             case ast.Call(ast.Name(name)):
                 return self._call(node, name)
             case ast.Call(ast.Attribute(value, "startswith" | "endswith" as name), arguments):
@@ -184,6 +197,26 @@ class _Checker:
             case ast.List() | ast.Tuple() | ast.Set():
                 raise self.source.fault(node, 'a list can only follow "in" or "not in"')
         raise self.source.fault(node, "this is not part of the rule language")
+
+    def _compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Expression:
+        calls = [side for side in (left, right) if previous.is_previous(side)]
+        if not calls:
+            return self._comparer.compare(left, operator, right)
+        with self._inside_window():
+            test = self._comparer.compare(previous.subject_of(left), operator, previous.subject_of(right))
+            subject = self.read(calls[0].args[0])
+        if not previous.reads_as_text(test, subject):
+            return self._comparer.compare(left, operator, right)
+        for option in getattr(right, "elts", ()):
+            self._comparer.quoted(option)
+        if isinstance(operator, ast.Is | ast.IsNot):
+            present = previous.previous_present(calls[0], subject, self._window)
+            return present if isinstance(operator, ast.IsNot) else c.Not(present)
+        if isinstance(test, c.Comparison) and not isinstance(test.right, c.Text):
+            for side in {left, right} - {*calls}:
+                self.read(side)  # It is the judged transaction's, which can't read `outcome`.
+            return previous.by_hash(test, left, right, self._window)
+        return previous.previous_test(calls[0], subject, test, self._window)
 
     def _constant(self, node: ast.Constant) -> Expression:
         match node.value:
@@ -205,9 +238,13 @@ class _Checker:
         raise self.source.fault(node, "this is not a number or a text that can be stored")
 
     def _field(self, node: ast.expr, name: str) -> Expression:
-        if name in FIELDS:
+        if name in FIELDS and (name != "outcome" or self._in_window):
             return c.Field(name)
-        if name == "label":
+        if name == "outcome":
+            reason = (
+                'only earlier outcomes are known, as in: count(by=card, over="1h", where=outcome == "BLOCK")'
+            )
+        elif name == "label":
             reason = "no transaction knows its own label when it is decided: see fraud_count and fraud_rate"
         elif name in FUNCTIONS:
             reason = f"{name} is a function, as in {FUNCTIONS[name].example}"
@@ -221,37 +258,64 @@ class _Checker:
             reason = f"{unknown('name', name, ())}: text goes in quotes"
         else:
             reason = unknown("name", name, FIELDS)
+            if reason == unknown("name", name, ()):
+                reason += f": an attribute is written as attributes.{name[:100]}, or account.{name[:100]}"
         raise self.source.fault(node, reason)
 
     def _attribute(self, node: ast.expr) -> Expression:
         root, *path = path_of(node) or [""]
-        if root == "attributes" and len(path) <= _LONGEST_PATH and unstorable("".join(path)) is None:
-            return c.Attribute(tuple(path), Kind.TEXT)
+        if len(path) <= _LONGEST_PATH and unstorable("".join(path)) is None:
+            if root == "attributes":
+                return c.Attribute(tuple(path), Kind.TEXT)
+            if root == "account":
+                return self._account_attribute(node, path)
         if root == "lists":
             raise self.source.fault(node, 'a list can only follow "in" or "not in"')
         if root and root not in FIELDS:
-            raise self.source.fault(node, unknown("name", root, ["attributes", "lists"]))
+            raise self.source.fault(node, unknown("name", root, ["attributes", "account", "lists"]))
         raise self.source.fault(
             node, 'only attributes have parts: attributes.channel, or attributes["sales channel"]'
         )
 
+    def _account_attribute(self, node: ast.expr, path: list[str]) -> Expression:
+        """The API shows them as `account { attributes }`, so `account.attributes.segment` is accepted too."""
+        if path == ["id"]:
+            raise self.source.fault(node, "the account's id is written as account")
+        self.history_reads.append(("an account's attributes", node))
+        steps = path[1:] if path[0] == "attributes" and len(path) > 1 else path
+        return c.Attribute((c.OF_ACCOUNT, *steps), Kind.TEXT)
+
+    def _window(self, node: ast.Call, of: Expression | None = None) -> c.Window:
+        assert isinstance(node.func, ast.Name)
+        with self._inside_window():
+            window = read_window(node, node.func.id, self.source, self.read, of)
+        self.history_reads.append(("windows", node))
+        self._window_texts.add(self.source.excerpt(node))
+        if len(self._window_texts) > MAX_WINDOWS:
+            raise self.source.fault(node, f"a condition is limited to {MAX_WINDOWS} windows", "TOO_LARGE")
+        return window
+
     def _call(self, node: ast.Call, name: str) -> Expression:
         if name in FUNCTIONS:
-            window = self.windows[self.source.excerpt(node)] = read_window(node, name, self.source, self.read)
-            if len(self.windows) > MAX_WINDOWS:
-                raise self.source.fault(node, f"a condition is limited to {MAX_WINDOWS} windows", "TOO_LARGE")
+            window = self.windows[self.source.excerpt(node)] = self._window(node)
             return window
         match name, node.args, node.keywords:
+            case "hour" | "weekday" as part, [zone], []:
+                return c.LocalTime(part, read_zone(zone, self.source))
             case "abs", [value], []:
                 return c.Absolute(self.read(value, Kind.NUMBER))
             case "len", [value], []:
                 return c.Length(self.read(value, Kind.TEXT, Kind.TEXTS))
-            case "startswith" | "endswith" as place, [value, part], []:
-                text = self.read(value, Kind.TEXT)
-                end = as_part(self._comparer.quoted(part), text)
+            case "startswith" | "endswith" as place, [value, quoted], []:
+                with self._inside_window(previous.is_previous(value)):
+                    text = self.read(previous.subject_of(value), Kind.TEXT)
+                end = as_part(self._comparer.quoted(quoted), text)
                 if text == c.Field("card") and end.isdecimal():
                     raise self.source.fault(value, "a card's number is not kept: use bin, bin8 or last4")
-                return c.Contains(text, end, place)
+                test = c.Contains(text, end, place)
+                if previous.is_previous(value):
+                    return previous.previous_test(value, text, test, self._window)
+                return test
         if name in PLAIN_FUNCTIONS:
             raise self.source.fault(node, f"write it as in {PLAIN_FUNCTIONS[name][0]}")
         meant = "mean" if name.lower() in ("avg", "average") else name

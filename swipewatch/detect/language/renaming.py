@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping
 
+from swipewatch.detect.language.previous import subject_of
 from swipewatch.detect.language.source import ConditionText
 from swipewatch.domain.text import fold
 
@@ -30,7 +31,7 @@ def _mentions(tree: ast.expr) -> Iterator[tuple[str, ast.Constant, bool]]:
             operands, exact = node.args, False
         else:
             continue
-        fields = [operand.id for operand in operands if isinstance(operand, ast.Name)]
+        fields = [operand.id for operand in map(subject_of, operands) if isinstance(operand, ast.Name)]
         options = [option for operand in operands for option in getattr(operand, "elts", [operand])]
         yield from (
             (field, each, exact) for field in fields for each in options if isinstance(each, ast.Constant)

@@ -27,7 +27,7 @@ from swipewatch.domain.tallies import (
 )
 from swipewatch.domain.time import MICROSECOND
 
-_KEYWORDS = ("by", "over", "where", "prior", "offset")
+_KEYWORDS = ("by", "over", "where", "prior", "offset", "zone")
 _LATITUDE, _LONGITUDE = c.Field("latitude"), c.Field("longitude")
 _DEGREE = 10**12
 _EARTH_KM = 6371.0
@@ -201,6 +201,15 @@ FUNCTIONS = {
     "fraud_rate": Function(
         'fraud_rate(by=merchant, over="30d")', "fraud_count / count.", lambda t: (_known(t), t), _share
     ),
+    "previous": Function(
+        'previous(amount, by=card, over="1h")',
+        'A number or a text of the latest earlier transaction that has it, within over ("30d").',
+        lambda t: (_as(t, "last", of=Rank(_value(t), 1), prior=True),),
+        _unranked,
+        of=(Kind.NUMBER,),  # For text, see `detect.language.previous`.
+        keywords=("by", "over", "where", "offset", "zone"),
+        over=timedelta(days=30),
+    ),
     "seconds_since": Function(
         'seconds_since(by=card, over="1h")',
         "Seconds since the previous transaction in the window.",
@@ -237,7 +246,9 @@ def inputs(window: c.Window) -> tuple[c.Expression, ...]:
     of: c.Expression = TIME
     if window.of is not None:
         of = KeyHash((window.of,)) if window.function == "distinct" else Units(window.of, MONEY.scale)
-        if window.of not in NEVER_MISSING:
+        if isinstance(window.of, c.AsNumber):
+            where = c.all_of(where, window.of.present)
+        elif window.of not in NEVER_MISSING:
             where = c.all_of(where, c.Present(window.of))
         if not c.fields_in([window.of]).isdisjoint(c.OWN_AMOUNTS):
             by = (*by, c.CURRENCY)

@@ -9,6 +9,7 @@ import msgspec
 
 from swipewatch.domain.caller import Role
 from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.rules import response_code
 from swipewatch.domain.transaction import Receipt, Transaction
 from swipewatch.ingest.ndjson import parse_line
 from swipewatch.ingest.validate import Rejection
@@ -105,10 +106,13 @@ def shown(receipt: Receipt, role: Role) -> dict[str, object]:
 
 
 def _decision(stored: Transaction, role: Role) -> dict[str, object]:
+    answer: dict[str, object] = {"outcome": stored.outcome}
+    if code := response_code(stored):
+        answer["responseCode"] = code
     if role is Role.INGEST:
-        return {"outcome": stored.outcome}
+        return answer
     hits = [
         {"rule": {"name": hit["name"], "version": hit["version"]}, "values": hit["values"]}
         for hit in (stored.explanation or {}).get("hits", ())
     ]
-    return {"outcome": stored.outcome, "score": stored.score, "hits": hits}
+    return answer | {"score": stored.score, "hits": hits}

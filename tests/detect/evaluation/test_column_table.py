@@ -39,6 +39,13 @@ ROWS = {
 }
 CASES = {
     "True": "bare shop huge",
+    'mcc in ["7000-7019", "0742"] and mcc in [7000-7011] and mcc == "7011"': "shop",
+    "mcc not in [7011]": "huge",
+    "7012 <= mcc < 8000 or mcc is None": "bare huge",
+    # "huge" is at 01:30 UTC on a Monday, on the night after New York's clocks went forward.
+    'hour("America/New_York") == 21 and weekday("America/New_York") == 7': "huge",
+    'hour("America/New_York") == 7 and hour("Asia/Kathmandu") + 0.5 == 17.5': "bare shop",
+    'weekday("Pacific/Auckland") == 7 and hour("CET") == 13': "bare shop",
     "abs(amount) > 100": "shop huge",
     "amount == 99999999999999.9999": "huge",
     "amount == 99999999999999.9998": "",

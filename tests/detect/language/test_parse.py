@@ -24,6 +24,21 @@ def fault_in(text):
     ("text", "at", "says"),
     [
         ("ammount > 5", "ammount", 'unknown name "ammount": did you mean "amount"?'),
+        ('segment == "vip"', "segment", "attributes.segment, or account.segment"),
+        ('account.id == "a"', "account.id", "written as account"),
+        ('count(by=account.employer, over="1h") > 1', "account.employer", "inside a window"),
+        ('previous(account.tier, by=card) == "a"', "account.tier", "inside a window"),
+        ('outcome == "BLOCK"', "outcome", "only earlier outcomes"),
+        ("previous(outcome, by=card) != outcome", "outcome", "only earlier outcomes"),
+        ('count(by=outcome, over="1h") > 1', "outcome", "use it in where"),
+        ('previous(outcome, by=card) == "DENY"', '"DENY"', "ALLOW, CHALLENGE, REVIEW, BLOCK"),
+        ('previous(country, by=card) in [location, "US"]', "location", "text in quotes"),
+        ("previous(merchant, by=card) > 5", "merchant", "can't be compared"),
+        ('mcc in ["3299-3000"]', '"3299-3000"', "a range of codes"),
+        ('mcc == "3000-3299"', '"3000-3299"', "mcc in ["),
+        ("mcc in lists.watch", "mcc", "look up category"),
+        ('hour("Paris") > 5', '"Paris"', "Europe/Paris"),
+        ('count(by=card, over="24h", zone="UTC") > 1', '"UTC"', 'only with over="day"'),
         ("riskScore > 5", "riskScore", 'did you mean "risk_score"?'),
         ('"é" == merchant and\n  mercant == "x"', "mercant", 'did you mean "merchant"?'),
         ("merchant in lists.wach", "lists.wach", 'unknown list "wach": did you mean "watch"?'),
@@ -148,7 +163,7 @@ def test_a_filter_takes_no_window():
 def test_every_functions_example_can_be_used():
     numbers = [f"{function.example} > 1" for function in FUNCTIONS.values()]
     plain = [
-        example + (" > 1" if name in ("abs", "len") else "") for name, (example, _) in PLAIN_FUNCTIONS.items()
+        example + ("" if name.endswith("with") else " > 1") for name, (example, _) in PLAIN_FUNCTIONS.items()
     ]
     assert len(parse_condition(" or ".join(numbers + plain), SECRET).windows) == len(FUNCTIONS)
 

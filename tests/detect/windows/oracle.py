@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 from tests import payments_oracle
 
@@ -20,6 +21,12 @@ WHERES = {
     "net_amount < amount": lambda row, status: row.net_amount < Fraction(row["amount"]),
     "billing_amount != 5": lambda row, status: row.billing_amount not in (5, None),
     'three_d_secure == "Y"': lambda row, status: row.three_d_secure == "Y",
+    'outcome == "BLOCK"': lambda row, status: row.outcome == "BLOCK",
+    'not outcome in ["block", "CHALLENGE"]': lambda row, status: row.outcome not in ("BLOCK", "CHALLENGE"),
+    'outcome != "CHALLENGE"': lambda row, status: row.outcome not in ("CHALLENGE", None),
+    'mcc in ["5400-5499"] or hour("Asia/Kolkata") < 6': lambda row, status: (
+        row["category"] == "5411" or row["occurredAt"].astimezone(ZoneInfo("Asia/Kolkata")).hour < 6
+    ),
     "risk_score > 40": lambda row, status: (row["riskScore"] or 0) > 40,
     'attributes.device != "d1" and amount * 3 >= 0.3': lambda row, status: (
         row["attributes"].get("device") not in ("d1", None) and Fraction(row["amount"]) >= Fraction("0.1")
@@ -30,6 +37,7 @@ VALUES = {
     "abs(amount)": lambda row, status: abs(Fraction(row["amount"])),
     "risk_score": lambda row, status: row["riskScore"],
     "status": lambda row, status: status,
+    "outcome": lambda row, status: row.outcome,
     "hour": lambda row, status: row["occurredAt"].hour,
     "attributes.device": lambda row, status: row["attributes"].get("device"),
     "net_amount": lambda row, status: row.net_amount,
@@ -58,7 +66,7 @@ class Stored:
     undone: dict = field(default_factory=dict)  # By a label's arrival, that of its undoing.
     imported: bool = False
     time: datetime | None = None  # At which it is judged.
-    blocked: bool = False
+    outcome: str | None = None
     adjustments: list = field(default_factory=list)  # (arrival, kind, amount, when if it was imported)
     billed: list = field(default_factory=list)  # (arrival, billing amount)
     results: list = field(default_factory=list)  # Of 3-D Secure: (arrival, result)
@@ -73,7 +81,7 @@ class Stored:
             )
 
         amount = Decimal(self["amount"])
-        through = status == "APPROVED" or (status is None and (self is judged or not self.blocked))
+        through = status == "APPROVED" or (status is None and (self is judged or self.outcome != "BLOCK"))
         seen = [(kind, size) for arrival, kind, size, time in self.adjustments if known(arrival, time)]
         net = payments_oracle.net_amount(amount, through, seen)
         billed = [value for at, value in self.billed if at <= judged.arrival or (self.imported and not live)]
@@ -89,6 +97,15 @@ class Stored:
 
     def status_at(self, arrival):
         return [self["status"], *(status for changed, status in self.statuses if changed < arrival)][-1]
+
+    def attribute(self, name, saves):
+        """Its account's, from every save of an account: (arrival, account, attributes)."""
+        own = [
+            (at, saved[name]) for at, account, saved in saves if account == self["account"] and name in saved
+        ]
+        if self.imported:  # It occurred before any was saved.
+            return own[0][1] if own else None
+        return [None, *(value for at, value in own if at < self.arrival)][-1]
 
     def fraud_at(self, time, arrival):
         known = [
@@ -121,11 +138,12 @@ class Window:
     where: str | None = None
     prior: bool = False
     offset: str | None = None
+    zone: str | None = None
 
     def __str__(self):
         arguments = [self.of, f"by=[{', '.join(self.by)}]", f'over="{self.over}"']
         arguments += [self.where and f"where={self.where}", self.prior and "prior=True"]
-        arguments += [self.offset and f'offset="{self.offset}"']
+        arguments += [self.offset and f'offset="{self.offset}"', self.zone and f'zone="{self.zone}"']
         return f"{self.function}({', '.join(filter(None, arguments))})"
 
     def value(self, judged, rows, *, live):
@@ -143,7 +161,8 @@ class Window:
             if (
                 (row.arrival <= judged.arrival or (not live and row.time < time))
                 and self._within(row.time, time)
-                and not (self.prior and row is judged)
+                and not ((self.prior or "outcome" in f"{self.of}{self.where}") and row is judged)
+                and (not self.zone or _day(row, self.zone) == _day(judged, self.zone))
                 and [VALUES[name](row, status) for name in self.by] == key
                 and WHERES[self.where](row, status)
                 and (
@@ -172,6 +191,8 @@ class Window:
                 return Fraction(len(frauds), len(values)) if values else None
             case "fraud_sum":
                 return sum(value for row, value in seen if row in frauds)
+            case "previous":
+                return [None, *(value for row, value in seen if row is not judged)][-1]
             case "seconds_since":
                 return _between(earlier[-1], judged) if earlier else None
             case "seconds_since_fraud":
@@ -184,11 +205,17 @@ class Window:
         return _kilometres(located[-1], judged) * 3600 / max(1, _between(located[-1], judged))
 
     def _within(self, occurred: datetime, time: datetime):
+        if self.zone:
+            return occurred <= time
         if self.over in ("hour", "day"):
             start = time.replace(minute=0, second=0, microsecond=0)
             return (start if self.over == "hour" else start.replace(hour=0)) <= occurred <= time
         end = time - LENGTHS.get(self.offset, timedelta())
         return end - LENGTHS[self.over] < occurred <= end
+
+
+def _day(row, zone):
+    return row["occurredAt"].astimezone(ZoneInfo(zone)).date()
 
 
 def _seconds(rows, time):

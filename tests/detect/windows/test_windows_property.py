@@ -21,7 +21,7 @@ from swipewatch.domain.time import Span
 from swipewatch.ingest.adjustments import store_adjustments
 from swipewatch.ingest.writer import Writer
 from swipewatch.limits import Limits
-from tests.detect.rule_calls import save_rule
+from tests.detect.rule_calls import SAVE_ACCOUNTS, save_rule
 from tests.detect.windows.oracle import LENGTHS, WATCHED, WHERES, Stored, Window, judged_time
 from tests.factories import draft, save_rates
 from tests.payments_oracle import rounded
@@ -39,22 +39,42 @@ THREE_D_SECURE = """mutation ($ids: [ID!]!, $result: String!) {
     setThreeDSecure(ids: $ids, result: $result) { errors { code } } }"""
 
 
-def random_window(random, function):
+def random_window(random, function, of=None):
     by, over = random.choice(KEYS), random.choice([*LENGTHS, "2d", "hour", "day"])
     if function == "travel_kmh":
         return Window(function, random.choice(KEYS[:-2]), over)
     numbers = ["amount", "amount", "abs(amount)", "risk_score"]
     numbers += ["net_amount", "net_amount", "billing_amount", "billing_net_amount"]
-    of = random.choice(["merchant", "card", "status", "amount"] if function == "distinct" else numbers)
+    of = of or random.choice(
+        ["merchant", "card", "status", "amount", "outcome"] if function == "distinct" else numbers
+    )
     return Window(
         function,
         by,
         over,
         of if FUNCTIONS[function].of else None,
         random.choice([None, None, None, *WHERES]),
-        prior=random.random() < 0.3,
+        prior=function != "previous" and random.random() < 0.3,
+        zone=random.choice([None, "America/New_York", "Asia/Kolkata"]) if over == "day" else None,
         offset=random.choice([None, None, "10m", "1h"]) if over in LENGTHS else None,
     )
+
+
+def random_tests_of_text(random):
+    """Each condition, with whether it holds for a row, given a way to get a window's value there."""
+
+    def previous(of):
+        return random_window(random, "previous", of)
+
+    merchant, status, outcome, device = map(previous, ["merchant", "status", "outcome", "attributes.device"])
+    return {
+        f"{merchant} != merchant": lambda row, value: (
+            row["merchant"] is not None and value(merchant) not in (None, row["merchant"])
+        ),
+        f'{status} == "DECLINED"': lambda row, value: value(status) == "DECLINED",
+        f'{outcome} not in ["ALLOW"]': lambda row, value: value(outcome) not in (None, "ALLOW"),
+        f"{device} is None": lambda row, value: value(device) is None,
+    }
 
 
 class Traffic:
@@ -64,6 +84,7 @@ class Traffic:
         self.random, self.ask, self.in_order, self.db = random, ask, in_order, runtime.db
         self.settings, self.writers = runtime.settings, [runtime.writer, Writer(runtime.db)]
         self.rows, self.decided, self.time, self.arrivals = [], {}, START, count()
+        self.account_saves = []
         self.rates = {"USD": 1, "EUR": Fraction("0.987654321")}
 
     def transaction(self, *, imported):
@@ -85,7 +106,7 @@ class Traffic:
             "card": choice(["c1", "c1", "c2", "c3", None]),
             "account": choice(["a1", "a2", None]),
             "merchant": choice(["M1", "M1", "M2", "m3", None]),
-            "category": choice(["x", "y"]),
+            "category": choice(["x", "5411"]),
             "bin": choice(["411111", "550000", None]),
             "latitude": place[0],
             "longitude": place[1],
@@ -131,12 +152,14 @@ class Traffic:
         receipts = await (writer.record(batch) if kind == "record" else writer.load(batch))
         self.decided |= {r.transaction_id: r.stored for r in receipts if kind == "record"}
         for row in self.rows:
-            row.blocked = row["id"] in self.decided and self.decided[row["id"]].outcome == "BLOCK"
+            row.outcome = self.decided[row["id"]].outcome if row["id"] in self.decided else None
 
     async def step(self):
         random, writer = self.random, self.random.choice(self.writers)
         kind = random.choice(["record"] * 4 + ["import", "status", "label", "adjust", "adjust", "late"])
         kind = kind if self.rows else "import"
+        if random.random() < 0.3:
+            await self.save_account()
         if kind in ("record", "import"):
             return await self.record(kind, writer)
         rows = random.sample(self.rows[-25:], min(4, len(self.rows)))
@@ -160,6 +183,15 @@ class Traffic:
         for row in rows:
             row.labels.append((next(self.arrivals), at, label))
         return None
+
+    async def save_account(self):
+        choice = self.random.choice
+        account, attributes = (
+            choice(["a1", "a2"]),
+            choice([{"segment": choice("xy")}, {"limit": choice([1, 5])}]),
+        )
+        await self.ask(SAVE_ACCOUNTS, {"all": [{"id": account, "attributes": attributes}]})
+        self.account_saves.append((next(self.arrivals), account, attributes))
 
     async def send_late_news(self, rows):
         result = self.random.choice("YN")
@@ -222,6 +254,15 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, random, runtime
         "values": " or ".join(["amount != 1", *(f"{window} > 0" for window in chosen)]),  # Always hits.
         "guarded": f"amount < 5 and {guarded} >= {least}",
     }
+    # These rules are checked by their hits, since a decision shows the value of no text.
+    tests = random_tests_of_text(random) | {
+        'account.segment == "x"': lambda row, _: row.attribute("segment", traffic.account_saves) == "x",
+        "amount > account.limit": lambda row, _: (
+            Fraction(row["amount"]) > (row.attribute("limit", traffic.account_saves) or math.inf)
+        ),
+    }
+    tests = dict([*tests.items()][seed % 2 :: 2])
+    conditions |= {f"test {number}": condition for number, condition in enumerate(tests)}
     await ask(
         'mutation ($items: [String!]!) { saveList(name: "watch", items: $items) { errors { code } } }',
         {"items": sorted(WATCHED)},
@@ -229,6 +270,7 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, random, runtime
     for name, condition in conditions.items():
         assert (await save_rule(ask, name, condition, mode="SHADOW"))["errors"] == []
     await save_rule(ask, "blocking", "risk_score > 50 and amount < 6", "BLOCK", priority=1)
+    await save_rule(ask, "challenging", 'merchant == "M2"', "CHALLENGE", priority=1)
     await save_rates(ask, ("EUR", "0.987654321", "2020-01-01T00:00:00Z"))
     while len(traffic.rows) < 110:
         await traffic.step()
@@ -245,6 +287,13 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, random, runtime
                 id,
                 str(window),
             )
+
+    def passes(condition, row, *, live):
+        return tests[condition](row, lambda window: window.value(row, traffic.rows, live=live))
+
+    for number, condition in enumerate(tests):
+        hit = [id for id, t in traffic.decided.items() if f"test {number}" in t.rules]
+        assert hit == [id for id in traffic.decided if passes(condition, rows[id], live=True)], condition
 
     parsed = parse_condition(conditions["values"], runtime.secret).windows
     in_order = sorted(traffic.rows, key=lambda row: (row.time, row.arrival))
@@ -270,3 +319,7 @@ async def test_live_windows_backtests_and_the_oracle_agree(seed, random, runtime
     found = (await ask(document, {"c": conditions["guarded"]}))["backtest"]["hits"]
     oldest_first = sorted(traffic.rows, key=lambda row: (row["occurredAt"], row.arrival))
     assert [hit["id"] for hit in found] == [row["id"] for row in oldest_first if hits(row, live=False)]
+    for condition in tests:
+        found = (await ask(document, {"c": condition}))["backtest"]["hits"]
+        expected = [row["id"] for row in oldest_first if passes(condition, row, live=False)]
+        assert [hit["id"] for hit in found] == expected, condition

@@ -9,13 +9,18 @@ import { href } from "../url";
 export const Explanation = graphql(`
   fragment Explanation on Decision {
     score
-    hits { values rule { name version condition action mode } }
+    responseCode
+    hits { values rule { name version description condition action mode } }
     reasons { text weight }
   }
 `);
 
 /** The rules that hit, with the values that they saw, and what raised the model's score. */
-export function Why({ decision: { hits, score, reasons } }: { decision: ResultOf<typeof Explanation> }) {
+export function Why({
+  decision: { hits, score, responseCode, reasons },
+}: {
+  decision: ResultOf<typeof Explanation>;
+}) {
   const links = useMay("read");
   const strongest = Math.max(...reasons.map(({ weight }) => weight));
   return (
@@ -29,6 +34,7 @@ export function Why({ decision: { hits, score, reasons } }: { decision: ResultOf
               <span className="muted grow">v{rule.version}</span>
               <Badge value={rule.mode === "LIVE" ? rule.action : rule.mode} />
             </h3>
+            {rule.description && <p>{rule.description}</p>}
             <pre>{rule.condition}</pre>
             {Object.entries(values ?? {}).map(([window, value]) => (
               <p key={window} className="row seen">
@@ -38,6 +44,12 @@ export function Why({ decision: { hits, score, reasons } }: { decision: ResultOf
             ))}
           </li>
         ))}
+        {responseCode && (
+          <li className="row seen">
+            <span className="muted grow">Response code</span>
+            <strong>{responseCode}</strong>
+          </li>
+        )}
       </ul>
       {score !== null && (
         <div className="stack">

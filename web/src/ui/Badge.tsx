@@ -6,6 +6,7 @@ const TONES: Record<string, Tone> = {
   BLOCK: "bad",
   FRAUD: "bad",
   REVIEW: "warn",
+  CHALLENGE: "accent",
   UNFINISHED: "warn",
   UNDOING: "warn",
   FINISHED: "good",

@@ -16,6 +16,7 @@ from swipewatch.db.connection.database import Connection
 from swipewatch.db.history.columns import LabelChanges, Rows
 from swipewatch.db.history.online import OUTDATED, FeedReader, RowReader
 from swipewatch.detect.evaluation.column_table import ColumnTable
+from swipewatch.detect.windows.decided import decided_fields
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.detect.windows.online.key_cache import KeyCache, LoadedBatch, cache_key
 from swipewatch.domain import conditions as c
@@ -51,6 +52,7 @@ class LiveWindows:
         # The keys of the caches whose records depend on a row's own decision.
         self.decided_keys: list[KeyHash] = []
         self.known = 0  # The last arrival that the caches have taken in.
+        self.decided_fields: set[c.Field] = set()
 
     def plan(
         self, needs: Iterable[Need], list_states: Mapping[str, Hashable], indexed: Sequence[c.Expression]
@@ -73,7 +75,8 @@ class LiveWindows:
         leaves = list(dict.fromkeys(leaf for cache in self._caches.values() for leaf in cache.leaves))
         self._feed = FeedReader(leaves, self._limits) if leaves else None
         self._row = RowReader(leaves, self._limits) if leaves else None
-        self.decided_keys = [plan.key for plan in self._caches if c.fields_in(plan.tallies) & c.NET_AMOUNTS]
+        self.decided_keys = [plan.key for plan in self._caches if decided_fields(plan.tallies)]
+        self.decided_fields = decided_fields(tally for plan in self._caches for tally in plan.tallies)
 
     async def warm_up(
         self, connection: Connection, table: ColumnTable, besides: "LiveWindows | None"

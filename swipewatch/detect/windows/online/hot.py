@@ -31,7 +31,10 @@ class TallyGroup:
 
     def __init__(self, record_format: RecordFormat, tallies: list[Tally]) -> None:
         self._admits, _, self._rest, _ = record_format.slots[tallies[0]]
-        self._fields = list(dict.fromkeys(["time", *(record_format.slots[tally].of for tally in tallies)]))
+        # Of rows with the same time, the last is the one that arrived last.
+        self._keeps_ties = any(tally.kind == "last" for tally in tallies)
+        order = ["time", "seq"] if self._keeps_ties else ["time"]
+        self._fields = list(dict.fromkeys([*order, *(record_format.slots[tally].of for tally in tallies)]))
         if tallies[0].fraud is not None:
             self._fields += ["since", "until"]
         self._readers = {
@@ -88,14 +91,14 @@ class TallyGroup:
             self._sorted_rows(hot, name).extend([records[field][group] for field in self._fields])
 
     def revise(self, hot: HotEntry, before: Column, after: Column) -> None:
-        """Replaces one row's records. Unchanged records stay in place, so that ties keep their order."""
+        """Replaces one row's records."""
         old, new = self._entries(hot, before), self._entries(hot, after)
         if old == new:
             return
         for rows, row in old:
             rows.remove(row)
         for rows, row in new:
-            rows.insert(row)
+            rows.insert(row, by_arrival=self._keeps_ties)
 
     def _entries(self, hot: HotEntry, records: Column) -> list[tuple[SortedRows, Sequence[int]]]:
         steps = zip(self._names(records), self._rows(records), records[self._admits].tolist(), strict=False)

@@ -32,13 +32,16 @@ class SortedRows:
             column.extend(values[start:])
         return rest
 
-    def insert(self, row: Sequence[int]) -> None:
+    def insert(self, row: Sequence[int], *, by_arrival: bool = False) -> None:
+        """Goes after the rows with the same time or, with `by_arrival`, among them by the second column."""
         times = self.times
-        if not times or times[-1] <= row[0]:
+        if not times or (times[-1] <= row[0] and not by_arrival):
             for column, value in zip(self.columns, row, strict=False):
                 column.append(value)
         else:
             place = bisect_right(times, row[0])
+            if by_arrival:
+                place = bisect_right(self.columns[1], row[1], bisect_left(times, row[0]), place)
             for column, value in zip(self.columns, row, strict=False):
                 column.insert(place, value)
             for aggregate in self.aggregates.values():

@@ -7,6 +7,10 @@ const IDEAS = {
   "A merchant with known fraud": 'fraud_count(by=merchant, over="30d") >= 3',
   "A large first payment": 'amount > 500 and count(by=[account, merchant], over="30d") == 1',
   "Impossible travel": "travel_kmh(by=card) > 900",
+  "A new country within the hour": 'previous(country, by=card, over="1h") != country',
+  "Still trying after two blocks": 'count(by=card, over="1h", where=outcome == "BLOCK") >= 2',
+  "Gambling at night": 'mcc in [7995, "7800-7802"] and hour("America/New_York") < 6',
+  "Over the account's own limit": 'sum(billing_amount, by=account, over="24h") > account.daily_limit',
 };
 
 export function Ideas({ onPick }: { onPick(condition: string): void }) {

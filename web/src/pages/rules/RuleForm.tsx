@@ -10,7 +10,13 @@ import { ConditionEditor } from "./ConditionEditor";
 import { type SavedRule, useSaveRule } from "./saving";
 import type { Draft } from "./useDraft";
 
-const ACTIONS: Record<Outcome, string> = { REVIEW: "Hold for review", BLOCK: "Block", ALLOW: "Allow" };
+const ACTIONS: Record<Outcome | "SILENT", string> = {
+  REVIEW: "Hold for review",
+  CHALLENGE: "Challenge",
+  BLOCK: "Block",
+  SILENT: "Block, with no alert",
+  ALLOW: "Allow",
+};
 const MODES: Record<RuleMode, string> = { SHADOW: "Shadow", LIVE: "Live", OFF: "Off" };
 
 interface Props {
@@ -25,7 +31,7 @@ interface Props {
 const NameQuery = graphql("query RuleNamed($name: String!) { rule(name: $name) { name deleted savedBy } }");
 
 export function RuleForm({ draft, isNew, unchanged, onEdit, onSaved }: Props) {
-  const { name, condition, action, mode, priority, version } = draft;
+  const { name, condition, action, mode, priority, description, responseCode, silent, version } = draft;
   const edits = useMay("edit");
   const save = useSaveRule(onSaved);
   const namesake = useAnswer(NameQuery, { name }, { enabled: isNew && name !== "", fresh: true }).data?.rule;
@@ -34,7 +40,17 @@ export function RuleForm({ draft, isNew, unchanged, onEdit, onSaved }: Props) {
   function submit(event: SubmitEvent) {
     event.preventDefault();
     // A new rule has version 0, with which the server refuses a name that a colleague has just taken.
-    void save.run({ name, condition, action, mode, priority: Number(priority), version });
+    void save.run({
+      name,
+      condition,
+      action,
+      mode,
+      priority: Number(priority),
+      description,
+      responseCode,
+      silent,
+      version,
+    });
   }
 
   return (
@@ -45,6 +61,25 @@ export function RuleForm({ draft, isNew, unchanged, onEdit, onSaved }: Props) {
           readOnly={!edits}
           onChange={(condition) => onEdit({ condition })}
         />
+        <div className="row wrap bottom">
+          <label className="field grow">
+            Description
+            <textarea
+              rows={1}
+              value={description ?? ""}
+              readOnly={!edits}
+              onChange={(event) => onEdit({ description: event.target.value })}
+            />
+          </label>
+          <label className="field" title="The sender gets it when this rule decides">
+            Response code
+            <input
+              value={responseCode ?? ""}
+              readOnly={!edits}
+              onChange={(event) => onEdit({ responseCode: event.target.value })}
+            />
+          </label>
+        </div>
         {edits && (
           <div className="row wrap bottom">
             <label className="field grow">
@@ -59,8 +94,10 @@ export function RuleForm({ draft, isNew, unchanged, onEdit, onSaved }: Props) {
             <Select
               label="Action"
               choices={ACTIONS}
-              value={action}
-              onChange={(action) => onEdit({ action })}
+              value={silent ? "SILENT" : action}
+              onChange={(chosen) =>
+                onEdit({ action: chosen === "SILENT" ? "BLOCK" : chosen, silent: chosen === "SILENT" })
+              }
             />
             <Select label="Mode" choices={MODES} value={mode} onChange={(mode) => onEdit({ mode })} />
             <label className="field" title="Of the live rules that hit, the highest decides">

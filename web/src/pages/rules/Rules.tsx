@@ -8,12 +8,12 @@ import { count, percent } from "../../format";
 import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
-import { Badge } from "../../ui/Badge";
 import { ExportButton } from "../../ui/DownloadButton";
 import { Page } from "../../ui/Page";
 import { Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { href } from "../../url";
+import { RuleAction } from "./RuleAction";
 import { RuleBadge } from "./RuleBadge";
 import { RulesTabs } from "./RulesTabs";
 import { ModeSwitch, RuleFields } from "./saving";
@@ -66,14 +66,15 @@ export function Rules() {
               {
                 title: "Rule",
                 kind: "prose",
-                cell: ({ name, condition }) => (
+                cell: ({ name, description, condition }) => (
                   <Link href={href("/rules/edit", { id: name })}>
                     <strong>{name}</strong>
+                    {description && <span className="clamp">{description}</span>}
                     <code className="muted clamp">{condition}</code>
                   </Link>
                 ),
               },
-              { title: "Action", cell: ({ action }) => <Badge value={action} /> },
+              { title: "Action", cell: (rule) => <RuleAction rule={rule} /> },
               { title: "Mode", cell: (rule) => <RuleBadge rule={rule} /> },
               { title: "Priority", kind: "number", cell: ({ priority }) => priority },
               {

@@ -7,6 +7,7 @@ import { Ago } from "../../time/Time";
 import { Badge } from "../../ui/Badge";
 import { Confirm } from "../../ui/Dialog";
 import { Panel } from "../../ui/Panel";
+import { RuleAction } from "./RuleAction";
 import { MODE_WORDS, RuleFields, type SavedRule } from "./saving";
 
 const VersionsQuery = graphql(
@@ -41,6 +42,9 @@ function consequences(old: SavedRule, { rule, edited }: Props): string {
     old.action !== rule.action &&
       `Its action changes from ${rule.action.toLowerCase()} to ${old.action.toLowerCase()}.`,
     old.priority !== rule.priority && `Its priority changes from ${rule.priority} to ${old.priority}.`,
+    old.responseCode !== rule.responseCode &&
+      `Its response code changes from ${rule.responseCode ?? "none"} to ${old.responseCode ?? "none"}.`,
+    old.silent && !rule.silent && "It will raise no alerts.",
     edited && "Your unsaved changes will be dropped.",
   ]
     .filter(Boolean)
@@ -60,13 +64,13 @@ export function Versions(props: Props) {
       {({ rule }) => (
         <ol className="versions">
           {rule?.versions.map((each) => {
-            const { version, action, mode, priority, condition, deleted, savedAt, savedBy } = each;
+            const { version, mode, priority, description, condition, deleted, savedAt, savedBy } = each;
             return (
               <li key={version} className="stack">
                 <div className="row">
                   <strong>v{version}</strong>
                   <Badge value={deleted ? "DELETED" : mode} />
-                  {!deleted && <Badge value={action} />}
+                  {!deleted && <RuleAction rule={each} />}
                   <span className="muted grow clip">{priority !== 0 && `priority ${priority}`}</span>
                   {edits && version < latest && !deleted && (
                     <Confirm
@@ -77,6 +81,7 @@ export function Versions(props: Props) {
                     />
                   )}
                 </div>
+                {description && <p>{description}</p>}
                 <code>{condition}</code>
                 <span className="muted">
                   {savedBy}, <Ago at={savedAt} />

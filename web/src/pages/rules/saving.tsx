@@ -2,16 +2,24 @@ import { useChange } from "../../api/changes";
 import { graphql, type ResultOf, type RuleMode } from "../../api/graphql";
 import { tell } from "../../messages";
 
-export const RuleFields = graphql(
-  "fragment RuleFields on Rule { name version condition action mode priority savedAt savedBy deleted }",
-);
+export const RuleFields = graphql(`
+  fragment RuleFields on Rule {
+    name version condition action mode priority description responseCode silent savedAt savedBy deleted
+  }
+`);
 
 export type SavedRule = ResultOf<typeof RuleFields>;
 
 const SaveRule = graphql(
   `
-  mutation SaveRule($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int, $version: Int!) {
-    result: saveRule(name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority, version: $version) {
+  mutation SaveRule(
+    $name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode, $priority: Int, $version: Int!,
+    $description: String, $responseCode: String, $silent: Boolean
+  ) {
+    result: saveRule(
+      name: $name, condition: $condition, action: $action, mode: $mode, priority: $priority, version: $version,
+      description: $description, responseCode: $responseCode, silent: $silent
+    ) {
       rule { ...RuleFields }
       errors { message }
     }

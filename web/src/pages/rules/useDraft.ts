@@ -11,12 +11,33 @@ export interface Draft {
   mode: RuleMode;
   /** Text while it is being typed. */
   priority: number | string;
+  description: string | null;
+  responseCode: string | null;
+  silent: boolean;
   /** The saved version that the editing began from. It is 0 for a new rule, and where that is not known. */
   version: number;
 }
 
-const BLANK: Draft = { name: "", condition: "", action: "REVIEW", mode: "SHADOW", priority: 0, version: 0 };
-const SETTINGS = ["condition", "action", "mode", "priority"] as const;
+const BLANK: Draft = {
+  name: "",
+  condition: "",
+  action: "REVIEW",
+  mode: "SHADOW",
+  priority: 0,
+  description: null,
+  responseCode: null,
+  silent: false,
+  version: 0,
+};
+const SETTINGS = [
+  "condition",
+  "action",
+  "mode",
+  "priority",
+  "description",
+  "responseCode",
+  "silent",
+] as const;
 
 /** An edit of a rule, which always knows the version that it began from, even after a reload. */
 export function useDraft(rule: SavedRule | null) {
@@ -27,7 +48,9 @@ export function useDraft(rule: SavedRule | null) {
     linked ? { condition: linked, version: Number(params.get("version")) || 0 } : {},
   );
   const saved = { ...BLANK, ...rule };
-  const edited = SETTINGS.some((name) => String(changes[name] ?? saved[name]) !== String(saved[name]));
+  const edited = SETTINGS.some(
+    (name) => String(changes[name] ?? saved[name] ?? "") !== String(saved[name] ?? ""),
+  );
   const draft = { ...saved, ...changes, ...(!edited && { version: saved.version }) };
 
   function rebase(version: number) {
