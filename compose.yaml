@@ -8,6 +8,9 @@ services:
       SWIPEWATCH_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/deploy.md}@redis
       SWIPEWATCH_ADMIN_KEY: ${SWIPEWATCH_ADMIN_KEY:?see docs/deploy.md}
       SWIPEWATCH_SECRET_KEY: ${SWIPEWATCH_SECRET_KEY:?see docs/deploy.md}
+      SWIPEWATCH_STRIPE_SECRETS: ${SWIPEWATCH_STRIPE_SECRETS:-}
+      SWIPEWATCH_LITHIC_SECRETS: ${SWIPEWATCH_LITHIC_SECRETS:-}
+      SWIPEWATCH_PROCESSOR_FALLBACK: ${SWIPEWATCH_PROCESSOR_FALLBACK:-}
     ports:
       - 127.0.0.1:8000:8000 # It speaks plain HTTP: other machines come through a proxy that adds TLS.
     depends_on:

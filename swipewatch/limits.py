@@ -66,6 +66,11 @@ class Limits:
     provider_pause_seconds: float = 1  # The least time between two fetches of its signing keys.
     provider_refresh_seconds: float = 300  # The most.
 
+    # Processors. Stripe waits two seconds for an answer. Lithic asks for one within three.
+    stripe_deadline_seconds: float = 1.5
+    lithic_deadline_seconds: float = 2.5
+    processor_event_seconds: float = 10  # After this an event is refused, and so is sent again.
+
     # Clients
     ingest_bytes: int = 2**30
     ingest_lines: int = 2_000_000

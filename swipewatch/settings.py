@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from swipewatch.domain.cases import CasePriority, read_time_allowed
@@ -83,6 +83,23 @@ def _time_allowed(text: str) -> str:
     return text
 
 
+def _signing_secrets(text: str) -> str:
+    secrets = text.replace(",", " ").split()
+    if not all(re.fullmatch(r"whsec_\S{16,}", secret) for secret in secrets):
+        raise ValueError(
+            "give the endpoint's signing secrets, each of which begins with whsec_, and no API key"
+        )
+    return " ".join(secrets)
+
+
+def _in_base64(secrets: str) -> str:
+    for secret in secrets.split():
+        if not re.fullmatch(r"whsec_(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2,3}={0,2})?", secret):
+            raise ValueError("what follows whsec_ must be base64: was all of it copied?")
+    return secrets
+
+
+SigningSecrets = Annotated[str, AfterValidator(_signing_secrets)]
 Word = Annotated[str, AfterValidator(_unpadded)]
 Key = Annotated[str, AfterValidator(_unguessable)]
 Days = Annotated[int, Field(gt=0, le=_MOST_DAYS)]
@@ -110,6 +127,10 @@ class Settings(BaseSettings):
     cors_origins: Annotated[str, AfterValidator(_origins)] = ""
     private_webhooks: bool = False
     log_json: bool = False
+
+    stripe_secrets: SigningSecrets = Field(default="", repr=False)
+    lithic_secrets: Annotated[SigningSecrets, AfterValidator(_in_base64)] = Field(default="", repr=False)
+    processor_fallback: Annotated[Literal["DECLINE", "APPROVE"], BeforeValidator(str.upper)] = "DECLINE"
 
     oidc_issuer: Annotated[str, AfterValidator(_issuer)] = ""
     oidc_client_id: Word = ""

@@ -160,7 +160,7 @@ _ANALYSING = coordinates(
 )
 
 _ADMINISTERING = coordinates(
-    Query="keys auditLog auditChoices webhooks",
+    Query="keys auditLog auditChoices processors webhooks",
     Mutation="""createKey revokeKey eraseAccount saveWebhook rotateWebhookSecret retryWebhook deleteWebhook
         saveAccounts saveCategories saveRecurringPayments deleteAccounts deleteCategories
         deleteRecurringPayments saveRates undoImport""",
@@ -173,6 +173,7 @@ _ADMINISTERING = coordinates(
     AuditEntry="id at author action subject detail",
     Webhook="""name url events outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
         deliveryCount deliveries""",
+    Processor="name path setting deadlineSeconds approvesUndecided secretCount",
     WebhookPayload="webhook secret errors",
     Delivery="id type transactionId state attempts lastAttemptAt nextAttemptAt lastError",
 )

@@ -11,7 +11,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10,
 
 REQUESTS = Histogram(
     "swipewatch_request_seconds",
-    "Time to answer a request. Kind: query, mutation or ingest. Cache: hit, miss or none.",
+    "Time to answer a request. Kind: query, mutation, ingest or processor. Cache: hit, miss or none.",
     ["kind", "cache"],
     buckets=_SECONDS,
 )
@@ -21,6 +21,9 @@ ADJUSTMENTS = Counter("swipewatch_adjustments", "Live adjustments, by the receip
 DECISIONS = Counter("swipewatch_decisions", "Decisions, by outcome.", ["outcome"])
 DECISION_SECONDS = Histogram(
     "swipewatch_decision_seconds", "The longest wait for a receipt, in each commit.", buckets=_SECONDS
+)
+PROCESSOR_CALLS = Counter(
+    "swipewatch_processor_calls", "Calls by processors, by result.", ["processor", "result"]
 )
 SUBSCRIBERS = Gauge("swipewatch_subscribers", "Open subscriptions.", multiprocess_mode="livesum")
 WEBHOOK_ATTEMPTS = Counter("swipewatch_webhook_attempts", "Webhook calls, by result.", ["result"])

@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 from swipewatch.db.admin.backends import backend
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
+from swipewatch.processors.connected import processors
 from swipewatch.resolvers.runtime import open_runtime
 from swipewatch.server import health, static_files
 from swipewatch.server.jobs import running_jobs
@@ -25,6 +26,7 @@ from swipewatch.server.transports import export, sign_in
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.transports.http import COMPRESS_FROM_BYTES, graphql
 from swipewatch.server.transports.ingest import ingest
+from swipewatch.server.transports.processors import ProcessorCalls
 from swipewatch.server.transports.websocket import Socket
 from swipewatch.server.worker import Worker
 from swipewatch.settings import Settings
@@ -46,6 +48,10 @@ class App:
             Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
             WebSocketRoute("/graphql", _GraphQL()),
             Route("/ingest", Endpoint(ingest), methods=["POST"]),
+            *(
+                Route(each.path, Endpoint(ProcessorCalls(each)), methods=["POST"])
+                for each in processors(settings)
+            ),
             Route("/export", Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
             *(
                 Route(f"/export/{each.__name__}", Endpoint(each), methods=["GET", "POST"], middleware=_GZIP)

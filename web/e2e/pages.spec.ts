@@ -34,6 +34,7 @@ const PAGES = [
   "/data",
   "/data/rejected?id=1",
   "/data/keys",
+  "/data/processors",
   "/data/webhooks",
   "/data/audit",
 ];

@@ -33,7 +33,10 @@ _IN_THE_WAY = """
     SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
 """
 _THEIRS = f"account = $1 OR {is_among('card', '$2::text[]')}"
-_THEIR_CARDS = "($2::text[] || ARRAY(SELECT DISTINCT card FROM transactions WHERE account = ANY($1)))"
+_THEIR_CARDS = """($2::text[] || ARRAY(
+    SELECT card FROM transactions WHERE account = ANY($1)
+    UNION SELECT card FROM card_accounts WHERE account = ANY($1)
+))"""
 _CARDS = f"""
     SELECT card, bool_and(account = ANY($1) OR starts_with(account, $3)) IS NOT FALSE FROM transactions
     WHERE {is_among("card", _THEIR_CARDS)}
@@ -102,6 +105,7 @@ _REQUOTE = f"UPDATE transactions {_REQUOTED} AND occurred_at BETWEEN $4 AND $5"
 _SCRUB_ENRICHMENT = """
     WITH named AS (DELETE FROM accounts WHERE id = $1 RETURNING 1),
     once_described AS (DELETE FROM account_changes WHERE account = $1 RETURNING 1),
+    carded AS (DELETE FROM card_accounts WHERE account = $1),
     paying AS (UPDATE recurring_payments SET account = $2 WHERE account = $1 RETURNING 1),
     once_named AS (DELETE FROM replaced_rows WHERE id = $1 AND previous ? 'words' RETURNING 1),
     once_paying AS (

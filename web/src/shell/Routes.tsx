@@ -7,6 +7,7 @@ import { Data } from "../pages/data/Data";
 import { Imports } from "../pages/data/Imports";
 import { Keys } from "../pages/data/Keys";
 import { RejectedRows } from "../pages/data/RejectedRows";
+import { Processors } from "../pages/data/Processors";
 import { Webhooks } from "../pages/data/Webhooks";
 import { Account, Card, Entity } from "../pages/entity/Entity";
 import { Overview } from "../pages/overview/Overview";
@@ -58,6 +59,14 @@ const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
     () => (
       <Data>
         <Keys />
+      </Data>
+    ),
+  ],
+  "/data/processors": [
+    "administer",
+    () => (
+      <Data>
+        <Processors />
       </Data>
     ),
   ],
