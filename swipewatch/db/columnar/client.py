@@ -131,7 +131,7 @@ class ColumnarCopy:
             raise
         command = [sys.executable, "-P", "-m", "swipewatch.db.columnar.server"]
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0
         )
         assert self._process.stdin
         with (
