@@ -57,6 +57,14 @@ class Parameters:
         """Two keys are equal or both missing. PostgreSQL can't make a hash join of IS NOT DISTINCT FROM."""
         return f"coalesce('=' || {a}, '') = coalesce('=' || {b}, '')"
 
+    def comparable(self, currency: str) -> str:
+        """A value that differs where currencies do, and whose least and greatest are quick to find."""
+        return currency
+
+    def count_few(self, facet: Facet, key: str, groups: int) -> str | None:
+        """An aggregate that counts a facet's keys, if this engine has a quick one for so few groups."""
+        return None
+
     def cell(self, time: str, cuts: Sequence[datetime]) -> str:
         """How many of the sorted cuts are at or before the time."""
         return f"width_bucket({time}, {self(cuts, 'timestamptz[]')})"

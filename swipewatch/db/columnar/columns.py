@@ -6,8 +6,6 @@ from swipewatch.domain.fields import Field, Privacy, ValueType
 from swipewatch.domain.transaction import FIELDS, Label, Outcome, Status
 
 ENUMS = {"status": Status, "label": Label, "outcome": Outcome}
-# Stands for an object or an array in `attributes`, where the copy has only the values inside objects.
-STRUCTURE = "\x01"
 
 
 class Column(NamedTuple):
@@ -58,6 +56,8 @@ COLUMNS = {
     for name, field in FIELDS.items()
     if name in _BY_NAME or (field.privacy is not Privacy.INTERNAL and name != "card_length")
 }
+COLUMNS["bin6"] = _NUMBERED._replace(source="left(t.bin, 6)")
+COMPUTED_FROM = {"bin6": "bin"}
 NUMBERED = [
     name for name, column in COLUMNS.items() if (column.copy_type, column.csv_type) == ("integer", "text")
 ]

@@ -7,8 +7,8 @@ from decimal import Context, Decimal
 from enum import Enum
 from zoneinfo import ZoneInfo
 
-from swipewatch.db.columnar.columns import NUMBERED, STRUCTURE
-from swipewatch.db.columnar.protocol import CopyUnavailable
+from swipewatch.db.columnar.columns import NUMBERED
+from swipewatch.db.columnar.protocol import ANY_PATH, Contents, CopyUnavailable
 from swipewatch.db.columnar.steps import steps, zone_offset
 from swipewatch.db.reports.conditions import condition_sql, number_in
 from swipewatch.db.reports.dimensions import BANDS, DIMENSION_SQL
@@ -25,6 +25,7 @@ from swipewatch.domain.words import spellings
 _HOUR, _DAY = 3_600_000_000, 86_400_000_000
 _WHOLE_DIGITS, _PLACES = 20, 18  # DuckDB's decimals hold 38 digits.
 _EXACTLY = Context(prec=1000)
+_MOST_BITS = 400_000_000  # In the bitmaps of one statement, for each thread.
 _REFUSE = "error('PostgreSQL must answer this')"
 _FIELDS = {
     "occurred_at": "t.occurred_at",
@@ -45,9 +46,10 @@ _NUMBERS = {
 
 
 class CopyParameters(Parameters):
-    def __init__(self, stored: Span) -> None:
+    def __init__(self, stored: Span, contents: Contents) -> None:
         super().__init__()
-        self._stored = stored
+        self._stored, self._contents = stored, contents
+        self.preamble: list[str] = []  # Statements to run first, with the same arguments.
 
     def __call__(self, value: object, sql_type: str) -> str:
         if isinstance(value, datetime):
@@ -77,6 +79,15 @@ class CopyParameters(Parameters):
     def same(self, a: str, b: str) -> str:
         return f"{a} IS NOT DISTINCT FROM {b}"
 
+    def comparable(self, currency: str) -> str:
+        return f"hash({currency})"  # No two codes of three letters share one.
+
+    def count_few(self, facet: Facet, key: str, groups: int) -> str | None:
+        column = _numbered(facet)
+        if column is None or groups * (greatest := self._greatest(column)) > _MOST_BITS:
+            return None
+        return f"bit_count(bitstring_agg({key}, 0, {greatest}))"
+
     def cell(self, time: str, cuts: Sequence[datetime]) -> str:
         return f"{steps(time, list(map(to_micros, cuts)), range(len(cuts) + 1))}::integer"
 
@@ -104,12 +115,12 @@ class CopyParameters(Parameters):
         def spelt(parts: list[str]) -> str:
             return " AND ".join(f"contains(t.text, {self(' ' + part, 'text')})" for part in parts)
 
-        return _named(
+        return self._passing(
             "words", " AND ".join(f"({' OR '.join(map(spelt, spellings(each)))})" for each in beginnings)
         )
 
     def key_text(self, facet: Facet, key: str) -> str:
-        if (column := DIMENSION_SQL[facet.dimension].column) in NUMBERED:
+        if column := _numbered(facet):
             return _text_of(column, key)
         return _TEXTS.get(facet.dimension, "({})::text").format(key)
 
@@ -123,7 +134,7 @@ class CopyParameters(Parameters):
                     tests.append(self._is_among(facet, key, present))
                 return f"({' OR '.join(tests) or 'false'})"
             case CardHas(inner):
-                return f"t.card IN (SELECT t.card FROM transactions AS t WHERE {where(inner, self)})"
+                return self._in_bitmap("card", "t.card", f"transactions AS t WHERE {where(inner, self)}")
             case RaisedBy() | c.Arithmetic("/" | "%") | c.InList(c.IP) | c.InRanges():
                 raise CopyUnavailable("only PostgreSQL can test this")
             case Expression():
@@ -132,12 +143,12 @@ class CopyParameters(Parameters):
 
     def _key(self, facet: Facet) -> str | None:
         dimension = DIMENSION_SQL[facet.dimension]
-        if dimension.column in NUMBERED:
-            return f"t.{dimension.column}"
+        if column := _numbered(facet):
+            return f"t.{column}"
         if facet.dimension is Dimension.AMOUNT_BAND:
             return f"{steps('abs(t.amount)', BANDS[1:], BANDS)}::bigint"
         if facet.attribute is not None:
-            return self._unless_structure(facet.attribute, "{}")
+            return self._attribute(facet.attribute)
         return self._calendar_key(facet) if dimension.grain else None
 
     def _calendar_key(self, facet: Facet) -> str:
@@ -157,8 +168,8 @@ class CopyParameters(Parameters):
         )
 
     def _is_among(self, facet: Facet, key: str, texts: list[str]) -> str:
-        if (column := DIMENSION_SQL[facet.dimension].column) in NUMBERED:
-            return _named(column, f"t.text = ANY({self(texts, 'text[]')})")
+        if column := _numbered(facet):
+            return f"{key} IN (SELECT number FROM {column}_names WHERE text = ANY({self(texts, 'text[]')}))"
         if facet.attribute is not None:
             return f"{key} = ANY({self(texts, 'text[]')})"
         return f"{key} IN ({', '.join(str(_NUMBERS.get(facet.dimension, int)(text)) for text in texts)})"
@@ -171,13 +182,11 @@ class CopyParameters(Parameters):
                 return _text_of(name, f"t.{name}") if name in NUMBERED else _FIELDS.get(name)
             case c.Sent(path):
                 return f"({self._attribute('.'.join(path))} IS NOT NULL)"
-            case c.Attribute(path, Kind.TEXTS):
-                return self._unless_structure(".".join(path), "[]::text[]")
             case c.Attribute(path, kind):
-                text = f"nullif({self._attribute('.'.join(path))}, '{STRUCTURE}')"
-                return text if kind is Kind.TEXT else number_in(text, self)
+                text = self._attribute(".".join(path))
+                return {Kind.TEXT: text, Kind.TEXTS: "[]::text[]"}.get(kind) or number_in(text, self)
             case c.Length(c.Attribute(path, kind)) if kind is not Kind.TEXTS:
-                return self._unless_structure(".".join(path), "length({})")
+                return f"length({self._attribute('.'.join(path))})"
             # A test of one numbered column is made once for each of its texts, and not for each row.
             case (
                 c.Among(c.Field(name))
@@ -186,20 +195,32 @@ class CopyParameters(Parameters):
                 | c.Comparison(_, c.Field(name), c.Text())
             ) if name in NUMBERED:
                 test = condition_sql(c.rewritten(node, {c.Field(name): c.Field("text")}), self)
-                return f"coalesce({_named(name, test)}, false)"
+                return f"coalesce({self._passing(name, test)}, false)"
         return None
 
     def _attribute(self, path: str) -> str:
+        if not self._contents.structures.isdisjoint({path, ANY_PATH}):
+            raise CopyUnavailable("an attribute holds objects or arrays")
         return f"t.attributes[{self(path, 'text')}]"
 
-    def _unless_structure(self, path: str, template: str) -> str:
-        value = self._attribute(path)
-        return f"(CASE WHEN {value} = '{STRUCTURE}' THEN {_REFUSE} ELSE {template.format(value)} END)"
+    def _passing(self, column: str, test: str) -> str:
+        """Whether a numbered column's `t.text` passes the test."""
+        return self._in_bitmap(column, "t.number", f"{column}_names AS t WHERE {test}")
+
+    def _in_bitmap(self, column: str, number: str, rows: str) -> str:
+        """As `IN (SELECT number FROM rows)`. A bitmap is quicker than a join, and lets a page stop early."""
+        bitmap = f"SELECT bitstring_agg({number}, 0, {self._greatest(column)}) FROM {rows}"
+        self.preamble.append(f"SET VARIABLE bitmap{len(self.preamble)} = ({bitmap})")
+        return f"get_bit(getvariable('bitmap{len(self.preamble) - 1}')::bit, t.{column}) = 1"
+
+    def _greatest(self, column: str) -> int:
+        return self._contents.numbers.get(column, 0)
 
 
-def _named(column: str, test: str) -> str:
-    """Whether a numbered column's `t.text` passes the test."""
-    return f"t.{column} IN (SELECT number FROM {column}_names AS t WHERE {test})"
+def _numbered(facet: Facet) -> str | None:
+    """The numbered column that holds a facet's keys, if there is one."""
+    column = "bin6" if facet == Facet(Dimension.BIN) else DIMENSION_SQL[facet.dimension].column
+    return column if column in NUMBERED else None
 
 
 def _text_of(column: str, number: str) -> str:

@@ -9,8 +9,10 @@ from typing import Any
 import duckdb
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from swipewatch.db.columnar.columns import COLUMNS, ENUMS, NUMBERED, STRUCTURE
+from swipewatch.db.columnar.columns import COLUMNS, COMPUTED_FROM, ENUMS, NUMBERED
+from swipewatch.db.columnar.protocol import ANY_PATH
 from swipewatch.domain.time import EARLIEST, to_micros
 
 _SET_UP = [
@@ -23,6 +25,7 @@ _SET_UP = [
 ]
 _CSV_COLUMNS = {name: column.csv_type or column.copy_type for name, column in COLUMNS.items()}
 _CSV = "header = false, auto_detect = false, allow_quoted_nulls = false, quote = '\"', escape = '\"'"
+_MOST_STRUCTURES = 1_000
 _LONGEST_LINE = 8_000_000
 # Nothing groups by `words`, so a text may have two numbers. Only its latest names are searched for a match,
 # which bounds the cost of an append where every transaction has words of its own.
@@ -40,6 +43,9 @@ class Position(Struct):
     unloaded: datetime | None = EARLIEST  # ...but for those from this time on, while it is being built.
     kept_from: datetime = EARLIEST
     lists: dict[str, int] = {}  # The version of each list that it holds.
+    numbers: dict[str, int] = {}  # The greatest number of each numbered column.
+    # The attributes that have held an object or an array. The copy has only the values inside objects.
+    structures: set[str] = set()
     has_remnants: bool = False  # The file may still hold the bytes of something that was erased or deleted.
 
 
@@ -58,11 +64,11 @@ class CopyFile:
         self._duck = duckdb.connect(self._path, config=settings)
         self._duck.execute("SET allowed_directories = [$1]", [str(self._path.parent)])
         self._duck.execute("SET enable_external_access = false; SET lock_configuration = true")
-        self._duck.create_function("flattened", _flattened)
+        self._duck.create_function("flattened", self._flattened, side_effects=True)
         if not self._duck.execute("FROM duckdb_tables()").fetchall():
             self._duck.execute(f"BEGIN; {';'.join(_SET_UP)}; COMMIT")
         ((saved,),) = self._duck.execute("FROM progress").fetchall()
-        self.position = msgspec.json.decode(saved, type=Position)
+        self.position = self._next = msgspec.json.decode(saved, type=Position)
 
     def close(self) -> None:
         self._duck.close()
@@ -85,7 +91,7 @@ class CopyFile:
 
     def revise(self, seqs: Sequence[int], columns: Collection[str], csv: Path, position: Position) -> None:
         """The file has those of these rows that still exist, as they are now."""
-        changed = [name for name in COLUMNS if name in columns]
+        changed = [name for name in COLUMNS if COMPUTED_FROM.get(name, name) in columns]
         with self._moving_to(position) as run:
             rows = self._staged(csv, ["seq", *changed])
             gone = run("SELECT unnest($1) EXCEPT SELECT seq FROM staged", [seqs]).fetchall()
@@ -133,6 +139,9 @@ class CopyFile:
 
     @contextmanager
     def _moving_to(self, position: Position) -> Iterator[Any]:
+        self._next = position = replace(
+            position, numbers={**position.numbers}, structures={*position.structures}
+        )
         self._duck.begin()
         try:
             yield self._duck.execute
@@ -148,14 +157,16 @@ class CopyFile:
         run = self._duck.execute
         source = _read_csv(csv, _CSV_COLUMNS)
         run(f"CREATE OR REPLACE TEMP TABLE staged AS SELECT {', '.join(columns)} FROM {source}")
+        counts = ", ".join(f"count({name})" for name in columns)
+        filled = dict(zip(columns, run(f"SELECT {counts} FROM staged").fetchall()[0], strict=True))
         values, joins = [], []
         for name in columns:
-            if name not in NUMBERED:
+            if name not in NUMBERED or not filled[name]:
                 values.append(f"{COLUMNS[name].conversion.format(name)} AS {name}")
                 continue
-            ((last,),) = run(f"SELECT coalesce(max(number), 0) FROM {name}_names").fetchall()
+            last = self._next.numbers.get(name, 0)
             first = last - _SEARCHED_WORDS if name == "words" else 0
-            run(f"""
+            ((added,),) = run(f"""
                 CREATE OR REPLACE TEMP TABLE staged_{name} AS
                 WITH sent AS (SELECT DISTINCT {name} AS text FROM staged WHERE {name} IS NOT NULL),
                 known AS (
@@ -166,10 +177,28 @@ class CopyFile:
                 SELECT {last} + row_number() OVER (), text FROM sent ANTI
                     JOIN known USING (text);
                 INSERT INTO {name}_names FROM staged_{name} WHERE number > {last}
-            """)
+            """).fetchall()
+            self._next.numbers[name] = last + added
             values.append(f"staged_{name}.number AS {name}")
             joins.append(f"LEFT JOIN staged_{name} ON staged_{name}.text = {name}")
         return f"SELECT {', '.join(values)} FROM staged {' '.join(joins)} ORDER BY staged.rowid"
+
+    def _flattened(self, attributes: str) -> str:
+        """Each nested value under its dotted path. That comes before a name which has the same dots in it."""
+        structures = self._next.structures
+
+        def entries(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
+            for name, inner in sorted(value.items(), key=lambda entry: "." not in entry[0]):
+                if inner is None or (prefix and "." in name):
+                    continue
+                if not isinstance(inner, dict | list):
+                    yield prefix + name, inner
+                    continue
+                structures.add(prefix + name if len(structures) < _MOST_STRUCTURES else ANY_PATH)
+                if isinstance(inner, dict) and "." not in name:
+                    yield from entries(inner, f"{prefix}{name}.")
+
+        return msgspec.json.encode(dict(entries(_decode(attributes), ""))).decode()
 
 
 def _save(duck: duckdb.DuckDBPyConnection, position: Position) -> None:
@@ -183,16 +212,3 @@ def _read_csv(path: Path, columns: dict[str, str]) -> str:
 
 def _quoted(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
-
-
-def _flattened(attributes: str) -> str:
-    """Each nested value under its dotted path. That comes before a name which has the same dots in it."""
-
-    def entries(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
-        for name, inner in sorted(value.items(), key=lambda entry: "." not in entry[0]):
-            if inner is not None and not (prefix and "." in name):
-                yield prefix + name, STRUCTURE if isinstance(inner, dict | list) else inner
-                if isinstance(inner, dict) and "." not in name:
-                    yield from entries(inner, f"{prefix}{name}.")
-
-    return msgspec.json.encode(dict(entries(_decode(attributes), ""))).decode()

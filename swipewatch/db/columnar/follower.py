@@ -76,7 +76,15 @@ class Follower:
             for work in (self._revise, self._verify, self._drop_old, self._load, self._append):
                 if not await work(connection, store):
                     return None
-        return Contents(store["arrivals"], store["earliest"], store["latest"], store["kept_from"])
+        position = self._file.position
+        return Contents(
+            store["arrivals"],
+            store["earliest"],
+            store["latest"],
+            store["kept_from"],
+            position.numbers,
+            position.structures,
+        )
 
     async def load_lists(self, names: Collection[str]) -> None:
         """Lists are copied only when a report reads them."""

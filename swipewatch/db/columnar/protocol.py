@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from swipewatch.settings import Settings
 
 SOCKET, LOCK = "socket", "lock"
+ANY_PATH = "\0"  # Among the structures, if there are too many to list.
 
 
 class Begin(NamedTuple):
@@ -32,6 +33,8 @@ class Contents(NamedTuple):
     earliest: datetime | None
     latest: datetime | None
     kept_from: datetime
+    numbers: dict[str, int]  # These two are as in `file.Position`.
+    structures: set[str]
 
 
 class CopyUnavailable(Exception):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from swipewatch.db.columnar.client import Session
 from swipewatch.db.columnar.dialect import CopyParameters
-from swipewatch.db.columnar.protocol import CopyUnavailable
+from swipewatch.db.columnar.protocol import Contents, CopyUnavailable
 from swipewatch.db.connection.database import Database, timed_out
 from swipewatch.db.reports.costs import ManyRows, Weighed
 from swipewatch.db.reports.snapshots import Engine, reading, stored_span
@@ -26,11 +26,15 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _InCopy(Engine):
     session: Session
+    contents: Contents
 
     def parameters(self) -> Parameters:
-        return CopyParameters(self.stored)
+        return CopyParameters(self.stored, self.contents)
 
     async def fetch(self, sql: str, p: Parameters) -> Sequence[Any]:
+        assert isinstance(p, CopyParameters)
+        for statement in p.preamble:
+            await self.session.fetch(statement, p.values)
         return await self.session.fetch(sql, p.values)
 
 
@@ -45,7 +49,7 @@ async def run_report(db: Database, report: Callable[[Engine], Awaitable[T]], *fi
     try:
         async with asyncio.timeout(db.settings.statement_seconds), db.copy.session(lists) as (session, has):
             answer = await report(
-                _InCopy(stored_span(has.earliest, has.latest), has.kept_from, has.arrivals, session)
+                _InCopy(stored_span(has.earliest, has.latest), has.kept_from, has.arrivals, session, has)
             )
     except TimeoutError:
         raise timed_out(db.settings) from None

@@ -159,7 +159,11 @@ def _page_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: li
             f"FROM ({passing}) AS passing) AS placed WHERE place > {offset} AND place <= {offset} + {limit}"
         )
     texts = key_texts(query.filters.pinned + query.by, p)
-    columns = [*texts, "CASE WHEN lowest = highest THEN lowest END", *totals_columns(_carried(query), str)]
+    columns = [
+        *texts,
+        "CASE WHEN lowest = highest THEN a_currency END",
+        *totals_columns(_carried(query), str),
+    ]
     sql = (
         f"WITH groups AS ({_groups_sql(engine, p, query, filter_keys)}) "
         f"(SELECT {', '.join(columns)} FROM ({page}) AS page ORDER BY {order})"
@@ -187,8 +191,8 @@ def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: 
         sql_of = formula.template.format if formula.template else p.mean
         columns.append(f"{sql_of(*(aggregates[name] for name in formula.needs))} AS by_{each}")
     in_currencies = query.compares_money or len(_carried(query)) > 1
-    lowest, highest = ("min(currency)", "max(currency)") if in_currencies else ("NULL::text", "NULL::text")
-    columns += [f"{lowest} AS lowest", f"{highest} AS highest"]
+    code, currency = (p.comparable("currency"), "currency") if in_currencies else ("NULL::text", "NULL::text")
+    columns += [f"min({code}) AS lowest", f"max({code}) AS highest", f"any_value({currency}) AS a_currency"]
     source = facts(engine, p, query.filters.covering(filter_keys), keys, needs - DISTINCT.keys())
     # Unnesting an array such as tags also yields values that no filter asked for, so drop those.
     own = [

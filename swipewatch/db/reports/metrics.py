@@ -1,5 +1,6 @@
 """Fetches totals and distinct counts for each filter of a batch."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -12,7 +13,7 @@ from swipewatch.db.reports.planner import facts, fold, key_names, key_texts
 from swipewatch.db.reports.snapshots import Engine
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.cells import TimeCells
-from swipewatch.domain.filter import Facet, Filter
+from swipewatch.domain.filter import Facet, Filter, In
 from swipewatch.domain.metrics import DISTINCT, Metrics, Totals
 
 GroupKey = tuple[str | None, ...]
@@ -59,6 +60,8 @@ async def fetch_cells(
     def cell(p: Parameters) -> str:
         return p.cell("occurred_at", cuts) if cuts else "0::integer"
 
+    listed = {test.facet: len(test.keys) for test in filter.tests if isinstance(test, In)}
+    most_groups = math.prod([len(cuts) + 1, *(listed.get(facet, engine.arrivals) for facet in keys)])
     # Distinct counts come first. They are the likeliest to hand the report over to the copy.
     for name in sorted(wanted & DISTINCT.keys()):
         p, value = engine.parameters(), f"k{width}"
@@ -73,6 +76,10 @@ async def fetch_cells(
             FROM (SELECT *, {before if overlapping else "NULL::integer"} AS before
                 FROM ({present}) AS present) AS t
             GROUP BY {", ".join([*names, "cell", "before"])}"""
+        if not overlapping and (count := p.count_few(Facet(DISTINCT[name]), value, most_groups)):
+            sql = f"""
+                SELECT {", ".join([*key_texts(keys, p), f"{cell(p)} AS cell", "NULL", count])}
+                FROM ({source}) AS facts WHERE {value} IS NOT NULL GROUP BY {", ".join([*names, "cell"])}"""
         for row in await engine.fetch(sql, p):
             found[row[:width]].sightings[name].append(row[width:])
 
