@@ -24,7 +24,8 @@ LIST = """mutation ($name: String!, $items: [String!]!) {
     saveList(name: $name, items: $items) { errors { message } } }"""
 ADD_FOR_A_WHILE = """mutation ($name: String!) {
     addListItems(name: $name, items: ["Today"], expiresAt: "2099-01-01T00:00:00Z") { errors { code } } }"""
-# A value other than the default for each property of a rule.
+# A value other than the default for each property of a rule. If `saveRule` checks a new one, the file must
+# too.
 SAMPLES = {"condition": "amount > 1", "action": "BLOCK", "mode": "OFF", "priority": "-3"}
 
 
