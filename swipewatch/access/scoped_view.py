@@ -147,6 +147,14 @@ _INPUTS = {
     **_needing(OPEN, coordinates(RecurringFilter="account merchant category currency active at")),
 }
 
+# The parts of a condition that read nothing but their own operands, or the transaction's time.
+_PLAIN_NODES = (
+    *(conditions.Number, conditions.Text, conditions.Truth, conditions.LocalTime),
+    *(conditions.Arithmetic, conditions.Absolute, conditions.Length, conditions.Comparison),
+    *(conditions.Among, conditions.InRanges, conditions.Contains, conditions.Present),
+    *(conditions.Not, conditions.And, conditions.Or),
+)
+
 # These hold a place in the order of all arrivals, from which the size of the whole store could be read.
 _POSITIONS = coordinates(
     PageInfo="startCursor endCursor",
@@ -234,6 +242,8 @@ def _condition(revealed: Needs, pseudonyms: Pseudonyms, text: str) -> str:
                 _require(revealed, _COLUMNS["attributes"], "attributes in a condition")
             case conditions.InList():
                 _require(revealed, None, "a saved list")
+            case _ if not isinstance(node, _PLAIN_NODES):
+                _require(revealed, None, "this kind of condition")
     return text
 
 

@@ -309,6 +309,14 @@ async def test_what_tells_of_others_is_refused_whatever_is_revealed(store):
         assert (await store.http.get(address, headers=bearer(minted))).status_code == 403
 
 
+async def test_a_condition_may_test_the_scopes_own_fields_and_not_an_accounts_attributes(store):
+    minted = await token(store, {"merchant": ["Shop"]}, reveal=["ATTRIBUTES"])
+    count = "query ($c: String) { activity(where: {condition: $c}) { metrics { count } } }"
+    own = '"sho" in merchant and abs(amount) * 2 > 1 and (hour("UTC") == 12 or type is None)'
+    assert await ask(store, minted, count, {"c": own}) == {"metrics": {"count": 1}}
+    assert "errors" in await respond(store, minted, count, {"c": 'account.segment == "vip"'})
+
+
 def test_a_scope_has_only_these_ways_in():
     def roots(name):
         return set(allowed(Role.ADMIN, TYPES[name], Reveal))
