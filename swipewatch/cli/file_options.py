@@ -36,7 +36,7 @@ class FileOptions:
         status: WORD=APPROVED or WORD=DECLINED, once for each status that is not known.
         label: For rows that have none, as in a list of chargebacks.
         label_delay: How long after its transaction a label became known, where the file doesn't say.
-        encoding: Such as utf-8 or cp1250. Default: Unicode or Windows-1252, told from the file.
+        encoding: Such as utf-8 or cp1250. Default: told from the file.
         separator: One character, or "tab". Default: told from the file.
         sheet: The sheet of a workbook.
     """
@@ -89,7 +89,7 @@ def show_mapping(reader: FileReader) -> None:
         tell(f"  {'id':<13} is derived from {', '.join(known_by)}")
     if column_map.attribute_columns:
         tell(f"  {'attributes':<13} <- {', '.join(column_map.attribute_columns)}")
-    for column, reason in column_map.dropped.items():
+    for column, reason in reader.dropped.items():
         tell(f'  Dropped "{column}": {reason}.')
     for assumption in reader.assumptions:
         tell(f"  Assumed: {assumption}")

@@ -121,7 +121,7 @@ async def run_import(
             reader.name,
             reader.raw_file.format,
             mapping,
-            list(reader.column_map.dropped),
+            list(reader.dropped),
             fingerprint,
         )
     run = _Run(db, reader, loader, ImportSummary(import_id=id), id, write.arrivals)

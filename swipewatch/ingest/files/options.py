@@ -53,6 +53,10 @@ class Options:
             raise Refusal("--start and --date-format exclude each other: give one of them")
         return options
 
+    def without_default(self, currency: str) -> "Options":
+        """A row's digest covers a currency only if one was named. Naming the server's must not change it."""
+        return replace(self, currency=None) if self.currency == currency else self
+
     def _changes(self, option: str, text: str, currency: str) -> dict[str, Any]:
         if not text.replace("\t", "").isprintable() and option != "separator":
             raise Refusal("holds a character that can't be printed")

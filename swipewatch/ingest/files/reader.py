@@ -23,7 +23,6 @@ from swipewatch.ingest.files.cells import read_cells
 from swipewatch.ingest.files.columns.column_map import ColumnMap, FieldColumns
 from swipewatch.ingest.files.columns.fields import FIELDS
 from swipewatch.ingest.files.columns.mapping import SECRET, field_counter, map_columns
-from swipewatch.ingest.files.defaults import assumed_defaults
 from swipewatch.ingest.files.disputes import dispute_assumptions, label_disputed
 from swipewatch.ingest.files.doubts import Assumption, quoted
 from swipewatch.ingest.files.formats.ecb import as_rates
@@ -31,6 +30,7 @@ from swipewatch.ingest.files.formats.opening import STANDARD_INPUT, errors_namin
 from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile
 from swipewatch.ingest.files.headings import unit_in
 from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.sample import sample_of
 from swipewatch.ingest.files.scan.first_pass import scan_file
 from swipewatch.ingest.files.scan.result import ScanResult
 from swipewatch.ingest.files.summary_rows import repeated_headers, rows_where, summary_rows
@@ -77,6 +77,11 @@ class FileReader:
     chargebacks: Mapping[str, datetime]
     assumptions: Sequence[Assumption]  # Every default that stands in for something that the file doesn't say.
 
+    @property
+    def dropped(self) -> dict[str, str]:
+        """The columns, and the keys within columns, that are not stored, and why."""
+        return {**self.column_map.dropped, **self.scan.dropped}
+
     def parsed_batches(self) -> Iterator[ParsedBatch]:
         with errors_naming(self.name):
             yield from map(self._parse, self.raw_file.batches(self.column_map.kept(self.raw_file.columns)))
@@ -85,7 +90,7 @@ class FileReader:
         line, located = batch.lines[place], list(map(self._located, problems))
         owner = self.column_map.columns_of("id" if self.kind is ImportKind.ACCOUNTS else "account")
         if (malformed := batch.malformed.get(place)) and problems[0].code == _UNREADABLE:
-            if SECRET in self.column_map.dropped.values():
+            if SECRET in self.dropped.values():
                 return rejected.with_text(self.name, line, located, None)
             row = rejected.with_text(self.name, line, located, malformed.text)
             keys = (*owner, *self.column_map.columns_of("card"))
@@ -93,7 +98,7 @@ class FileReader:
         cells = {
             name: cell
             for name, cell in batch.text.row(place, named=True).items()
-            if cell and not secrets_in(cell) and name not in self.column_map.dropped
+            if cell and not secrets_in(cell) and name not in self.dropped
         }
         account = " ".join(filter(None, map(cells.get, owner))) or None
         return rejected.with_cells(
@@ -235,25 +240,20 @@ def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> 
         replace(field, required=False) if options.label and field.name == "label" else field
         for field in FIELDS[kind]
     ]
-    given = options
-    # A row's digest covers a currency only if one was named. Naming the default must not change the digest.
-    if options.currency == currency:
-        options = replace(options, currency=None)
+    given, options = options, options.without_default(currency)
     with ExitStack() as stack:
         with errors_naming(name):
             raw_file = open_raw_file(path, field_counter(fields, options.columns), options, stack)
             if kind is ImportKind.RATES:
                 raw_file = as_rates(raw_file, currency)
             fields = [replace(field, verbatim=raw_file.verbatim) for field in fields]
-            first = next(raw_file.batches(raw_file.columns), None)
-            sample = first.text if first else pl.DataFrame(schema=dict.fromkeys(raw_file.columns, pl.String))
-            column_map = map_columns(fields, options, sample)
-            found = scan_file(raw_file, column_map, options, currency)
+            column_map = map_columns(fields, options, sample_of(raw_file))
+            found = scan_file(raw_file, column_map, given, currency)
             chargebacks = _chargebacks(raw_file, column_map, found, options)
         assumptions = [
-            *assumed_defaults(column_map, found, given, sample, currency),
-            *column_map.assumptions,
+            *raw_file.assumptions,
             *found.assumptions,
+            *column_map.assumptions,
             *dispute_assumptions(column_map, chargebacks),
         ]
         yield FileReader(name, kind, options, raw_file, column_map, found, chargebacks, assumptions)

@@ -28,6 +28,7 @@ class Read:
         with open_file(path, ImportKind.TRANSACTIONS, options, currency_setting) as reader:
             batches = list(check(reader, loader_for(reader, settings)))
         self.column_map, self.assumptions = reader.column_map, reader.assumptions
+        self.dropped = reader.dropped
         self.rows = [draft.transaction for batch in batches for draft in batch.rows]
         self.rejected = [row for batch in batches for row in batch.rejected]
         self.skipped = [line for batch in batches for line in batch.skipped]

@@ -33,7 +33,7 @@ FILES = {
         {"columns": {"card": "Card ID"}},
     ),
     "the encoding": (
-        "Date,Amount,Merchant\n2024-03-14,5,Żabka\n2024-03-14,5,Café Łódź\n".encode("cp1250"),
+        "Date,Amount,Merchant\n2024-03-14,5,Żabka\n2024-03-14,5,Café Dvořák\n",
         {"encoding": "cp1250"},
     ),
 }

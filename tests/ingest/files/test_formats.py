@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.ingest.files.doubts import InDoubt
 
 HEADER = ["id", "date", "amount", "merchant"]
 ROWS = [
@@ -171,11 +172,39 @@ def test_the_wrong_encoding_is_refused(read):
 
 
 @pytest.mark.parametrize("rows", [1, 300])
-@pytest.mark.parametrize("merchant", ["Señor Niño", "Åhléns", "Café Nero", "The £1 Shop"])
+@pytest.mark.parametrize("merchant", ["Señor Niño", "Müller", "Café Nero", "The £1 Shop"])
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
 def test_the_encoding_is_told_from_a_short_file_or_a_repetitive_one(read, encoding, merchant, rows):
     content = "date,amount,merchant\n" + f"2024-03-14,1.50,{merchant}\n" * rows
     assert set(read(content.encode(encoding)).column("merchant")) == {merchant}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "merchants"),
+    [
+        ("cp1250", ["Żabka Łódź", "Księgarnia Świętokrzyska"]),
+        ("cp1250", ["Lékárna U Dvořáků", "Řeznictví Novák"]),
+        ("cp1251", ["Пятёрочка", "Аптека"]),
+        ("cp1254", ["Şişli Eczanesi", "Doğan Büfe"]),
+        ("shift_jis", ["セブンイレブン", "東京書店"]),
+        ("gbk", ["北京超市", "上海书店"]),
+        ("euc_kr", ["서울마트", "부산서점"]),
+        ("cp1252", ["Åhléns"]),
+    ],
+)
+def test_a_doubtful_code_page_is_asked_about_and_one_answer_reads_it(read, encoding, merchants):
+    content = ("date,amount,merchant\n" + "".join(f"2024-03-14,1,{m}\n" for m in merchants)).encode(encoding)
+    with pytest.raises(InDoubt, match="Which code page") as raised:
+        read(content)
+    guessed, western, _ = raised.value.doubts[0].answers
+    answer = western if encoding == "cp1252" else guessed
+    assert read(content, arguments=answer.arguments).column("merchant") == merchants
+
+
+def test_windows_1252_is_said_to_be_assumed_with_words_to_judge_it_by(read):
+    content = "date,amount,merchant\n2024-03-14,£1,Señor Niño"
+    assert 'Windows-1252, and has words such as "Señor", "Niño"' in read(content.encode("cp1252")).assumed
+    assert "1252" not in read(content).assumed
 
 
 def test_another_code_page_is_read_when_it_is_named(read):

@@ -113,7 +113,7 @@ def test_no_card_number_cvv_pin_or_track_is_kept_even_of_a_rejected_row(read):
         for secret in ("1234 1234", "12341234", "0000000", "9876", "8765", "7654", "6543")
         if secret in kept.replace("40001234", "")
     ]
-    assert list(result.column_map.dropped) == ["CVV2", "card_pin", "Track 2", "attributes.cvc"]
+    assert list(result.dropped) == ["CVV2", "card_pin", "Track 2", "attributes.cvc"]
     assert result.rows[0].attributes == {"a": {}, "cvv_result": "M"}
 
 
@@ -128,7 +128,7 @@ def test_no_card_number_cvv_pin_or_track_is_kept_even_of_a_rejected_row(read):
 def test_an_attribute_is_said_to_be_dropped_only_if_it_is(read, attributes, kept, dropped):
     result = read(msgspec.json.encode({"date": "2024-03-14", "amount": 1, "attributes": attributes}))
     assert result.column("attributes") == [kept or attributes]
-    assert list(result.column_map.dropped) == [f"attributes.{name}" for name in dropped]
+    assert list(result.dropped) == [f"attributes.{name}" for name in dropped]
 
 
 @pytest.mark.parametrize("text", ["4111111111111111.0", "'4111111111111111", '"=""4111111111111111"""'])

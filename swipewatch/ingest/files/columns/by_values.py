@@ -39,7 +39,7 @@ _MONEY_HEADING = rf"{AMOUNT_WORD}|gross|\bnet|fee|total|price|tax|balance|payabl
 _STATUS_HEADING = r"status|state|result|outcome|response|etat|statut|stato|estado"
 _OTHER_STATUS = (
     r"cv[cv]|avs|3 ?ds|secure|kyc|verif|check|dispute|chargeback|refund|payout|address|adresse|ship|deliver|"
-    r"fulfil|expense|review|trace|account|card state|card status|customer|counterparty|login|otp"
+    r"\bpin\b|fulfil|expense|review|trace|account|card state|card status|customer|counterparty|login|otp"
 )
 _DIRECTION_HEADING = (
     r"^(?:tx)?(?:direction|richtung|sens|sign|dc|cd|drcr|crdr|dbcr|cdtdbtind|afbij|sh|inout|balanceimpact|"

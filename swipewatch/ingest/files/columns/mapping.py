@@ -1,10 +1,8 @@
 """Which columns fill which field: as --map says, or a known export, or their headings and values."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 
-import msgspec
 import polars as pl
 
 from swipewatch.domain.imports import EXPORT_COLUMNS, EXPORTED_LAST, REJECTION_COLUMNS
@@ -26,7 +24,7 @@ from swipewatch.ingest.files.doubts import InDoubt
 from swipewatch.ingest.files.formats.raw_files import CountFields, unnamed
 from swipewatch.ingest.files.headings import heading_key, mentions
 from swipewatch.ingest.files.options import Options
-from swipewatch.ingest.sensitive import could_be_secret, is_secret, secrets_in, without_secrets
+from swipewatch.ingest.sensitive import could_be_secret, is_secret, secrets_in
 
 SECRET = "a CVV, PIN or track data is never stored"
 
@@ -49,7 +47,7 @@ def field_counter(fields: Sequence[Field], given: Mapping[str, str]) -> CountFie
 
 
 def map_columns(fields: Sequence[Field], options: Options, sample: pl.DataFrame) -> ColumnMap:
-    """`sample` is the text of the first rows."""
+    """`sample` is the text of some rows: see `sample_of`."""
     secrets = [cells.name for cells in sample if _holds_secrets(cells)]
     matching = Matching({field.name: field for field in fields}, sample.drop(secrets), options)
     for name, text in options.columns.items():
@@ -62,14 +60,11 @@ def map_columns(fields: Sequence[Field], options: Options, sample: pl.DataFrame)
         export, directions = _guess(matching)
 
     reasons = {cells.name: _why_dropped(cells, matching, export) for cells in matching.unused()}
-    dropped = dict.fromkeys(secrets, SECRET)
-    for column in matching.by_field["attributes"].columns if "attributes" in matching.by_field else ():
-        dropped |= {f"{column}.{key}": SECRET for key in _dropped_keys(sample[column])}
     skip = export and export.skip and _located(export.skip, matching.sample.columns)
     return ColumnMap(
         {name: matching.by_field[name] for name in matching.fields if name in matching.by_field},
         [column for column, reason in reasons.items() if not reason],
-        dropped | {column: reason for column, reason in reasons.items() if reason},
+        dict.fromkeys(secrets, SECRET) | {column: reason for column, reason in reasons.items() if reason},
         matching.assumptions,
         directions,
         export.name if export else None,
@@ -83,26 +78,6 @@ def secret_keys(cells: pl.Series) -> list[str]:
     """The keys, in cells that hold JSON, that name a CVV, a PIN or track data."""
     keys = cells.filter(cells.str.contains('":', literal=True)).str.extract_all(r'"[^"]{1,40}":').explode()
     return secrets_in(" ".join(keys.drop_nulls().unique().sort()))
-
-
-def _dropped_keys(cells: pl.Series) -> list[str]:
-    """Those of the `secret_keys` whose values are really left out. The result of a check is kept."""
-
-    def losing(value: object) -> Iterator[str]:
-        if isinstance(value, dict):
-            for name, item in value.items():
-                if not is_secret(name):
-                    yield from losing(item)
-                elif without_secrets({name: item}) != {name: item}:
-                    yield name
-        for item in value if isinstance(value, list) else ():
-            yield from losing(item)
-
-    found: set[str] = set()
-    for text in cells.drop_nulls().unique() if secret_keys(cells) else ():
-        with suppress(msgspec.DecodeError, RecursionError):  # Such a cell rejects its row.
-            found.update(losing(msgspec.json.decode(text)))
-    return sorted(map(mask_digits, found))
 
 
 def _holds_secrets(cells: pl.Series) -> bool:

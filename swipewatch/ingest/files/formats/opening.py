@@ -9,12 +9,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TextIO
 
-import chardet
 import polars as pl
 from python_calamine import CalamineError
 
@@ -23,6 +23,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.files.doubts import Doubt, InDoubt, fill_in
 from swipewatch.ingest.files.formats.delimited import read_delimited
 from swipewatch.ingest.files.formats.ecb import XML_MARK, read_ecb_xml
+from swipewatch.ingest.files.formats.encodings import detect_encoding
 from swipewatch.ingest.files.formats.json_lines import read_json
 from swipewatch.ingest.files.formats.own_exports import JUDGED_BYTES, is_own_csv, read_own_csv
 from swipewatch.ingest.files.formats.parquet import read_parquet
@@ -42,10 +43,6 @@ _DAMAGED = (
     CalamineError,
     pl.exceptions.ComputeError,
 )
-# Exports have too few accented words to tell code pages apart. With more of them on this list, chardet
-# often takes Windows-1252 for another.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_ENCODING_BYTES = 32 << 20  # The first accent may be far down the file.
 _DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECASE)
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
@@ -125,22 +122,14 @@ def _by_format(stream: IO[bytes], count_fields: CountFields, options: Options) -
     if is_own_csv(_start(stream, JUDGED_BYTES)):
         return read_own_csv(partial(_open_text, stream, options.encoding or "utf-8"))
 
-    encoding = (
-        options.encoding
-        or chardet.detect(
-            stream.read(_ENCODING_BYTES + 1),
-            max_bytes=_ENCODING_BYTES,
-            include_encodings=_ENCODINGS,
-            no_match_encoding=None,
-        )["encoding"]
-    )
-    if not encoding:
-        raise Refusal("is not CSV, JSON Lines, Parquet or a spreadsheet. If it is text, give its --encoding")
+    encoding, assumptions = (options.encoding, []) if options.encoding else detect_encoding(stream)
     open_text = partial(_open_text, stream, encoding)
     with open_text() as text:
         head = text.read(10_000)
     if _DOCUMENT.match(head):
         raise Refusal("is HTML, XML or one large JSON object: save it as CSV, xlsx or JSON Lines")
     if json := _JSON.match(head):
-        return read_json(open_text, encoding, array=bool(json["array"]))
-    return read_delimited(open_text, encoding, count_fields, options.separator)
+        raw_file = read_json(open_text, encoding, array=bool(json["array"]))
+    else:
+        raw_file = read_delimited(open_text, encoding, count_fields, options.separator)
+    return replace(raw_file, assumptions=assumptions)

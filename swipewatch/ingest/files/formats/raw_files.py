@@ -11,6 +11,7 @@ import msgspec
 import polars as pl
 
 from swipewatch.domain.masking import mask_digits
+from swipewatch.ingest.files.doubts import Assumption
 
 HEAD_ROWS = 60  # How far down a header is looked for.
 _BATCH_ROWS, _BATCH_CELLS = 10_000, 250_000
@@ -75,6 +76,7 @@ class RawFile:
     batches: Callable[[Sequence[str]], Iterator[RawBatch]]  # Reads these columns, from the top.
     times: Collection[str] = ()  # The columns that the format itself declares to hold times.
     verbatim: bool = False  # Swipewatch wrote it, so nothing in it is guessed at or repaired.
+    assumptions: Sequence[Assumption] = ()
 
 
 class Header(NamedTuple):

@@ -13,8 +13,10 @@ from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile
 from swipewatch.ingest.files.headings import unit_in
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.scan.balances import BalanceCheck
+from swipewatch.ingest.files.scan.defaults import DefaultsCheck
 from swipewatch.ingest.files.scan.format_votes import Example, FormatVotes, first_where
 from swipewatch.ingest.files.scan.result import Check, ScanResult
+from swipewatch.ingest.files.scan.secrets import SecretCheck
 from swipewatch.ingest.files.scan.signs import SignCheck
 from swipewatch.ingest.files.scan.time_checks import TimeCheck, ZoneCheck
 from swipewatch.ingest.files.values import amounts, vocabulary
@@ -27,7 +29,12 @@ _MOST_STATUSES, _SHOWN_STATUSES = 1_000, 5
 
 def scan_file(raw_file: RawFile, column_map: ColumnMap, options: Options, currency: str) -> ScanResult:
     """`currency` is the server's. Raises InDoubt with all that the file leaves unclear."""
-    checks, found = _checks(raw_file, column_map, options, currency), ScanResult()
+    checks = [
+        *_checks(raw_file, column_map, options.without_default(currency), currency),
+        DefaultsCheck(column_map, options, currency),
+        SecretCheck(column_map),
+    ]
+    found = ScanResult()
     headed_again = False
     for batch in raw_file.batches(list({column: None for check in checks for column in check.columns})):
         found.rows += len(batch.lines)

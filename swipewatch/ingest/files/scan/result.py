@@ -29,6 +29,7 @@ class ScanResult:
     zones: dict[str, str] = field(default_factory=dict)  # What each value of a time-zone column stands for.
     signs: SignRule = field(default_factory=SignRule)
     balance_lines: list[int] = field(default_factory=list)  # The rows that state a balance as their amount.
+    dropped: dict[str, str] = field(default_factory=dict)  # What is left out of stored columns, and why.
     assumptions: list[Assumption] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
