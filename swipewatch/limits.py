@@ -74,6 +74,9 @@ class Limits:
     # Clients
     ingest_bytes: int = 2**30
     ingest_lines: int = 2_000_000
+    upload_bytes: int = 256 * 2**20  # A file sent to /import, and what it unpacks to. Both are in memory.
+    uploads_at_once: int = 2
+    upload_silence_seconds: float = 5  # The longest pause in the reply to an upload.
     sign_in_seconds: float = 10  # For a WebSocket's first message.
     silent_body_seconds: float = 30  # For the next part of a request or an export.
     stalled_socket_seconds: float = 60  # A client that reads nothing for this long is dropped.

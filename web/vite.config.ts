@@ -15,5 +15,5 @@ export default defineConfig({
   },
   // Its `?worker` imports are for Vite to resolve, which pre-bundling would skip.
   optimizeDeps: { exclude: ["graphiql/setup-workers/vite", "@graphiql/react/setup-workers/vite"] },
-  server: { proxy: { "/graphql": { target: api, ws: true }, "/export": api, "/auth": api } },
+  server: { proxy: { "/graphql": { target: api, ws: true }, "/export": api, "/import": api, "/auth": api } },
 });

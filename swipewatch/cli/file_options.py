@@ -9,10 +9,10 @@ from cyclopts import Parameter
 
 from swipewatch.cli.output import tell
 from swipewatch.domain.transaction import Label
-from swipewatch.ingest.files.derived_ids import IDENTIFYING
 from swipewatch.ingest.files.doubts import Argument
 from swipewatch.ingest.files.importing import ImportSummary
 from swipewatch.ingest.files.options import Options
+from swipewatch.ingest.files.preview import format_of, id_sources, style_of
 from swipewatch.ingest.files.reader import FileReader
 
 
@@ -72,21 +72,13 @@ class FileOptions:
 
 
 def show_mapping(reader: FileReader) -> None:
-    column_map, styles = reader.column_map, reader.scan.styles
-    tell(
-        f"{reader.name}: {reader.raw_file.format}"
-        + (f", read as {column_map.export}" if column_map.export else "")
-    )
+    column_map = reader.column_map
+    tell(f"{reader.name}: {format_of(reader)}")
     for name, mapped in column_map.by_field.items():
-        style = {"point": "decimal point", "comma": "decimal comma"}.get(
-            styles.get(name, ""), styles.get(name)
-        )
+        style = style_of(reader, name)
         tell(f"  {name:<13} <- {mapped}" + (f" ({style})" if style else ""))
-    if "id" not in column_map.by_field:
-        known_by = [
-            name for name in ("occurredAt", "start", "amount", *IDENTIFYING) if name in column_map.by_field
-        ]
-        tell(f"  {'id':<13} is derived from {', '.join(known_by)}")
+    if sources := id_sources(reader):
+        tell(f"  {'id':<13} is derived from {', '.join(sources)}")
     if column_map.attribute_columns:
         tell(f"  {'attributes':<13} <- {', '.join(column_map.attribute_columns)}")
     for column, reason in reader.dropped.items():

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from cyclopts import Parameter
-from pydantic.alias_generators import to_camel
 
 from swipewatch.cli.file_options import (
     FileOptions,
@@ -23,23 +22,19 @@ from swipewatch.cli.store import CALLER, read_settings, ready_runtime
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import keep_fresh, refresh_all
 from swipewatch.db.tables.imports import list_imports
-from swipewatch.domain.adjustments import AdjustmentInput
-from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.imports import Counts, ImportKind
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.transaction import TransactionInput
 from swipewatch.ingest import undo
+from swipewatch.ingest.files import preview
 from swipewatch.ingest.files.derived_ids import IDENTIFYING
-from swipewatch.ingest.files.equal_rows import EqualRows, ask_about_equal_rows, new_loader
-from swipewatch.ingest.files.importing import ImportSummary, check, run_import
-from swipewatch.ingest.files.loaders import Labelling, Loader, loader_for
+from swipewatch.ingest.files.equal_rows import ask_about_equal_rows, new_loader
+from swipewatch.ingest.files.importing import ImportSummary, run_import
+from swipewatch.ingest.files.loaders import Loader, loader_for
+from swipewatch.ingest.files.options import EqualRows
 from swipewatch.ingest.files.reader import FileReader, open_file
-from swipewatch.ingest.validate import Draft
 from swipewatch.settings import Settings
 
 Kind = Literal["transactions", "adjustments", "labels", "rates", "accounts", "categories", "recurring"]
-
-_PREVIEWED = 5
 
 
 async def import_files(
@@ -141,7 +136,7 @@ async def _load(
     with progress_bar() as bar:
         bar.add_task("Updating the rollups", total=None)
         await refresh_all(db)
-    if not join and any(map(_may_hide_twins, readers, summaries)):
+    if not join and any(map(preview.may_hide_twins, readers, summaries)):
         tell(
             "With no id column, a row that equals one of an earlier file counts as a duplicate.\n"
             "If these are other purchases, import both files in one command, with --join."
@@ -155,19 +150,12 @@ async def _load_one(db: Database, reader: FileReader, loader: Loader[Any]) -> Im
         task = bar.add_task("Importing", total=reader.scan.rows)
         summary = await run_import(db, reader, loader, partial(bar.advance, task))
     show_unstored_rows(summary)
-    if summary.waiting:
-        tell(f"  Adjustments that wait, since no stored transaction has their id: {summary.waiting:,}")
-    if summary.converted:
-        tell(f"  Stored transactions that now have a billing amount: {summary.converted:,}")
+    for consequence in preview.consequences(summary):
+        tell(f"  {consequence}")
     tell(f"  This is import {summary.import_id}.")
     if summary.rejected:
         tell(f"  For the rejected rows: swipewatch export rejected --import {summary.import_id}")
     return summary
-
-
-def _may_hide_twins(reader: FileReader, summary: ImportSummary) -> bool:
-    unnamed = reader.kind is ImportKind.TRANSACTIONS and "id" not in reader.column_map.by_field
-    return unnamed and summary.duplicates > 0
 
 
 def _identifying(reader: FileReader) -> frozenset[str]:
@@ -177,33 +165,11 @@ def _identifying(reader: FileReader) -> frozenset[str]:
 def _dry_run(reader: FileReader, settings: Settings, *, json: bool) -> ImportSummary:
     """Shows how the file would be read. With no database, it can't tell which rows are duplicates."""
     show_mapping(reader)
-    summary = ImportSummary()
-    for validated in check(reader, loader_for(reader, settings)):
-        for row in validated.rows[: 0 if json else max(0, _PREVIEWED - summary.recorded)]:
-            _print(_previewed(row, derived_id="id" not in reader.column_map.by_field))
-        summary.add([], validated.rejected, validated.skipped)
-        summary.recorded += len(validated.rows)
+    summary, first_rows = preview.dry_run(reader, loader_for(reader, settings))
+    for row in () if json else first_rows:
+        _print(row)
     show_unstored_rows(summary)
     return summary
-
-
-def _previewed(row: object, *, derived_id: bool) -> dict[str, Any]:
-    if isinstance(row, Draft):
-        t = row.transaction
-        values = msgspec.structs.asdict(t) | {
-            "card": t.card and display(KeptCard(t.card, t.bin, t.last4, t.card_length))
-        }
-        values = {name: values[name] for name in TransactionInput.__struct_fields__}
-    elif isinstance(row, Labelling):
-        values = row._asdict()
-    elif isinstance(row, tuple):
-        values = {name: getattr(row[0], name) for name in AdjustmentInput.__struct_fields__}
-    else:
-        values = msgspec.to_builtins(row)
-    hidden = {"words", "bin" if values.get("card") else "", "id" if derived_id else ""}
-    return {
-        to_camel(name): value for name, value in values.items() if value is not None and name not in hidden
-    }
 
 
 def _print(value: object) -> None:

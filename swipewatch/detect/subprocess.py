@@ -20,24 +20,25 @@ _NICENESS = 10
 
 async def in_subprocess(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
     """Runs `work`, which must be picklable. The process is reused, and killed if this is cancelled."""
-    return await to_process.run_sync(_run, settings, work, cancellable=True)
+    return await to_process.run_sync(_run, settings, work, os.getpid(), cancellable=True)
 
 
-def _run(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
+def _run(settings: Settings, work: Callable[[Database], Awaitable[T]], parent: int) -> T:
     async def with_a_database() -> T:
         async with Database.open(settings) as db:
             return await work(db)
 
-    _lower_priority_and_detach()
+    run_in_background(parent)
     return asyncio.run(with_a_database())
 
 
 @cache
-def _lower_priority_and_detach() -> None:
+def run_in_background(parent: int) -> None:
+    """Lowers this process's priority, and makes it end when `parent` does."""
     os.nice(_NICENESS)
     # With its own process group, the child gets no Ctrl-C, which would look like a failure of the work.
     os.setpgid(0, 0)
-    Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
+    Thread(target=_end_with_parent, args=[parent], daemon=True).start()
 
 
 def _end_with_parent(parent: int) -> None:

@@ -54,7 +54,7 @@ class RejectedRow:
     text: str | None = described("The line itself, where it couldn't be split into columns.")
 
 
-@strawberry.type(description="One file, loaded by `swipewatch import`.")
+@strawberry.type(description="One file, loaded by `swipewatch import` or from the console.")
 class Import:
     id: strawberry.ID
     kind: ImportKind

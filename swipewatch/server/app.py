@@ -22,7 +22,7 @@ from swipewatch.resolvers.runtime import open_runtime
 from swipewatch.server import health, static_files
 from swipewatch.server.jobs import running_jobs
 from swipewatch.server.subscriptions import Subscriptions
-from swipewatch.server.transports import export, sign_in
+from swipewatch.server.transports import export, sign_in, uploads
 from swipewatch.server.transports.exchange import Exchange
 from swipewatch.server.transports.http import COMPRESS_FROM_BYTES, graphql
 from swipewatch.server.transports.ingest import ingest
@@ -52,6 +52,8 @@ class App:
                 Route(each.path, Endpoint(ProcessorCalls(each)), methods=["POST"])
                 for each in processors(settings)
             ),
+            Route("/import", Endpoint(uploads.describe), methods=["GET"]),
+            Route("/import", Endpoint(uploads.upload), methods=["POST"]),
             Route("/export", Endpoint(export.transactions), methods=["GET", "POST"], middleware=_GZIP),
             *(
                 Route(f"/export/{each.__name__}", Endpoint(each), methods=["GET", "POST"], middleware=_GZIP)

@@ -1,7 +1,6 @@
 """Every card number is masked, and no other number is."""
 
 import re
-from functools import partial
 
 import pytest
 from hypothesis import example, given, settings
@@ -15,24 +14,9 @@ from swipewatch.domain.masking import mask_digits, mask_numbers, mask_value
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import WHITESPACE
 from swipewatch.ingest.texts import read_attributes
+from tests.card_samples import AFTER, BEFORE, ENCODINGS, GROUPINGS, ISSUED, SEPARATORS, grouped, in_fours
 
 SALT = b"salt"
-ISSUED = [("4", 13), ("4", 16), ("4", 19), ("51", 16), ("2221", 16), ("37", 15), ("36", 14), ("62", 19)]
-ISSUED += [("6011", 16), ("3530", 16), ("6759", 12), ("9792", 16)]
-GROUPINGS = [(19,), (4, 4, 4, 4, 3), (4, 6, 9), (6, 13)]
-BEFORE = ["", "Visa ", "card no.", "ATM 7, card ", "#", "'", ";", "%B", "CC", "ref 77 ", "2024-05-01 "]
-AFTER = [
-    "",
-    ".",
-    ".0",
-    " 12/27",
-    "|12|27",
-    "FFF",
-    "=25121011234?",
-    "D25121011234567F",
-    "^DOE/J^2512101",
-    " x",
-]
 
 
 def digits(count):
@@ -50,11 +34,8 @@ CARDS = st.sampled_from(ISSUED).flatmap(lambda issued: with_luhn_digit(*issued))
 
 @st.composite
 def wrapped_cards(draw):
-    number, separator = draw(CARDS), draw(st.sampled_from([" ", "-", "\u00a0", "\u2011", " - "]))
-    rest, groups = number, []
-    for size in draw(st.sampled_from(GROUPINGS)):
-        groups, rest = [*groups, rest[:size]], rest[size:]
-    typed = separator.join(filter(None, groups))
+    number = draw(CARDS)
+    typed = grouped(number, draw(st.sampled_from(GROUPINGS)), draw(st.sampled_from(SEPARATORS)))
     return number, draw(st.sampled_from(BEFORE)) + typed + draw(st.sampled_from(AFTER))
 
 
@@ -73,25 +54,6 @@ def test_a_card_number_is_masked_however_it_is_wrapped(wrapped):
 @given(CARDS, st.sampled_from(BEFORE[:-2]), st.sampled_from(AFTER))
 def test_any_text_that_holds_a_card_number_is_that_card(number, before, after):
     assert card_number(before + number + after) == number
-
-
-def in_fours(number, separator):
-    return separator.join(number[at : at + 4] for at in range(0, len(number), 4))
-
-
-def on_chip(number):
-    padded = number + "F" * (len(number) % 2)
-    return f"9F02060000000010005A{len(padded) // 2:02X}{padded}5F2403271231"
-
-
-ENCODINGS = [
-    *(partial(in_fours, separator=each) for each in (",", ", ", " / ", "|", "    ", "%20", "%2D", "\\u0020")),
-    *(each.format for each in ("{}1227", "{}2712", "{}122027", "000{}", "card%20{}", "5%{}", "{}.0")),
-    on_chip,
-    lambda number: " ".join(re.findall("..", on_chip(number))),
-    lambda number: f"{number[0]}.{number[1:].rstrip('0').ljust(12, '0')}E+{len(number) - 1}",
-    lambda number: f"{int(number):,}",
-]
 
 
 @settings(max_examples=1000)

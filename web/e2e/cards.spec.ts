@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { expect, test } from "@playwright/test";
-import { cardNumbersIn, withoutCardNumbers } from "../src/cards";
+import { cardNumbersIn, isIssued, withoutCardNumbers } from "../src/cards";
 
 const VISA = "4111111111111111";
 
@@ -20,6 +22,29 @@ test("a card number is found however it is wrapped", () => {
     expect(cardNumbersIn(text), text).toContain(VISA);
     expect(withoutCardNumbers(text), text).not.toMatch(/[1１]{4}/);
   }
+});
+
+test("the console has the server's ranges, and finds every number that the server finds", () => {
+  const cwd = join(import.meta.dirname, "../..");
+  const printed = execFileSync(".venv/bin/python", ["-m", "tests.card_samples"], { cwd, maxBuffer: 1e8 });
+  const server: { lengths: Record<string, number[]>; found: Record<string, string[]> } = JSON.parse(
+    `${printed}`,
+  );
+
+  const lengths = Array.from({ length: 25 }, (_, length) => length);
+  const own = Object.keys(server.lengths).map((prefix) => [
+    prefix,
+    lengths.filter((n) => isIssued(prefix, n)),
+  ]);
+  expect(Object.fromEntries(own)).toEqual(server.lengths);
+
+  const missed = Object.entries(server.found).filter(([text, numbers]) => {
+    const found = cardNumbersIn(text);
+    return (
+      numbers.some((number) => !found.includes(number)) || cardNumbersIn(withoutCardNumbers(text)).length
+    );
+  });
+  expect(missed.slice(0, 20)).toEqual([]);
 });
 
 test("a number that no network would issue is left alone", () => {

@@ -32,6 +32,7 @@ const PAGES = [
   "/risk?unit=CARD",
   "/risk/model",
   "/data",
+  "/data/import",
   "/data/rejected?id=1",
   "/data/keys",
   "/data/processors",

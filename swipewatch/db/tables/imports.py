@@ -11,7 +11,6 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import Write
-from swipewatch.domain.caller import COMMAND_LINE
 from swipewatch.domain.imports import Counts, Import, ImportKind, ImportState, MappedField
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
@@ -52,7 +51,7 @@ async def begin(
     mapping: Sequence[MappedField],
     dropped: Sequence[str],
     fingerprint: bytes,
-    author: str = COMMAND_LINE,
+    author: str,
 ) -> tuple[int, int]:
     """The import's id, and how many rows an earlier run of it had recorded."""
     write.changed(TOPIC)

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
-from typing import Any, Literal
+from typing import Any
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import imports
@@ -18,10 +18,9 @@ from swipewatch.ingest.files.earlier_release import (
 )
 from swipewatch.ingest.files.importing import check, prefetch
 from swipewatch.ingest.files.loaders import Loader, Transactions, loader_for
+from swipewatch.ingest.files.options import EqualRows
 from swipewatch.ingest.files.overlap import Twin
 from swipewatch.ingest.files.reader import FileReader
-
-EqualRows = Literal["same", "new"]
 
 _SAME = give("equal-rows", "same", "to keep the stored rows and add only the others")
 _NEW = give("equal-rows", "new", "if this file's rows are different ones")

@@ -17,6 +17,7 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import imports
 from swipewatch.db.tables.rejected import insert_rejected
 from swipewatch.db.write.lock import writing
+from swipewatch.domain.caller import COMMAND_LINE
 from swipewatch.domain.imports import Counts, ImportKind, MappedField, RejectedRow
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import Span
@@ -108,9 +109,18 @@ def all_rejected(reader: FileReader, validated: ValidatedBatch, receipts: list[R
 
 
 async def run_import(
-    db: Database, reader: FileReader, loader: Loader[Any], on_rows: Callable[[int], object]
+    db: Database,
+    reader: FileReader,
+    loader: Loader[Any],
+    on_rows: Callable[[int], object],
+    *,
+    author: str = COMMAND_LINE,
+    beside_server: bool = False,
 ) -> ImportSummary:
-    """Stores the file's rows. The rollups are left stale, for the caller to refresh after its last file."""
+    """Stores the file's rows. The rollups are left stale, for the caller to refresh after its last file.
+
+    `beside_server` keeps every write small, where otherwise they shrink once another writer has been seen.
+    """
     mapping = [MappedField(name, list(mapped.columns)) for name, mapped in reader.column_map.by_field.items()]
     identity = msgspec.json.encode([reader.kind, reader.name, reader.options, reader.scan, mapping])
     fingerprint = Secret(db.settings.secret_key).digest("import", identity)
@@ -123,8 +133,9 @@ async def run_import(
             mapping,
             list(reader.dropped),
             fingerprint,
+            author,
         )
-    run = _Run(db, reader, loader, ImportSummary(import_id=id), id, write.arrivals)
+    run = _Run(db, reader, loader, ImportSummary(import_id=id), id, write.arrivals, beside_server)
     filled, accepted = Counter[str](), 0
     async with aclosing(prefetch(check(reader, loader))) as batches:
         async for validated in batches:
@@ -150,11 +161,12 @@ class _Run:
     summary: ImportSummary
     id: int
     arrivals: int  # The last `seq` after this import's latest write. A higher one shows another writer.
+    always_sharing: bool
     sharing_until: float = 0
 
     async def store(self, validated: ValidatedBatch) -> None:
         """A live transaction waits for the write before it, so writes are small while any are arriving."""
-        sharing = monotonic() < self.sharing_until
+        sharing = self.always_sharing or monotonic() < self.sharing_until
         for piece in validated.pieces(_SHARED_ROWS) if sharing else [validated]:
             async with writing(self.db) as write:
                 before = write.arrivals

@@ -14,6 +14,8 @@ from swipewatch.domain.transaction import Label, Status
 from swipewatch.ingest.files.doubts import Argument
 from swipewatch.ingest.files.values.times import SECONDS_IN
 
+EqualRows = Literal["same", "new"]
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
@@ -80,7 +82,7 @@ class Options:
         return {option.replace("-", "_"): _PARSERS[option](text)}
 
 
-def _one_of(*choices: str) -> Callable[[str], str]:
+def one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.lower() not in choices:
             raise Refusal(f"give one of {', '.join(choices)}")
@@ -118,13 +120,14 @@ _PARSERS: Mapping[str, Callable[[str], object]] = {
     "date-format": str,
     "time-zone": zone_named,
     "start": _start,
-    "unit": _one_of(*SECONDS_IN),
-    "decimal": _one_of("point", "comma"),
-    "signs": _one_of("keep", "flip"),
-    "first-row": _one_of("balance", "transaction"),
-    "label": lambda text: Label(_one_of(*map(str.lower, Label))(text).upper()),
+    "unit": one_of(*SECONDS_IN),
+    "decimal": one_of("point", "comma"),
+    "signs": one_of("keep", "flip"),
+    "first-row": one_of("balance", "transaction"),
+    "label": lambda text: Label(one_of(*map(str.lower, Label))(text).upper()),
     "label-delay": parse_duration,
     "encoding": _encoding,
     "separator": _separator,
     "sheet": str,
 }
+OPTION_NAMES = ("map", "currency", "status", "money-in", *_PARSERS)

@@ -28,6 +28,7 @@ from swipewatch.ingest.files.doubts import Assumption, quoted
 from swipewatch.ingest.files.formats.ecb import as_rates
 from swipewatch.ingest.files.formats.opening import STANDARD_INPUT, errors_naming, open_raw_file
 from swipewatch.ingest.files.formats.raw_files import RawBatch, RawFile
+from swipewatch.ingest.files.formats.uploads import Upload
 from swipewatch.ingest.files.headings import unit_in
 from swipewatch.ingest.files.options import Options
 from swipewatch.ingest.files.sample import sample_of
@@ -229,12 +230,12 @@ def _card_ending_in(digits: str | None, network: str | None) -> str | None:
 
 
 @contextmanager
-def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> Iterator[FileReader]:
+def open_file(file: Path | Upload, kind: ImportKind, options: Options, currency: str) -> Iterator[FileReader]:
     """Reads the file through. Raises InDoubt if anything is unclear, or Refusal if it is unreadable.
 
     `currency` is the server's.
     """
-    name = "standard input" if path == STANDARD_INPUT else path.name
+    name = "standard input" if file == STANDARD_INPUT else file.name
     name = mask_numbers(name.encode(errors="replace").decode())
     fields = [
         replace(field, required=False) if options.label and field.name == "label" else field
@@ -243,7 +244,7 @@ def open_file(path: Path, kind: ImportKind, options: Options, currency: str) -> 
     given, options = options, options.without_default(currency)
     with ExitStack() as stack:
         with errors_naming(name):
-            raw_file = open_raw_file(path, field_counter(fields, options.columns), options, stack)
+            raw_file = open_raw_file(file, field_counter(fields, options.columns), options, stack)
             if kind is ImportKind.RATES:
                 raw_file = as_rates(raw_file, currency)
             fields = [replace(field, verbatim=raw_file.verbatim) for field in fields]

@@ -1,4 +1,4 @@
-import { messageOf, Refusal, type Reply, send } from "./http";
+import { Refusal, reasonIn, send } from "./http";
 
 export interface Download {
   path: string;
@@ -10,10 +10,7 @@ export interface Download {
 /** A plain link can't carry the key, so the file is fetched and then handed to the browser. */
 export async function download({ path, name, body }: Download): Promise<void> {
   const response = await send(path, body && { method: "POST", body: JSON.stringify(body) });
-  if (!response.ok) {
-    const { errors = [] }: Reply<never> = await response.json();
-    throw new Refusal(messageOf(errors));
-  }
+  if (!response.ok) throw new Refusal((await reasonIn(response)) || `HTTP ${response.status}`);
   saveFile(name, await response.blob());
 }
 

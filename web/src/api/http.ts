@@ -46,7 +46,7 @@ export async function send(path: string, init: RequestInit = {}, secret = key.ge
   // A header can't carry such a character, so the server could never be asked.
   if (!/^[ -~]*$/.test(secret ?? "")) refuseKey("This key has a character that no key has. Copy it again.");
   const headers = new Headers(init.headers);
-  headers.set("Content-Type", "application/json");
+  if (!headers.has("Content-Type")) headers.set("Content-Type", "application/json");
   // GraphiQL's user can send a key of their own, whose refusal says nothing of ours.
   const ownKey = !headers.has("Authorization");
   if (ownKey) headers.set("Authorization", await bearer(secret));
@@ -58,8 +58,17 @@ export async function send(path: string, init: RequestInit = {}, secret = key.ge
   const unavailable = response.status === 429 || response.status >= 500;
   reachable.set(!unavailable);
   if (response.status === 401 && ownKey) refuseKey(isSession(secret) ? SESSION_ENDED : KEY_REFUSED);
-  if (unavailable) throw new Error(`The server is unavailable (HTTP ${response.status}).`);
+  if (unavailable) {
+    const reason = await reasonIn(response);
+    throw new Error(`The server is unavailable (HTTP ${response.status})${reason ? `: ${reason}` : "."}`);
+  }
   return response;
+}
+
+/** Why a request failed, if the reply says so. One from a proxy does not. */
+export async function reasonIn(response: Response): Promise<string> {
+  const { errors = [] }: Reply<never> = await response.json().catch(() => ({}));
+  return messageOf(errors);
 }
 
 export async function request<Result, Variables>(

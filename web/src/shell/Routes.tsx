@@ -8,6 +8,7 @@ import { Imports } from "../pages/data/Imports";
 import { Keys } from "../pages/data/Keys";
 import { RejectedRows } from "../pages/data/RejectedRows";
 import { Processors } from "../pages/data/Processors";
+import { Upload } from "../pages/data/upload/Upload";
 import { Webhooks } from "../pages/data/Webhooks";
 import { Account, Card, Entity } from "../pages/entity/Entity";
 import { Overview } from "../pages/overview/Overview";
@@ -43,6 +44,14 @@ const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
     (id) => (
       <Data>
         <Imports selected={id} />
+      </Data>
+    ),
+  ],
+  "/data/import": [
+    "administer",
+    () => (
+      <Data>
+        <Upload />
       </Data>
     ),
   ],

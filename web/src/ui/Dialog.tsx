@@ -55,16 +55,19 @@ interface QuestionProps {
   /** The title, and the text of the button that says yes. */
   label: string;
   disabled?: boolean;
+  /** Fields that go below the question. */
+  fields?: ReactNode;
   onConfirm(): void;
   onClose(): void;
   children: ReactNode;
 }
 
-export function Question({ label, disabled, onConfirm, onClose, children }: QuestionProps) {
+export function Question({ label, disabled, fields, onConfirm, onClose, children }: QuestionProps) {
   return (
     <Dialog title={label} onClose={onClose}>
       <form method="dialog" className="stack" onSubmit={() => onConfirm()}>
         <p>{children}</p>
+        {fields}
         <div className="row">
           <span className="grow" />
           <button type="button" className="button" onClick={closeDialog}>

@@ -1,4 +1,4 @@
-"""Opens a file, or standard input, and tells its format by its content."""
+"""Opens a file, an upload or standard input, and tells its format by its content."""
 
 import gzip
 import io
@@ -28,6 +28,7 @@ from swipewatch.ingest.files.formats.json_lines import read_json
 from swipewatch.ingest.files.formats.own_exports import JUDGED_BYTES, is_own_csv, read_own_csv
 from swipewatch.ingest.files.formats.parquet import read_parquet
 from swipewatch.ingest.files.formats.raw_files import CountFields, RawFile
+from swipewatch.ingest.files.formats.uploads import Upload, private_file
 from swipewatch.ingest.files.formats.workbooks import read_workbook
 from swipewatch.ingest.files.options import Options
 
@@ -47,9 +48,11 @@ _DOCUMENT = re.compile(r"\s*(?:<[?!]|<html|<table|\{[ \t]*[\r\n])", re.IGNORECAS
 _JSON = re.compile(r'(?:\s*(?://|#|```).*[\r\n])*\s*(?:(?P<array>\[)\s*[{\]]|\{\s*["}])')
 
 
-def open_raw_file(path: Path, count_fields: CountFields, options: Options, stack: ExitStack) -> RawFile:
+def open_raw_file(
+    file: Path | Upload, count_fields: CountFields, options: Options, stack: ExitStack
+) -> RawFile:
     """The file can be read until `stack` closes."""
-    return _by_format(_rereadable(path, stack), count_fields, options)
+    return _by_format(_rereadable(file, stack), count_fields, options)
 
 
 @contextmanager
@@ -60,7 +63,7 @@ def errors_naming(name: str) -> Iterator[None]:
     except InDoubt as unsettled:
         raise InDoubt(*unsettled.doubts, file=name) from None
     except Refusal as refusal:
-        raise Refusal(f"{name} {refusal}") from None
+        raise Refusal(f"{name} {refusal}", code=refusal.problem.code) from None
     except UnicodeError:
         question = "It is not all in the encoding that it was read in. Which is it in?"
         answer = fill_in("encoding", "NAME", "with a name such as utf-8 or cp1250")
@@ -69,33 +72,39 @@ def errors_naming(name: str) -> Iterator[None]:
         raise Refusal(f"{name} is damaged, cut short or not a table: {mask_digits(str(error))}") from None
 
 
-def _rereadable(path: Path, stack: ExitStack) -> IO[bytes]:
-    try:
-        stream: IO[bytes] = (
-            sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-        )
-    except OSError as error:
-        raise Refusal(f"can't be opened: {error.strerror}") from None
+def _rereadable(file: Path | Upload, stack: ExitStack) -> IO[bytes]:
+    def spooled(stream: IO[bytes]) -> IO[bytes]:
+        # The copy may hold card numbers. It has no name, so it goes with the process, even after kill -9.
+        if isinstance(file, Upload):
+            file.unpack(stream, copy := stack.enter_context(private_file()))
+        else:
+            shutil.copyfileobj(stream, copy := stack.enter_context(TemporaryFile()))  # noqa: SIM115
+        return copy
+
+    stream = file.content if isinstance(file, Upload) else _open(file, stack)
     if not stream.seekable():
-        stream = _spool(stream, stack)
+        stream = spooled(stream)
     if _start(stream).startswith(_GZIP):
-        stream = _spool(io.BufferedReader(gzip.GzipFile(fileobj=stream)), stack)
-    elif _start(stream) == _ZIP:
+        stream = spooled(io.BufferedReader(gzip.GzipFile(fileobj=stream)))
+    if _start(stream) == _ZIP:
         archive = stack.enter_context(zipfile.ZipFile(stream))
+        members = archive.infolist()
+        if isinstance(file, Upload):
+            file.check_size(sum(member.file_size for member in members))
         # A workbook is a zip file too, but it has several members.
-        if len(members := archive.infolist()) == 1:
+        if len(members) == 1:
             try:
-                stream = _spool(archive.open(members[0]), stack)
+                stream = spooled(archive.open(members[0]))
             except RuntimeError:
                 raise Refusal("is encrypted, or zipped in an unusual way: unzip it first") from None
     return stream
 
 
-def _spool(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    # The copy may hold card numbers. It has no name, so it goes with the process, even after kill -9.
-    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(stream, copy)
-    return copy
+def _open(path: Path, stack: ExitStack) -> IO[bytes]:
+    try:
+        return sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+    except OSError as error:
+        raise Refusal(f"can't be opened: {error.strerror}") from None
 
 
 def _start(stream: IO[bytes], size: int = 4) -> bytes:

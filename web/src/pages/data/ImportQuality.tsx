@@ -1,47 +1,26 @@
 import { Link } from "wouter";
-import { useChange } from "../../api/changes";
 import { graphql, type ResultOf } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
-import { count, percent, plural } from "../../format";
-import { tell } from "../../messages";
+import { count, percent } from "../../format";
 import { useMay } from "../../session/session";
 import { Time } from "../../time/Time";
-import { Confirm } from "../../ui/Dialog";
 import { Bar, Facts } from "../../ui/Figures";
 import { Missing, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { href } from "../../url";
+import { UndoImport } from "./UndoImport";
 
 const ImportQuery = graphql(`
   query Import($id: ID!) {
     import(id: $id) {
-      source format state recorded skipped earliest latest droppedColumns
+      source kind format state recorded skipped earliest latest droppedColumns
       mapping { field columns completeness }
       rejectionReasons { field code count example }
     }
   }
 `);
 
-const UndoImport = graphql(
-  "mutation UndoImport($id: ID!) { result: undoImport(id: $id) { removedCount reversedCount keptCount errors { message } } }",
-);
-
 type Import = NonNullable<ResultOf<typeof ImportQuery>["import"]>;
-
-function whatWasUndone({
-  removedCount,
-  reversedCount,
-  keptCount,
-}: ResultOf<typeof UndoImport>["result"]): string {
-  const parts = [
-    removedCount > 0 && `Removed ${plural(removedCount, "row")}.`,
-    reversedCount > 0 &&
-      `Took back ${count(reversedCount)} ${reversedCount > 1 ? "labels or statuses" : "label or status"}.`,
-    keptCount > 0 &&
-      `Kept ${plural(keptCount, "row")} that another file, a live sender or a verdict rests on.`,
-  ];
-  return parts.filter(Boolean).join(" ") || "The import is undone. It had changed nothing that still stood.";
-}
 
 function Fields({ found }: { found: Import }) {
   const { format, earliest, latest, droppedColumns, skipped, mapping } = found;
@@ -89,15 +68,7 @@ export function ImportQuality({ id }: { id: string }) {
     { every: (data) => (data?.import?.state === "UNFINISHED" ? 5000 : undefined) },
   );
   const found = answer.data?.import;
-  const undo = useChange(UndoImport, (result) => tell(whatWasUndone(result)));
-  const undoButton = useMay("administer") && found && found.state !== "UNDONE" && !answer.outdated && (
-    <Confirm
-      small
-      label="Undo import"
-      question={`All that rests on ${found.source} alone will be taken back. A row stays if another file or a live sender has it too, or if someone has labelled it.`}
-      onConfirm={() => undo.run({ id })}
-    />
-  );
+  const undoButton = useMay("administer") && found && !answer.outdated && <UndoImport id={id} {...found} />;
   const rows = !!found?.rejectionReasons.length && (
     <Link href={href("/data/rejected", { id })} className="button small">
       See the rows
@@ -106,12 +77,7 @@ export function ImportQuality({ id }: { id: string }) {
   if (found === null) return <Missing kind="import" />;
   return (
     <div className="columns">
-      <Panel
-        title="Fields"
-        hint={found?.source}
-        actions={undo.pending ? "Undoing…" : undoButton}
-        answer={answer}
-      >
+      <Panel title="Fields" hint={found?.source} actions={undoButton} answer={answer}>
         {() => found && <Fields found={found} />}
       </Panel>
       <Panel title="Rejections" actions={rows} answer={answer}>

@@ -36,8 +36,8 @@ export function Imports({ selected }: { selected: string }) {
               selected={({ id }) => id === shown}
               empty={
                 <>
-                  No file has been imported. <code>swipewatch import FILE</code> reads CSV, Parquet, JSON
-                  Lines and Excel.
+                  No file has been imported. An admin can import one here, or with{" "}
+                  <code>swipewatch import FILE</code>.
                 </>
               }
               columns={[

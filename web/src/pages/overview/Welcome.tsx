@@ -1,4 +1,7 @@
+import { Link } from "wouter";
+import { useMay } from "../../session/session";
 import { Frame } from "../../ui/Panel";
+import { href } from "../../url";
 
 const FIRST = { id: "first", occurredAt: new Date().toISOString(), amount: "12.50", merchant: "Corner Shop" };
 
@@ -12,6 +15,7 @@ const WAYS = [
     title: "Import a file",
     text: "CSV, Parquet, JSON Lines or Excel. The usual column names are recognised.",
     command: "swipewatch import transactions.csv",
+    page: "/data/import",
   },
   {
     title: "Look around first",
@@ -21,13 +25,25 @@ const WAYS = [
 ];
 
 export function Welcome() {
+  const isAdmin = useMay("administer");
   return (
     <div className="stack welcome">
       <p className="notice accent">
         There are no transactions yet. This page will fill when the first one arrives.
       </p>
-      {WAYS.map(({ title, text, command }) => (
-        <Frame key={title} title={title}>
+      {WAYS.map(({ title, text, command, page }) => (
+        <Frame
+          key={title}
+          title={title}
+          actions={
+            page &&
+            isAdmin && (
+              <Link href={href(page)} className="button small">
+                Choose a file
+              </Link>
+            )
+          }
+        >
           <div className="padded stack">
             <p className="muted">{text}</p>
             <pre>{command}</pre>
