@@ -12,6 +12,9 @@ import pytest
 from tests.processes import environment
 
 COMMIT = "9005f2f"
+# With only the arguments that the release has.
+SAVE_RULE = """mutation ($name: String!, $condition: String!, $action: Outcome!, $mode: RuleMode) {
+    saveRule(name: $name, condition: $condition, action: $action, mode: $mode) { errors { message } } }"""
 
 # All the commands run in one process, which spares each its start. It prints what each printed, as JSON.
 _DRIVER = """

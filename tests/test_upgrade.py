@@ -13,10 +13,10 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.upgrade import open_store
 from swipewatch.resolvers.subscriptions import resume_point
 from tests import databases
-from tests.detect.rule_calls import SAVE_RULE, decide
+from tests.detect.rule_calls import decide
 from tests.factories import sent, without_fingerprints
 from tests.ingest.files.samples import load
-from tests.released import query, run_released
+from tests.released import SAVE_RULE, query, run_released
 
 VISA, MASTERCARD, DINERS, UNSEEN = (
     "4012888888881881",

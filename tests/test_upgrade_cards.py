@@ -9,10 +9,10 @@ from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.upgrade import open_store
 from tests import databases
-from tests.detect.rule_calls import SAVE_RULE, decide
+from tests.detect.rule_calls import decide
 from tests.factories import sent
 from tests.ingest.files.samples import load
-from tests.released import query, run_released
+from tests.released import SAVE_RULE, query, run_released
 from tests.test_upgrade import RECORD, SAVE_LIST, everything
 
 VISA, AMEX, DINERS, MASTERCARD = "4012888888881881", "378282246310005", "30569309025904", "5555555555554444"

@@ -11,9 +11,9 @@ from swipewatch.ingest.upgrade import open_store
 from swipewatch.resolvers.runtime import open_runtime
 from tests.cases.team import FRAUD, Person, held
 from tests.databases import run_sql
-from tests.detect.rule_calls import SAVE_RULE, outcome
+from tests.detect.rule_calls import outcome
 from tests.factories import sent
-from tests.released import query, run_released
+from tests.released import SAVE_RULE, query, run_released
 from tests.serving import RECORD
 
 OLD, KEPT_FROM = "2024-01-15T12:00:00Z", datetime(2024, 2, 1, tzinfo=UTC)

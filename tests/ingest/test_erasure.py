@@ -61,6 +61,7 @@ async def test_no_table_keeps_the_identity_and_every_total_stays(ask, runtime, s
     assert holders() == {
         *("transactions", "verdicts", "alerts", "rule_versions", "list_items", "accounts"),
         *("recurring_payments", "rejected_rows", "replaced_rows", "cases", "case_events", "exemptions"),
+        "account_changes",
         "adjustments",
     }
     before = await ask(TOTALS)
