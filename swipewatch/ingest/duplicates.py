@@ -34,7 +34,12 @@ def with_corrected_cards(stored: list[Transaction], drafts: Iterable[Draft]) -> 
     return [replace(t, card=sent[t.card].card) if t.card in sent else t for t in stored]
 
 
-def restates(write: Write, stored: Transaction, draft: Draft) -> bool:
+def is_conflict(write: Write, draft: Draft, digest: int, stored: Transaction | None) -> bool:
+    """Whether the id was recorded with other content, whose digest this is. If not, it is a duplicate."""
+    return digest != draft.digest and not (stored and stored.seq > 0 and _restates(write, stored, draft))
+
+
+def _restates(write: Write, stored: Transaction, draft: Draft) -> bool:
     """Whether a row has the stored content, although its digest differs from that of the first sending.
 
     That happens with a store's own export, which has defaults filled in and cards hashed. It also happens

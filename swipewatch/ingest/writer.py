@@ -26,7 +26,7 @@ from swipewatch.ingest.adjustments import (
     store_adjustments,
 )
 from swipewatch.ingest.conversion import convert
-from swipewatch.ingest.duplicates import by_former_card, restates, take_news
+from swipewatch.ingest.duplicates import by_former_card, is_conflict, take_news
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.live.prometheus import count_receipts
 
@@ -183,7 +183,7 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
             sent.billing_amount = None
         if sent.label and sent.labelled_at is None:
             sent.labelled_at = write.now
-        if sent.id in digests and not _is_same(write, row, digests[sent.id], stored.get(sent.id)):
+        if sent.id in digests and is_conflict(write, row, digests[sent.id], stored.get(sent.id)):
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(_CONFLICT,)))
         elif sent.occurred_at < write.kept_from:
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(behind_retention(write),)))
@@ -210,12 +210,6 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
     if early:
         await apply_waiting(write, stored, early)
     return receipts
-
-
-def _is_same(write: Write, draft: Draft, digest: int, stored: Transaction | None) -> bool:
-    return digest == draft.digest or (
-        stored is not None and stored.seq > 0 and restates(write, stored, draft)
-    )
 
 
 def behind_retention(write: Write) -> Problem:
