@@ -122,7 +122,8 @@ _MEASURES = {
     **_needing(OPEN, [Measure.COUNT, Measure.CARD_COUNT, Measure.MERCHANT_COUNT, Measure.APPROVAL_RATE]),
     **_needing(OPEN, [Measure.TOTAL_AMOUNT, Measure.MEAN_AMOUNT]),
     **_needing(LABELS, [Measure.FRAUD_COUNT, Measure.FRAUD_RATE, Measure.FRAUD_AMOUNT]),
-    Measure.FLAGGED_COUNT: OUTCOMES,
+    **_needing(OPEN, [Measure.CHARGEBACK_COUNT, Measure.CHARGEBACK_AMOUNT]),
+    **_needing(OUTCOMES, [Measure.FLAGGED_COUNT, Measure.CHARGEBACK_RATIO]),
     Measure.MEAN_RISK_SCORE: SCORES,
 }
 

@@ -197,6 +197,52 @@ class Measure(StrEnum):
     TOTAL_AMOUNT = "TOTAL_AMOUNT"
     MEAN_AMOUNT = "MEAN_AMOUNT"
     FRAUD_AMOUNT = "FRAUD_AMOUNT"
+    CHARGEBACK_COUNT = "CHARGEBACK_COUNT"
+    CHARGEBACK_RATIO = "CHARGEBACK_RATIO"
+    CHARGEBACK_AMOUNT = "CHARGEBACK_AMOUNT"
+
+
+class Formula(NamedTuple):
+    """How a measure is computed. Groups are ordered by it, and monitors watch it."""
+
+    of: str  # A field of `Totals`, or one of `DISTINCT`.
+    per: tuple[str, ...] = ()  # If there are any, it is divided by the sum of these counts...
+    scale: int = 1  # ...and by this.
+    money: bool = False  # It means something only within one currency.
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset({self.of, *self.per})
+
+    @property
+    def is_count(self) -> bool:
+        """Whether `of` counts transactions, cards or merchants, rather than sums their amounts or scores."""
+        return self.of.endswith("count")
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether it is a share of some transactions, from 0 to 1."""
+        return self.is_count and bool(self.per)
+
+
+FORMULAS = {
+    Measure.COUNT: Formula("count"),
+    Measure.CARD_COUNT: Formula("card_count"),
+    Measure.MERCHANT_COUNT: Formula("merchant_count"),
+    Measure.APPROVAL_RATE: Formula("approved_count", per=("approved_count", "declined_count")),
+    Measure.FRAUD_COUNT: Formula("fraud_count"),
+    Measure.FRAUD_RATE: Formula("fraud_count", per=("count",)),
+    Measure.FLAGGED_COUNT: Formula("flagged_count"),
+    Measure.MEAN_RISK_SCORE: Formula("risk_total", per=("risk_count",), scale=RISK_SCALE),
+    Measure.MEAN_SCORE_PERCENTILE: Formula("half_percentile_total", per=("marked_count",), scale=2),
+    Measure.OUTLIER_RATE: Formula("outlier_count", per=("marked_count",)),
+    Measure.TOTAL_AMOUNT: Formula("total", money=True),
+    Measure.MEAN_AMOUNT: Formula("total", per=("count",), money=True),
+    Measure.FRAUD_AMOUNT: Formula("fraud_total", money=True),
+    Measure.CHARGEBACK_COUNT: Formula("chargeback_count"),
+    Measure.CHARGEBACK_RATIO: Formula("chargeback_count", per=("paid_count",)),
+    Measure.CHARGEBACK_AMOUNT: Formula("chargeback_total", money=True),
+}
 
 
 class Bound(NamedTuple):

@@ -8,7 +8,8 @@ from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.resolvers.paging import write_cursor
 from swipewatch.schema import filters
 from tests.detect.rule_calls import save_rule
-from tests.factories import sent
+from tests.engines import both_engines
+from tests.factories import adjust, adjustment, sent
 
 
 async def ids(ask, where):
@@ -226,3 +227,15 @@ async def test_a_masked_card_and_a_masked_merchant_can_be_found(ask, record):
     for where in ('last4: ["5770"], bin: ["453201"]', 'merchant: ["TO  5555 5555 5555 4444"]'):
         data = await ask(f"{{ activity(where: {{{where}}}) {{ transactions {{ nodes {{ id }} }} }} }}")
         assert data["activity"]["transactions"]["nodes"] == [{"id": "a"}]
+
+
+@both_engines
+async def test_merchants_are_ranked_by_their_chargebacks(engine, record, ask):
+    sales = {"Large": 10, "Small": 2, "Clean": 3}
+    await record(*(sent(id=f"{m}{n}", merchant=m, status="APPROVED") for m in sales for n in range(sales[m])))
+    await record(sent(merchant="Refused", status="DECLINED"))
+    await adjust(ask, *(adjustment(id, "CHARGEBACK") for id in ("Large0", "Large1", "Small0")))
+    document = "query ($by: Measure!) { activity { groups(by: [MERCHANT], orderBy: $by) { nodes { key } } } }"
+    for measure, first in ("RATIO", "Small Large"), ("COUNT", "Large Small"), ("AMOUNT", "Large Small"):
+        groups = (await ask(document, {"by": f"CHARGEBACK_{measure}"}))["activity"]["groups"]["nodes"]
+        assert [group["key"][0] for group in groups] == [*first.split(), "Clean", "Refused"]

@@ -1,7 +1,7 @@
 """Fetches groups in two steps: rank them all by the ordering measure, then total only one page in full."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from swipewatch.db.reports.metrics import GroupKey, fetch_cells, totals_columns
 from swipewatch.db.reports.planner import facts, fold, key_names, key_texts
 from swipewatch.db.reports.snapshots import Engine, Snapshot
 from swipewatch.db.reports.top_merchants import contenders
+from swipewatch.db.reports.totals import TOTALS
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, In
-from swipewatch.domain.metrics import DISTINCT, RISK_SCALE, Bound, Measure, Metrics, Totals
+from swipewatch.domain.metrics import DISTINCT, FORMULAS, Bound, Formula, Measure, Metrics, Totals
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
 
@@ -40,41 +41,9 @@ class GroupsQuery(NamedTuple):
 
     @property
     def compares_money(self) -> bool:
-        return any(_FORMULAS[measure].money for measure in self.measures)
+        return any(FORMULAS[measure].money for measure in self.measures)
 
 
-@dataclass(frozen=True)
-class _Formula:
-    template: str | None  # None for a mean amount. Over the totals and distinct counts that `needs` names.
-    needs: tuple[str, ...]
-    money: bool = False
-
-
-def _plain(name: str, *, money: bool = False) -> _Formula:
-    return _Formula("{0}", (name,), money)
-
-
-_FORMULAS = {
-    Measure.COUNT: _plain("count"),
-    Measure.CARD_COUNT: _plain("card_count"),
-    Measure.MERCHANT_COUNT: _plain("merchant_count"),
-    Measure.APPROVAL_RATE: _Formula(
-        "{0}::float8 / nullif({0} + {1}, 0)", ("approved_count", "declined_count")
-    ),
-    Measure.FRAUD_COUNT: _plain("fraud_count"),
-    Measure.FRAUD_RATE: _Formula("{0}::float8 / {1}", ("fraud_count", "count")),
-    Measure.FLAGGED_COUNT: _plain("flagged_count"),
-    Measure.MEAN_RISK_SCORE: _Formula(
-        f"{{0}} / nullif({{1}}, 0) / {RISK_SCALE}", ("risk_total", "risk_count")
-    ),
-    Measure.MEAN_SCORE_PERCENTILE: _Formula(
-        "{0}::float8 / nullif({1}, 0) / 2", ("half_percentile_total", "marked_count")
-    ),
-    Measure.OUTLIER_RATE: _Formula("{0}::float8 / nullif({1}, 0)", ("outlier_count", "marked_count")),
-    Measure.TOTAL_AMOUNT: _plain("total", money=True),
-    Measure.MEAN_AMOUNT: _Formula(None, ("total", "count"), money=True),
-    Measure.FRAUD_AMOUNT: _plain("fraud_total", money=True),
-}
 _ENTITIES = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
 _MERCHANT = Facet(Dimension.MERCHANT)
 _MIXED = (
@@ -180,16 +149,13 @@ def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: 
     """SQL for every group, with its `_carried` totals and a column by_<MEASURE> for each measure used."""
     keys = [*query.filters.pinned, *query.by]
     names = ", ".join(key_names(len(keys)))
-    needs = _carried(query).union(*(_FORMULAS[measure].needs for measure in query.measures))
+    needs = _carried(query).union(*(FORMULAS[measure].needs for measure in query.measures))
     aggregates = {name: fold(name, p) for name in needs - DISTINCT.keys()}
     for name in sorted(needs & DISTINCT.keys()):
         aggregates[name] = f"count(DISTINCT k{len(keys)})"
         keys.append(Facet(DISTINCT[name]))
     columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
-    for each in query.measures:
-        formula = _FORMULAS[each]
-        sql_of = formula.template.format if formula.template else p.mean
-        columns.append(f"{sql_of(*(aggregates[name] for name in formula.needs))} AS by_{each}")
+    columns += [f"{_measure_sql(FORMULAS[each], aggregates, p)} AS by_{each}" for each in query.measures]
     in_currencies = query.compares_money or len(_carried(query)) > 1
     code, currency = (p.comparable("currency"), "currency") if in_currencies else ("NULL::text", "NULL::text")
     columns += [f"min({code}) AS lowest", f"max({code}) AS highest", f"any_value({currency}) AS a_currency"]
@@ -204,3 +170,13 @@ def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: 
         f"SELECT {names}, {', '.join(columns)} FROM ({source}) AS facts "
         f"WHERE {' AND '.join(own) or 'true'} GROUP BY {names}"
     )
+
+
+def _measure_sql(formula: Formula, aggregates: Mapping[str, str], p: Parameters) -> str:
+    value = aggregates[formula.of]
+    if not formula.per:
+        return value
+    count = f"nullif({' + '.join(aggregates[name] for name in formula.per)}, 0)"
+    if formula.money:
+        return p.mean(value, count)
+    return f"{value}{'::float8' * (TOTALS[formula.of].sql_type == 'bigint')} / {count} / {formula.scale}"
