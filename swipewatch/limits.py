@@ -22,7 +22,7 @@ class Limits:
     distinct_share_rows: int = 1_000_000  # `distinct` splits its values into shares of about this many rows.
     history_memory_bytes: int = 100 * 10**6  # History beyond this goes to a temporary file.
     history_file_bytes: int = 20 * 10**9
-    subprocess_rows: int = 100_000  # In a store this large, a backtest runs in a process of its own.
+    subprocess_rows: int = 100_000  # In a store this large, backtests and monitors run in other processes.
 
     # Reports
     few_report_rows: int = 20_000  # To read more rows than this, a report goes to the columnar copy.
@@ -91,3 +91,11 @@ class Limits:
     gathered_per_commit: int = 500  # Alerts. Claims and notes wait for one such commit at most.
     gathering_wait_seconds: float = 10  # A request waits no longer than this for a backlog to be gathered.
     case_verdicts_per_commit: int = 200  # Closing a case holds the write lock for this many at a time.
+
+    # Monitors
+    monitors: int = 100
+    monitor_poll_seconds: float = 1
+    monitor_grace_seconds: float = 15  # A check waits this long for its window's last transactions.
+    monitor_review_seconds: float = 900  # Between two looks for rows that came too late for their checks.
+    monitor_cells: int = 5_000_000  # Totals of a key and a time, in one read.
+    incidents_at_once: int = 10_000  # Open for one monitor, or found by one backtest.

@@ -19,6 +19,7 @@ from swipewatch.domain.cases import CaseDimension
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.fields import Privacy
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.saved_filters import parts_of
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import API_NAMES, FIELDS
 
@@ -39,11 +40,26 @@ def _pseudonym(kind: Kind) -> Veil:
 def _key(pseudonyms: Pseudonyms, dimension: Dimension, key: str | None) -> str | None:
     if key is None or dimension in _CLEAR_DIMENSIONS:
         return key
-    return pseudonyms.of(_IDENTITIES[dimension], key)
+    return pseudonyms.of(_IDENTITIES[dimension], key) if dimension in _IDENTITIES else HIDDEN
 
 
 def _group_key(pseudonyms: Pseudonyms, group: Any, key: tuple[str | None, ...]) -> list[str | None]:
     return [_key(pseudonyms, facet.dimension, part) for facet, part in zip(group.by, key, strict=True)]
+
+
+def _incident_key(pseudonyms: Pseudonyms, incident: Any, key: tuple[str | None, ...]) -> list[str | None]:
+    return [_key(pseudonyms, by, part) for by, part in zip(incident.definition.by, key, strict=True)]
+
+
+def _shown_filter(pseudonyms: Pseudonyms, _: object, where: dict[str, Any]) -> dict[str, Any] | None:
+    """A monitor's filter is shown if this role could have written it without a pseudonym."""
+
+    def is_clear(name: str, value: Any) -> bool:
+        if name == "condition":
+            return _may_show(value, pseudonyms.secret)
+        return GATES.get(f"TransactionFilter.{name}", GATES.get(name)) is as_given
+
+    return where if all(is_clear(*field) for part in parts_of(where) for field in part.items()) else None
 
 
 def _shown_condition(pseudonyms: Pseudonyms, _: object, text: str) -> str:
@@ -75,12 +91,15 @@ VEILS: dict[str, Veil] = {
     "Card.id": _pseudonym("card"),
     "Card.display": lambda pseudonyms, card, _: pseudonyms.card_display(card.id, card.bin),
     "Group.key": _group_key,
+    "Incident.key": _incident_key,
+    "IncidentCause.key": lambda pseudonyms, cause, key: _key(pseudonyms, cause.dimension, key),
+    "MonitorDefinition.where": _shown_filter,
     "RiskEntry.key": lambda pseudonyms, entry, key: _key(pseudonyms, entry.dimension, key),
     "RiskScore.key": lambda pseudonyms, score, key: pseudonyms.of(score.unit.lower(), key),
     "Rule.condition": _shown_condition,
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
-    **dict.fromkeys(["Alert.cursor", "CaseEvent.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
+    **dict.fromkeys(["Alert.cursor", "CaseEvent.cursor", "Incident.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
     **dict.fromkeys(["Alert.resolvedBy", "Verdict.author"], lambda *_: HIDDEN),
     **dict.fromkeys(
         ["Case.assignee", "Case.closedBy", "CaseEvent.author", "CaseEvent.assignee"], lambda *_: HIDDEN
@@ -91,7 +110,8 @@ STAND_INS: dict[str, StandIn] = {
     **_always(None, "Account.attributes", "Alert.note", "Verdict.note", "CaseEvent.note", "Rule.description"),
     **_always(None, *transaction_fields(Privacy.PERSONAL)),
     **_always((), "Decision.reasons", "ModelReport.importance"),
-    **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy"),
+    **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy", "Monitor.savedBy"),
+    "Monitor.problem": lambda _, monitor: monitor.problem and HIDDEN,  # It may quote the filter.
 }
 
 
@@ -121,7 +141,7 @@ def _dimensions(_: Pseudonyms, given: Dimension | list[Dimension]) -> Dimension 
 
 def _clear_dimension(_: Pseudonyms, given: Dimension) -> Dimension:
     if given not in _CLEAR_DIMENSIONS:
-        raise _refusal(f"completions of {given}")
+        raise _refusal(f"the dimension {given} here")
     return given
 
 
@@ -167,6 +187,7 @@ GATES: dict[str, Gate] = {
     "CaseFilter.account": _identity("account"),
     "CaseFilter.card": _identity("card"),
     "Query.caseGroups.by": _case_dimension,
+    "Incident.causes.by": _clear_dimension,  # Keys that tie would come in an order that tells of their ids.
     "after": _cursor,
     "by": _dimensions,
     "Query.completions.of": _clear_dimension,
@@ -181,6 +202,7 @@ GATES: dict[str, Gate] = {
             *("from", "to", "last", "labelled", "cardHas", "asOf", "or", "not"),
             *("Query.case.id", "Subscription.caseEvents.case", "types", "closed"),
             *("CaseFilter.assigned", "CaseFilter.overdue", "CaseFilter.priority"),
+            *("monitor", "open", "Query.incident.id", "over", "unusual", "minCount", "paused"),
             *("RecurringFilter.active", "RecurringFilter.at"),
             *(API_NAMES[name] for name in CLEAR_COLUMNS if FIELDS[name].ranged),
             *(to_camel(dimension.lower()) for dimension in _CLEAR_DIMENSIONS),

@@ -29,10 +29,11 @@ _FOR_ALL = coordinates(
 _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Query="""activity transaction card account merchant bin riskTable alert alerts rule rules backtest
         checkCondition ruleLanguage list lists model models activeModel challengerModel accounts categories
-        recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions storeCurrency
+        recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions
+        monitors starterMonitors incident incidents backtestMonitor storeCurrency
         rates""",
     Completion="key name",
-    Subscription="activity alerts recurringPayments caseEvents",
+    Subscription="activity alerts recurringPayments caseEvents incidents",
     Connection="nodes edges pageInfo totalCount dismissableCount",
     Edge="node",
     PageInfo="hasNextPage hasPreviousPage",
@@ -70,6 +71,14 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
         legitimateCount dismissedCount lateCount medianSecondsToClose p90SecondsToClose""",
     CaseGroup="key metrics",
     Exemption="rule card expiresAt case",
+    Monitor="name definition savedAt retiredAt checkedAt openIncidentCount",
+    MonitorDefinition="by measure over range unusual minCount timeZone paused step",
+    MonitorRange="gt gte lt lte",
+    StarterMonitor="name description definition",
+    Incident="""id monitor definition deviation startedAt endedAt ending worstAt value expected chart causes
+        activity""",
+    IncidentPoint="at value expected low high",
+    IncidentCause="share count value expected",
     Rule="name version action mode priority responseCode silent savedAt deleted activity versions record",
     TrackRecord="hitCount pendingCount caughtCount fraudCount precision recall amounts",
     Backtest="""hitCount pendingCount caughtCount fraudCount precision recall amounts transactionCount
@@ -113,6 +122,10 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     Case="assignee closedBy",
     CaseEvent="cursor author note assignee",
     Exemption="grantedBy",
+    Monitor="savedBy problem",
+    MonitorDefinition="where",
+    Incident="key cursor",
+    IncidentCause="key",
     Rule="condition description savedBy",
     List="savedBy items",
     ListItem="value key addedAt expiresAt",
@@ -152,7 +165,8 @@ _REVIEWING = _REVISING | coordinates(
 
 _ANALYSING = coordinates(
     Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
-        deleteList trainModel activateModel deactivateModel rollBackModel setChallenger clearChallenger""",
+        deleteList trainModel activateModel deactivateModel rollBackModel saveMonitor deleteMonitor setChallenger clearChallenger""",
+    MonitorPayload="monitor errors",
     RulePayload="rule errors",
     ListPayload="list errors",
     TrainingPayload="training errors",
@@ -171,7 +185,7 @@ _ADMINISTERING = coordinates(
     AuditChoices="actions authors",
     UndoImportPayload="import removedCount keptCount reversedCount errors",
     AuditEntry="id at author action subject detail",
-    Webhook="""name url events outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
+    Webhook="""name url events format outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
         deliveryCount deliveries""",
     Processor="name path setting deadlineSeconds approvesUndecided secretCount",
     WebhookPayload="webhook secret errors",

@@ -20,16 +20,17 @@ from swipewatch.rules_file import backtests
 from swipewatch.rules_file.document import FileFaults
 from swipewatch.rules_file.file import EMPTY, RulesFile
 from swipewatch.rules_file.section import Change, Others
+from swipewatch.schema.saved_filters import tidied
 from swipewatch.settings import Settings
 
 MAX_FILE_BYTES = 4 * 2**20
 
-app = App(name="rules", help="Keep rules, their lists and their tests in one file.")
+app = App(name="rules", help="Keep rules, their lists, their tests and monitors in one file.")
 
 
 @app.command
 async def export(file: Path | None = None, /, *, update: bool = False) -> None:
-    """Write the store's rules and small lists as YAML.
+    """Write the store's rules, small lists and monitors as YAML.
 
     Args:
         file: Default: standard output.
@@ -38,7 +39,7 @@ async def export(file: Path | None = None, /, *, update: bool = False) -> None:
     text = _starting_text(file, update)
     with _reporting(file):
         async with ready_runtime() as runtime:
-            text = await RulesFile(text, runtime.settings).updated(runtime.db)
+            text = await RulesFile(text, runtime.settings, tidied).updated(runtime.db)
     if file is None:
         sys.stdout.buffer.write(text.encode())
     else:
@@ -59,12 +60,12 @@ def test(file: Path, /) -> None:
 async def apply(
     file: Path, /, *, dry_run: bool = False, others: Others | None = None, last: str = "30d"
 ) -> None:
-    """Make the store's rules and lists those of a file, all at once or not at all. Its tests must pass.
+    """Make the store's rules, lists and monitors those of a file, all at once or not at all. Its tests must pass.
 
     Args:
         file: As `rules export` writes it.
         dry_run: Change nothing. Show the difference, and backtest each rule that would change.
-        others: What to do with stored rules that the file lacks. If there are any, this must be given.
+        others: What to do with stored rules and monitors that the file lacks. If there are any, this must be given.
         last: How much of the latest history the backtests cover.
     """
     with about("--last"):
@@ -107,7 +108,7 @@ def _read(file: Path) -> str:
 
 
 def _tested(text: str, settings: Settings) -> RulesFile:
-    rules_file = RulesFile(text, settings)
+    rules_file = RulesFile(text, settings, tidied)
     if failures := list(rules_file.failures()):
         raise FileFaults(failures)
     return rules_file

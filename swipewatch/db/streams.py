@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.lookups import row_at
-from swipewatch.db.tables import alerts, case_events
+from swipewatch.db.tables import alerts, case_events, incidents
 from swipewatch.domain.events import Event, EventType, Pin, Stream
 
 _MOST_EVENTS = 2_000
@@ -39,6 +39,14 @@ LOGS = {
         joins="",
         fetch=case_events.fetch_events,
         was_dropped=case_events.is_behind_retention,
+    ),
+    Stream.INCIDENTS: Log(
+        type="e.type",
+        alert="NULL::bigint",
+        pins={},
+        joins="",
+        fetch=incidents.fetch_events,
+        was_dropped=incidents.is_behind_retention,
     ),
 }
 

@@ -8,9 +8,10 @@ from functools import cache
 from threading import Thread
 from typing import TypeVar
 
-from anyio import to_process
+from anyio import CapacityLimiter, to_process
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.write.versions import arrivals
 from swipewatch.settings import Settings
 
 T = TypeVar("T")
@@ -18,9 +19,22 @@ T = TypeVar("T")
 _NICENESS = 10
 
 
-async def in_subprocess(settings: Settings, work: Callable[[Database], Awaitable[T]]) -> T:
-    """Runs `work`, which must be picklable. The process is reused, and killed if this is cancelled."""
-    return await to_process.run_sync(_run, settings, work, os.getpid(), cancellable=True)
+async def in_subprocess(
+    settings: Settings, work: Callable[[Database], Awaitable[T]], turns: CapacityLimiter | None = None
+) -> T:
+    """Runs `work`, which must be picklable. The process is reused, and killed if this is cancelled.
+
+    Unless it has `turns` of its own, it waits while there is such a process at work for each core.
+    """
+    return await to_process.run_sync(_run, settings, work, os.getpid(), cancellable=True, limiter=turns)
+
+
+async def apart_if_large(
+    db: Database, work: Callable[[Database], Awaitable[T]], turns: CapacityLimiter | None = None
+) -> T:
+    """In a small store the work is too brief to be worth a process."""
+    small = await arrivals(db) < db.settings.limits.subprocess_rows
+    return await (work(db) if small else in_subprocess(db.settings, work, turns))
 
 
 def _run(settings: Settings, work: Callable[[Database], Awaitable[T]], parent: int) -> T:

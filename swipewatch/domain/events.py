@@ -17,6 +17,7 @@ class Stream(StrEnum):
 
     ALERTS = "alerts"
     CASES = "case_events"
+    INCIDENTS = "incident_events"
 
 
 class EventType(StrEnum):
@@ -38,10 +39,13 @@ class EventType(StrEnum):
     CASE_EXEMPTION_ENDED = "case.exemption_ended"
     CASE_CLOSED = "case.closed"
     CASE_REOPENED = "case.reopened"
+    INCIDENT_OPENED = "incident.opened"
+    INCIDENT_CLOSED = "incident.closed"
 
     @property
     def stream(self) -> Stream:
-        return {"alert": Stream.ALERTS, "case": Stream.CASES}[self.partition(".")[0]]
+        streams = {"alert": Stream.ALERTS, "case": Stream.CASES, "incident": Stream.INCIDENTS}
+        return streams[self.partition(".")[0]]
 
 
 # A column that says whom an event is about, and a value of it. A subscription that is pinned to a few such

@@ -23,6 +23,11 @@ class DeliveryState(StrEnum):
     FAILED = "FAILED"
 
 
+class WebhookFormat(StrEnum):
+    STANDARD = "STANDARD"
+    SLACK = "SLACK"
+
+
 class Webhook(NamedTuple):
     id: int
     name: str
@@ -36,6 +41,7 @@ class Webhook(NamedTuple):
     paused_until: datetime | None
     old_salts: list[bytes]
     old_secrets_until: datetime | None
+    format: WebhookFormat
 
     @property
     def streams(self) -> list[Stream]:

@@ -6,9 +6,12 @@ from datetime import UTC, datetime, timedelta
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter, In
+from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import Span
 from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.runtime import Runtime
+
+MAX_ANALYSES = 25
 
 
 @dataclass(slots=True)
@@ -28,6 +31,7 @@ class Context:
     caller: Caller
     footprint: Footprint = field(default_factory=Footprint)
     points: int = 0  # The points in all of this request's series so far.
+    analyses: int = 0  # See `count_analysis`.
     # Parsed `where` inputs by `id()`. Each input is kept too, so that its `id()` can't be reused.
     filters: dict[int, tuple[object, Filter]] = field(default_factory=dict)
     # The filter of the caller's scope. `server.execution.access` reads it before any resolver runs.
@@ -56,6 +60,16 @@ class Context:
     def sees_account(self, id: str) -> bool:
         accounts = self.own_accounts
         return accounts is None or id in accounts
+
+    def count_analysis(self) -> None:
+        """For a field that scans by itself and shares no batch, so a long list of them would take minutes."""
+        self.analyses += 1
+        if self.analyses > MAX_ANALYSES:
+            raise Refusal(
+                f"a request may have {MAX_ANALYSES} rings, monitors' backtests and incidents' charts and causes "
+                "in all: ask for fewer at a time",
+                code="LIMIT",
+            )
 
     def now(self) -> datetime:
         """The next whole second: the same for every field of the request."""

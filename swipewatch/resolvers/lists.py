@@ -10,6 +10,10 @@ from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.detect.language.source import unknown
+from swipewatch.db.tables.monitors import current_monitors
+from swipewatch.detect.language.parse import saved_condition
+from swipewatch.domain.conditions import lists_in
+from swipewatch.domain.saved_filters import conditions_in
 from swipewatch.detect.rulebook import list_tests, read_list_name
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field
@@ -108,6 +112,10 @@ def _stand_ins(texts: Sequence[str], *, expected: bool) -> dict[str, int]:
 async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:
     if tests := await list_tests(connection, secret, name):
         raise Refusal(f'the rule "{tests[0][0]}" reads this list', code="IN_USE", field="name")
+    for monitor in await current_monitors(connection):
+        for text in conditions_in(monitor.definition.where):
+            if any(test.name == name for test in lists_in(saved_condition(text, secret).expression)):
+                raise Refusal(f'the monitor "{monitor.name}" reads this list', code="IN_USE", field="name")
 
 
 async def _kept(texts: Sequence[str], secret: Secret) -> AsyncIterator[Collection[KeptItem]]:

@@ -14,7 +14,7 @@ from swipewatch.detect import backtest as backtests
 from swipewatch.detect.language.parse import PLAIN_FUNCTIONS, Condition
 from swipewatch.detect.language.source import Fault, unstorable
 from swipewatch.detect.rulebook import read_condition
-from swipewatch.detect.subprocess import in_subprocess
+from swipewatch.detect.subprocess import apart_if_large
 from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter
@@ -103,8 +103,7 @@ async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool
     db = context.runtime.db
     run = partial(backtests.backtest, condition=condition.expression, filter=filter, amounts=amounts)
     async with context.runtime.shared(_one_backtest_at_a_time):
-        small = await arrivals(db) < db.settings.limits.subprocess_rows
-        return await (run(db) if small else in_subprocess(db.settings, run))
+        return await apart_if_large(db, run)
 
 
 async def samples(

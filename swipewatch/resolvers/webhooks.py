@@ -17,7 +17,7 @@ from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.rules import FLAGGED
 from swipewatch.domain.transaction import Outcome
-from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
+from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook, WebhookFormat
 from swipewatch.live.webhooks.calls import read_url
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import Page, number_after, page_size
@@ -48,6 +48,7 @@ async def save(
     events: Sequence[EventType],
     outcomes: Sequence[Outcome],
     rules: Sequence[str] | None,
+    format: WebhookFormat,
 ) -> Saved:
     runtime, salt = context.runtime, token_bytes(16)
     name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
@@ -67,7 +68,7 @@ async def save(
         if name not in names and len(names) >= MAX_WEBHOOKS:
             raise Refusal(f"there is a limit of {MAX_WEBHOOKS} webhooks", code="LIMIT", field="name")
         webhook = await stored.upsert_webhook(
-            write, name, url, [*dict.fromkeys(events)], outcomes, rules, salt
+            write, name, url, [*dict.fromkeys(events)], outcomes, rules, salt, format
         )
         # The address is left out: it often holds a token.
         await audit(write, context.caller.name, "saveWebhook", name, {"events": events, "outcomes": outcomes})

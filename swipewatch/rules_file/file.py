@@ -12,6 +12,7 @@ from swipewatch.domain.secret import Secret
 from swipewatch.rules_file.document import Faults, parse, rewrite
 from swipewatch.rules_file.examples import Example
 from swipewatch.rules_file.lists import ListSection, lists_of_cards
+from swipewatch.rules_file.monitors import MonitorSection, TidyFilter
 from swipewatch.rules_file.rules import RuleSection
 from swipewatch.rules_file.section import Change, Others, Section
 from swipewatch.settings import Settings
@@ -25,16 +26,21 @@ _TESTS = "tests"
 
 
 class RulesFile:
-    """Raises `FileFaults` for all that can be found wrong without a store."""
+    """Raises `FileFaults` for all that can be found wrong without a store.
 
-    def __init__(self, text: str, settings: Settings) -> None:
+    `tidy_filter` is needed if the text has monitors.
+    """
+
+    def __init__(self, text: str, settings: Settings, tidy_filter: TidyFilter | None = None) -> None:
         self._text, secret, faults = text, Secret(settings.secret_key), Faults()
-        keys = (RuleSection.key, ListSection.key, _TESTS)
+        keys = (RuleSection.key, ListSection.key, MonitorSection.key, _TESTS)
         root = parse(text).mapping(keys, required=[RuleSection.key])
         entries = {key: root[key].mapping() if key in root else {} for key in keys}
         self.lists = ListSection(entries[ListSection.key], secret, faults)
         self.rules = RuleSection(entries[RuleSection.key], self.lists.items, settings, faults)
-        self._sections: list[Section] = [self.lists, self.rules]
+        monitors = entries[MonitorSection.key] if MonitorSection.key in root else None
+        self.monitors = MonitorSection(monitors, self.lists.items, settings, tidy_filter, faults)
+        self._sections: list[Section] = [self.lists, self.rules, self.monitors]
 
         conditions = self.rules.conditions.values()
         self.lists.of_cards = lists_of_cards(
@@ -58,9 +64,11 @@ class RulesFile:
                 yield line, f'test "{name}": {message}'
 
     async def updated(self, db: Database) -> str:
-        """The file's text, with what the store now has in place of its rules and lists."""
+        """The file's text, with what the store now has in place of its rules, lists and monitors."""
         async with db.snapshot() as connection:
             exported = {section.key: await section.export(connection) for section in self._sections}
+        if not (exported[MonitorSection.key] or self.monitors.in_the_file):
+            del exported[MonitorSection.key]
         return await asyncio.to_thread(rewrite, self._text, exported)
 
     async def plan(self, db: Database, others: Others | None) -> list[Change]:
@@ -74,7 +82,7 @@ class RulesFile:
                 await claim(connection, name)
             if changes := await self._plan(connection, others):
                 for section in self._sections:
-                    await section.stage(connection)
+                    await section.stage(connection, author)
                 async with locked(connection) as write:
                     for section in self._sections:
                         await section.commit(write, author)
@@ -91,6 +99,7 @@ class RulesFile:
     def _lines_with_cards(self) -> Iterator[int]:
         """Comments count too. A number that a condition may hold, such as an account's, is no card's."""
         allowed = {found.digits for rule in self.rules.rules.values() for found in find_cards(rule.condition)}
+        allowed |= self.monitors.numbers()
         for number, line in enumerate(self._text.split("\n"), 1):
             if any(found.digits not in allowed for found in find_cards(line)):
                 yield number

@@ -107,7 +107,7 @@ class ListSection:
                 changes.append(Change(verb, "list", name, details))
         return changes
 
-    async def stage(self, connection: Connection) -> None:
+    async def stage(self, connection: Connection, author: str) -> None:
         for name, (added, removed) in self.edits.items():
             await stored.remove_keys(connection, name, removed)
             await stored.add(connection, name, _one_page(added), None)

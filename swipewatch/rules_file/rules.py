@@ -110,7 +110,7 @@ class RuleSection:
             self._versions.append(replace(rule, mode=RuleMode.OFF, deleted=True))
         return changes
 
-    async def stage(self, connection: Connection) -> None:
+    async def stage(self, connection: Connection, author: str) -> None:
         pass
 
     async def commit(self, write: Write, author: str) -> None:
@@ -163,10 +163,10 @@ def _same(one: Rule | None, other: Rule | None) -> bool:
 
 
 def _written(rule: Rule) -> dict[str, object]:
-    return {name: _styled(text) for name, text in _as_text(rule).items()}
+    return {name: styled(text) for name, text in _as_text(rule).items()}
 
 
-def _styled(text: str) -> object:
+def styled(text: str) -> object:
     """Prefers a block to quotes, in which a condition's own quotes would have to be escaped."""
     if text in ("", "~", "null") or not text.replace("\n", "").isprintable():
         return DoubleQuotedScalarString(text)

@@ -1,4 +1,4 @@
-"""What a part of the file must do to be exported, compared and applied. Rules and lists each have one."""
+"""What a part of the file must do to be exported, compared and applied. Each kind of entry has one."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -40,7 +40,7 @@ class Section(Protocol):
     async def plan(self, connection: Connection, others: Others | None, faults: Faults) -> list[Change]:
         """Compares the file with the store, and checks all that `commit` will save."""
 
-    async def stage(self, connection: Connection) -> None:
+    async def stage(self, connection: Connection, author: str) -> None:
         """The part of saving that needs no write lock."""
 
     async def commit(self, write: Write, author: str) -> None:

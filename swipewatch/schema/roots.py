@@ -20,10 +20,12 @@ from swipewatch.schema import (
     enrichment,
     erasure,
     imports,
+    incidents,
     keys,
     lists,
     merchants,
     models,
+    monitors,
     processors,
     rates,
     recording,
@@ -50,10 +52,12 @@ _QUERIES = (
     categories.Query,
     completions.Query,
     imports.Query,
+    incidents.Query,
     keys.Query,
     lists.Query,
     merchants.Query,
     models.Query,
+    monitors.Query,
     processors.Query,
     rates.Query,
     recurring.Query,
@@ -72,13 +76,14 @@ _MUTATIONS = (
     keys.Mutation,
     lists.Mutation,
     models.Mutation,
+    monitors.Mutation,
     rates.Mutation,
     recording.Mutation,
     rules.Mutation,
     tokens.Mutation,
     webhooks.Mutation,
 )
-_SUBSCRIPTIONS = (cases.Subscription, recurring.Subscription, subscriptions.Subscription)
+_SUBSCRIPTIONS = (cases.Subscription, incidents.Subscription, recurring.Subscription, subscriptions.Subscription)
 
 schema = strawberry.Schema(
     merge_types("Query", _QUERIES),

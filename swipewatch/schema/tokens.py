@@ -17,7 +17,8 @@ from swipewatch.domain.time import format_duration
 from swipewatch.resolvers import tokens
 from swipewatch.resolvers.context import Context
 from swipewatch.schema.fields import Info, Problem, described, serves
-from swipewatch.schema.filters import RemembersFields, TransactionFilter
+from swipewatch.schema.filters import TransactionFilter
+from swipewatch.schema.saved_filters import as_json
 
 strawberry.enum(
     Reveal,
@@ -81,25 +82,6 @@ class Mutation:
         context = info.context
 
         def read() -> tokens.Where | None:
-            return None if where is None else tokens.Where(where.read(context), _as_json(context, where))
+            return None if where is None else tokens.Where(where.read(context), as_json(context.runtime.secret, where))
 
         return await tokens.create_token(context, role, lifetime, name, read, reveal)
-
-
-def _as_json(context: Context, value: Any, name: str | None = None) -> Any:
-    """An input as a client would send it, with the nulls that it was given, and ids for card numbers."""
-    if isinstance(value, RemembersFields):
-        return {
-            field.graphql_name or to_camel_case(field.python_name): _as_json(
-                context, getattr(value, field.python_name), field.python_name
-            )
-            for field in get_object_definition(value, strict=True).fields
-            if field.python_name in value.given_fields
-        }
-    if value is not None and name == "card":
-        return [id for card in value for id in card_ids(card, context.runtime.secret)]
-    if isinstance(value, list):
-        return [_as_json(context, each) for each in value]
-    if value is not None and name == "condition":
-        return parse_condition(value, context.runtime.secret).text
-    return format_duration(value) if isinstance(value, timedelta) else msgspec.to_builtins(value)

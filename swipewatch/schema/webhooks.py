@@ -7,7 +7,7 @@ import strawberry
 from swipewatch.domain import webhooks as domain
 from swipewatch.domain.events import EventType
 from swipewatch.domain.transaction import Outcome
-from swipewatch.domain.webhooks import DeliveryState
+from swipewatch.domain.webhooks import DeliveryState, WebhookFormat
 from swipewatch.resolvers import webhooks
 from swipewatch.resolvers.paging import Page
 from swipewatch.schema.fields import Info, Problem, described, serves
@@ -17,6 +17,7 @@ from swipewatch.schema.scalars import Count
 strawberry.enum(
     DeliveryState, description="PENDING is tried again until it is DELIVERED, or has FAILED for three days."
 )
+strawberry.enum(WebhookFormat, description="SLACK sends a line of text, for a Slack incoming webhook's address.")
 
 
 @strawberry.type(description="One event on its way to one webhook. Kept for a week once it is delivered.")
@@ -38,6 +39,7 @@ class Webhook:
     name: str
     url: str
     events: list[EventType]
+    format: WebhookFormat
     outcomes: list[Outcome] = described(
         "An event that is about one alert is sent only if it has one of these."
     )
@@ -97,10 +99,11 @@ class Mutation:
         outcomes: list[Outcome] | None = None,
         rules: list[str] | None = None,
         events: list[EventType] | None = None,
+        format: WebhookFormat = WebhookFormat.STANDARD,
     ) -> webhooks.Saved:
         chosen = [Outcome.REVIEW, Outcome.BLOCK] if outcomes is None else outcomes
         types = [EventType.ALERT_RAISED] if events is None else events
-        return await webhooks.save(info.context, name, url, types, chosen, rules)
+        return await webhooks.save(info.context, name, url, types, chosen, rules, format)
 
     @serves(WebhookPayload, "Makes a new secret. For a day, calls are signed by the old one as well.")
     async def rotate_webhook_secret(self, info: Info, name: str) -> webhooks.Saved:

@@ -15,6 +15,8 @@ from swipewatch.detect.model.queue import run_trainings
 from swipewatch.detect.rulebook import longest_window
 from swipewatch.domain.problems import Unavailable
 from swipewatch.live.webhooks.sender import send_webhooks
+from swipewatch.monitors.checking import keep_checking
+from swipewatch.schema.saved_filters import read_saved_watch
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
 
@@ -42,6 +44,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
         "tidying": partial(keep_tidy, db, partial(longest_window, db)),
         "trainings": partial(run_trainings, db),
         "gathering": partial(keep_gathering, db, worker.notifier.announce),
+        "monitors": partial(keep_checking, db, partial(read_saved_watch, worker.runtime)),
         "webhooks": partial(send_webhooks, db, worker.runtime.secret),
     }
     for name, job in on_one_instance.items():

@@ -12,6 +12,7 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
 from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import writing
+from swipewatch.db.write.monitoring import drop_old_incidents
 from swipewatch.db.write.row_changes import trim_changes
 from swipewatch.domain.calendar import Grain, floor
 
@@ -77,6 +78,7 @@ async def drop_closed_history(db: Database) -> None:
     for table in _DEPENDENT_TABLES:
         await db.fetch(f"DELETE FROM {table} WHERE occurred_at < $1", kept_from)
     await drop_old_cases(db, kept_from)
+    await drop_old_incidents(db, kept_from)
     await run_upkeep(db, backend(db.timescale).forget("transactions", kept_from))
     async with writing(db) as write:
         write.changed(HISTORY)

@@ -57,41 +57,58 @@ async def fetch_cells(
     found: defaultdict[GroupKey, TimeCells] = defaultdict(TimeCells)
     names, width = key_names(len(keys)), len(keys)
 
-    def cell(p: Parameters) -> str:
-        return p.cell("occurred_at", cuts) if cuts else "0::integer"
-
-    listed = {test.facet: len(test.keys) for test in filter.tests if isinstance(test, In)}
-    most_groups = math.prod([len(cuts) + 1, *(listed.get(facet, engine.arrivals) for facet in keys)])
     # Distinct counts come first. They are the likeliest to hand the report over to the copy.
     for name in sorted(wanted & DISTINCT.keys()):
-        p, value = engine.parameters(), f"k{width}"
-        source = facts(engine, p, filter, [*keys, Facet(DISTINCT[name])], (), cuts)
-        present = (
-            f"SELECT DISTINCT {', '.join([*names, value])}, {cell(p)} AS cell FROM ({source}) AS facts "
-            f"WHERE {value} IS NOT NULL"
-        )
-        before = f"lag(cell) OVER (PARTITION BY {', '.join([*names, value])} ORDER BY cell)"
-        sql = f"""
-            SELECT {", ".join([*key_texts(keys, p), "cell", "before"])}, count(*)
-            FROM (SELECT *, {before if overlapping else "NULL::integer"} AS before
-                FROM ({present}) AS present) AS t
-            GROUP BY {", ".join([*names, "cell", "before"])}"""
-        if not overlapping and (count := p.count_few(Facet(DISTINCT[name]), value, most_groups)):
-            sql = f"""
-                SELECT {", ".join([*key_texts(keys, p), f"{cell(p)} AS cell", "NULL", count])}
-                FROM ({source}) AS facts WHERE {value} IS NOT NULL GROUP BY {", ".join([*names, "cell"])}"""
+        p = engine.parameters()
+        sightings = sightings_sql(engine, p, filter, keys, name, cuts, overlapping=overlapping)
+        sql = f"SELECT {', '.join([*key_texts(keys, p), 'cell, before, count'])} FROM ({sightings}) AS t"
         for row in await engine.fetch(sql, p):
             found[row[:width]].sightings[name].append(row[width:])
 
     p, totals = engine.parameters(), wanted - DISTINCT.keys()
     sums = totals_columns(totals, lambda name: fold(name, p))
     sql = f"""
-        SELECT {", ".join([*key_texts(keys, p), f"{cell(p)} AS cell", "currency", *sums])}
+        SELECT {", ".join([*key_texts(keys, p), f"{_cell(cuts, p)} AS cell", "currency", *sums])}
         FROM ({facts(engine, p, filter, keys, totals, cuts)}) AS facts
         GROUP BY {", ".join([*names, "cell", "currency"])} ORDER BY currency"""
     for row in await engine.fetch(sql, p):
         found[row[:width]].totals[row[width]].append(Totals(*row[width + 1 :]))
     return found
+
+
+def sightings_sql(
+    engine: Engine,
+    p: Parameters,
+    filter: Filter,
+    keys: Sequence[Facet],
+    name: str,
+    cuts: Sequence[datetime],
+    *,
+    overlapping: bool,
+) -> str:
+    """For each key, the `count` of different values that are in a `cell` and were last in the cell `before`."""
+    names, value = key_names(len(keys)), f"k{len(keys)}"
+    source = facts(engine, p, filter, [*keys, Facet(DISTINCT[name])], (), cuts)
+    listed = {test.facet: len(test.keys) for test in filter.tests if isinstance(test, In)}
+    most_groups = math.prod([len(cuts) + 1, *(listed.get(facet, engine.arrivals) for facet in keys)])
+    if not overlapping and (count := p.count_few(Facet(DISTINCT[name]), value, most_groups)):
+        return f"""
+            SELECT {", ".join([*names, _cell(cuts, p)])} AS cell, NULL::integer AS before, {count} AS count
+            FROM ({source}) AS facts WHERE {value} IS NOT NULL GROUP BY {", ".join([*names, "cell"])}"""
+    present = (
+        f"SELECT DISTINCT {', '.join([*names, value])}, {_cell(cuts, p)} AS cell FROM ({source}) AS facts "
+        f"WHERE {value} IS NOT NULL"
+    )
+    before = f"lag(cell) OVER (PARTITION BY {', '.join([*names, value])} ORDER BY cell)"
+    grouped = ", ".join([*names, "cell", "before"])
+    return f"""
+        SELECT {grouped}, count(*) AS count
+        FROM (SELECT *, {before if overlapping else "NULL::integer"} AS before FROM ({present}) AS present) AS t
+        GROUP BY {grouped}"""
+
+
+def _cell(cuts: Sequence[datetime], p: Parameters) -> str:
+    return p.cell("occurred_at", cuts) if cuts else "0::integer"
 
 
 def totals_columns(wanted: frozenset[str], sql_of: Callable[[str], str]) -> list[str]:

@@ -14,7 +14,7 @@ from swipewatch.db.write.lock import Write
 from swipewatch.db.write.versions import head_of
 from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.transaction import Outcome, Transaction
-from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook
+from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook, WebhookFormat
 
 _COLUMNS = ", ".join(Webhook._fields)
 _CALLABLE = "disabled_at IS NULL AND (paused_until IS NULL OR paused_until <= now())"
@@ -63,7 +63,8 @@ class Attempt(NamedTuple):
 
 
 def _webhook(row: asyncpg.Record) -> Webhook:
-    return Webhook(*row)._replace(events=[EventType(each) for each in row["events"]])
+    events = [EventType(each) for each in row["events"]]
+    return Webhook(*row)._replace(events=events, format=WebhookFormat(row["format"]))
 
 
 async def list_webhooks(db: Database) -> list[Webhook]:
@@ -82,16 +83,17 @@ async def upsert_webhook(
     outcomes: Sequence[Outcome],
     rules: Sequence[str] | None,
     salt: bytes,
+    format: WebhookFormat,
 ) -> Webhook:
     """One that exists keeps its salt and its place. In a stream that is new to it, it starts from now."""
     (row,) = await write.connection.fetch(
-        f"""INSERT INTO webhooks (name, url, events, outcomes, rules, created_at, salt)
-        VALUES ($1, $2, $3, $4::text[]::outcome[], $5, $6, $7)
+        f"""INSERT INTO webhooks (name, url, events, outcomes, rules, created_at, salt, format)
+        VALUES ($1, $2, $3, $4::text[]::outcome[], $5, $6, $7, $8)
         ON CONFLICT (name) DO UPDATE
         SET url = excluded.url, events = excluded.events, outcomes = excluded.outcomes,
-            rules = excluded.rules, disabled_at = NULL, paused_until = NULL
+            rules = excluded.rules, format = excluded.format, disabled_at = NULL, paused_until = NULL
         RETURNING {_COLUMNS}""",
-        *(name, url, events, outcomes, rules, write.now, salt),
+        *(name, url, events, outcomes, rules, write.now, salt, format),
     )
     webhook = _webhook(row)
     await write.connection.execute(

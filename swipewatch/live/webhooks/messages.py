@@ -12,7 +12,12 @@ from swipewatch.db.tables.cases import fetch_cases
 from swipewatch.db.tables.webhooks import Due, alerted_transactions
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.cases import Case, CaseEvent
-from swipewatch.domain.events import Stream
+from swipewatch.domain.events import EventType, Stream
+from swipewatch.db.tables import incidents
+from swipewatch.domain.monitors import Incident
+from swipewatch.domain.time import format_duration
+from swipewatch.domain.webhooks import WebhookFormat
+from swipewatch.live.webhooks.slack import slack_message
 from swipewatch.domain.transaction import Transaction
 
 
@@ -21,17 +26,20 @@ class _Content(NamedTuple):
     data: dict[str, object]
 
 
-async def read_messages(db: Database, due: Sequence[Due]) -> list[bytes | None]:
+async def read_messages(db: Database, due: Sequence[Due], format: WebhookFormat) -> list[bytes | None]:
     """The body of each delivery, or None if retention has dropped its event."""
     contents = {}
     for stream, read in _READERS.items():
         if seqs := [each.event_seq for each in due if each.type.stream is stream]:
             contents[stream] = await read(db, seqs)
     found = (contents[each.type.stream].get(each.event_seq) for each in due)
-    return [
-        content and msgspec.json.encode({"type": each.type, "timestamp": content.at, "data": content.data})
-        for each, content in zip(due, found, strict=True)
-    ]
+    return [content and _encoded(each.type, content, format) for each, content in zip(due, found, strict=True)]
+
+
+def _encoded(type_: EventType, content: _Content, format: WebhookFormat) -> bytes:
+    if format is WebhookFormat.SLACK:
+        return msgspec.json.encode(slack_message(type_, content.data))
+    return msgspec.json.encode({"type": type_, "timestamp": content.at, "data": content.data})
 
 
 async def _alerts(db: Database, seqs: list[int]) -> dict[int, _Content]:
@@ -100,7 +108,36 @@ def _event(event: CaseEvent) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+async def _incident_events(db: Database, seqs: list[int]) -> dict[int, _Content]:
+    events = await incidents.fetch_events(db, None, seqs)
+    return {each.seq: _Content(each.at, _incident(each)) for each in events if each}
+
+
+def _incident(incident: Incident) -> dict[str, object]:
+    assert incident.monitor
+    definition = incident.definition
+    return {
+        "incident": {
+            "id": str(incident.id),
+            "key": incident.key,
+            "deviation": incident.deviation,
+            "startedAt": incident.started_at,
+            "endedAt": incident.ended_at,
+            "ending": incident.ending,
+            "value": incident.value,
+            "expected": incident.expected,
+        },
+        "monitor": {
+            "name": incident.monitor.name,
+            "by": definition.by,
+            "measure": definition.measure,
+            "over": format_duration(definition.over),
+        },
+    }
+
+
 _READERS: dict[Stream, Callable[[Database, list[int]], Awaitable[dict[int, _Content]]]] = {
     Stream.ALERTS: _alerts,
     Stream.CASES: _case_events,
+    Stream.INCIDENTS: _incident_events,
 }

@@ -91,7 +91,7 @@ async def _serve(db: Database, secret: Secret, webhook: Webhook, wanted: asyncio
                 for stream in webhook.streams:
                     busy |= await queue_events(db, webhook, stream, _QUEUE_EVENTS)
                 if due := await due_deliveries(db, webhook, AT_ONCE):
-                    messages = zip(due, await read_messages(db, due), strict=True)
+                    messages = zip(due, await read_messages(db, due, webhook.format), strict=True)
                     replies = await asyncio.gather(
                         *(
                             _send(db, secret, client, webhook, each.message_id, body)

@@ -1,0 +1,55 @@
+"""Reading monitors. `db.write.monitoring` changes them."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.domain.monitors import Monitor
+
+_COLUMNS = ", ".join(Monitor.__struct_fields__)
+_NEWS = """
+    SELECT arrivals, (SELECT max(id) FROM row_changes), least(
+        (SELECT min(occurred_at) FROM ledger WHERE seq > $1 AND occurred_at >= $3),
+        (SELECT min(time) FROM row_changes, unnest(times) AS time WHERE id > $2 AND time >= $3)
+    ) FROM store
+"""
+
+
+class News(NamedTuple):
+    """What has been written since a monitor's last review."""
+
+    arrivals: int
+    change: int  # The last entry of `row_changes`.
+    earliest: datetime | None  # When the earliest transaction occurred that was added, changed or removed.
+
+
+async def _read(connection: Connection, test: str, *arguments: object) -> list[Monitor]:
+    rows = await connection.fetch(f"SELECT {_COLUMNS} FROM monitors WHERE {test} ORDER BY name", *arguments)
+    return [msgspec.convert(dict(row), Monitor) for row in rows]
+
+
+async def current_monitors(connection: Connection) -> list[Monitor]:
+    return await _read(connection, "retired_at IS NULL")
+
+
+async def all_monitors(connection: Connection) -> list[Monitor]:
+    """With those that were changed or deleted."""
+    return await _read(connection, "true")
+
+
+async def by_ids(connection: Connection, ids: Collection[int]) -> dict[int, Monitor]:
+    return {monitor.id: monitor for monitor in await _read(connection, "id = ANY($1)", list(ids))}
+
+
+async def was_ever_saved(connection: Connection, name: str) -> bool:
+    return bool(await connection.fetch("SELECT FROM monitors WHERE name = $1 LIMIT 1", name))
+
+
+async def news_for(db: Database, monitor: Monitor, since: datetime) -> News:
+    """Transactions from before `since` are passed over."""
+    async with db.snapshot() as connection:
+        (row,) = await connection.fetch(_NEWS, monitor.reviewed_arrivals, monitor.reviewed_change, since)
+    return News(*row)

@@ -1,0 +1,1 @@
+"""Monitors: checking them each minute or over history, and explaining their incidents."""
