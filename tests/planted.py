@@ -1,6 +1,7 @@
 """A store with one person's identity planted wherever one can be held. Each piece of it contains MARK."""
 
 from tests.factories import adjust, adjustment, sent
+from tests.monitors.watching import at, run_until, watch
 
 MARK = "zebulon"
 ACCOUNT, TOKEN, NUMBER = f"acct-{MARK}", f"tok-{MARK}", "4000056655665556"
@@ -79,6 +80,14 @@ async def plant(ask, id_prefix="t"):
     await ask(_LABEL, {"ids": [f"{id_prefix}1"]})
     worked = await ask(_WORK_CASES, {"with_card": f"{id_prefix}2"})
     assert not any(payload["errors"] for payload in worked.values()), worked
+
+
+async def plant_incidents(runtime):
+    """Of a monitor that is grouped by the person, and of one that names them, for what `plant` has stored."""
+    monitor = {"by": ["ACCOUNT", "CARD"], "measure": "COUNT", "over": "10m", "range": {"gt": 0}}
+    await watch(runtime, "named", monitor | {"where": {"account": [ACCOUNT]}}, at("11:59", 3))
+    await watch(runtime, "plain", monitor | {"where": {"merchant": ["Cafe"]}}, at("11:59", 3))
+    await run_until(runtime, at("12:30", 3))
 
 
 def telltales_in(text):

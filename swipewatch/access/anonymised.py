@@ -99,7 +99,9 @@ VEILS: dict[str, Veil] = {
     "Rule.condition": _shown_condition,
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
-    **dict.fromkeys(["Alert.cursor", "CaseEvent.cursor", "Incident.cursor", "Connection.liveCursor"], _pseudonym("cursor")),
+    **dict.fromkeys(
+        ["Alert.cursor", "CaseEvent.cursor", "Incident.cursor", "Connection.liveCursor"], _pseudonym("cursor")
+    ),
     **dict.fromkeys(["Alert.resolvedBy", "Verdict.author"], lambda *_: HIDDEN),
     **dict.fromkeys(
         ["Case.assignee", "Case.closedBy", "CaseEvent.author", "CaseEvent.assignee"], lambda *_: HIDDEN
@@ -110,7 +112,9 @@ STAND_INS: dict[str, StandIn] = {
     **_always(None, "Account.attributes", "Alert.note", "Verdict.note", "CaseEvent.note", "Rule.description"),
     **_always(None, *transaction_fields(Privacy.PERSONAL)),
     **_always((), "Decision.reasons", "ModelReport.importance"),
-    **_always(HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy", "Monitor.savedBy"),
+    **_always(
+        HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy", "Monitor.savedBy"
+    ),
     "Monitor.problem": lambda _, monitor: monitor.problem and HIDDEN,  # It may quote the filter.
 }
 

@@ -165,7 +165,8 @@ _REVIEWING = _REVISING | coordinates(
 
 _ANALYSING = coordinates(
     Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
-        deleteList trainModel activateModel deactivateModel rollBackModel saveMonitor deleteMonitor setChallenger clearChallenger""",
+        deleteList trainModel activateModel deactivateModel rollBackModel
+        saveMonitor deleteMonitor setChallenger clearChallenger""",
     MonitorPayload="monitor errors",
     RulePayload="rule errors",
     ListPayload="list errors",
@@ -180,7 +181,7 @@ _ADMINISTERING = coordinates(
         deleteRecurringPayments saveRates undoImport""",
     Key="name role createdAt createdBy revokedAt",
     KeyPayload="key secret errors",
-    ErasurePayload="account transactionCount changedRules changedLists errors",
+    ErasurePayload="account transactionCount changedRules changedLists changedMonitors errors",
     ChangePayload="changedCount errors",
     AuditChoices="actions authors",
     UndoImportPayload="import removedCount keptCount reversedCount errors",

@@ -60,12 +60,14 @@ def test(file: Path, /) -> None:
 async def apply(
     file: Path, /, *, dry_run: bool = False, others: Others | None = None, last: str = "30d"
 ) -> None:
-    """Make the store's rules, lists and monitors those of a file, all at once or not at all. Its tests must pass.
+    """Make the store's rules, lists and monitors those of a file, all at once or not at all. Its tests must
+    pass.
 
     Args:
         file: As `rules export` writes it.
         dry_run: Change nothing. Show the difference, and backtest each rule that would change.
-        others: What to do with stored rules and monitors that the file lacks. If there are any, this must be given.
+        others: What to do with stored rules and monitors that the file lacks. If there are any, this must be
+            given.
         last: How much of the latest history the backtests cover.
     """
     with about("--last"):

@@ -175,7 +175,7 @@ class ChartPoint(NamedTuple):
     high: float | None
 
 
-class Cause(NamedTuple):
+class Cause(Struct, frozen=True):
     """One merchant's, BIN's or country's part in an incident."""
 
     dimension: Dimension

@@ -14,6 +14,7 @@ from swipewatch.db.write.casework import lock_cases
 from swipewatch.db.write.deciders import until_held
 from swipewatch.db.write.former_cards import forget_cards
 from swipewatch.db.write.lock import Write, locked, preparing
+from swipewatch.db.write.monitoring import lock_monitors
 from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.language.renaming import renamed
 from swipewatch.domain.conditions import IP, Field, InList, walk
@@ -23,6 +24,7 @@ from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import fold
 from swipewatch.domain.transaction import ERASED, TRACES
+from swipewatch.ingest.monitor_erasure import named_by_monitors, scrub_monitors
 from swipewatch.live.cache.redis_store import clear_redis_store
 
 # For "account", "card" and each of TRACES, the new id of each old one.
@@ -34,6 +36,7 @@ class Erasure(NamedTuple):
     transaction_count: int = 0
     changed_rules: tuple[str, ...] = ()
     changed_lists: tuple[str, ...] = ()
+    changed_monitors: tuple[str, ...] = ()
     errors: tuple[Problem, ...] = ()
 
 
@@ -56,6 +59,7 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
         # Lists are locked before the write lock, the order that list edits use, to avoid a deadlock.
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
         await lock_cases(connection)
+        await lock_monitors(connection)
         cards: dict[str, str] = {}
         # Rejected rows are written without the write lock, so they are searched without it too.
         own = [card for card, is_own in (await erasure.cards_of(connection, [account], ())).items() if is_own]
@@ -75,11 +79,12 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
             enriched = await erasure.scrub_enrichment(write, account, new_account)
             changed_lists = await _unlist(write, secret, author, claimed, names)
             changed_rules = await _reword_rules(write, secret, names)
-            if not (count or enriched or rejected or changed_rules or changed_lists):
+            changed_monitors = await scrub_monitors(connection, names)
+            if not (count or enriched or rejected or changed_rules or changed_lists or changed_monitors):
                 return Erasure(errors=(Problem("NOT_FOUND", "nothing is stored about this account", "id"),))
             detail = {"transactions": count, "rules": changed_rules, "lists": changed_lists}
             await audit(write, author, "eraseAccount", new_account, detail)
-    return Erasure(new_account if count else None, count, changed_rules, changed_lists)
+    return Erasure(new_account if count else None, count, changed_rules, changed_lists, changed_monitors)
 
 
 async def _scrub(
@@ -103,12 +108,12 @@ async def _named_traces(
     account: str,
     cards: list[str],
 ) -> Names:
-    """A new id for each device, address and email that a rule or list names, and nobody else has used."""
+    """A new id for each device, address and email that a rule, list or monitor names, and only they used."""
     conditions = {condition for _, _, condition in await erasure.rule_texts(connection)}
     names = {}
     for field, values in traces.items():
         keys = {value: match_key(value, fingerprint_salt(secret)) for value in values}
-        listed = set[str]()
+        listed = await named_by_monitors(connection, field, values)
         for name in saved if values else ():
             listed |= await lists.among(connection, name, list(keys.values()))
             listed |= await lists.addresses_among(connection, name, values if field == "ip" else [])

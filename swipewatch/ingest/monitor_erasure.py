@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from copy import deepcopy
+from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Connection
@@ -41,5 +41,5 @@ async def scrub_monitors(connection: Connection, names: Mapping[str, Mapping[str
     return tuple(sorted(changed))
 
 
-def _texts(where: Mapping[str, object], field: str) -> list[str]:
+def _texts(where: Mapping[str, Any], field: str) -> list[str]:
     return [text for part in parts_of(where) for text in (*part.get(field, ()), part.get("condition", ""))]

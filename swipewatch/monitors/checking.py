@@ -1,7 +1,7 @@
 """The background job that checks the saved monitors.
 
-It keeps nothing in memory between checks. Each monitor's row says how far it has been checked, and moves on in
-the commit that stores the incidents, so a restart or another instance carries on from exactly there.
+It keeps nothing in memory between checks. Each monitor's row says how far it has been checked, and moves on
+in the commit that stores the incidents, so a restart or another instance carries on from exactly there.
 """
 
 import asyncio
@@ -47,7 +47,9 @@ async def keep_checking(db: Database, read: ReadWatch) -> NoReturn:
             await asyncio.sleep(db.settings.limits.monitor_poll_seconds)
 
 
-async def check_due(db: Database, read: ReadWatch, now: datetime, turn: CapacityLimiter | None = None) -> bool:
+async def check_due(
+    db: Database, read: ReadWatch, now: datetime, turn: CapacityLimiter | None = None
+) -> bool:
     """Moves on each monitor that is due, by no more than one read. False if none was due."""
     until = now - timedelta(seconds=db.settings.limits.monitor_grace_seconds)
     async with db.connection() as connection:
@@ -84,7 +86,9 @@ async def _note_failure(db: Database, monitor: Monitor, error: Exception, until:
     if isinstance(error, Unavailable):
         raise error
     known = isinstance(error, Refusal)
-    log.warning('Monitor "%s" could not be checked: %s', monitor.name, error, exc_info=None if known else error)
+    log.warning(
+        'Monitor "%s" could not be checked: %s', monitor.name, error, exc_info=None if known else error
+    )
     monitor.problem = str(error) if known else "the check failed unexpectedly: see the server's log"
     monitor.failed_at = until
     await commit(db, monitor)

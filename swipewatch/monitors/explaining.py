@@ -76,7 +76,14 @@ async def causes(db: Database, watch: Watch, incident: Incident, by: Dimension, 
         return []
     counts, values, expected = readings.counts(keys, layout)[:, layout.places[0]], now.value, then.value
     return [
-        Cause(by, readings.keys[key][0], float(parts[key] / change), int(counts[key]), _number(values[key]), _number(expected[key]))
+        Cause(
+            by,
+            readings.keys[key][0],
+            float(parts[key] / change),
+            int(counts[key]),
+            _number(values[key]),
+            _number(expected[key]),
+        )
         for key in np.argsort(-parts, kind="stable")[:first]
         if parts[key] > 0
     ]
@@ -85,7 +92,9 @@ async def causes(db: Database, watch: Watch, incident: Incident, by: Dimension, 
 def _parts_of_ratio(now: Measured, then: Measured) -> Floats:
     """Each key's part in the change of a rate or a mean, whether its own has changed or its traffic has."""
     usual = then.numerator.sum() / (then.denominator.sum() or 1)
-    pulls = [(each.numerator - usual * each.denominator) / (each.denominator.sum() or 1) for each in (now, then)]
+    pulls = [
+        (each.numerator - usual * each.denominator) / (each.denominator.sum() or 1) for each in (now, then)
+    ]
     return np.asarray(pulls[0] - pulls[1])
 
 

@@ -49,7 +49,9 @@ class ByRange:
         current, counted = map(readings.layout, self.windows)
         for batch in _batches(keys, current.size):
             value = readings.measure(batch, current).value
-            inside = np.all([BOUNDS[name](value, at) for name, at in (definition.range or {}).items()], axis=0)
+            inside = np.all(
+                [BOUNDS[name](value, at) for name, at in (definition.range or {}).items()], axis=0
+            )
             fires = inside & (readings.counts(batch, counted) >= self._fewest)
             calm = ~(inside if definition.watches_silence else fires)
             for row in np.flatnonzero(fires.any(axis=1) | is_open[batch]):
@@ -85,7 +87,9 @@ class ByUsual:
             counts = readings.counts(batch, counted)[:, counted.places]
             return counts[..., 0], self._has_enough(counts)
 
-        judged = sum((eligible(batch)[1].sum(axis=0) for batch in _batches(keys, layout.size)), self._checks * 0)
+        judged = sum(
+            (eligible(batch)[1].sum(axis=0) for batch in _batches(keys, layout.size)), self._checks * 0
+        )
         threshold = self._thresholds(judged)
         for batch in _batches(keys, layout.size):
             measured, (count, enough) = readings.measure(batch, layout), eligible(batch)
@@ -95,10 +99,14 @@ class ByUsual:
             wanted = np.any([*fires.values()], axis=(0, 2)) | is_open[batch]
             # An incident is followed through its key's quiet hours too.
             quiet = wanted[:, None] & ~enough & self._earlier.enough
-            expected[quiet], surprise[quiet] = (each[quiet] for each in self._assess(measured, layout.places, quiet))
+            expected[quiet], surprise[quiet] = (
+                each[quiet] for each in self._assess(measured, layout.places, quiet)
+            )
             for row in np.flatnonzero(wanted):
                 signals = {
-                    side: self._signals(side, fires[side][row], surprise[row], count[row], value[row], expected[row])
+                    side: self._signals(
+                        side, fires[side][row], surprise[row], count[row], value[row], expected[row]
+                    )
                     for side in fires
                 }
                 yield Course(readings.keys[batch[row]], value[row], expected[row], threshold, signals)

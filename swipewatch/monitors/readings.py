@@ -91,7 +91,8 @@ class Readings:
 
     def counts(self, keys: Ints, layout: Layout) -> Floats:
         """The transactions that the measure is taken over."""
-        return np.sum([self._total(name, keys, layout) for name in self._formula.per or ["count"]], axis=0)
+        first, *others = (self._total(name, keys, layout) for name in self._formula.per or ["count"])
+        return sum(others, first)
 
     def measure(self, keys: Ints, layout: Layout) -> Measured:
         formula = self._formula

@@ -61,7 +61,9 @@ def _check_trigger(definition: Definition) -> None:
     inside = [min(bounds.values()) - 1, max(bounds.values()) + 1]
     inside += [(one + other) / 2 for one in bounds.values() for other in bounds.values()]
     if not any(all(BOUNDS[name](value, bound) for name, bound in bounds.items()) for value in inside):
-        message = "no value is in this `range`. It holds the values that fire, so save a monitor for each side"
+        message = (
+            "no value is in this `range`. It holds the values that fire, so save a monitor for each side"
+        )
         raise Refusal(message, field="range")
 
 
@@ -128,5 +130,8 @@ def check_room(count: int, limits: Limits) -> None:
 async def log_edits(write: Write, edits: Edits, author: str) -> None:
     """The filter is left out, since it may name a person and the audit log is never erased."""
     for name, definition in edits.items():
-        detail = definition and {"measure": definition.measure, "by": definition.by, "paused": definition.paused}
-        await audit(write, author, "saveMonitor" if definition else "deleteMonitor", name, detail)
+        if definition is None:
+            await audit(write, author, "deleteMonitor", name)
+        else:
+            detail = {"measure": definition.measure, "by": definition.by, "paused": definition.paused}
+            await audit(write, author, "saveMonitor", name, detail)

@@ -65,7 +65,9 @@ async def earlier_windows(db: Database, definition: Definition, checks: Ints) ->
     own_weekday = 7 * -(-over // WEEK) * np.arange(1, _WEEKS + 1)
     days_back = np.array([own_weekday, *(own_weekday - days for days in range(1, 7 if over <= DAY else 1))])
     ends = checks[:, None, None] - days_back * DAY
-    ends += _utc_offsets(checks, definition.time_zone)[:, None, None] - _utc_offsets(ends, definition.time_zone)
+    ends += _utc_offsets(checks, definition.time_zone)[:, None, None] - _utc_offsets(
+        ends, definition.time_zone
+    )
     usable = await _has_history(db, ends - over, ends)
     return Earlier(np.where(usable, ends, checks[:, None, None]), usable)
 
@@ -85,6 +87,8 @@ async def _has_history(db: Database, starts: Ints, ends: Ints) -> Bools:
     if len(days) < 2:
         return np.zeros(starts.shape, np.bool_)
     cuts = [from_minutes(day * DAY) for day in days]
-    cells = await fetch_window_cells(db, Filter(), (), FORMULAS[Measure.COUNT], [Span(cuts[0], cuts[-1])], cuts)
+    cells = await fetch_window_cells(
+        db, Filter(), (), FORMULAS[Measure.COUNT], [Span(cuts[0], cuts[-1])], cuts
+    )
     busy = days[cells.totals["count"].cell - 1]
     return (starts >= first) & np.isin(starts // DAY, busy) & np.isin((ends - 1) // DAY, busy)

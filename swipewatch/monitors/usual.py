@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swipewatch.db.reports.totals import TOTALS
-from swipewatch.domain.metrics import DISTINCT, Formula
+from swipewatch.domain.metrics import Formula
 from swipewatch.monitors.readings import Measured
 from swipewatch.monitors.schedule import Bools, Floats
 
@@ -129,7 +128,9 @@ def usual(kind: Kind, samples: Measured, usable: Bools) -> Usual:
     values = np.nan_to_num(np.cbrt(samples.value) if kind.is_amount else samples.value)
     _leave_out_outliers(kind, values, sizes)
     fit = _Fit.of(kind, values, sizes)
-    level, weight = _blended(kind, fit) if kind in (Kind.RATE, Kind.MEAN) else (fit.levels[:, 0], fit.weights[:, 0])
+    level, weight = (
+        _blended(kind, fit) if kind in (Kind.RATE, Kind.MEAN) else (fit.levels[:, 0], fit.weights[:, 0])
+    )
     known = weight > 0
     if kind.is_amount:
         known &= (fit.freedom > 0) & (np.count_nonzero(values * sizes, axis=(1, 2)) >= _FEWEST_AMOUNTS)

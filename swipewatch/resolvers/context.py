@@ -66,8 +66,8 @@ class Context:
         self.analyses += 1
         if self.analyses > MAX_ANALYSES:
             raise Refusal(
-                f"a request may have {MAX_ANALYSES} rings, monitors' backtests and incidents' charts and causes "
-                "in all: ask for fewer at a time",
+                f"a request may have {MAX_ANALYSES} rings, charts, causes and backtests of monitors in all: "
+                "ask for fewer at a time",
                 code="LIMIT",
             )
 

@@ -8,18 +8,17 @@ from typing import Literal, NamedTuple
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
-from swipewatch.db.write.lock import locked, preparing
-from swipewatch.detect.language.source import unknown
 from swipewatch.db.tables.monitors import current_monitors
+from swipewatch.db.write.lock import locked, preparing
 from swipewatch.detect.language.parse import saved_condition
-from swipewatch.domain.conditions import lists_in
-from swipewatch.domain.saved_filters import conditions_in
+from swipewatch.detect.language.source import unknown
 from swipewatch.detect.rulebook import list_tests, read_list_name
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
-from swipewatch.domain.conditions import Field
+from swipewatch.domain.conditions import Field, lists_in
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem, Refusal, about
+from swipewatch.domain.saved_filters import conditions_in
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.time import to_instant

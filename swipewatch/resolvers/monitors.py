@@ -29,7 +29,8 @@ from swipewatch.resolvers.subscriptions import EventSource
 
 T = TypeVar("T")
 
-_Place = tuple[Annotated[datetime, Meta(tz=True)], Annotated[int, Meta(ge=0, le=2**62)]]
+_Time = Annotated[datetime, Meta(tz=True)]
+_Whole = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 class MonitorPayload(NamedTuple):
@@ -47,7 +48,9 @@ class IncidentPage(Page[Incident]):
 async def save(context: Context, name: str, read: Callable[[], Awaitable[Watch]]) -> MonitorPayload:
     """The definition is read here, so that a mistake in it is among the payload's errors."""
     definition = (await read()).definition
-    return MonitorPayload(await saving.save_monitor(context.runtime.db, context.caller.name, name, definition))
+    return MonitorPayload(
+        await saving.save_monitor(context.runtime.db, context.caller.name, name, definition)
+    )
 
 
 @refusals_in(MonitorPayload)
@@ -86,7 +89,7 @@ async def incidents(
 
 
 def _read_place(cursor: str) -> tuple[datetime, int]:
-    time, id = read_cursor(cursor, _Place)
+    time, id = read_cursor(cursor, tuple[_Time, _Whole])
     try:
         return to_instant(time), id
     except Refusal:

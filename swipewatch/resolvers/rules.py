@@ -9,7 +9,6 @@ from swipewatch.db.lookups import transactions_at
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import all_lists
-from swipewatch.db.write.versions import arrivals
 from swipewatch.detect import backtest as backtests
 from swipewatch.detect.language.parse import PLAIN_FUNCTIONS, Condition
 from swipewatch.detect.language.source import Fault, unstorable

@@ -1,12 +1,12 @@
 """The section `monitors`. A file that has no such section leaves the store's monitors alone."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Callable, Collection
 from enum import Enum
 from math import isfinite
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.comments import CommentedSeq
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.monitors import current_monitors
@@ -61,7 +61,9 @@ class MonitorSection:
             raise value.fault("the name begins or ends with a space")
         readers: dict[str, Callable[[Value], object]] = {
             "where": lambda where: self._read_where(where, lists),
-            "by": lambda by: tuple(_member(Dimension, each) for each in ([by] if by.is_text else by.sequence())),
+            "by": lambda by: tuple(
+                _member(Dimension, each) for each in ([by] if by.is_text else by.sequence())
+            ),
             "measure": lambda measure: _member(Measure, measure),
             "over": lambda over: over.read(parse_duration),
             "range": lambda bounds: {name: _plain(float, at) for name, at in bounds.mapping(BOUNDS).items()},
@@ -71,7 +73,9 @@ class MonitorSection:
             "paused": lambda paused: _plain(bool, paused),
         }
         given = value.mapping(readers, required=["measure", "over"])
-        properties: dict[str, Any] = {key: readers[key](each) for key, each in given.items() if not each.is_null}
+        properties: dict[str, Any] = {
+            key: readers[key](each) for key, each in given.items() if not each.is_null
+        }
         if missing := {"measure", "over"} - properties.keys():
             raise value.fault(f"`{min(missing)}` has no value")
         saving.check_definition(definition := Definition(**properties))
@@ -89,8 +93,8 @@ class MonitorSection:
 
     def numbers(self) -> set[str]:
         """The numbers that look like cards but may be in a filter, such as an account's."""
-        filters = msgspec.json.encode([each.where for each in self.monitors.values()]).decode()
-        return {found.digits for found in find_cards(filters)}
+        filters = (msgspec.json.encode(each.where).decode() for each in self.monitors.values())
+        return {found.digits for text in filters for found in find_cards(text)}
 
     async def export(self, connection: Connection) -> dict[str, object]:
         return {
@@ -105,7 +109,8 @@ class MonitorSection:
         if absent and others is None:
             names = ", ".join(f'"{each.name}" (saved by {each.saved_by})' for each in absent)
             faults.add(
-                1, f"the store has monitors that the file lacks: {names}. Give --others delete or --others keep"
+                1,
+                f"the store has monitors that the file lacks: {names}. Give --others delete or --others keep",
             )
         if others is Others.KEEP:
             with faults.at(1, "with the monitors that are kept"):
@@ -143,8 +148,8 @@ def _plain(type_: type[float], value: Value) -> Any:
         read = msgspec.convert(value.text().strip(), type_, strict=False)
     except msgspec.ValidationError:
         raise value.fault(f"give {expected}") from None
-    if abs(read) >= (2**31 if type_ is int else 1e300) or not isfinite(read):
-        raise value.fault("this number is too large")
+    if (type_ is int and abs(read) >= 2**31) or not isfinite(read):
+        raise value.fault("this number is not finite, or is too large")
     return read
 
 

@@ -17,6 +17,7 @@ class ErasurePayload:
         "The rules that named the account or a card of it, and no longer do."
     )
     changed_lists: list[str] = described("The lists that it, or a card of it, was taken off.")
+    changed_monitors: list[str] = described("The monitors whose filters named the person, and no longer do.")
     errors: list[Problem]
 
 

@@ -164,7 +164,7 @@ class TransactionFilter(TimeRange):
         return context.filters[id(self)][1]
 
     def _tests(self, context: Context) -> Iterator[Test]:
-        for name, dimension in _LISTS:
+        for name, dimension in LISTS:
             if (values := getattr(self, name)) is not None:
                 yield _one_of(context, dimension, values)
         for column in _RANGES:
@@ -187,7 +187,7 @@ class TransactionFilter(TimeRange):
             yield Not(self.not_.read(context))
 
 
-_LISTS = [(field.dimension.lower(), field.dimension) for field in FIELDS.values() if field.dimension]
+LISTS = [(field.dimension.lower(), field.dimension) for field in FIELDS.values() if field.dimension]
 _RANGES = [name for name, field in FIELDS.items() if field.ranged]
 
 
@@ -196,11 +196,15 @@ async def read_filter(where: TransactionFilter | None, context: Context) -> Filt
 
 
 def read_key(context: Context, dimension: Dimension, text: str) -> str:
+    return stored_key(context.runtime.salt, dimension, text)
+
+
+def stored_key(salt: bytes, dimension: Dimension, text: str) -> str:
     """A user's spelling of a key, as it is stored. For a card, see `card_ids`."""
     if read := _CODES.get(dimension):
         with about(dimension.lower()):
             return read(text)
-    key = stored_name(dimension.lower(), text, context.runtime.salt)
+    key = stored_name(dimension.lower(), text, salt)
     if dimension is Dimension.BIN and not _BIN_PREFIX.fullmatch(key):
         raise Refusal("a BIN is the first one to eight digits of a card number", field="bin")
     return (currency_code(key) or key) if dimension is Dimension.CURRENCY and key.isdecimal() else key

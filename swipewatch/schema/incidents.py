@@ -67,7 +67,9 @@ class Incident:
     @serves(list[IncidentPoint] | None, "From a while before it until a while after, from today's rows.")
     @staticmethod
     async def chart(incident: Found, info: Info) -> list[domain.ChartPoint]:
-        return await monitors.chart(info.context, await read_watch(info.context, incident.definition), incident)
+        return await monitors.chart(
+            info.context, await read_watch(info.context, incident.definition), incident
+        )
 
     @serves(
         list[IncidentCause] | None,

@@ -40,13 +40,13 @@ class MonitorInput:
     paused: bool | None = optional("It is kept, but not checked.")
 
     async def read(self, context: Context) -> Watch:
-        bounds = {name: getattr(self.range, name, None) for name in BOUNDS}
+        bounds = {name: at for name in BOUNDS if (at := getattr(self.range, name, None)) is not None}
         definition = Definition(
             where=storable(context.runtime.secret, self.where),
             by=tuple(self.by or ()),
             measure=self.measure,
             over=self.over,
-            range=self.range and {name: bound for name, bound in bounds.items() if bound is not None},
+            range=bounds if self.range else None,
             unusual=self.unusual,
             min_count=self.min_count,
             time_zone=self.time_zone or "UTC",

@@ -83,7 +83,12 @@ _MUTATIONS = (
     tokens.Mutation,
     webhooks.Mutation,
 )
-_SUBSCRIPTIONS = (cases.Subscription, incidents.Subscription, recurring.Subscription, subscriptions.Subscription)
+_SUBSCRIPTIONS = (
+    cases.Subscription,
+    incidents.Subscription,
+    recurring.Subscription,
+    subscriptions.Subscription,
+)
 
 schema = strawberry.Schema(
     merge_types("Query", _QUERIES),

@@ -15,17 +15,19 @@ from strawberry.utils.str_converters import to_camel_case
 
 from swipewatch.detect.language.parse import parse_condition, parse_filter
 from swipewatch.detect.language.source import unknown, unstorable
+from swipewatch.domain.addresses import read_range
 from swipewatch.domain.caller import Caller, Role
-from swipewatch.resolvers.runtime import Runtime
 from swipewatch.domain.cards import card_ids
-from swipewatch.domain.masking import fingerprint_salt, mask_numbers, stored_name
+from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.masking import fingerprint_salt, mask_numbers
 from swipewatch.domain.monitors import Definition, Watch
-from swipewatch.domain.problems import Refusal
+from swipewatch.domain.problems import Refusal, about
 from swipewatch.domain.saved_filters import parts_of
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import format_duration
 from swipewatch.resolvers.context import Context
-from swipewatch.schema.filters import RemembersFields, TransactionFilter, read_filter
+from swipewatch.resolvers.runtime import Runtime
+from swipewatch.schema.filters import LISTS, RemembersFields, TransactionFilter, read_filter, stored_key
 from swipewatch.schema.scalars import SCALARS
 
 
@@ -49,15 +51,23 @@ def as_json(secret: Secret, value: Any, name: str | None = None) -> Any:
 def storable(secret: Secret, where: TransactionFilter | None) -> dict[str, Any]:
     """The filter as a table may hold it: with no nulls, and with each name as a transaction would have it."""
     saved: dict[str, Any] = _without_nulls(as_json(secret, where or TransactionFilter()))
+    salt = fingerprint_salt(secret)
     for part in parts_of(saved):
         if "condition" in part:
             parse_filter(part["condition"], secret)
         if mask_numbers(text := part.get("text", "")) != text:
             raise Refusal("`text` looks like a card number, and those are never kept", field="text")
-        for name, values in part.items():
-            if isinstance(values, list) and name not in ("or", "card"):
-                part[name] = [stored_name(name, each, fingerprint_salt(secret)) for each in values]
+        for name, dimension in LISTS:
+            if (name := to_camel_case(name)) in part and dimension is not Dimension.CARD:
+                part[name] = [_stored(salt, dimension, each) for each in part[name]]
     return saved
+
+
+def _stored(salt: bytes, dimension: Dimension, text: str) -> str:
+    if dimension is Dimension.IP and "/" in text:
+        with about("ip"):
+            return read_range(text)
+    return stored_key(salt, dimension, text)
 
 
 def tidied(secret: Secret, where: object) -> dict[str, Any]:

@@ -1,21 +1,13 @@
 """Tokens, and the caller."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-import msgspec
 import strawberry
-from strawberry.types import get_object_definition
-from strawberry.utils.str_converters import to_camel_case
 
-from swipewatch.detect.language.parse import parse_condition
 from swipewatch.domain.caller import Caller, Role
-from swipewatch.domain.cards import card_ids
 from swipewatch.domain.keys import Grant
 from swipewatch.domain.scope import Reveal
-from swipewatch.domain.time import format_duration
 from swipewatch.resolvers import tokens
-from swipewatch.resolvers.context import Context
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.filters import TransactionFilter
 from swipewatch.schema.saved_filters import as_json
@@ -82,6 +74,10 @@ class Mutation:
         context = info.context
 
         def read() -> tokens.Where | None:
-            return None if where is None else tokens.Where(where.read(context), as_json(context.runtime.secret, where))
+            return (
+                None
+                if where is None
+                else tokens.Where(where.read(context), as_json(context.runtime.secret, where))
+            )
 
         return await tokens.create_token(context, role, lifetime, name, read, reveal)

@@ -17,7 +17,9 @@ from swipewatch.schema.scalars import Count
 strawberry.enum(
     DeliveryState, description="PENDING is tried again until it is DELIVERED, or has FAILED for three days."
 )
-strawberry.enum(WebhookFormat, description="SLACK sends a line of text, for a Slack incoming webhook's address.")
+strawberry.enum(
+    WebhookFormat, description="SLACK sends a line of text, for a Slack incoming webhook's address."
+)
 
 
 @strawberry.type(description="One event on its way to one webhook. Kept for a week once it is delivered.")

@@ -21,7 +21,7 @@ from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.server.execution import read_where
 from tests.factories import sent
-from tests.planted import ACCOUNT, LATITUDE, MARK, NUMBER, TOKEN, plant, telltales_in
+from tests.planted import ACCOUNT, LATITUDE, MARK, NUMBER, TOKEN, plant, plant_incidents, telltales_in
 from tests.server.walking import OBJECTS, TYPES, allowed, everything, reachable
 from tests.serving import bearer
 
@@ -61,6 +61,10 @@ def walks(ids):
         "prefix": '"4"',
         "Query.riskTable.by": "ACCOUNT",
         "Query.caseGroups.by": "RULE",
+        "Incident.causes.by": "MERCHANT",
+        "monitor": '{by: [ACCOUNT, CARD], measure: COUNT, over: "1h", range: {gt: 0}}',
+        "from": '"2024-03-09T12:00:00Z"',
+        "to": '"2024-03-09T13:00:00Z"',
         "by": "[ACCOUNT, CARD, MERCHANT, BIN, CATEGORY]",
         "id": '"1"',
         "of": "MERCHANT",
@@ -87,6 +91,7 @@ def walks(ids):
 
 async def test_a_walk_of_the_whole_schema_finds_no_planted_identity(ask, respond, runtime):
     await plant(ask, ID)
+    await plant_incidents(runtime)
     card = keep_card(NUMBER, runtime.secret).id
     true_ids = {"transaction": f"{ID}1", "card": card, "account": ACCOUNT}
     veiled_ids = {kind: runtime.pseudonyms.of(kind, id) for kind, id in true_ids.items()}

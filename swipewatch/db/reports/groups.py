@@ -14,7 +14,6 @@ from swipewatch.db.reports.metrics import GroupKey, fetch_cells, totals_columns
 from swipewatch.db.reports.planner import facts, fold, key_names, key_texts
 from swipewatch.db.reports.snapshots import Engine, Snapshot
 from swipewatch.db.reports.top_merchants import contenders
-from swipewatch.db.reports.totals import TOTALS
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, In
@@ -179,4 +178,4 @@ def _measure_sql(formula: Formula, aggregates: Mapping[str, str], p: Parameters)
     count = f"nullif({' + '.join(aggregates[name] for name in formula.per)}, 0)"
     if formula.money:
         return p.mean(value, count)
-    return f"{value}{'::float8' * (TOTALS[formula.of].sql_type == 'bigint')} / {count} / {formula.scale}"
+    return f"{value}::float8 / {count}" if formula.is_rate else f"{value} / {count} / {formula.scale}"

@@ -86,7 +86,7 @@ def sightings_sql(
     *,
     overlapping: bool,
 ) -> str:
-    """For each key, the `count` of different values that are in a `cell` and were last in the cell `before`."""
+    """By key, the `count` of different values that are in a `cell`, and were last in the cell `before`."""
     names, value = key_names(len(keys)), f"k{len(keys)}"
     source = facts(engine, p, filter, [*keys, Facet(DISTINCT[name])], (), cuts)
     listed = {test.facet: len(test.keys) for test in filter.tests if isinstance(test, In)}
@@ -103,7 +103,8 @@ def sightings_sql(
     grouped = ", ".join([*names, "cell", "before"])
     return f"""
         SELECT {grouped}, count(*) AS count
-        FROM (SELECT *, {before if overlapping else "NULL::integer"} AS before FROM ({present}) AS present) AS t
+        FROM (SELECT *, {before if overlapping else "NULL::integer"} AS before
+            FROM ({present}) AS present) AS t
         GROUP BY {grouped}"""
 
 

@@ -72,7 +72,9 @@ async def fetch_window_cells(
         sums = (f"{fold(name, p)} AS {name}" for name in totals)
         cells = f"""SELECT {", ".join([*names[:-1], f"{p.cell('occurred_at', cuts)} AS cell", *sums])}
             FROM ({facts(engine, p, read, by, totals, cuts)}) AS facts GROUP BY {", ".join(names)}"""
-        columns = [f"{name} * {MONEY_UNITS if formula.money and name == formula.of else 1}" for name in totals]
+        columns = [
+            f"{name} * {MONEY_UNITS if formula.money and name == formula.of else 1}" for name in totals
+        ]
         key, cell, *values = await _columns(engine, p, cells, by, ["cell", *columns], numbers, most)
         cell = cell.astype(np.int64)
         found |= {name: Entries(key, cell, value) for name, value in zip(totals, values, strict=True)}

@@ -72,7 +72,8 @@ async def count(db: Database, selection: Selection) -> int:
 
 
 async def fetch_open_counts(db: Database, _: None, monitor_ids: Sequence[int]) -> list[int]:
-    sql = "SELECT monitor_id, count(*) FROM incidents WHERE monitor_id = ANY($1) AND ended_at IS NULL GROUP BY 1"
+    sql = """SELECT monitor_id, count(*) FROM incidents
+        WHERE monitor_id = ANY($1) AND ended_at IS NULL GROUP BY monitor_id"""
     counts = {row[0]: row[1] for row in await db.fetch(sql, monitor_ids)}
     return [counts.get(id, 0) for id in monitor_ids]
 

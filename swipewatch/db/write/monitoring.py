@@ -121,7 +121,9 @@ async def keys_among(connection: Connection, dimension: Dimension, values: Colle
 async def rename_keys(connection: Connection, dimension: Dimension, new: Mapping[str, str]) -> None:
     """A check that is under way may have read the old keys, so it is made to start again."""
     await connection.execute(_RENAME, dimension, [*new], [*new.values()])
-    outdate = "UPDATE monitors SET revision = revision + 1 WHERE retired_at IS NULL AND definition -> 'by' ? $1"
+    outdate = (
+        "UPDATE monitors SET revision = revision + 1 WHERE retired_at IS NULL AND definition -> 'by' ? $1"
+    )
     await connection.execute(outdate, dimension)
 
 

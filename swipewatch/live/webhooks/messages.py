@@ -7,18 +7,18 @@ from typing import NamedTuple
 import msgspec
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.tables import incidents
 from swipewatch.db.tables.case_events import fetch_events
 from swipewatch.db.tables.cases import fetch_cases
 from swipewatch.db.tables.webhooks import Due, alerted_transactions
 from swipewatch.domain.cards import KeptCard, display
 from swipewatch.domain.cases import Case, CaseEvent
 from swipewatch.domain.events import EventType, Stream
-from swipewatch.db.tables import incidents
 from swipewatch.domain.monitors import Incident
 from swipewatch.domain.time import format_duration
+from swipewatch.domain.transaction import Transaction
 from swipewatch.domain.webhooks import WebhookFormat
 from swipewatch.live.webhooks.slack import slack_message
-from swipewatch.domain.transaction import Transaction
 
 
 class _Content(NamedTuple):
@@ -33,7 +33,9 @@ async def read_messages(db: Database, due: Sequence[Due], format: WebhookFormat)
         if seqs := [each.event_seq for each in due if each.type.stream is stream]:
             contents[stream] = await read(db, seqs)
     found = (contents[each.type.stream].get(each.event_seq) for each in due)
-    return [content and _encoded(each.type, content, format) for each, content in zip(due, found, strict=True)]
+    return [
+        content and _encoded(each.type, content, format) for each, content in zip(due, found, strict=True)
+    ]
 
 
 def _encoded(type_: EventType, content: _Content, format: WebhookFormat) -> bytes:

@@ -19,7 +19,10 @@ _ENDINGS = {
 
 
 def slack_message(type_: EventType, data: Data) -> dict[str, object]:
-    """`data` is that of the standard message. Names come from senders, so none may become a link or a ping."""
+    """`data` is that of the standard message.
+
+    Names come from senders, so none may become a link or a ping.
+    """
     text = escape(_LINES[type_.stream](type_, data), quote=False)
     return {"text": text, "mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
 
@@ -46,7 +49,9 @@ def _incident(_: EventType, data: Data) -> str:
     def shown(value: float) -> str:
         return f"{value:.1%}" if formula.is_rate else f"{value:,.2f}".rstrip("0").rstrip(".")
 
-    named = (f"{by.lower()} {key or '(none)'}" for by, key in zip(monitor["by"], incident["key"], strict=True))
+    named = (
+        f"{by.lower()} {key or '(none)'}" for by, key in zip(monitor["by"], incident["key"], strict=True)
+    )
     subject = f"{monitor['name']}, {', '.join(named) or 'all transactions'}"
     measure = f"{monitor['measure'].lower().replace('_', ' ')} over {monitor['over']}"
     usually = "" if incident["expected"] is None else f", where {shown(incident['expected'])} is usual"

@@ -1,0 +1,111 @@
+"""The section `monitors`."""
+
+import pytest
+
+from swipewatch.rules_file.document import FileFaults
+from swipewatch.rules_file.file import EMPTY, RulesFile
+from swipewatch.rules_file.section import Others
+from swipewatch.schema.saved_filters import tidied
+from swipewatch.settings import Settings
+from tests.monitors.watching import BURST, SAVE
+
+FILE = """\
+rules: {}
+lists:
+  watched: [Cafe]
+monitors:
+  # The acquirer asked for this.
+  approvals:
+    where: {bin: 0742, status: [approved, DECLINED], condition: merchant in lists.watched}
+    by: bin
+    measure: approval_rate
+    over: 60m
+    range: {lt: 0.8}
+    min_count: 20
+"""
+AWKWARD = {
+    "where": {
+        "or": [{"merchant": ["a: b #c", "null", "[x], y"]}, {"not": {"amount": {"gte": "5.50"}}}],
+        "card": ["4111111111111111"],
+        "account": ["4000056655665556"],
+        "riskScore": {"lt": 12.5},
+        "condition": '"x" in tags\nor amount > 1',
+        "currency": ["eur"],
+    },
+    "by": ["COUNTRY", "TYPE"],
+    "measure": "TOTAL_AMOUNT",
+    "over": "2d",
+    "unusual": "EITHER",
+    "timeZone": "Europe/Paris",
+    "paused": True,
+}
+SAVED = "{ monitors { name definition { where by measure over range { lt } unusual minCount paused } } }"
+
+
+@pytest.fixture
+def apply(runtime):
+    async def apply(text, others=None):
+        changes = await RulesFile(text, runtime.settings, tidied).apply(runtime.db, others, "ci")
+        return [
+            (change.verb, change.name, list(change.details)) for change in changes if change.kind == "monitor"
+        ]
+
+    return apply
+
+
+async def test_a_monitor_is_applied_as_a_person_types_it_and_only_once(apply, ask, runtime):
+    assert [change[:2] for change in await apply(FILE)] == [("add", "approvals")]
+    where = {"bin": ["0742"], "status": ["APPROVED", "DECLINED"], "condition": "merchant in lists.watched"}
+    ((_, definition),) = [each.values() for each in (await ask(SAVED))["monitors"]]
+    assert list(definition.values()) == [where, ["BIN"], "APPROVAL_RATE", "1h", {"lt": 0.8}, None, 20, False]
+    assert await apply(FILE) == []
+    assert await RulesFile(FILE, runtime.settings, tidied).updated(runtime.db) == FILE
+    assert await apply(FILE.replace("60m", "2h")) == [("change", "approvals", ["- over: 1h", "+ over: 2h"])]
+
+
+async def test_an_export_applies_back_as_the_same_monitors(apply, ask):
+    for name, monitor in ("awkward", AWKWARD), ("plain", BURST):
+        assert not (await ask(SAVE, {"name": name, "monitor": monitor}))["saveMonitor"]["errors"]
+    before, text = await ask(SAVED), (await ask("{ rulesFile }"))["rulesFile"]
+    assert "4111111111111111" not in text
+    assert await apply(text) == []
+    await apply(f"{EMPTY}monitors: {{}}", Others.DELETE)
+    assert len(await apply(text)) == 2
+    assert await ask(SAVED) == before
+
+
+async def test_a_monitor_that_the_file_lacks_goes_only_if_that_is_asked_for(apply, ask):
+    await ask(SAVE, {"name": "console", "monitor": BURST})
+    assert await apply(EMPTY, Others.DELETE) == []
+    with pytest.raises(FileFaults, match='lacks: "console" '):
+        await apply(FILE)
+    assert len(await apply(FILE, Others.KEEP)) == 1
+    assert [change[:2] for change in await apply(FILE, Others.DELETE)] == [("delete", "console")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "words"),
+    [
+        ("bin: 0742", "bins: 0742", 7, 'did you mean "bin"'),
+        ("bin: 0742", "bin: 41x", 7, "digits"),
+        ("bin: 0742", "country: Atlantis", 7, "country"),
+        ("bin: 0742", "bin: ", 7, "has no value"),
+        ("bin: 0742", "amount: 5", 7, "pairs"),
+        ("bin: 0742", "amount: {gt: lots}", 7, "where.amount.gt"),
+        ("bin: 0742", "last: 1d", 6, "`last`"),
+        ("bin: 0742", "card: 4111111111111111", 7, "card number"),
+        ("approved,", "accepted,", 7, "APPROVED, DECLINED"),
+        ("lists.watched", "lists.missing", 7, "missing"),
+        ("by: bin", "by: [bin, shoe]", 8, "give one of"),
+        ("over: 60m", "over: soon", 10, "duration"),
+        ("over: 60m", "over:", 6, "`over` has no value"),
+        ("0.8", "80%", 11, "a number"),
+        ("0.8", "nan", 11, "number"),
+        ("min_count", "minCount", 12, 'did you mean "min_count"'),
+    ],
+)
+def test_a_mistake_is_found_with_no_store_and_named_by_its_line(old, new, line, words):
+    with pytest.raises(FileFaults) as found:
+        RulesFile(FILE.replace(old, new), Settings(), tidied)
+    ((at, message),) = found.value.faults
+    assert (at, words in message) == (line, True), message
