@@ -21,6 +21,9 @@ test.use({ store: "history" });
 
 const PAGES = [
   "/",
+  "/cases",
+  "/cases?id=1",
+  "/cases/team",
   "/alerts",
   "/search?status=APPROVED&transaction=flagged",
   "/search?status=APPROVED",

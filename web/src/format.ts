@@ -40,6 +40,19 @@ export function money(
   return format.format(amount as Intl.StringNumericLiteral);
 }
 
+const LENGTHS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+] as const;
+
+/** A length of time in its largest unit: "40 sec", "2.5 hr". */
+export function elapsed(seconds: number | null): string {
+  if (seconds === null) return MISSING;
+  const [unit, length] = LENGTHS.find(([, length]) => seconds >= length) ?? ["second", 1];
+  return numberFormat({ style: "unit", unit, maximumSignificantDigits: 2 })(seconds / length);
+}
+
 export function plural(number: number, noun: string): string {
   return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 }

@@ -2,6 +2,8 @@ import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { ErrorBoundary } from "react-error-boundary";
 import { useLocation } from "wouter";
 import { Alerts } from "../pages/alerts/Alerts";
+import { Cases } from "../pages/cases/Cases";
+import { Team } from "../pages/cases/Team";
 import { AuditLog } from "../pages/data/AuditLog";
 import { Data } from "../pages/data/Data";
 import { Imports } from "../pages/data/Imports";
@@ -28,6 +30,8 @@ const Rule = lazy(async () => ({ default: (await import("../pages/rules/Rule")).
 /** Each path, what it needs of the key, and its page for the address's `id`. */
 const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
   "/": ["analyse", () => <Overview />],
+  "/cases": ["analyse", () => <Cases />],
+  "/cases/team": ["analyse", () => <Team />],
   "/alerts": ["analyse", () => <Alerts />],
   "/search": ["analyse", () => <Search />],
   "/card": ["analyse", (id) => <Card key={id} id={id} />],

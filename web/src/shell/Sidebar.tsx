@@ -7,7 +7,7 @@ import {
 import { useHotkeys } from "react-hotkeys-hook";
 import { Link, useLocation } from "wouter";
 import { words } from "../format";
-import { OpenCount } from "../pages/alerts/OpenCount";
+import { OpenCount } from "../queue/OpenCount";
 import { leave } from "../session/provider";
 import { may, useSession } from "../session/session";
 import { useStore } from "../store";
@@ -30,7 +30,8 @@ function SectionLink({ name, path, shortcut, Icon }: (typeof SECTIONS)[number]) 
     >
       <Icon />
       <span className="grow">{name}</span>
-      {path === "/alerts" && <OpenCount />}
+      {path === "/cases" && <OpenCount of="cases" />}
+      {path === "/alerts" && <OpenCount of="alerts" />}
     </Link>
   );
 }

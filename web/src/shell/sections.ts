@@ -2,6 +2,7 @@ import {
   BellAlertIcon,
   ChartBarIcon,
   CircleStackIcon,
+  InboxStackIcon,
   MagnifyingGlassIcon,
   ScaleIcon,
   ShieldCheckIcon,
@@ -19,6 +20,7 @@ interface Section {
 
 export const SECTIONS: Section[] = [
   { name: "Overview", path: "/", shortcut: "o", Icon: ChartBarIcon, needs: "analyse" },
+  { name: "Cases", path: "/cases", shortcut: "c", Icon: InboxStackIcon, needs: "analyse" },
   { name: "Alerts", path: "/alerts", shortcut: "a", Icon: BellAlertIcon, needs: "analyse" },
   { name: "Search", path: "/search", shortcut: "s", Icon: MagnifyingGlassIcon, needs: "analyse" },
   { name: "Rules", path: "/rules", shortcut: "r", Icon: ShieldCheckIcon, needs: "read" },

@@ -43,6 +43,10 @@ export interface Range {
 
 export const iso = (time: number) => new Date(time).toISOString();
 
+/** The instant that is a duration such as "4h" or "7d" away. */
+export const fromNow = (duration: `${number}${"h" | "d"}`) =>
+  iso(Date.now() + Number.parseInt(duration, 10) * (duration.endsWith("h") ? HOUR : DAY));
+
 export function grainFor(length: number): Grain {
   if (length <= 3 * HOUR) return "MINUTE";
   if (length <= 8 * DAY) return "HOUR";

@@ -8,6 +8,7 @@ import { Time } from "../time/Time";
 import { Badge } from "../ui/Badge";
 import { attributeFacts, Facts } from "../ui/Figures";
 import { Empty, Panel } from "../ui/Panel";
+import { CaseLink } from "./CaseLink";
 import { History } from "./History";
 import { TransactionRow } from "./TransactionTable";
 import { type Reviewing, VerdictForm } from "./VerdictForm";
@@ -95,7 +96,13 @@ export function TransactionCase({ id, ...reviewing }: Reviewing & { id: string }
   const holder = transaction?.card ?? transaction?.account;
   return (
     <div className="stack">
-      <Panel title="Transaction" hint={transaction?.id} answer={answer} height={200}>
+      <Panel
+        title="Transaction"
+        hint={transaction?.id}
+        actions={transaction?.alert && <CaseLink transaction={transaction.id} />}
+        answer={answer}
+        height={200}
+      >
         {() =>
           transaction ? (
             <div className="stack padded">

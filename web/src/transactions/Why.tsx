@@ -10,7 +10,7 @@ export const Explanation = graphql(`
   fragment Explanation on Decision {
     score
     responseCode
-    hits { values rule { name version description condition action mode } }
+    hits { values exempt rule { name version description condition action mode } }
     reasons { text weight }
   }
 `);
@@ -27,12 +27,12 @@ export function Why({
     <div className="columns padded why">
       <ul className="stack">
         {!hits.length && <li className="muted">No rule hit this transaction.</li>}
-        {hits.map(({ rule, values }) => (
+        {hits.map(({ rule, values, exempt }) => (
           <li key={rule.name} className="stack">
             <h3 className="row">
               {links ? <Link href={href("/rules/edit", { id: rule.name })}>{rule.name}</Link> : rule.name}
               <span className="muted grow">v{rule.version}</span>
-              <Badge value={rule.mode === "LIVE" ? rule.action : rule.mode} />
+              <Badge value={exempt ? "EXEMPT" : rule.mode === "LIVE" ? rule.action : rule.mode} />
             </h3>
             {rule.description && <p>{rule.description}</p>}
             <pre>{rule.condition}</pre>

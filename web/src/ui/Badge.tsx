@@ -5,6 +5,9 @@ export type Tone = "accent" | "good" | "warn" | "bad" | "plain";
 const TONES: Record<string, Tone> = {
   BLOCK: "bad",
   FRAUD: "bad",
+  URGENT: "bad",
+  OVERDUE: "bad",
+  HIGH: "warn",
   REVIEW: "warn",
   CHALLENGE: "accent",
   UNFINISHED: "warn",
@@ -13,6 +16,8 @@ const TONES: Record<string, Tone> = {
   LEGITIMATE: "good",
   LIVE: "good",
   ACTIVE: "good",
+  SNOOZED: "accent",
+  EXEMPT: "accent",
   SHADOW: "accent",
 };
 

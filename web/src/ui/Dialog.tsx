@@ -22,7 +22,7 @@ export function Dialog({ title, drawer, onClose, children }: Props) {
   useEffect(() => {
     const element = dialog.current as HTMLDialogElement;
     element.showModal();
-    if (!drawer) element.querySelector<HTMLElement>("input, textarea, .options a")?.focus();
+    if (!drawer) element.querySelector<HTMLElement>("input, select, textarea, .options a")?.focus();
     return showMessagesIn(element);
   }, [drawer]);
   const isBeside = ({ target, currentTarget, clientX }: MouseEvent) =>

@@ -1,12 +1,13 @@
 import { Link } from "wouter";
 import { cardName } from "../../activity/links";
 import { money } from "../../format";
+import { reveal } from "../../queue/useSelection";
 import { useStore } from "../../store";
 import { Ago } from "../../time/Time";
 import { draftNotes } from "../../transactions/notes";
 import { Badge } from "../../ui/Badge";
 import type { Alert } from "./useAlerts";
-import "./AlertList.css";
+import "../../queue/QueueList.css";
 
 interface Props {
   alerts: Alert[];
@@ -15,12 +16,10 @@ interface Props {
   link(transactionId: string): string;
 }
 
-const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
-
 export function AlertList({ alerts, selected, link }: Props) {
   const drafts = useStore(draftNotes);
   return (
-    <ol className="alert-list">
+    <ol className="queue-list">
       {alerts.map(({ raisedAt, transaction: { id, merchant, card, amount, currency, decision, label } }) => (
         <li key={id} ref={id === selected ? reveal : undefined}>
           <Link href={link(id)} aria-current={id === selected || undefined}>
@@ -31,7 +30,9 @@ export function AlertList({ alerts, selected, link }: Props) {
             <span className="row muted">
               <Badge value={label ?? decision?.outcome ?? "REVIEW"} />
               <span className="clip grow">
-                {decision?.hits.flatMap(({ rule }) => (rule.mode === "LIVE" ? rule.name : [])).join(", ")}
+                {decision?.hits
+                  .flatMap(({ rule, exempt }) => (rule.mode === "LIVE" && !exempt ? rule.name : []))
+                  .join(", ")}
               </span>
               {drafts.has(id) && <span className="badge accent">Unsaved note</span>}
               <Ago at={raisedAt} />

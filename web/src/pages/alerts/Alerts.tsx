@@ -1,6 +1,8 @@
 import { ChevronLeftIcon } from "@heroicons/react/16/solid";
 import { Link } from "wouter";
 import { count } from "../../format";
+import { useAsOpenCount } from "../../queue/OpenCount";
+import { RuleFilter } from "../../queue/RuleFilter";
 import { useMay } from "../../session/session";
 import { TransactionCase } from "../../transactions/TransactionCase";
 import { Segments, Select } from "../../ui/Choices";
@@ -10,11 +12,9 @@ import { Empty, Panel } from "../../ui/Panel";
 import { here, setParams, useChoice, useParams } from "../../url";
 import { AlertList } from "./AlertList";
 import { DismissAll } from "./DismissAll";
-import { useAsOpenCount } from "./OpenCount";
-import { RuleFilter } from "./RuleFilter";
 import { useAlerts } from "./useAlerts";
 import { useQueue } from "./useQueue";
-import "./Alerts.css";
+import "../../queue/Queue.css";
 
 const STATES = { OPEN: "Open", RESOLVED: "Resolved", DISMISSED: "Dismissed" };
 const ORDERS = { RAISED: "Newest first", AMOUNT: "Largest first", RISK_SCORE: "Riskiest first" };
@@ -63,7 +63,7 @@ export function Alerts() {
       Undo <kbd className="desktop">U</kbd>
     </button>
   );
-  useAsOpenCount(state === "OPEN" && !rule && !answer.outdated ? total : undefined);
+  useAsOpenCount("alerts", state === "OPEN" && !rule && !answer.outdated ? total : undefined);
 
   return (
     <Page title="Alerts" className={selected ? "alerts reading" : "alerts"} about={states} tools={tools}>

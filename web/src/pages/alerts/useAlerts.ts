@@ -10,7 +10,7 @@ const AlertRow = graphql(`
     transaction {
       id amount currency label labelVersion
       merchant { name } card { display }
-      decision { outcome hits { rule { name mode } } }
+      decision { outcome hits { exempt rule { name mode } } }
     }
   }
 `);

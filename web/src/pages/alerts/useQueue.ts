@@ -1,8 +1,8 @@
 import { useHotkeys } from "react-hotkeys-hook";
+import { QUEUE_KEYS, select, useSelection } from "../../queue/useSelection";
 import type { Reviewing } from "../../transactions/VerdictForm";
 import { undoVerdict, useVerdicts } from "../../transactions/verdicts";
 import type { useAlerts } from "./useAlerts";
-import { QUEUE_KEYS, select, useSelection } from "./useSelection";
 
 async function undo(): Promise<void> {
   const id = await undoVerdict();

@@ -9,7 +9,7 @@ const SHOWN = 5;
 export function LatestAlerts() {
   const answer = useAlerts({ first: SHOWN }, true);
   const queue = (
-    <Link href={href("/alerts")} className="button small">
+    <Link href={href("/cases")} className="button small">
       Review
     </Link>
   );

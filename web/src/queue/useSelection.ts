@@ -1,9 +1,9 @@
 import { useEffect, useRef, useState } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
-import { type PageInfo, usePages } from "../../ui/Pager";
-import { adjustParams, useParams } from "../../url";
+import { type PageInfo, usePages } from "../ui/Pager";
+import { adjustParams, useParams } from "../url";
 
-/** Where the queue and the case fit side by side. Alerts.css has the same width. */
+/** Where the queue and the case fit side by side. Queue.css has the same width. */
 const wide = matchMedia("(width >= 1000px)");
 
 /** For the keys of a queue, which must do nothing while a dialog is over it. */
@@ -11,6 +11,9 @@ export const QUEUE_KEYS = {
   useKey: true,
   ignoreEventWhen: () => document.querySelector("dialog[open]") !== null,
 };
+
+/** As the `ref` of the selected row, keeps it in view. */
+export const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
 
 export const select = (id: string | undefined) => adjustParams({ id });
 

@@ -1,11 +1,11 @@
-import { graphql } from "../../api/graphql";
-import { useAnswer } from "../../api/queries";
-import { choicesOf, Select } from "../../ui/Choices";
-import { setParams } from "../../url";
+import { graphql } from "../api/graphql";
+import { useAnswer } from "../api/queries";
+import { choicesOf, Select } from "../ui/Choices";
+import { setParams } from "../url";
 
 const RuleNamesQuery = graphql("query RuleNames { rules { name } }");
 
-/** Narrows the queue to one rule's alerts. */
+/** Narrows a queue to what one rule raised. */
 export function RuleFilter({ rule }: { rule: string | null }) {
   const names = useAnswer(RuleNamesQuery, {}).data?.rules.map(({ name }) => name);
   return (

@@ -1,0 +1,71 @@
+import { Link } from "wouter";
+import { cardName, EntityLink } from "../../activity/links";
+import { money } from "../../format";
+import { Time } from "../../time/Time";
+import { Badge } from "../../ui/Badge";
+import { Table } from "../../ui/Table";
+import { here } from "../../url";
+import type { Case } from "./caseQuery";
+
+interface Props {
+  of: Case;
+  /** The ids of the transactions that the verdict is not for. */
+  unticked: string[];
+  /** Left out where no verdict can be given. */
+  onChange?(unticked: string[]): void;
+}
+
+export function CaseAlerts({ of, unticked, onChange }: Props) {
+  const rows = of.alerts.nodes.map(({ state, transaction }) => ({ state, ...transaction }));
+  const toggle = (id: string) =>
+    onChange?.(unticked.includes(id) ? unticked.filter((each) => each !== id) : [...unticked, id]);
+  const ticks = onChange !== undefined && of.alertCount > 1;
+  return (
+    <Table
+      className="case-alerts"
+      rows={rows}
+      rowKey={({ id }) => id}
+      empty="Its alerts have moved to another case."
+      columns={[
+        {
+          title: "Time",
+          cell: ({ id, occurredAt, label, amount, currency }) => (
+            <span className="row">
+              {ticks && (
+                <input
+                  type="checkbox"
+                  aria-label={`Include ${money(amount, currency, "exact")}, ${id}`}
+                  checked={!label && !unticked.includes(id)}
+                  disabled={label !== null}
+                  onChange={() => toggle(id)}
+                />
+              )}
+              <Link href={here({ transaction: id })} className="muted">
+                <Time at={occurredAt} />
+              </Link>
+            </span>
+          ),
+        },
+        {
+          title: "Merchant",
+          kind: "text",
+          cell: ({ merchant, occurredAt }) =>
+            merchant && <EntityLink kind="merchant" id={merchant.name} at={occurredAt} />,
+        },
+        rows.some(({ card }) => card) &&
+          !of.card && {
+            title: "Card",
+            kind: "text",
+            cell: ({ card }) => card && <EntityLink kind="card" id={card.id} name={cardName(card)} />,
+          },
+        { title: "Amount", kind: "number", cell: ({ amount, currency }) => money(amount, currency, "exact") },
+        {
+          title: "State",
+          cell: ({ state, label, decision }) => (
+            <Badge value={label ?? (state === "OPEN" ? (decision?.outcome ?? state) : state)} />
+          ),
+        },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,66 @@
+import { Link } from "wouter";
+import { cardName } from "../../activity/links";
+import { graphql, type ResultOf } from "../../api/graphql";
+import { money, plural } from "../../format";
+import { reveal } from "../../queue/useSelection";
+import { useStore } from "../../store";
+import { Ago } from "../../time/Time";
+import { draftNotes } from "../../transactions/notes";
+import { Badge } from "../../ui/Badge";
+import { here } from "../../url";
+import { noteKey } from "./actions";
+import "../../queue/QueueList.css";
+
+export const CaseRow = graphql(`
+  fragment CaseRow on Case {
+    id version state priority assignee label overdue openedAt alertCount rules
+    account { id name } card { id display } amounts { currency total }
+  }
+`);
+
+export type Row = ResultOf<typeof CaseRow>;
+
+export const subjectOf = ({ account, card }: Row) =>
+  account ? (account.name ?? account.id) : card ? cardName(card) : "One transaction";
+
+export const amountOf = ({ amounts }: Row) =>
+  amounts.map(({ total, currency }) => money(total, currency, "exact")).join(" + ");
+
+/** How it ended, or else whatever about it is out of the ordinary. */
+export function CaseMarks({ of: { state, label, priority, overdue, alertCount } }: { of: Row }) {
+  if (state === "CLOSED") return <Badge value={label ?? (alertCount ? "DISMISSED" : "MERGED")} />;
+  return (
+    <>
+      {priority !== "NORMAL" && <Badge value={priority} />}
+      {overdue && <Badge value="OVERDUE" />}
+      {state === "SNOOZED" && <Badge value={state} />}
+    </>
+  );
+}
+
+export function CaseList({ cases, selected }: { cases: Row[]; selected?: string }) {
+  const drafts = useStore(draftNotes);
+  return (
+    <ol className="queue-list">
+      {cases.map((each) => (
+        <li key={each.id} ref={each.id === selected ? reveal : undefined}>
+          <Link href={here({ id: each.id })} aria-current={each.id === selected || undefined}>
+            <span className="row">
+              <strong className="clip grow">{subjectOf(each)}</strong>
+              <strong className="clip">{amountOf(each)}</strong>
+            </span>
+            <span className="row muted">
+              <CaseMarks of={each} />
+              <span className="clip grow">
+                {plural(each.alertCount, "alert")} · {each.rules.join(", ")}
+              </span>
+              {drafts.has(noteKey(each.id)) && <span className="badge accent">Unsaved note</span>}
+              {each.assignee && <span className="badge plain clip assignee">{each.assignee}</span>}
+              <Ago at={each.openedAt} />
+            </span>
+          </Link>
+        </li>
+      ))}
+    </ol>
+  );
+}
