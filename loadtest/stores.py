@@ -42,7 +42,10 @@ _FORGET = """
     ids AS (DELETE FROM ledger WHERE id IN (SELECT id FROM gone)),
     statuses AS (DELETE FROM status_changes WHERE occurred_at >= $1),
     labels AS (DELETE FROM verdicts WHERE occurred_at >= $1),
-    alerted AS (DELETE FROM alerts WHERE occurred_at >= $1)
+    alerted AS (DELETE FROM alerts WHERE occurred_at >= $1),
+    gathered AS (DELETE FROM case_alerts WHERE occurred_at >= $1 RETURNING case_id),
+    worked AS (DELETE FROM cases WHERE id IN (TABLE gathered)),
+    logged AS (DELETE FROM case_events WHERE case_id IN (TABLE gathered))
     SELECT DISTINCT date_trunc('minute', occurred_at) FROM gone
 """
 

@@ -22,14 +22,21 @@ from swipewatch.domain.rules import AlertState
 from swipewatch.domain.transaction import Transaction
 from swipewatch.settings import Settings
 
+_REST = 4  # Times as long as the turn before it took.
+_LONGEST_REST_SECONDS = 0.5
+
 
 async def keep_gathering(db: Database, on_change: Callable[[], None]) -> NoReturn:
-    """A background job."""
+    """A background job. In a flood it rests between turns, to leave most of the processor to decisions."""
     while True:
-        if backlog := await _backlog(db):
-            while not await _take_turn(db, backlog):
-                on_change()
+        backlog = await _backlog(db)
+        while backlog:
+            began = monotonic()
+            if await _take_turn(db, backlog):
+                backlog = None
             on_change()
+            if backlog:
+                await asyncio.sleep(min(_REST * (monotonic() - began), _LONGEST_REST_SECONDS))
         await asyncio.sleep(db.settings.limits.gathering_poll_seconds)
 
 

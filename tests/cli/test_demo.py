@@ -24,8 +24,13 @@ def test_the_demo_prints_a_link_that_signs_in_and_keeps_traffic_flowing(tmp_path
         eventually(lambda: server.ask(STATE)["activity"]["metrics"]["count"])
         state = server.ask(STATE)
         assert state["rules"]
-        assert state["lists"][0]["size"] > 0
+        assert state["lists"][-1]["size"] > 0
         assert state["alerts"]["totalCount"] > 0
+        server.http.headers["Authorization"] = (
+            f"Bearer {re.search('/cases#key=(.+)', server.log.read_text())[1]}"
+        )
+        claimed = server.ask("mutation { claimCase { case { assignee } } }")
+        assert claimed == {"claimCase": {"case": {"assignee": "reviewer"}}}
         assert server.stop() == 0
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["demo"]
 

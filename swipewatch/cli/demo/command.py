@@ -11,6 +11,7 @@ from cyclopts.types import Port
 from cyclopts.validators import Number
 
 from swipewatch.cli.demo.history import prepare
+from swipewatch.cli.demo.team import prepare_team
 from swipewatch.cli.demo.traffic import send_traffic
 from swipewatch.cli.store import read_settings, ready_settings
 from swipewatch.embedded.provide import data_folder
@@ -31,18 +32,19 @@ def demo(*, host: str = "127.0.0.1", port: Port = 8000, days: Days = 90) -> None
     stop = threading.Event()
     with ready_settings(given.model_copy(update={"data_dir": data_folder(given) / "demo"})) as settings:
         since = asyncio.run(prepare(settings, timedelta(days)))
+        keys = asyncio.run(prepare_team(settings))
         local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}"
 
         def begin() -> None:
-            threading.Thread(
-                target=send_traffic, args=(url, settings.admin_key, since, stop), daemon=True
-            ).start()
+            threading.Thread(target=send_traffic, args=(url, keys.gateway, since, stop), daemon=True).start()
             fragment = f"#key={quote(settings.admin_key, safe='')}"
             print(
                 f"\nSwipewatch is running on simulated traffic. Ctrl-C stops it.\n\n"
                 f"  Console   {url}/?last=1h{fragment}\n"
                 f"  GraphiQL  {url}/graphql{fragment}\n\n"
+                f"To work on cases as a second person, open this in another browser or a private window:\n\n"
+                f"  Reviewer  {url}/cases#key={keys.reviewer}\n\n"
                 f"Other commands reach this data with SWIPEWATCH_DATA_DIR={settings.data_dir}\n",
                 flush=True,
             )
