@@ -45,15 +45,14 @@ async def close(db: Database, id: int, closing: Closing) -> Case:
                 await check_seen(work, case, closing.version, closing.author)
                 seen, chosen = closing.version or case.version, await _chosen(work, case, closing)
                 await case_alerts.forget_closings(work.connection, [id])
-            turn = await case_alerts.unlabelled(work.connection, id, seen, after, limit)
+            left = await case_alerts.unlabelled(work.connection, id, seen, after, limit + 1)
+            turn = left[:limit]
             labels = {
                 a.seq: closing.label if chosen is None or a.seq in chosen else closing.others for a in turn
             }
-            _note_settled(work, turn, labels)
-            if len(turn) < limit:
+            _note_settled(work, case, turn, labels)
+            if len(left) <= limit:
                 await _end(work, db.settings, case, seen, closing)
-            else:
-                await work.recount([case])
             # All of the above is stored first, so that decisions wait for the labels alone.
             await work.save()
             async with locked(work.connection) as write:
@@ -81,9 +80,13 @@ async def _chosen(work: Casework, case: Case, closing: Closing) -> Collection[in
     return placed.keys()
 
 
-def _note_settled(work: Casework, turn: Sequence[CaseAlert], labels: Mapping[int, Label | None]) -> None:
+def _note_settled(
+    work: Casework, case: Case, turn: Sequence[CaseAlert], labels: Mapping[int, Label | None]
+) -> None:
+    work.keep_case(case)
     for alert in turn:
         if alert.state is AlertState.OPEN:
+            case.open_alert_count -= 1
             alert.closed_with = DISMISSAL
         alert.label = labels[alert.seq]
         alert.state = AlertState.RESOLVED if alert.label else AlertState.DISMISSED

@@ -58,7 +58,6 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
     async with preparing(db) as connection:
         # Lists are locked before the write lock, the order that list edits use, to avoid a deadlock.
         claimed = [name for name in await lists.all_lists(connection) if await lists.claim(connection, name)]
-        await lock_cases(connection)
         await lock_monitors(connection)
         cards: dict[str, str] = {}
         # Rejected rows are written without the write lock, so they are searched without it too.
@@ -66,6 +65,8 @@ async def _erase(db: Database, account: str, author: str, *, ahead: bool) -> Era
         traces = {field: await erasure.traces_of(connection, field, account, own) for field in TRACES}
         rejected = await erasure.delete_rejected(connection, secret, account, own, traces["email"])
         named_traces = await _named_traces(connection, secret, claimed, traces, account, own)
+        # Before any transaction's row is locked, since the holder may be waiting to label one.
+        await lock_cases(connection)
         if ahead:
             await erasure.go_ahead(connection)
             cards = await _scrub(connection, account, new_account, cards)

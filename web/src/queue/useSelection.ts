@@ -6,10 +6,13 @@ import { adjustParams, useParams } from "../url";
 /** Where the queue and the case fit side by side. Queue.css has the same width. */
 const wide = matchMedia("(width >= 1000px)");
 
-/** For the keys of a queue, which must do nothing while a dialog is over it. */
+/** For the keys of a queue, which must do nothing in a field that takes text, or while a dialog is over it. */
 export const QUEUE_KEYS = {
   useKey: true,
-  ignoreEventWhen: () => document.querySelector("dialog[open]") !== null,
+  enableOnFormTags: true,
+  ignoreEventWhen: ({ target }: KeyboardEvent) =>
+    (target as Element).matches("input:not([type=checkbox]), textarea, select") ||
+    document.querySelector("dialog[open]") !== null,
 };
 
 /** As the `ref` of the selected row, keeps it in view. */

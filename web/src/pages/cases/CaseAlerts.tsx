@@ -1,11 +1,11 @@
 import { Link } from "wouter";
 import { cardName, EntityLink } from "../../activity/links";
-import { money } from "../../format";
+import { MISSING, money } from "../../format";
 import { Time } from "../../time/Time";
 import { Badge } from "../../ui/Badge";
 import { Table } from "../../ui/Table";
 import { here } from "../../url";
-import type { Case } from "./caseQuery";
+import { type Case, cardsOf } from "./caseQuery";
 
 interface Props {
   of: Case;
@@ -19,6 +19,7 @@ export function CaseAlerts({ of, unticked, onChange }: Props) {
   const rows = of.alerts.nodes.map(({ state, transaction }) => ({ state, ...transaction }));
   const toggle = (id: string) =>
     onChange?.(unticked.includes(id) ? unticked.filter((each) => each !== id) : [...unticked, id]);
+  const severalCards = cardsOf(of).length > 1;
   const ticks = onChange !== undefined && of.alertCount > 1;
   return (
     <Table
@@ -49,15 +50,17 @@ export function CaseAlerts({ of, unticked, onChange }: Props) {
         {
           title: "Merchant",
           kind: "text",
-          cell: ({ merchant, occurredAt }) =>
-            merchant && <EntityLink kind="merchant" id={merchant.name} at={occurredAt} />,
+          cell: ({ merchant, occurredAt, card }) => (
+            <>
+              {merchant ? <EntityLink kind="merchant" id={merchant.name} at={occurredAt} /> : MISSING}
+              {severalCards && card && (
+                <div className="muted clip">
+                  <EntityLink kind="card" id={card.id} name={cardName(card)} />
+                </div>
+              )}
+            </>
+          ),
         },
-        rows.some(({ card }) => card) &&
-          !of.card && {
-            title: "Card",
-            kind: "text",
-            cell: ({ card }) => card && <EntityLink kind="card" id={card.id} name={cardName(card)} />,
-          },
         { title: "Amount", kind: "number", cell: ({ amount, currency }) => money(amount, currency, "exact") },
         {
           title: "State",

@@ -3,7 +3,7 @@ import { useChange } from "../../api/changes";
 import { tell } from "../../messages";
 import { useSession } from "../../session/session";
 import { claim, useCaseActions } from "./actions";
-import type { Case } from "./caseQuery";
+import { type Case, cardsOf } from "./caseQuery";
 import { KeyButton } from "./KeyButton";
 import { AddToList, Exempt } from "./MeasureDialogs";
 import { HandOver, Prioritise, Snooze, SnoozeCase } from "./QueueDialogs";
@@ -41,8 +41,7 @@ export function CaseTools({ of, ready, onDone }: { of: Case; ready: boolean; onD
       {of.state === "SNOOZED" && button("z", "Wake", () => wake.run({ id: of.id }))}
       {open && button("e", "Edit priority", ask("Prioritise"))}
       {of.alertCount > 0 && button("b", "Add to a list", ask("AddToList"))}
-      {of.alerts.nodes.some(({ transaction }) => transaction.card) &&
-        button("p", "Pass a rule", ask("Exempt"))}
+      {cardsOf(of).length > 0 && button("p", "Pass a rule", ask("Exempt"))}
       {asking && (
         <asking.Dialog of={asking.of} to={asking.to} onDone={onDone} onClose={() => setAsking(undefined)} />
       )}

@@ -66,8 +66,7 @@ export function CaseVerdict({ of, ready, excepted, onDone }: Props) {
     const verdict = excepted.length
       ? { transactions: excepted, label: exception || null, others: label }
       : { label };
-    const as = label ? `as ${label.toLowerCase()}` : "with no label";
-    return close({ id, version, ...verdict }, as, () => latest.current?.());
+    return close({ id, version, ...verdict }, () => latest.current?.());
   }
 
   return (
@@ -101,7 +100,7 @@ export function CaseVerdict({ of, ready, excepted, onDone }: Props) {
       <input
         ref={field}
         aria-label="Note"
-        placeholder="Add a note (M)"
+        placeholder="Add a note"
         value={note}
         readOnly={!ready}
         onChange={(event) => setDraftNote(noteKey(id), event.target.value)}
@@ -111,6 +110,7 @@ export function CaseVerdict({ of, ready, excepted, onDone }: Props) {
           if (key === "Enter" || key === "Escape") currentTarget.blur();
         }}
       />
+      {!note && <kbd className="desktop in-field">M</kbd>}
       {note.trim() && (
         <button type="button" className="button" disabled={addNote.pending} onClick={saveNote}>
           Save note

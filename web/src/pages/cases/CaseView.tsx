@@ -16,7 +16,7 @@ import { CaseAlerts } from "./CaseAlerts";
 import { amountOf, CaseMarks, subjectOf } from "./CaseList";
 import { CaseTools } from "./CaseTools";
 import { CaseVerdict } from "./CaseVerdict";
-import { type Case, CaseQuery, eventsOf } from "./caseQuery";
+import { type Case, CaseQuery, cardsOf, eventsOf } from "./caseQuery";
 import { useCaseEvents } from "./live";
 import { Timeline } from "./Timeline";
 import "../../transactions/TransactionCase.css";
@@ -32,6 +32,7 @@ const REFRESH_MS = 15_000;
 
 function factsOf(of: Case): [string, ReactNode][] {
   const time = (at: string | null) => at && <Time at={at} style="minute" />;
+  const [card, ...others] = cardsOf(of);
   const closed = of.state === "CLOSED";
   return [
     ["Assignee", of.assignee ?? (!closed && "Nobody")],
@@ -41,7 +42,10 @@ function factsOf(of: Case): [string, ReactNode][] {
     ["Snoozed until", time(of.snoozedUntil)],
     ["Closed", time(of.closedAt)],
     ["Closed by", of.closedBy],
-    ["Rules", of.rules.join(", ")],
+    [
+      "Card",
+      of.account && card && !others.length && <EntityLink kind="card" id={card.id} name={cardName(card)} />,
+    ],
   ];
 }
 
@@ -89,7 +93,11 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
     );
   return (
     <>
-      <Panel title={`Case ${of.id}`} hint={plural(of.alertCount, "alert")} answer={answer}>
+      <Panel
+        title={`Case ${of.id}`}
+        hint={[plural(of.alertCount, "alert"), of.rules.join(", ")].filter(Boolean).join(" · ")}
+        answer={answer}
+      >
         {() => (
           <div className="stack padded">
             <div className="row wrap headline">
@@ -111,27 +119,23 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
         )}
       </Panel>
       <div className="split top case-parts">
-        <div className="stack">
-          <Frame title="Alerts" hint={`${count(of.openAlertCount)} open`} actions={more([of.alerts])}>
-            <CaseAlerts
-              of={of}
-              unticked={excepted}
-              onChange={works && of.state !== "CLOSED" ? setUnticked : undefined}
-            />
-          </Frame>
-          {decision && (
-            <Frame title="Why" hint={of.alertCount > 1 && "Of the newest alert"}>
-              <Why decision={decision} />
-            </Frame>
-          )}
-          {holder && newest && (
-            <History kind={of.account ? "account" : "card"} id={holder.id} around={newest} />
-          )}
-        </div>
+        <Frame title="Alerts" hint={`${count(of.openAlertCount)} open`} actions={more([of.alerts])}>
+          <CaseAlerts
+            of={of}
+            unticked={excepted}
+            onChange={works && of.state !== "CLOSED" ? setUnticked : undefined}
+          />
+        </Frame>
         <Frame title="Timeline" actions={more([of.arrivals, of.deeds])}>
           <Timeline events={eventsOf(of)} />
         </Frame>
       </div>
+      {decision && (
+        <Frame title="Why" hint={of.alertCount > 1 && "Of the newest alert"}>
+          <Why decision={decision} />
+        </Frame>
+      )}
+      {holder && newest && <History kind={of.account ? "account" : "card"} id={holder.id} around={newest} />}
     </>
   );
 }

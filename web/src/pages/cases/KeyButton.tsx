@@ -1,20 +1,10 @@
 import { useHotkeys } from "react-hotkeys-hook";
+import { QUEUE_KEYS } from "../../queue/useSelection";
 
-/** A key held down would work through the whole queue, and one typed in a field or a dialog is not for it. */
-function isStray({ repeat, target }: KeyboardEvent): boolean {
-  const typing = (target as Element).matches("input:not([type=checkbox]), textarea, select");
-  return repeat || typing || document.querySelector("dialog[open]") !== null;
-}
-
+/** A key that is held down acts once, or it would work through the whole queue. */
 export function useKey(letter: string, action: () => unknown, enabled = true): void {
-  const options = {
-    useKey: true,
-    enableOnFormTags: true,
-    ignoreEventWhen: isStray,
-    preventDefault: true,
-    enabled,
-  };
-  useHotkeys(letter, () => void action(), options, [action]);
+  const options = { ...QUEUE_KEYS, preventDefault: true, enabled };
+  useHotkeys(letter, (event) => void (event.repeat || action()), options, [action]);
 }
 
 interface Props {

@@ -35,7 +35,7 @@ const ExemptFromCase = graphql(
 );
 
 const LENGTHS = { "1d": "1 day", "7d": "1 week", "14d": "2 weeks", "30d": "30 days", "90d": "90 days" };
-const LISTINGS = { "": "Good", ...LENGTHS };
+const LISTINGS = { "": "Never", ...LENGTHS };
 
 type Field = ReturnType<typeof graphql.scalar<"ListedField">>;
 
@@ -83,7 +83,7 @@ export function AddToList({ of, onClose }: DialogProps) {
     >
       <Select label="List" choices={choicesOf("Choose a list", names)} value={list} onChange={setList} />
       <Select label="What" {...select} />
-      <Select label="For" choices={LISTINGS} value={length} onChange={setLength} />
+      <Select label="Expires in" choices={LISTINGS} value={length} onChange={setLength} />
       {names?.length === 0 && (
         <p className="muted">There are no lists yet. An analyst makes them under Rules.</p>
       )}

@@ -1,5 +1,5 @@
 /** Claiming, closing and undoing. It lives outside the components, since each outlasts the case on screen. */
-import { graphql, type VariablesOf } from "../../api/graphql";
+import { graphql, type ResultOf, type VariablesOf } from "../../api/graphql";
 import { messageOf, Refusal, request } from "../../api/http";
 import { refresh } from "../../api/queries";
 import { clearError, showError, tell } from "../../messages";
@@ -7,7 +7,9 @@ import { key } from "../../session/key";
 import { createStore, useStore } from "../../store";
 import { draftNotes, setDraftNote } from "../../transactions/notes";
 
-export const Changed = graphql("fragment Changed on CasePayload { case { id version } errors { message } }");
+export const Changed = graphql(
+  "fragment Changed on CasePayload { case { id version label } errors { message } }",
+);
 
 const ClaimCase = graphql("mutation ClaimCase($id: ID) { result: claimCase(id: $id) { ...Changed } }", [
   Changed,
@@ -58,7 +60,7 @@ export function markLeft({ id, version }: Version): void {
   update({ left: new Map(state.get().left).set(id, version) });
 }
 
-type Reply = Promise<{ result: { case: Version | null; errors: readonly { message: string }[] } }>;
+type Reply = Promise<{ result: ResultOf<typeof Changed> }>;
 
 /** A claim or an undo that comes while a case is being closed is meant to follow that. */
 async function afterClosing(): Promise<void> {
@@ -66,7 +68,11 @@ async function afterClosing(): Promise<void> {
   if (sending?.action === "closed") await sending.done;
 }
 
-async function send(action: Action, mutate: () => Reply, onDone: (changed: Version | null) => void) {
+async function send(
+  action: Action,
+  mutate: () => Reply,
+  onDone: (changed: ResultOf<typeof Changed>["case"]) => void,
+) {
   if (state.get().sending) return;
   const done = mutate()
     .then(({ result }) => {
@@ -96,11 +102,7 @@ export async function claim(id: string | null, onClaimed?: (id: string) => void)
   );
 }
 
-export async function close(
-  verdict: Omit<VariablesOf<typeof CloseCase>, "note">,
-  as: string,
-  onClosed: () => void,
-) {
+export async function close(verdict: Omit<VariablesOf<typeof CloseCase>, "note">, onClosed: () => void) {
   const { id } = verdict;
   const note = draftNotes.get().get(noteKey(id)) ?? "";
   await send(
@@ -111,7 +113,7 @@ export async function close(
       if (draftNotes.get().get(noteKey(id)) === note) setDraftNote(noteKey(id), "");
       markLeft(closed);
       update({ closings: [...state.get().closings, { ...closed, note }] });
-      tell(`Case ${id} is closed ${as}`);
+      tell(`Case ${id} is closed ${closed.label ? `as ${closed.label.toLowerCase()}` : "with no label"}`);
       onClosed();
     },
   );

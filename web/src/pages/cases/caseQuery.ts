@@ -48,3 +48,10 @@ export type CaseEvent = Case["deeds"]["nodes"][number];
 /** The newest first. */
 export const eventsOf = ({ arrivals, deeds }: Case): CaseEvent[] =>
   [...arrivals.nodes, ...deeds.nodes].sort((a, b) => b.version - a.version);
+
+/** The different cards of the alerts that have been read. */
+export const cardsOf = ({ alerts }: Case) => [
+  ...new Map(
+    alerts.nodes.flatMap(({ transaction: { card } }) => (card ? [[card.id, card] as const] : [])),
+  ).values(),
+];
