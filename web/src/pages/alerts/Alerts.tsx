@@ -1,20 +1,18 @@
-import { ChevronLeftIcon } from "@heroicons/react/16/solid";
-import { Link } from "wouter";
 import { count } from "../../format";
 import { useAsOpenCount } from "../../queue/OpenCount";
+import { Queue } from "../../queue/Queue";
 import { RuleFilter } from "../../queue/RuleFilter";
 import { useMay } from "../../session/session";
 import { TransactionCase } from "../../transactions/TransactionCase";
 import { Segments, Select } from "../../ui/Choices";
 import { Page } from "../../ui/Page";
-import { Pager, useCursor } from "../../ui/Pager";
-import { Empty, Panel } from "../../ui/Panel";
+import { useCursor } from "../../ui/Pager";
+import { Empty } from "../../ui/Panel";
 import { here, setParams, useChoice, useParams } from "../../url";
 import { AlertList } from "./AlertList";
 import { DismissAll } from "./DismissAll";
 import { useAlerts } from "./useAlerts";
 import { useQueue } from "./useQueue";
-import "../../queue/Queue.css";
 
 const STATES = { OPEN: "Open", RESOLVED: "Resolved", DISMISSED: "Dismissed" };
 const ORDERS = { RAISED: "Newest first", AMOUNT: "Largest first", RISK_SCORE: "Riskiest first" };
@@ -58,57 +56,28 @@ export function Alerts() {
       onChange={(state) => setParams({ state, id: null })}
     />
   );
-  const undoButton = undo && (
-    <button type="button" className="button small" onClick={undo}>
-      Undo <kbd className="desktop">U</kbd>
-    </button>
-  );
+  const list =
+    alerts.length || total ? (
+      <AlertList alerts={alerts} selected={selected} link={(id) => here({ id })} />
+    ) : (
+      <Empty title={state === "OPEN" ? "The queue is clear" : "None yet"}>
+        {state === "OPEN" && "An alert appears here the moment a live rule holds or blocks a transaction."}
+      </Empty>
+    );
   useAsOpenCount("alerts", state === "OPEN" && !rule && !answer.outdated ? total : undefined);
 
   return (
     <Page title="Alerts" className={selected ? "alerts reading" : "alerts"} about={states} tools={tools}>
-      <div className="review">
-        <Panel
-          title="Queue"
-          className="queue"
-          hint={total !== undefined && `${count(total)} ${STATES[state].toLowerCase()}`}
-          actions={
-            <>
-              {undoButton}
-              <span className="muted desktop">
-                <kbd>J</kbd> <kbd>K</kbd>
-              </span>
-            </>
-          }
-          answer={answer}
-          height={400}
-        >
-          {({ pageInfo }) => (
-            <>
-              {alerts.length || total ? (
-                <AlertList alerts={alerts} selected={selected} link={(id) => here({ id })} />
-              ) : (
-                <Empty title={state === "OPEN" ? "The queue is clear" : "None yet"}>
-                  {state === "OPEN" &&
-                    "An alert appears here the moment a live rule holds or blocks a transaction."}
-                </Empty>
-              )}
-              <Pager page={pageInfo} />
-            </>
-          )}
-        </Panel>
-        {selected && (
-          <div className="stack case">
-            <div className="row back">
-              <Link href={here({ id: null })} className="row grow muted">
-                <ChevronLeftIcon /> Queue · {count(total)}
-              </Link>
-              {undoButton}
-            </div>
-            <TransactionCase id={selected} {...reviewing} />
-          </div>
-        )}
-      </div>
+      <Queue
+        answer={answer}
+        page={answer.data?.pageInfo}
+        total={total}
+        hint={total !== undefined && `${count(total)} ${STATES[state].toLowerCase()}`}
+        undo={undo}
+        list={list}
+      >
+        {selected && <TransactionCase id={selected} {...reviewing} />}
+      </Queue>
     </Page>
   );
 }

@@ -1,23 +1,23 @@
-import { ChevronLeftIcon, XMarkIcon } from "@heroicons/react/16/solid";
+import { XMarkIcon } from "@heroicons/react/16/solid";
 import { Link } from "wouter";
 import { graphql, type VariablesOf } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
-import { count, plural } from "../../format";
+import { plural } from "../../format";
 import { useAsOpenCount } from "../../queue/OpenCount";
+import { Queue } from "../../queue/Queue";
 import { RuleFilter } from "../../queue/RuleFilter";
 import { select, useSelection } from "../../queue/useSelection";
 import { useMay, useSession } from "../../session/session";
 import { Segments, Select } from "../../ui/Choices";
 import { Page } from "../../ui/Page";
-import { PageFields, Pager, useCursor } from "../../ui/Pager";
-import { Empty, Panel } from "../../ui/Panel";
-import { here, href, setParams, useChoice, useParams } from "../../url";
+import { PageFields, useCursor } from "../../ui/Pager";
+import { Empty } from "../../ui/Panel";
+import { href, setParams, useChoice, useParams } from "../../url";
 import { claim, undo, useCaseActions } from "./actions";
 import { CaseList, CaseRow } from "./CaseList";
 import { CaseView } from "./CaseView";
-import { KeyButton } from "./KeyButton";
+import { KeyButton, useKey } from "./KeyButton";
 import { useCaseEvents } from "./live";
-import "../../queue/Queue.css";
 import "./Cases.css";
 
 const CasesQuery = graphql(
@@ -138,56 +138,22 @@ export function Cases() {
     />
   );
   const undoLast = () => undo(onThisPage(select));
+  // The key works while there is nothing to undo yet, since a closing may be on its way.
+  useKey("u", undoLast, works);
+  const [title, text] = NONE[view];
 
   return (
     <Page title="Cases" className={selected ? "cases reading" : "cases"} about={tabs} tools={tools}>
-      <div className="review">
-        <Panel
-          title="Queue"
-          className="queue"
-          hint={total !== undefined && plural(total, "case")}
-          actions={
-            <>
-              {works && (
-                <KeyButton letter="u" className={undoable ? "small" : "small idle"} onPress={undoLast}>
-                  Undo
-                </KeyButton>
-              )}
-              <span className="muted desktop">
-                <kbd>J</kbd> <kbd>K</kbd>
-              </span>
-            </>
-          }
-          answer={answer}
-          height={400}
-        >
-          {() => (
-            <>
-              {total ? (
-                <CaseList cases={cases} selected={selected} />
-              ) : (
-                <Empty title={NONE[view][0]}>{NONE[view][1]}</Empty>
-              )}
-              {page && <Pager page={page.pageInfo} />}
-            </>
-          )}
-        </Panel>
-        {selected && (
-          <div className="stack case">
-            <div className="row back">
-              <Link href={here({ id: null })} className="row grow muted">
-                <ChevronLeftIcon /> Queue · {count(total)}
-              </Link>
-              {undoable && (
-                <button type="button" className="button small" onClick={undoLast}>
-                  Undo
-                </button>
-              )}
-            </div>
-            <CaseView id={selected} onDone={advance} />
-          </div>
-        )}
-      </div>
+      <Queue
+        answer={answer}
+        page={page?.pageInfo}
+        total={total}
+        hint={total !== undefined && plural(total, "case")}
+        undo={undoable ? undoLast : undefined}
+        list={total ? <CaseList cases={cases} selected={selected} /> : <Empty title={title}>{text}</Empty>}
+      >
+        {selected && <CaseView id={selected} onDone={advance} />}
+      </Queue>
     </Page>
   );
 }
