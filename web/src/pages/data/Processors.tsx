@@ -19,13 +19,20 @@ export function Processors() {
         <Table
           rows={processors}
           rowKey={({ name }) => name}
+          empty="No processor is supported."
           columns={[
             { title: "Processor", cell: ({ name }) => <strong>{words(name.toUpperCase())}</strong> },
             { title: "Address", cell: ({ path }) => <code>{location.origin + path}</code> },
             {
               title: "Signing secrets",
               cell: ({ secretCount, setting }) =>
-                secretCount ? count(secretCount) : <span className="muted">None: set <code>{setting}</code></span>,
+                secretCount ? (
+                  count(secretCount)
+                ) : (
+                  <span className="muted">
+                    None: set <code>{setting}</code>
+                  </span>
+                ),
             },
             {
               title: "With no decision",
