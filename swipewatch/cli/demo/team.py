@@ -39,8 +39,8 @@ async def _block_list(runtime: Runtime, field: str) -> None:
         if await versions(connection, rule, 1):
             return
     await lists.edit(Context(runtime, Caller(_AUTHOR, Role.ADMIN)), "saveList", name)
-    condition = f"{field} in lists.{name}"
-    await save_rule(runtime.db, runtime.secret, _AUTHOR, rule, condition, Outcome.BLOCK, RuleMode.LIVE)
+    condition, live = f"{field} in lists.{name}", {"mode": RuleMode.LIVE}
+    await save_rule(runtime.db, runtime.secret, _AUTHOR, rule, condition, Outcome.BLOCK, live)
 
 
 async def _key(runtime: Runtime, name: str, role: Role) -> str:
