@@ -1,5 +1,6 @@
 """`swipewatch simulate`"""
 
+from contextlib import ExitStack
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,8 @@ def simulate(
     merchants: int = Simulation.merchants,
     attacks_per_day: float | None = None,
     seed: int = Simulation.seed,
+    adjustments: Path | None = None,
+    rates: Path | None = None,
 ) -> None:
     """Write invented transactions, with planted fraud, to a file that `import` reads as it is.
 
@@ -36,6 +39,8 @@ def simulate(
         merchants: How many merchants there are.
         attacks_per_day: Each is a few fraudulent transactions. Default: one for each 1,000 transactions.
         seed: The same seed and options give the same file.
+        adjustments: Also write their clearings, refunds and the like to this file.
+        rates: Also write the daily exchange rates to this file.
     """
     simulation = Simulation(seed, cards, merchants, per_day, attacks_per_day)
     until = datetime.combine(end or datetime.now(UTC).date(), time(), UTC)
@@ -43,6 +48,16 @@ def simulate(
         raise Refusal(
             f"--days must be at least 1, and all must lie from {EARLIEST.year} to {LATEST.year - 1}"
         )
-    frames = simulation.frames(Span(until - timedelta(days), until), known_by=until)
-    with new_file(file) as draft, progress_bar() as bar:
-        write(bar.track(frames, days, description="Simulating"), draft)
+    span = Span(until - timedelta(days), until)
+    outputs = [
+        (file, "Simulating", simulation.frames(span, known_by=until)),
+        (adjustments, "Adjusting", simulation.adjustments(span, span)),
+        (rates, "Writing rates", iter([simulation.rates(span)])),
+    ]
+    with ExitStack() as stack:
+        drafts = [
+            (stack.enter_context(new_file(path)), title, frames) for path, title, frames in outputs if path
+        ]
+        with progress_bar() as bar:
+            for draft, title, frames in drafts:
+                write(bar.track(frames, days, description=title), draft)

@@ -9,6 +9,16 @@ class City(NamedTuple):
     longitude: float
     utc_offset: int
 
+    @property
+    def country(self) -> str:
+        return self.name[-2:]
+
+
+class Currency(NamedTuple):
+    code: str
+    price: float  # Of one unit, in the cardholders' own currency.
+    places: int = 2
+
 
 class Trade(NamedTuple):
     """A merchant category."""
@@ -45,6 +55,16 @@ ABROAD = (
     City("Sydney, AU", -33.87, 151.21, 10),
 )
 CITIES = HOMES + ABROAD
+# By country. At home, a transaction names no currency, and so is in the store's.
+CURRENCIES = {
+    "GB": Currency("GBP", 1.27),
+    "FR": Currency("EUR", 1.08),
+    "IT": Currency("EUR", 1.08),
+    "JP": Currency("JPY", 0.0066, places=0),
+    "BR": Currency("BRL", 0.18),
+    "AU": Currency("AUD", 0.65),
+}
+UNRATED = "BRL"  # No rate is published for it, so a few transactions stay unconverted.
 
 TRADES = (
     Trade("shopping", "Shopping", 12, 38, True, ("Store", "Outlet", "Goods"), ("Lamp", "Backpack", "Kettle")),

@@ -27,7 +27,9 @@ def write(frames: Iterable[pl.DataFrame], path: Path) -> None:
         case ".ndjson" | ".jsonl":
             rows.sink_ndjson(path)
         case ".csv":
-            rows.with_columns(map(_as_json, _NESTED)).sink_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+            rows.with_columns(_as_json(name) for name in _NESTED if name in first.schema).sink_csv(
+                path, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ"
+            )
         case _:
             raise Refusal(f"{path.name} must end with .parquet, .csv or .ndjson")
 

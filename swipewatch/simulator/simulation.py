@@ -10,14 +10,16 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from swipewatch.domain.adjustments import AdjustmentInput
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import LATEST, MICROSECOND, Span
+from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
 from swipewatch.domain.transaction import Label, TransactionInput
-from swipewatch.simulator import behaviour
+from swipewatch.simulator import abroad, behaviour, buyers
+from swipewatch.simulator.adjustments import lives
 from swipewatch.simulator.catalogue import CITIES, NOTES, TAGS, TRADE, TRADES, WEEKDAYS
 from swipewatch.simulator.world import NOWHERE, World
 
-LONGEST_LABEL_DELAY = timedelta(days=21)
+LONGEST_LABEL_DELAY = timedelta(days=21)  # No adjustment comes later than this either.
 
 _LIMITS = {
     "seed": (0, 2**32 - 1),
@@ -27,6 +29,7 @@ _LIMITS = {
     "attacks_per_day": (0, 100_000),
 }
 _DECODER = msgspec.json.Decoder(TransactionInput)
+_ADJUSTMENTS = msgspec.json.Decoder(AdjustmentInput)
 _world = lru_cache(maxsize=2)(World)
 
 
@@ -54,8 +57,7 @@ class Simulation:
 
         A label that is not known before `known_by` is left out.
         """
-        first, last = (moment.astimezone(UTC).toordinal() for moment in (span.start, span.end - MICROSECOND))
-        for day in range(first, last + 1):
+        for day in _days(span):
             known = pl.when(pl.col("labelledAt") < known_by.astimezone(UTC))
             frame = _day(self, day).filter(_within("occurredAt", span))
             yield frame.with_columns(known.then(pl.col("label", "labelledAt")).name.keep())
@@ -75,6 +77,21 @@ class Simulation:
             ].rows()
         ]
 
+    def adjustments(self, occurred: Span, known: Span) -> Iterator[pl.DataFrame]:
+        """A frame for each day's payments in `occurred`, with their adjustments that occur in `known`."""
+        span = occurred & Span(
+            max(known.start, EARLIEST + LONGEST_LABEL_DELAY) - LONGEST_LABEL_DELAY, known.end
+        )
+        for day in () if span.empty else _days(span):
+            wanted = _day(self, day).filter(_within("occurredAt", span))["id"].implode()
+            yield _lives(self, day).filter(
+                pl.col("transactionId").is_in(wanted), _within("occurredAt", known)
+            )
+
+    def rates(self, span: Span) -> pl.DataFrame:
+        """Each day's, into the cardholders' own currency."""
+        return abroad.rates(_days(span))
+
     def account_names(self) -> dict[str, str]:
         return dict(self.world.accounts.iter_rows())
 
@@ -84,6 +101,15 @@ class Simulation:
     def breached_merchant(self, day: date) -> str:
         """The common point of purchase of the cards that were leaked on this day."""
         return str(self.world.merchants[behaviour.breached_merchant(self.world, day.toordinal())])
+
+
+def as_adjustments(frame: pl.DataFrame) -> list[AdjustmentInput]:
+    return _ADJUSTMENTS.decode_lines(frame.write_ndjson())
+
+
+def _days(span: Span) -> range:
+    first, last = (moment.astimezone(UTC).toordinal() for moment in (span.start, span.end - MICROSECOND))
+    return range(first, last + 1)
 
 
 def _within(column: str, span: Span) -> pl.Expr:
@@ -114,6 +140,11 @@ def _day(simulation: Simulation, day: int) -> pl.DataFrame:
     return _describe(world, random, events.sort("second", maintain_order=True), midnight, f"{run:08x}"[:6])
 
 
+@lru_cache(maxsize=2)
+def _lives(simulation: Simulation, day: int) -> pl.DataFrame:
+    return lives(_day(simulation, day), np.random.default_rng([simulation.seed, 3, day]))
+
+
 def _describe(
     world: World, random: np.random.Generator, events: pl.DataFrame, midnight: datetime, run: str
 ) -> pl.DataFrame:
@@ -134,18 +165,22 @@ def _describe(
         return pl.lit(midnight) + pl.duration(milliseconds=(seconds * 1000).cast(pl.Int64), time_unit="us")
 
     cents = pl.when(cash).then((pl.col("amount") / 20).ceil() * 20).otherwise("amount").round(2)
-    amount = cents.cast(pl.Decimal(18, 2))
+    # This has a generator of its own, so that the other columns don't depend on it.
+    dice, day = np.random.default_rng([world.seed, 4, midnight.toordinal()]), midnight.toordinal()
+    country = abroad.countries(merchant, events["city"].to_numpy())
+    prices = abroad.priced(country, cents, day, dice)
+    traces = buyers.traces(world, card, events["fraud"].to_numpy(), day)
+    shopping = online & ~pl.col("recurring")
     delay = random.lognormal(np.log(2 * behaviour.DAY), 1.2, count).clip(
         600, LONGEST_LABEL_DELAY.total_seconds() - 1
     )
     labelled = fraud | chance(0.003)
     goods = pl.Series([trade.goods for trade in TRADES]).gather(trade)
     item = pl.lit(goods.list.get(pl.Series(merchant + card) % goods.list.len().clip(1), null_on_oob=True))
-    device = (world.habit(card, np.where(events["fraud"], midnight.toordinal(), 103)) * 1e6).astype(np.int64)
     return events.select(
         id=pl.format(f"{run}-{midnight:%y%m%d}-t{{}}", pl.int_range(pl.len()).cast(pl.String).str.zfill(6)),
         occurredAt=after(pl.col("second")),
-        amount=amount,
+        **prices,
         card=world.numbers.gather(card),
         account=world.accounts["id"].gather(world.account[card]),
         merchant=world.merchants.gather(merchant),
@@ -159,18 +194,20 @@ def _describe(
         location=pl.when(~online).then(city["name"]),
         latitude=pl.when(~online).then(city["latitude"]),
         longitude=pl.when(~online).then(city["longitude"]),
+        country=country,
+        **{name: pl.when(shopping).then(trace) for name, trace in traces.items()},
         status=pl.when(chance(pl.col("decline_rate"))).then(pl.lit("DECLINED")).otherwise(pl.lit("APPROVED")),
         label=pl.when(fraud).then(pl.lit("FRAUD")).when(labelled).then(pl.lit("LEGITIMATE")),
         labelledAt=pl.when(labelled).then(after(pl.col("second") + pl.Series(delay))),
         tags=pl.when(chance(0.02)).then(pl.concat_list(pl.lit(one_of(TAGS)))),
         notes=pl.when(chance(0.01)).then(one_of(NOTES)),
         items=pl.when(chance(0.04) & item.is_not_null()).then(
-            pl.concat_list(pl.struct(name=item, amount=amount))
+            pl.concat_list(pl.struct(name=item, amount=prices["amount"]))
         ),
         attributes=pl.when(online | cash).then(
             pl.struct(
                 channel=pl.when(cash).then(pl.lit("atm")).otherwise(pl.lit("web")),
-                device=pl.format("d{}", pl.when(cash).then("merchant").otherwise(pl.Series(device))),
+                device=pl.when(cash).then(pl.format("d{}", "merchant")).otherwise(traces["device"]),
             )
         ),
     )

@@ -73,3 +73,26 @@ def test_subscriptions_repeat_each_month_at_the_same_price():
 def test_a_size_out_of_range_is_refused():
     with pytest.raises(Refusal, match="merchants must be from 50"):
         Simulation(merchants=3)
+
+
+def test_payments_have_lives_that_can_be_followed(month):
+    now, ever = START + timedelta(days=20), Span(START)
+    every = pl.concat(SIMULATION.adjustments(MONTH, ever))
+    parts = [*SIMULATION.adjustments(MONTH, Span(START, now)), *SIMULATION.adjustments(MONTH, Span(now))]
+    assert pl.concat(parts).sort("id").equals(every.sort("id"))
+    assert 1.1 < len(every) / len(month) < 1.3
+    assert every["kind"].n_unique() == 6
+    for_fraud = every.filter(pl.col("reason").is_in(["10.4", "4837"]))
+    paid = for_fraud.join(month, left_on="transactionId", right_on="id")
+    assert set(paid["label"]) == {"FRAUD"}
+    assert paid["occurredAt"].equals(paid["labelledAt"], check_names=False)
+
+
+def test_some_payments_are_abroad_and_thieves_share_devices(month):
+    assert month["currency"].n_unique() > 4
+    shared = (
+        month.drop_nulls("device")
+        .group_by("device")
+        .agg(pl.col("account").n_unique(), pl.col("label").first())
+    )
+    assert set(shared.filter(pl.col("account") > 1)["label"]) == {"FRAUD"}

@@ -2,8 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import polars as pl
+from msgspec.structs import replace
 from rich.console import Console
 from rich.progress import Progress
 
@@ -12,14 +14,18 @@ from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.db.tables.models import find_model
 from swipewatch.db.write.lock import writing
+from swipewatch.db.write.recording import find_digests
 from swipewatch.detect.model.training import train
 from swipewatch.detect.starters import install_starter_rules
+from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.enrichment import Account, Category, RecurringPayment
 from swipewatch.domain.models import Recipe
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.rates import Rate
 from swipewatch.domain.time import MICROSECOND, Span
 from swipewatch.domain.transaction import Label
+from swipewatch.ingest.adjustments import read_adjustment, store_adjustments
 from swipewatch.ingest.enrichment import save
 from swipewatch.ingest.revisions import find_open
 from swipewatch.ingest.verdicts import Histories
@@ -28,10 +34,12 @@ from swipewatch.resolvers import lists
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime, open_runtime
 from swipewatch.settings import Settings
+from swipewatch.simulator.simulation import as_adjustments
 
 _MARK = "demo"  # A topic that only the demo's store has.
 # The end of the history is decided by the rules, so that the first page already has alerts.
 _DECIDED = timedelta(days=2)
+_RATES_AHEAD = timedelta(days=7)
 
 
 async def prepare(settings: Settings, length: timedelta) -> datetime:
@@ -43,6 +51,7 @@ async def prepare(settings: Settings, length: timedelta) -> datetime:
         async with reading(runtime.db) as snapshot:
             stored = snapshot.stored
         gap = Span(now - length, now) & Span(start=stored.end)
+        await _save_rates(runtime, Span(now - length, now + _RATES_AHEAD))
         with Progress(console=Console(stderr=True)) as progress:
             older = gap & Span(end=now - _DECIDED)
             await _simulate(runtime, older, runtime.writer.load, progress, "Loading history")
@@ -51,6 +60,7 @@ async def prepare(settings: Settings, length: timedelta) -> datetime:
             await _train(runtime, progress)
             newer = gap & Span(start=older.end)
             await _simulate(runtime, newer, runtime.writer.record, progress, "Deciding the last days")
+            await _adjust(runtime, Span(now - length if stored.empty else stored.start, now), gap, progress)
             rollups = progress.add_task("Building rollups", total=None)
             await refresh_all(runtime.db)
             progress.update(rollups, total=1, completed=1)
@@ -95,6 +105,25 @@ async def _simulate(
     for day in HISTORY.transactions(span, known_by=datetime.now(UTC)):
         await store([runtime.validator(sent) for sent in day])
         progress.advance(task)
+
+
+async def _save_rates(runtime: Runtime, span: Span) -> None:
+    rates = [Rate.of(code, start, Decimal(rate)) for code, start, rate in HISTORY.rates(span).rows()]
+    async with writing(runtime.db) as write:
+        await save(write, Rate, [rate for rate in rates if rate.currency != write.currency])
+
+
+async def _adjust(runtime: Runtime, payments: Span, gap: Span, progress: Progress) -> None:
+    """Loads the adjustments that occurred in the gap, as history."""
+    task = progress.add_task("Adjusting payments", total=None)
+    for day in HISTORY.adjustments(payments, gap):
+        rows = [row for row in map(read_adjustment, as_adjustments(day)) if isinstance(row, Adjustment)]
+        async with writing(runtime.db) as write:
+            # While an earlier run was sending live traffic, it stored none of the history's payments.
+            paid = await find_digests(write.connection, list({row.transaction_id for row in rows}))
+            imported = [replace(row, imported=True) for row in rows if row.transaction_id in paid]
+            await store_adjustments(write, imported, runtime.settings.limits)
+    progress.update(task, total=1, completed=1)
 
 
 async def _label(runtime: Runtime, labels: list[tuple[str, Label, datetime]]) -> None:
