@@ -41,6 +41,8 @@ _FORGET = """
         HAVING count(*) > 0),
     ids AS (DELETE FROM ledger WHERE id IN (SELECT id FROM gone)),
     statuses AS (DELETE FROM status_changes WHERE occurred_at >= $1),
+    fields AS (DELETE FROM field_changes WHERE occurred_at >= $1),
+    adjusted AS (DELETE FROM adjustments WHERE transaction_seq IS NOT NULL AND transaction_occurred_at >= $1),
     labels AS (DELETE FROM verdicts WHERE occurred_at >= $1),
     alerted AS (DELETE FROM alerts WHERE occurred_at >= $1),
     gathered AS (DELETE FROM case_alerts WHERE occurred_at >= $1 RETURNING case_id),

@@ -75,6 +75,8 @@ def metrics(rows):
         "meanRiskScore": sum(scores) / len(scores) if scores else None,
         "highRiskCount": sum(score > 60 for score in scores),
         "amounts": [amounts([row for row in rows if row["currency"] == code]) for code in currencies],
+        "unconvertedCount": len(rows) - len(in_billing(rows)),
+        "billing": amounts(in_billing(rows) or [{"amount": 0, "currency": "USD"}]),
     }
 
 
@@ -87,9 +89,10 @@ def amounts(rows):
         "absoluteTotal": sum(map(abs, values)),
         "min": min(values),
         "max": max(values),
-        "mean": sum(values) / len(values),
+        "mean": Decimal(sum(values)) / len(values),
         "fraudTotal": sum(abs(row["amount"]) for row in frauds),
         "fraudLoss": sum(row["amount"] for row in frauds if row.get("status") != "DECLINED"),
+        "netTotal": sum(row["amount"] for row in rows if row.get("status") != "DECLINED"),
         "flaggedTotal": sum(abs(row["amount"]) for row in rows if row.get("outcome") == "REVIEW"),
     }
     rounded = {
@@ -169,19 +172,29 @@ def grouped(rows, by, zone):
     return groups
 
 
-def measured(rows, measure):
+def in_billing(rows):
+    """Those that have a billing amount, as if they had been sent for that."""
+    billed = (
+        (row, row.get("billingAmount", row["amount"] if row["currency"] == "USD" else None)) for row in rows
+    )
+    return [row | {"amount": amount, "currency": "USD"} for row, amount in billed if amount is not None]
+
+
+def measured(rows, measure, billed):
+    if billed and measure in AMOUNT_MEASURES and not (rows := in_billing(rows)):
+        return None if measure == "MEAN_AMOUNT" else 0
     found = metrics(rows)
     if measure in AMOUNT_MEASURES:
         return Decimal(found["amounts"][0][AMOUNT_MEASURES[measure]])
     return found[re.sub("_(.)", lambda letter: letter[1].upper(), measure.lower())]
 
 
-def ranked(rows, by, zone, measure, direction, having):
+def ranked(rows, by, zone, measure, direction, having, *, billed=False):
     """The groups in order, as (key, rows)."""
 
     def place(group):
         key, members = group
-        value = measured(members, measure)
+        value = measured(members, measure, billed)
         ties = [
             (part is None, int(part or 0) if dimension in ("HOUR_OF_DAY", "AMOUNT_BAND") else part or "")
             for dimension, part in zip(by, key, strict=True)
@@ -189,7 +202,7 @@ def ranked(rows, by, zone, measure, direction, having):
         return value is None, (value or 0) * (-1 if direction == "DESC" else 1), ties
 
     def kept(members):
-        values = [(measured(members, each["measure"]), each["range"]) for each in having]
+        values = [(measured(members, each["measure"], billed), each["range"]) for each in having]
         return all(
             value is not None and COMPARISONS[side](value, bound)
             for value, bounds in values
@@ -205,6 +218,10 @@ def listed(rows, order, direction):
     """Ids in order. `rows` are in order of arrival."""
     name = {"OCCURRED_AT": "occurredAt", "AMOUNT": "amount", "RISK_SCORE": "riskScore"}[order]
     step = -1 if direction == "DESC" else 1
+    if order == "AMOUNT":
+        ids = [row["id"] for row in sorted(in_billing(rows), key=lambda row: row["amount"])[::step]]
+        others = sorted((row for row in rows if row["id"] not in ids), key=lambda row: row["amount"])[::step]
+        return ids + [row["id"] for row in sorted(others, key=lambda row: row["currency"])]
     valued = sorted((row for row in rows if name in row), key=lambda row: row[name])
     return [row["id"] for row in valued[::step] + [row for row in rows if name not in row][::step]]
 

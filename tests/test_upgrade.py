@@ -50,8 +50,9 @@ FILES = {
     + "2024-03-14,2,TEA  ROOM,ann",
     "first.csv": "id,time,amount,is_fraud\nf1,2024-03-15,1,0\nf2,2024-03-15,1,0",
     "second.csv": "id,time,amount\nf2,2024-03-15,1",
-    "buyers.csv": "id,time,amount,Email,Country,device,IP Address,billingAmount\n"
-    + "b1,2024-03-16,1,Ann@example.com,FR,d1,203.0.113.7,1.10\nb2,2024-03-16,1,none,Europe,1E+15,unknown,-",
+    "buyers.csv": "id,time,amount,Email,Country,device,IP Address,decline_reason,billingAmount\n"
+    + "b1,2024-03-16,1,Ann@example.com,FR,d1,203.0.113.7,51,1.10\n"
+    + "b2,2024-03-16,1,none,Europe,1E+15,unknown,,-",
     "nameless.csv": "time,amount,email,country\n2024-03-17,1,ann@example.com,FR",
 }
 # Release 0.1.0 made this credit positive, and took this time for UTC.

@@ -200,7 +200,12 @@ GATES: dict[str, Gate] = {
         [
             *("Query.merchant.name", "Query.bin.prefix", "Query.model.id", "Query.alert.id"),
             *("Query.rule.name", "Rule.versions.through", "Query.checkCondition.condition"),
-            *("Query.list.name", "Query.rates.at", "Query.completions.text"),
+            *(
+                "Query.list.name",
+                "Query.rates.at",
+                "Query.conditionWarnings.condition",
+                "Query.completions.text",
+            ),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "labelled", "cardHas", "asOf", "or", "not"),

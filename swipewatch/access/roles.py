@@ -31,7 +31,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
         checkCondition ruleLanguage list lists model models activeModel challengerModel accounts categories
         recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions
         monitors starterMonitors incident incidents backtestMonitor storeCurrency
-        rates""",
+        convertsCurrencies rates conditionWarnings""",
     Completion="key name",
     Subscription="activity alerts recurringPayments caseEvents incidents",
     Connection="nodes edges pageInfo totalCount dismissableCount",
@@ -62,7 +62,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RecurringTotal="account merchant category currency count total",
     Decision="outcome responseCode score hits model challenger challengerScore",
     RuleHit="rule exempt",
-    Alert="id raisedAt state resolvedAt transaction case",
+    Alert="id raisedAt state resolvedAt transaction adjustment decision case",
     Case="""id version state priority account card openedAt dueAt overdue snoozedUntil closedAt label
         alertCount openAlertCount rules amounts alerts timeline exemptions""",
     CaseAmount="currency total",
@@ -80,9 +80,10 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     IncidentPoint="at value expected low high",
     IncidentCause="share count value expected",
     Rule="name version action mode priority responseCode silent savedAt deleted activity versions record",
-    TrackRecord="hitCount pendingCount caughtCount fraudCount precision recall amounts",
+    TrackRecord="""hitCount pendingCount caughtCount fraudCount precision recall amounts billing
+        unconvertedCount""",
     Backtest="""hitCount pendingCount caughtCount fraudCount precision recall amounts transactionCount
-        skippedCount caveats days hits missed""",
+        billing unconvertedCount skippedCount caveats days hits missed""",
     Caveat="code message",
     BacktestDay="start transactionCount hitCount caughtCount fraudCount",
     StoppedAmounts="currency fraudCaught fraudMissed goodStopped",
@@ -96,7 +97,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     ModelReport="""heldOutFrom transactionCount fraudCount rocAuc averagePrecision beatsChance cardPrecision
         curve at""",
     ThresholdReport="""threshold precision recall truePositives falsePositives falseNegatives trueNegatives
-        amounts""",
+        amounts billing""",
     ThresholdAmounts="currency fraudCaught fraudMissed goodStopped",
     # A user's own feature may quote an attribute, so for ANONYMOUS the lists of these three are empty.
     Reason="text feature weight",

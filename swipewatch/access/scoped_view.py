@@ -56,7 +56,7 @@ _COLUMNS = {
 
 _OPEN_FIELDS = coordinates(
     Query="viewer activity transaction card account merchant bin riskTable completions categories "
-    "recurringPayments keptFrom storeCurrency",
+    "recurringPayments keptFrom storeCurrency convertsCurrencies",
     Subscription="activity recurringPayments",
     Viewer="name role expiresAt revealed",
     Connection="nodes edges pageInfo totalCount liveCursor",
@@ -89,7 +89,7 @@ _ALERTS = coordinates(
     Query="alert alerts",
     Subscription="alerts",
     Transaction="alert",
-    Alert="id cursor raisedAt transaction",
+    Alert="id cursor raisedAt transaction adjustment decision",
 )
 _CASES = coordinates(Query="case cases", Alert="case", Case="id state account openedAt closedAt")
 _VERDICTS = coordinates(Transaction="verdicts", Verdict="kind label note knownAt recordedAt")
@@ -123,7 +123,7 @@ _MEASURES = {
     **_needing(OPEN, [Measure.TOTAL_AMOUNT, Measure.MEAN_AMOUNT]),
     **_needing(LABELS, [Measure.FRAUD_COUNT, Measure.FRAUD_RATE, Measure.FRAUD_AMOUNT]),
     **_needing(OPEN, [Measure.CHARGEBACK_COUNT, Measure.CHARGEBACK_AMOUNT]),
-    **_needing(OUTCOMES, [Measure.FLAGGED_COUNT, Measure.CHARGEBACK_RATIO]),
+    **_needing(OUTCOMES, [Measure.FLAGGED_COUNT, Measure.NET_AMOUNT, Measure.CHARGEBACK_RATIO]),
     Measure.MEAN_RISK_SCORE: SCORES,
 }
 

@@ -63,21 +63,22 @@ async def close(db: Database, id: int, closing: Closing) -> Case:
 
 
 async def _chosen(work: Casework, case: Case, closing: Closing) -> Collection[int] | None:
-    """The `seq` of each transaction that was named."""
+    """The `seq` of each alert whose transaction was named."""
     if closing.transactions is None:
         return None
     found = await find_transactions(work.connection, closing.transactions, frozenset({"label"}))
-    placed = await case_alerts.by_seqs(work.connection, [t.seq for t in found.values()])
+    placed = await case_alerts.of_transactions(work.connection, [t.seq for t in found.values()])
     for id in closing.transactions:
-        alert, named = placed.get(found[id].seq) if id in found else None, f'"{mask_numbers(id)}"'
-        if alert is None or alert.case_id != case.id:
+        own = [alert for alert in placed[found[id].seq] if alert.case_id == case.id] if id in found else []
+        named = f'"{mask_numbers(id)}"'
+        if not own:
             raise Refusal(f"{named} is not in case {case.id}", code="NOT_FOUND", field="transactions")
-        if alert.joined > (closing.version or case.version):
+        if min(alert.joined for alert in own) > (closing.version or case.version):
             raise Refusal(f"{named} joined the case after this version", code="CONFLICT", field="version")
         if found[id].label not in (None, closing.label):
             message = f"{named} is labelled {found[id].label} already: change that with labelTransactions"
             raise Refusal(message, code="CONFLICT", field="transactions")
-    return placed.keys()
+    return {alert.seq for own in placed.values() for alert in own}
 
 
 def _note_settled(
@@ -113,13 +114,15 @@ async def _settle(
     """A label that someone has given since the case last looked stands, and the case hears of it later."""
     transactions = await _transactions(write, turn)
     histories = await Histories.load(write, transactions.values())
-    dismissed = []
+    dismissed, labelled = [], set()
     for alert in turn:
         t, label = transactions.get(alert.seq), labels[alert.seq]
         if t and t.label:
             alert.closed_with = None
         elif t and label:
-            histories.label(t, label, None, closing.author, closing.note)
+            if t.seq not in labelled:  # A payment and its increments may each have an alert.
+                histories.label(t, label, None, closing.author, closing.note)
+                labelled.add(t.seq)
             alert.closed_with = histories.version(t)
         else:
             # Retention may have closed its day, and it can then take no label.
@@ -188,9 +191,13 @@ async def _unsettle(write: Write, work: Casework, id: int, turn: Sequence[CaseAl
 
 
 async def _transactions(write: Write, turn: Sequence[CaseAlert]) -> dict[int, Transaction]:
-    """By `seq`, those that retention has not closed."""
-    places = [(alert.occurred_at, alert.seq) for alert in turn if alert.occurred_at >= write.kept_from]
-    return {t.seq: t for t in await transactions_at(write.connection, places, COLUMNS)}
+    """By the alert's `seq`, those that retention has not closed."""
+    owners = await alerts.transaction_seqs(write.connection, [alert.seq for alert in turn])
+    places = [
+        (a.occurred_at, owners[a.seq]) for a in turn if a.seq in owners and a.occurred_at >= write.kept_from
+    ]
+    found = {t.seq: t for t in await transactions_at(write.connection, places, COLUMNS)}
+    return {a.seq: found[owners[a.seq]] for a in turn if owners.get(a.seq) in found}
 
 
 def _nothing_to_take_back(id: int) -> Refusal:

@@ -124,8 +124,8 @@ async def _source(connection: Connection, case: Case, column: str, id: str | Non
             raise Refusal(message, field="transaction")
     else:
         found = [*(await find_transactions(connection, [id])).values()]
-        placed = await case_alerts.by_seqs(connection, [t.seq for t in found])
-        if [alert.case_id for alert in placed.values()] != [case.id]:
+        placed = await case_alerts.of_transactions(connection, [t.seq for t in found])
+        if not any(alert.case_id == case.id for t in found for alert in placed[t.seq]):
             raise Refusal(
                 f'"{mask_numbers(id)}" is not in case {case.id}', code="NOT_FOUND", field="transaction"
             )

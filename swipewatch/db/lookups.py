@@ -15,6 +15,7 @@ from swipewatch.domain.transaction import Transaction
 _FIELDS = Transaction.__struct_fields__
 _DEFAULTS = [repeat(default) for default in astuple(Transaction())]
 COLUMNS = frozenset(_FIELDS)
+_OF_AN_INCREMENT = ("seq", "received_at", "outcome", "score", "model_id", "rules", "explanation")
 
 
 def column_list(columns: Collection[str]) -> str:
@@ -28,6 +29,30 @@ def row_at(key: str) -> str:
     """
     same = f"occurred_at = {key}.occurred_at AND seq = {key}.seq"
     return f"LATERAL (SELECT * FROM transactions WHERE {same} LIMIT 1)"
+
+
+def alerted_row(alert: str) -> str:
+    """To go after FROM: the transaction of the row of `alerts` that is named `alert`.
+
+    For an increment's alert, it has the increment's `seq`, arrival and decision in place of its own. Its
+    extra columns `increment_id` and `increment` are then that adjustment's id and amount.
+    """
+    columns = (
+        f"CASE WHEN i.seq IS NULL THEN t.{name} ELSE i.{name} END AS {name}"
+        if name in _OF_AN_INCREMENT
+        else f"t.{name}"
+        for name in _FIELDS
+    )
+    return f"""LATERAL (
+        SELECT {", ".join(columns)}, i.id AS increment_id, i.amount AS increment
+        FROM (
+            SELECT * FROM transactions
+            WHERE occurred_at = {alert}.occurred_at
+                AND seq = coalesce({alert}.transaction_seq, {alert}.seq) LIMIT 1
+        ) AS t LEFT JOIN LATERAL (
+            SELECT * FROM adjustments WHERE {alert}.transaction_seq IS NOT NULL AND seq = {alert}.seq LIMIT 1
+        ) AS i ON true
+    )"""
 
 
 def as_transactions(rows: Sequence[Record]) -> list[Transaction]:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.lookups import row_at
+from swipewatch.db.lookups import alerted_row
 from swipewatch.db.tables import alerts, case_events, incidents
 from swipewatch.domain.events import Event, EventType, Pin, Stream
 
@@ -28,7 +28,7 @@ LOGS = {
         type=f"'{EventType.ALERT_RAISED}'",
         alert="e.seq",
         pins={name: f"t.{name}" for name in ("card", "account", "merchant")},
-        joins=f"LEFT JOIN {row_at('e')} AS t ON true",
+        joins=f"LEFT JOIN {alerted_row('e')} AS t ON true",
         fetch=alerts.fetch_alerts,
         was_dropped=alerts.is_behind_retention,
     ),

@@ -10,20 +10,22 @@ from swipewatch.domain.transaction import Outcome
 LIVE, SHADOW, REVIEW, BLOCK = RuleMode.LIVE, RuleMode.SHADOW, Outcome.REVIEW, Outcome.BLOCK
 
 STARTER_RULES = {
-    "card-testing": ('count(by=card, over="10m", where=0 < amount < 5) >= 3', BLOCK, LIVE),
+    "card-testing": ('count(by=card, over="10m", where=0 < billing_amount < 5) >= 3', BLOCK, LIVE),
     "repeated-declines": ('count(by=card, over="1h", where=status == "DECLINED") >= 3', REVIEW, LIVE),
     "impossible-travel": ("travel_kmh(by=card) > 900", REVIEW, LIVE),
     "spending-spree": (
-        'count(by=account, over="30m", where=amount > 250) >= 2 and amount > 100',
+        'count(by=account, over="30m", where=billing_amount > 250) >= 2 and billing_amount > 100',
         REVIEW,
         LIVE,
     ),
     "large-at-new-merchant": (
-        'amount > 400 and count(by=[card, merchant], over="30d") == 1\n'
-        'and amount > 6 * mean(amount, by=card, over="30d", prior=True)',
+        'billing_amount > 400 and count(by=[card, merchant], over="30d") == 1\n'
+        'and billing_amount > 6 * mean(billing_amount, by=card, over="30d", prior=True)',
         REVIEW,
         SHADOW,
     ),
+    # No limit on billing_amount can hold a transaction that has none.
+    "no-rate": ("billing_amount is None", REVIEW, LIVE),
     "high-score": ("score > 50", REVIEW, LIVE),
 }
 

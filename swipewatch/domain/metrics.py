@@ -197,6 +197,7 @@ class Measure(StrEnum):
     TOTAL_AMOUNT = "TOTAL_AMOUNT"
     MEAN_AMOUNT = "MEAN_AMOUNT"
     FRAUD_AMOUNT = "FRAUD_AMOUNT"
+    NET_AMOUNT = "NET_AMOUNT"
     CHARGEBACK_COUNT = "CHARGEBACK_COUNT"
     CHARGEBACK_RATIO = "CHARGEBACK_RATIO"
     CHARGEBACK_AMOUNT = "CHARGEBACK_AMOUNT"
@@ -239,6 +240,7 @@ FORMULAS = {
     Measure.TOTAL_AMOUNT: Formula("total", money=True),
     Measure.MEAN_AMOUNT: Formula("total", per=("count",), money=True),
     Measure.FRAUD_AMOUNT: Formula("fraud_total", money=True),
+    Measure.NET_AMOUNT: Formula("net_total", money=True),
     Measure.CHARGEBACK_COUNT: Formula("chargeback_count"),
     Measure.CHARGEBACK_RATIO: Formula("chargeback_count", per=("paid_count",)),
     Measure.CHARGEBACK_AMOUNT: Formula("chargeback_total", money=True),

@@ -2,10 +2,14 @@
 
 from datetime import datetime
 from decimal import Decimal
+from typing import NamedTuple
 
 from swipewatch.domain.enrichment import Entry
 from swipewatch.domain.money import EXACT, LIMIT, RoundedFloat, to_decimal
 from swipewatch.domain.problems import Refusal
+
+# A topic that a store has once it has been sent a billing amount for another currency.
+BILLED = "billed"
 
 _MOST_DIGITS = 30
 
@@ -31,3 +35,10 @@ def to_rate(value: object) -> Decimal:
     if len(rate.as_tuple().digits) > _MOST_DIGITS:
         raise Refusal(f"has more than {_MOST_DIGITS} digits")
     return Decimal(f"{rate:f}")
+
+
+class Billing(NamedTuple):
+    """How a store bills."""
+
+    currency: str
+    converts: bool  # It has rates, or has been sent a billing amount for another currency.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.events import cursor_of
 from swipewatch.domain.transaction import Outcome, Transaction
 
@@ -57,12 +58,17 @@ class RuleHit(Struct, gc=False):
 
 
 class Alert(Struct, gc=False):
-    seq: int  # Its transaction's.
+    seq: int  # Its transaction's, or its increment's.
     state: AlertState
     resolved_at: datetime | None
     resolved_by: str | None
     note: str | None
     transaction: Transaction
+    adjustment: Adjustment | None = None  # The increment that raised it, if the transaction itself did not.
+
+    @property
+    def decision(self) -> Transaction | None:
+        return self.adjustment.decided if self.adjustment else self.transaction
 
     @property
     def id(self) -> str:
@@ -74,7 +80,7 @@ class Alert(Struct, gc=False):
 
     @property
     def raised_at(self) -> datetime:
-        return self.transaction.received_at
+        return (self.adjustment or self.transaction).received_at
 
 
 class StoppedAmounts(NamedTuple):
@@ -90,6 +96,8 @@ class TrackRecord(Struct):
     caught_count: int
     fraud_count: int
     amounts: list[StoppedAmounts]
+    billing: StoppedAmounts
+    unconverted_count: int  # The hits and frauds that `billing` leaves out.
 
     @property
     def precision(self) -> float | None:
@@ -168,6 +176,10 @@ def apply_hit(t: Transaction, rule: Rule) -> None:
             t.explanation["silent"] = True
     elif rule.action in FLAGGED and not rule.silent:
         t.explanation.pop("silent", None)
+
+
+def raises_alert(t: Transaction) -> bool:
+    return t.outcome in FLAGGED and "silent" not in (t.explanation or {})
 
 
 def response_code(t: Transaction) -> str | None:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from swipewatch.db.lookups import COLUMNS, find_transactions
-from swipewatch.db.tables import adjustments
+from swipewatch.db.tables import adjustments, alerts
 from swipewatch.db.write import revisions
 from swipewatch.db.write.lock import Affects, Write
 from swipewatch.db.write.recording import find_digests
@@ -24,6 +24,7 @@ from swipewatch.domain.adjustments import (
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.money import to_amount
 from swipewatch.domain.problems import Problem, Refusal
+from swipewatch.domain.rules import raises_alert
 from swipewatch.domain.text import normalise
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
@@ -160,6 +161,7 @@ class _Payments:
     def __init__(self, write: Write, found: Mapping[str, Transaction], applied: dict[int, list[Adjustment]]):
         self._write, self._found, self.applied = write, found, applied
         self._unsaved: list[Adjustment] = []
+        self._flagged: list[tuple[Transaction, Adjustment]] = []
 
     @classmethod
     async def load(cls, write: Write, found: Mapping[str, Transaction]) -> "_Payments":
@@ -182,6 +184,7 @@ class _Payments:
                     self._write, t, raised := as_raised(t, self.applied[t.seq], new)
                 )
                 new.decide_as(raised)
+                self._flagged += [(t, new)] * raises_alert(raised)
             self.applied[t.seq].append(new)
         self._unsaved.append(new)
 
@@ -194,6 +197,8 @@ class _Payments:
                 each.verdict_seq = histories.chargeback(t, each.occurred_at, each.reason or "")
             await histories.save()
         await adjustments.insert(write.connection, new)
+        await alerts.raise_for(write, self._flagged)
+        self._flagged = []
         adjusted = {t.seq: t for t, _ in applied}.values()
         await revisions.update_amounts(write, adjusted, self.applied)
         # An amount of zero was billed without a rate, but what is added to it needs one.

@@ -15,6 +15,7 @@ from swipewatch.db.write.lock import Write, writing
 from swipewatch.domain.adjustments import AMOUNT_COLUMNS, set_amounts
 from swipewatch.domain.amounts import capped
 from swipewatch.domain.money import EXACT, LIMIT
+from swipewatch.domain.rates import BILLED
 from swipewatch.domain.time import EARLIEST
 from swipewatch.domain.transaction import Transaction
 
@@ -22,13 +23,15 @@ _conversion = attrgetter("billing_amount", "billing_rate", "unconverted")
 
 
 async def convert(write: Write, transactions: Sequence[Transaction]) -> None:
-    """Sets the billing amount of each one that has none, or marks it as unconverted. It stores nothing."""
+    """Sets the billing amount of each one that has none, or marks it as unconverted."""
     foreign = []
     for t in transactions:
         if t.currency != write.currency:
             # An amount of zero says nothing of the rate, which its adjustments will need.
             if t.billing_amount is None or not t.amount:
                 foreign.append(t)
+            elif BILLED not in write.topics:
+                write.changed(BILLED)
         elif t.billing_amount == t.amount:
             t.billing_amount = None
     for t, rate in zip(

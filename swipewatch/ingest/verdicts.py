@@ -137,7 +137,11 @@ class Histories:
                 relabelled.append(t)
         await revisions.update(write, relabelled, revisions.LABEL_COLUMNS)
         write.touched((t.occurred_at for t in self._changed.values()), Affects.LABELS)
-        if flagged := {t.seq: self.of(t) for t in self._changed.values() if t.outcome in FLAGGED}:
+        flagged = {t.seq: self.of(t) for t in self._changed.values() if t.outcome in FLAGGED}
+        if self._changed:
+            raised = await alerts.of_increments(write.connection, self._changed)
+            flagged |= {seq: self.of(self._changed[owner]) for seq, owner in raised.items()}
+        if flagged:
             dismissals = await alerts.dismissals(write.connection, flagged)
             reviews = {seq: review_of(history, dismissals.get(seq)) for seq, history in flagged.items()}
             await alerts.set_reviews(write, reviews)

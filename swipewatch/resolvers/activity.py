@@ -13,6 +13,8 @@ from swipewatch.db.reports.groups import GroupsQuery, fetch_groups
 from swipewatch.db.reports.metrics import MetricsQuery, fetch_metrics_and_arrivals
 from swipewatch.db.reports.page_sql import PageQuery
 from swipewatch.db.reports.series import ExtentQuery, SeriesQuery, fetch_extents, fetch_series
+from swipewatch.db.tables.rates import fetch_billing
+from swipewatch.domain.amounts import billing_amount
 from swipewatch.domain.calendar import LONGEST, Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import AnyOf, Facet, Filter, In
@@ -21,6 +23,7 @@ from swipewatch.domain.money import to_amount
 from swipewatch.domain.ordering import Direction, Position, TransactionOrder
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import ALWAYS, MAX_AHEAD, Span, to_instant
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
@@ -32,9 +35,18 @@ MAX_REQUEST_POINTS = 200_000
 MAX_DIMENSIONS = 8
 
 _Whole = Annotated[int, Meta(ge=0, le=2**62)]
+
+
+class _ByAmount(NamedTuple):
+    order: Literal["AMOUNT"]
+    amount: Decimal
+    seq: _Whole
+    unconverted_in: Annotated[str, Meta(pattern="^[A-Z]{0,3}$")] = ""
+
+
 _POSITIONS: dict[TransactionOrder, Any] = {
     TransactionOrder.OCCURRED_AT: tuple[Literal["OCCURRED_AT"], Annotated[datetime, Meta(tz=True)], _Whole],
-    TransactionOrder.AMOUNT: tuple[Literal["AMOUNT"], Decimal, _Whole],
+    TransactionOrder.AMOUNT: _ByAmount,
     TransactionOrder.RISK_SCORE: tuple[Literal["RISK_SCORE"], float | None, _Whole],
 }
 
@@ -133,6 +145,9 @@ async def groups(
     offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
     salt = context.order_salt
     query = GroupsQuery(filters, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
+    if query.compares_money:
+        context.footprint.topics.add(Topic.ENRICHMENT)
+        query = query._replace(billing=await context.runtime.batch_loader.load(fetch_billing, None, None))
     found = await context.runtime.batch_loader.load(fetch_groups, query, filter_key)
     nodes = [Group(key, metrics, by, activity, rank) for rank, (key, metrics) in enumerate(found, offset + 1)]
     return Page.of(nodes, first, after, lambda group: [group.rank])
@@ -166,18 +181,20 @@ async def transactions(
     filters, filter_key = split(await _read(context, filter))
     query = PageQuery(filters, direction, page_size(first) + 1, columns, order, read_position(after, order))
     found = await load_page(context, query, filter_key)
-    return Page.of(found, first, after, lambda transaction: place_in(order, transaction))
+    return Page.of(found, first, after, lambda t: place_in(order, t, t.seq))
 
 
-def place_in(order: TransactionOrder, transaction: Transaction) -> object:
-    """What a transaction's cursor holds."""
-    return order, getattr(transaction, order.column), transaction.seq
+def place_in(order: TransactionOrder, t: Transaction, seq: int) -> object:
+    """What the cursor of a transaction, or of its alert, holds."""
+    if order is not TransactionOrder.AMOUNT:
+        return order, getattr(t, order.column), seq
+    return (order, t.amount, seq, t.currency) if t.unconverted else (order, billing_amount(t), seq)
 
 
 def read_position(after: str | None, order: TransactionOrder) -> Position | None:
     if after is None:
         return None
-    _, value, seq = read_cursor(after, _POSITIONS[order])
+    _, value, seq, *rest = read_cursor(after, _POSITIONS[order])
     try:
         if order is TransactionOrder.AMOUNT:
             value = to_amount(value)
@@ -185,7 +202,7 @@ def read_position(after: str | None, order: TransactionOrder) -> Position | None
             value = to_instant(value)
     except Refusal as refusal:
         raise bad_cursor() from refusal
-    return Position(value, seq)
+    return Position(value, seq, *rest)
 
 
 def facets(dimensions: list[Dimension], attribute: str | None, zone: str) -> tuple[Facet, ...]:

@@ -79,7 +79,7 @@ async def alerts(
         found = await stored.page(connection, selection, order, position, page_size(first) + 1)
 
     def place_of(alert: Alert) -> object:
-        return place_in(order, alert.transaction) if order else str(alert.seq)
+        return place_in(order, alert.transaction, alert.seq) if order else str(alert.seq)
 
     return AlertPage(found[:first], len(found) > first, after is not None, place_of, selection, last)
 

@@ -7,7 +7,7 @@ from functools import partial
 from swipewatch.db.tables import adjustments, rates
 from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.problems import about
-from swipewatch.domain.rates import Rate
+from swipewatch.domain.rates import Billing, Rate
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
@@ -31,7 +31,12 @@ async def waiting(context: Context, first: int, after: str | None) -> Page[Adjus
 
 
 async def store_currency(context: Context) -> str:
-    return await context.runtime.batch_loader.load(rates.fetch_currency, None, None)
+    return (await context.runtime.batch_loader.load(rates.fetch_billing, None, None)).currency
+
+
+async def billing(context: Context) -> Billing:
+    context.footprint.topics.add(Topic.ENRICHMENT)
+    return await context.runtime.batch_loader.load(rates.fetch_billing, None, None)
 
 
 async def rates_at(context: Context, at: datetime | None) -> list[Rate]:

@@ -9,7 +9,9 @@ from swipewatch.db.lookups import transactions_at
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import all_lists
+from swipewatch.db.tables.rates import fetch_billing
 from swipewatch.detect import backtest as backtests
+from swipewatch.detect.language.currencies import across_currencies, compares_across_currencies
 from swipewatch.detect.language.parse import PLAIN_FUNCTIONS, Condition
 from swipewatch.detect.language.source import Fault, unstorable
 from swipewatch.detect.rulebook import read_condition
@@ -18,10 +20,20 @@ from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.domain.conditions import FIELDS
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Problem
-from swipewatch.domain.rules import Backtest, ConditionProblem, Place, Rule, Term, TermKind, TrackRecord
+from swipewatch.domain.rules import (
+    Backtest,
+    Caveat,
+    ConditionProblem,
+    Place,
+    Rule,
+    Term,
+    TermKind,
+    TrackRecord,
+)
 from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
+from swipewatch.resolvers import activity
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.payloads import refusals_in
@@ -75,6 +87,19 @@ async def faults(context: Context, text: str) -> list[ConditionProblem]:
     except Fault as fault:
         return [ConditionProblem(fault.reason, fault.start, fault.end, fault.line, fault.column)]
     return []
+
+
+async def warnings(context: Context, text: str) -> list[Caveat]:
+    try:
+        condition = await _read(context, text)
+    except Fault:
+        return []
+    if not compares_across_currencies(condition.expression):
+        return []
+    context.footprint.topics.add(Topic.ENRICHMENT)
+    billing = await context.runtime.batch_loader.load(fetch_billing, None, None)
+    stored = await activity.metrics(context, activity.Activity(Filter()), frozenset({"count", "total"}))
+    return [across_currencies(billing.currency)] if billing.converts or len(stored.amounts) > 1 else []
 
 
 async def vocabulary(context: Context) -> list[Term]:

@@ -11,6 +11,8 @@ from swipewatch.domain.cases import Case as StoredCase
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.rules import AlertState
 from swipewatch.resolvers import alerts, cases
+from swipewatch.schema.adjustments import Adjustment
+from swipewatch.schema.decisions import Decision
 from swipewatch.schema.fields import Info, Problem, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.paging import Edge, PageInfo
@@ -26,7 +28,7 @@ strawberry.enum(AlertState, description="A label resolves an alert, and taking i
 
 
 @strawberry.type(
-    description="One for each transaction decided REVIEW or BLOCK, unless by silent rules alone."
+    description="One for each transaction or increment decided REVIEW or BLOCK, unless by silent rules alone."
 )
 class Alert:
     id: strawberry.ID
@@ -37,6 +39,8 @@ class Alert:
     resolved_by: str | None = described("The name of the key that resolved or dismissed it.")
     note: str | None = described("What was said with the label or the dismissal.")
     transaction: Transaction
+    adjustment: Adjustment | None = described("The increment that raised it. Null if its transaction did.")
+    decision: Decision = described("The increment's, or else the transaction's.")
 
     @serves(LazyCase | None, "Null if it was labelled or dismissed before it could join one.")
     @staticmethod

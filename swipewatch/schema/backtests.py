@@ -10,14 +10,16 @@ from swipewatch.resolvers import rules
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.lookahead import lookahead
-from swipewatch.schema.rules import TrackRecord
+from swipewatch.schema.rules import Caveat, TrackRecord
 from swipewatch.schema.scalars import Count
 from swipewatch.schema.transactions import Transaction, columns_for
 
 Tested = strawberry.Parent[domain.Backtest]
 
 _columns = lookahead(columns_for)
-_wants_amounts = lookahead(lambda selected: "amounts" in selected.names)
+_wants_amounts = lookahead(
+    lambda selected: bool({"amounts", "billing", "unconverted_count"} & selected.names)
+)
 
 
 @strawberry.type
@@ -27,12 +29,6 @@ class BacktestDay:
     hit_count: Count
     caught_count: Count
     fraud_count: Count
-
-
-@strawberry.type(description="A way in which going live might give other figures than the backtest did.")
-class Caveat:
-    code: str
-    message: str
 
 
 @strawberry.type

@@ -24,7 +24,8 @@ _DESCRIPTIONS = {
     "them, and CHARGEBACK_REVERSAL one that they win back.",
     EventType: "What a webhook can be sent. Those that begin with CASE make up a case's timeline.",
     Direction: None,
-    TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last.",
+    TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last. "
+    "AMOUNT is the billing amount, and those with none come last, a currency at a time.",
     Grain: "Weeks begin on Monday.",
     Dimension: "BIN is six digits, BIN8 eight. AMOUNT_BAND's key is the greatest of "
     "0, 1, 2, 5, 10, 20, 50, ... "
@@ -32,8 +33,9 @@ _DESCRIPTIONS = {
     "`attribute`. A transaction counts under "
     "each of its TAGs and RULEs. Keys of the calendar dimensions: 0 to 23, 1 "
     "(Monday) to 7, 2016-03-09, 2016-03, 2016.",
-    Measure: "Ordering or comparing amounts of several currencies is an error "
-    "that asks for `where.currency`.",
+    Measure: "Amounts are in the store's currency, without the transactions that have no billing amount. If "
+    "`where.currency` names one currency, they are in that. Until `convertsCurrencies` is true, amounts are "
+    "compared as they were sent, and comparing several currencies is an error.",
 }
 
 

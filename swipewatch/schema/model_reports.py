@@ -10,12 +10,14 @@ import strawberry
 from swipewatch.detect.model.evaluation import Cut, Outcomes
 from swipewatch.domain.models import Importance, Model
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.rules import StoppedAmounts
 from swipewatch.resolvers.models import measure
+from swipewatch.resolvers.payments import store_currency
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.scalars import Count
 
 
-@strawberry.type(description="Signs are dropped, and currencies are never added together.")
+@strawberry.type(description="Signs are dropped.")
 class ThresholdAmounts:
     currency: str
     fraud_caught: Decimal
@@ -33,6 +35,13 @@ class ThresholdReport:
     false_negatives: Count
     true_negatives: Count
     amounts: list[ThresholdAmounts] = described("One for each currency, in order of code.")
+
+    @serves(
+        ThresholdAmounts | None, "Those with a billing amount, together. Null for a model of release 0.1.0."
+    )
+    @staticmethod
+    async def billing(cut: strawberry.Parent[Cut], info: Info) -> StoppedAmounts | None:
+        return cut.billed and StoppedAmounts(await store_currency(info.context), *cut.billed)
 
 
 @strawberry.type

@@ -35,6 +35,10 @@ class Query:
     async def store_currency(self, info: Info) -> str:
         return await payments.store_currency(info.context)
 
+    @serves(bool, "Whether the store has rates, or has been sent a billing amount for another currency.")
+    async def converts_currencies(self, info: Info) -> bool:
+        return (await payments.billing(info.context)).converts
+
     @serves(list[Rate], "The rate of each currency at a time, by default now.")
     async def rates(self, info: Info, at: datetime | None = None) -> list[domain.Rate]:
         return await payments.rates_at(info.context, at)

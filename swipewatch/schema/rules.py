@@ -37,6 +37,8 @@ class TrackRecord:
     precision: float | None = described("caughtCount / (hitCount - pendingCount). Null if that is 0.")
     recall: float | None = described("caughtCount / fraudCount. Null with no fraud.")
     amounts: list[StoppedAmounts] = described("One for each currency with a hit or a fraud.")
+    billing: StoppedAmounts = described("Every currency together, in the store's.")
+    unconverted_count: Count = described("The hits and frauds that `billing` leaves out, for want of a rate.")
 
 
 @strawberry.type(description="One version of a rule.")
@@ -85,6 +87,12 @@ class ConditionProblem:
     column: int = described("From 1.")
 
 
+@strawberry.type(description="A way in which a rule may do otherwise, once live, than its author expects.")
+class Caveat:
+    code: str
+    message: str
+
+
 @strawberry.type(description="A word of the rule language.")
 class Term:
     name: str
@@ -110,6 +118,10 @@ class Query:
     @serves(list[ConditionProblem], "The first problem that `saveRule` would find. Empty if there is none.")
     async def check_condition(self, info: Info, condition: str) -> list[domain.ConditionProblem]:
         return await rules.faults(info.context, condition)
+
+    @serves(list[Caveat], "What is likely to be a mistake in a condition, though `saveRule` would take it.")
+    async def condition_warnings(self, info: Info, condition: str) -> list[domain.Caveat]:
+        return await rules.warnings(info.context, condition)
 
     @serves(list[Term], "Every name, function and list that a condition can use.")
     async def rule_language(self, info: Info) -> list[domain.Term]:

@@ -325,7 +325,15 @@ def test_a_scope_has_only_these_ways_in():
     assert roots("Subscription") == {"activity", "alerts", "recurringPayments"}
     assert roots("Query") == {
         *("viewer", "activity", "transaction", "card", "account", "merchant", "bin", "riskTable", "alert"),
-        *("alerts", "completions", "categories", "recurringPayments", "keptFrom", "storeCurrency"),
+        *(
+            "alerts",
+            "completions",
+            "categories",
+            "recurringPayments",
+            "keptFrom",
+            "storeCurrency",
+            "convertsCurrencies",
+        ),
         *("case", "cases"),
     }
     assert reachable(Role.VIEWER, ()) < reachable(Role.VIEWER, Reveal) < reachable(Role.VIEWER)

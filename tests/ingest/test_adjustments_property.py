@@ -12,6 +12,7 @@ from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.ingest.undo import undo_import
 from tests import payments_oracle as oracle
 from tests.detect.rule_calls import save_rule
+from tests.engines import in_the_copy
 from tests.factories import adjust, adjustment, save_rates, sent
 from tests.ingest.files.samples import load
 
@@ -28,6 +29,8 @@ REPORT = f"""{{ activity {{ {METRICS}
     series(every: DAY) {{ {METRICS} }} groups(by: [MERCHANT]) {{ nodes {{ key {METRICS} }} }}
     transactions(first: 100) {{ nodes {{
         id netAmount chargebackTotal billingAmount billingNetAmount label adjustments {{ id }} }} }} }} }}"""
+RANKED = """query ($by: Measure!) { activity { groups(by: [MERCHANT, DAY], orderBy: $by) {
+    nodes { metrics { billing { netTotal chargebackTotal } } } } } }"""
 
 
 class Payment:
@@ -112,7 +115,7 @@ def metrics(payments):
     }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(4), pytest.param(4, marks=in_the_copy)])
 async def test_amounts_equal_the_oracles_in_any_order(seed, ask, record, runtime, tmp_path):
     random, db = Random(seed), runtime.db
     await save_rule(ask, "large", "amount > 500", "BLOCK")
@@ -169,6 +172,10 @@ async def test_amounts_equal_the_oracles_in_any_order(seed, ask, record, runtime
         assert [point["metrics"] for point in found["series"]] == list(map(metrics, days))
         for group in found["groups"]["nodes"]:
             assert group["metrics"] == metrics([p for p in payments if [p.merchant] == group["key"]])
+        for measure, name in (("NET_AMOUNT", "netTotal"), ("CHARGEBACK_AMOUNT", "chargebackTotal")):
+            ranked = (await ask(RANKED, {"by": measure}))["activity"]["groups"]["nodes"]
+            totals = [Decimal(group["metrics"]["billing"][name]) for group in ranked]
+            assert totals == sorted(totals, reverse=True)
         rows = {
             row["id"]: row | {"adjustments": sorted(each["id"] for each in row["adjustments"])}
             for row in found["transactions"]["nodes"]

@@ -47,8 +47,10 @@ MEASURES = [
 ]
 METRICS = """fragment all on Metrics {
     count cardCount merchantCount approvedCount declinedCount approvalRate fraudCount fraudRate flaggedCount
-    meanRiskScore highRiskCount
-    amounts { currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss flaggedTotal } }"""
+    meanRiskScore highRiskCount unconvertedCount amounts { ...money } billing { ...money } }
+    fragment money on Amounts {
+        currency total approvedTotal absoluteTotal min max mean fraudTotal fraudLoss netTotal flaggedTotal
+    }"""
 SERIES = "series(every: $every, rolling: $rolling) { start end metrics { ...all } }"
 
 
@@ -98,6 +100,8 @@ class World:
     async def add(self, count):
         for _ in range(count):
             sent = self.transaction()
+            if sent["currency"] != "USD" and self.random.random() < 0.6:
+                sent["billingAmount"] = sent["amount"] * self.pick(2, 30)
             self.first_sent[sent["id"]] = sent
             network = {"4": {"network": "VISA"}, "5": {"network": "MASTERCARD"}}.get(
                 sent.get("bin", " ")[0], {}
@@ -220,11 +224,8 @@ class World:
                 nodes { key metrics { ...all } } pageInfo { hasNextPage endCursor } }""",
         )
         rows = oracle.matching(self.rows, where)
-        used = {measure, *(threshold["measure"] for threshold in having)}
-        if used & oracle.AMOUNT_MEASURES.keys() and len({row["currency"] for row in rows}) > 1:
-            assert "where.currency" in (await self.respond(document, variables))["errors"][0]["message"]
-            return
-        groups = oracle.ranked(rows, by, zone, measure, variables["direction"], having)
+        billed = "currency" not in where
+        groups = oracle.ranked(rows, by, zone, measure, variables["direction"], having, billed=billed)
         expected = [{"key": list(key), "metrics": oracle.metrics(members)} for key, members in groups]
         assert await self.all_pages(document, variables, "groups") == expected, variables
 

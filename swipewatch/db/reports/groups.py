@@ -17,9 +17,10 @@ from swipewatch.db.reports.top_merchants import contenders
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, In
-from swipewatch.domain.metrics import DISTINCT, FORMULAS, Bound, Formula, Measure, Metrics, Totals
+from swipewatch.domain.metrics import DISTINCT, FORMULAS, IN_BILLING, Bound, Formula, Measure, Metrics, Totals
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.rates import Billing
 
 
 class GroupsQuery(NamedTuple):
@@ -33,6 +34,8 @@ class GroupsQuery(NamedTuple):
     wanted: frozenset[str]
     # If set, ties between cards or accounts go by a salted hash, so that order says nothing of an identity.
     tie_salt: str | None = None
+    billing: Billing | None = None  # The store's. It is needed if the query compares money.
+    in_billing: bool = False  # Whether money is compared by billing amounts, and not as it was sent.
 
     @property
     def measures(self) -> list[Measure]:
@@ -43,18 +46,32 @@ class GroupsQuery(NamedTuple):
         return any(FORMULAS[measure].money for measure in self.measures)
 
 
+_CONVERTED = "converted_count"  # No total of its own: it is the count less the unconverted.
+_BILLING_FORMULAS = FORMULAS | {
+    measure: formula._replace(of=IN_BILLING[formula.of], per=(_CONVERTED,) if formula.per else ())
+    for measure, formula in FORMULAS.items()
+    if formula.money
+}
 _ENTITIES = (Dimension.CARD, Dimension.ACCOUNT, Dimension.MERCHANT)
-_MERCHANT = Facet(Dimension.MERCHANT)
+_MERCHANT, _CURRENCY = Facet(Dimension.MERCHANT), Facet(Dimension.CURRENCY)
 _MIXED = (
     "these transactions are in several currencies, whose amounts can't be "
-    "ordered or compared: set `where.currency`"
+    "ordered or compared: set `where.currency`, or save rates for them"
 )
 
 
 async def fetch_groups(
     db: Database, query: GroupsQuery, filter_keys: list[FilterKey]
 ) -> list[list[tuple[GroupKey, Metrics]] | Refusal]:
-    return await run_report(db, partial(_groups, query, filter_keys), query.filters.shared)
+    """Money is compared as it was sent, which more rollups hold, or failing that by billing amounts."""
+    pages = await run_report(db, partial(_groups, query, filter_keys), query.filters.shared)
+    mixed = [key for key, page in zip(filter_keys, pages, strict=True) if isinstance(page, Refusal)]
+    # A store that converts nothing would be ranked by only the transactions in its own currency.
+    if mixed and query.billing and query.billing.converts:
+        billed = partial(_groups, query._replace(in_billing=True), mixed)
+        again = iter(await run_report(db, billed, query.filters.shared))
+        return [next(again) if isinstance(page, Refusal) else page for page in pages]
+    return pages
 
 
 async def _groups(
@@ -136,25 +153,39 @@ def _page_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: li
         f"WITH groups AS ({_groups_sql(engine, p, query, filter_keys)}) "
         f"(SELECT {', '.join(columns)} FROM ({page}) AS page ORDER BY {order})"
     )
-    if query.compares_money:
-        # An extra row with a NULL count marks a filter whose transactions are in several currencies.
+    if query.compares_money and not query.in_billing:
+        # An extra row with a NULL count marks a filter whose amounts can't be compared as they were sent.
         blanks = ", ".join([*texts[:width], *["NULL"] * (len(columns) - width)])
         sql += f" UNION ALL SELECT {blanks} FROM groups GROUP BY {pins or '()'}"
-        sql += " HAVING min(lowest) < max(highest)"
+        sql += f" HAVING {_incomparable(query, p)}"
     return sql
+
+
+def _incomparable(query: GroupsQuery, p: Parameters) -> str:
+    """A condition on all the groups of one filter."""
+    assert query.billing
+    shared, pinned = query.filters
+    named = any(isinstance(t, In) and t.facet == _CURRENCY and len(t.keys) == 1 for t in shared.tests)
+    if named or _CURRENCY in pinned or not query.billing.converts:
+        return "min(lowest) < max(highest)"
+    own = p.comparable(p(query.billing.currency, "text"))
+    return f"min(lowest) <> {own} OR max(highest) <> {own}"
 
 
 def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: list[FilterKey]) -> str:
     """SQL for every group, with its `_carried` totals and a column by_<MEASURE> for each measure used."""
     keys = [*query.filters.pinned, *query.by]
     names = ", ".join(key_names(len(keys)))
-    needs = _carried(query).union(*(FORMULAS[measure].needs for measure in query.measures))
+    formulas = _BILLING_FORMULAS if query.in_billing else FORMULAS
+    needs = _carried(query).union(*(formulas[measure].needs for measure in query.measures)) - {_CONVERTED}
+    needs |= {"unconverted_count"} if query.in_billing else set()
     aggregates = {name: fold(name, p) for name in needs - DISTINCT.keys()}
+    aggregates[_CONVERTED] = f"nullif({fold('count', p)} - {fold('unconverted_count', p)}, 0)"
     for name in sorted(needs & DISTINCT.keys()):
         aggregates[name] = f"count(DISTINCT k{len(keys)})"
         keys.append(Facet(DISTINCT[name]))
     columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
-    columns += [f"{_measure_sql(FORMULAS[each], aggregates, p)} AS by_{each}" for each in query.measures]
+    columns += [f"{_measure_sql(formulas[each], aggregates, p)} AS by_{each}" for each in query.measures]
     in_currencies = query.compares_money or len(_carried(query)) > 1
     code, currency = (p.comparable("currency"), "currency") if in_currencies else ("NULL::text", "NULL::text")
     columns += [f"min({code}) AS lowest", f"max({code}) AS highest", f"any_value({currency}) AS a_currency"]

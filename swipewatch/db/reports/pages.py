@@ -54,12 +54,12 @@ async def _from_copy(
     db: Database, engine: Engine, query: PageQuery, filter_key: FilterKey
 ) -> list[Transaction]:
     """The copy says which rows are on the page, and PostgreSQL has all their columns."""
-    p, by = engine.parameters(), query.order.column
+    p, by = engine.parameters(), query.order.columns
     page = page_sql(query._replace(columns=frozenset()), where(query.filters.covering([filter_key]), p), p)
     found = await engine.fetch(f"SELECT occurred_at, seq FROM ({page}) AS t", p)
     async with db.connection() as connection:
         places = [(from_micros(micros), seq) for micros, seq in found]
-        rows = await transactions_at(connection, places, {*query.columns, by})
+        rows = await transactions_at(connection, places, {*query.columns, *by})
     if len(rows) < len(places):
         raise CopyUnavailable("a row was deleted meanwhile")
     return rows

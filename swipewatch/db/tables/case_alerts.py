@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.lookups import COLUMNS, as_transactions, column_list, row_at
+from swipewatch.db.lookups import COLUMNS, alerted_row, as_transactions, column_list, row_at
 from swipewatch.db.reports.filters import RAISED_BY
-from swipewatch.db.tables.alerts import last_alert, read_alerts
+from swipewatch.db.tables.alerts import last_alert, of_increments, read_alerts
 from swipewatch.domain.cases import CaseAlert, CaseAmount
 from swipewatch.domain.rules import Alert, AlertState
 from swipewatch.domain.transaction import Transaction
@@ -21,8 +21,7 @@ _BACKLOG = """
         OR (SELECT min(snoozed_until) FROM cases WHERE state = 'SNOOZED') <= now()
 """
 _FOR_GATHERING = column_list(
-    {"seq", "occurred_at", "received_at", "amount", "currency", "account", "card", "label"}
-    | {"outcome", "risk_score"}
+    {"seq", "occurred_at", "received_at", "currency", "account", "card", "label"} | {"outcome", "risk_score"}
 )
 _ALERT_AT = "LATERAL (SELECT * FROM alerts WHERE seq = wanted LIMIT 1) AS a"
 
@@ -39,7 +38,9 @@ class Standing(NamedTuple):
 
     state: AlertState
     resolved_by: str | None
-    transaction: Transaction  # With only the columns that cases need. `rules` are those that raised it.
+    # With only the columns that cases need. `rules` are those that raised it. For an increment's alert, the
+    # `seq`, the amount and the decision are the increment's.
+    transaction: Transaction
 
 
 class AlertsQuery(NamedTuple):
@@ -73,8 +74,9 @@ async def take_changes(connection: Connection, through: int, limit: int) -> list
 async def standings(connection: Connection, seqs: Collection[int]) -> list[Standing]:
     """In the order in which they were raised, without those that retention has dropped."""
     rows = await connection.fetch(
-        f"""SELECT a.state, a.resolved_by, {_FOR_GATHERING}, {RAISED_BY} AS rules
-        FROM unnest($1::bigint[]) AS wanted, {_ALERT_AT}, {row_at("a")} AS t ORDER BY a.seq""",
+        f"""SELECT a.state, a.resolved_by, {_FOR_GATHERING}, {RAISED_BY} AS rules,
+            coalesce(t.increment, t.amount) AS amount
+        FROM unnest($1::bigint[]) AS wanted, {_ALERT_AT}, {alerted_row("a")} AS t ORDER BY a.seq""",
         list(seqs),
     )
     return [
@@ -95,6 +97,15 @@ async def by_seqs(connection: Connection, seqs: Collection[int]) -> dict[int, Ca
         "unnest($1::bigint[]) AS wanted, LATERAL (SELECT * FROM case_alerts WHERE seq = wanted LIMIT 1) AS c"
     )
     return {alert.seq: alert for alert in await _read(connection, rest, list(seqs))}
+
+
+async def of_transactions(connection: Connection, seqs: Collection[int]) -> dict[int, list[CaseAlert]]:
+    """For each transaction, its own alert and those of its increments, where they have a case."""
+    owners = {seq: seq for seq in seqs} | await of_increments(connection, seqs)
+    found = defaultdict(list)
+    for seq, alert in (await by_seqs(connection, owners)).items():
+        found[owners[seq]].append(alert)
+    return found
 
 
 async def unlabelled(
@@ -129,7 +140,8 @@ async def one_for_each_value(
     """For each value that the column has in the case, the last transaction with that value."""
     rows = await connection.fetch(
         f"""SELECT {column_list(COLUMNS)} FROM (
-            SELECT DISTINCT ON (t.{column}) c.seq, c.occurred_at FROM case_alerts AS c, {row_at("c")} AS t
+            SELECT DISTINCT ON (t.{column}) coalesce(a.transaction_seq, a.seq) AS seq, a.occurred_at
+            FROM case_alerts AS c JOIN alerts AS a USING (seq), {alerted_row("a")} AS t
             WHERE case_id = $1 AND t.{column} IS NOT NULL ORDER BY t.{column}, c.seq DESC LIMIT $2
         ) AS last, {row_at("last")} AS t""",
         case_id,
@@ -157,7 +169,7 @@ async def fetch_alerts_of(
             ids,
             *query,
         )
-        rest = f"unnest($1::bigint[]) AS wanted, {_ALERT_AT}, {row_at('a')} AS t"
+        rest = f"unnest($1::bigint[]) AS wanted, {_ALERT_AT}, {alerted_row('a')} AS t"
         found = await read_alerts(connection, rest, [seq for (seqs,) in rows for seq in seqs])
         last = await last_alert(connection)
     alerts = {alert.seq: alert for alert in found}

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.lookups import row_at
 from swipewatch.db.reports.planner import facts
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.sql import Parameters
+from swipewatch.db.tables.rates import store_currency
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Model, Trial
@@ -23,12 +25,20 @@ _MODELS = f"""SELECT description || jsonb_build_object(
 ) FROM models"""
 _END_WON_CHALLENGE = f"DELETE FROM challenger WHERE model_id = {_ACTIVE}"
 _KNOWN_FRAUD = "label = 'FRAUD' AND occurred_at >= $1 AND occurred_at < $2 AND labelled_at <= $3"
+_BILLED_LATE = f"""
+    SELECT count(*) FROM (
+        SELECT occurred_at, transaction_seq AS seq FROM field_changes
+        WHERE field = 'billing_amount' AND previous IS NULL AND occurred_at >= $1 AND occurred_at < $2
+    ) AS billed, {row_at("billed")} AS t WHERE t.outcome IS NOT NULL
+"""
 
 
 class Census(NamedTuple):
     stored: Span  # The part of the span that has transactions which retention has kept.
     transactions: int
     in_main_currency: int
+    foreign: int  # Those that are not in the store's currency.
+    unconverted: int  # Those that have no billing amount, or had none when they were decided.
     fraud_seqs: list[int]
     fraud_times: list[datetime]  # In order.
 
@@ -110,11 +120,18 @@ async def latest_known_fraud(db: Database, span: Span, now: datetime) -> datetim
 async def take_census(db: Database, span: Span, now: datetime) -> Census:
     async with reading(db) as snapshot:
         p, span = Parameters(), span & snapshot.stored & Span(snapshot.kept_from)
-        source = facts(snapshot, p, Filter(span), [], ["count"])
-        sql = f"SELECT sum(count)::bigint FROM ({source}) AS facts GROUP BY currency"
-        counts = [count for (count,) in await snapshot.connection.fetch(sql, *p.values)]
+        source = facts(snapshot, p, Filter(span), [], ["count", "unconverted_count"])
+        sql = f"SELECT currency, sum(count)::bigint, sum(unconverted_count)::bigint FROM ({source}) AS facts"
+        rows = await snapshot.connection.fetch(f"{sql} GROUP BY currency", *p.values)
+        counts = {currency: count for currency, count, _ in rows}
+        foreign = sum(counts.values()) - counts.get(await store_currency(snapshot.connection), 0)
+        unconverted = sum(row[2] or 0 for row in rows) + await snapshot.connection.fetchval(
+            _BILLED_LATE, *span
+        )
         frauds = await snapshot.connection.fetch(
             f"SELECT seq, occurred_at FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at", *span, now
         )
     seqs, times = [seq for seq, _ in frauds], [time for _, time in frauds]
-    return Census(span, sum(counts), max(counts, default=0), seqs, times)
+    return Census(
+        span, sum(counts.values()), max(counts.values(), default=0), foreign, unconverted, seqs, times
+    )

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.write.lock import Write
-from swipewatch.domain.rates import Rate
+from swipewatch.domain.rates import BILLED, Billing, Rate
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
 
@@ -81,7 +81,10 @@ async def page(db: Database, after: str, limit: int) -> list[Rate]:
     return [Rate(**row) for row in await db.fetch(sql, after, limit)]
 
 
-async def fetch_currency(db: Database, _: None, keys: list[None]) -> list[str]:
-    """The store's currency."""
-    ((currency,),) = await db.fetch("SELECT currency FROM store")
-    return [currency] * len(keys)
+async def fetch_billing(db: Database, _: None, keys: list[None]) -> list[Billing]:
+    (row,) = await db.fetch("SELECT currency, topics ? $1 OR EXISTS (SELECT FROM rates) FROM store", BILLED)
+    return [Billing(*row)] * len(keys)
+
+
+async def store_currency(connection: Connection) -> str:
+    return str(await connection.fetchval("SELECT currency FROM store"))

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import asyncpg
 from msgspec.structs import astuple
 
+from swipewatch.db.amounts import BILLING_AMOUNT
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.reports.filters import IS_UNDER_REVIEW, where
 from swipewatch.db.sql import Parameters
+from swipewatch.db.tables.rates import store_currency
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.filter import Filter
+from swipewatch.domain.money import ZERO
 from swipewatch.domain.rules import Rule, RuleMode, StoppedAmounts, TrackRecord
 from swipewatch.domain.topics import Topic
 
+_AMOUNTS = f"t.currency, abs(t.amount), abs({BILLING_AMOUNT})"
 _COLUMNS = ", ".join(Rule.__struct_fields__)
 
 
@@ -77,20 +81,29 @@ async def track_record(connection: Connection, name: str, filter: Filter) -> Tra
         SELECT currency, count(*) FILTER (WHERE hit), count(*) FILTER (WHERE pending),
             count(*) FILTER (WHERE hit AND fraud),
             count(*) FILTER (WHERE fraud),
-            coalesce(sum(amount) FILTER (WHERE hit AND fraud), 0.0000),
-            coalesce(sum(amount) FILTER (WHERE NOT hit), 0.0000),
-            coalesce(sum(amount) FILTER (WHERE NOT fraud AND NOT pending), 0.0000)
+            {_stopped("amount")}, {_stopped("billed")}, count(*) FILTER (WHERE billed IS NULL)
         FROM (
-            SELECT t.currency, abs(t.amount), true, t.label IS NOT DISTINCT FROM 'FRAUD', {IS_UNDER_REVIEW}
+            SELECT {_AMOUNTS}, true, t.label IS NOT DISTINCT FROM 'FRAUD', {IS_UNDER_REVIEW}
             FROM transactions AS t WHERE t.rules @> ARRAY[{rule}] AND {picked}
             UNION ALL
-            SELECT t.currency, abs(t.amount), false, true, false FROM transactions AS t
+            SELECT {_AMOUNTS}, false, true, false FROM transactions AS t
             WHERE t.label = 'FRAUD' AND t.outcome IS NOT NULL AND (t.rules @> ARRAY[{rule}]) IS NOT TRUE
                 AND t.received_at >= (SELECT min(saved_at) FROM rule_versions WHERE name = {rule})
                 AND {picked}
-        ) AS judged (currency, amount, hit, fraud, pending)
+        ) AS judged (currency, amount, billed, hit, fraud, pending)
         GROUP BY currency ORDER BY currency""",
         *p.values,
     )
-    hits, pending, caught, frauds = (sum(row[place] for row in rows) for place in (1, 2, 3, 4))
-    return TrackRecord(hits, pending, caught, frauds, [StoppedAmounts(row[0], *row[5:]) for row in rows])
+    hits, pending, caught, frauds, unconverted = (
+        sum(row[place] for row in rows) for place in (1, 2, 3, 4, 11)
+    )
+    billed = (sum((row[place] for row in rows), ZERO) for place in (8, 9, 10))
+    amounts = [StoppedAmounts(row[0], *row[5:8]) for row in rows]
+    billing = StoppedAmounts(await store_currency(connection), *billed)
+    return TrackRecord(hits, pending, caught, frauds, amounts, billing, unconverted)
+
+
+def _stopped(amount: str) -> str:
+    """The sums of `StoppedAmounts`."""
+    parts = "hit AND fraud", "NOT hit", "NOT fraud AND NOT pending"
+    return ", ".join(f"coalesce(sum({amount}) FILTER (WHERE {part}), 0.0000)" for part in parts)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import NamedTuple
 
 import asyncpg
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.lookups import as_transactions, column_list, row_at
+from swipewatch.db.lookups import alerted_row, as_transactions, column_list
 from swipewatch.db.reports.filters import RAISED_BY
 from swipewatch.db.streams import LOGS
 from swipewatch.db.write.lock import Write
@@ -24,7 +25,7 @@ _SENT = column_list(
 )
 # A webhook tells of the rules that raised the alert. One in shadow acts on nothing.
 _SENT += f", {RAISED_BY} AS rules"
-_ALERTED = f"alerts AS a, {row_at('a')} AS t"
+_ALERTED = f"alerts AS a, {alerted_row('a')} AS t"
 _DUE = f"""
     SELECT seq, id::text, attempts, type, event_seq FROM deliveries
     WHERE webhook = $1 AND state = 'PENDING' AND next_attempt_at <= now()
@@ -193,10 +194,19 @@ async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due
     return [Due(*row)._replace(type=EventType(row["type"])) for row in rows]
 
 
-async def alerted_transactions(db: Database, seqs: Sequence[int]) -> dict[int, Transaction]:
+class Alerted(NamedTuple):
+    transaction: Transaction
+    # The id and the amount of the increment that raised the alert, if one did. The decision is then its own.
+    increment_id: str | None
+    increment: Decimal | None
+
+
+async def alerted_transactions(db: Database, seqs: Sequence[int]) -> dict[int, Alerted]:
     """By their alerts' `seq`, with only the columns that a message has."""
-    rows = await db.fetch(f"SELECT {_SENT} FROM {_ALERTED} WHERE a.seq = ANY($1)", seqs)
-    return {t.seq: t for t in as_transactions(rows)}
+    rows = await db.fetch(
+        f"SELECT t.increment_id, t.increment, {_SENT} FROM {_ALERTED} WHERE a.seq = ANY($1)", seqs
+    )
+    return {t.seq: Alerted(t, row[0], row[1]) for row, t in zip(rows, as_transactions(rows), strict=True)}
 
 
 async def settle(db: Database, webhook: Webhook, attempts: Sequence[Attempt], patience: timedelta) -> int:

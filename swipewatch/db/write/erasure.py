@@ -76,7 +76,9 @@ _SCRUB_NOTES = f"""
     alerted AS (
         UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own
         WHERE a.seq = own.seq AND coalesce(note, dismissal_note) IS NOT NULL
-    )
+    ),
+    increments AS (UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own
+        WHERE a.transaction_seq = own.seq)
     SELECT * FROM own
 """
 # A case is the person's if it is about their account or their card, or holds one of their transactions.
@@ -87,10 +89,11 @@ _SCRUB_CASES = f"""
             card = (SELECT new FROM renamed WHERE old = card)
         WHERE account = $1 OR card = ANY($3) RETURNING id
     ),
+    own AS (SELECT seq FROM transactions WHERE account = $2 OR {is_among("card", "$4::text[]")}),
     holding AS (
-        SELECT case_id FROM case_alerts
-        WHERE seq = ANY(ARRAY(SELECT seq FROM transactions WHERE account = $2
-            OR {is_among("card", "$4::text[]")}))
+        SELECT case_id FROM case_alerts WHERE seq = ANY(ARRAY(
+            TABLE own UNION ALL SELECT a.seq FROM alerts AS a JOIN own ON a.transaction_seq = own.seq
+        ))
     ),
     exempted AS (DELETE FROM exemptions WHERE card = ANY($3))
     UPDATE case_events SET note = NULL

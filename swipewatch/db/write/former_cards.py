@@ -42,7 +42,10 @@ _MOVE_RULES = (
 )
 # Cases have a lock of their own, so they are only told to look at these alerts again.
 _MOVE_CASES = """
-    WITH told AS (INSERT INTO alert_changes (seq) SELECT seq FROM alerts WHERE seq = ANY($3) ORDER BY seq),
+    WITH told AS (
+        INSERT INTO alert_changes (seq)
+        SELECT seq FROM alerts WHERE seq = ANY($3) OR transaction_seq = ANY($3) ORDER BY seq
+    ),
     moved AS (DELETE FROM exemptions WHERE card = $1 RETURNING *)
     INSERT INTO exemptions (rule, card, expires_at, granted_by, case_id, version)
     SELECT rule, $2, expires_at, granted_by, case_id, version FROM moved ON CONFLICT DO NOTHING

@@ -120,6 +120,9 @@ async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
             *(part[0].occurred_at, part[-1].occurred_at, [t.seq for t in part]),
         )
     await write.connection.execute("DELETE FROM ledger WHERE seq = ANY($1)", [t.seq for t in rows])
+    await write.connection.execute(
+        "DELETE FROM alerts WHERE transaction_seq = ANY($1)", [t.seq for t in rows]
+    )
     await write.connection.execute(_DETACH_ADJUSTMENTS, *_bounds(rows))
     for log in _VALUES:
         await write.connection.execute(f"DELETE FROM {log} WHERE {_OF_THESE}", *_bounds(rows))

@@ -1,6 +1,6 @@
 """How well scores tell fraud from the rest."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from io import BytesIO
@@ -29,6 +29,7 @@ class Cut(NamedTuple):
     false_negatives: int
     true_negatives: int
     amounts: list[StoppedAmounts]
+    billed: tuple[Decimal, Decimal, Decimal] | None  # As `amounts` has them, but in the store's currency.
 
     @property
     def precision(self) -> float | None:
@@ -50,6 +51,8 @@ class Outcomes:
     card: NDArray[np.int64]  # Numbered from 0, so that no identity is kept.
     amount: NDArray[np.float64]  # With no sign.
     currency: NDArray[np.str_]
+    # The billing amount, with no sign, or NaN. It is empty for a model that release 0.1.0 trained.
+    billed: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
 
     def pack(self) -> bytes:
         packed = BytesIO()
@@ -107,13 +110,20 @@ class Outcomes:
             return np.bincount(cleared, weights, len(thresholds) + 1)[::-1].cumsum()[::-1]
 
         frauds, goods = flagged(self.fraud).astype(int).tolist(), flagged(~self.fraud).astype(int).tolist()
-        units = np.round(self.amount / float(PLACES))
-        sums = {
-            str(code): [
-                flagged(units * (kind & (self.currency == code))) for kind in (self.fraud, ~self.fraud)
+
+        def stopped(amounts: NDArray[Any]) -> list[tuple[Decimal, Decimal, Decimal]]:
+            """Fraud caught, fraud missed and good stopped, in step with what `flagged` gives."""
+            units = np.round(np.nan_to_num(amounts) / float(PLACES))
+            bad, good = flagged(units * self.fraud), flagged(units * ~self.fraud)
+            return [
+                (_money(each), _money(bad[0] - each), _money(other))
+                for each, other in zip(bad, good, strict=True)
             ]
-            for code in np.unique(self.currency)
+
+        sums = {
+            str(code): stopped(self.amount * (self.currency == code)) for code in np.unique(self.currency)
         }
+        billed = stopped(self.billed) if len(self.billed) else None
         return [
             Cut(
                 float(threshold),
@@ -121,10 +131,8 @@ class Outcomes:
                 goods[at],
                 frauds[0] - frauds[at],
                 goods[0] - goods[at],
-                [
-                    StoppedAmounts(code, _money(bad[at]), _money(bad[0] - bad[at]), _money(good[at]))
-                    for code, (bad, good) in sums.items()
-                ],
+                [StoppedAmounts(code, *each[at]) for code, each in sums.items()],
+                billed[at] if billed else None,
             )
             for at, threshold in enumerate(thresholds, 1)
         ]

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables.models import Census, latest_known_fraud, take_census
-from swipewatch.detect.model.features import AMOUNT_IN_ITS_CURRENCY, FEATURES, matrix_of, read, with_extras
+from swipewatch.detect.model.features import (
+    AMOUNT_IN_ITS_CURRENCY,
+    FEATURES,
+    in_billing,
+    matrix_of,
+    read,
+    with_extras,
+)
 from swipewatch.detect.windows.offline.history import scan
 from swipewatch.domain import conditions as c
 from swipewatch.domain.calendar import Grain, floor
@@ -28,7 +35,7 @@ USUAL_SPAN = timedelta(days=90)
 LEAST_TO_LEARN, LEAST_HELD_OUT = 20, 10  # The minimum of each: frauds, and good transactions.
 
 _HELD_OUT_SHARE = 0.2
-_ONE_CURRENCY = 0.99  # A store counts as having one currency where this share of it does.
+_ONE_CURRENCY = 0.99  # A store counts as having one currency where this share of it does, or is converted.
 _MOST_HELD_OUT = 300_000
 _MOST_FRAUDS, _GOODS_PER_FRAUD, _GOODS = 100_000, 30, (20_000, 400_000)
 _DAY = timedelta(days=1)
@@ -42,7 +49,7 @@ class Examples:
     held_out_from: datetime
     # Columns of a sample of all days: matrix, fraud, weight, and early, which is true if not held out.
     sample: dict[str, NDArray[Any]]
-    # Columns of the held-out days, not sampled: matrix, fraud, day, card, amount and currency.
+    # Columns of the held-out days, not sampled: matrix, fraud, day, card, amount, billed and currency.
     held_out: dict[str, NDArray[Any]]
 
 
@@ -51,7 +58,9 @@ async def gather(db: Database, recipe: Recipe, now: datetime, progress: Progress
     span = await _span(db, recipe, now)
     census = await take_census(db, span, now)
     cut = _first_held_out_day(census, span)
-    if census.in_main_currency < _ONE_CURRENCY * census.transactions:
+    if census.unconverted < min(census.foreign, (1 - _ONE_CURRENCY) * census.transactions):
+        features = list(map(in_billing, features))
+    elif census.in_main_currency < _ONE_CURRENCY * census.transactions:
         features.append(AMOUNT_IN_ITS_CURRENCY)
     frauds = np.array(census.fraud_seqs)
     goods_wanted = np.clip(_GOODS_PER_FRAUD * len(frauds), *_GOODS)
@@ -62,7 +71,9 @@ async def gather(db: Database, recipe: Recipe, now: datetime, progress: Progress
     dice = np.random.default_rng(0)
     sample, held_out, seen, room = [], [], 0, _MOST_HELD_OUT
     valued = np.zeros(len(features), bool)
-    async for table in scan(db, [*inputs, c.AMOUNT, c.CURRENCY, _CARD], Filter(census.stored), exact=False):
+    async for table in scan(
+        db, [*inputs, c.AMOUNT, c.BILLING_AMOUNT, c.CURRENCY, _CARD], Filter(census.stored), exact=False
+    ):
         fraud, early = np.isin(table.seq, frauds), table[OCCURRED] < (cut - EARLIEST) // MICROSECOND
         rate = rates[fraud.astype(int)]
         matrix = matrix_of(table, inputs)
@@ -74,6 +85,7 @@ async def gather(db: Database, recipe: Recipe, now: datetime, progress: Progress
             "day": table[OCCURRED] // (_DAY // MICROSECOND),
             "card": table[_CARD],
             "amount": np.abs(table[c.AMOUNT]),
+            "billed": np.abs(table[c.BILLING_AMOUNT]),
             "currency": table[c.CURRENCY],
         }
         held_out.append(_rows(shared | details, late))
@@ -115,7 +127,7 @@ def _first_held_out_day(census: Census, span: Span) -> datetime:
 def _require_values(empty: Sequence[Feature]) -> None:
     """Refuses a user's feature that is always missing. A built-in one may be."""
     for feature in empty:
-        if feature not in (*FEATURES, AMOUNT_IN_ITS_CURRENCY):
+        if feature not in (*FEATURES, *map(in_billing, FEATURES), AMOUNT_IN_ITS_CURRENCY):
             raise Refusal(
                 f"the feature {feature.name} is a number in no transaction: check its spelling, or for text "
                 'and for true or false write a condition, as in attributes.channel == "web" or '

@@ -1,8 +1,10 @@
 """What a model may learn from. Each feature is written in the rule language, so a rule can use it too."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from swipewatch.detect.evaluation.column_table import ColumnTable
@@ -172,13 +174,21 @@ FEATURES = (
 )
 
 
-# Where currencies are mixed, the bare amount means little: 10,000 is a lunch in one and a car in another.
+# Where currencies are mixed and not converted, the bare amount means little: 10,000 is a lunch in one and a
+# car in another.
 AMOUNT_IN_ITS_CURRENCY = Feature(
     "amount_to_currency_mean",
     f'amount / mean({_SIZE}, by=[], over="7d")',
     "The amount against the week's mean in its currency",
     "amount is {} times the week's average in this currency",
 )
+
+
+def in_billing(feature: Feature) -> Feature:
+    """A built-in feature, with its amounts in the store's currency. A user's own stays as it was written."""
+    if feature not in FEATURES:
+        return feature
+    return replace(feature, expression=re.sub(r"\bamount\b", "billing_amount", feature.expression))
 
 
 def with_extras(expressions: Sequence[str]) -> list[Feature]:

@@ -120,4 +120,12 @@ def _try(booster: lightgbm.Booster, examples: Examples) -> Outcomes:
     numbers: dict[str | None, int] = {None: NO_CARD}
     cards = np.array([numbers.setdefault(card, len(numbers) - 1) for card in rows["card"]])
     scores = as_score(booster.predict(rows["matrix"], num_threads=1))
-    return Outcomes(scores, rows["fraud"], rows["day"], cards, rows["amount"], rows["currency"].astype(str))
+    return Outcomes(
+        scores,
+        rows["fraud"],
+        rows["day"],
+        cards,
+        rows["amount"],
+        rows["currency"].astype(str),
+        rows["billed"],
+    )

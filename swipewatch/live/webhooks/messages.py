@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import NamedTuple
 
 import msgspec
@@ -46,10 +47,10 @@ def _encoded(type_: EventType, content: _Content, format: WebhookFormat) -> byte
 
 async def _alerts(db: Database, seqs: list[int]) -> dict[int, _Content]:
     found = await alerted_transactions(db, seqs)
-    return {seq: _Content(t.received_at, _alert(t)) for seq, t in found.items()}
+    return {seq: _Content(each.transaction.received_at, _alert(*each)) for seq, each in found.items()}
 
 
-def _alert(t: Transaction) -> dict[str, object]:
+def _alert(t: Transaction, increment_id: str | None, increment: Decimal | None) -> dict[str, object]:
     card = t.card and {"id": t.card, "display": display(KeptCard(t.card, t.bin, t.last4, t.card_length))}
     transaction = {
         "id": t.id,
@@ -63,6 +64,7 @@ def _alert(t: Transaction) -> dict[str, object]:
     return {
         "transaction": transaction,
         "decision": {"outcome": t.outcome, "score": t.score, "rules": t.rules},
+        **({"adjustment": {"id": increment_id, "amount": increment}} if increment else {}),
     }
 
 

@@ -31,7 +31,7 @@ _MOST_ANSWERS = 4
 def match(matching: Matching) -> None:
     """The currency is left for `by_values`, since it has to belong to the amount that is chosen here."""
     for name, field in matching.fields.items():
-        if name in matching.decided or name == "currency":
+        if name in matching.decided or (name == "currency" and "amount" in matching.fields):
             found = []
         elif not (found := _candidates(field, matching)) and field.required:
             found = _guessed(field, matching)

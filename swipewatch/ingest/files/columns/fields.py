@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from swipewatch.domain.fields import ValueType
 from swipewatch.domain.imports import ImportKind
-from swipewatch.domain.transaction import API_NAMES, SENT
+from swipewatch.domain.transaction import API_NAMES, LATE_FIELDS, SENT
 from swipewatch.ingest.files.headings import spellings
 from swipewatch.ingest.validate import LATER_CONTENT
 
@@ -112,6 +112,7 @@ _HEADINGS = {
     "ip": "ip ipaddress ipaddr | clientip customerip shopperip userip buyerip remoteip",
     "email": "email emailaddress | customeremail shopperemail buyeremail useremail payeremail",
     "status": "status txstatus authstatus | approved isapproved declined isdeclined",
+    "declineReason": "declinereason | declinecode",
     "label": _LABEL,
     "labelledAt": _KNOWN_AT,
     "tags": "tags tag",
@@ -126,7 +127,7 @@ FIELDS = {
                 declared.value_type,
                 _HEADINGS.get(API_NAMES[name], API_NAMES[name].lower()),
                 required=declared.required and name != "id",  # A row without an id is given one.
-                once_attribute=name in LATER_CONTENT,
+                once_attribute=name in (*LATER_CONTENT, *LATE_FIELDS),
             )
             for name, declared in SENT.items()
         ),

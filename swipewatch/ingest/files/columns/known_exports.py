@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from swipewatch.domain.transaction import API_NAMES
+from swipewatch.domain.transaction import API_NAMES, LATE_FIELDS
 from swipewatch.ingest.files.columns.column_map import Formula
 from swipewatch.ingest.files.headings import heading_key
 from swipewatch.ingest.files.values.times import DAY_FIRST, MONTH_FIRST
@@ -98,7 +98,10 @@ _PAYPAL_NAME = "Name|Nom|Nome|Nombre|Naam"
 _WISE_SOURCE, _WISE_TARGET = "Source name|Quellenname", "Target name|Name des Empfängers"
 # In a file that Swipewatch wrote, these were never attributes.
 _LATER = [API_NAMES[name] for name in LATER_CONTENT]
-_OWN_COLUMNS = {"direction": "", **{name: name for name in _LATER}}
+_OWN_COLUMNS = {
+    "direction": "",
+    **{name: name for name in (*_LATER, *map(API_NAMES.__getitem__, LATE_FIELDS))},
+}
 
 _EXPORTS = (
     KnownExport("Swipewatch's own export", ["occurredAt", "cardDisplay", "outcome"], _OWN_COLUMNS),

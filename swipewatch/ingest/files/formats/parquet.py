@@ -24,7 +24,7 @@ def read_parquet(stream: IO[bytes]) -> RawFile:
 
     def batches(wanted: Sequence[str]) -> Iterator[RawBatch]:
         line = 1
-        while line <= height:
+        while wanted and line <= height:
             part = (
                 scan.select(pl.selectors.by_name(wanted)).slice(line - 1, size * _BATCHES_AT_ONCE).collect()
             )

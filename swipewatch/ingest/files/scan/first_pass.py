@@ -36,7 +36,9 @@ def scan_file(raw_file: RawFile, column_map: ColumnMap, options: Options, curren
     ]
     found = ScanResult()
     headed_again = False
-    for batch in raw_file.batches(list({column: None for check in checks for column in check.columns})):
+    # Even with nothing to check, one column is read, so that the rows are counted.
+    wanted = list({column: None for check in checks for column in check.columns}) or raw_file.columns[:1]
+    for batch in raw_file.batches(wanted):
         found.rows += len(batch.lines)
         headed_again = headed_again or any(cells.is_in(raw_file.columns).any() for cells in batch.text)
         for check in checks:
