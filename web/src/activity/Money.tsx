@@ -1,11 +1,24 @@
 import { Fragment } from "react";
-import { MISSING, money } from "../format";
+import { count, MISSING, money } from "../format";
 import { useSession } from "../session/session";
+import { useRange } from "../time/range";
 import "./Money.css";
 
+type Sums<Field extends string> = { currency: string } & Record<NoInfer<Field>, string>;
+
 interface Props<Field extends string> {
-  amounts: readonly ({ currency: string } & Record<NoInfer<Field>, string>)[];
+  amounts: readonly Sums<Field>[];
+  /** The same in the store's currency, and how many transactions that leaves out. */
+  billing?: Sums<Field> | null;
+  unconvertedCount?: number;
   field: Field;
+}
+
+/** Whether to ask for billing amounts. Days that retention dropped may have been totalled without them. */
+export function useBilled(): boolean {
+  const { billedIn, keptFrom } = useSession();
+  const { from } = useRange();
+  return billedIn !== null && !(keptFrom && from < Date.parse(keptFrom));
 }
 
 /** The store's most used currency comes first. */
@@ -16,9 +29,23 @@ export function useByUse<Sum extends { currency: string }>(sums: readonly Sum[])
   return sums.toSorted((a, b) => rank(a) - rank(b));
 }
 
-/** Currencies are never added, so each one's sum is written out, exactly. A zero shows only if all are zero. */
-export function Money<Field extends string>({ amounts, field }: Props<Field>) {
+/**
+ * One sum, where the store converts currencies. Otherwise each currency's is written out, exactly, and a zero
+ * shows only if all are zero.
+ */
+export function Money<Field extends string>({ amounts, billing, unconvertedCount, field }: Props<Field>) {
   const all = useByUse(amounts);
+  const { billedIn } = useSession();
+  if (billing && billedIn && all.some(({ currency }) => currency !== billedIn)) {
+    const sent = all.map((each) => money(each[field], each.currency)).join(", ");
+    return (
+      <span className="money" title={`As sent: ${sent}`}>
+        <span>{money(billing[field], billing.currency)}</span>
+        {!!unconvertedCount && " "}
+        {!!unconvertedCount && <span className="muted">+ {count(unconvertedCount)} with no rate</span>}
+      </span>
+    );
+  }
   const nonZero = all.filter((each) => Number(each[field]) !== 0);
   if (!all.length) return MISSING;
   return (

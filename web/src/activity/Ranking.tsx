@@ -9,6 +9,7 @@ import { Empty, Panel } from "../ui/Panel";
 import { href } from "../url";
 import { GroupName, groupName } from "./groups";
 import { entityHref } from "./links";
+import { useBilled } from "./Money";
 import { SumFields, Sums } from "./Sums";
 import type { Scope } from "./scope";
 import "./Ranking.css";
@@ -17,7 +18,7 @@ const RankingQuery = graphql(
   `
   query Ranking(
     $where: TransactionFilter, $by: Dimension!, $orderBy: Measure! = COUNT,
-    $direction: Direction! = DESC, $having: [Threshold!]
+    $direction: Direction! = DESC, $having: [Threshold!], $billed: Boolean!
   ) {
     activity(where: $where) {
       groups(by: [$by], orderBy: $orderBy, direction: $direction, having: $having, first: 9) {
@@ -33,7 +34,7 @@ type Metrics = NonNullable<ResultOf<typeof RankingQuery>["activity"]["groups"]>[
 
 /** What groups are ranked by, and how a row shows it. */
 interface Measure {
-  order: Omit<VariablesOf<typeof RankingQuery>, "where" | "by">;
+  order: Omit<VariablesOf<typeof RankingQuery>, "where" | "by" | "billed">;
   tone: Tone;
   value(metrics: Metrics): number | null;
   format(value: number | null): string;
@@ -105,7 +106,11 @@ export function Ranking({ of, otherwise, scope }: Props) {
   const [title, field, measure] = RANKINGS[of];
   const by = field.toUpperCase() as Dimension;
   // Rankings cost more than totals and move less.
-  const answer = useAnswer(RankingQuery, { where, by, ...measure.order }, { every: every && every * 3 });
+  const answer = useAnswer(
+    RankingQuery,
+    { where, by, billed: useBilled(), ...measure.order },
+    { every: every && every * 3 },
+  );
   const groups = answer.data?.activity.groups?.nodes ?? [];
   if (otherwise && groups.length === 1 && groups[0]?.key[0] === null)
     return <Ranking of={otherwise} scope={scope} />;

@@ -2,7 +2,10 @@ import { graphql, type ResultOf } from "../api/graphql";
 import { Money } from "./Money";
 
 export const SumFields = graphql(`
-  fragment SumFields on Metrics { count approvedCount declinedCount amounts { currency total approvedTotal } }
+  fragment SumFields on Metrics {
+    count approvedCount declinedCount amounts { currency total approvedTotal }
+    unconvertedCount @include(if: $billed) billing @include(if: $billed) { currency total approvedTotal }
+  }
 `);
 
 type Metrics = ResultOf<typeof SumFields>;
@@ -14,11 +17,12 @@ export function hasStatuses({ approvedCount, declinedCount }: Metrics): boolean 
 
 /** What some transactions come to. Where any was not approved, approved and attempted stand apart. */
 export function Sums({ metrics }: { metrics: Metrics }) {
-  const attempted = <Money amounts={metrics.amounts} field="total" />;
+  const attempted = <Money {...metrics} field="total" />;
   if (!hasStatuses(metrics) || metrics.approvedCount === metrics.count) return attempted;
   return (
     <>
-      <Money amounts={metrics.amounts} field="approvedTotal" /> approved of {attempted} attempted
+      <Money amounts={metrics.amounts} billing={metrics.billing} field="approvedTotal" /> approved of{" "}
+      {attempted} attempted
     </>
   );
 }

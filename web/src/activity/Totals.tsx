@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { graphql, type ResultOf } from "../api/graphql";
 import { isBehindRetention } from "../api/http";
@@ -6,7 +7,7 @@ import { count, percent, ratio } from "../format";
 import { Stat, Stats } from "../ui/Figures";
 import { hasFailed, Panel } from "../ui/Panel";
 import { type Changes, href } from "../url";
-import { Money } from "./Money";
+import { Money, useBilled } from "./Money";
 import { hasStatuses } from "./Sums";
 import type { Scope } from "./scope";
 import { type Snapshot, useTotals } from "./snapshot";
@@ -15,49 +16,76 @@ function Amounts({ metrics }: { metrics: Snapshot["metrics"] }) {
   const unanswered = metrics.count - metrics.approvedCount - metrics.declinedCount;
   const mean = (
     <>
-      <Money amounts={metrics.amounts} field="mean" /> on average
+      <Money amounts={metrics.amounts} billing={metrics.billing} field="mean" /> on average
     </>
   );
   return (
     <>
       {hasStatuses(metrics) && (
         <Stat label="Approved" note={unanswered > 0 && `${count(unanswered)} with no status left out`}>
-          <Money amounts={metrics.amounts} field="approvedTotal" />
+          <Money amounts={metrics.amounts} billing={metrics.billing} field="approvedTotal" />
         </Stat>
       )}
       <Stat label={hasStatuses(metrics) ? "Attempted" : "Amount"} note={metrics.count > 0 && mean}>
-        <Money amounts={metrics.amounts} field="total" />
+        <Money amounts={metrics.amounts} billing={metrics.billing} field="total" />
       </Stat>
     </>
   );
 }
 
-// Asked apart from the other totals, since retention can refuse this one alone.
-const FraudLossQuery = graphql(`
-  query FraudLoss($where: TransactionFilter) {
-    activity(where: $where) { metrics { amounts { currency fraudTotal fraudLoss } } }
+// Asked apart from the other totals, since retention can refuse these alone.
+const AftermathQuery = graphql(`
+  query Aftermath($where: TransactionFilter, $billed: Boolean!) {
+    activity(where: $where) {
+      metrics {
+        chargebackCount chargebackRatio
+        amounts { currency total approvedTotal netTotal chargebackTotal fraudTotal fraudLoss }
+        billing @include(if: $billed) { currency netTotal chargebackTotal fraudTotal fraudLoss }
+      }
+    }
   }
 `);
 
-function FraudLoss({ answer }: { answer: Answer<ResultOf<typeof FraudLossQuery>> }) {
-  const amounts = hasFailed(answer) || answer.outdated ? [] : (answer.data?.activity.metrics.amounts ?? []);
+interface AftermathProps {
+  answer: Answer<ResultOf<typeof AftermathQuery>>;
+  /** A link to the transactions that were charged back. */
+  chargedBack(text: string): ReactNode;
+}
+
+/** What the payments came to in the end. Net amounts and chargebacks show only where there are adjustments. */
+function Aftermath({ answer, chargedBack }: AftermathProps) {
+  const metrics = hasFailed(answer) || answer.outdated ? undefined : answer.data?.activity.metrics;
+  const sums = { amounts: metrics?.amounts ?? [], billing: metrics?.billing };
   const problem = isBehindRetention(answer.error)
     ? "Retention has dropped these days"
     : answer.error?.message;
   const attempted = (
     <>
-      of <Money amounts={amounts} field="fraudTotal" /> attempted
+      of <Money {...sums} field="fraudTotal" /> attempted
     </>
   );
+  const adjusted = sums.amounts.some((each) => ![each.total, each.approvedTotal].includes(each.netTotal));
   return (
-    <Stat label="Fraud loss" note={amounts.length ? attempted : problem}>
-      <Money amounts={amounts} field="fraudLoss" />
-    </Stat>
+    <>
+      <Stat label="Fraud loss" note={sums.amounts.length ? attempted : problem}>
+        <Money {...sums} field="fraudLoss" />
+      </Stat>
+      {adjusted && (
+        <Stat label="Net" note="paid or held, less refunds">
+          <Money {...sums} field="netTotal" />
+        </Stat>
+      )}
+      {!!metrics?.chargebackCount && (
+        <Stat label="Charged back" note={chargedBack(`${percent(metrics.chargebackRatio)} of payments`)}>
+          <Money {...sums} field="chargebackTotal" />
+        </Stat>
+      )}
+    </>
   );
 }
 
 export function Totals({ scope: { where, every, params } }: { scope: Scope }) {
-  const loss = useAnswer(FraudLossQuery, { where }, { every });
+  const loss = useAnswer(AftermathQuery, { where, billed: useBilled() }, { every });
   const search = (only: Changes, text: string) => (
     <Link href={href("/search", { ...params, ...only })}>{text}</Link>
   );
@@ -89,7 +117,15 @@ export function Totals({ scope: { where, every, params } }: { scope: Scope }) {
             >
               {percent(metrics.fraudRate)}
             </Stat>
-            <FraudLoss answer={loss} />
+            <Aftermath answer={loss} chargedBack={(text) => search({ chargedBack: "0.0001" }, text)} />
+            {!!metrics.unconvertedCount && (
+              <Stat
+                label="No rate"
+                note={search({ condition: "billing_amount is None" }, "Left out of the sums")}
+              >
+                {count(metrics.unconvertedCount)}
+              </Stat>
+            )}
           </Stats>
         );
       }}

@@ -96,21 +96,30 @@ export function FraudRate({ scope }: Props) {
 }
 
 const FEW_CURRENCIES = 3;
+const ALL = "all";
 
 export function Amount({ scope }: Props) {
   const { answer } = useTrend(scope);
   const points = answer.data?.activity.series ?? [];
   // Only the currencies that are here can be chosen, so that the chart never opens blank.
   const present = useByUse(points.flatMap(({ metrics }) => metrics.amounts));
-  const choices = Object.fromEntries(present.map(({ currency }) => [currency, currency]));
-  const currency = useChoice("currency", choices);
+  const billedIn = points[0]?.metrics.billing?.currency;
+  const together = present.some(({ currency }) => billedIn && currency !== billedIn);
+  const choices: Record<string, string> = {
+    ...(together && { [ALL]: `All, in ${billedIn}` }),
+    ...Object.fromEntries(present.map(({ currency }) => [currency, currency])),
+  };
+  const choice = useChoice("currency", choices);
+  const currency = (choice === ALL && billedIn) || choice;
+  const sumsOf = ({ amounts, billing }: (typeof points)[number]["metrics"]) =>
+    choice === ALL ? billing : amounts.find((sums) => sums.currency === currency);
   const Picker = Object.keys(choices).length > FEW_CURRENCIES ? Select : Segments;
   const picker = Object.keys(choices).length > 1 && (
     <Picker
       label="Currency"
       unlabelled
       choices={choices}
-      value={currency}
+      value={choice}
       onChange={(code) => adjustParams({ currency: code })}
     />
   );
@@ -119,7 +128,7 @@ export function Amount({ scope }: Props) {
     tone,
     shape: "bars" as const,
     value: ({ metrics }: (typeof points)[number]) =>
-      currency ? Number(metrics.amounts.find((sums) => sums.currency === currency)?.[field] ?? 0) : null,
+      currency ? Number(sumsOf(metrics)?.[field] ?? 0) : null,
   });
   const sums = points.some(({ metrics }) => hasStatuses(metrics))
     ? [bars("Attempted", "plain", "total"), bars("Approved", "accent", "approvedTotal")]

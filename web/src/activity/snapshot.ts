@@ -1,15 +1,17 @@
 import { type Filter, graphql, type ResultOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
+import { useBilled } from "./Money";
 
 const TotalsQuery = graphql(
   `
-  query Totals($where: TransactionFilter) {
+  query Totals($where: TransactionFilter, $billed: Boolean!) {
     activity(where: $where) {
       snapshot {
         to asOf
         metrics {
           count approvedCount declinedCount approvalRate fraudCount fraudRate flaggedCount
           amounts { currency total approvedTotal mean }
+          unconvertedCount @include(if: $billed) billing @include(if: $billed) { currency total approvedTotal mean }
         }
       }
     }
@@ -21,7 +23,7 @@ export type Snapshot = ResultOf<typeof TotalsQuery>["activity"]["snapshot"];
 
 /** A page's totals. Its panels share this question, and so one request and one moment. */
 export function useTotals(where: Filter, every?: number) {
-  const answer = useAnswer(TotalsQuery, { where }, { every });
+  const answer = useAnswer(TotalsQuery, { where, billed: useBilled() }, { every });
   return { answer, snapshot: answer.outdated ? undefined : answer.data?.activity.snapshot };
 }
 

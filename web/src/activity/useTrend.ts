@@ -1,6 +1,7 @@
 import { graphql, type ResultOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
 import { grainFor } from "../time/range";
+import { useBilled } from "./Money";
 import type { Scope } from "./scope";
 
 const MonthsQuery = graphql(`
@@ -11,13 +12,14 @@ const MonthsQuery = graphql(`
 
 const TrendQuery = graphql(
   `
-  query Trend($where: TransactionFilter, $timeZone: String!, $every: Grain!) {
+  query Trend($where: TransactionFilter, $timeZone: String!, $every: Grain!, $billed: Boolean!) {
     activity(where: $where, timeZone: $timeZone) {
       series(every: $every) {
         start end
         metrics {
           count approvedCount declinedCount approvalRate fraudCount fraudRate flaggedCount
           amounts { currency total approvedTotal fraudTotal }
+          billing @include(if: $billed) { currency total approvedTotal fraudTotal }
         }
       }
     }
@@ -56,7 +58,7 @@ export function useTrend({ where, range, every }: Scope) {
   const grain = grainFor(Math.min(own, range.to - range.from));
   const answer = useAnswer(
     TrendQuery,
-    { where: strays ? { ...where, from: first?.start } : where, timeZone, every: grain },
+    { where: strays ? { ...where, from: first?.start } : where, timeZone, every: grain, billed: useBilled() },
     { every, enabled: !measured || !!months.error || (!!months.data && !months.outdated) },
   );
   return { answer, grain, strays };

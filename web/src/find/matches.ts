@@ -6,7 +6,7 @@ import { cardNumbersIn } from "../cards";
 import { money } from "../format";
 import { readFilter } from "../pages/search/filter";
 import { here, href } from "../url";
-import { describe, isWordsAlone, type Reading, readingsOf } from "./readings";
+import { describe, isTrace, isWordsAlone, type Reading, readingsOf } from "./readings";
 
 export interface Match {
   kind: "Card" | "Account" | "Merchant" | "BIN" | "Transaction" | "Search";
@@ -146,7 +146,9 @@ export async function matchesOf(text: string, options: Options): Promise<Match[]
     return found;
   }
   const { names, anonymous } = options;
-  const readings = readingsOf(text).filter((each) => !(anonymous && (each.text || each.last4)));
+  const readings = readingsOf(text).filter(
+    (each) => !(anonymous && (each.text || each.last4 || isTrace(each))),
+  );
   const [exact, named, ...read] = await Promise.all([
     byId(text),
     names || anonymous ? byName(text, anonymous) : [],

@@ -13,6 +13,8 @@ export interface Session {
   keptFrom: string | null;
   /** The most used first. */
   currencies: string[];
+  /** The currency of billing amounts. Null if the store has no rates and has been sent none. */
+  billedIn: string | null;
 }
 
 export const SessionContext = createContext<Session | null>(null);

@@ -18,7 +18,7 @@ const ViewerQuery = graphql("query Viewer { viewer { name role revealed } }");
 
 const OutlineQuery = graphql(`
   query Outline {
-    keptFrom
+    keptFrom storeCurrency convertsCurrencies
     activity {
       oldest: transactions(first: 1, direction: ASC) { nodes { occurredAt } }
       newest: transactions(first: 1) { nodes { occurredAt } }
@@ -30,6 +30,8 @@ const OutlineQuery = graphql(`
 function outline({
   activity,
   keptFrom,
+  storeCurrency,
+  convertsCurrencies,
 }: ResultOf<typeof OutlineQuery>): Omit<Session, "name" | "role" | "revealed"> {
   const oldest = activity.oldest?.nodes[0]?.occurredAt;
   const newest = activity.newest?.nodes[0]?.occurredAt;
@@ -37,6 +39,7 @@ function outline({
     keptFrom,
     extent: oldest && newest ? { oldest: Date.parse(oldest), newest: Date.parse(newest) } : null,
     currencies: activity.currencies?.nodes.flatMap(({ key }) => key[0] ?? []) ?? [],
+    billedIn: convertsCurrencies ? storeCurrency : null,
   };
 }
 
@@ -93,7 +96,7 @@ export function Shell() {
       <Loaded answer={viewer} height={0}>
         {({ viewer }) =>
           blind ? (
-            <Console session={{ ...viewer, keptFrom: null, extent: null, currencies: [] }} />
+            <Console session={{ ...viewer, keptFrom: null, extent: null, currencies: [], billedIn: null }} />
           ) : (
             <Loaded answer={store} height={0}>
               {(data) => <Console session={{ ...viewer, ...outline(data) }} />}

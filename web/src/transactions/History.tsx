@@ -11,7 +11,7 @@ import { TransactionRow, TransactionTable } from "./TransactionTable";
 const HistoryQuery = graphql(
   `
   query History($all: TransactionFilter, $before: TransactionFilter, $since: TransactionFilter) {
-    all: activity(where: $all) { metrics { count fraudCount amounts { currency mean } } }
+    all: activity(where: $all) { metrics { count fraudCount amounts { currency mean } billing { currency mean } } }
     since: activity(where: $since) { transactions(direction: ASC, first: 5) { nodes { ...TransactionRow } } }
     before: activity(where: $before) { transactions(first: 10) { nodes { ...TransactionRow } } }
   }
@@ -37,7 +37,7 @@ export function History({ kind, id, around: { id: selected, occurredAt } }: Prop
   const hint = metrics && (
     <>
       {plural(metrics.count, "transaction")} · {metrics.fraudCount} fraud · mean attempt{" "}
-      <Money amounts={metrics.amounts} field="mean" />
+      <Money amounts={metrics.amounts} billing={metrics.billing} field="mean" />
     </>
   );
   const more = (

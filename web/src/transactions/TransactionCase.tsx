@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { cardName, EntityLink } from "../activity/links";
 import { graphql, type ResultOf } from "../api/graphql";
 import { useAnswer } from "../api/queries";
@@ -8,9 +9,11 @@ import { Time } from "../time/Time";
 import { Badge } from "../ui/Badge";
 import { attributeFacts, Facts } from "../ui/Figures";
 import { Empty, Panel } from "../ui/Panel";
+import { href } from "../url";
 import { CaseLink } from "./CaseLink";
 import { History } from "./History";
-import { TransactionRow } from "./TransactionTable";
+import { describeNet, Life, Timeline } from "./Timeline";
+import { Billed, TransactionRow } from "./TransactionTable";
 import { type Reviewing, VerdictForm } from "./VerdictForm";
 import { VerdictHistory } from "./VerdictHistory";
 import { Standing, useVerdicts } from "./verdicts";
@@ -21,15 +24,16 @@ const Case = graphql(
   `
   fragment Case on Transaction {
     ...TransactionRow
-    type location tags notes attributes
+    type location country device ip email declineReason threeDSecure tags notes attributes
     card { network bin { prefix } }
     category { id name }
     items { name amount }
     ...Standing
+    ...Life
     decision { ...Explanation }
   }
 `,
-  [TransactionRow, Explanation, Standing],
+  [TransactionRow, Explanation, Standing, Life],
 );
 
 const CaseQuery = graphql("query Transaction($id: ID!) { transaction(id: $id) { ...Case } }", [Case]);
@@ -41,6 +45,10 @@ type Transaction = ResultOf<typeof Case>;
 
 function factsOf(transaction: Transaction): [string, ReactNode][] {
   const { card, account, category, status, riskScore, currency } = transaction;
+  const sharing = (field: "device" | "ip" | "email") =>
+    transaction[field] && (
+      <Link href={href("/search", { [field]: transaction[field], last: "all" })}>{transaction[field]}</Link>
+    );
   return [
     ["Time", <Time key="time" at={transaction.occurredAt} />],
     ["Card", card && <EntityLink kind="card" id={card.id} name={cardName(card)} />],
@@ -57,10 +65,16 @@ function factsOf(transaction: Transaction): [string, ReactNode][] {
       ),
     ],
     ["Issuer's answer", status && words(status)],
+    ["Decline reason", transaction.declineReason],
+    ["3-D Secure", transaction.threeDSecure],
     ["Risk score", riskScore !== null && count(riskScore)],
     ["Category", category?.name ?? category?.id],
     ["Type", transaction.type],
     ["Location", transaction.location],
+    ["Country", transaction.country],
+    ["Device", sharing("device")],
+    ["IP address", sharing("ip")],
+    ["Email", sharing("email")],
     ["Tags", transaction.tags.join(", ")],
     ["Items", transaction.items.map(({ name, amount }) => `${name} ${money(amount, currency)}`).join(", ")],
     ["Notes", transaction.notes],
@@ -74,6 +88,7 @@ function Summary({ transaction }: { transaction: Transaction }) {
     <>
       <div className="row wrap headline">
         <strong>{money(amount, currency, "exact")}</strong>
+        <Billed transaction={transaction} />
         <span className="grow">
           {merchant && <EntityLink kind="merchant" id={merchant.name} at={transaction.occurredAt} />}
         </span>
@@ -121,6 +136,23 @@ export function TransactionCase({ id, ...reviewing }: Reviewing & { id: string }
           )
         }
       </Panel>
+      {!!transaction?.adjustments.length && (
+        <Panel title="Timeline" hint={describeNet(transaction)} answer={answer}>
+          {() => <Timeline payment={transaction} />}
+        </Panel>
+      )}
+      {transaction?.adjustments.map(
+        ({ id, amount, decision }) =>
+          !!decision?.hits.length && (
+            <Panel
+              key={id}
+              title={`Why, for the increment of ${money(amount, transaction.currency, "exact")}`}
+              answer={answer}
+            >
+              {() => <Why decision={decision} />}
+            </Panel>
+          ),
+      )}
       {transaction?.decision && (
         <Panel title="Why" answer={answer}>
           {() => transaction.decision && <Why decision={transaction.decision} />}

@@ -2,6 +2,7 @@ import { Link } from "wouter";
 import { cardName, EntityLink, type Kind } from "../activity/links";
 import { graphql, type ResultOf } from "../api/graphql";
 import { count, money } from "../format";
+import { useSession } from "../session/session";
 import { Time } from "../time/Time";
 import { Badge } from "../ui/Badge";
 import { type Column, Table } from "../ui/Table";
@@ -10,7 +11,7 @@ import "./TransactionTable.css";
 
 export const TransactionRow = graphql(`
   fragment TransactionRow on Transaction {
-    id occurredAt amount currency status label riskScore
+    id occurredAt amount currency billingAmount status label riskScore
     card { id display } account { id name } merchant { name } decision { outcome }
   }
 `);
@@ -26,6 +27,13 @@ export function Marks({ transaction: { status, decision, label } }: { transactio
     label === "FRAUD" && label,
   ];
   return <span className="row marks">{marks.map((mark) => mark && <Badge key={mark} value={mark} />)}</span>;
+}
+
+/** What a transaction in another currency comes to in the store's. */
+export function Billed({ transaction: { currency, billingAmount } }: { transaction: Row }) {
+  const { billedIn } = useSession();
+  if (!billedIn || currency === billedIn) return null;
+  return <span className="muted">({billingAmount ? money(billingAmount, billedIn) : "no rate"})</span>;
 }
 
 export function Risk({ score }: { score: number }) {
@@ -83,9 +91,9 @@ export function TransactionTable({ rows, without = [], selected, sort }: Props) 
           title: "Amount",
           kind: "number",
           sort: sort?.("AMOUNT"),
-          cell: ({ id, amount, currency }) => (
-            <Link href={here({ transaction: id })} tabIndex={-1}>
-              {money(amount, currency, "exact")}
+          cell: (row) => (
+            <Link href={here({ transaction: row.id })} tabIndex={-1}>
+              <Billed transaction={row} /> {money(row.amount, row.currency, "exact")}
             </Link>
           ),
         },

@@ -18,28 +18,41 @@ interface Props {
 
 export function AlertList({ alerts, selected, link }: Props) {
   const drafts = useStore(draftNotes);
+  // A payment and its increments may each have an alert, and one verdict resolves them all.
+  const ids = alerts.map(({ transaction }) => transaction.id);
+  const firsts = alerts.filter(({ transaction }, place) => ids.indexOf(transaction.id) === place);
   return (
     <ol className="queue-list">
-      {alerts.map(({ raisedAt, transaction: { id, merchant, card, amount, currency, decision, label } }) => (
-        <li key={id} ref={id === selected ? reveal : undefined}>
-          <Link href={link(id)} aria-current={id === selected || undefined}>
-            <span className="row">
-              <strong className="clip grow">{merchant?.name ?? (card ? cardName(card) : id)}</strong>
-              <strong>{money(amount, currency, "exact")}</strong>
-            </span>
-            <span className="row muted">
-              <Badge value={label ?? decision?.outcome ?? "REVIEW"} />
-              <span className="clip grow">
-                {decision?.hits
-                  .flatMap(({ rule, exempt }) => (rule.mode === "LIVE" && !exempt ? rule.name : []))
-                  .join(", ")}
+      {firsts.map(
+        ({
+          raisedAt,
+          adjustment,
+          decision,
+          transaction: { id, merchant, card, amount, currency, label },
+        }) => (
+          <li key={id} ref={id === selected ? reveal : undefined}>
+            <Link href={link(id)} aria-current={id === selected || undefined}>
+              <span className="row">
+                <strong className="clip grow">{merchant?.name ?? (card ? cardName(card) : id)}</strong>
+                <strong>
+                  {money(amount, currency, "exact")}
+                  {adjustment && ` + ${money(adjustment.amount, currency, "exact")}`}
+                </strong>
               </span>
-              {drafts.has(id) && <span className="badge accent">Unsaved note</span>}
-              <Ago at={raisedAt} />
-            </span>
-          </Link>
-        </li>
-      ))}
+              <span className="row muted">
+                <Badge value={label ?? decision.outcome} />
+                <span className="clip grow">
+                  {decision.hits
+                    .flatMap(({ rule, exempt }) => (rule.mode === "LIVE" && !exempt ? rule.name : []))
+                    .join(", ")}
+                </span>
+                {drafts.has(id) && <span className="badge accent">Unsaved note</span>}
+                <Ago at={raisedAt} />
+              </span>
+            </Link>
+          </li>
+        ),
+      )}
     </ol>
   );
 }

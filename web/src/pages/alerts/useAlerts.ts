@@ -7,10 +7,11 @@ import { PageFields } from "../../ui/Pager";
 const AlertRow = graphql(`
   fragment AlertRow on Alert {
     cursor raisedAt
+    adjustment { amount }
+    decision { outcome hits { exempt rule { name mode } } }
     transaction {
       id amount currency label labelVersion
       merchant { name } card { display }
-      decision { outcome hits { exempt rule { name mode } } }
     }
   }
 `);

@@ -17,10 +17,11 @@ export function useQueue(
   const verdicts = useVerdicts();
   const listed = data?.nodes ?? [];
   // A verdict moves its alert out of the list at once. Once the list is read again, the list is believed.
-  const alerts = listed.filter(
-    ({ transaction }) => (verdicts.since(transaction.id, readAt)?.alert?.state ?? state) === state,
-  );
-  const ids = alerts.map(({ transaction }) => transaction.id);
+  const alerts = listed.filter(({ transaction }) => {
+    const standing = verdicts.since(transaction.id, readAt);
+    return (standing?.alert?.state ?? (standing?.label ? "RESOLVED" : state)) === state;
+  });
+  const ids = [...new Set(alerts.map(({ transaction }) => transaction.id))];
   const { selected, advance } = useSelection(ids, outdated ? undefined : data?.pageInfo, !refreshing);
   useHotkeys("u", (event) => event.repeat || undo(), QUEUE_KEYS);
 

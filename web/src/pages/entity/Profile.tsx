@@ -13,7 +13,7 @@ const Split = graphql("fragment Split on Group { ...GroupName metrics { count } 
 
 const ProfileQuery = graphql(
   `
-  query Profile($id: ID!, $from: DateTime, $timeZone: String!) {
+  query Profile($id: ID!, $from: DateTime, $timeZone: String!, $billed: Boolean!) {
     activity(where: { account: [$id], from: $from }, timeZone: $timeZone) {
       groups(by: [MONTH], first: 240) {
         nodes {
@@ -21,6 +21,7 @@ const ProfileQuery = graphql(
           metrics {
             count approvedCount declinedCount meanRiskScore highRiskCount
             amounts { currency total approvedTotal mean }
+            unconvertedCount @include(if: $billed) billing @include(if: $billed) { currency total approvedTotal mean }
           }
           activity {
             types: groups(by: [TYPE], first: 3) { nodes { ...Split } }
@@ -40,7 +41,8 @@ function split(groups: ResultOf<typeof Split>[] = []) {
 }
 
 export function Profile({ id }: { id: string }) {
-  const answer = useAnswer(ProfileQuery, { id, from: useSession().keptFrom, timeZone: useZone() });
+  const { keptFrom, billedIn } = useSession();
+  const answer = useAnswer(ProfileQuery, { id, from: keptFrom, timeZone: useZone(), billed: !!billedIn });
   const answered = !!answer.data?.activity.groups?.nodes.some(({ metrics }) => hasStatuses(metrics));
   return (
     <Panel title="Monthly profile" className="tall" answer={answer}>
@@ -56,17 +58,21 @@ export function Profile({ id }: { id: string }) {
               title: "Approved",
               kind: "number",
               cell: ({ metrics }) =>
-                hasStatuses(metrics) ? <Money amounts={metrics.amounts} field="approvedTotal" /> : null,
+                hasStatuses(metrics) ? (
+                  <Money amounts={metrics.amounts} billing={metrics.billing} field="approvedTotal" />
+                ) : null,
             },
             {
               title: answered ? "Attempted" : "Total",
               kind: "number",
-              cell: ({ metrics }) => <Money amounts={metrics.amounts} field="total" />,
+              cell: ({ metrics }) => <Money {...metrics} field="total" />,
             },
             {
               title: "Mean",
               kind: "number",
-              cell: ({ metrics }) => <Money amounts={metrics.amounts} field="mean" />,
+              cell: ({ metrics }) => (
+                <Money amounts={metrics.amounts} billing={metrics.billing} field="mean" />
+              ),
             },
             { title: "Mean risk", kind: "number", cell: ({ metrics }) => count(metrics.meanRiskScore) },
             { title: "High risk", kind: "number", cell: ({ metrics }) => count(metrics.highRiskCount) },

@@ -30,6 +30,7 @@ const DIMENSIONS = {
   BIN: "BIN",
   NETWORK: "Network",
   LOCATION: "Location",
+  COUNTRY: "Country",
   AMOUNT_BAND: "Amount band",
   HOUR_OF_DAY: "Hour of day",
   DAY_OF_WEEK: "Day of week",

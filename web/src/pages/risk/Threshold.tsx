@@ -15,6 +15,7 @@ const CurvePoint = graphql(`
   fragment CurvePoint on ThresholdReport {
     threshold precision recall truePositives falsePositives falseNegatives trueNegatives
     amounts { currency fraudCaught fraudMissed goodStopped }
+    billing { currency fraudCaught fraudMissed goodStopped }
   }
 `);
 
@@ -127,13 +128,13 @@ export function Threshold({ id }: { id: string }) {
               </div>
               <Stats>
                 <Stat label="Fraud caught" note={`${percent(point.recall)} recall`}>
-                  <Money amounts={point.amounts} field="fraudCaught" />
+                  <Money amounts={point.amounts} billing={point.billing} field="fraudCaught" />
                 </Stat>
                 <Stat label="Fraud missed">
-                  <Money amounts={point.amounts} field="fraudMissed" />
+                  <Money amounts={point.amounts} billing={point.billing} field="fraudMissed" />
                 </Stat>
                 <Stat label="Good stopped" note={`${percent(point.precision)} precision`}>
-                  <Money amounts={point.amounts} field="goodStopped" />
+                  <Money amounts={point.amounts} billing={point.billing} field="goodStopped" />
                 </Stat>
               </Stats>
             </>

@@ -3,6 +3,7 @@ import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { TimeChart } from "../../charts/TimeChart";
 import { count, percent, ratio } from "../../format";
+import { useSession } from "../../session/session";
 import { DAY, type Range } from "../../time/range";
 import { TransactionRow, TransactionTable } from "../../transactions/TransactionTable";
 import { Segments } from "../../ui/Choices";
@@ -17,6 +18,7 @@ const BacktestQuery = graphql(
       transactionCount skippedCount hitCount pendingCount caughtCount fraudCount precision recall
       caveats { code message }
       amounts { currency fraudCaught fraudMissed goodStopped }
+      billing { currency fraudCaught fraudMissed goodStopped } unconvertedCount
       days { start hitCount caughtCount }
       hits(first: 10) { ...TransactionRow }
       missed(first: 10) { ...TransactionRow }
@@ -40,6 +42,7 @@ interface Props {
 
 export function Backtest({ condition, run, range, edited }: Props) {
   const answer = useAnswer(BacktestQuery, { condition, where: range.where }, { run });
+  const { billedIn } = useSession();
   const sample = useChoice("sample", SAMPLES);
   const backtest = answer.data?.backtest;
   const hint = edited ? (
@@ -83,15 +86,21 @@ export function Backtest({ condition, run, range, edited }: Props) {
                   label="Fraud caught"
                   note={
                     <>
-                      <Money amounts={backtest.amounts} field="fraudMissed" /> missed
+                      <Money amounts={backtest.amounts} billing={backtest.billing} field="fraudMissed" />{" "}
+                      missed
                     </>
                   }
                 >
-                  <Money amounts={backtest.amounts} field="fraudCaught" />
+                  <Money amounts={backtest.amounts} billing={backtest.billing} field="fraudCaught" />
                 </Stat>
                 <Stat label="Good stopped" note="neither fraud nor awaiting review">
-                  <Money amounts={backtest.amounts} field="goodStopped" />
+                  <Money amounts={backtest.amounts} billing={backtest.billing} field="goodStopped" />
                 </Stat>
+                {billedIn && backtest.unconvertedCount > 0 && (
+                  <Stat label="No rate" note="left out of the sums">
+                    {count(backtest.unconvertedCount)}
+                  </Stat>
+                )}
               </Stats>
               <TimeChart
                 label="Hits by UTC day"

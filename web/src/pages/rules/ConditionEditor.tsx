@@ -10,9 +10,12 @@ import { conditionEditing } from "./editor";
 import "./ConditionEditor.css";
 
 const LanguageQuery = graphql("query RuleLanguage { ruleLanguage { name kind example description } }");
-const CheckQuery = graphql(
-  "query CheckCondition($condition: String!) { checkCondition(condition: $condition) { start end message } }",
-);
+const CheckQuery = graphql(`
+  query CheckCondition($condition: String!) {
+    checkCondition(condition: $condition) { start end message }
+    conditionWarnings(condition: $condition) { message }
+  }
+`);
 
 interface Props {
   value: string;
@@ -24,6 +27,7 @@ export function ConditionEditor({ value, readOnly, onChange }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
   const [problem, setProblem] = useState<string>();
+  const [warning, setWarning] = useState<string>();
   const terms = useAnswer(LanguageQuery, {}).data?.ruleLanguage ?? [];
 
   const complete = (context: CompletionContext): CompletionResult | null => {
@@ -41,7 +45,9 @@ export function ConditionEditor({ value, readOnly, onChange }: Props) {
   useEffect(() => {
     async function check({ state }: EditorView) {
       const condition = state.doc.toString();
-      const problems = condition.trim() ? (await request(CheckQuery, { condition })).checkCondition : [];
+      const checked = condition.trim() ? await request(CheckQuery, { condition }) : undefined;
+      const problems = checked?.checkCondition ?? [];
+      setWarning(checked?.conditionWarnings[0]?.message);
       setProblem(problems[0]?.message);
       // The API counts characters, and the editor UTF-16 units.
       const at = (offset: number) => [...condition].slice(0, offset).join("").length;
@@ -77,8 +83,8 @@ export function ConditionEditor({ value, readOnly, onChange }: Props) {
   return (
     <div className="condition">
       <div ref={host} />
-      <p role="status" className={problem ? "toned bad" : "muted"}>
-        {problem ?? (!readOnly && "Ctrl-Space lists every field, window and list.")}
+      <p role="status" className={problem ? "toned bad" : warning ? "toned warn" : "muted"}>
+        {problem ?? warning ?? (!readOnly && "Ctrl-Space lists every field, window and list.")}
       </p>
     </div>
   );

@@ -1,11 +1,13 @@
 import { Frame } from "../../ui/Panel";
 
 const IDEAS = {
-  "Card testing": 'count(by=card, over="10m", where=amount < 5) >= 3',
-  "Far above the card's usual": 'amount > 3 * mean(amount, by=card, over="30d", prior=True)',
+  "Card testing": 'count(by=card, over="10m", where=billing_amount < 5) >= 3',
+  "Far above the card's usual": 'billing_amount > 3 * mean(billing_amount, by=card, over="30d", prior=True)',
   "Many merchants at once": 'distinct(merchant, by=card, over="1h") >= 4',
   "A merchant with known fraud": 'fraud_count(by=merchant, over="30d") >= 3',
-  "A large first payment": 'amount > 500 and count(by=[account, merchant], over="30d") == 1',
+  "A large first payment": 'billing_amount > 500 and count(by=[account, merchant], over="30d") == 1',
+  "A daily limit": 'sum(billing_net_amount, by=card, over="24h") > 700',
+  "Many cards on one device": 'distinct(card, by=device, over="24h") >= 3',
   "Impossible travel": "travel_kmh(by=card) > 900",
   "A new country within the hour": 'previous(country, by=card, over="1h") != country',
   "Still trying after two blocks": 'count(by=card, over="1h", where=outcome == "BLOCK") >= 2',

@@ -22,7 +22,12 @@ const RulesQuery = graphql("query Rules { rules { ...RuleFields } }", [RuleField
 
 const RecordsQuery = graphql(`
   query RuleRecords($where: TransactionFilter) {
-    rules { name record(where: $where) { hitCount pendingCount precision amounts { currency fraudCaught } } }
+    rules {
+      name
+      record(where: $where) {
+        hitCount pendingCount precision amounts { currency fraudCaught } billing { currency fraudCaught }
+      }
+    }
   }
 `);
 
@@ -91,7 +96,13 @@ export function Rules() {
               {
                 title: "Fraud caught",
                 kind: "number",
-                cell: ({ name }) => <Money amounts={recordOf(name)?.amounts ?? []} field="fraudCaught" />,
+                cell: ({ name }) => (
+                  <Money
+                    amounts={recordOf(name)?.amounts ?? []}
+                    billing={recordOf(name)?.billing}
+                    field="fraudCaught"
+                  />
+                ),
               },
               edits && { title: "Actions", kind: "action", cell: (rule) => <ModeSwitch rule={rule} small /> },
             ]}

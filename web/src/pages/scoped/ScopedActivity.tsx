@@ -18,7 +18,7 @@ import { Table } from "../../ui/Table";
 import { Export } from "../search/Export";
 
 const ScopedTotalsQuery = graphql(
-  "query ScopedTotals($where: TransactionFilter) { activity(where: $where) { metrics { ...SumFields } } }",
+  "query ScopedTotals($where: TransactionFilter, $billed: Boolean! = false) { activity(where: $where) { metrics { ...SumFields } } }",
   [SumFields],
 );
 

@@ -12,7 +12,7 @@ import { FIELDS, LISTS, readFilter } from "./filter";
 
 // The first three are enums, which the facets offer in full.
 const { status: _status, outcome: _outcome, label: _label, text: _text, ...TYPED } = FIELDS;
-const { last4: _last4, ...ANONYMOUS_TYPED } = TYPED;
+const { last4: _last4, device: _device, ip: _ip, email: _email, ...ANONYMOUS_TYPED } = TYPED;
 
 type Field = keyof typeof TYPED;
 
@@ -135,8 +135,10 @@ export function AddFilter({ onClose }: { onClose(): void }) {
             onChange={(event) => setValue(event.target.value)}
             required
             autoComplete="off"
-            {...(["min", "max", "risk"].includes(field) && { type: "number", step: "0.0001" })}
-            placeholder={field === "condition" ? 'type == "online" and hour < 6' : ""}
+            {...(["min", "max", "chargedBack", "risk"].includes(field) && { type: "number", step: "0.0001" })}
+            placeholder={
+              field === "condition" ? 'type == "online" and hour < 6' : field === "ip" ? "203.0.113.0/24" : ""
+            }
           />
         </label>
         {error && (

@@ -20,7 +20,7 @@ const FIRST = 6;
 const MORE = 20;
 
 const ENUMS = ["outcome", "label", "status"] as const;
-const FACETS = [...ENUMS, "merchant", "category", "network", "type"] as const;
+const FACETS = [...ENUMS, "merchant", "category", "network", "type", "country"] as const;
 
 function Facet({ name, where }: { name: (typeof FACETS)[number]; where: Filter }) {
   const params = useParams();

@@ -14,6 +14,10 @@ export const LISTS = {
   bin: "BIN",
   last4: "Last four",
   location: "Location",
+  country: "Country",
+  device: "Device",
+  ip: "IP address",
+  email: "Email",
   currency: "Currency",
   tag: "Tag",
   rule: "Rule",
@@ -23,6 +27,7 @@ export const SINGLES = {
   text: "Words",
   min: "Amount from",
   max: "Amount up to",
+  chargedBack: "Charged back from",
   risk: "Risk from",
   condition: "Condition",
 };
@@ -38,6 +43,7 @@ export function readFilter(params: URLSearchParams): Filter {
     text: one("text"),
     condition: one("condition"),
     amount: min || max ? { gte: min, lte: max } : undefined,
+    chargebackTotal: one("chargedBack") ? { gte: one("chargedBack") } : undefined,
     riskScore: risk ? { gte: Number(risk) } : undefined,
   };
 }
