@@ -12,7 +12,6 @@ from pydantic.alias_generators import to_camel
 from swipewatch.domain.dimensions import Dimension as By
 from swipewatch.domain.fields import Field, Origin, Privacy
 from swipewatch.domain.fields import ValueType as Type
-from swipewatch.domain.money import ZERO
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.time import EARLIEST
 
@@ -60,10 +59,11 @@ def _field(*arguments: Any, default: object = None, **named: Any) -> Any:
     return default
 
 
-class Transaction(Struct, gc=False):
+class Transaction(Struct, gc=False, omit_defaults=True):
     """A row of `transactions`. Each field is declared here, and nowhere else: see `domain.fields`.
 
-    Every field has a default because a read fetches only the columns that were asked for.
+    Every field has a default because a read fetches only the columns that were asked for. Rows are inserted as
+    JSON, without the fields that still hold the very object that is their default.
     """
 
     id: str = _field(Type.ID, IDENTITY, default="", required=True, rule="The sender's id.")
@@ -77,7 +77,7 @@ class Transaction(Struct, gc=False):
     amount: Decimal = _field(
         Type.AMOUNT,
         CLEAR,
-        default=ZERO,
+        default=Decimal(),  # Not `money.ZERO`, which a real amount can be.
         required=True,
         ranged=True,
         rule="Signed, in the transaction's own currency.",
