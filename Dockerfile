@@ -13,7 +13,7 @@ RUN apt-get update \
 COPY --from=build /opt/swipewatch /opt/swipewatch
 ENV PATH=/opt/swipewatch/bin:$PATH SWIPEWATCH_DATA_DIR=/data SWIPEWATCH_LOG_JSON=true
 USER 10001
-# Used only for what the settings leave out: the embedded servers, and generated keys.
+# For the columnar copy, and for what the settings leave out: the embedded servers, and generated keys.
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --start-period=2m \

@@ -11,6 +11,8 @@ services:
       SWIPEWATCH_STRIPE_SECRETS: ${SWIPEWATCH_STRIPE_SECRETS:-}
       SWIPEWATCH_LITHIC_SECRETS: ${SWIPEWATCH_LITHIC_SECRETS:-}
       SWIPEWATCH_PROCESSOR_FALLBACK: ${SWIPEWATCH_PROCESSOR_FALLBACK:-}
+    volumes:
+      - swipewatch:/data # The columnar copy, which would otherwise be built again in each new container.
     ports:
       - 127.0.0.1:8000:8000 # It speaks plain HTTP: other machines come through a proxy that adds TLS.
     depends_on:
@@ -54,4 +56,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  swipewatch:
   timescaledb:

@@ -27,22 +27,26 @@ from swipewatch.db.admin.backends import backend
 from swipewatch.db.connection.database import IS_TIMESCALE
 from swipewatch.embedded.servers import Postgres, Redis
 from swipewatch.embedded.sharing import running
+from swipewatch.limits import Limits
 from swipewatch.settings import Settings
 from tests.databases import rolled_up, run_sql
+from tests.engines import copy_pid
 from tests.processes import Server, eventually
 
-RULE = """mutation { saveRule(name: "large", condition: "amount > 900", action: REVIEW, mode: LIVE) {
-    errors { message } } }"""
+RULE = """mutation { saveRule(name: "large", action: REVIEW, mode: LIVE,
+    condition: "amount > 900 and count(by=card, over='1h') > 0") { errors { message } } }"""
 RECORD = """mutation ($all: [TransactionInput!]!) {
     recordTransactions(transactions: $all) { state decision { outcome } } }"""
 LABEL = "mutation ($ids: [ID!]!) { labelTransactions(ids: $ids, label: FRAUD) { errors { message } } }"
-OWN = """query ($merchant: String!) {
-    activity(where: {merchant: [$merchant]}) { metrics { count fraudCount amounts { total } } } }"""
+OWN = """query ($where: TransactionFilter) {
+    activity(where: $where) { metrics { count fraudCount amounts { total } } } }"""
 DAYS = "{ activity { series(every: DAY) { start metrics { count fraudCount amounts { total } } } } }"
 RAW_DAYS = """SELECT (occurred_at AT TIME ZONE 'UTC')::date::text, count(*),
     count(*) FILTER (WHERE label = 'FRAUD'), sum(amount) FROM transactions GROUP BY 1 ORDER BY 1"""
 ALERTS = "subscription ($after: String) { alerts(after: $after) { cursor transaction { id } } }"
 WRITERS = ("Bakery", "Garage", "Hotel")
+# A store that is larger than these has a columnar copy, and warms its windows in the background.
+HISTORY = max(Limits().few_report_rows, Limits().history_rows_under_lock) + 1
 
 
 class Clients:
@@ -72,6 +76,12 @@ class Clients:
         assert not response.get("errors"), response
         return response["data"]
 
+    def send_history(self):
+        random = Random(self.seed)
+        rows = [_transaction(random, "Earlier", n) | {"amount": "1", "card": None} for n in range(HISTORY)]
+        self.post(random, "/ingest", content="\n".join(map(json.dumps, rows)))
+        self.sent["Earlier"] = self.acknowledged["Earlier"] = rows
+
     def write(self, merchant):
         """No one else writes to this merchant, so between writes its totals are known exactly."""
         random, own, frauds = Random(f"{self.seed} {merchant}"), self.sent[merchant], set()
@@ -91,8 +101,9 @@ class Clients:
                 assert self.ask(random, LABEL, ids=[id]) == {"labelTransactions": {"errors": []}}
                 frauds.add(id)
             want = (len(own), len(frauds), sum(Decimal(row["amount"]) for row in own))
-            for _ in range(2):  # The second may come from a cache.
-                got = _figures(self.ask(random, OWN, merchant=merchant)["activity"]["metrics"])
+            # The second may come from a cache, and the third from the columnar copy.
+            for where in {"merchant": [merchant]}, {"merchant": [merchant]}, {"text": merchant}:
+                got = _figures(self.ask(random, OWN, where=where)["activity"]["metrics"])
                 assert got == want, f"{merchant}: {got} is not {want}"
             self.rounds[merchant] += 1
             time.sleep(random.random() / 10)
@@ -159,11 +170,13 @@ class Faults:
     def __init__(self, servers, folder, random):
         self.servers = servers
         self.random = random
+        self.copies = folder / "columnar"
         self.postgres, self.redis = Postgres(folder), Redis(folder)
         self.database_url = self.postgres.url
         self.all = [
             *(self.kill_one_instance, self.kill_postgres, self.kill_redis, self.empty_redis),
             *(self.kill_a_backend, self.expire_leases, self.kill_everything),
+            *(self.kill_the_copy, self.damage_the_copy),
         ]
 
     def kill_one_instance(self):
@@ -189,6 +202,25 @@ class Faults:
     def expire_leases(self):
         """As after a long pause: another instance takes a job that the first believes it still has."""
         self.sql("UPDATE leases SET expires_at = now() RETURNING name")
+
+    def kill_the_copy(self):
+        _kill(eventually(self.running_copy))
+
+    def damage_the_copy(self):
+        """Overwrites a part of each of its files. The kill then makes it read them again."""
+        pid = eventually(self.running_copy)
+        for path in self.copies.glob("*/*/rows.duckdb*"):
+            with suppress(FileNotFoundError), path.open("r+b") as file:
+                size = file.seek(0, os.SEEK_END)
+                file.seek(self.random.randrange(size // 2 + 1))
+                file.write(self.random.randbytes(size // 2))
+        _kill(pid)
+
+    def running_copy(self):
+        for folder in self.copies.glob("*"):
+            with suppress(OSError):
+                return copy_pid(folder)
+        return None
 
     def kill_everything(self):
         self.kill_postgres()
@@ -249,6 +281,7 @@ def _run(settings, folder, count, seed, pause):
             stack.callback(server.close)
             server.start()
         stack.callback(clients.over.set)
+        clients.send_history()
         assert servers[0].ask(RULE) == {"saveRule": {"errors": []}}
         cursor = servers[0].ask("{ alerts { liveCursor } }")["alerts"]["liveCursor"]
         working = [threads.submit(clients.write, name) for name in WRITERS] + [threads.submit(clients.read)]
@@ -277,6 +310,8 @@ def _run(settings, folder, count, seed, pause):
             recover()
             slowest = max(slowest, time.monotonic() - began)
 
+        answered = _from_the_copy(servers)
+        wait_until(lambda: _from_the_copy(servers) > answered)
         clients.writing = False
         wait_until(lambda: all(client.done() for client in working))
         rows = [row for own in clients.acknowledged.values() for row in own]
@@ -300,13 +335,19 @@ def _run(settings, folder, count, seed, pause):
         "faults": dict(Counter(fault.__name__ for fault in plan)),
         "transactions": len(rows),
         "alerts": len(large),
-        "answers checked": 2 * sum(clients.rounds[name] for name in WRITERS) + clients.rounds["reader"],
+        "answers checked": 3 * sum(clients.rounds[name] for name in WRITERS) + clients.rounds["reader"],
         "slowest recovery in seconds": round(slowest, 1),
     }
 
 
+def _from_the_copy(servers):
+    """How many reports the columnar copy has answered for the instances that are running."""
+    lines = (line for server in servers for line in server.http.get("/metrics").iter_lines())
+    return sum(float(line.split()[-1]) for line in lines if 'answered_by="copy"' in line)
+
+
 def main(*, faults: int = 100, seed: int = 1, timescale: Path | None = None):
-    """Kills instances, PostgreSQL and Redis under load, and checks that nothing is lost or wrong.
+    """Kills instances, PostgreSQL, Redis and the copy under load, and checks that nothing is lost or wrong.
 
     Parameters
     ----------

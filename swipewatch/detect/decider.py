@@ -193,10 +193,12 @@ class Decider:
 
     async def _refresh(self, write: Write) -> None:
         seen = {topic: (write.epoch, write.topics.get(topic)) for topic in _TOPICS}
-        kept = (
-            self.keeps_policy and self.is_warm and seen[enrichment.TOPIC] == self._seen.get(enrichment.TOPIC)
-        )
-        if (kept or seen == self._seen) and not self._lists.expired(write.now):
+        is_kept = self.keeps_policy and self.is_warm and self.epoch == write.epoch
+        if is_kept:
+            seen[HISTORY] = self._seen[HISTORY]
+        # A change of categories is not awaited, so it can't be put off.
+        watched = (enrichment.TOPIC,) if is_kept else _TOPICS
+        if all(seen[each] == self._seen.get(each) for each in watched) and not self._lists.expired(write.now):
             return
         changed = {topic for topic in _TOPICS if seen[topic] != self._seen.get(topic)}
         if HISTORY in changed:
@@ -222,7 +224,8 @@ class Decider:
         )
         indexed = [*ALWAYS_INDEXED, *await with_an_index(write.connection, self.keys_to_index)]
         self._windows.plan(needs, self._lists.states, indexed)
-        self._seen, self.holds, self.is_warm = dict(seen), policy_version(write.topics), False
+        self._seen, self.holds = seen, policy_version(write.topics)
+        self.is_warm &= changed == {enrichment.TOPIC}
 
 
 def apply_rules(

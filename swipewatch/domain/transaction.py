@@ -62,8 +62,8 @@ def _field(*arguments: Any, default: object = None, **named: Any) -> Any:
 class Transaction(Struct, gc=False, omit_defaults=True):
     """A row of `transactions`. Each field is declared here, and nowhere else: see `domain.fields`.
 
-    Every field has a default because a read fetches only the columns that were asked for. Rows are inserted as
-    JSON, without the fields that still hold the very object that is their default.
+    Every field has a default because a read fetches only the columns that were asked for. Rows are inserted
+    as JSON, without the fields that still hold the very object that is their default.
     """
 
     id: str = _field(Type.ID, IDENTITY, default="", required=True, rule="The sender's id.")

@@ -1,6 +1,6 @@
 """Applies the statuses and verdicts that the API receives for stored transactions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -36,8 +36,8 @@ async def set_news(
     db: Database, ids: Sequence[str], status: Status | None, texts: Mapping[str, str]
 ) -> Revised:
     """Sets the status, if one is given, and these of the LATE_FIELDS."""
-    async with writing(db) as write:
-        found, missing = await find_open(write, ids)
+
+    async def revise(write: Write, found: Mapping[str, Transaction]) -> list[Problem]:
         transactions = _distinct(found)
         if status:
             await acknowledge(write, None, ((status, t.seq) for t in transactions if t.status is status))
@@ -51,16 +51,18 @@ async def set_news(
             await revisions.change_field(
                 write, field, [(t, text) for t in transactions if getattr(t, field) != text]
             )
-    return Revised(transactions, [not_found(id, "ids") for id in missing])
+        return []
+
+    return await _in_turns(db, ids, revise)
 
 
 async def add_verdicts(db: Database, versions: Mapping[str, int | None], said: Statement) -> Revised:
     """`versions` has each transaction's id, and the version that the author last saw, if they say."""
-    async with writing(db) as write:
-        found, missing = await find_open(write, list(versions))
+
+    async def revise(write: Write, found: Mapping[str, Transaction]) -> list[Problem]:
         histories = await Histories.load(write, found.values())
         stale = {id: t for id, t in found.items() if versions[id] not in (None, histories.version(t))}
-        errors = [not_found(id, "ids") for id in missing] + [_conflict(t, histories) for t in stale.values()]
+        conflicts = [_conflict(t, histories) for t in stale.values()]
         fresh = _distinct({id: t for id, t in found.items() if id not in stale})
         for t in fresh:
             if said.kind is VerdictKind.NOTE and said.note:
@@ -72,7 +74,26 @@ async def add_verdicts(db: Database, versions: Mapping[str, int | None], said: S
             await _audit(
                 write, said.author, "labelTransactions", fresh, {"kind": said.kind, "label": said.label}
             )
-    return Revised(_distinct(found), errors)
+        return conflicts
+
+    return await _in_turns(db, versions, revise)
+
+
+async def _in_turns(
+    db: Database,
+    ids: Iterable[str],
+    revise: Callable[[Write, Mapping[str, Transaction]], Awaitable[list[Problem]]],
+) -> Revised:
+    """Revises the transactions a few in each write, so that decisions go on between the writes."""
+    wanted, turn = list(dict.fromkeys(ids)), db.settings.limits.rows_in_a_turn
+    revised: dict[str, Transaction] = {}
+    errors: list[Problem] = []
+    for start in range(0, len(wanted), turn):
+        async with writing(db) as write:
+            found, missing = await find_open(write, wanted[start : start + turn])
+            errors += [not_found(id, "ids") for id in missing] + await revise(write, found)
+        revised |= found
+    return Revised(_distinct(revised), errors)
 
 
 async def undo_verdict(db: Database, id: str, version: int, author: str) -> Revised:

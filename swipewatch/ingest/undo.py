@@ -31,7 +31,6 @@ from swipewatch.domain.verdicts import first_verdict
 from swipewatch.ingest.conversion import replace_withdrawn_rates
 from swipewatch.ingest.verdicts import Histories
 
-_ROWS, _ADJUSTMENTS = 5_000, 1_000
 _ENTRIES: dict[ImportKind, type[Entry]] = {
     ImportKind.ACCOUNTS: Account,
     ImportKind.CATEGORIES: Category,
@@ -111,7 +110,7 @@ async def _undo_rows(
     force: bool,
 ) -> None:
     id, after = undone.record.id, (earliest, 0)
-    while places := await undo.next_rows(db, id, after, latest, _ROWS):
+    while places := await undo.next_rows(db, id, after, latest, db.settings.limits.rows_in_a_turn):
         after = places[-1]
         async with writing(db) as write:
             if rows := await undo.own_rows(write, id, places[0], places[-1]):
@@ -175,9 +174,10 @@ async def _undo_changes(db: Database, undone: Undone, log: Log) -> None:
         "status_changes": _take_back_statuses,
         "field_changes": _take_back_fields,
     }[log]
+    turn = db.settings.limits.rows_in_a_turn
     while True:
         async with writing(db) as write:
-            if not (changes := await undo.own_changes(write, log, undone.record.id, _ROWS)):
+            if not (changes := await undo.own_changes(write, log, undone.record.id, turn)):
                 return
             count = await take_back(write, changes)
             write.changed(HISTORY)
@@ -233,7 +233,7 @@ async def _hand_over_repeated(
 
 async def _undo_adjustments(db: Database, undone: Undone, on_rows: Callable[[int], object]) -> None:
     id, after = undone.record.id, ""
-    while ids := await adjustments.held_by(db, id, after, _ADJUSTMENTS):
+    while ids := await adjustments.held_by(db, id, after, db.settings.limits.rows_in_a_turn):
         after = ids[-1]
         async with writing(db) as write:
             held = [
@@ -263,9 +263,10 @@ async def _delete_adjustments(write: Write, gone: list[Adjustment]) -> None:
 
 
 async def _release_ids(db: Database, id: int) -> None:
+    turn = db.settings.limits.rows_in_a_turn
     while True:
         async with writing(db) as write:
-            if await added_ids.release_ids(write, id, _ROWS) < _ROWS:
+            if await added_ids.release_ids(write, id, turn) < turn:
                 return
 
 

@@ -35,16 +35,16 @@ async def metrics(worker: Worker, exchange: Exchange) -> None:
     await _admit(worker, exchange)
     lag, ranges = await rollup_backlog(worker.runtime.db)
     copy = worker.runtime.db.copy
+    reports = CounterMetricFamily(
+        "swipewatch_columnar_reports", "Reports sent to the columnar copy.", labels=["pid", "answered_by"]
+    )
+    reports.add_metric([str(os.getpid()), "copy"], copy.answered)
+    reports.add_metric([str(os.getpid()), "postgresql"], copy.declined)
     now = [
         GaugeMetricFamily("swipewatch_rollup_lag_seconds", "How far the rollups end before now.", lag),
         GaugeMetricFamily("swipewatch_stale_marks", "Ranges of rollups that wait for a refresh.", ranges),
         GaugeMetricFamily("swipewatch_redis_up", "Whether the cache in Redis can be used.", worker.redis_up),
-        CounterMetricFamily(
-            "swipewatch_columnar_reports", "Reports that the columnar copy answered.", copy.answered
-        ),
-        CounterMetricFamily(
-            "swipewatch_columnar_misses", "Reports that it left to PostgreSQL.", copy.declined
-        ),
+        reports,
     ]
     await _reply(exchange, now)
 

@@ -81,3 +81,10 @@ async def test_a_list_edit_and_an_erasure_hold_once_they_return(others, ask, set
     ):
         await ask(change, variables)
         assert [await values(writer, settings, merchant="m") for writer in others] == [expected] * 2
+
+
+async def test_a_category_holds_at_once_even_while_windows_are_kept(others, ask, settings):
+    await save_rule(ask, "r", 'category == "Fuel" and count(by=merchant, over="90d") > 0')
+    assert await values(others[0], settings, merchant="m", category="5541") == []
+    await ask('mutation { saveCategories(categories: [{id: "5541", name: "Fuel"}]) { errors { code } } }')
+    assert await values(others[0], settings, merchant="m", category="5541") == [42]

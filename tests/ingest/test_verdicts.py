@@ -203,3 +203,17 @@ async def test_the_audit_log_says_which_transactions(flagged, ask, say):
         "auditLog"
     ]["nodes"]
     assert (entry["subject"], entry["detail"]["ids"]) == ("a", ["a"])
+
+
+@pytest.mark.limits(rows_in_a_turn=2)
+async def test_many_labels_and_statuses_are_written_in_turns(ask, record):
+    await record(*(sent(id=id) for id in "abcde"))
+    arguments = 'ids: ["a", "b", "a", "nope", "c", "d", "e"]'
+    shown = "{ transactions { id label status } errors { code } }"
+    await ask(f"mutation {{ setTransactionStatus({arguments}, status: DECLINED) {shown} }}")
+    assert (await ask(f"mutation {{ labelTransactions({arguments}, label: FRAUD) {shown} }}"))[
+        "labelTransactions"
+    ] == {
+        "transactions": [{"id": id, "label": "FRAUD", "status": "DECLINED"} for id in "abcde"],
+        "errors": [{"code": "NOT_FOUND"}],
+    }

@@ -7,7 +7,6 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -33,8 +32,6 @@ from swipewatch.ingest.validate import Rejection
 T = TypeVar("T")
 
 _SHOWN = 10
-# For this long after another writer was last seen, a write holds no more than this many rows.
-_SHARED_ROWS, _SHARED_SECONDS = 1_000, 60
 
 
 class ValidatedBatch(NamedTuple):
@@ -115,12 +112,8 @@ async def run_import(
     on_rows: Callable[[int], object],
     *,
     author: str = COMMAND_LINE,
-    beside_server: bool = False,
 ) -> ImportSummary:
-    """Stores the file's rows. The rollups are left stale, for the caller to refresh after its last file.
-
-    `beside_server` keeps every write small, where otherwise they shrink once another writer has been seen.
-    """
+    """Stores the file's rows. The rollups are left stale, for the caller to refresh after its last file."""
     mapping = [MappedField(name, list(mapped.columns)) for name, mapped in reader.column_map.by_field.items()]
     identity = msgspec.json.encode([reader.kind, reader.name, reader.options, reader.scan, mapping])
     fingerprint = Secret(db.settings.secret_key).digest("import", identity)
@@ -135,7 +128,7 @@ async def run_import(
             fingerprint,
             author,
         )
-    run = _Run(db, reader, loader, ImportSummary(import_id=id), id, write.arrivals, beside_server)
+    run = _Run(db, reader, loader, ImportSummary(import_id=id), id)
     filled, accepted = Counter[str](), 0
     async with aclosing(prefetch(check(reader, loader))) as batches:
         async for validated in batches:
@@ -160,14 +153,9 @@ class _Run:
     loader: Loader[Any]
     summary: ImportSummary
     id: int
-    arrivals: int  # The last `seq` after this import's latest write. A higher one shows another writer.
-    always_sharing: bool
-    sharing_until: float = 0
 
     async def store(self, validated: ValidatedBatch) -> None:
-        """A live transaction waits for the write before it, so writes are small while any are arriving."""
-        sharing = self.always_sharing or monotonic() < self.sharing_until
-        for piece in validated.pieces(_SHARED_ROWS) if sharing else [validated]:
+        for piece in validated.pieces(self.db.settings.limits.rows_in_a_turn):
             async with writing(self.db) as write:
                 before = write.arrivals
                 receipts = await self.loader.store(write, piece.rows, self.id)
@@ -177,20 +165,15 @@ class _Run:
                 )
                 counts = self.summary.add(receipts, rejected, piece.skipped)
                 await imports.advance(write, self.id, counts, before, _times(receipts))
-            if before != self.arrivals:
-                self.sharing_until = monotonic() + _SHARED_SECONDS
-            self.arrivals = write.arrivals
 
     async def label_charged_back(self) -> None:
         """A chargeback comes weeks after its payment, which an earlier file has usually stored."""
         booked, labels = self.reader.chargebacks, Labels(self.reader.options.label_delay)
-        references = list(booked)
-        for start in range(0, len(references), _SHARED_ROWS):
+        references, turn = list(booked), self.db.settings.limits.rows_in_a_turn
+        for start in range(0, len(references), turn):
             async with writing(self.db) as write:
                 before = write.arrivals
-                found = await imports.ids_of_payments(
-                    write.connection, references[start : start + _SHARED_ROWS]
-                )
+                found = await imports.ids_of_payments(write.connection, references[start : start + turn])
                 rows = [Labelling(id, Label.FRAUD, booked[reference], None) for reference, id in found]
                 await labels.store(write, rows, self.id)
                 await imports.advance(write, self.id, Counts(), before, None)

@@ -51,7 +51,7 @@ async def _outcome(db: Database, job: Job, reader: FileReader, tell: Callable[[E
     advance(0)
     if job.dry_run:
         return _preview(reader, loader, advance)
-    summary = await run_import(db, reader, loader, advance, author=job.author, beside_server=True)
+    summary = await run_import(db, reader, loader, advance, author=job.author)
     return _imported(reader, summary)
 
 

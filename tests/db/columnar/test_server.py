@@ -4,16 +4,14 @@ import asyncio
 import os
 import signal
 import socket
-import struct
 from datetime import UTC, datetime
 
 import pytest
 
 from swipewatch.db.admin.retention import close_history, drop_closed_history
-from swipewatch.db.columnar.protocol import LOCK, SOCKET
+from swipewatch.db.columnar.protocol import LOCK
 from swipewatch.locks import is_held
-from swipewatch.sockets import addressable
-from tests.engines import in_the_copy
+from tests.engines import copy_pid, in_the_copy
 from tests.factories import sent
 
 pytestmark = [in_the_copy, pytest.mark.limits(copy_step_rows=3)]
@@ -58,10 +56,7 @@ async def built(record, counts):
 
 
 async def kill(copy):
-    with socket.socket(socket.AF_UNIX) as probe, addressable(copy.folder, SOCKET) as folder:
-        probe.connect(str(folder / SOCKET))
-        pid, *_ = struct.unpack("3i", probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    os.kill(pid, signal.SIGKILL)
+    os.kill(copy_pid(copy.folder), signal.SIGKILL)
     await until(lambda: asyncio.to_thread(lambda: not is_held(copy.folder / LOCK)))
 
 
