@@ -29,6 +29,7 @@ class Limits:
     few_report_rows: int = 20_000  # To read more rows than this, a report goes to the columnar copy.
     copy_wait_seconds: float = 3  # How long a report waits for the copy to catch up.
     copy_step_rows: int = 122_880  # Copied at a time. It is the size of DuckDB's row groups.
+    ring_start_cards: int = 1_000  # Links are not followed from an account that has more.
     export_page_rows: int = 5_000
 
     # Rules, alerts and rejected rows

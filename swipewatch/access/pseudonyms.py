@@ -11,7 +11,9 @@ from swipewatch.domain.fields import Privacy
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Transaction, names_with
 
-Kind = Literal["account", "card", "transaction", "adjustment", "payment", "cursor", "position"]
+Kind = Literal[
+    "account", "card", "device", "ip", "email", "transaction", "adjustment", "payment", "cursor", "position"
+]
 
 _PREFIX = "anon_"
 _BLOCK = 32  # Identities are padded to a multiple of this, so that a pseudonym's length says little.

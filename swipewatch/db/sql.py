@@ -1,6 +1,6 @@
 """Values reach SQL as parameters, never as text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
 import msgspec
@@ -101,6 +101,19 @@ class Parameters:
     def key_text(self, facet: Facet, key: str) -> str:
         """The text of a key, which an engine may group by in another form."""
         return key
+
+    def key_of(self, column: str, text: str) -> str:
+        """A query for the engine's own key for a card, an account, a device, an address or an email."""
+        return f"SELECT {self(text, 'text')}"
+
+    def texts_of(self, column: str, keys: Collection[object]) -> str:
+        """A query for each of such keys, with its text."""
+        return f"SELECT key, key FROM unnest({self(list(keys), 'text[]')}) AS key"
+
+    def has_keys(self, column: str, keys: Collection[object]) -> str:
+        """Whether the row has one of such keys. An index on the column or on its hash can serve it."""
+        wanted = f'SELECT hashtext(key), key COLLATE "C" FROM unnest({self(list(keys), "text[]")}) AS key'
+        return f"(hashtext(t.{column}), t.{column}) IN ({wanted})"
 
 
 def records(table: str, rows: Sequence[object], p: Parameters) -> str:

@@ -6,12 +6,14 @@ import strawberry
 from strawberry.scalars import JSON
 
 from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.links import Holder
 from swipewatch.domain.text import normalise
 from swipewatch.resolvers import enrichment
 from swipewatch.resolvers.paging import Page
 from swipewatch.resolvers.recurring import RecurringSelection
 from swipewatch.schema.activity_field import activity_of, own_key
 from swipewatch.schema.fields import Info, serves
+from swipewatch.schema.link_fields import linked_to, ring_around
 from swipewatch.schema.paging import Connection
 from swipewatch.schema.recurring import RecurringFilter, RecurringPayments, select
 
@@ -22,6 +24,8 @@ Id = strawberry.Parent[str]
 class Account:
     id = own_key(strawberry.ID)
     activity = activity_of(Dimension.ACCOUNT)
+    linked = linked_to(lambda id: Holder(account=id))
+    ring = ring_around(lambda id: Holder(account=id))
 
     @serves(str | None, "Null until one is imported or saved.")
     @staticmethod

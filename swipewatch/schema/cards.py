@@ -6,10 +6,12 @@ import strawberry
 
 from swipewatch.domain.cards import card_ids
 from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.links import Holder
 from swipewatch.resolvers import entities
 from swipewatch.schema.activity_field import activity_of, own_key
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import read_key
+from swipewatch.schema.link_fields import linked_to, ring_around
 from swipewatch.schema.lookahead import Selected, lookahead
 
 
@@ -26,6 +28,8 @@ class Card:
     bin: Bin | None
     network: str | None
     activity = activity_of(Dimension.CARD, attrgetter("id"))
+    linked = linked_to(lambda card: Holder(card=card.id))
+    ring = ring_around(lambda card: Holder(card=card.id))
 
 
 @lookahead
@@ -35,6 +39,11 @@ def _wants_issuer(selected: Selected) -> bool:
 
 async def find_card(info: Info, id: str) -> entities.Card | None:
     return await entities.card(info.context, id, current=_wants_issuer(info))
+
+
+async def card_with_id(info: Info, id: str) -> entities.Card:
+    """Retention may have dropped every transaction that could say more of it."""
+    return await find_card(info, id) or entities.Card(id, id, None, None)
 
 
 @strawberry.type

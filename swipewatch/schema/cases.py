@@ -18,7 +18,7 @@ from swipewatch.resolvers.paging import Page
 from swipewatch.resolvers.subscriptions import EventSource
 from swipewatch.schema.accounts import Account
 from swipewatch.schema.alerts import Alert, AlertConnection, LazyCase
-from swipewatch.schema.cards import Card, find_card
+from swipewatch.schema.cards import Card, card_with_id
 from swipewatch.schema.fields import Info, described, optional, serves
 from swipewatch.schema.filters import read_key
 from swipewatch.schema.paging import Connection, Edge, PageInfo
@@ -91,7 +91,7 @@ class Exemption:
     @serves(Card)
     @staticmethod
     async def card(exemption: Granted, info: Info) -> entities.Card:
-        return await _card(info, exemption.card)
+        return await card_with_id(info, exemption.card)
 
     @serves(LazyCase | None, "The one that granted it.")
     @staticmethod
@@ -123,7 +123,7 @@ class Case:
     @serves(Card | None, "Null unless the case is a card's. An account's may have several cards.")
     @staticmethod
     async def card(case: Stored, info: Info) -> entities.Card | None:
-        return await _card(info, case.card) if case.card else None
+        return await card_with_id(info, case.card) if case.card else None
 
     @serves(bool, "It is OPEN, and past its due time.")
     @staticmethod
@@ -157,11 +157,6 @@ class Case:
     @staticmethod
     async def exemptions(case: Stored, info: Info) -> list[domain.Exemption]:
         return await cases.exemptions_of(info.context, case)
-
-
-async def _card(info: Info, id: str) -> entities.Card:
-    """Retention may have dropped every transaction that could say more of it."""
-    return await find_card(info, id) or entities.Card(id, id, None, None)
 
 
 @strawberry.type

@@ -42,7 +42,7 @@ def reachable(role, revealed=None):
 def everything(role, type_, name, arguments, followed):
     """The field, with all below it that the role may select. `arguments` fills in what is required.
 
-    Each link is followed once, and noted in `followed`.
+    The links of each type are followed once, which keeps the query shallow. `followed` notes those types.
     """
     field = type_.fields[name]
     given = [
@@ -54,8 +54,9 @@ def everything(role, type_, name, arguments, followed):
     below = get_named_type(field.type)
     if not is_object_type(below):
         return head
-    if (type_, name) in followed:
-        return ""
-    followed.add((type_, name))
-    inner = (everything(role, below, each, arguments, followed) for each in allowed(role, below))
+    fields = allowed(role, below)
+    if below in followed:
+        fields = [each for each in fields if not is_object_type(get_named_type(fields[each].type))]
+    followed.add(below)
+    inner = (everything(role, below, each, arguments, followed) for each in fields)
     return f"{head} {{ __typename {' '.join(inner)} }}"

@@ -1,7 +1,7 @@
 """How the planner's SQL is spelt for DuckDB. Whatever DuckDB can't compute exactly is left to PostgreSQL."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Context, Decimal
 from enum import Enum
@@ -123,6 +123,18 @@ class CopyParameters(Parameters):
         if column := _numbered(facet):
             return _text_of(column, key)
         return _TEXTS.get(facet.dimension, "({})::text").format(key)
+
+    def key_of(self, column: str, text: str) -> str:
+        return f"SELECT number FROM {column}_names WHERE text = {self(text, 'text')}"
+
+    def texts_of(self, column: str, keys: Collection[object]) -> str:
+        return f"SELECT number, text FROM {column}_names WHERE number IN {self._numbers(keys)}"
+
+    def has_keys(self, column: str, keys: Collection[object]) -> str:
+        return f"t.{column} IN {self._numbers(keys)}"
+
+    def _numbers(self, keys: Collection[object]) -> str:
+        return f"(SELECT unnest({self(list(keys), 'integer[]')}))"
 
     def own_sql(self, node: Expression | Facet | Test) -> str | None:
         match node:
