@@ -47,7 +47,7 @@ _FORGET = """
     alerted AS (DELETE FROM alerts WHERE occurred_at >= $1),
     gathered AS (DELETE FROM case_alerts WHERE occurred_at >= $1 RETURNING case_id),
     worked AS (DELETE FROM cases WHERE id IN (TABLE gathered)),
-    logged AS (DELETE FROM case_events WHERE case_id IN (TABLE gathered))
+    timelines AS (DELETE FROM case_events WHERE case_id IN (TABLE gathered))
     SELECT DISTINCT date_trunc('minute', occurred_at) FROM gone
 """
 
