@@ -190,6 +190,7 @@ def _settings(choice: Choice) -> Settings:
 def _fill(store: Store, choice: Choice) -> None:
     with progress(f"Building {choice.home} (once)"), TemporaryDirectory(dir=choice.home) as scratch:
         file, simulation = Path(scratch, "history.parquet"), choice.simulation
+        rates = Path(scratch, "rates.csv")
         if choice.handbook:
             # Its dates move up to today, so that new transactions have a history in their windows.
             pl.scan_parquet(choice.handbook).select(
@@ -205,8 +206,9 @@ def _fill(store: Store, choice: Choice) -> None:
             store.run(
                 *("simulate", file, f"--days={DAYS}", f"--to={store.year.end.date()}"),
                 *(f"--per-day={simulation.per_day}", f"--cards={simulation.cards}"),
-                f"--merchants={simulation.merchants}",
+                *(f"--merchants={simulation.merchants}", f"--rates={rates}"),
             )
+            store.run("import", rates, "--as=rates")
         with progress("swipewatch import"):
             store.run("import", file)
         store.sql("VACUUM ANALYZE")
