@@ -92,6 +92,7 @@ class Limits:
     gathering_poll_seconds: float = 0.25
     gathered_per_commit: int = 500  # Alerts. Claims and notes wait for one such commit at most.
     gathering_wait_seconds: float = 10  # A request waits no longer than this for a backlog to be gathered.
+    case_members: int = 1_000  # The cards and accounts that one case can take in.
     case_verdicts_per_commit: int = 200  # Closing a case holds the write lock for this many at a time.
 
     # Monitors

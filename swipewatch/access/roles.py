@@ -68,7 +68,8 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RuleHit="rule exempt",
     Alert="id raisedAt state resolvedAt transaction adjustment decision case",
     Case="""id version state priority account card openedAt dueAt overdue snoozedUntil closedAt label
-        alertCount openAlertCount rules amounts alerts timeline exemptions""",
+        alertCount openAlertCount rules amounts alerts timeline exemptions memberCount members""",
+    CaseMember="card account",
     CaseAmount="currency total",
     CaseEvent="type version at case alert label priority until list field rule movedTo",
     CaseMetrics="""openCount snoozedCount unassignedCount overdueCount oldestOpenedAt closedCount fraudCount
@@ -164,7 +165,7 @@ _RECORDING = coordinates(
 # Working the queue. Later decisions are changed only from a case, for one card, device or merchant.
 _REVIEWING = _REVISING | coordinates(
     Mutation="""dismissAlerts claimCase assignCase snoozeCase prioritiseCase addCaseNote closeCase reopenCase
-        addToListFromCase exemptFromCase endExemption""",
+        addToListFromCase exemptFromCase endExemption addToCase removeFromCase""",
     CasePayload="case errors",
     DismissalPayload="dismissedCount errors",
 )

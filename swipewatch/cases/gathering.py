@@ -1,8 +1,9 @@
 """Keeps cases in step with alerts, apart from decisions so that those never wait for it.
 
-An open alert joins the unclosed case of its subject, or opens one. A case closes when its last open alert is
-labelled or dismissed, and reopens when one of its alerts does. A background job does this work, and whoever
-reads or changes a case first does any that is left, so nobody sees the cases lag.
+An open alert joins the unclosed case that has its card or account as a member, or else that of its subject,
+or opens one. A case closes when its last open alert is labelled or dismissed, and reopens when one of its
+alerts does. A background job does this work, and whoever reads or changes a case first does any that is left,
+so nobody sees the cases lag.
 """
 
 import asyncio
@@ -12,11 +13,12 @@ from time import monotonic
 from typing import NoReturn
 
 from swipewatch.db.connection.database import Database
-from swipewatch.db.tables import case_alerts
+from swipewatch.db.tables import case_alerts, case_members
 from swipewatch.db.tables.case_alerts import Backlog, Standing
 from swipewatch.db.write.casework import Casework, casework
 from swipewatch.domain.cases import Case, CaseAlert, CaseEvent, CasePriority, CaseState, Subject, priority_for
 from swipewatch.domain.events import EventType
+from swipewatch.domain.links import Holder
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.rules import AlertState
 from swipewatch.domain.transaction import Transaction
@@ -82,6 +84,10 @@ def raise_priority(case: Case, priority: CasePriority, since: datetime, settings
     case.priority, case.due_at = priority, min(case.due_at, since + settings.case_time_allowed[priority])
 
 
+def _holders(t: Transaction) -> tuple[Holder, Holder]:
+    return Holder(card=t.card), Holder(account=t.account)
+
+
 class Gathering:
     """One pass over some alerts. `author` and `note` are those of whoever reopened them, if that is known."""
 
@@ -93,6 +99,7 @@ class Gathering:
         self._author, self._note = author, note
         self._cases: dict[int, Case] = {}
         self._unclosed: dict[Subject, Case] = {}
+        self._rings: dict[Holder, list[tuple[int, Case]]] = {}  # Each member's cases, and when it joined.
         self._new_cards: dict[int, str | None] = {}  # By case, the id that its card takes once it closes.
         self._reopened: set[int] = set()
         self._left: dict[int, Case] = {}  # Those that an alert has moved out of.
@@ -116,8 +123,21 @@ class Gathering:
 
     async def move_out(self, case: Case, seqs: Collection[int]) -> None:
         """Gives some open alerts of a case that is being closed a new case, as if they had come later."""
-        for alert in await case_alerts.standings(self._work.connection, seqs):
+        for alert, _ in await self._load(seqs):
             self._move(case, alert.transaction, alert.transaction.received_at)
+
+    async def regroup(self, seqs: Collection[int]) -> None:
+        """Moves each of these alerts that is open to the case that it would join now, as members changed."""
+        for alert, placed in await self._load(seqs):
+            if not placed or not (placed.state is alert.state is AlertState.OPEN):
+                continue
+            case, t = self._cases[placed.case_id], alert.transaction
+            if case is not (ring := self._ring_of(t)) and (ring or case.subject != Subject.of(t)):
+                case.open_alert_count -= 1
+                self._settled_by[case.id] = self._author
+                other = self._move(case, t, self._work.now)
+                other.due_at = min(other.due_at, case.due_at)
+        await self._finish()
 
     async def _load(self, seqs: Collection[int]) -> list[tuple[Standing, CaseAlert | None]]:
         if not seqs:
@@ -127,11 +147,24 @@ class Gathering:
         self._cases = await self._work.by_ids({each.case_id for each in placed.values()})
         subjects = {Subject.of(alert.transaction) for alert in alerts}
         self._unclosed = await self._work.unclosed(subjects)
+        holders = {holder for alert in alerts for holder in _holders(alert.transaction)}
+        found = await case_members.memberships(self._work.connection, holders, self._cases)
+        rings = await self._work.by_ids({id for _, _, id in found})
+        for holder, joined, id in found:
+            self._rings.setdefault(holder, []).append((joined, rings[id]))
         return [(alert, placed.get(alert.transaction.seq)) for alert in alerts]
+
+    def _ring_of(self, t: Transaction) -> Case | None:
+        """The unclosed case that last took in the transaction's card or account."""
+        if not self._rings:
+            return None
+        joined = (each for holder in _holders(t) for each in self._rings.get(holder, ()))
+        unclosed = {event: case for event, case in joined if case.state is not CaseState.CLOSED}
+        return unclosed[max(unclosed)] if unclosed else None
 
     def _add(self, t: Transaction, since: datetime) -> Case:
         work, subject = self._work, Subject.of(t)
-        if case := self._unclosed.get(subject):
+        if case := self._ring_of(t) or self._unclosed.get(subject):
             work.log(case, CaseEvent(EventType.CASE_ALERT_ADDED, alert_seq=t.seq), since)
         else:
             priority = priority_for(t, 1)
@@ -158,7 +191,7 @@ class Gathering:
             self._settled_by[case.id] = alert.resolved_by
             event = CaseEvent(EventType.CASE_ALERT_SETTLED, alert.resolved_by, alert_seq=t.seq, label=t.label)
             work.log(case, event)
-        elif case.state is CaseState.CLOSED and case.subject in self._unclosed:
+        elif case.state is CaseState.CLOSED and (case.subject in self._unclosed or self._ring_of(t)):
             self._move(case, t, work.now)
             return
         else:
@@ -193,12 +226,13 @@ class Gathering:
         self._reopened.add(case.id)
         self._route_to(case)
 
-    def _move(self, case: Case, t: Transaction, since: datetime) -> None:
+    def _move(self, case: Case, t: Transaction, since: datetime) -> Case:
         other = self._add(t, since)
         note = None if case.id in self._left else self._note
         event = CaseEvent(EventType.CASE_ALERT_MOVED, self._author, note, alert_seq=t.seq, moved_to=other.id)
         self._work.log(case, event)
         self._left[case.id] = case
+        return other
 
     def _route_to(self, case: Case) -> None:
         if any(case.subject):

@@ -1,4 +1,4 @@
-"""Cases: the alerts of one account, card or transaction, which one person works through together."""
+"""Cases: the alerts of one account, card, transaction or ring, which one person works through together."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -85,6 +85,7 @@ class Case(Struct, gc=False):
     alert_count: int = 0
     open_alert_count: int = 0
     rules: list[str] = []
+    member_count: int = 0  # A case with members has no account or card: see `cases.rings`.
     version: int = 0  # The `seq` of its last event.
 
     @property

@@ -29,6 +29,8 @@ class EventType(StrEnum):
     CASE_ALERT_SETTLED = "case.alert_settled"
     CASE_ALERT_REOPENED = "case.alert_reopened"
     CASE_ALERT_MOVED = "case.alert_moved"
+    CASE_MEMBERS_ADDED = "case.members_added"
+    CASE_MEMBERS_REMOVED = "case.members_removed"
     CASE_ASSIGNED = "case.assigned"
     CASE_PRIORITISED = "case.prioritised"
     CASE_SNOOZED = "case.snoozed"

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from swipewatch.cases import actions, closing, measures
+from swipewatch.cases import actions, closing, measures, rings
 from swipewatch.domain.cards import keep_card
 from swipewatch.domain.cases import Case, CasePriority, ListedField
+from swipewatch.domain.links import Holder
 from swipewatch.domain.problems import Problem, Refusal, about
-from swipewatch.domain.text import stored_id
+from swipewatch.domain.text import normalise, stored_id
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import Label
 from swipewatch.ingest.texts import read_note
@@ -93,6 +94,28 @@ async def close(
 async def reopen(context: Context, id: str, note: str | None, version: int | None) -> CasePayload:
     db, author = context.runtime.db, context.caller.name
     return CasePayload(await closing.reopen(db, author, case_id(id), _note(note), _version(version)))
+
+
+@refusals_in(CasePayload)
+async def change_members(
+    context: Context,
+    id: str,
+    cards: Sequence[str] | None,
+    accounts: Sequence[str] | None,
+    note: str | None,
+    version: int | None,
+    *,
+    adding: bool,
+) -> CasePayload:
+    check_size([*(cards or ()), *(accounts or ())])
+    holders = [
+        *(Holder(card=keep_card(card, context.runtime.secret).id) for card in cards or ()),
+        *(Holder(account=normalise(account)) for account in accounts or ()),
+    ]
+    if not holders:
+        raise Refusal("name a card in `cards`, or an account in `accounts`", field="cards")
+    change = rings.Change(context.caller.name, holders, adding, _note(note), _version(version))
+    return CasePayload(await rings.change_members(context.runtime.db, case_id(id), change))
 
 
 @refusals_in(CasePayload)

@@ -12,7 +12,7 @@ from swipewatch.cases.actions import caseworkers as read_caseworkers
 from swipewatch.cases.gathering import catch_up
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import alerts as stored_alerts
-from swipewatch.db.tables import case_alerts, case_events, case_metrics
+from swipewatch.db.tables import case_alerts, case_events, case_members, case_metrics
 from swipewatch.db.tables import cases as stored
 from swipewatch.db.tables import exemptions as stored_exemptions
 from swipewatch.domain.cases import (
@@ -30,6 +30,7 @@ from swipewatch.domain.cases import (
 )
 from swipewatch.domain.events import EventType, Stream
 from swipewatch.domain.filter import Filter
+from swipewatch.domain.links import Holder
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Alert
 from swipewatch.domain.time import ALWAYS, Span, to_instant
@@ -137,6 +138,11 @@ async def alerts(context: Context, of: Case, first: int, after: str | None) -> A
     return AlertPage(
         found[:first], len(found) > first, after is not None, lambda a: a.id, selection, last, counts
     )
+
+
+async def members(context: Context, of: Case, first: int) -> list[Holder]:
+    limit, load = page_size(first), context.runtime.batch_loader.load
+    return await load(case_members.fetch_members, limit, of.id) if of.member_count else []
 
 
 async def amounts(context: Context, of: Case) -> list[CaseAmount]:

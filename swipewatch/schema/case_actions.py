@@ -95,6 +95,34 @@ class Mutation:
     ) -> actions.CasePayload:
         return await actions.reopen(info.context, id, note, version)
 
+    @serves(
+        CasePayload,
+        "Takes cards and accounts into the case, such as the members of a `ring`. Their open alerts move "
+        "here, and later ones join it until it closes. A case that is left with no open alert closes.",
+    )
+    async def add_to_case(
+        self,
+        info: Info,
+        id: strawberry.ID,
+        cards: list[strawberry.ID] | None = None,
+        accounts: list[strawberry.ID] | None = None,
+        note: str | None = None,
+        version: Count | None = None,
+    ) -> actions.CasePayload:
+        return await actions.change_members(info.context, id, cards, accounts, note, version, adding=True)
+
+    @serves(CasePayload, "Takes members out again. Their open alerts get cases of their own.")
+    async def remove_from_case(
+        self,
+        info: Info,
+        id: strawberry.ID,
+        cards: list[strawberry.ID] | None = None,
+        accounts: list[strawberry.ID] | None = None,
+        note: str | None = None,
+        version: Count | None = None,
+    ) -> actions.CasePayload:
+        return await actions.change_members(info.context, id, cards, accounts, note, version, adding=False)
+
     @serves(CasePayload, f"Puts the case's card, device or merchant on a list that exists. {_WHICH}")
     async def add_to_list_from_case(
         self,

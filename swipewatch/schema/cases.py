@@ -11,6 +11,7 @@ from swipewatch.domain.cards import keep_card
 from swipewatch.domain.cases import CaseOrder, CasePriority, CaseState, ListedField
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.events import EventType
+from swipewatch.domain.links import Holder
 from swipewatch.domain.transaction import Label
 from swipewatch.resolvers import alerts, cases, entities
 from swipewatch.resolvers.context import Context
@@ -99,7 +100,17 @@ class Exemption:
         return await cases.linked_case(info.context, exemption.case_id)
 
 
-@strawberry.type(description="The alerts of one account, or else of one card, or else of one transaction.")
+@strawberry.type(description="A card, or else an account, whose alerts go to a ring's case.")
+class CaseMember:
+    account: Account | None
+
+    @serves(Card | None)
+    @staticmethod
+    async def card(member: strawberry.Parent[Holder], info: Info) -> entities.Card | None:
+        return await card_with_id(info, member.card) if member.card else None
+
+
+@strawberry.type(description="The alerts of one account, or else of one card or transaction; or of a ring.")
 class Case:
     id: strawberry.ID
     version: Count = described("Goes up with each event. Give it to `closeCase`, to judge only what you saw.")
@@ -119,6 +130,12 @@ class Case:
     alert_count: Count
     open_alert_count: Count
     rules: list[str] = described("The live rules that raised its alerts.")
+    member_count: Count = described("0 unless it has taken in a ring. It then has no `account` or `card`.")
+
+    @serves(list[CaseMember], "In the order in which they joined. The first is whom the case began with.")
+    @staticmethod
+    async def members(case: Stored, info: Info, first: int = 100) -> list[Holder]:
+        return await cases.members(info.context, case, first)
 
     @serves(Card | None, "Null unless the case is a card's. An account's may have several cards.")
     @staticmethod
@@ -179,8 +196,8 @@ class CaseFilter:
     overdue: bool | None = None
     priority: list[CasePriority] | None = None
     rule: str | None = optional("This live rule raised one of its alerts.")
-    account: strawberry.ID | None = None
-    card: strawberry.ID | None = optional("The case is this card's, as it is where there is no account.")
+    account: strawberry.ID | None = optional("The case is this account's, or has it as a member.")
+    card: strawberry.ID | None = optional("The same for a card, which has a case where there is no account.")
 
     def read(self, context: Context, state: CaseState | None) -> domain.CaseFilter:
         return domain.CaseFilter(

@@ -79,7 +79,9 @@ def walks(ids):
 
     query = TYPES["Query"]
     for name in allowed(ANONYMOUS, query):
-        yield f"{{ __typename {everything(ANONYMOUS, query, name, argument, set())} }}"
+        # A request may have only a few rings.
+        skipped = () if name == "card" else ("linked", "ring")
+        yield f"{{ __typename {everything(ANONYMOUS, query, name, argument, set(), skipped)} }}"
     for by in Dimension:
         attribute = ', attribute: "email"' if by is Dimension.ATTRIBUTE else ""
         yield f"{{ activity {{ groups(by: [{by}]{attribute}) {{ edges {{ cursor node {{ key }} }} }} }} }}"

@@ -141,6 +141,6 @@ async def test_a_search_past_a_limit_is_refused_with_its_name(respond, record):
         card("first: -1"): "`first`",
         card("maxHolders: 1001"): "`maxHolders`",
         '{ account(id: "a") { linked { hops } } }': "limit of 2 cards",
-        "{ activity { groups(by: [CARD]) { nodes { card { linked { hops } } } } } }": "25 rings",
+        "{ activity { groups(by: [CARD], first: 26) { nodes { card { linked { hops } } } } } }": "25 rings",
     }.items():
         assert named in (await respond(query))["errors"][0]["message"]

@@ -39,7 +39,7 @@ def reachable(role, revealed=None):
     return found
 
 
-def everything(role, type_, name, arguments, followed):
+def everything(role, type_, name, arguments, followed, skipped=()):
     """The field, with all below it that the role may select. `arguments` fills in what is required.
 
     The links of each type are followed once, which keeps the query shallow. `followed` notes those types.
@@ -54,9 +54,9 @@ def everything(role, type_, name, arguments, followed):
     below = get_named_type(field.type)
     if not is_object_type(below):
         return head
-    fields = allowed(role, below)
+    fields = {each: field for each, field in allowed(role, below).items() if each not in skipped}
     if below in followed:
         fields = [each for each in fields if not is_object_type(get_named_type(fields[each].type))]
     followed.add(below)
-    inner = (everything(role, below, each, arguments, followed) for each in fields)
+    inner = (everything(role, below, each, arguments, followed, skipped) for each in fields)
     return f"{head} {{ __typename {' '.join(inner)} }}"

@@ -75,8 +75,12 @@ async def count(connection: Connection, filter: CaseFilter) -> int:
 
 
 def _matching(filter: CaseFilter, p: Parameters) -> str:
-    equal = {name: getattr(filter, name) for name in ("state", "assignee", "account", "card")}
+    equal = {name: getattr(filter, name) for name in ("state", "assignee")}
     tests = [f"{name} = {p(value, 'text')}" for name, value in equal.items() if value is not None]
+    for name in "account", "card":
+        if (value := getattr(filter, name)) is not None:
+            own = f"{name} = {p(value, 'text')}"
+            tests.append(f"({own} OR id = ANY(ARRAY(SELECT case_id FROM case_members WHERE {own})))")
     if filter.accounts is not None:
         tests.append(f"account = ANY({p(list(filter.accounts), 'text[]')})")
     if filter.assigned is not None:

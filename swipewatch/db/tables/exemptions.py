@@ -57,12 +57,21 @@ async def page(db: Database, rule: str | None, after: Place | None, limit: int) 
 
 
 async def fetch_of_cases(db: Database, _: None, ids: Sequence[int]) -> list[list[Exemption]]:
-    """Those in force for each case's subject, whichever of that subject's cases granted them."""
+    """Those in force for each case's subject or members, whichever of their cases granted them."""
     rows = await db.fetch(
         f"""SELECT own.id, e.* FROM cases AS own, LATERAL (
-            {_SELECT} WHERE expires_at > now() AND case_id = ANY(ARRAY(
-                SELECT id FROM cases WHERE id = own.id OR account = own.account OR card = own.card
-            ))
+            {_SELECT} WHERE expires_at > now() AND (card = ANY(ARRAY(
+                SELECT card FROM case_members WHERE case_id = own.id
+            )) OR case_id = ANY(ARRAY(
+                WITH about AS (
+                    SELECT own.account, own.card
+                    UNION ALL SELECT account, card FROM case_members WHERE case_id = own.id
+                )
+                SELECT own.id UNION SELECT id FROM about, LATERAL (
+                    SELECT id FROM cases WHERE account = about.account OR card = about.card UNION ALL
+                    SELECT case_id FROM case_members WHERE account = about.account OR card = about.card
+                ) AS theirs
+            )))
         ) AS e WHERE own.id = ANY($1) ORDER BY expires_at, rule""",
         ids,
     )

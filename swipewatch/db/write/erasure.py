@@ -81,7 +81,7 @@ _SCRUB_NOTES = f"""
         WHERE a.transaction_seq = own.seq)
     SELECT * FROM own
 """
-# A case is the person's if it is about their account or their card, or holds one of their transactions.
+# A case is the person's if its subject or a member is their account or card, or it holds a row of theirs.
 _SCRUB_CASES = f"""
     WITH renamed AS (SELECT * FROM unnest($3::text[], $4::text[]) AS pair (old, new)),
     about AS (
@@ -90,6 +90,11 @@ _SCRUB_CASES = f"""
         WHERE account = $1 OR card = ANY($3) RETURNING id
     ),
     own AS (SELECT seq FROM transactions WHERE account = $2 OR {is_among("card", "$4::text[]")}),
+    members AS (
+        UPDATE case_members SET account = CASE WHEN account = $1 THEN $2 END,
+            card = (SELECT new FROM renamed WHERE old = card)
+        WHERE account = $1 OR card = ANY($3) RETURNING case_id
+    ),
     holding AS (
         SELECT case_id FROM case_alerts WHERE seq = ANY(ARRAY(
             TABLE own UNION ALL SELECT a.seq FROM alerts AS a JOIN own ON a.transaction_seq = own.seq
@@ -97,7 +102,7 @@ _SCRUB_CASES = f"""
     ),
     exempted AS (DELETE FROM exemptions WHERE card = ANY($3))
     UPDATE case_events SET note = NULL
-    WHERE case_id = ANY(ARRAY(TABLE about UNION TABLE holding)) AND note IS NOT NULL
+    WHERE case_id = ANY(ARRAY(TABLE about UNION TABLE members UNION TABLE holding)) AND note IS NOT NULL
 """
 _HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
 _REQUOTED = """
