@@ -18,7 +18,7 @@ from swipewatch.domain.addresses import read_address
 from swipewatch.domain.card_numbers import could_be_issued, find_own, has_long_number
 from swipewatch.domain.countries import read_country
 from swipewatch.domain.currencies import read_currency
-from swipewatch.domain.fields import Field, Origin, Privacy, ValueType
+from swipewatch.domain.fields import Field, Origin, ValueType
 from swipewatch.domain.masking import fingerprint_salt, mask_numbers, mask_value
 from swipewatch.domain.networks import network_of
 from swipewatch.domain.problems import Problem, Refusal
@@ -64,13 +64,6 @@ _FIRST_CONTENT = (
 )
 LATER_CONTENT = [name for name in CONTENT if name not in _FIRST_CONTENT]
 
-# Texts that name no person, and that many transactions share.
-_REPEATING = [
-    name
-    for name, field in SENT.items()
-    if field.privacy is Privacy.CLEAR and field.dimension and field.value_type is not ValueType.LIST
-]
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 65_536, 60
 _OTHER_SIGN = Problem("INVALID", "billingAmount must have the sign of amount", "billingAmount")
 _BIN = re.compile("[0-9]{6,8}")
 _AHEAD_SECONDS = MAX_AHEAD.total_seconds()
@@ -131,7 +124,6 @@ class Validator:
         self._currency = currency
         self._later_content = [name for name in LATER_CONTENT if API_NAMES[name] not in copied]
         readers = {name: self._reader(name, field) for name, field in SENT.items()}
-        readers |= {name: _remembering(readers[name]) for name in _REPEATING}
         self._readers = [
             (name, SENT[name].required, _forgiving(read) if API_NAMES[name] in copied else read)
             for name, read in readers.items()
@@ -247,22 +239,6 @@ def read_tags(tags: list[str], mask: Mask) -> list[str] | None:
 
 def read_item_name(name: str, mask: Mask) -> str:
     return mask(without_spelt_secrets(normalise(read_text(name))))
-
-
-def _remembering(read: _Reader) -> _Reader:
-    """Reads each text once. One with a long number may hold its row's card, so it is read every time."""
-    known: dict[object, Any] = {}
-
-    def read_or_recall(value: Any, row: _Row) -> Any:
-        if (kept := known.get(value)) is None:
-            kept = read(value, row)
-            if len(text := str(value)) <= _LONGEST_REMEMBERED and not has_long_number(normalise(text)):
-                if len(known) == _MOST_REMEMBERED:
-                    known.clear()
-                known[value] = kept
-        return kept
-
-    return read_or_recall
 
 
 def _forgiving(read: _Reader) -> _Reader:
