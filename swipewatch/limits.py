@@ -25,6 +25,13 @@ class Limits:
     history_file_bytes: int = 20 * 10**9
     subprocess_rows: int = 100_000  # In a store this large, backtests and monitors run in other processes.
 
+    # Models, risk tables and suggested rules
+    people_per_shared_value: int = 20  # An attribute's value is kept only if this many people have it.
+    saved_risk_tables: int = 50
+    saved_risk_entries: int = 100_000
+    suggestion_negatives: int = 150_000  # Rules are learned from a sample of about this many other rows.
+    suggestion_positives: int = 30_000
+
     # Reports
     few_report_rows: int = 20_000  # To read more rows than this, a report goes to the columnar copy.
     copy_wait_seconds: float = 3  # How long a report waits for the copy to catch up.

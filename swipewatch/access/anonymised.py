@@ -73,7 +73,7 @@ def _window_values(pseudonyms: Pseudonyms, _: object, values: dict[str, Any]) ->
 @lru_cache(maxsize=1024)
 def _may_show(condition: str, secret: Secret) -> bool:
     # The tree leaves out a comment, and whatever stands beside `or True`: either may name anyone.
-    if "#" in condition or "True" in condition:
+    if "#" in condition or "True" in condition.replace("prior=True", ""):
         return False
     return _is_clear(saved_condition(condition, secret).expression)
 
@@ -98,6 +98,7 @@ VEILS: dict[str, Veil] = {
     "RiskEntry.key": lambda pseudonyms, entry, key: _key(pseudonyms, entry.dimension, key),
     "RiskScore.key": lambda pseudonyms, score, key: pseudonyms.of(score.unit.lower(), key),
     "Rule.condition": _shown_condition,
+    "Suggestion.condition": _shown_condition,
     "RuleHit.values": _window_values,
     **dict.fromkeys(["PageInfo.startCursor", "PageInfo.endCursor", "Edge.cursor"], _pseudonym("cursor")),
     **dict.fromkeys(
@@ -112,7 +113,7 @@ STAND_INS: dict[str, StandIn] = {
     "Account.name": lambda pseudonyms, account: pseudonyms.account_name(account),
     **_always(None, "Account.attributes", "Alert.note", "Verdict.note", "CaseEvent.note", "Rule.description"),
     **_always(None, *transaction_fields(Privacy.PERSONAL)),
-    **_always((), "Decision.reasons", "ModelReport.importance"),
+    **_always((), "Decision.reasons", "ModelReport.importance", "ModelDrift.features"),
     **_always(
         HIDDEN, "Rule.savedBy", "List.savedBy", "Model.author", "Exemption.grantedBy", "Monitor.savedBy"
     ),
@@ -159,7 +160,8 @@ def _case_dimension(_: Pseudonyms, given: CaseDimension) -> CaseDimension:
 def _condition(pseudonyms: Pseudonyms, text: str) -> str:
     if not _is_clear(parse_condition(text, pseudonyms.secret).expression):
         raise _refusal(
-            "a condition that tests an id, card, account, device, address, note, attribute or coordinate"
+            "a condition that tests an id, card, account, device, address, note, attribute or coordinate, "
+            "or that reads a saved risk table"
         )
     return text
 
@@ -170,6 +172,8 @@ def _is_clear(node: conditions.Expression) -> bool:
         case conditions.Field(name):
             return name in _CLEAR_IN_CONDITIONS
         case conditions.Attribute() | conditions.Sent():
+            return False
+        case conditions.SavedRisk():  # It may be by an attribute.
             return False
         case conditions.InList(value):
             return isinstance(value, conditions.Field) and _is_clear(value)
@@ -207,6 +211,8 @@ GATES: dict[str, Gate] = {
                 "Query.conditionWarnings.condition",
                 "Query.completions.text",
             ),
+            *("Query.backtest.model", "Query.modelDrift.id", "Query.suggestRules.case"),
+            *("Query.compareModels.champion", "Query.compareModels.challenger"),
             *("where", "timeZone", "first", "orderBy", "direction", "every", "rolling", "having", "state"),
             *("target", "unit", "smoothing", "k", "threshold", "measure", "range", "gt", "gte", "lt", "lte"),
             *("from", "to", "last", "labelled", "cardHas", "asOf", "or", "not"),

@@ -31,7 +31,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
         checkCondition ruleLanguage list lists model models activeModel challengerModel accounts categories
         recurringPayments completions keptFrom case cases caseMetrics caseGroups exemptions
         monitors starterMonitors incident incidents backtestMonitor storeCurrency
-        convertsCurrencies rates conditionWarnings""",
+        convertsCurrencies rates conditionWarnings compareModels modelDrift suggestRules""",
     Completion="key name",
     Subscription="activity alerts recurringPayments caseEvents incidents",
     Connection="nodes edges pageInfo totalCount dismissableCount",
@@ -104,10 +104,19 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     ThresholdReport="""threshold precision recall truePositives falsePositives falseNegatives trueNegatives
         amounts billing""",
     ThresholdAmounts="currency fraudCaught fraudMissed goodStopped",
-    # A user's own feature may quote an attribute, so for ANONYMOUS the lists of these three are empty.
+    ModelComparison="champion challenger transactionCount fraudCount gain winner",
+    Contender="model averagePrecision rocAuc curve at",
+    PrecisionGain="value low high",
+    ModelDrift="model transactionCount score",
+    Shift="psi severity bands",
+    DriftBand="missing above upTo expectedShare share",
+    Suggestion="learnedFrom testedFrom testedTo targetCount targetHitCount alone added together",
+    # A user's own feature may quote an attribute, so for ANONYMOUS the lists of these are empty.
+    FeatureDrift="feature shift",
+    KeyRisk="key risk",
     Reason="text feature weight",
     FeatureImportance="feature share",
-    Feature="name description expression",
+    Feature="name description expression risks",
 )
 
 # Reading what may hold an identity. ANONYMOUS gets only those that `execution.anonymous` veils.
@@ -138,7 +147,8 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     ListItem="value key addedAt expiresAt",
     RiskEntry="key",
     RiskScore="key",
-    Query="rulesFile trainings training imports import rejectedRows caseworkers waitingAdjustments",
+    Query="""rulesFile trainings training imports import rejectedRows caseworkers waitingAdjustments
+        savedRiskTables""",
     Import="""id kind state source format startedAt finishedAt undoneAt mapping droppedColumns recorded
         duplicates rejected skipped earliest latest rejectionReasons rejectedRows""",
     MappedField="field columns completeness",
@@ -147,6 +157,9 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     Training="id requestedAt state progress message model",
     Model="author",
     ModelReport="importance",
+    ModelDrift="features",
+    Suggestion="condition",
+    SavedRiskTable="name by attribute unit baseRate size learnedUntil savedAt savedBy entries",
 )
 
 _REVISING = coordinates(
@@ -173,11 +186,12 @@ _REVIEWING = _REVISING | coordinates(
 _ANALYSING = coordinates(
     Mutation="""saveRule setRuleMode restoreRule deleteRule saveList addListItems removeListItems
         deleteList trainModel activateModel deactivateModel rollBackModel
-        saveMonitor deleteMonitor setChallenger clearChallenger""",
+        saveMonitor deleteMonitor setChallenger clearChallenger saveRiskTable deleteRiskTable""",
     MonitorPayload="monitor errors",
     RulePayload="rule errors",
     ListPayload="list errors",
     TrainingPayload="training errors",
+    RiskTablePayload="table errors",
     ModelPayload="model errors",
 )
 

@@ -243,6 +243,8 @@ def _condition(revealed: Needs, pseudonyms: Pseudonyms, text: str) -> str:
                 _require(revealed, _COLUMNS["attributes"], "attributes in a condition")
             case conditions.InList():
                 _require(revealed, None, "a saved list")
+            case conditions.SavedRisk():
+                _require(revealed, None, "a saved risk table")
             case _ if not isinstance(node, _PLAIN_NODES):
                 _require(revealed, None, "this kind of condition")
     return text

@@ -11,10 +11,10 @@ from swipewatch.cli.output import progress_bar
 from swipewatch.cli.store import CALLER, ready_runtime
 from swipewatch.detect.model import offline, training
 from swipewatch.detect.model.features import with_extras
-from swipewatch.domain.models import Model
+from swipewatch.domain.models import Model, Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import ALWAYS, EARLIEST, LATEST, Span
-from swipewatch.resolvers.models import read_recipe
+from swipewatch.resolvers.models import checked
 from swipewatch.resolvers.paging import read_serial
 
 From = Annotated[datetime | None, Parameter(name="--from")]
@@ -24,7 +24,13 @@ _SHOWN_FEATURES = 5
 
 
 async def train(
-    *, start: From = None, to: datetime | None = None, extras: Features = (), inactive: bool = False
+    *,
+    start: From = None,
+    to: datetime | None = None,
+    extras: Features = (),
+    texts: Annotated[tuple[str, ...], Parameter(name="--text")] = (),
+    inactive: bool = False,
+    challenge: bool = False,
 ) -> int:
     """Fit a model on the stored labels, test it on the last of its days, and make it the active one.
 
@@ -32,9 +38,11 @@ async def train(
         start: The first moment to learn from, in UTC unless it has an offset. Default: 90 days before --to.
         to: Exclusive. Default: the end of the day of the latest fraud that is at least 7 days old.
         extras: A number or a condition in the rule language, to learn from beside the built-in features.
+        texts: A text, such as attributes.channel, to learn the risk of each value of.
         inactive: Keep the model, and don't activate it.
+        challenge: Have it score in shadow beside the active model, and don't activate it.
     """
-    recipe = read_recipe(CALLER.name, _utc(start), _utc(to), list(extras), activate=not inactive)
+    recipe = checked(Recipe(CALLER.name, _utc(start), _utc(to), extras, not inactive, texts, challenge))
     async with ready_runtime() as runtime:
         with progress_bar(counting=False) as bar:
             task = bar.add_task("counting labels", total=1)

@@ -10,6 +10,8 @@ from swipewatch.detect.rescoring import Rescorer
 from swipewatch.detect.windows.functions import tallies_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import Caveat
+from swipewatch.domain.tallies import NEVER, OCCURRED
+from swipewatch.domain.time import to_micros
 
 DECIDED = c.Present(c.OUTCOME)  # False for imported history.
 
@@ -22,9 +24,11 @@ class CaveatCounts:
     imported: int = 0
     early: int = 0  # Live rows that were decided before one that occurred earlier had arrived.
     _last_arrival: int = 0
+    _first_time: int = NEVER
 
     def add(self, table: ColumnTable) -> None:
         self.imported += int((~table[DECIDED]).sum())
+        self._first_time = int(table[OCCURRED].min(initial=self._first_time))
         if len(seqs := table.seq[table[DECIDED]]):
             latest = np.maximum(np.maximum.accumulate(seqs), self._last_arrival)
             self.early += int((seqs < latest).sum())
@@ -76,7 +80,12 @@ class CaveatCounts:
                 "Windows hold the outcomes that were really decided, which this rule might have changed. "
                 "An imported transaction has none.",
             )
-        if any(c.RISK_SCORE in c.walk(tally) for tally in tallies):
+        ends = {read.name: read.risks.learned_until for read in c.risks_in(condition) if read.risks}
+        if seen := {name: end for name, end in sorted(ends.items()) if to_micros(end) > self._first_time}:
             yield Caveat(
-                "STORED_SCORES", "Windows hold the risk scores that were stored, not the active model's."
+                "LEARNED_RISKS",
+                f"Risk tables have learned from these transactions' own labels: {', '.join(seen)}. That "
+                f"flatters the rule, so test it on those after {max(seen.values()):%F %R} UTC.",
             )
+        if any(c.RISK_SCORE in c.walk(tally) for tally in tallies):
+            yield Caveat("STORED_SCORES", "Windows hold the risk scores that were stored, not the model's.")

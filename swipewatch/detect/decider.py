@@ -17,8 +17,8 @@ from swipewatch.detect.evaluation.accounts import look_up_accounts
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.evaluation.lists import HeldLists
 from swipewatch.detect.exemptions import HeldExemptions
-from swipewatch.detect.language.categories import widened_tests
 from swipewatch.detect.language.parse import Condition, saved_condition
+from swipewatch.detect.language.references import references
 from swipewatch.detect.model.live import LiveModels, copy_scores, keep_features
 from swipewatch.detect.windows.decided import changes_with_decision
 from swipewatch.detect.windows.functions import tallies_of
@@ -205,7 +205,7 @@ class Decider:
             self._windows, self._lists = LiveWindows(self._limits), HeldLists(self._limits)
         rules = by_precedence(await armed_rules(write.connection))
         conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
-        widened = await widened_tests(write.connection, (condition.expression for condition in conditions))
+        widened = await references(write.connection, (each.expression for each in conditions), in_memory=True)
         self._rules = [
             ArmedRule(rule, condition.rewritten(widened))
             for rule, condition in zip(rules, conditions, strict=True)

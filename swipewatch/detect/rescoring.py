@@ -1,4 +1,4 @@
-"""Scores a backtest's rows with the active model, except where the model was trained on their labels."""
+"""Scores a backtest's rows with a model, except where the model was trained on their labels."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -34,25 +34,37 @@ class Rescorer:
         """The columns to read. The condition itself is evaluated only after rescoring."""
         return [*_SCORES, *self._scorer.inputs, *_before_scoring(self._condition, in_decimals=False)]
 
-    def rescore(self, table: ColumnTable) -> Column:
-        """Replaces the stored scores, except a sender's risk score. Returns which rows can be judged."""
+    def rescore(self, table: ColumnTable, *, every_row: bool = False) -> Column:
+        """Replaces the stored scores, except a sender's risk score. Returns which rows can be judged fairly.
+
+        The others get no score, unless `every_row` is set.
+        """
         senders = ~np.isnan(table[c.RISK_SCORE]) & (table[c.RISK_SCORE] != table[c.SCORE])
         fair, later = (table[OCCURRED] >= to_micros(time) for time in (self.fair_from, self.model.end))
-        matrix, scores = self._scorer.matrix(table), np.full(table.size, np.nan)
-        scores[later] = self._scorer.score(matrix[later])
-        if self._trial:
-            scores[fair & ~later] = self._trial.score(matrix[fair & ~later])
+        held_out, scores = fair & ~later, np.full(table.size, np.nan)
+        by_model = ~held_out if every_row else later
+        scores[by_model] = self._scorer.score(self._scorer.matrix(table)[by_model])
+        if self._trial and held_out.any():
+            scores[held_out] = self._trial.score(self._trial.matrix(table)[held_out])
         table[c.SCORE], table[c.RISK_SCORE] = scores, np.where(senders, table[c.RISK_SCORE], scores)
         return fair if c.SCORE in c.walk(self._condition) else fair | senders
 
 
-async def rescorer_for(connection: Connection, condition: c.Expression) -> Rescorer | None:
-    """None if the stored scores are what a live decision would read."""
+async def rescorer_for(
+    connection: Connection, condition: c.Expression, model: int | None = None
+) -> Rescorer | None:
+    """None if the stored scores are what a live decision would read. The default model is the active one."""
     if not _reads_score(condition):
+        if model is not None:
+            raise Refusal(
+                "the condition doesn't read `score`, so `model` would change nothing", field="model"
+            )
         return None
-    if scorer := await active_scorer(connection):
+    if scorer := await active_scorer(connection, model):
         trial = await read_trial(connection, scorer.version)
-        return Rescorer(condition, scorer, trial and TrialScorer(trial))
+        return Rescorer(condition, scorer, trial and TrialScorer(trial, scorer))
+    if model is not None:
+        raise Refusal("no model has this id", code="NOT_FOUND", field="model")
     if c.SCORE in c.walk(condition):
         raise Refusal("no model is active, so there is no score to test: train one", field="condition")
     return None

@@ -14,8 +14,9 @@ from swipewatch.db.tables.models import find_challenger, find_model
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.evaluation.column_table import leaves
 from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
+from swipewatch.detect.language.references import require_risk_tables
 from swipewatch.detect.language.source import unknown, unstorable
-from swipewatch.detect.model.features import read
+from swipewatch.detect.model.features import input_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.masking import mask_digits, mask_numbers
 from swipewatch.domain.problems import Refusal
@@ -44,9 +45,14 @@ def read_name(name: str) -> str:
 
 
 def read_list_name(name: str) -> str:
+    return read_identifier(name, "a list", "lists.stolen_cards")
+
+
+def read_identifier(name: str, of: str, example: str) -> str:
+    """Checks a name that conditions are to use."""
     name = read_name(name)
     if not name.isascii() or not name.isidentifier() or iskeyword(name):
-        reason = "a list's name is letters, digits and underscores, so that a rule can say lists.stolen_cards"
+        reason = f"{of}'s name is letters, digits and underscores, so that a rule can say {example}"
         raise Refusal(reason, field="name")
     return name
 
@@ -134,7 +140,7 @@ async def longest_window(db: Database) -> timedelta:
         armed = await rules.armed_rules(connection)
         models = await find_model(connection, None), await find_challenger(connection)
     expressions = [saved_condition(rule.condition, secret).expression for rule in armed]
-    expressions += [read(feature.expression) for model in models if model for feature in model.features]
+    expressions += [input_of(feature) for model in models if model for feature in model.features]
     windows = (
         node for expression in expressions for node in c.walk(expression) if isinstance(node, c.Window)
     )
@@ -156,6 +162,7 @@ async def read_condition(connection: Connection, secret: Secret, text: str) -> C
     condition = parse_condition(text, secret, await lists.all_lists(connection))
     if unknown_cards := await lists.unknown_cards(connection, list(condition.stand_ins)):
         raise condition.stand_ins[unknown_cards[0]]
+    await require_risk_tables(connection, condition.expression, condition.text)
     return condition
 
 

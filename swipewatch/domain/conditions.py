@@ -1,8 +1,9 @@
 """The rule language's vocabulary, and its syntax tree: checked for type, hashable, free of source text."""
 
+import dataclasses
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
@@ -153,6 +154,24 @@ class InList(Expression, frozen=True):
         return f"InList({self.value!r}, {self.name!r})"
 
 
+@dataclasses.dataclass(frozen=True)
+class Risks:
+    """One version of a saved risk table. Versions are told apart by their times, and not by their entries."""
+
+    saved_at: datetime
+    learned_until: datetime
+    entries: Mapping[str | None, float] = dataclasses.field(compare=False, repr=False)
+
+
+class SavedRisk(Expression, frozen=True):
+    """The smoothed risk of the row's `key` in a saved risk table. It is 1 for a key that the table lacks."""
+
+    name: str
+    # The parser knows only the name. `detect.language.references` fills these in from the store.
+    key: Expression | None = None
+    risks: Risks | None = None
+
+
 ANY_DIGIT = "\0"  # In `Contains.part`, for a digit or the star that hides one. No condition can hold a NUL.
 
 
@@ -276,7 +295,7 @@ def needs_decimals(node: Expression) -> bool:
             field in MONEY_FIELDS
         ):
             return 10_000 % number.as_integer_ratio()[1] != 0  # It has more places than an amount.
-        case Comparison(_, Field() | Length() | LocalTime(), Number(number)):
+        case Comparison(_, Field() | Length() | LocalTime() | SavedRisk(), Number(number)):
             return Decimal(repr(float(number))) != number
         case Comparison(_, left, _):
             return kind_of(left) is not Kind.TEXT
@@ -308,6 +327,10 @@ def lists_in(node: Expression) -> list[InList]:
     return [part for part in walk(node) if isinstance(part, InList)]
 
 
+def risks_in(node: Expression) -> list[SavedRisk]:
+    return [part for part in walk(node) if isinstance(part, SavedRisk)]
+
+
 @lru_cache(maxsize=4096)
 def _has_arithmetic(node: Expression) -> bool:
     return any(isinstance(part, Arithmetic) for part in walk(node))
@@ -322,7 +345,17 @@ def kind_of(node: Expression) -> Kind:
             return kind
         case Text():
             return Kind.TEXT
-        case Number() | Arithmetic() | Absolute() | Length() | Window() | Hash() | LocalTime() | AsNumber():
+        case (
+            Number()
+            | Arithmetic()
+            | Absolute()
+            | Length()
+            | Window()
+            | Hash()
+            | LocalTime()
+            | AsNumber()
+            | SavedRisk()
+        ):
             return Kind.NUMBER
     return Kind.TRUTH
 

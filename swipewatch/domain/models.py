@@ -1,5 +1,6 @@
 """Fraud models: what one is asked to learn, what it reads, and how well it did."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from swipewatch.domain.drift import Reference
+from swipewatch.domain.risk import KeyRisk
 
 
 class Feature(Struct, frozen=True):
@@ -18,6 +20,8 @@ class Feature(Struct, frozen=True):
     reason: str  # What an analyst is told. {} stands for the value.
     trend: Literal[-1, 0, 1] = 0  # 1: more of it can only raise the score. -1: can only lower it.
     shown_as: Literal["number", "duration", "amount"] = "number"
+    # If this is set, the expression is a text, and the feature is that text's risk in this table.
+    risks: tuple[KeyRisk, ...] | None = None
 
 
 class Recipe(Struct, frozen=True):
@@ -26,6 +30,8 @@ class Recipe(Struct, frozen=True):
     end: datetime | None = None
     extra_features: tuple[str, ...] = ()
     activate: bool = True
+    extra_texts: tuple[str, ...] = ()
+    challenge: bool = False
 
 
 class Importance(Struct, frozen=True):
@@ -63,7 +69,8 @@ class Model(Struct, frozen=True):
     @property
     def verdict(self) -> str:
         if self.report.beats_chance:
-            return f"model {self.id} is {'active' if self.active else 'ready to be activated'}"
+            idle = "scoring in shadow" if self.challenging else "ready to be activated"
+            return f"model {self.id} is {'active' if self.active else idle}"
         return (
             f"model {self.id} can't be activated: on its held-out days it did no better than chance "
             f"(ROC AUC {self.report.roc_auc:.2f}, on {self.report.fraud_count:,} frauds)"
@@ -81,6 +88,7 @@ class Trial(NamedTuple):
 
     trees: str
     inputs: list[int]  # For each of the model's features, its place among these trees' inputs.
+    risks: Mapping[str, tuple[KeyRisk, ...]]  # By feature, the tables that they read in place of the model's.
 
 
 class TrainingState(StrEnum):

@@ -146,6 +146,7 @@ class TermKind(StrEnum):
     WINDOW = "WINDOW"
     FUNCTION = "FUNCTION"
     LIST = "LIST"
+    RISK = "RISK"
 
 
 class Term(NamedTuple):

@@ -3,8 +3,9 @@
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import lists
 from swipewatch.db.tables.enrichment import category_keys
-from swipewatch.detect.language.categories import category_tests, widened_tests
-from swipewatch.domain.conditions import lists_in, rewritten
+from swipewatch.detect.language.categories import category_tests
+from swipewatch.detect.language.references import references, require_risk_tables
+from swipewatch.domain.conditions import lists_in, rewritten, risks_in
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter, Holds, In, InCategories, Test
 from swipewatch.domain.problems import Refusal, Unavailable
@@ -26,7 +27,9 @@ async def resolved(context: Context, filter: Filter) -> Filter:
         raise
     except Refusal:
         # The reason would name the list, which a scoped caller may not know of.
-        raise Refusal("The token's scope names a list that no longer exists.", code="FORBIDDEN") from None
+        raise Refusal(
+            "The token's scope names a list or a risk table that no longer exists.", code="FORBIDDEN"
+        ) from None
     return filter.within(scope)
 
 
@@ -35,7 +38,8 @@ async def _looked_up(runtime: Runtime, filter: Filter) -> Filter:
     changes: dict[Test, Test] = {}
     for test in filter.walk():
         if isinstance(test, InCategories) or (
-            isinstance(test, Holds) and (lists_in(test.condition) or category_tests(test.condition))
+            isinstance(test, Holds)
+            and any(find(test.condition) for find in (lists_in, risks_in, category_tests))
         ):
             changes[test] = await runtime.batch_loader.load(_resolve, test, None)
     return filter.rewritten(changes) if changes else filter
@@ -47,4 +51,5 @@ async def _resolve(db: Database, test: InCategories | Holds, _: list[None]) -> l
             keys = dict.fromkeys([*test.names, *await category_keys(connection, test.names)])
             return [In(Facet(Dimension.CATEGORY), tuple(keys))]
         await lists.require(connection, [each.name for each in lists_in(test.condition)])
-        return [Holds(rewritten(test.condition, await widened_tests(connection, [test.condition])))]
+        await require_risk_tables(connection, test.condition)
+        return [Holds(rewritten(test.condition, await references(connection, [test.condition])))]

@@ -6,13 +6,14 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from swipewatch.db.tables import models as stored
 from swipewatch.db.tables import trainings as queue
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.model.evaluation import Outcomes
-from swipewatch.detect.model.features import with_extras
+from swipewatch.detect.model.features import check_extras
 from swipewatch.domain.models import Model, Recipe, Training
 from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.time import Span, to_instant
@@ -35,14 +36,13 @@ class TrainingPayload(NamedTuple):
     errors: Sequence[Problem] = ()
 
 
-def read_recipe(
-    author: str, start: datetime | None, end: datetime | None, features: list[str], *, activate: bool
-) -> Recipe:
-    start, end = _instant(start, "from"), _instant(end, "to")
+def checked(recipe: Recipe) -> Recipe:
+    """A recipe as a user gave it, with its times in UTC."""
+    start, end = _instant(recipe.start, "from"), _instant(recipe.end, "to")
     if start and end and Span(start, end).empty:
         raise Refusal("`from` must be before `to`", field="from")
-    with_extras(features)
-    return Recipe(author, start, end, tuple(features), activate)
+    check_extras(recipe.extra_features, recipe.extra_texts)
+    return replace(recipe, start=start, end=end)
 
 
 async def model(context: Context, id: int | None) -> Model | None:
@@ -79,10 +79,8 @@ async def measure(context: Context, model: Model, compute: Callable[[Outcomes], 
 
 
 @refusals_in(TrainingPayload)
-async def start_training(
-    context: Context, start: datetime | None, end: datetime | None, features: list[str], *, activate: bool
-) -> TrainingPayload:
-    recipe = read_recipe(context.caller.name, start, end, features, activate=activate)
+async def start_training(context: Context, given: Recipe) -> TrainingPayload:
+    recipe = checked(given)
     async with writing(context.runtime.db) as write:
         training = await queue.enqueue(write, recipe)
     busy = Problem("BUSY", "another training has not finished: see `trainings`")

@@ -1,15 +1,17 @@
 """Rules, their language, and backtests."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import transactions_at
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import all_lists
 from swipewatch.db.tables.rates import fetch_billing
+from swipewatch.db.tables.risk_tables import all_tables
 from swipewatch.detect import backtest as backtests
 from swipewatch.detect.language.currencies import across_currencies, compares_across_currencies
 from swipewatch.detect.language.parse import PLAIN_FUNCTIONS, Condition
@@ -39,6 +41,8 @@ from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.rules_file.file import EMPTY, RulesFile
+
+T = TypeVar("T")
 
 
 class RulePayload(NamedTuple):
@@ -105,6 +109,7 @@ async def warnings(context: Context, text: str) -> list[Caveat]:
 async def vocabulary(context: Context) -> list[Term]:
     async with context.runtime.db.connection() as connection:
         lists = [f"lists.{name}" for name in await all_lists(connection)]
+        risks = {f"risk.{name}": table.by for name, table in (await all_tables(connection)).items()}
     return [
         *(Term(name, TermKind.FIELD, name, field.meaning) for name, field in FIELDS.items()),
         Term("attributes", TermKind.FIELD, "attributes.channel", "Read as text, a number, or true or false."),
@@ -117,17 +122,28 @@ async def vocabulary(context: Context) -> list[Term]:
         *(Term(name, TermKind.WINDOW, each.example, each.meaning) for name, each in FUNCTIONS.items()),
         *(Term(name, TermKind.FUNCTION, *each) for name, each in PLAIN_FUNCTIONS.items()),
         *(Term(name, TermKind.LIST, f"merchant in {name}", "A saved list.") for name in lists),
+        *(
+            Term(name, TermKind.RISK, f"{name} > 3", f"A saved risk table, by {by}.")
+            for name, by in risks.items()
+        ),
     ]
 
 
-async def backtest(context: Context, text: str, filter: Filter, *, amounts: bool) -> Backtest:
-    condition = await _read(context, text)
+async def backtest(
+    context: Context, text: str, filter: Filter, model: int | None, *, amounts: bool
+) -> Backtest:
+    condition = (await _read(context, text)).expression
+    run = partial(backtests.backtest, condition=condition, filter=filter, model=model, amounts=amounts)
+    return await over_history(context, run)
+
+
+async def over_history(context: Context, work: Callable[[Database], Awaitable[T]]) -> T:
+    """Runs work that sweeps stored history: one piece at a time, and in a large store in a subprocess."""
     context.footprint.spans.add(ALWAYS)
     context.footprint.topics.add(Topic.ENRICHMENT)
     db = context.runtime.db
-    run = partial(backtests.backtest, condition=condition.expression, filter=filter, amounts=amounts)
     async with context.runtime.shared(_one_backtest_at_a_time):
-        return await apart_if_large(db, run)
+        return await apart_if_large(db, work)
 
 
 async def samples(

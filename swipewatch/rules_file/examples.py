@@ -24,7 +24,7 @@ MAX_TRANSACTIONS = 1_000  # In one test.
 # A test's clock starts on a Monday at noon, so that a rule about the hour gives the same outcome on any day.
 _START = datetime(2024, 1, 1, 12, tzinfo=UTC)
 _GAP = timedelta(seconds=1)
-_OWN_FIELDS = ("expect", "hits", "repeat", "after", "score", "responseCode")
+_OWN_FIELDS = ("expect", "hits", "repeat", "after", "score", "responseCode", "risk")
 _FIELDS = (*TransactionInput.__struct_encode_fields__, *_OWN_FIELDS)
 
 
@@ -34,6 +34,7 @@ class _Step(NamedTuple):
     outcome: Outcome | None
     hits: set[str] | None
     response_code: str | None
+    risks: dict[str, float]
 
 
 class Example:
@@ -64,7 +65,8 @@ class Example:
         """The line and the message of each expectation that is not met. An external list counts as empty."""
         items = {name: (self._lists.get(name, each) or {}).values() for name, each in lists.items()}
         undecided = [step.transaction for step in self._steps]
-        decided = decide_in_memory(rules, items, undecided, self._secret, self._accounts)
+        risks = [step.risks for step in self._steps]
+        decided = decide_in_memory(rules, items, undecided, self._secret, self._accounts, risks)
         reported = set()
         for step, t in zip(self._steps, decided, strict=True):
             if step.line in reported:
@@ -95,12 +97,14 @@ class Example:
         score = given["score"].read(_read_score) if "score" in given else None
         hits = {each.read(self._read_rule) for each in given["hits"].sequence()} if "hits" in given else None
         code = given["responseCode"].text() if "responseCode" in given else None
+        tables = given["risk"].mapping() if "risk" in given else {}
+        risks = {name: value.read(_read_risk) for name, value in tables.items()}
         if len(self._steps) + repeat > MAX_TRANSACTIONS:
             raise entry.fault(f"a test may have {MAX_TRANSACTIONS:,} transactions")
         for _ in range(repeat):
             t = self._transaction(entry, sent, gap)
             t.score, t.risk_score = score, score if t.risk_score is None else t.risk_score
-            self._steps.append(_Step(t, entry.line, outcome, hits, code))
+            self._steps.append(_Step(t, entry.line, outcome, hits, code, risks))
             sent.pop("occurredAt", None)
 
     def _transaction(self, entry: Value, sent: dict[str, Any], gap: timedelta) -> Transaction:
@@ -150,6 +154,13 @@ def _read_score(text: str) -> float:
         return float(msgspec.convert(text, Annotated[float, msgspec.Meta(ge=0, le=100)], strict=False))
     except msgspec.ValidationError:
         raise Refusal("`score` is a number from 0 to 100") from None
+
+
+def _read_risk(text: str) -> float:
+    try:
+        return float(msgspec.convert(text, Annotated[float, msgspec.Meta(ge=0, le=1e12)], strict=False))
+    except msgspec.ValidationError:
+        raise Refusal("a risk is a number from 0 up, where 1 is the base rate") from None
 
 
 def _described_hits(t: Transaction) -> str:

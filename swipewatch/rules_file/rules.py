@@ -17,6 +17,7 @@ from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import unknown_cards
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
+from swipewatch.detect.language.references import require_risk_tables
 from swipewatch.detect.rulebook import add_versions, check_room, read_name, read_properties
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Rule, RuleMode
@@ -91,6 +92,8 @@ class RuleSection:
             stand_ins = self.conditions[name].stand_ins
             for card in await unknown_cards(connection, list(stand_ins)):
                 faults.add(self._lines[name], f'rule "{name}": {stand_ins[card]}')
+            with faults.at(self._lines[name], f'rule "{name}"'):
+                await require_risk_tables(connection, self.conditions[name].expression, rule.condition)
             changes.append(
                 Change(Verb.CHANGE if before else Verb.ADD, "rule", name, _difference(before, rule))
             )

@@ -7,6 +7,7 @@ import strawberry
 from swipewatch.domain import rules as domain
 from swipewatch.domain import transaction as stored
 from swipewatch.resolvers import rules
+from swipewatch.resolvers.paging import read_serial
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.filters import TransactionFilter, read_filter
 from swipewatch.schema.lookahead import lookahead
@@ -54,10 +55,15 @@ class Query:
     @serves(
         Backtest | None,
         "What a rule with this condition would have hit. `where` picks the transactions judged; their "
-        "windows see all history.",
+        "windows see all history. `score` is by `model`, or else by the active model.",
     )
     async def backtest(
-        self, info: Info, condition: str, where: TransactionFilter | None = None
+        self,
+        info: Info,
+        condition: str,
+        where: TransactionFilter | None = None,
+        model: strawberry.ID | None = None,
     ) -> domain.Backtest:
         filter = await read_filter(where, info.context)
-        return await rules.backtest(info.context, condition, filter, amounts=_wants_amounts(info))
+        scorer = None if model is None else read_serial(model)
+        return await rules.backtest(info.context, condition, filter, scorer, amounts=_wants_amounts(info))

@@ -13,7 +13,7 @@ from swipewatch.detect.language.categories import category_tests
 from swipewatch.detect.language.parse import parse_filter
 from swipewatch.domain.addresses import read_address, read_range
 from swipewatch.domain.cards import card_ids
-from swipewatch.domain.conditions import IP, InList, InRanges, walk
+from swipewatch.domain.conditions import IP, InList, InRanges, risks_in, walk
 from swipewatch.domain.countries import read_country
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.dimensions import Dimension
@@ -238,6 +238,8 @@ def _holds(context: Context, text: str) -> Test:
     condition = parse_filter(text, context.runtime.secret)
     if any(isinstance(node, InList) for node in walk(condition)):
         context.now()  # A list's items expire, so the answer depends on the clock.
+        context.footprint.topics.add(Topic.LISTS)
+    if risks_in(condition):
         context.footprint.topics.add(Topic.LISTS)
     if category_tests(condition):
         context.footprint.topics.add(Topic.ENRICHMENT)

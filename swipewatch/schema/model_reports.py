@@ -45,10 +45,19 @@ class ThresholdReport:
 
 
 @strawberry.type
+class KeyRisk:
+    key: str | None = described("Null stands for a missing value.")
+    risk: float = described("Smoothed. 1 is the base rate.")
+
+
+@strawberry.type
 class Feature:
     name: str
     description: str
     expression: str = described("In the rule language: a rule can use it as it is.")
+    risks: list[KeyRisk] | None = described(
+        "If the expression is a text: the risk that the model reads for each value. It is 1 for any other."
+    )
 
 
 @strawberry.type

@@ -100,7 +100,9 @@ class Mutation:
         TrainingPayload,
         "Starts to train a model on the stored labels: by default, those of the 90 days up to the latest "
         "fraud that is at least 7 days old. `features` adds numbers or conditions in the rule language, such "
-        "as `attributes.channel == 'web'`. A model no better than chance is never activated.",
+        "as `attributes.age`, and `texts` adds texts to learn the risks of, such as `attributes.channel`. "
+        "With `challenge` it becomes the challenger, and is not activated. A model that is no better than "
+        "chance is never put to use.",
     )
     async def train_model(
         self,
@@ -109,8 +111,12 @@ class Mutation:
         to: datetime | None = None,
         features: list[str] | None = None,
         activate: bool = True,
+        texts: list[str] | None = None,
+        challenge: bool = False,
     ) -> models.TrainingPayload:
-        return await models.start_training(info.context, start, to, features or [], activate=activate)
+        author, extras, extra_texts = info.context.caller.name, tuple(features or ()), tuple(texts or ())
+        recipe = domain.Recipe(author, start, to, extras, activate, extra_texts, challenge)
+        return await models.start_training(info.context, recipe)
 
     @serves(ModelPayload, "From the next transaction on, every server scores with this model.")
     async def activate_model(self, info: Info, id: strawberry.ID) -> models.ModelPayload:

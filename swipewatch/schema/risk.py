@@ -113,12 +113,25 @@ class Query:
         where: TransactionFilter | None = None,
         target: TransactionFilter | None = None,
         unit: RiskUnit = RiskUnit.TRANSACTION,
-        smoothing: float = 50,
+        smoothing: float = domain.SMOOTHING,
         attribute: str | None = None,
         time_zone: str = "UTC",
     ) -> domain.RiskTable:
-        (facet,) = facets([by], attribute, zone_named(time_zone))
-        positive = risk.LABELLED_FRAUD if target is None else await read_filter(target, info.context)
-        chosen, salt = await read_filter(where, info.context), info.context.order_salt
-        question = domain.RiskQuestion(facet, chosen, positive, unit, smoothing, salt)
+        question = await read_question(info, by, where, target, unit, smoothing, attribute, time_zone)
         return await risk.table(info.context, question)
+
+
+async def read_question(
+    info: Info,
+    by: Dimension,
+    where: TransactionFilter | None,
+    target: TransactionFilter | None,
+    unit: RiskUnit,
+    smoothing: float,
+    attribute: str | None,
+    time_zone: str = "UTC",
+) -> domain.RiskQuestion:
+    (facet,) = facets([by], attribute, zone_named(time_zone))
+    positive = risk.LABELLED_FRAUD if target is None else await read_filter(target, info.context)
+    chosen, salt = await read_filter(where, info.context), info.context.order_salt
+    return domain.RiskQuestion(facet, chosen, positive, unit, risk.read_smoothing(smoothing), salt)

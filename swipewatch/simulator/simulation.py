@@ -59,8 +59,13 @@ class Simulation:
         """
         for day in _days(span):
             known = pl.when(pl.col("labelledAt") < known_by.astimezone(UTC))
-            frame = _day(self, day).filter(_within("occurredAt", span))
+            frame = _day(self, day).filter(_within("occurredAt", span)).drop("attack")
             yield frame.with_columns(known.then(pl.col("label", "labelledAt")).name.keep())
+
+    def attacks(self, span: Span) -> dict[str, str]:
+        """The kind of each fraud, by its id."""
+        frames = (_day(self, day).filter(_within("occurredAt", span)) for day in _days(span))
+        return dict(pl.concat(frame["id", "attack"].drop_nulls() for frame in frames).iter_rows())
 
     def transactions(self, span: Span, known_by: datetime = LATEST) -> Iterator[list[TransactionInput]]:
         """`frames`, as the validator takes them."""
@@ -130,11 +135,12 @@ def _day(simulation: Simulation, day: int) -> pl.DataFrame:
         [
             recurring,
             behaviour.purchases(world, random, day, count),
-            behaviour.card_testing(world, random, random.poisson(rate)),
-            behaviour.takeovers(world, random, random.poisson(rate)),
-            behaviour.cloned_cards(world, random, day, random.poisson(rate)),
-            behaviour.breach(world, random, day, 2 * rate),
-        ]
+            _named("card testing", behaviour.card_testing(world, random, random.poisson(rate))),
+            _named("account takeover", behaviour.takeovers(world, random, random.poisson(rate))),
+            _named("cloned card", behaviour.cloned_cards(world, random, day, random.poisson(rate))),
+            _named("merchant breach", behaviour.breach(world, random, day, 2 * rate)),
+        ],
+        how="diagonal",
     )
     midnight = datetime.combine(date.fromordinal(day), time(), UTC)
     return _describe(world, random, events.sort("second", maintain_order=True), midnight, f"{run:08x}"[:6])
@@ -143,6 +149,10 @@ def _day(simulation: Simulation, day: int) -> pl.DataFrame:
 @lru_cache(maxsize=2)
 def _lives(simulation: Simulation, day: int) -> pl.DataFrame:
     return lives(_day(simulation, day), np.random.default_rng([simulation.seed, 3, day]))
+
+
+def _named(attack: str, events: pl.DataFrame) -> pl.DataFrame:
+    return events.with_columns(attack=pl.when("fraud").then(pl.lit(attack)))
 
 
 def _describe(
@@ -179,6 +189,7 @@ def _describe(
     item = pl.lit(goods.list.get(pl.Series(merchant + card) % goods.list.len().clip(1), null_on_oob=True))
     return events.select(
         id=pl.format(f"{run}-{midnight:%y%m%d}-t{{}}", pl.int_range(pl.len()).cast(pl.String).str.zfill(6)),
+        attack="attack",
         occurredAt=after(pl.col("second")),
         **prices,
         card=world.numbers.gather(card),

@@ -60,6 +60,7 @@ def walks(ids):
         "condition": '"amount > 1"',
         "prefix": '"4"',
         "Query.riskTable.by": "ACCOUNT",
+        "Query.suggestRules.first": "5, target: {label: [FRAUD]}",  # There are too few to need no target.
         "Query.caseGroups.by": "RULE",
         "Incident.causes.by": "MERCHANT",
         "monitor": '{by: [ACCOUNT, CARD], measure: COUNT, over: "1h", range: {gt: 0}}',
@@ -134,7 +135,7 @@ def test_the_arguments_that_are_kept_from_it_are_the_ones_meant_to_be():
     assert refused == {
         *("TransactionFilter.text", "TransactionFilter.last4", "Query.accounts.search"),
         *("TransactionFilter.device", "TransactionFilter.ip", "TransactionFilter.email"),
-        "CaseFilter.assignee",
+        *("CaseFilter.assignee", "Query.suggestRules.features"),
         *("Activity.groups.attribute", "Query.riskTable.attribute"),
     }
 

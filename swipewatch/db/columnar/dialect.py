@@ -147,7 +147,7 @@ class CopyParameters(Parameters):
                 return f"({' OR '.join(tests) or 'false'})"
             case CardHas(inner):
                 return self._in_bitmap("card", "t.card", f"transactions AS t WHERE {where(inner, self)}")
-            case RaisedBy() | c.Arithmetic("/" | "%") | c.InList(c.IP) | c.InRanges():
+            case RaisedBy() | c.Arithmetic("/" | "%") | c.InList(c.IP) | c.InRanges() | c.SavedRisk():
                 raise CopyUnavailable("only PostgreSQL can test this")
             case Expression():
                 return self._expression(node)

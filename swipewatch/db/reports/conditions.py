@@ -6,6 +6,7 @@
 from swipewatch.db.amounts import field_sql
 from swipewatch.db.sql import Parameters, attribute_sql
 from swipewatch.db.tables.lists import UNEXPIRED, has_address
+from swipewatch.db.tables.risk_tables import risk_sql
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.fields import ValueType
@@ -99,6 +100,8 @@ def value_sql(node: Expression, p: Parameters) -> str:
                 return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
             text = f"(CASE WHEN jsonb_typeof({found}) NOT IN ('object', 'array') THEN {found} #>> '{{}}' END)"
             return text if kind is Kind.TEXT else number_in(text, p)
+        case c.SavedRisk(name, Expression() as key):
+            return risk_sql(p(name, "text"), value_sql(key, p))
         case c.Absolute(value):
             return f"abs({_exact(value, p)})"
         case c.Length(value) if kind_of(value) is Kind.TEXTS:

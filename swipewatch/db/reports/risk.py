@@ -55,6 +55,24 @@ async def fetch_scores(
     return await run_report(db, report, question.where, question.positives)
 
 
+async def fetch_shared_keys(db: Database, by: Facet, filter: Filter, limit: int) -> list[str]:
+    """The keys that too many people share for any to be one person's, the most shared first.
+
+    A card counts as a person where its transaction has no account.
+    """
+
+    async def report(engine: Engine) -> list[str]:
+        p = engine.parameters()
+        source = facts(engine, p, filter, [by, Facet(Dimension.ACCOUNT), Facet(Dimension.CARD)], [])
+        people = "count(DISTINCT k1) + count(DISTINCT CASE WHEN k1 IS NULL THEN k2 END)"
+        sql = f"""SELECT {p.key_text(by, "k0")} FROM ({source}) AS facts WHERE k0 IS NOT NULL GROUP BY k0
+            HAVING {people} >= {int(db.settings.limits.people_per_shared_value)}
+            ORDER BY {people} DESC, k0 LIMIT {int(limit)}"""
+        return [key for (key,) in await engine.fetch(sql, p)]
+
+    return await run_report(db, report, filter)
+
+
 async def _transactions_and_weights(
     engine: Engine, p: Parameters, question: RiskQuestion, direction: Direction, limit: int
 ) -> str:

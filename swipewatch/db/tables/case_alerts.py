@@ -9,7 +9,7 @@ from swipewatch.db.lookups import COLUMNS, alerted_row, as_transactions, column_
 from swipewatch.db.reports.filters import RAISED_BY
 from swipewatch.db.tables.alerts import last_alert, of_increments, read_alerts
 from swipewatch.domain.cases import CaseAlert, CaseAmount
-from swipewatch.domain.rules import Alert, AlertState
+from swipewatch.domain.rules import Alert, AlertState, Place
 from swipewatch.domain.transaction import Transaction
 
 _OWN = ", ".join(CaseAlert.__struct_fields__)
@@ -52,6 +52,12 @@ async def backlog(connection: Connection) -> Backlog | None:
     """None if the cases are up to date."""
     row = await connection.fetchrow(_BACKLOG)
     return Backlog(*row) if row else None
+
+
+async def places_of(db: Database, case_id: int) -> list[Place]:
+    """Where the transactions of the case's alerts are stored."""
+    rows = await db.fetch("SELECT occurred_at, seq FROM case_alerts WHERE case_id = $1", case_id)
+    return [(time, seq) for time, seq in rows]
 
 
 async def open_between(connection: Connection, after: int, through: int, limit: int) -> list[int]:

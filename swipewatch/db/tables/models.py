@@ -8,7 +8,7 @@ import msgspec
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.lookups import row_at
 from swipewatch.db.reports.planner import facts
-from swipewatch.db.reports.snapshots import reading
+from swipewatch.db.reports.snapshots import Snapshot, reading
 from swipewatch.db.sql import Parameters
 from swipewatch.db.tables.rates import store_currency
 from swipewatch.db.write.lock import Write
@@ -16,6 +16,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Model, Trial
 from swipewatch.domain.time import Span
 from swipewatch.domain.topics import Topic
+from swipewatch.domain.transaction import TRACES
 
 TOPIC = Topic.MODELS
 
@@ -41,6 +42,7 @@ class Census(NamedTuple):
     unconverted: int  # Those that have no billing amount, or had none when they were decided.
     fraud_seqs: list[int]
     fraud_times: list[datetime]  # In order.
+    traces: set[str]  # Those of TRACES that some fraud has.
 
 
 async def find_model(connection: Connection, id: int | None) -> Model | None:
@@ -75,16 +77,15 @@ async def read_held_out(db: Database, id: int) -> bytes:
 
 async def read_trial(connection: Connection, id: int) -> Trial | None:
     """None for a model that release 0.1.0 trained."""
-    ((trees, inputs),) = await connection.fetch(
-        "SELECT trial_trees, trial_inputs FROM models WHERE id = $1", id
-    )
-    return None if trees is None else Trial(trees, inputs)
+    sql = "SELECT trial_trees, trial_inputs, trial_risks FROM models WHERE id = $1"
+    (row,) = await connection.fetch(sql, id)
+    return None if row["trial_trees"] is None else msgspec.convert(tuple(row), Trial)
 
 
 async def insert_model(write: Write, model: Model, trees: str, held_out: bytes, trial: Trial) -> int:
     write.changed(TOPIC)
-    sql = """INSERT INTO models (description, trees, held_out, trial_trees, trial_inputs)
-        VALUES ($1, $2, $3, $4, $5) RETURNING id"""
+    sql = """INSERT INTO models (description, trees, held_out, trial_trees, trial_inputs, trial_risks)
+        VALUES ($1, $2, $3, $4, $5, $6) RETURNING id"""
     return int(await write.connection.fetchval(sql, model, trees, held_out, *trial))
 
 
@@ -117,6 +118,13 @@ async def latest_known_fraud(db: Database, span: Span, now: datetime) -> datetim
     return latest
 
 
+async def count_transactions(snapshot: Snapshot, filter: Filter) -> int:
+    p = snapshot.parameters()
+    source = facts(snapshot, p, filter, [], ["count"])
+    [(count,)] = await snapshot.fetch(f"SELECT sum(count)::bigint FROM ({source}) AS facts", p)
+    return int(count or 0)
+
+
 async def take_census(db: Database, span: Span, now: datetime) -> Census:
     async with reading(db) as snapshot:
         p, span = Parameters(), span & snapshot.stored & Span(snapshot.kept_from)
@@ -128,10 +136,10 @@ async def take_census(db: Database, span: Span, now: datetime) -> Census:
         unconverted = sum(row[2] or 0 for row in rows) + await snapshot.connection.fetchval(
             _BILLED_LATE, *span
         )
-        frauds = await snapshot.connection.fetch(
-            f"SELECT seq, occurred_at FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at", *span, now
-        )
-    seqs, times = [seq for seq, _ in frauds], [time for _, time in frauds]
-    return Census(
-        span, sum(counts.values()), max(counts.values(), default=0), foreign, unconverted, seqs, times
-    )
+        columns = ", ".join(["seq", "occurred_at", *(f"{name} IS NOT NULL AS {name}" for name in TRACES)])
+        sql = f"SELECT {columns} FROM transactions WHERE {_KNOWN_FRAUD} ORDER BY occurred_at"
+        frauds = await snapshot.connection.fetch(sql, *span, now)
+    seqs, times = [row["seq"] for row in frauds], [row["occurred_at"] for row in frauds]
+    traces = {name for name in TRACES if any(row[name] for row in frauds)}
+    sizes = sum(counts.values()), max(counts.values(), default=0)
+    return Census(span, *sizes, foreign, unconverted, seqs, times, traces)

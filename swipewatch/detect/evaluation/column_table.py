@@ -102,7 +102,7 @@ def leaves(nodes: Iterable[Expression], *, hashed: bool) -> list[Expression]:
                 yield OCCURRED
             case c.LocalTime():
                 yield OCCURRED
-            case c.Field() | c.Attribute() | c.Length():
+            case c.Field() | c.Attribute() | c.Length() | c.SavedRisk():
                 yield node
             case c.Hash() if hashed:
                 yield node

@@ -5,9 +5,10 @@ A missing number is NaN and a missing text None. `db.reports.conditions` gives t
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial, reduce
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from swipewatch.domain.addresses import AddressRanges
 from swipewatch.domain.amounts import DERIVED
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.masking import without_fingerprint
+from swipewatch.domain.risk import BASE_RISK
 from swipewatch.domain.tallies import (
     ACCOUNT_ATTRIBUTES,
     AMOUNTS,
@@ -277,6 +279,16 @@ def _ranges(node: c.InRanges) -> AddressRanges:
     return AddressRanges(node.ranges)
 
 
+def risks_of(texts: Column, risks: Mapping[str | None, float]) -> Column:
+    return np.fromiter(map(risks.get, texts.tolist(), repeat(BASE_RISK)), np.float64, len(texts))
+
+
+def _saved_risk(table: Columns, node: c.SavedRisk) -> Column:
+    assert node.key is not None
+    assert node.risks is not None
+    return risks_of(table[node.key], node.risks.entries)
+
+
 def _window(table: Columns, node: c.Window) -> Column:
     keyed, *columns = (table[part] for part in inputs(node))
     return np.where(keyed, FUNCTIONS[node.function].finish(*columns), np.nan)
@@ -305,6 +317,7 @@ COMPUTE: dict[type, Callable[[Columns, Any], Column]] = {
     c.And: lambda table, node: reduce(operator.and_, map(table.__getitem__, node.parts)),
     c.Or: lambda table, node: reduce(operator.or_, map(table.__getitem__, node.parts)),
     c.Hash: lambda table, node: np.fromiter(map(hash, table[node.value].tolist()), np.int64, table.size),
+    c.SavedRisk: _saved_risk,
     c.Window: _window,
     Stamp: _stamp,
     Units: _units,

@@ -106,6 +106,12 @@ def parse_value(text: str) -> Expression:
     return checker.read(checker.source.tree, Kind.NUMBER)
 
 
+def parse_text(text: str) -> Expression:
+    """Parses the name of a text, such as `category` or `attributes.channel`."""
+    checker = _Checker(ConditionText(text), Secret(""), ())
+    return checker.read(checker.source.tree, Kind.TEXT)
+
+
 class _Checker:
     def __init__(self, source: ConditionText, secret: Secret, lists: Collection[str] | None) -> None:
         self.source, self.literals, self._lists = source, Literals(source, secret), lists
@@ -252,6 +258,8 @@ class _Checker:
             reason = f"write {name} as {_FOREIGN[name.lower()]}"
         elif name == "attributes":
             reason = "name one of the attributes, as in attributes.channel"
+        elif name == "risk":
+            reason = "write risk_score, or name a saved risk table, as in risk.by_merchant"
         elif name in (self._lists or ()):
             reason = f"a saved list is written as lists.{name}"
         elif (name.isupper() or name.istitle()) and name.lower() not in FIELDS:
@@ -269,10 +277,12 @@ class _Checker:
                 return c.Attribute(tuple(path), Kind.TEXT)
             if root == "account":
                 return self._account_attribute(node, path)
+            if root == "risk" and len(path) == 1:
+                return c.SavedRisk(path[0])
         if root == "lists":
             raise self.source.fault(node, 'a list can only follow "in" or "not in"')
         if root and root not in FIELDS:
-            raise self.source.fault(node, unknown("name", root, ["attributes", "account", "lists"]))
+            raise self.source.fault(node, unknown("name", root, ["attributes", "account", "lists", "risk"]))
         raise self.source.fault(
             node, 'only attributes have parts: attributes.channel, or attributes["sales channel"]'
         )

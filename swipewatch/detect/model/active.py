@@ -1,6 +1,7 @@
 """Scores and reasons. A live decision, a backtest and `swipewatch score` all come through `Scorer`."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.models import find_model, read_trees
 from swipewatch.detect.evaluation.column_table import ColumnTable
-from swipewatch.detect.model.features import matrix_of, read, say
+from swipewatch.detect.evaluation.evaluate import risks_of
+from swipewatch.detect.model.features import input_of, say
 from swipewatch.domain.models import Model, Reason, Trial
 
 Matrix = NDArray[np.float64]
+RiskByText = Mapping[str | None, float]
 
 _REASONS = 3
 _LEAST_CONTRIBUTION = np.log(1.5)  # A feature is a reason if it raises the odds of fraud by half or more.
@@ -26,11 +29,18 @@ class Scorer:
 
         self.model, self.version = model, model.id
         self._features = model.features
-        self.inputs = [read(feature.expression) for feature in self._features]
+        self.inputs = list(map(input_of, self._features))
+        self._risks = {each.name: dict(each.risks) for each in self._features if each.risks is not None}
         self._booster = Booster(model_str=trees)
 
-    def matrix(self, table: ColumnTable) -> Matrix:
-        return matrix_of(table, self.inputs)
+    def matrix(self, table: ColumnTable, risks: Mapping[str, RiskByText] | None = None) -> Matrix:
+        """Texts are looked up in `risks`, by feature, or else in the model's own tables."""
+        risks = self._risks if risks is None else risks
+        columns = [
+            risks_of(table[node], risks[feature.name]) if feature.name in risks else table[node]
+            for feature, node in zip(self._features, self.inputs, strict=True)
+        ]
+        return np.stack(columns, axis=1, dtype=np.float64)
 
     def score(self, matrix: Matrix) -> Matrix:
         return as_score(self._booster.predict(matrix, num_threads=1)) if len(matrix) else np.empty(0)
@@ -58,13 +68,17 @@ class Scorer:
 
 
 class TrialScorer:
-    """Scores a model's held-out days as its report did, from the matrix that its `Scorer` takes."""
+    """Scores a model's held-out days as its report did."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, scorer: Scorer) -> None:
         from lightgbm import Booster
 
-        self._inputs = trial.inputs
+        self._inputs, self._scorer = trial.inputs, scorer
+        self._risks = {name: dict(risks) for name, risks in trial.risks.items()}
         self._booster = Booster(model_str=trial.trees)
+
+    def matrix(self, table: ColumnTable) -> Matrix:
+        return self._scorer.matrix(table, self._risks)
 
     def score(self, matrix: Matrix) -> Matrix:
         # The trees split on no feature that the model dropped, so those can be left missing.

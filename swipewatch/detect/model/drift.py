@@ -45,6 +45,7 @@ def _distribution(feature: int | None, values: Column) -> Distribution:
     if len(present):
         quantiles = _SCORE_QUANTILES if feature is None else _FEATURE_QUANTILES
         edges = np.quantile(present, quantiles, method="inverted_cdf")
+        edges = np.array([float(f"{edge:.3g}") for edge in edges])  # So that none is someone's exact value.
         if feature is not None:  # The lowest value may be common, and must then not share the rare band.
             edges[0] = np.nextafter(edges[0], -np.inf)
     edges = np.unique(edges)

@@ -41,60 +41,43 @@ class Cut(NamedTuple):
         return self.true_positives / (self.true_positives + self.false_negatives)
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """Scored transactions, some of them fraud and some not. Each array has an element for each."""
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """Scored transactions, some fraud and some not. An element of the arrays stands for `count` of them."""
 
     score: NDArray[np.float64]
     fraud: NDArray[np.bool_]
-    day: NDArray[np.int64]
-    card: NDArray[np.int64]  # Numbered from 0, so that no identity is kept.
-    amount: NDArray[np.float64]  # With no sign.
+    amount: NDArray[np.float64]  # In all, with no sign.
     currency: NDArray[np.str_]
     # The billing amount, with no sign, or NaN. It is empty for a model that release 0.1.0 trained.
     billed: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
-
-    def pack(self) -> bytes:
-        packed = BytesIO()
-        np.savez_compressed(packed, **asdict(self))
-        return packed.getvalue()
-
-    @classmethod
-    def unpack(cls, packed: bytes) -> "Outcomes":
-        return cls(**np.load(BytesIO(packed)))
+    count: NDArray[np.int64] | int = 1
 
     @cached_property
     def _levels(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """How many fraudulent and how many good transactions have each distinct score, highest first."""
-        _, level = np.unique(-self.score, return_inverse=True)
-        return np.bincount(level, self.fraud), np.bincount(level, ~self.fraud)
+        return self._by_level(self.count)
+
+    @cached_property
+    def _level(self) -> NDArray[Any]:
+        return np.unique(-self.score, return_inverse=True)[1]
+
+    def _by_level(self, count: NDArray[Any] | int) -> tuple[NDArray[Any], NDArray[Any]]:
+        return np.bincount(self._level, self.fraud * count), np.bincount(self._level, ~self.fraud * count)
 
     def roc_auc(self) -> float:
         frauds, goods = self._levels
         return float(goods @ (frauds.cumsum() - frauds / 2) / (frauds.sum() * goods.sum()))
 
-    def average_precision(self) -> float:
-        frauds, goods = self._levels
-        return float(frauds @ (frauds.cumsum() / (frauds + goods).cumsum()) / frauds.sum())
+    def average_precision(self, count: NDArray[Any] | None = None) -> float:
+        """With other counts, what it would be for those."""
+        frauds, goods = self._levels if count is None else self._by_level(count)
+        return float(frauds @ (frauds.cumsum() / (frauds + goods).cumsum().clip(1)) / max(1, frauds.sum()))
 
     def beats_chance(self) -> bool:
         """The Mann-Whitney test."""
         frauds, goods = (float(counts.sum()) for counts in self._levels)
         return self.roc_auc() > 0.5 + _SIGNIFICANT * sqrt((frauds + goods + 1) / (12 * frauds * goods))
-
-    def card_precision(self, k: int) -> float | None:
-        """The daily share of fraud among the k top-scored cards not yet caught, averaged over days."""
-        caught = np.array([NO_CARD])
-        shares = []
-        for day in np.unique(self.day):
-            rows = np.flatnonzero((self.day == day) & ~np.isin(self.card, caught))
-            ranked = self.card[rows[np.argsort(-self.score[rows], kind="stable")]]
-            top = ranked[np.sort(np.unique(ranked, return_index=True)[1])[:k]]
-            if len(top):
-                hit = np.isin(top, self.card[rows[self.fraud[rows]]])
-                shares.append(hit.mean())
-                caught = np.append(caught, top[hit])
-        return float(np.mean(shares)) if shares else None
 
     def curve(self) -> list[Cut]:
         """At each whole threshold, and at each hundredth of recall, since rare fraud gets low scores."""
@@ -109,7 +92,9 @@ class Outcomes:
             """The total of all weights, then of those at or above each threshold."""
             return np.bincount(cleared, weights, len(thresholds) + 1)[::-1].cumsum()[::-1]
 
-        frauds, goods = flagged(self.fraud).astype(int).tolist(), flagged(~self.fraud).astype(int).tolist()
+        frauds, goods = (
+            flagged(kind * self.count).astype(int).tolist() for kind in (self.fraud, ~self.fraud)
+        )
 
         def stopped(amounts: NDArray[Any]) -> list[tuple[Decimal, Decimal, Decimal]]:
             """Fraud caught, fraud missed and good stopped, in step with what `flagged` gives."""
@@ -136,6 +121,37 @@ class Outcomes:
             )
             for at, threshold in enumerate(thresholds, 1)
         ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcomes(Ranking):
+    """The transactions of a model's held-out days, one in each element."""
+
+    day: NDArray[np.int64]
+    card: NDArray[np.int64]  # Numbered from 0, so that no identity is kept.
+
+    def pack(self) -> bytes:
+        packed = BytesIO()
+        np.savez_compressed(packed, **asdict(self))
+        return packed.getvalue()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Outcomes":
+        return cls(**np.load(BytesIO(packed)))
+
+    def card_precision(self, k: int) -> float | None:
+        """The daily share of fraud among the k top-scored cards not yet caught, averaged over days."""
+        caught = np.array([NO_CARD])
+        shares = []
+        for day in np.unique(self.day):
+            rows = np.flatnonzero((self.day == day) & ~np.isin(self.card, caught))
+            ranked = self.card[rows[np.argsort(-self.score[rows], kind="stable")]]
+            top = ranked[np.sort(np.unique(ranked, return_index=True)[1])[:k]]
+            if len(top):
+                hit = np.isin(top, self.card[rows[self.fraud[rows]]])
+                shares.append(hit.mean())
+                caught = np.append(caught, top[hit])
+        return float(np.mean(shares)) if shares else None
 
 
 def _money(units: float) -> Decimal:

@@ -1,4 +1,4 @@
-"""What a model may learn from. Each feature is written in the rule language, so a rule can use it too."""
+"""What a model may learn from. A feature is written in the rule language, so a rule can use it too."""
 
 import re
 from collections.abc import Sequence
@@ -8,18 +8,20 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from swipewatch.detect.evaluation.column_table import ColumnTable
-from swipewatch.detect.language.parse import parse_condition, parse_value
+from swipewatch.detect.language.parse import parse_condition, parse_text, parse_value
 from swipewatch.detect.language.source import Fault
 from swipewatch.domain import conditions as c
+from swipewatch.domain.fields import Privacy
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.models import Feature
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.risk import SMOOTHING
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.transaction import TRACES
+from swipewatch.domain.transaction import FIELDS, TRACES
 
 MAX_EXTRA_FEATURES = 20
 
-_SMOOTHING, _USUAL_PERCENT = 50, 0.5
+_USUAL_PERCENT = 0.5
 _SIZE = "abs(amount)"
 # A thief's spending soon drags a card's average up, so its usual amount leaves out the last two weeks.
 _USUAL = f'mean({_SIZE}, by=card, over="46d", offset="14d")'
@@ -33,16 +35,36 @@ def _earlier(function: str, over: str) -> str:
     return f'{function}({_SIZE}, by=card, over="{over}", prior=True)'
 
 
-def _risk(key: str, called: str, over: str) -> Feature:
-    """A smoothed fraud rate. Its prior is fixed, since the true rate would need every row in memory."""
-    frauds, count = (f'{function}(by={key}, over="{over}")' for function in ("fraud_count", "count"))
-    return Feature(
-        f"{key}_risk",
-        f"(100 * {frauds} + {_SMOOTHING * _USUAL_PERCENT:g}) / ({count} + {_SMOOTHING})",
-        f"The {called}'s rate of known fraud over {over}, smoothed, in percent",
-        f"this {called}'s smoothed rate of known fraud is {{}}%",
-        trend=1,
-    )
+def _risk(text: str, called: str) -> Feature:
+    """A text, whose risk table training fills in."""
+    reason = f"fraud is {{}} times as likely as usual for this {called}"
+    return Feature(f"{text}_risk", text, f"The smoothed risk of the {called}", reason, trend=1, risks=())
+
+
+def _traces(key: str, called: str) -> list[Feature]:
+    return [
+        Feature(
+            f"card_with_{key}",
+            f'count(by=[card, {key}], over="30d", prior=True)',
+            f"The card's earlier transactions from this {called} in 30 days",
+            f"this card's earlier transactions from this {called} in 30 days: {{}}",
+            trend=-1,
+        ),
+        Feature(
+            f"{key}_cards",
+            f'distinct(card, by={key}, over="7d")',
+            f"The different cards from the {called} in 7 days",
+            f"different cards from this {called} in the last 7 days: {{}}",
+            trend=1,
+        ),
+        Feature(
+            f"{key}_frauds",
+            f'fraud_count(by={key}, over="30d")',
+            f"The {called}'s known frauds in 30 days",
+            f"known frauds from this {called} in the last 30 days: {{}}",
+            trend=1,
+        ),
+    ]
 
 
 FEATURES = (
@@ -168,9 +190,22 @@ FEATURES = (
         "known fraud at this merchant went on for {} after its last settled good transaction",
         shown_as="duration",
     ),
-    _risk("merchant", "merchant", "30d"),
-    _risk("category", "category", "14d"),
-    _risk("bin", "BIN", "14d"),
+    # A merchant is risky for some weeks, so its rate is a window and not a table. The prior is fixed, since
+    # the true rate would need every row in memory.
+    Feature(
+        "merchant_risk",
+        f'(100 * fraud_count(by=merchant, over="30d") + {SMOOTHING * _USUAL_PERCENT:g}) '
+        f'/ (count(by=merchant, over="30d") + {SMOOTHING})',
+        "The merchant's rate of known fraud over 30d, smoothed, in percent",
+        "this merchant's smoothed rate of known fraud is {}%",
+        trend=1,
+    ),
+    *_traces("device", "device"),
+    *_traces("ip", "IP address"),
+    _risk("category", "category"),
+    _risk("type", "type of transaction"),
+    _risk("country", "country"),
+    _risk("bin", "BIN"),
 )
 
 
@@ -191,20 +226,41 @@ def in_billing(feature: Feature) -> Feature:
     return replace(feature, expression=re.sub(r"\bamount\b", "billing_amount", feature.expression))
 
 
-def with_extras(expressions: Sequence[str]) -> list[Feature]:
+BUILT_IN = (*FEATURES, *map(in_billing, FEATURES), AMOUNT_IN_ITS_CURRENCY)
+
+
+def with_extras(expressions: Sequence[str], texts: Sequence[str] = ()) -> list[Feature]:
     """The built-in features, and those that a user names."""
-    if len(expressions) > MAX_EXTRA_FEATURES:
-        raise Refusal(
-            f"a model is limited to {MAX_EXTRA_FEATURES} extra features", code="LIMIT", field="features"
-        )
+    check_extras(expressions, texts)
     features = {feature.name: feature for feature in FEATURES}
     for text in expressions:
-        try:
-            _check(text)
-        except Refusal as refusal:
-            raise Refusal(f"a feature can't be used: {refusal}", field="features") from refusal
         features.setdefault(text, Feature(text, text, "Named when the model was trained", f"{text} is {{}}"))
+    for text in map(str.strip, texts):
+        features.setdefault(f"{text}_risk", _risk(text, text))
     return list(features.values())
+
+
+def check_extras(expressions: Sequence[str], texts: Sequence[str] = ()) -> None:
+    if len(expressions) + len(texts) > MAX_EXTRA_FEATURES:
+        raise Refusal(
+            f"there can be at most {MAX_EXTRA_FEATURES} extra features", code="LIMIT", field="features"
+        )
+    for field, check, given in (("features", _check, expressions), ("texts", _check_text, texts)):
+        for text in given:
+            try:
+                check(text)
+            except Refusal as refusal:
+                raise Refusal(f"a feature can't be used: {refusal}", field=field) from refusal
+
+
+def input_of(feature: Feature) -> c.Expression:
+    return read(feature.expression) if feature.risks is None else parse_text(feature.expression)
+
+
+def keys_of(feature: Feature) -> set[c.Expression]:
+    """What its windows go by."""
+    windows = (node for node in c.walk(input_of(feature)) if isinstance(node, c.Window))
+    return {key for window in windows for key in window.by}
 
 
 def read(expression: str) -> c.Expression:
@@ -219,10 +275,21 @@ def _check(expression: str) -> None:
     nodes = set(c.walk(read(expression)))
     if nodes & {c.SCORE, c.RISK_SCORE}:
         raise Refusal("score and risk_score are a model's own output")
+    if any(isinstance(node, c.SavedRisk) for node in nodes):
+        raise Refusal("a saved risk table has seen the labels that are to be learned, and may change")
     # A model is kept for ever, so it must hold nothing that erasing an account would have to remove.
     tests = (node for node in nodes if isinstance(node, c.Comparison | c.Among | c.InRanges | c.Contains))
     if mask_numbers(expression) != expression or any(_IDENTITIES & set(c.children(test)) for test in tests):
         raise Refusal("it names one card, account, transaction, device, IP address or email")
+
+
+def _check_text(text: str) -> None:
+    name = parse_text(text)
+    is_clear = isinstance(name, c.Field) and FIELDS[c.FIELDS[name.name].column].privacy is Privacy.CLEAR
+    if mask_numbers(text) != text or not (is_clear or isinstance(name, c.Attribute)):
+        raise Refusal(
+            "a text is an attribute, as in attributes.channel, or a field that can't identify a person"
+        )
 
 
 def matrix_of(table: ColumnTable, inputs: Sequence[c.Expression]) -> NDArray[np.float64]:

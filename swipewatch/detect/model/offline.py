@@ -6,13 +6,13 @@ import polars as pl
 
 from swipewatch.db.connection.database import Database
 from swipewatch.detect.model.active import Scorer, active_scorer
-from swipewatch.detect.model.features import matrix_of, read
+from swipewatch.detect.model.features import input_of
 from swipewatch.detect.windows.offline.history import scan
 from swipewatch.domain import conditions as c
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.models import Feature
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.tallies import OCCURRED
+from swipewatch.domain.tallies import OCCURRED, Column
 from swipewatch.domain.time import Span
 
 SCORES = pl.Schema({"id": pl.String(), "score": pl.Float64()})
@@ -36,15 +36,22 @@ async def scores(db: Database, scorer: Scorer, span: Span) -> AsyncIterator[pl.D
 
 def feature_schema(features: Sequence[Feature]) -> pl.Schema:
     texts = {field.name: pl.String() for field in _TEXTS}
-    return pl.Schema(
-        {"occurredAt": pl.Datetime("us", "UTC"), **texts} | {f.name: pl.Float64() for f in features}
-    )
+    return pl.Schema({"occurredAt": pl.Datetime("us", "UTC"), **texts} | dict(map(_column, features)))
 
 
 async def feature_frames(
     db: Database, features: Sequence[Feature], span: Span
 ) -> AsyncIterator[pl.DataFrame]:
-    inputs = [read(feature.expression) for feature in features]
+    inputs = list(map(input_of, features))
     async for table in scan(db, [*_TEXTS, *inputs], Filter(span)):
-        columns = [table[OCCURRED], *(table[field].tolist() for field in _TEXTS), *matrix_of(table, inputs).T]
+        columns = [table[OCCURRED], *(_exported(table[node]) for node in (*_TEXTS, *inputs))]
         yield pl.DataFrame(columns, feature_schema(features), orient="col", nan_to_null=True)
+
+
+def _column(feature: Feature) -> tuple[str, pl.DataType]:
+    """A text is written as it is, since only a model has its risks."""
+    return (feature.name, pl.Float64()) if feature.risks is None else (feature.expression, pl.String())
+
+
+def _exported(column: Column) -> Column | list[str | None]:
+    return column.tolist() if column.dtype == object else column.astype(float)

@@ -1,18 +1,27 @@
 from datetime import timedelta
+from decimal import Decimal
 
 import msgspec
 import pytest
 
+from swipewatch.db.reports.scores import ScorePair
 from swipewatch.detect.model import offline
+from swipewatch.detect.model.comparison import Winner, compare
 from swipewatch.detect.model.training import train
+from swipewatch.domain.caller import Role
 from swipewatch.domain.models import Recipe
 from swipewatch.domain.time import Span
+from tests.engines import both_engines
 from tests.factories import adjust, adjustment
 
 RULE = """mutation { saveRule(name: "model", condition: "score > 50", action: REVIEW, mode: LIVE) {
     errors { message } } }"""
 RECORD = """mutation ($all: [TransactionInput!]!) { recordTransactions(transactions: $all) { transactionId
     decision { outcome score model { id } challengerScore challenger { id } reasons { text } } } }"""
+COMPARE = """{ compareModels { transactionCount fraudCount winner gain { value low high }
+    champion { ...Figures } challenger { ...Figures } } }
+    fragment Figures on Contender {
+        averagePrecision at(threshold: 30) { truePositives falsePositives billing { fraudCaught } } }"""
 STATE = "{ activeModel { id } challengerModel { id } }"
 
 
@@ -82,3 +91,57 @@ async def test_a_score_keeps_its_model_and_reasons_until_its_owner_is_erased(two
     assert await ask(read, {"id": flagged.id}) == {
         "transaction": {"decision": erased, "adjustments": [{"decision": erased}]}
     }
+
+
+@both_engines
+async def test_the_two_are_compared_on_the_transactions_that_both_scored(engine, two_models, history, ask):
+    assert await ask(COMPARE) == {"compareModels": None}
+    await decide(ask, history(40, 41))
+    await ask("mutation { setChallenger(id: 2) { errors { code } } }")
+    nothing = (await ask(COMPARE))["compareModels"]
+    assert (nothing["transactionCount"], nothing["champion"]["at"], nothing["winner"]) == (0, None, None)
+
+    decisions = await decide(ask, rows := history(41, 60))
+    compared = (await ask(COMPARE, role=Role.ANONYMOUS))["compareModels"]
+    frauds = [t for t in rows if t.label == "FRAUD"]
+    assert (compared["transactionCount"], compared["fraudCount"]) == (len(rows), len(frauds))
+    for side, score in (("champion", "score"), ("challenger", "challengerScore")):
+        ranked = sorted(rows, key=lambda t: -decisions[t.id][score])
+        places = [place for place, t in enumerate(ranked, 1) if t.label == "FRAUD"]
+        precision = sum(caught / place for caught, place in enumerate(places, 1)) / len(frauds)
+        assert compared[side]["averagePrecision"] == pytest.approx(precision, abs=0.01)
+        flagged = [t for t in rows if decisions[t.id][score] >= 30]
+        caught = [t.billing_amount or 0 if t.currency else t.amount for t in flagged if t.label == "FRAUD"]
+        at = compared[side]["at"]
+        assert (at["truePositives"], at["falsePositives"]) == (len(caught), len(flagged) - len(caught))
+        assert float(at["billing"]["fraudCaught"]) == pytest.approx(sum(map(float, caught)))
+    assert compared["gain"]["low"] < compared["gain"]["value"] < compared["gain"]["high"]
+
+
+@pytest.mark.parametrize(
+    ("victims", "frauds_each", "winner"), [(30, 1, Winner.CHALLENGER), (1, 30, None), (0, 0, None)]
+)
+def test_one_attack_is_not_enough_to_name_a_winner(victims, frauds_each, winner):
+    """Both catch the fraud on twenty cards. Only the challenger catches that on the others."""
+    pairs = [ScorePair(1, 1, False, "USD", 0, 10_000, Decimal(1), Decimal(1))]
+    pairs += [ScorePair(90, 90, True, "USD", 1 + card, 1, Decimal(1), Decimal(1)) for card in range(20)]
+    pairs += [
+        ScorePair(1, 90, True, "USD", 21 + card, frauds_each, Decimal(1), Decimal(1))
+        for card in range(victims)
+    ]
+    assert compare(None, None, pairs).winner is winner
+
+
+async def test_a_backtest_can_score_with_any_model(two_models, history, ask, respond):
+    await ask("mutation { setChallenger(id: 2) { errors { code } } }")
+    decisions = await decide(ask, rows := history(40, 46))
+    document = """query ($model: ID, $from: DateTime, $condition: String! = "score > 20") {
+        backtest(condition: $condition, model: $model, where: {from: $from}) { hits(first: 500) { id } } }"""
+    for model, score in ((None, "score"), (2, "challengerScore")):
+        hits = (await ask(document, {"model": model, "from": rows[0].occurred_at}))["backtest"]["hits"]
+        assert {hit["id"] for hit in hits} == {id for id, each in decisions.items() if each[score] > 20}
+    for variables, message in (
+        ({"model": 9}, "no model has"),
+        ({"model": 2, "condition": "amount > 1"}, "doesn't read"),
+    ):
+        assert message in (await respond(document, variables))["errors"][0]["message"]

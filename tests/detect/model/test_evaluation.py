@@ -20,7 +20,8 @@ ROW = st.tuples(
 def outcomes_of(rows):
     types = (float, bool, int, int, float, str)
     columns = (np.array(column, type) for column, type in zip(zip(*rows, strict=True), types, strict=True))
-    return Outcomes.unpack(Outcomes(*columns).pack())
+    names = ("score", "fraud", "day", "card", "amount", "currency")
+    return Outcomes.unpack(Outcomes(**dict(zip(names, columns, strict=True))).pack())
 
 
 @given(st.lists(ROW, min_size=2, max_size=20))

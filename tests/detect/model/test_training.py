@@ -47,7 +47,7 @@ async def test_planted_fraud_is_learned_and_reported_on_later_days(runtime, hist
     assert start > rows[len(rows) // 2].occurred_at
     assert (report["transactionCount"], report["fraudCount"]) == (len(held_out), len(frauds))
     assert report["all"]["falsePositives"] == len(held_out) - len(frauds)
-    assert float(report["all"]["amounts"][0]["fraudCaught"]) == pytest.approx(
+    assert sum(float(each["fraudCaught"]) for each in report["all"]["amounts"]) == pytest.approx(
         sum(float(t.amount) for t in frauds)
     )
     assert report["rocAuc"] > 0.9
@@ -65,11 +65,15 @@ async def test_shuffled_labels_do_no_better_than_chance_and_are_not_activated(ru
     assert await ask("{ activeModel { id } }") == {"activeModel": None}
 
 
-async def test_a_label_changes_no_score_before_it_is_known(runtime, history, load, ask):
+async def test_a_label_changes_no_feature_before_it_is_known(runtime, history, load, ask):
     rows = history(0, 40)
     await load(rows)
-    await train(runtime.db, RECIPE)
-    before, moment = await scores(runtime.db), rows[-300].occurred_at
+
+    async def features():
+        frames = offline.feature_frames(runtime.db, FEATURES, ALWAYS)
+        return {row["id"]: row async for frame in frames for row in frame.drop("label").to_dicts()}
+
+    before, moment = await features(), rows[-300].occurred_at
     recent = rows[-1500:]
     # Good transactions become fraud, and fraud is cleared, whether or not it had been reported by then.
     for label, ids in (
@@ -77,7 +81,7 @@ async def test_a_label_changes_no_score_before_it_is_known(runtime, history, loa
         ("LEGITIMATE", [t.id for t in recent if t.label == "FRAUD"]),
     ):
         await ask(LABEL, {"ids": ids, "label": label, "at": moment + timedelta(milliseconds=1)})
-    after = await scores(runtime.db)
+    after = await features()
     changed = [t.occurred_at for t in rows if before[t.id] != after[t.id]]
     assert min(changed) > moment
 
@@ -183,7 +187,15 @@ async def test_attributes_are_read_only_when_named(runtime, history, load):
 
 @pytest.mark.parametrize(
     "feature",
-    ["risk_score / 2", "label == 'FRAUD'", "account == 'a'", "amount + 4111111111111111", "merchant", "("],
+    [
+        "risk_score / 2",
+        "risk.shops",
+        "label == 'FRAUD'",
+        "account == 'a'",
+        "amount + 4111111111111111",
+        "merchant",
+        "(",
+    ],
 )
 def test_a_feature_that_would_leak_or_can_not_be_read_is_refused(feature):
     with pytest.raises(Refusal, match="a feature can't be used") as refusal:

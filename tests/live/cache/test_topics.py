@@ -22,8 +22,8 @@ TABLES = {
     Topic.ENRICHMENT: "accounts|categories|recurring_payments",
     Topic.IMPORTS: "imports|rejected_rows",
     Topic.KEYS: "keys",
-    Topic.LISTS: "lists|list_items",
-    Topic.MODELS: "models|model_activations",
+    Topic.LISTS: "lists|list_items|risk_tables|risk_table_entries",
+    Topic.MODELS: "models|model_activations|challenger",
     Topic.RULES: "rule_versions",
     Topic.TRAININGS: "trainings",
 }

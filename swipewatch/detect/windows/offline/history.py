@@ -1,7 +1,7 @@
 """Evaluates expressions for the stored rows that a filter picks, as they stood when each row arrived."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
 from contextlib import aclosing
 from datetime import datetime
 
@@ -37,6 +37,7 @@ from swipewatch.domain.tallies import (
     TIME,
     TO_SEQ,
     VERSIONS,
+    Column,
     Stamp,
     Tally,
 )
@@ -64,8 +65,14 @@ async def scan(
 
 
 async def scan_snapshot(
-    snapshot: Snapshot, expressions: Sequence[Expression], filter: Filter, *, exact: bool = True
+    snapshot: Snapshot,
+    expressions: Sequence[Expression],
+    filter: Filter,
+    *,
+    exact: bool = True,
+    sample: Callable[[Column], Column] | None = None,
 ) -> AsyncGenerator[ColumnTable, None]:
+    """`sample` takes some rows' `seq`s, and says which to judge. The others still count in windows."""
     tallies = {tally for node in expressions for tally in tallies_of(node)}
     reach = max((tally.reach for tally in tallies), default=0)
     scope = await scope_of(snapshot.connection, filter, _anchors(tallies), reach)
@@ -81,6 +88,8 @@ async def scan_snapshot(
     limits = snapshot.limits
     page_rows = _scaled(limits.history_page_rows, width)
     pages = read_pages(snapshot.connection, scope, columns, page_rows, own=own)
+    if sample:
+        pages = _sampled(pages, sample)
     slice_rows = _scaled(limits.history_slice_rows, width + 8 * len(tallies))
 
     working: asyncio.Future[ColumnTable] | None = None
@@ -115,6 +124,14 @@ def _require_history(snapshot: Snapshot, start: datetime, reach: int) -> None:
 
 def _scaled(rows: int, width: int) -> int:
     return max(1, rows * _USUAL_BYTES // max(_USUAL_BYTES, width))
+
+
+async def _sampled(
+    pages: AsyncIterator[HistoryPage], sample: Callable[[Column], Column]
+) -> AsyncIterator[HistoryPage]:
+    async for page in pages:
+        page.rows.columns[PICKED] &= sample(page.rows.columns[SEQ])
+        yield page
 
 
 async def _in_judged_order(pages: AsyncIterator[HistoryPage]) -> AsyncIterator[ColumnTable]:

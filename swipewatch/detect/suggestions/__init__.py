@@ -1,0 +1,1 @@
+"""Learns short rules from the labels, and tests them on later days."""
