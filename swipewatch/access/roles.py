@@ -207,7 +207,7 @@ _ADMINISTERING = coordinates(
     AuditChoices="actions authors",
     UndoImportPayload="import removedCount keptCount reversedCount errors",
     AuditEntry="id at author action subject detail",
-    Webhook="""name url events format outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
+    Webhook="""name version url events format outcomes rules createdAt disabledAt pausedUntil oldSecretsUntil
         deliveryCount deliveries""",
     Processor="name path setting deadlineSeconds approvesUndecided secretCount",
     WebhookPayload="webhook secret errors",

@@ -127,10 +127,10 @@ async def restore_rule(
         )
 
 
-async def delete_rule(db: Database, author: str, name: str) -> Rule:
+async def delete_rule(db: Database, author: str, name: str, version: int | None) -> Rule:
     async with writing(db) as write:
-        rule = replace(await _existing(write, name), mode=RuleMode.OFF, deleted=True)
-        return await _add(write, rule, author, "deleteRule")
+        _check_latest(last := await _existing(write, name), version)
+        return await _add(write, replace(last, mode=RuleMode.OFF, deleted=True), author, "deleteRule")
 
 
 async def longest_window(db: Database) -> timedelta:

@@ -42,6 +42,7 @@ class Webhook(NamedTuple):
     old_salts: list[bytes]
     old_secrets_until: datetime | None
     format: WebhookFormat
+    version: int
 
     @property
     def streams(self) -> list[Stream]:

@@ -49,6 +49,7 @@ async def save(
     outcomes: Sequence[Outcome],
     rules: Sequence[str] | None,
     format: WebhookFormat,
+    version: int | None,
 ) -> Saved:
     runtime, salt = context.runtime, token_bytes(16)
     name, url = read_name(name), read_url(url, allow_private=runtime.settings.private_webhooks)
@@ -64,7 +65,9 @@ async def save(
         saved = [rule.name for rule in await current_rules(write.connection)]
         if misspelt := [rule for rule in rules or () if rule not in saved]:
             raise Refusal(mask_digits(unknown("rule", misspelt[0], saved)), code="NOT_FOUND", field="rules")
-        names = await stored.webhook_names(write)
+        names = await stored.by_name(write)
+        if conflict := _conflict(names.get(name), version):
+            return conflict
         if name not in names and len(names) >= MAX_WEBHOOKS:
             raise Refusal(f"there is a limit of {MAX_WEBHOOKS} webhooks", code="LIMIT", field="name")
         webhook = await stored.upsert_webhook(
@@ -75,6 +78,15 @@ async def save(
     return Saved(webhook, None if name in names else webhook.signing_secret(runtime.secret))
 
 
+def _conflict(current: Webhook | None, seen: int | None) -> Saved | None:
+    """The reply to an edit whose author has not seen the webhook as it is now."""
+    if seen is None or seen == (current.version if current else 0):
+        return None
+    done = "deleted" if current is None else "changed" if seen else "added"
+    message = f"someone has just {done} this webhook: look again before you change it"
+    return Saved(current, errors=[Problem("CONFLICT", message, "version")])
+
+
 async def rotate(context: Context, name: str) -> Saved:
     async with writing(context.runtime.db) as write:
         if (webhook := await stored.set_salt(write, name, token_bytes(16), SECRET_OVERLAP)) is None:
@@ -83,8 +95,11 @@ async def rotate(context: Context, name: str) -> Saved:
     return Saved(webhook, webhook.signing_secret(context.runtime.secret))
 
 
-async def delete(context: Context, name: str) -> Saved:
+async def delete(context: Context, name: str, version: int | None) -> Saved:
     async with writing(context.runtime.db) as write:
+        current = (await stored.by_name(write)).get(name)
+        if current and (conflict := _conflict(current, version)):
+            return conflict
         if (webhook := await stored.delete_webhook(write, name)) is None:
             return _MISSING
         await audit(write, context.caller.name, "deleteWebhook", name)

@@ -180,8 +180,12 @@ class Mutation:
             rulebook.restore_rule(runtime.db, runtime.secret, author, name, version, latest)
         )
 
-    @serves(RulePayload, "Takes the rule out of `rules`. Its versions stay, since decisions name them.")
-    async def delete_rule(self, info: Info, name: str) -> rules.RulePayload:
+    @serves(
+        RulePayload,
+        "Takes the rule out of `rules`. Its versions stay, since decisions name them. With `version`, it is "
+        "refused unless that is the latest.",
+    )
+    async def delete_rule(self, info: Info, name: str, version: int | None = None) -> rules.RulePayload:
         return await rules.changing(
-            rulebook.delete_rule(info.context.runtime.db, info.context.caller.name, name)
+            rulebook.delete_rule(info.context.runtime.db, info.context.caller.name, name, version)
         )

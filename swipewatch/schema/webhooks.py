@@ -39,6 +39,7 @@ class Delivery:
 @strawberry.type(description="An address that is sent each event, signed by the Standard Webhooks scheme.")
 class Webhook:
     name: str
+    version: Count = described("Goes up whenever its settings are saved.")
     url: str
     events: list[EventType]
     format: WebhookFormat
@@ -72,7 +73,7 @@ class Webhook:
 
 @strawberry.type
 class WebhookPayload:
-    webhook: Webhook | None
+    webhook: Webhook | None = described("After a CONFLICT, as it is now.")
     secret: str | None = described(
         "Verifies the calls. Shown once: when the webhook or a new secret is made."
     )
@@ -91,7 +92,8 @@ class Mutation:
     @serves(
         WebhookPayload,
         "Creates the webhook, which starts with the next event, or replaces the settings of the one "
-        "with this name. If left out, `events` is ALERT_RAISED, and `outcomes` is REVIEW and BLOCK.",
+        "with this name. If left out, `events` is ALERT_RAISED, and `outcomes` is REVIEW and BLOCK. "
+        "With `version`, it is refused unless that is still the webhook's; 0 stands for none.",
     )
     async def save_webhook(
         self,
@@ -102,10 +104,11 @@ class Mutation:
         rules: list[str] | None = None,
         events: list[EventType] | None = None,
         format: WebhookFormat = WebhookFormat.STANDARD,
+        version: Count | None = None,
     ) -> webhooks.Saved:
         chosen = [Outcome.REVIEW, Outcome.BLOCK] if outcomes is None else outcomes
         types = [EventType.ALERT_RAISED] if events is None else events
-        return await webhooks.save(info.context, name, url, types, chosen, rules, format)
+        return await webhooks.save(info.context, name, url, types, chosen, rules, format, version)
 
     @serves(WebhookPayload, "Makes a new secret. For a day, calls are signed by the old one as well.")
     async def rotate_webhook_secret(self, info: Info, name: str) -> webhooks.Saved:
@@ -115,6 +118,6 @@ class Mutation:
     async def retry_webhook(self, info: Info, name: str) -> webhooks.Saved:
         return await webhooks.retry(info.context, name)
 
-    @serves(WebhookPayload, "What it had not yet been sent is dropped.")
-    async def delete_webhook(self, info: Info, name: str) -> webhooks.Saved:
-        return await webhooks.delete(info.context, name)
+    @serves(WebhookPayload, "What it had not yet been sent is dropped. `version` is as for `saveWebhook`.")
+    async def delete_webhook(self, info: Info, name: str, version: Count | None = None) -> webhooks.Saved:
+        return await webhooks.delete(info.context, name, version)

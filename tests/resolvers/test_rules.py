@@ -242,6 +242,7 @@ async def test_an_edit_of_a_version_that_is_no_longer_the_latest_is_refused(ask)
     found = await ask("""mutation {
         late: setRuleMode(name: "r", mode: LIVE, version: 1) { errors { code } }
         stale: saveRule(name: "r", condition: "True", action: BLOCK, version: 0) { errors { code } }
+        unread: deleteRule(name: "r", version: 1) { errors { code } }
         missing: setRuleMode(name: "x", mode: LIVE) { errors { code } }
         setRuleMode(name: "r", mode: LIVE, version: 2) { rule { version condition mode priority } } }""")
     assert found.pop("setRuleMode")["rule"] == {

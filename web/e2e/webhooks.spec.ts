@@ -36,14 +36,14 @@ test("a webhook is added, retried, given a new secret and deleted", async ({ pag
   await expect(row).toBeHidden();
 });
 
-test("a refused address stays to be corrected, and a replaced webhook keeps its rules and outcomes", async ({
+test("a refused address stays to be corrected, and a replaced webhook keeps its other settings", async ({
   page,
   open,
   server,
 }) => {
   await saveLiveRule(server, "rare", 'type == "rare"');
   await server.ask(
-    'mutation($url: String!) { saveWebhook(name: "pager", url: $url, rules: ["rare"], outcomes: [BLOCK]) { errors { message } } }',
+    'mutation($url: String!) { saveWebhook(name: "pager", url: $url, rules: ["rare"], outcomes: [BLOCK], format: SLACK) { errors { message } } }',
     { url: address() },
   );
   await open("/data/webhooks");
@@ -57,6 +57,7 @@ test("a refused address stays to be corrected, and a replaced webhook keeps its 
   await page.getByLabel("Address").fill(`${address()}/moved`);
   await page.getByRole("button", { name: "Replace webhook" }).click();
   await expect(page.getByRole("row", { name: /pager/ })).toContainText(/movedBlock, rare/);
+  expect(await server.ask("{ webhooks { format } }")).toEqual({ webhooks: [{ format: "SLACK" }] });
 
   await page.getByRole("row", { name: /pager/ }).getByRole("button", { name: "Edit" }).click();
   await server.ask(
@@ -64,6 +65,6 @@ test("a refused address stays to be corrected, and a replaced webhook keeps its 
     { url: `${address()}/theirs` },
   );
   await page.getByRole("button", { name: "Replace webhook" }).click();
-  await expect(page.getByText('A colleague has just changed "pager"')).toBeVisible();
+  await expect(page.getByText("someone has just changed this webhook")).toBeVisible();
   await expect(page.getByLabel("Address")).toHaveValue(`${address()}/theirs`);
 });

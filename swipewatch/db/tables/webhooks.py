@@ -18,6 +18,7 @@ from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.domain.webhooks import Delivery, DeliveryState, Webhook, WebhookFormat
 
 _COLUMNS = ", ".join(Webhook._fields)
+_EVERY = f"SELECT {_COLUMNS} FROM webhooks ORDER BY name"
 _CALLABLE = "disabled_at IS NULL AND (paused_until IS NULL OR paused_until <= now())"
 _SENT = column_list(
     {"id", "occurred_at", "received_at", "amount", "currency", "account", "merchant"}
@@ -69,11 +70,11 @@ def _webhook(row: asyncpg.Record) -> Webhook:
 
 
 async def list_webhooks(db: Database) -> list[Webhook]:
-    return [_webhook(row) for row in await db.fetch(f"SELECT {_COLUMNS} FROM webhooks ORDER BY name")]
+    return [_webhook(row) for row in await db.fetch(_EVERY)]
 
 
-async def webhook_names(write: Write) -> set[str]:
-    return {name for (name,) in await write.connection.fetch("SELECT name FROM webhooks")}
+async def by_name(write: Write) -> dict[str, Webhook]:
+    return {row["name"]: _webhook(row) for row in await write.connection.fetch(_EVERY)}
 
 
 async def upsert_webhook(
@@ -88,13 +89,14 @@ async def upsert_webhook(
 ) -> Webhook:
     """One that exists keeps its salt and its place. In a stream that is new to it, it starts from now."""
     (row,) = await write.connection.fetch(
-        f"""INSERT INTO webhooks (name, url, events, outcomes, rules, created_at, salt, format)
-        VALUES ($1, $2, $3, $4::text[]::outcome[], $5, $6, $7, $8)
+        f"""INSERT INTO webhooks (name, url, events, outcomes, rules, created_at, salt, format, version)
+        VALUES ($1, $2, $3, $4::text[]::outcome[], $5, $6, $7, $8, $9)
         ON CONFLICT (name) DO UPDATE
         SET url = excluded.url, events = excluded.events, outcomes = excluded.outcomes,
-            rules = excluded.rules, format = excluded.format, disabled_at = NULL, paused_until = NULL
+            rules = excluded.rules, format = excluded.format, version = excluded.version,
+            disabled_at = NULL, paused_until = NULL
         RETURNING {_COLUMNS}""",
-        *(name, url, events, outcomes, rules, write.now, salt, format),
+        *(name, url, events, outcomes, rules, write.now, salt, format, write.version),
     )
     webhook = _webhook(row)
     await write.connection.execute(

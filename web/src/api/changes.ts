@@ -9,16 +9,18 @@ export interface Payload {
   result: { errors: readonly { message: string }[] };
 }
 
-interface Options<Variables> {
+interface Options<Result, Variables> {
   /** For a mutation that takes no version: throws a `Refusal` if what it would change is no longer as it was seen. */
   check?(variables: Variables): Promise<void>;
+  /** Called with a payload that has problems. */
+  onRefused?(result: Result): void;
 }
 
 /** A mutation whose problems are shown to the user, and whose answer refreshes every panel. */
 export function useChange<Result extends Payload, Variables>(
   document: Document<Result, Variables>,
   onDone?: (result: Result["result"], variables: Variables) => void,
-  { check }: Options<NoInfer<Variables>> = {},
+  { check, onRefused }: Options<NoInfer<Result>["result"], NoInfer<Variables>> = {},
 ) {
   const underWay = useRef(new Set<string>()).current;
   const topic = useId();
@@ -33,7 +35,10 @@ export function useChange<Result extends Payload, Variables>(
     try {
       await check?.(variables);
       const { result } = await request(document, variables);
-      if (result.errors.length) throw new Refusal(messageOf(result.errors));
+      if (result.errors.length) {
+        onRefused?.(result);
+        throw new Refusal(messageOf(result.errors));
+      }
       clearError(topic);
       onDone?.(result, variables);
     } catch (error) {

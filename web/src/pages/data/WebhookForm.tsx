@@ -1,23 +1,22 @@
 import { type SubmitEvent, useState } from "react";
 import { useChange } from "../../api/changes";
 import { graphql, type Outcome, type ResultOf } from "../../api/graphql";
-import { Refusal, request } from "../../api/http";
 import { tell } from "../../messages";
 import { Select } from "../../ui/Choices";
 
 export const WebhookSettings = graphql(
-  "fragment WebhookSettings on Webhook { name url events outcomes rules }",
+  "fragment WebhookSettings on Webhook { name version url events outcomes rules format }",
 );
 
 export type Settings = ResultOf<typeof WebhookSettings>;
 
-const SettingsQuery = graphql("query WebhookSettings { webhooks { ...WebhookSettings } }", [WebhookSettings]);
-
 const SaveWebhook = graphql(`
-  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!], $events: [EventType!]) {
-    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules, events: $events) { secret errors { message } }
+  mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!], $events: [EventType!], $format: WebhookFormat!, $version: Count!) {
+    result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules, events: $events, format: $format, version: $version) {
+      secret webhook { ...WebhookSettings } errors { code message }
+    }
   }
-`);
+`, [WebhookSettings]);
 
 const SENDS = { "BLOCK REVIEW": "Every alert", BLOCK: "Blocked only", REVIEW: "Held for review only" };
 
@@ -28,11 +27,11 @@ const EVENTS = {
   "ALERT_RAISED CASE_CLOSED CASE_OPENED": "Alerts, and new and closed cases",
 };
 
+const FORMATS = { STANDARD: "Signed JSON", SLACK: "Slack message" };
+
 type Sends = keyof typeof SENDS;
 
 const sendsOf = ({ outcomes }: Settings) => [...new Set(outcomes)].sort().join(" ") as Sends;
-const summary = (settings?: Settings) =>
-  settings && JSON.stringify([settings.url, sendsOf(settings), settings.rules, settings.events]);
 
 interface Props {
   saved: readonly Settings[];
@@ -48,24 +47,20 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
   const [typedUrl, setUrl] = useState<string>();
   const [chosenSends, setSends] = useState<Sends>();
   const [chosenEvents, setEvents] = useState<string>();
+  const [chosenFormat, setFormat] = useState<Settings["format"]>();
+  const format = chosenFormat ?? seen?.format ?? "STANDARD";
   const savedEvents = [...(seen?.events ?? ["ALERT_RAISED"])].sort().join(" ");
   const events = chosenEvents ?? savedEvents;
   const url = typedUrl ?? seen?.url ?? "";
   const sends = chosenSends ?? (seen ? sendsOf(seen) : "BLOCK REVIEW");
 
-  async function check({ name }: { name: string }) {
-    const current = (await request(SettingsQuery, {})).webhooks.find((each) => each.name === name);
-    if (summary(current) === summary(seen)) return;
-    setSeen(current);
-    throw new Refusal(`A colleague has just changed "${name}". Look at it before you save again.`);
-  }
   const save = useChange(
     SaveWebhook,
     ({ secret }, { name }) => {
       tell(`${name} is saved`);
       onSaved(secret);
     },
-    { check },
+    { onRefused: ({ webhook, errors }) => errors[0]?.code === "CONFLICT" && setSeen(webhook ?? undefined) },
   );
 
   function rename(text: string) {
@@ -82,6 +77,8 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
       outcomes: sends.split(" ") as Outcome[],
       rules: seen?.rules,
       events: events.split(" ") as Settings["events"],
+      format,
+      version: seen?.version ?? 0,
     });
   }
 
@@ -108,6 +105,7 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
         onChange={setEvents}
       />
       <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
+      <Select label="Format" choices={FORMATS} value={format} onChange={setFormat} />
       <button type="submit" className="button primary" disabled={save.pending}>
         {seen ? "Replace webhook" : "Add webhook"}
       </button>

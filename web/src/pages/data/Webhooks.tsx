@@ -34,7 +34,7 @@ const RotateSecret = graphql(
   "mutation RotateSecret($name: String!) { result: rotateWebhookSecret(name: $name) { secret errors { message } } }",
 );
 const DeleteWebhook = graphql(
-  "mutation DeleteWebhook($name: String!) { result: deleteWebhook(name: $name) { errors { message } } }",
+  "mutation DeleteWebhook($name: String!, $version: Count!) { result: deleteWebhook(name: $name, version: $version) { errors { message } } }",
 );
 
 export function Webhooks() {
@@ -95,12 +95,12 @@ export function Webhooks() {
               {
                 title: "Actions",
                 kind: "action",
-                cell: ({ pending, failed, disabledAt, name, url, events, outcomes, rules }) => (
+                cell: ({ pending, failed, disabledAt, name, version, url, events, outcomes, rules, format }) => (
                   <>
                     <button
                       type="button"
                       className="button small"
-                      onClick={() => openForm({ name, url, events, outcomes, rules })}
+                      onClick={() => openForm({ name, version, url, events, outcomes, rules, format })}
                     >
                       Edit
                     </button>
@@ -119,7 +119,7 @@ export function Webhooks() {
                       small
                       label="Delete"
                       question={`"${name}" will get no more calls, not even those that are waiting.`}
-                      onConfirm={() => remove.run({ name })}
+                      onConfirm={() => remove.run({ name, version })}
                     />
                   </>
                 ),

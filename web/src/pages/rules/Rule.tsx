@@ -4,7 +4,6 @@ import { useHotkeys } from "react-hotkeys-hook";
 import { navigate } from "wouter/use-browser-location";
 import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
-import { Refusal, request } from "../../api/http";
 import { useAnswer } from "../../api/queries";
 import { words } from "../../format";
 import { tell } from "../../messages";
@@ -26,26 +25,20 @@ import "./Rule.css";
 
 const RuleQuery = graphql("query Rule($name: String!) { rule(name: $name) { ...RuleFields } }", [RuleFields]);
 const DeleteRule = graphql(
-  "mutation DeleteRule($name: String!) { result: deleteRule(name: $name) { errors { message } } }",
+  "mutation DeleteRule($name: String!, $version: Int!) { result: deleteRule(name: $name, version: $version) { errors { message } } }",
 );
 
 function DeleteButton({ rule: { name, version } }: { rule: SavedRule }) {
-  async function check() {
-    const { rule } = await request(RuleQuery, { name });
-    if (rule && rule.version !== version) {
-      throw new Refusal(`${rule.savedBy} has saved version ${rule.version}: read it before you delete it.`);
-    }
-  }
   function leave() {
     tell(`${name} is deleted`);
     navigate(href("/rules"));
   }
-  const remove = useChange(DeleteRule, leave, { check });
+  const remove = useChange(DeleteRule, leave);
   return (
     <Confirm
       label="Delete"
       question={`"${name}" will stop judging transactions. Its versions and past decisions stay.`}
-      onConfirm={() => remove.run({ name })}
+      onConfirm={() => remove.run({ name, version })}
     />
   );
 }
