@@ -68,7 +68,8 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     RuleHit="rule exempt",
     Alert="id raisedAt state resolvedAt transaction adjustment decision case",
     Case="""id version state priority account card openedAt dueAt overdue snoozedUntil closedAt label
-        alertCount openAlertCount rules amounts alerts timeline exemptions memberCount members""",
+        alertCount openAlertCount rules amounts approvedAmounts alerts timeline exemptions
+        memberCount members""",
     CaseMember="card account",
     CaseAmount="currency total",
     CaseEvent="type version at case alert label priority until list field rule movedTo",

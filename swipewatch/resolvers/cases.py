@@ -145,8 +145,8 @@ async def members(context: Context, of: Case, first: int) -> list[Holder]:
     return await load(case_members.fetch_members, limit, of.id) if of.member_count else []
 
 
-async def amounts(context: Context, of: Case) -> list[CaseAmount]:
-    return await context.runtime.batch_loader.load(case_alerts.fetch_amounts, None, of.id)
+async def amounts(context: Context, of: Case, *, only_approved: bool) -> list[CaseAmount]:
+    return await context.runtime.batch_loader.load(case_alerts.fetch_amounts, only_approved, of.id)
 
 
 async def timeline(

@@ -147,10 +147,15 @@ class Case:
     def overdue(case: Stored) -> bool:
         return case.overdue
 
-    @serves(list[CaseAmount], "The sum of its alerts' transactions, in each currency.")
+    @serves(list[CaseAmount], "The sum of its alerts' transactions in each currency, declined ones too.")
     @staticmethod
     async def amounts(case: Stored, info: Info) -> list[domain.CaseAmount]:
-        return await cases.amounts(info.context, case)
+        return await cases.amounts(info.context, case, only_approved=False)
+
+    @serves(list[CaseAmount], "The part of `amounts` whose status is APPROVED.")
+    @staticmethod
+    async def approved_amounts(case: Stored, info: Info) -> list[domain.CaseAmount]:
+        return await cases.amounts(info.context, case, only_approved=True)
 
     @serves(AlertConnection, "The last raised first.")
     @staticmethod

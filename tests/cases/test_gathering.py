@@ -11,7 +11,7 @@ from swipewatch.domain.imports import ImportKind
 from swipewatch.resolvers.runtime import open_runtime
 from tests.cases.team import FRAUD, LEGITIMATE, Enum, Person, held, story
 from tests.detect.rule_calls import outcome, save_rule
-from tests.factories import sent
+from tests.factories import adjust, adjustment, sent
 
 pytestmark = pytest.mark.limits(gathered_per_commit=3, case_verdicts_per_commit=2)
 
@@ -44,6 +44,18 @@ async def test_alerts_gather_by_account_or_else_card_or_else_alone(ann, record):
         "id": "2",
         "amounts": [{"currency": "USD", "total": "20.0000"}],
     }
+
+
+async def test_a_case_sums_what_was_approved_apart(ann, ask, record):
+    await save_rule(ask, "over", "amount > 40", action="BLOCK")
+    paid = {"account": "x", "status": "APPROVED"}
+    await record(sent(id="p", amount="20", **paid), sent(amount="7", currency="EUR", **paid))
+    await record(sent(account="x", amount="5000", status="DECLINED"))
+    await adjust(ask, adjustment("p", "INCREMENT", "3"))
+    await adjust(ask, adjustment("p", "INCREMENT", "100"))
+    found = await ann.ask("{ case(id: 1) { amounts { total } approvedAmounts { total } } }")
+    totals = [[float(each["total"]) for each in sums] for sums in found["case"].values()]
+    assert totals == [[7, 5123], [7, 23]]
 
 
 async def test_a_case_names_only_the_rules_that_raised_its_alerts(ann, ask, record):

@@ -251,7 +251,7 @@ async def test_an_edit_of_a_version_that_is_no_longer_the_latest_is_refused(ask)
         "mode": "LIVE",
         "priority": 3,
     }
-    assert [each["errors"][0]["code"] for each in found.values()] == ["CONFLICT", "CONFLICT", "NOT_FOUND"]
+    assert [each["errors"][0]["code"] for each in found.values()] == ["CONFLICT"] * 3 + ["NOT_FOUND"]
 
 
 @pytest.mark.parametrize("limits", [Limits(), Limits(subprocess_rows=0)], ids=["ours", "its own"])

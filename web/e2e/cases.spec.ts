@@ -165,11 +165,20 @@ test("a reviewer lists the device, lets the card past a rule and snoozes, withou
   await expect(errorMessage(page)).toBeHidden();
 });
 
-test("on a phone, a tap opens a case and another closes it", async ({ page, open, server }) => {
-  await record(server, sent({ id: "tapped", account: "phone" }));
+test("on a phone, a tap opens a case with its approved sum apart, and another closes it", async ({
+  page,
+  open,
+  server,
+}) => {
+  await record(
+    server,
+    sent({ id: "tapped", account: "phone" }),
+    sent({ account: "phone", amount: "5000", status: "DECLINED" }),
+  );
   await page.setViewportSize(PHONE);
   await open("/cases");
   await queue(page).getByRole("link").click();
+  await expect(shown(page)).toContainText(/\$5,010\.00attempted.*Approved\$10\.00/);
   await expect(page.getByRole("button", { name: "Legitimate" })).toBeInViewport();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.width);
   await page.getByRole("button", { name: "Legitimate" }).click();

@@ -24,6 +24,11 @@ _FOR_GATHERING = column_list(
     {"seq", "occurred_at", "received_at", "currency", "account", "card", "label"} | {"outcome", "risk_score"}
 )
 _ALERT_AT = "LATERAL (SELECT * FROM alerts WHERE seq = wanted LIMIT 1) AS a"
+# An increment has no status of its own: it went through with its payment, unless it was blocked.
+_APPROVED = f"""(
+    SELECT t.status = 'APPROVED' AND (t.increment IS NULL OR t.outcome <> 'BLOCK')
+    FROM alerts AS a, {alerted_row("a")} AS t WHERE a.seq = c.seq
+)"""
 
 
 class Backlog(NamedTuple):
@@ -182,11 +187,13 @@ async def fetch_alerts_of(
     return [(last, [alerts[seq] for seq in seqs if seq in alerts]) for (seqs,) in rows]
 
 
-async def fetch_amounts(db: Database, _: None, ids: Sequence[int]) -> list[list[CaseAmount]]:
+async def fetch_amounts(db: Database, only_approved: bool, ids: Sequence[int]) -> list[list[CaseAmount]]:
+    approved = f"AND {_APPROVED}" if only_approved else ""
     async with db.snapshot() as connection:
         rows = await connection.fetch(
-            """SELECT wanted, summed.* FROM unnest($1::bigint[]) AS wanted, LATERAL (
-                SELECT currency, sum(amount) FROM case_alerts WHERE case_id = wanted GROUP BY currency
+            f"""SELECT wanted, summed.* FROM unnest($1::bigint[]) AS wanted, LATERAL (
+                SELECT currency, sum(amount) FROM case_alerts AS c WHERE case_id = wanted {approved}
+                GROUP BY currency
             ) AS summed ORDER BY currency""",
             ids,
         )

@@ -16,7 +16,13 @@ interface Props {
 }
 
 export function CaseAlerts({ of, unticked, onChange }: Props) {
-  const rows = of.alerts.nodes.map(({ state, transaction }) => ({ state, ...transaction }));
+  const rows = of.alerts.nodes.map(({ id, state, adjustment, decision, transaction }) => ({
+    ...transaction,
+    alertId: id,
+    state,
+    decision,
+    increment: adjustment?.amount,
+  }));
   const toggle = (id: string) =>
     onChange?.(unticked.includes(id) ? unticked.filter((each) => each !== id) : [...unticked, id]);
   const severalCards = cardsOf(of).length > 1;
@@ -25,7 +31,7 @@ export function CaseAlerts({ of, unticked, onChange }: Props) {
     <Table
       className="case-alerts"
       rows={rows}
-      rowKey={({ id }) => id}
+      rowKey={({ alertId }) => alertId}
       empty="Its alerts have moved to another case."
       columns={[
         {
@@ -61,11 +67,19 @@ export function CaseAlerts({ of, unticked, onChange }: Props) {
             </>
           ),
         },
-        { title: "Amount", kind: "number", cell: ({ amount, currency }) => money(amount, currency, "exact") },
+        {
+          title: "Amount",
+          kind: "number",
+          cell: ({ amount, increment, currency }) =>
+            `${increment ? "+ " : ""}${money(increment ?? amount, currency, "exact")}`,
+        },
         {
           title: "State",
-          cell: ({ state, label, decision }) => (
-            <Badge value={label ?? (state === "OPEN" ? (decision?.outcome ?? state) : state)} />
+          cell: ({ state, label, decision, status }) => (
+            <span className="row marks">
+              <Badge value={label ?? (state === "OPEN" ? decision.outcome : state)} />
+              {status === "DECLINED" && <Badge value={status} />}
+            </span>
           ),
         },
       ]}

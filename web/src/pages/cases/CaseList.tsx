@@ -23,7 +23,7 @@ export type Row = ResultOf<typeof CaseRow>;
 export const subjectOf = ({ account, card }: Row) =>
   account ? (account.name ?? account.id) : card ? cardName(card) : "One transaction";
 
-export const amountOf = ({ amounts }: Row) =>
+export const sumsText = (amounts: Row["amounts"]) =>
   amounts.map(({ total, currency }) => money(total, currency, "exact")).join(" + ");
 
 /** How it ended, or else whatever about it is out of the ordinary. */
@@ -47,7 +47,7 @@ export function CaseList({ cases, selected }: { cases: Row[]; selected?: string 
           <Link href={here({ id: each.id })} aria-current={each.id === selected || undefined}>
             <span className="row">
               <strong className="clip grow">{subjectOf(each)}</strong>
-              <strong className="clip">{amountOf(each)}</strong>
+              <strong className="clip">{sumsText(each.amounts)}</strong>
             </span>
             <span className="row muted">
               <CaseMarks of={each} />

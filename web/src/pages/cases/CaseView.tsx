@@ -13,7 +13,7 @@ import { Facts } from "../../ui/Figures";
 import { Empty, Frame, Panel } from "../../ui/Panel";
 import { Changed } from "./actions";
 import { CaseAlerts } from "./CaseAlerts";
-import { amountOf, CaseMarks, subjectOf } from "./CaseList";
+import { CaseMarks, subjectOf, sumsText } from "./CaseList";
 import { CaseTools } from "./CaseTools";
 import { CaseVerdict } from "./CaseVerdict";
 import { type Case, CaseQuery, cardsOf, eventsOf } from "./caseQuery";
@@ -30,11 +30,19 @@ const FIRST_SHOWN = 20;
 const MOST_SHOWN = 2500;
 const REFRESH_MS = 15_000;
 
+/** Left out where all of it was approved, or where no transaction has a status to say so. */
+function approvedPart({ amounts, approvedAmounts, alerts }: Case): string | undefined {
+  const approved = sumsText(approvedAmounts);
+  const known = approved || alerts.nodes.some(({ transaction }) => transaction.status);
+  return known && approved !== sumsText(amounts) ? approved || "Nothing" : undefined;
+}
+
 function factsOf(of: Case): [string, ReactNode][] {
   const time = (at: string | null) => at && <Time at={at} style="minute" />;
   const [card, ...others] = cardsOf(of);
   const closed = of.state === "CLOSED";
   return [
+    ["Approved", approvedPart(of)],
     ["Assignee", of.assignee ?? (!closed && "Nobody")],
     ["Priority", words(of.priority)],
     ["Opened", time(of.openedAt)],
@@ -82,7 +90,7 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
   const alerts = of.alerts.nodes;
   const excepted = unticked.filter((id) => alerts.some(({ transaction: t }) => t.id === id && !t.label));
   const newest = alerts[0]?.transaction;
-  const decision = of.newest.nodes[0]?.transaction.decision;
+  const decision = of.newest.nodes[0]?.decision;
   const holder = of.account ?? of.card;
   const more = (pages: { pageInfo: { hasNextPage: boolean } }[]) =>
     showMore &&
@@ -101,7 +109,8 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
         {() => (
           <div className="stack padded">
             <div className="row wrap headline">
-              <strong>{amountOf(of)}</strong>
+              <strong>{sumsText(of.amounts)}</strong>
+              {approvedPart(of) && <span className="muted">attempted</span>}
               <span className="grow">
                 {holder ? (
                   <EntityLink kind={of.account ? "account" : "card"} id={holder.id} name={subjectOf(of)} />

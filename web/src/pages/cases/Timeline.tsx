@@ -11,10 +11,12 @@ export function Deed({ event, count = 1 }: { event: CaseEvent; count?: number })
   const label = event.label?.toLowerCase();
   const until = event.until && <Time at={event.until} style="minute" />;
   const t = event.alert?.transaction;
+  const increment = event.alert?.adjustment;
   const alert =
     t && count === 1 ? (
       <Link href={here({ transaction: t.id })}>
-        {money(t.amount, t.currency, "exact")}
+        {increment && "an increment of "}
+        {money((increment ?? t).amount, t.currency, "exact")}
         {t.merchant && ` at ${t.merchant.name}`}
       </Link>
     ) : (

@@ -8,7 +8,7 @@ const Events = graphql(`
     nodes {
       cursor version type at author note label assignee priority until list field rule
       movedTo { id }
-      alert { transaction { id amount currency merchant { name } } }
+      alert { adjustment { amount } transaction { id amount currency merchant { name } } }
     }
     pageInfo { hasNextPage }
   }
@@ -20,10 +20,11 @@ export const CaseQuery = graphql(
     case(id: $id) {
       ...CaseRow
       dueAt snoozedUntil closedAt closedBy openAlertCount
+      approvedAmounts { currency total }
       exemptions { rule expiresAt card { id display } }
-      newest: alerts(first: 1) { nodes { transaction { decision { ...Explanation } } } }
+      newest: alerts(first: 1) { nodes { decision { ...Explanation } } }
       alerts(first: $first) {
-        nodes { state transaction { ...TransactionRow device } }
+        nodes { id state adjustment { amount } decision { outcome } transaction { ...TransactionRow device } }
         pageInfo { hasNextPage }
       }
       # An attack's alerts would crowd out what people did, so the two are read apart and merged.

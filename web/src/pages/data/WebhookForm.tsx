@@ -10,13 +10,16 @@ export const WebhookSettings = graphql(
 
 export type Settings = ResultOf<typeof WebhookSettings>;
 
-const SaveWebhook = graphql(`
+const SaveWebhook = graphql(
+  `
   mutation SaveWebhook($name: String!, $url: String!, $outcomes: [Outcome!], $rules: [String!], $events: [EventType!], $format: WebhookFormat!, $version: Count!) {
     result: saveWebhook(name: $name, url: $url, outcomes: $outcomes, rules: $rules, events: $events, format: $format, version: $version) {
       secret webhook { ...WebhookSettings } errors { code message }
     }
   }
-`, [WebhookSettings]);
+`,
+  [WebhookSettings],
+);
 
 const SENDS = { "BLOCK REVIEW": "Every alert", BLOCK: "Blocked only", REVIEW: "Held for review only" };
 

@@ -95,7 +95,18 @@ export function Webhooks() {
               {
                 title: "Actions",
                 kind: "action",
-                cell: ({ pending, failed, disabledAt, name, version, url, events, outcomes, rules, format }) => (
+                cell: ({
+                  pending,
+                  failed,
+                  disabledAt,
+                  name,
+                  version,
+                  url,
+                  events,
+                  outcomes,
+                  rules,
+                  format,
+                }) => (
                   <>
                     <button
                       type="button"
