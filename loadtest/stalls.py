@@ -45,7 +45,7 @@ def main(*, choice: Choice = DEFAULT_CHOICE, seed: int = secrets.randbelow(10**6
         with serve(store) as server:
             results = []
             for name, work in _works(store, server, Path(scratch), seed):
-                with progress(name), _deciding(server, sent) as waits:
+                with progress(name), deciding(server, sent) as waits:
                     began = time.perf_counter()
                     work()
                     seconds = time.perf_counter() - began
@@ -103,7 +103,7 @@ def _works(
 
 
 @contextmanager
-def _deciding(server: Server, sent: Iterator[Json]) -> Iterator[list[float]]:
+def deciding(server: Server, sent: Iterator[Json]) -> Iterator[list[float]]:
     """The milliseconds that each decision takes, for as long as this lasts."""
     waits: list[float] = []
     done, run = Event(), secrets.token_hex(4)
