@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
-from swipewatch.db.sql import Parameters, insert_rows, records
+from swipewatch.db.sql import Parameters, insert_rows
 from swipewatch.db.tables import adjustments
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Affects, Write
@@ -100,20 +100,20 @@ async def update(write: Write, transactions: Sequence[Transaction], columns: Seq
     if not transactions:
         return
     await write.connection.execute(PREPARE_REWRITE)
-    key = ("occurred_at", "seq")
-    ordered = sorted(transactions, key=attrgetter(*key))
+    ordered = sorted(transactions, key=attrgetter("occurred_at", "seq"))
     places = [(t.occurred_at, t.seq) for t in ordered]
     await log_changes(write, places, columns)
     for run in await runs(write.connection, places):
         p, rows = Parameters(), ordered[run]
-        new = records(
-            "transactions", [{name: getattr(t, name) for name in (*key, *columns)} for t in rows], p
-        )
+        values = p({str(t.seq): {name: getattr(t, name) for name in columns} for t in rows}, "jsonb")
+        new = f"(jsonb_populate_record(NULL::transactions, {values} -> t.seq::text))"
         # The time bounds let TimescaleDB skip the other chunks and compressed batches.
         first, last = p(rows[0].occurred_at, "timestamptz"), p(rows[-1].occurred_at, "timestamptz")
+        times, seqs = p([t.occurred_at for t in rows], "timestamptz[]"), p([t.seq for t in rows], "bigint[]")
+        # There is no join, since with no statistics of the latest days PostgreSQL would loop over them all.
         sql = f"""
-            UPDATE transactions AS t SET {", ".join(f"{column} = new.{column}" for column in columns)}
-            FROM {new} AS new WHERE t.occurred_at BETWEEN {first} AND {last}
-                AND (t.occurred_at, t.seq) = (new.occurred_at, new.seq)"""
+            UPDATE transactions AS t SET {", ".join(f"{column} = {new}.{column}" for column in columns)}
+            WHERE t.occurred_at BETWEEN {first} AND {last}
+                AND t.occurred_at = ANY({times}) AND t.seq = ANY({seqs})"""
         await write.connection.execute(sql, *p.values)
     write.touched((t.occurred_at for t in ordered), _AFFECTS.get(tuple(columns), Affects.EVERYTHING))
