@@ -31,10 +31,11 @@ _HISTORY, _TURN = timedelta(days=60), timedelta(days=3)
 _BATCH, _SINGLES = 1_000, 300
 _ADJUST = "mutation ($sent: [AdjustmentInput!]!) { adjustTransactions(adjustments: $sent) { state } }"
 _NET = "metrics { chargebackRatio billing { netTotal chargebackTotal } }"
+_GROUPS = f"{{ nodes {{ {_NET} }} }}"
 _REPORTS = {
     "Net amounts by day": f"series(every: DAY) {{ {_NET} }}",
-    "Merchants by chargeback ratio": f"groups(by: [MERCHANT], orderBy: CHARGEBACK_RATIO) {{ nodes {{ {_NET} }} }}",
-    "Accounts by net amount": f"groups(by: [ACCOUNT], orderBy: NET_AMOUNT) {{ nodes {{ {_NET} }} }}",
+    "Merchants by chargebacks": f"groups(by: [MERCHANT], orderBy: CHARGEBACK_RATIO) {_GROUPS}",
+    "Accounts by net amount": f"groups(by: [ACCOUNT], orderBy: NET_AMOUNT) {_GROUPS}",
     "The largest, by billing amount": "transactions(orderBy: AMOUNT) { nodes { id billingAmount } }",
 }
 

@@ -44,7 +44,9 @@ _KEPT_WHEN_RAISED = {name for name, field in SENT.items() if field.origin is Ori
 # In words, or as a reason code of Visa, Mastercard, American Express or Discover.
 _FRAUD_REASON = re.compile(
     r"(?<!non.)(?<!not.)fraud|betrug|unauthori[sz]ed|unrecogni[sz]ed|not recogni[sz]e|no cardholder auth|"
-    r"stolen|counterfeit|^(?:10\.[1-5]|48(?:37|40|49|63|70|71)|F[0-9]{2}|FR[246]|UA0[1256])\b",
+    r"stolen|counterfeit|^(?:(?:visa|mastercard|mc|amex|american express|discover)\W*)?"
+    r"(?:10\.[1-5]|48(?:37|40|49|63|70|71)|F[0-9]{2}|FR[246]|45(?:27|40)|47(?:63|98|99)|"
+    r"UA0[1256]|486[67]|7030)\b",
     re.IGNORECASE,
 )
 

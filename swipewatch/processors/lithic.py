@@ -76,7 +76,7 @@ class _Purchase(Struct, kw_only=True):
     network: str | None = None
     network_risk_score: int | None = None
     cardholder_authentication: dict[str, Any] | None = None
-    pos: dict[str, dict[str, Any]] | None = None
+    pos: dict[str, dict[str, Any] | None] | None = None
 
 
 class _Card(Struct):
@@ -291,7 +291,7 @@ def _payment(
         network=None if sent.network == "UNKNOWN" else sent.network,
         merchant=merchant.descriptor,
         category=merchant.mcc,
-        type=(sent.pos or {}).get("entry_mode", {}).get("pan"),
+        type=((sent.pos or {}).get("entry_mode") or {}).get("pan"),
         location=place(merchant.city, merchant.state),
         country=country_code(merchant.country or ""),
         three_d_secure=(sent.cardholder_authentication or {}).get("authentication_result"),

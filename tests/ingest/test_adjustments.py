@@ -182,8 +182,8 @@ async def test_the_alerts_of_a_payment_and_its_increment_close_and_reopen_in_one
 
 @pytest.mark.parametrize(
     ("reason", "label"),
-    [("10.4", "FRAUD"), ("4837", "FRAUD"), ("F29", "FRAUD"), ("fraudulent", "FRAUD")]
-    + [(other, None) for other in ("13.1", "4853", "10.45", "not fraud", "non-fraud", None)],
+    [(fraud, "FRAUD") for fraud in ("10.4", "Mastercard 4837", "F29", "4540", "fraudulent")]
+    + [(other, None) for other in ("Visa 13.1", "4853", "10.45", "not fraud", "non-fraud", None)],
 )
 async def test_only_a_chargeback_for_fraud_labels_and_its_reversal_leaves_that(
     reason, label, ask, record, read

@@ -14,7 +14,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.server.kafka.clients import TopicReader
 from swipewatch.server.kafka.consumer import read_topic
 from tests.databases import run_sql
-from tests.factories import sent
+from tests.factories import adjustment, sent
 from tests.processes import PROGRAM, environment, eventually, free_port
 from tests.server.kafka.cluster import Cluster
 from tests.serving import bearer
@@ -93,6 +93,17 @@ def test_messages_are_recorded_decided_or_kept_as_rejected(kafka, settings, tmp_
         (b"bad", "REJECTED"),
         (b"good", "DUPLICATE"),
     }
+
+
+async def test_an_adjustment_is_applied_and_its_receipt_has_a_key_of_its_own(kafka, runtime):
+    kafka.send(sent(id="p", amount="400"), adjustment("p", "CLEARING", "430", id="c", occurredAt=1710000000))
+    async with consuming(runtime, kafka, "out") as until:
+        await until(lambda: kafka.committed() == 2)
+    assert {key: receipt["state"] for key, receipt in kafka.decisions(2)} == {
+        b"p": "RECORDED",
+        b"p/c": "RECORDED",
+    }
+    assert run_sql(runtime.settings, "SELECT net_amount FROM transactions") == [(430,)]
 
 
 async def test_an_offset_waits_for_the_database(kafka, runtime, caplog):

@@ -1,7 +1,8 @@
 import json
 
 from swipewatch.server.transports.ingest import BATCH_LINES, MAX_LINE_BYTES
-from tests.factories import sent
+from tests.detect.rule_calls import save_rule
+from tests.factories import adjustment, sent
 from tests.serving import bearer, until
 
 
@@ -42,6 +43,36 @@ async def test_a_bad_line_spoils_no_other(api):
     assert "4111111111111111" not in json.dumps(found)
     kept = await api.ask("{ rejectedRows { nodes { line } } }")
     assert sorted(row["line"] for row in kept["rejectedRows"]["nodes"]) == [2, 4, 5, 6]
+
+
+async def test_adjustments_share_the_stream_and_count_for_the_transactions_after_them(api):
+    await save_rule(api.ask, "limit", 'sum(net_amount, by=card, over="24h") > 700', "BLOCK")
+    later = {"card": "tok", "occurredAt": "2024-03-09T13:00:00Z"}
+    lines = [
+        adjustment("p", "REFUND", "30", id="early"),
+        sent(id="p", amount="400", card="tok"),
+        adjustment("p", "INCREMENT", "150", id="raised"),
+        sent(id="over", amount="200", **later),
+        adjustment("p", "VOID", id="unknown"),
+        adjustment("p", "CLEARING", "430", id="cleared"),
+        sent(id="within", amount="300", **later),
+    ]
+    found = await receipts(api, "\n".join(map(json.dumps, lines)))
+    assert [
+        (
+            each.get("adjustmentId", each["transactionId"]),
+            (each["decision"] or {}).get("outcome", each["state"]),
+        )
+        for each in found
+    ] == [
+        ("early", "RECORDED"),
+        ("p", "ALLOW"),
+        ("raised", "ALLOW"),
+        ("over", "BLOCK"),
+        ("unknown", "REJECTED"),
+        ("cleared", "RECORDED"),
+        ("within", "ALLOW"),
+    ]
 
 
 async def test_lines_keep_their_order_across_batches_wherever_the_body_is_cut(api):

@@ -7,6 +7,7 @@ const IDEAS = {
   "A merchant with known fraud": 'fraud_count(by=merchant, over="30d") >= 3',
   "A large first payment": 'billing_amount > 500 and count(by=[account, merchant], over="30d") == 1',
   "A daily limit": 'sum(billing_net_amount, by=card, over="24h") > 700',
+  "No exchange rate, so no limit holds": "billing_amount is None",
   "Many cards on one device": 'distinct(card, by=device, over="24h") >= 3',
   "Impossible travel": "travel_kmh(by=card) > 900",
   "A new country within the hour": 'previous(country, by=card, over="1h") != country',

@@ -135,7 +135,10 @@ export function AddFilter({ onClose }: { onClose(): void }) {
             onChange={(event) => setValue(event.target.value)}
             required
             autoComplete="off"
-            {...(["min", "max", "chargedBack", "risk"].includes(field) && { type: "number", step: "0.0001" })}
+            {...(["min", "max", "billedMin", "billedMax", "chargedBack", "risk"].includes(field) && {
+              type: "number",
+              step: "0.0001",
+            })}
             placeholder={
               field === "condition" ? 'type == "online" and hour < 6' : field === "ip" ? "203.0.113.0/24" : ""
             }

@@ -27,6 +27,8 @@ export const SINGLES = {
   text: "Words",
   min: "Amount from",
   max: "Amount up to",
+  billedMin: "Billing amount from",
+  billedMax: "Billing amount up to",
   chargedBack: "Charged back from",
   risk: "Risk from",
   condition: "Condition",
@@ -38,11 +40,13 @@ export function readFilter(params: URLSearchParams): Filter {
   const one = (name: keyof typeof SINGLES) => params.get(name) ?? undefined;
   const [min, max, risk] = [one("min"), one("max"), one("risk")];
   const lists = Object.keys(LISTS).filter((name) => params.has(name));
+  const billed = { gte: one("billedMin"), lte: one("billedMax") };
   return {
     ...Object.fromEntries(lists.map((name) => [name, params.getAll(name)])),
     text: one("text"),
     condition: one("condition"),
     amount: min || max ? { gte: min, lte: max } : undefined,
+    billingAmount: billed.gte || billed.lte ? billed : undefined,
     chargebackTotal: one("chargedBack") ? { gte: one("chargedBack") } : undefined,
     riskScore: risk ? { gte: Number(risk) } : undefined,
   };
