@@ -34,7 +34,7 @@ from swipewatch.locks import holding, is_held
 from swipewatch.settings import Settings
 
 _NICENESS = 10
-_POLL_SECONDS = 1
+_POLL_SECONDS = 5  # Every step has a fixed cost, and a report takes one of its own anyway.
 _QUERIES_AT_ONCE = 4
 _FIRST_CLIENT_SECONDS = 5
 # DuckDB raises these for a query that it can't run. Any other error means that the file is not to be trusted.
@@ -56,6 +56,7 @@ class Server:
         self._turns = asyncio.Semaphore(_QUERIES_AT_ONCE)
         self._steps = 0
         self._current: Contents | None = None  # None if the last step left the copy behind.
+        self._compacting: asyncio.Task[None] | None = None
         self._tasks = asyncio.TaskGroup()
 
     async def run(self) -> None:
@@ -63,15 +64,12 @@ class Server:
         async with self._tasks:
             listener = await asyncio.start_unix_server(self._accept, SOCKET)
             asyncio.get_running_loop().call_later(_FIRST_CLIENT_SECONDS, self._note_clients, 0)
-            compacting: asyncio.Task[None] | None = None
             try:
                 while not self._unwanted.is_set():
                     pause: float = _POLL_SECONDS
                     with suppress(Unavailable):
                         async with self._changing:
                             pause = _POLL_SECONDS if await self._step() else 0
-                    if self._file.position.has_remnants and (compacting is None or compacting.done()):
-                        compacting = self._tasks.create_task(self._compact())
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._unwanted.wait(), pause)
             finally:
@@ -132,6 +130,8 @@ class Server:
     async def _step(self) -> Contents | None:
         self._steps, self._current = self._steps + 1, None
         self._current = await self._follower.step()
+        if self._file.position.has_remnants and (self._compacting is None or self._compacting.done()):
+            self._compacting = self._tasks.create_task(self._compact())
         return self._current
 
     async def _compact(self) -> None:
