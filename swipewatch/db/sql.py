@@ -32,6 +32,8 @@ class Parameters:
     It also spells all that differs between PostgreSQL and the columnar copy: see `db.columnar.dialect`.
     """
 
+    has_only_raw_rows = False  # Whether this engine lacks the rollups.
+
     def __init__(self) -> None:
         self.values: list[object] = []
 

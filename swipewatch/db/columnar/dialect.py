@@ -7,7 +7,7 @@ from decimal import Context, Decimal
 from enum import Enum
 from zoneinfo import ZoneInfo
 
-from swipewatch.db.columnar.columns import NUMBERED
+from swipewatch.db.columnar.columns import ENUMS, NUMBERED
 from swipewatch.db.columnar.protocol import ANY_PATH, Contents, CopyUnavailable
 from swipewatch.db.columnar.steps import steps, zone_offset
 from swipewatch.db.reports.conditions import condition_sql, number_in
@@ -46,6 +46,8 @@ _NUMBERS = {
 
 
 class CopyParameters(Parameters):
+    has_only_raw_rows = True
+
     def __init__(self, stored: Span, contents: Contents) -> None:
         super().__init__()
         self._stored, self._contents = stored, contents
@@ -155,7 +157,7 @@ class CopyParameters(Parameters):
 
     def _key(self, facet: Facet) -> str | None:
         dimension = DIMENSION_SQL[facet.dimension]
-        if column := _numbered(facet):
+        if column := _numbered(facet) or (dimension.column in ENUMS and dimension.column):
             return f"t.{column}"
         if facet.dimension is Dimension.AMOUNT_BAND:
             return f"{steps('abs(t.amount)', BANDS[1:], BANDS)}::bigint"
@@ -182,6 +184,8 @@ class CopyParameters(Parameters):
     def _is_among(self, facet: Facet, key: str, texts: list[str]) -> str:
         if column := _numbered(facet):
             return f"{key} IN (SELECT number FROM {column}_names WHERE text = ANY({self(texts, 'text[]')}))"
+        if (enum := DIMENSION_SQL[facet.dimension].column) in ENUMS:
+            return f"{key} IN ({', '.join(self(text, 'text') + f'::{enum}' for text in texts)})"
         if facet.attribute is not None:
             return f"{key} = ANY({self(texts, 'text[]')})"
         return f"{key} IN ({', '.join(str(_NUMBERS.get(facet.dimension, int)(text)) for text in texts)})"

@@ -146,7 +146,7 @@ def _page_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: li
     texts = key_texts(query.filters.pinned + query.by, p)
     columns = [
         *texts,
-        "CASE WHEN lowest = highest THEN a_currency END",
+        "CASE WHEN lowest = highest THEN a_currency END" if len(_carried(query)) > 1 else "NULL",
         *totals_columns(_carried(query), str),
     ]
     sql = (
@@ -186,9 +186,9 @@ def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: 
         keys.append(Facet(DISTINCT[name]))
     columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
     columns += [f"{_measure_sql(formulas[each], aggregates, p)} AS by_{each}" for each in query.measures]
-    in_currencies = query.compares_money or len(_carried(query)) > 1
-    code, currency = (p.comparable("currency"), "currency") if in_currencies else ("NULL::text", "NULL::text")
-    columns += [f"min({code}) AS lowest", f"max({code}) AS highest", f"any_value({currency}) AS a_currency"]
+    if query.compares_money or len(_carried(query)) > 1:
+        code = p.comparable("currency")
+        columns += [f"min({code}) AS lowest", f"max({code}) AS highest", "any_value(currency) AS a_currency"]
     source = facts(engine, p, query.filters.covering(filter_keys), keys, needs - DISTINCT.keys())
     # Unnesting an array such as tags also yields values that no filter asked for, so drop those.
     own = [

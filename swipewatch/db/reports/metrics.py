@@ -67,10 +67,11 @@ async def fetch_cells(
 
     p, totals = engine.parameters(), wanted - DISTINCT.keys()
     sums = totals_columns(totals, lambda name: fold(name, p))
+    currency = "NULL::text" if totals <= {"count"} else "currency"
     sql = f"""
-        SELECT {", ".join([*key_texts(keys, p), f"{_cell(cuts, p)} AS cell", "currency", *sums])}
+        SELECT {", ".join([*key_texts(keys, p), f"{_cell(cuts, p)} AS cell", f"{currency} AS code", *sums])}
         FROM ({facts(engine, p, filter, keys, totals, cuts)}) AS facts
-        GROUP BY {", ".join([*names, "cell", "currency"])} ORDER BY currency"""
+        GROUP BY {", ".join([*names, "cell", "code"])} ORDER BY code"""
     for row in await engine.fetch(sql, p):
         found[row[:width]].totals[row[width]].append(Totals(*row[width + 1 :]))
     return found

@@ -144,6 +144,8 @@ def key_texts(keys: Sequence[Facet], p: Parameters) -> list[str]:
 def fold(name: str, p: Parameters) -> str:
     """The aggregate that gives a total over facts."""
     total = TOTALS[name]
+    if total.sql_type == "bigint" and p.has_only_raw_rows:  # Each adds 1 or nothing, and counting is quicker.
+        return f"count({name})"
     folded = p.cast(f"{total.fold}({name})", total.sql_type)
     if total.optional:
         return folded

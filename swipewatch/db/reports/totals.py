@@ -18,7 +18,7 @@ from swipewatch.domain.transaction import HIGH_RISK
 @dataclass(frozen=True)
 class Total:
     term: str  # What one transaction `t` contributes. NULL is nothing.
-    sql_type: Literal["bigint", "numeric"]
+    sql_type: Literal["bigint", "numeric"]  # A bigint is a count, whose term is 1 or NULL.
     fold: Literal["sum", "min", "max"] = "sum"
     optional: bool = False  # Where no transaction contributes, it is NULL rather than 0.
 
@@ -83,7 +83,7 @@ PAYMENTS = {
 # Over every transaction. Only those that a model has scored contribute.
 DRIFT = {
     "marked_count": _count("t.drift_marks IS NOT NULL"),
-    "outlier_count": Total(f"(t.drift_marks >> {OUTLIER_BIT}) & 1", "bigint"),
+    "outlier_count": _count(f"(t.drift_marks >> {OUTLIER_BIT}) & 1 = 1"),
     "half_percentile_total": Total(f"t.drift_marks & {PERCENTILE_MASK}", "numeric"),
 }
 TOTALS = TRAFFIC | FRAUD | LOSSES | PAYMENTS | DRIFT
