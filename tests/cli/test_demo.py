@@ -31,6 +31,11 @@ def test_the_demo_prints_a_link_that_signs_in_and_keeps_traffic_flowing(tmp_path
         )
         claimed = server.ask("mutation { claimCase { case { assignee } } }")
         assert claimed == {"claimCase": {"case": {"assignee": "reviewer"}}}
+        account = re.search(r"/account\?id=([\w-]+)", server.log.read_text())[1]
+        ring = server.ask(
+            f'{{ account(id: "{account}") {{ linked(hops: 3, via: [DEVICE, EMAIL]) {{ hops }} }} }}'
+        )
+        assert [each["hops"] for each in ring["account"]["linked"]] == [1, 1, 1, 2, 2, 3]
         assert server.stop() == 0
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["demo"]
 

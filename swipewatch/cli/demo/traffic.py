@@ -68,7 +68,6 @@ def _send(http: httpx.Client, span: Span) -> list[tuple[datetime, str | int, Lab
     batch = [sent for day in _LIVE.transactions(span) for sent in day]
     labels = []
     for sent in batch:
-        sent.device = sent.device or (sent.attributes or {}).get("device")
         if sent.label and sent.labelled_at:
             labels.append(
                 (sent.occurred_at + (sent.labelled_at - sent.occurred_at) / _HASTE, sent.id, sent.label)

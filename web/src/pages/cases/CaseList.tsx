@@ -1,7 +1,7 @@
 import { Link } from "wouter";
-import { cardName } from "../../activity/links";
 import { graphql, type ResultOf } from "../../api/graphql";
-import { money, plural } from "../../format";
+import { count, money, plural } from "../../format";
+import { entityOf } from "../../links/ring";
 import { reveal } from "../../queue/useSelection";
 import { useStore } from "../../store";
 import { Ago } from "../../time/Time";
@@ -13,15 +13,15 @@ import "../../queue/QueueList.css";
 
 export const CaseRow = graphql(`
   fragment CaseRow on Case {
-    id version state priority assignee label overdue openedAt alertCount rules
+    id version state priority assignee label overdue openedAt alertCount memberCount rules
     account { id name } card { id display } amounts { currency total }
   }
 `);
 
 export type Row = ResultOf<typeof CaseRow>;
 
-export const subjectOf = ({ account, card }: Row) =>
-  account ? (account.name ?? account.id) : card ? cardName(card) : "One transaction";
+export const subjectOf = (of: Row) =>
+  of.memberCount ? `A ring of ${count(of.memberCount)}` : entityOf(of).name || "One transaction";
 
 export const sumsText = (amounts: Row["amounts"]) =>
   amounts.map(({ total, currency }) => money(total, currency, "exact")).join(" + ");

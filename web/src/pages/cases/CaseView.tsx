@@ -14,6 +14,7 @@ import { Empty, Frame, Panel } from "../../ui/Panel";
 import { Changed } from "./actions";
 import { CaseAlerts } from "./CaseAlerts";
 import { CaseMarks, subjectOf, sumsText } from "./CaseList";
+import { CaseRing } from "./CaseRing";
 import { CaseTools } from "./CaseTools";
 import { CaseVerdict } from "./CaseVerdict";
 import { type Case, CaseQuery, cardsOf, eventsOf } from "./caseQuery";
@@ -92,6 +93,7 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
   const newest = alerts[0]?.transaction;
   const decision = of.newest.nodes[0]?.decision;
   const holder = of.account ?? of.card;
+  const ringStart = holder ? of : of.members[0];
   const more = (pages: { pageInfo: { hasNextPage: boolean } }[]) =>
     showMore &&
     pages.some(({ pageInfo }) => pageInfo.hasNextPage) && (
@@ -114,6 +116,8 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
               <span className="grow">
                 {holder ? (
                   <EntityLink kind={of.account ? "account" : "card"} id={holder.id} name={subjectOf(of)} />
+                ) : of.memberCount ? (
+                  subjectOf(of)
                 ) : (
                   newest?.merchant?.name
                 )}
@@ -139,6 +143,7 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
           <Timeline events={eventsOf(of)} />
         </Frame>
       </div>
+      {ringStart && <CaseRing of={of} start={ringStart} ready={ready} />}
       {decision && (
         <Frame title="Why" hint={of.alertCount > 1 && "Of the newest alert"}>
           <Why decision={decision} />

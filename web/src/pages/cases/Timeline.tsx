@@ -43,6 +43,10 @@ export function Deed({ event, count = 1 }: { event: CaseEvent; count?: number })
           {movedTo ? <Link href={here({ id: movedTo.id })}>case {movedTo.id}</Link> : "another case"}
         </>
       );
+    case "CASE_MEMBERS_ADDED":
+      return `${author} added members`;
+    case "CASE_MEMBERS_REMOVED":
+      return `${author} removed members`;
     case "CASE_ASSIGNED":
       if (!assignee) return `${author} put it back in the queue`;
       return assignee === author ? `${author} took it` : `${author} handed it to ${assignee}`;

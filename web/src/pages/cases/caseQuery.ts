@@ -21,6 +21,7 @@ export const CaseQuery = graphql(
       ...CaseRow
       dueAt snoozedUntil closedAt closedBy openAlertCount
       approvedAmounts { currency total }
+      members(first: 1000) { card { id display } account { id name } }
       exemptions { rule expiresAt card { id display } }
       newest: alerts(first: 1) { nodes { decision { ...Explanation } } }
       alerts(first: $first) {
@@ -33,7 +34,7 @@ export const CaseQuery = graphql(
       }
       deeds: timeline(first: $first, types: [
         CASE_ASSIGNED, CASE_PRIORITISED, CASE_SNOOZED, CASE_WOKEN, CASE_NOTED, CASE_LISTED, CASE_EXEMPTED,
-        CASE_EXEMPTION_ENDED, CASE_CLOSED, CASE_REOPENED
+        CASE_EXEMPTION_ENDED, CASE_MEMBERS_ADDED, CASE_MEMBERS_REMOVED, CASE_CLOSED, CASE_REOPENED
       ]) {
         ...Events
       }

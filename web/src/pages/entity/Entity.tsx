@@ -9,6 +9,7 @@ import { Totals } from "../../activity/Totals";
 import { Amount, Approval, Volume } from "../../activity/Trends";
 import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
+import { Links } from "../../links/Links";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { NoMatch, Transactions } from "../../transactions/Transactions";
@@ -122,7 +123,11 @@ export function Card({ id }: { id: string }) {
             {account && <EntityLink kind="account" {...account} />}
           </>
         );
-        return <Entity kind="card" id={card.id} title={cardName(card)} about={about} />;
+        return (
+          <Entity kind="card" id={card.id} title={cardName(card)} about={about}>
+            <Links kind="card" id={card.id} />
+          </Entity>
+        );
       }}
     </Loaded>
   );
@@ -148,6 +153,7 @@ export function Account({ id }: { id: string }) {
                 </div>
               </Frame>
             )}
+            <Links kind="account" id={account.id} />
             <Profile id={account.id} />
             <Recurring id={account.id} />
           </Entity>
