@@ -13,7 +13,7 @@ from swipewatch.resolvers.context import Context
 from tests.cases.team import FRAUD, held, story
 from tests.conftest import _as_json, _executor
 from tests.databases import run_sql
-from tests.factories import sent
+from tests.factories import adjust, adjustment, sent
 
 
 async def unclosed(person):
@@ -56,6 +56,13 @@ async def test_a_ring_is_one_case_until_it_closes_and_one_again_when_it_reopens(
     assert held(await ann.does("reopenCase", id=1)) == dict.fromkeys("1235", "OPEN")
     await record(sent(id="9", account="cy"))
     assert (await unclosed(ann))["1"] == ["1", "2", "3", "5", "9"]
+
+
+async def test_the_alert_of_an_increment_moves_with_its_card(ann, ask, record):
+    await record(sent(card="k1"), sent(id="hotel", card="k2", amount="0"))
+    await adjust(ask, adjustment("hotel", "INCREMENT"))
+    assert (await ann.does("addToCase", id=1, cards=["k2"]))["alertCount"] == 2
+    assert list(await unclosed(ann)) == ["1"]
 
 
 async def test_each_open_alert_is_where_its_members_say_through_random_work(ann, record):

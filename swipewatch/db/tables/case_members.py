@@ -56,7 +56,10 @@ async def open_alerts_of(connection: Connection, holders: Collection[Holder]) ->
         f"SELECT seq FROM transactions AS t WHERE {p.has_keys(column, [*filter(None, keys)])}"
         for column, keys in zip(Holder._fields, _columns(holders), strict=True)
     )
-    sql = f"SELECT seq FROM case_alerts WHERE state = 'OPEN' AND seq IN ({theirs}) ORDER BY seq"
+    sql = f"""WITH theirs AS ({theirs})
+        SELECT seq FROM case_alerts WHERE state = 'OPEN' AND seq IN (
+            TABLE theirs UNION ALL SELECT seq FROM alerts WHERE transaction_seq IN (TABLE theirs)
+        ) ORDER BY seq"""
     return [seq for (seq,) in await connection.fetch(sql, *p.values)]
 
 
