@@ -219,7 +219,7 @@ GATES: dict[str, Gate] = {
             *("Query.case.id", "Subscription.caseEvents.case", "types", "closed"),
             *("via", "hops", "maxHolders"),
             *("CaseFilter.assigned", "CaseFilter.overdue", "CaseFilter.priority"),
-            *("monitor", "open", "Query.incident.id", "over", "unusual", "minCount", "paused"),
+            *("monitor", "open", "Query.incident.id", "over", "unusual", "minCount", "paused", "skip"),
             *("RecurringFilter.active", "RecurringFilter.at"),
             *(API_NAMES[name] for name in CLEAR_COLUMNS if FIELDS[name].ranged),
             *(to_camel(dimension.lower()) for dimension in _CLEAR_DIMENSIONS),

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import NoReturn
 
+import numpy as np
 from anyio import CapacityLimiter
 from msgspec.structs import replace
 
@@ -24,13 +25,13 @@ from swipewatch.domain.monitors import MINUTE, Definition, Incident, Monitor, Wa
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.domain.time import MICROSECOND, Span
 from swipewatch.monitors.episodes import settling_minutes
-from swipewatch.monitors.evaluation import NO_HISTORY, evaluate
-from swipewatch.monitors.schedule import checks_in, from_minutes
+from swipewatch.monitors.evaluation import NO_HISTORY, Findings, evaluate
+from swipewatch.monitors.schedule import Ints, checks_in, from_minutes, to_minutes
 
-# After a longer stop, the checks before this are not made up.
+# Checks that are older than this are not made up after a stop, or repeated for a transaction that comes late.
 LONGEST_CATCH_UP = timedelta(days=7)
-# Checks that are older than this are not repeated for a late row.
-LONGEST_REVIEW = timedelta(days=1)
+# Labels come all the time for every old day, so a change to a stored transaction repeats only this much.
+LONGEST_REVISION = timedelta(days=1)
 
 _CHECKS_PER_READ = 180
 
@@ -96,10 +97,10 @@ async def _note_failure(db: Database, monitor: Monitor, error: Exception, until:
 
 async def _check(db: Database, monitor: Monitor, watch: Watch, until: datetime) -> None:
     since = max(monitor.checked_through + MICROSECOND, until - LONGEST_CATCH_UP)
-    checks = checks_in(monitor.definition, Span(since, until + MICROSECOND))[:_CHECKS_PER_READ]
+    checks = checks_in(monitor.definition, Span(since, until + MICROSECOND))
     async with db.connection() as connection:
         open = await incidents.unended(connection, monitor.id)
-    findings = await evaluate(db, watch, checks, open)
+    checks, findings = await _evaluate_first(db, watch, checks, open)
     problem = None if findings.has_history else NO_HISTORY
     if findings.overflowed:
         most = db.settings.limits.incidents_at_once
@@ -110,6 +111,20 @@ async def _check(db: Database, monitor: Monitor, watch: Watch, until: datetime) 
         monitor.problem, monitor.failed_at = problem, None
 
 
+async def _evaluate_first(
+    db: Database, watch: Watch, checks: Ints, open: Sequence[Incident]
+) -> tuple[Ints, Findings]:
+    """As many of the first checks as fit in one read. A busy store catches up in shorter steps."""
+    checks = checks[:_CHECKS_PER_READ]
+    while True:
+        try:
+            return checks, await evaluate(db, watch, checks, open)
+        except Refusal as refusal:
+            if refusal.problem.code != "LIMIT" or len(checks) == 1:
+                raise
+            checks = checks[: -(-len(checks) // 4)]
+
+
 async def _review(db: Database, monitor: Monitor, watch: Watch, until: datetime) -> None:
     """Repeats the checks that later rows, statuses or labels could have changed, and adds what they missed.
 
@@ -118,29 +133,48 @@ async def _review(db: Database, monitor: Monitor, watch: Watch, until: datetime)
     definition, pause = monitor.definition, timedelta(seconds=db.settings.limits.monitor_review_seconds)
     if monitor.failed_at or until < monitor.reviewed_at + pause:
         return
-    horizon = max(monitor.first_check, monitor.checked_through - LONGEST_REVIEW)
-    news = await news_for(db, monitor, horizon - definition.over)
-    missed = []
-    if news.earliest:
-        span = Span(max(horizon, news.earliest), monitor.checked_through + MICROSECOND)
-        missed = await _missed(db, monitor, watch, span)
+    added, changed = (
+        max(monitor.first_check, monitor.checked_through - back)
+        for back in (LONGEST_CATCH_UP, LONGEST_REVISION)
+    )
+    news = await news_for(db, monitor, added - definition.over, changed - definition.over)
+    span = Span(added, monitor.checked_through + MICROSECOND)
+    found = await _found_again(db, watch, checks_in(definition, span), news.minutes)
+    missed = await _not_stored(db, monitor, found, span) if found else []
     marks = {"reviewed_at": until, "reviewed_arrivals": news.arrivals, "reviewed_change": news.change}
     await commit(db, replace(monitor, **marks), missed)
 
 
-async def _missed(db: Database, monitor: Monitor, watch: Watch, span: Span) -> list[Incident]:
-    """The incidents in the span that touch none that is stored."""
-    checks, found = checks_in(monitor.definition, span), list[Incident]()
-    for start in range(0, len(checks), _CHECKS_PER_READ):
-        ended, open = [each for each in found if each.ended_at], [each for each in found if not each.ended_at]
-        found = ended + (await evaluate(db, watch, checks[start : start + _CHECKS_PER_READ], open)).incidents
+async def _found_again(
+    db: Database, watch: Watch, checks: Ints, minutes: Sequence[datetime]
+) -> list[Incident]:
+    """The incidents of the checks whose windows hold any of the minutes, each followed to its end."""
+    times, over = np.array([to_minutes(minute) for minute in minutes]), watch.definition.over // MINUTE
+    touched = checks[times.searchsorted(checks) > times.searchsorted(checks - over)]
+    ended, open = list[Incident](), list[Incident]()
+    while len(checks) and (open or len(touched)):
+        made, findings = await _evaluate_first(
+            db, watch, checks if open else checks[checks >= touched[0]], open
+        )
+        ended += [each for each in findings.incidents if each.ended_at]
+        open = [each for each in findings.incidents if not each.ended_at]
+        checks, touched = checks[checks > made[-1]], touched[touched > made[-1]]
+    return ended + open
 
+
+async def _not_stored(
+    db: Database, monitor: Monitor, found: Sequence[Incident], span: Span
+) -> list[Incident]:
+    """Those that touch no stored incident of their key in the span."""
     margin = settling_minutes(monitor.definition) * MINUTE
     stored = defaultdict(list)
     async with db.connection() as connection:
-        for each in await incidents.unended(connection, monitor.id, span.start - margin):
-            stored[each.key].append(Span(each.started_at - margin, (each.ended_at or span.end) + margin))
-    room = db.settings.limits.incidents_at_once - sum(map(len, stored.values()))
+        known = await incidents.unended(
+            connection, monitor.id, min(each.started_at for each in found) - margin
+        )
+    for each in known:
+        stored[each.key].append(Span(each.started_at - margin, (each.ended_at or span.end) + margin))
+    room = db.settings.limits.incidents_at_once - sum(each.ended_at is None for each in known)
     new = [
         each
         for each in found

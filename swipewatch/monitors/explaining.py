@@ -71,7 +71,12 @@ async def causes(db: Database, watch: Watch, incident: Incident, by: Dimension, 
     now, earlier_weeks = measured.at(slice(None), 0), measured.at(slice(None), slice(1, None))
     then = Measured(earlier_weeks.numerator.sum(axis=1), earlier_weeks.denominator.sum(axis=1), now.scale)
     parts = _parts_of_ratio(now, then) if definition.formula.per else now.value - np.nan_to_num(then.value)
-    parts *= 1 if incident.deviation is Deviation.HIGH else -1
+    sign = 1 if incident.deviation is Deviation.HIGH else -1
+    parts *= sign
+    if definition.range and parts.sum() <= 0:
+        # It was as bad in earlier weeks, or there were none. So the keys are held against the limit instead.
+        limit = (min if sign > 0 else max)(definition.range.values()) if definition.formula.per else 0
+        parts = sign * (now.numerator - limit * now.scale * now.denominator)
     if (change := parts.sum()) <= 0:
         return []
     counts, values, expected = readings.counts(keys, layout)[:, layout.places[0]], now.value, then.value

@@ -105,7 +105,12 @@ def follow(monitor: str | None, after: str | None) -> EventSource:
     return EventSource(Stream.INCIDENTS, after, find)
 
 
-async def backtest(context: Context, watch: Watch, start: datetime, end: datetime) -> list[Incident]:
+async def backtest(
+    context: Context, watch: Watch, start: datetime, end: datetime, skip: int, first: int | None
+) -> list[Incident]:
+    if skip < 0:
+        raise Refusal("`skip` is 0 or more", field="skip")
+    limit = None if first is None else page_size(first)
     with about("from"):
         start = to_instant(start)
     with about("to"):
@@ -116,7 +121,8 @@ async def backtest(context: Context, watch: Watch, start: datetime, end: datetim
     if span.end - span.start > evaluation.LONGEST_BACKTEST:
         longest = format_duration(evaluation.LONGEST_BACKTEST)
         raise Refusal(f"a monitor's backtest may cover {longest}", code="LIMIT", field="from")
-    return await _computed(context, partial(evaluation.backtest, watch=watch, span=span))
+    found = await _computed(context, partial(evaluation.backtest, watch=watch, span=span))
+    return found[skip:][:limit]
 
 
 async def chart(context: Context, watch: Watch, of: Incident) -> list[ChartPoint]:

@@ -119,7 +119,7 @@ class Query:
     @serves(
         list[Incident],
         "The incidents that the monitor would have opened had it been saved at `from`, the oldest first. It "
-        "reads today's rows, statuses and labels.",
+        "reads today's rows, statuses and labels. `skip` and `first` pick some of them, as for a chart.",
     )
     async def backtest_monitor(
         self,
@@ -127,8 +127,11 @@ class Query:
         monitor: MonitorInput,
         from_: Annotated[datetime, strawberry.argument(name="from")],
         to: datetime,
+        skip: int = 0,
+        first: int | None = None,
     ) -> list[domain.Incident]:
-        return await monitors.backtest(info.context, await monitor.read(info.context), from_, to)
+        watch = await monitor.read(info.context)
+        return await monitors.backtest(info.context, watch, from_, to, skip, first)
 
 
 @strawberry.type

@@ -106,6 +106,30 @@ async def test_late_rows_and_statuses_add_the_incident_that_was_missed_and_repea
     assert (answered["key"], answered["startedAt"]) == (["answered late"], stamp("10:41"))
 
 
+async def test_rows_that_come_days_late_add_their_incidents_each_followed_to_its_end(runtime, ask):
+    await watch(runtime, "burst", BURST | {"over": "5h"}, at("09:00"))
+    await run_until(runtime, at("12:00", 5))
+    await load(runtime, burst("10:00", merchant="a"), burst("10:00", day=3, merchant="a"))
+    await load(runtime, burst("11:00", day=5, merchant="b"))
+    for clock in "12:05", "12:10":
+        await run_until(runtime, at(clock, 5))
+    assert [tuple(each.values()) for each in await stored(ask, TIMES)] == [
+        (["a"], stamp("10:05"), stamp("15:05")),
+        (["a"], stamp("10:05", 3), stamp("15:05", 3)),
+        (["b"], stamp("12:05", 5), None),  # The next check still has it in its window, and tells of it first.
+    ]
+
+
+@pytest.mark.limits(monitor_cells=30)
+async def test_a_catch_up_that_is_too_large_for_one_read_goes_in_shorter_steps(runtime, ask):
+    await watch(runtime, "burst", BURST | {"range": {"gt": 10}}, at("09:00"))
+    await load(runtime, steady("09:00", "10:00", every=1, merchant="a"), burst("09:50", merchant="a"))
+    await run_until(runtime, at("10:10"))
+    assert await stored(ask, TIMES) == [
+        {"key": ["a"], "startedAt": stamp("09:51"), "endedAt": stamp("10:01")}
+    ]
+
+
 async def test_a_change_closes_its_incidents_and_saving_it_unchanged_does_not(runtime, ask):
     await watch(runtime, "burst", BURST, at("10:00"))
     await load(runtime, burst("10:00"))

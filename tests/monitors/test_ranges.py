@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.domain.caller import Role
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter
 from swipewatch.domain.metrics import FORMULAS, Measure
@@ -19,7 +20,7 @@ from tests.monitors.watching import BACKTEST, BURST, SAVE, at, backtest, burst, 
 
 METRICS = """count cardCount merchantCount approvalRate fraudCount fraudRate flaggedCount meanRiskScore
     chargebackCount chargebackRatio meanScorePercentile outlierRate
-    amounts { totalAmount: total meanAmount: mean
+    amounts { totalAmount: total meanAmount: mean netAmount: netTotal
         fraudAmount: fraudTotal chargebackAmount: chargebackTotal }"""
 
 
@@ -82,6 +83,26 @@ async def test_a_burst_is_one_incident_from_the_first_check_in_range_to_the_firs
             "expected": None,
         }
     ]
+
+
+async def test_a_backtest_gives_one_of_its_incidents_by_its_place(runtime, ask):
+    await load(runtime, *(burst(f"1{n}:00", merchant=name) for n, name in enumerate("abc")))
+    document = (BACKTEST % "key").replace("to: $to", "to: $to, skip: 1, first: 1")
+    found = await ask(
+        document, {"monitor": BURST, "from": at("09:00"), "to": at("13:00")}, role=Role.ANONYMOUS
+    )
+    assert found == {"backtestMonitor": [{"key": ["b"]}]}
+
+
+async def test_with_no_earlier_weeks_the_causes_are_those_beyond_the_limit(runtime, ask):
+    declined = burst("10:00", 6, merchant="a", status="DECLINED") + burst(
+        "10:00", 2, merchant="b", status="DECLINED"
+    )
+    await load(runtime, declined, burst("10:00", 4, merchant="c", status="APPROVED"))
+    monitor = {"measure": "APPROVAL_RATE", "over": "10m", "range": {"lt": 0.5}}
+    (found,) = await backtest(ask, monitor, at("10:00"), at("11:00"), "causes(by: MERCHANT) { key share }")
+    # Two approvals are lacking in all: three at one merchant and one at another, less two at the third.
+    assert found["causes"] == [{"key": "a", "share": 1.5}, {"key": "b", "share": 0.5}]
 
 
 async def test_a_key_that_hovers_at_the_limit_keeps_one_incident(runtime, ask):

@@ -11,9 +11,12 @@ from swipewatch.domain.monitors import Monitor
 
 _COLUMNS = ", ".join(Monitor.__struct_fields__)
 _NEWS = """
-    SELECT arrivals, (SELECT max(id) FROM row_changes), least(
-        (SELECT min(occurred_at) FROM ledger WHERE seq > $1 AND occurred_at >= $3),
-        (SELECT min(time) FROM row_changes, unnest(times) AS time WHERE id > $2 AND time >= $3)
+    SELECT arrivals, (SELECT max(id) FROM row_changes), ARRAY(
+        SELECT date_bin('1 minute', occurred_at, 'epoch') FROM ledger WHERE seq > $1 AND occurred_at >= $3
+        UNION
+        SELECT date_bin('1 minute', time, 'epoch') FROM row_changes, unnest(times) AS time
+        WHERE id > $2 AND time >= $4
+        ORDER BY 1
     ) FROM store
 """
 
@@ -23,7 +26,7 @@ class News(NamedTuple):
 
     arrivals: int
     change: int  # The last entry of `row_changes`.
-    earliest: datetime | None  # When the earliest transaction occurred that was added, changed or removed.
+    minutes: list[datetime]  # In order, those with a transaction that was added, changed or removed.
 
 
 async def _read(connection: Connection, test: str, *arguments: object) -> list[Monitor]:
@@ -44,12 +47,9 @@ async def by_ids(connection: Connection, ids: Collection[int]) -> dict[int, Moni
     return {monitor.id: monitor for monitor in await _read(connection, "id = ANY($1)", list(ids))}
 
 
-async def was_ever_saved(connection: Connection, name: str) -> bool:
-    return bool(await connection.fetch("SELECT FROM monitors WHERE name = $1 LIMIT 1", name))
-
-
-async def news_for(db: Database, monitor: Monitor, since: datetime) -> News:
-    """Transactions from before `since` are passed over."""
+async def news_for(db: Database, monitor: Monitor, added_since: datetime, changed_since: datetime) -> News:
+    """Transactions that occurred before these times are passed over."""
+    marks = monitor.reviewed_arrivals, monitor.reviewed_change
     async with db.snapshot() as connection:
-        (row,) = await connection.fetch(_NEWS, monitor.reviewed_arrivals, monitor.reviewed_change, since)
+        (row,) = await connection.fetch(_NEWS, *marks, added_since, changed_since)
     return News(*row)
