@@ -3,11 +3,16 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from swipewatch.cli.demo import history
+from swipewatch.cli.demo.faults import Faults, install_monitors
 from swipewatch.cli.demo.traffic import HISTORY
+from swipewatch.db.tables.monitors import current_monitors
 from swipewatch.domain.time import Span
+from swipewatch.monitors.evaluation import backtest
+from swipewatch.schema.saved_filters import read_saved_watch
 from swipewatch.settings import Settings
 from tests.databases import run_sql
 from tests.factories import sent
+from tests.monitors.watching import TODAY
 from tests.processes import Server, eventually
 
 STATE = """{ rules { name } lists { size } alerts { totalCount }
@@ -53,8 +58,25 @@ async def test_a_later_start_fills_the_gap(settings, monkeypatch):
     now = datetime.now(UTC)
     await history.prepare(settings, length)
     span = Span(then - timedelta(hours=2), now)
-    stored = run_sql(settings, "SELECT id FROM transactions WHERE occurred_at < %s", now)
-    assert {id for (id,) in stored} == {row.id for day in HISTORY.transactions(span) for row in day}
+    ids = run_sql(settings, "SELECT id FROM transactions WHERE occurred_at < %s", now)
+    assert {id for (id,) in ids} == {row.id for day in HISTORY.transactions(span) for row in day}
+
+
+async def test_the_monitors_find_each_planted_fault_once(runtime):
+    faults, margin = Faults(TODAY), timedelta(hours=3)
+    await install_monitors(runtime.db, "demo", TODAY)
+    async with runtime.db.connection() as connection:
+        saved = {each.name: each.definition for each in await current_monitors(connection)}
+    for name, key, (start, end) in [
+        ("bin-attack", faults.bin, faults.attack),
+        ("bin-approval", faults.bin, faults.outage),
+        ("merchant-silence", faults.merchant, faults.silence),
+    ]:
+        for back in map(timedelta, (14, 7, 0)):
+            for day in HISTORY.transactions(Span(start - back - margin, end - back + timedelta(hours=1))):
+                await runtime.writer.load(list(map(runtime.validator, faults.planted(day))))
+        found = await backtest(runtime.db, await read_saved_watch(runtime, saved[name]), Span(start, end))
+        assert [each.key for each in found] == [(key,)], name
 
 
 async def test_a_database_with_real_data_is_refused(record, cli, settings):

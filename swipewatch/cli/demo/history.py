@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rich.console import Console
 from rich.progress import Progress
 
+from swipewatch.cli.demo.faults import Faults, has_monitors, install_monitors
 from swipewatch.cli.demo.traffic import HISTORY
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.rollups.refresh import refresh_all
@@ -52,18 +53,21 @@ async def prepare(settings: Settings, length: timedelta) -> datetime:
             stored = snapshot.stored
         gap = Span(now - length, now) & Span(start=stored.end)
         await _save_rates(runtime, Span(now - length, now + _RATES_AHEAD))
+        faults = None if await has_monitors(runtime.db) else Faults(now)
         with Progress(console=Console(stderr=True)) as progress:
             older = gap & Span(end=now - _DECIDED)
-            await _simulate(runtime, older, runtime.writer.load, progress, "Loading history")
+            await _simulate(runtime, older, faults, runtime.writer.load, progress, "Loading history")
             if not stored.empty:
                 await _label(runtime, HISTORY.labels(stored, Span(stored.end, now)))
             await _train(runtime, progress)
             newer = gap & Span(start=older.end)
-            await _simulate(runtime, newer, runtime.writer.record, progress, "Deciding the last days")
+            await _simulate(runtime, newer, faults, runtime.writer.record, progress, "Deciding the last days")
             await _adjust(runtime, Span(now - length if stored.empty else stored.start, now), gap, progress)
             rollups = progress.add_task("Building rollups", total=None)
             await refresh_all(runtime.db)
             progress.update(rollups, total=1, completed=1)
+        if faults:
+            await install_monitors(runtime.db, _MARK, now)
     return gap.start
 
 
@@ -95,6 +99,7 @@ def _subscriptions(now: datetime, currency: str) -> list[RecurringPayment]:
 async def _simulate(
     runtime: Runtime,
     span: Span,
+    faults: Faults | None,
     store: Callable[[Sequence[Checked]], Awaitable[object]],
     progress: Progress,
     title: str,
@@ -103,7 +108,7 @@ async def _simulate(
         return
     task = progress.add_task(title, total=((span.end - MICROSECOND).date() - span.start.date()).days + 1)
     for day in HISTORY.transactions(span, known_by=datetime.now(UTC)):
-        await store([runtime.validator(sent) for sent in day])
+        await store([runtime.validator(sent) for sent in (faults.planted(day) if faults else day)])
         progress.advance(task)
 
 
