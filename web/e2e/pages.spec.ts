@@ -32,6 +32,8 @@ const PAGES = [
   "/rules",
   "/rules/edit?id=scan&condition=amount>5",
   "/rules/lists",
+  "/monitors",
+  "/monitors/edit",
   "/risk?unit=CARD",
   "/risk/model",
   "/data",

@@ -8,7 +8,7 @@ function numberFormat(options: Intl.NumberFormatOptions): Format {
 }
 
 export const count = numberFormat({ maximumFractionDigits: 0 });
-const decimal = numberFormat({ maximumFractionDigits: 2 });
+export const decimal = numberFormat({ maximumFractionDigits: 2 });
 export const compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
 export const hundredths = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const thousandths = numberFormat({ minimumFractionDigits: 3, maximumFractionDigits: 3 });

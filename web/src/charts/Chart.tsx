@@ -59,12 +59,14 @@ export function Chart(props: Props) {
     <figure className="chart">
       {!bare && (
         <figcaption className="row">
-          {series.map((each) => (
-            <span key={each.label} className="row">
-              <span className={`dot ${each.tone}`} />
-              {each.label}
-            </span>
-          ))}
+          {series
+            .filter(({ shape }) => shape !== "floor")
+            .map((each) => (
+              <span key={each.label} className="row">
+                <span className={`dot ${each.tone} ${each.shape}`} />
+                {each.label}
+              </span>
+            ))}
           {at !== null && (
             <span className={`readout ${at < xs.length / 2 ? "right" : ""}`}>
               {caption?.(at)}

@@ -15,11 +15,13 @@ interface Props<Point> {
   empty?: string;
   /** For buckets that don't follow the page's time zone. */
   zone?: string;
+  /** False where the chart doesn't follow the page's range. */
+  zooms?: boolean;
 }
 
 /** Buckets of time. Dragging across some makes them the page's range. */
 export function TimeChart<Point extends { start: string; end: string }>(props: Props<Point>) {
-  const { label, height = 150, points, format = count, y = { tick: compact } } = props;
+  const { label, height = 150, points, format = count, y = { tick: compact }, zooms = true } = props;
   const pageZone = useZone();
   const zone = props.zone ?? pageZone;
   const series = props.series.map(({ value, ...look }) => ({ ...look, values: points.map(value) }));
@@ -47,7 +49,7 @@ export function TimeChart<Point extends { start: string; end: string }>(props: P
       y={y}
       format={format}
       caption={(index) => formatTime(start(index), zone, hourly ? "minute" : "day")}
-      onSelect={(first, last) => zoomTo(start(first), end(last))}
+      onSelect={zooms ? (first, last) => zoomTo(start(first), end(last)) : undefined}
     />
   );
 }

@@ -4,7 +4,8 @@ import type { Tone } from "../ui/Badge";
 export interface Series {
   label: string;
   tone: Tone;
-  shape: "bars" | "line" | "area" | "point";
+  /** A "ceiling" and the "floor" that comes next are the edges of a shaded band. */
+  shape: "bars" | "line" | "area" | "point" | "ceiling" | "floor";
   values: (number | null)[];
 }
 
@@ -47,6 +48,9 @@ function drawn(host: HTMLElement, { tone, shape }: Omit<Series, "values">): uPlo
       };
     case "point":
       return { stroke, points: { show: true, size: 11, fill: stroke } };
+    case "ceiling":
+    case "floor":
+      return { stroke: "transparent", points: { show: false } };
     default: {
       const fill = shape === "area" ? colour(host, "--plot", tone, 12) : undefined;
       return { stroke, fill, width: 1.6, points: { show: false, filter: isolated, size: 4, fill: stroke } };
@@ -84,6 +88,9 @@ export function plotOptions(
     padding: bare ? [2, 16, 4, 16] : [8, 26, 0, 0],
     tzDate: (time) => uPlot.tzDate(new Date(time), x.zone ?? "UTC"),
     series: [{}, ...series.map((each) => drawn(host, each))],
+    bands: series.flatMap(({ shape, tone }, at): uPlot.Band[] =>
+      shape === "ceiling" ? [{ series: [at + 1, at + 2], fill: colour(host, "--plot", tone, 25) }] : [],
+    ),
     axes: [
       { ...axis("x"), size: 26, space: 72 },
       { ...axis("y"), size: 52, space: 34, ...(wholeNumbers && { incrs: steps }) },

@@ -13,6 +13,8 @@ import { RejectedRows } from "../pages/data/RejectedRows";
 import { Upload } from "../pages/data/upload/Upload";
 import { Webhooks } from "../pages/data/Webhooks";
 import { Account, Card, Entity } from "../pages/entity/Entity";
+import { Incident } from "../pages/monitors/Incident";
+import { Monitors } from "../pages/monitors/Monitors";
 import { Overview } from "../pages/overview/Overview";
 import { Models } from "../pages/risk/Models";
 import { RiskTables } from "../pages/risk/RiskTables";
@@ -24,8 +26,9 @@ import { Page } from "../ui/Page";
 import { Empty } from "../ui/Panel";
 import { useParams } from "../url";
 
-// The code editor is half of the console's weight, and only this page needs it.
+// The code editor is half of the console's weight, and only these pages need it.
 const Rule = lazy(async () => ({ default: (await import("../pages/rules/Rule")).Rule }));
+const Monitor = lazy(async () => ({ default: (await import("../pages/monitors/Monitor")).Monitor }));
 
 /** Each path, what it needs of the key, and its page for the address's `id`. */
 const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
@@ -41,6 +44,9 @@ const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
   "/rules": ["read", () => <Rules />],
   "/rules/edit": ["read", (id) => <Rule key={id} name={id} />],
   "/rules/lists": ["read", (id) => <Lists selected={id} />],
+  "/monitors": ["analyse", () => <Monitors />],
+  "/monitors/edit": ["analyse", (id) => <Monitor name={id} />],
+  "/monitors/incident": ["analyse", (id) => <Incident key={id} id={id} />],
   "/risk": ["analyse", () => <RiskTables />],
   "/risk/model": ["read", (id) => <Models selected={id} />],
   "/data": [

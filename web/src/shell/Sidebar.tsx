@@ -7,6 +7,7 @@ import {
 import { useHotkeys } from "react-hotkeys-hook";
 import { Link, useLocation } from "wouter";
 import { words } from "../format";
+import { OpenIncidentCount } from "../pages/monitors/Incidents";
 import { OpenCount } from "../queue/OpenCount";
 import { leave } from "../session/provider";
 import { may, useSession } from "../session/session";
@@ -32,6 +33,7 @@ function SectionLink({ name, path, shortcut, Icon }: (typeof SECTIONS)[number]) 
       <span className="grow">{name}</span>
       {path === "/cases" && <OpenCount of="cases" />}
       {path === "/alerts" && <OpenCount of="alerts" />}
+      {path === "/monitors" && <OpenIncidentCount />}
     </Link>
   );
 }

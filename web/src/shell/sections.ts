@@ -6,6 +6,7 @@ import {
   MagnifyingGlassIcon,
   ScaleIcon,
   ShieldCheckIcon,
+  SignalIcon,
 } from "@heroicons/react/16/solid";
 import type { Permission } from "../session/session";
 
@@ -24,6 +25,7 @@ export const SECTIONS: Section[] = [
   { name: "Alerts", path: "/alerts", shortcut: "a", Icon: BellAlertIcon, needs: "analyse" },
   { name: "Search", path: "/search", shortcut: "s", Icon: MagnifyingGlassIcon, needs: "analyse" },
   { name: "Rules", path: "/rules", shortcut: "r", Icon: ShieldCheckIcon, needs: "read" },
+  { name: "Monitors", path: "/monitors", shortcut: "m", Icon: SignalIcon, needs: "analyse" },
   { name: "Risk", path: "/risk", shortcut: "i", Icon: ScaleIcon, needs: "analyse" },
   { name: "Data", path: "/data", shortcut: "d", Icon: CircleStackIcon, needs: "read" },
 ];

@@ -22,7 +22,13 @@ export const PRESETS = {
 export type Preset = keyof typeof PRESETS;
 
 /** The range that a page opens with, where it isn't 30 days. */
-const INITIAL: Record<string, Preset> = { "/": "24h", "/rules": "7d", "/card": "all", "/account": "all" };
+const INITIAL: Record<string, Preset> = {
+  "/": "24h",
+  "/rules": "7d",
+  "/monitors/edit": "7d",
+  "/card": "all",
+  "/account": "all",
+};
 
 export interface Range {
   /** Null where the user chose the bounds. */

@@ -28,6 +28,8 @@ const EVENTS = {
   CASE_OPENED: "New cases",
   "CASE_CLOSED CASE_OPENED": "New and closed cases",
   "ALERT_RAISED CASE_CLOSED CASE_OPENED": "Alerts, and new and closed cases",
+  "INCIDENT_CLOSED INCIDENT_OPENED": "Incidents",
+  "ALERT_RAISED INCIDENT_CLOSED INCIDENT_OPENED": "Alerts and incidents",
 };
 
 const FORMATS = { STANDARD: "Signed JSON", SLACK: "Slack message" };
@@ -107,7 +109,9 @@ export function WebhookForm({ saved, editing, onSaved }: Props) {
         value={events}
         onChange={setEvents}
       />
-      <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
+      {/ALERT|CASE/.test(events) && (
+        <Select label="Sends" choices={SENDS} value={sends} onChange={setSends} />
+      )}
       <Select label="Format" choices={FORMATS} value={format} onChange={setFormat} />
       <button type="submit" className="button primary" disabled={save.pending}>
         {seen ? "Replace webhook" : "Add webhook"}

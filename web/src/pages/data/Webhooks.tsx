@@ -51,7 +51,7 @@ export function Webhooks() {
   return (
     <Panel
       title="Webhooks"
-      hint="Signed calls to your systems, one for each alert or event of a case"
+      hint="Signed calls to your systems, one for each event of an alert, a case or an incident"
       answer={useAnswer(WebhooksQuery, {}, { every: 5000 })}
     >
       {({ webhooks }) => (
