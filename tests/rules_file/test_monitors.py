@@ -8,6 +8,7 @@ from swipewatch.rules_file.section import Others
 from swipewatch.schema.saved_filters import tidied
 from swipewatch.settings import Settings
 from tests.monitors.watching import BURST, SAVE
+from tests.rules_file.test_reading import MONITORS
 
 FILE = """\
 rules: {}
@@ -61,6 +62,13 @@ async def test_a_monitor_is_applied_as_a_person_types_it_and_only_once(apply, as
     assert await apply(FILE) == []
     assert await RulesFile(FILE, runtime.settings, tidied).updated(runtime.db) == FILE
     assert await apply(FILE.replace("60m", "2h")) == [("change", "approvals", ["- over: 1h", "+ over: 2h"])]
+
+
+async def test_the_manuals_example_is_the_starter_of_its_name(apply, ask):
+    await apply(EMPTY + MONITORS)
+    fields = "name definition { where by measure over unusual }"
+    data = await ask(f"{{ monitors {{ {fields} }} starterMonitors {{ {fields} }} }}")
+    assert data["monitors"][0] in data["starterMonitors"]
 
 
 async def test_an_export_applies_back_as_the_same_monitors(apply, ask):

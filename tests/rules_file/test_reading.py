@@ -10,7 +10,7 @@ from swipewatch.rules_file.file import RulesFile
 from swipewatch.settings import Settings
 
 MANUAL = (Path(__file__).parents[2] / "docs/rules-in-git.md").read_text()
-(EXAMPLE,) = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
+EXAMPLE, MONITORS = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
 RULE = "rules:\n  r:\n    condition: amount > 5\n    action: BLOCK\n    mode: LIVE\n"
 
 
