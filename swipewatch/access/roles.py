@@ -77,7 +77,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
         legitimateCount dismissedCount lateCount medianSecondsToClose p90SecondsToClose""",
     CaseGroup="key metrics",
     Exemption="rule card expiresAt case",
-    Monitor="name definition savedAt retiredAt checkedAt openIncidentCount",
+    Monitor="name version definition savedAt retiredAt checkedAt openIncidentCount",
     MonitorDefinition="by measure over range unusual minCount timeZone paused step",
     MonitorRange="gt gte lt lte",
     StarterMonitor="name description definition",

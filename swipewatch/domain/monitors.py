@@ -129,6 +129,10 @@ class Monitor(Struct):
     failed_at: datetime | None
 
     @property
+    def version(self) -> int:
+        return self.id
+
+    @property
     def checked_at(self) -> datetime | None:
         return self.checked_through if self.checked_through >= self.first_check else None
 

@@ -83,26 +83,45 @@ def check_dimension(dimension: Dimension) -> None:
 
 
 async def save_monitor(
-    db: Database, author: str, name: str, definition: Definition, since: datetime | None = None
+    db: Database,
+    author: str,
+    name: str,
+    definition: Definition,
+    since: datetime | None = None,
+    version: int | None = None,
 ) -> Monitor:
     """It is checked from `since`, which is now unless it is given. Saving it unchanged does nothing."""
     name = read_name(name)
     async with monitoring.monitoring(db) as connection:
+        await _unless_replaced(connection, name, version)
         if edits := await stage(connection, {name: definition}, author, db.settings.limits, since):
             async with locked(connection) as write:
                 await log_edits(write, edits, author)
         return next(each for each in await monitors.current_monitors(connection) if each.name == name)
 
 
-async def delete_monitor(db: Database, author: str, name: str) -> Monitor:
+async def delete_monitor(db: Database, author: str, name: str, version: int | None = None) -> Monitor:
     async with monitoring.monitoring(db) as connection:
-        found = [each for each in await monitors.current_monitors(connection) if each.name == name]
-        if not found:
+        if (found := await _unless_replaced(connection, name, version)) is None:
             raise Refusal("there is no monitor of this name", code="NOT_FOUND", field="name")
         edits = await stage(connection, {name: None}, author, db.settings.limits)
         async with locked(connection) as write:
             await log_edits(write, edits, author)
-    return found[0]
+    return found
+
+
+async def _unless_replaced(connection: Connection, name: str, seen: int | None) -> Monitor | None:
+    """The monitor of this name. An edit is refused if it began from another version, where 0 is none."""
+    found = next((each for each in await monitors.current_monitors(connection) if each.name == name), None)
+    if seen not in (None, found.version if found else 0):
+        if not found:
+            message = "this monitor has been deleted since you opened it"
+        elif seen:
+            message = f"{found.saved_by} has changed this monitor since you opened it"
+        else:
+            message = f"{found.saved_by} has saved another monitor of this name"
+        raise Refusal(message, code="CONFLICT", field="version")
+    return found
 
 
 async def stage(

@@ -45,17 +45,21 @@ class IncidentPage(Page[Incident]):
 
 
 @refusals_in(MonitorPayload)
-async def save(context: Context, name: str, read: Callable[[], Awaitable[Watch]]) -> MonitorPayload:
+async def save(
+    context: Context, name: str, read: Callable[[], Awaitable[Watch]], version: int | None
+) -> MonitorPayload:
     """The definition is read here, so that a mistake in it is among the payload's errors."""
     definition = (await read()).definition
     return MonitorPayload(
-        await saving.save_monitor(context.runtime.db, context.caller.name, name, definition)
+        await saving.save_monitor(context.runtime.db, context.caller.name, name, definition, version=version)
     )
 
 
 @refusals_in(MonitorPayload)
-async def delete(context: Context, name: str) -> MonitorPayload:
-    return MonitorPayload(await saving.delete_monitor(context.runtime.db, context.caller.name, name.strip()))
+async def delete(context: Context, name: str, version: int | None) -> MonitorPayload:
+    return MonitorPayload(
+        await saving.delete_monitor(context.runtime.db, context.caller.name, name.strip(), version)
+    )
 
 
 async def monitors(context: Context) -> list[Monitor]:

@@ -88,6 +88,7 @@ class MonitorDefinition:
 @strawberry.type
 class Monitor:
     name: str
+    version: Count = described("Goes up whenever it is changed.")
     definition: MonitorDefinition
     saved_at: datetime
     saved_by: str
@@ -130,11 +131,18 @@ class Mutation:
     @serves(
         MonitorPayload,
         "Creates the monitor, which is checked from now, or replaces the one with this name. A change closes "
-        "its open incidents.",
+        "its open incidents. With `version`, it is refused unless that is still its own; 0 stands for none.",
     )
-    async def save_monitor(self, info: Info, name: str, monitor: MonitorInput) -> monitors.MonitorPayload:
-        return await monitors.save(info.context, name, lambda: monitor.read(info.context))
+    async def save_monitor(
+        self, info: Info, name: str, monitor: MonitorInput, version: Count | None = None
+    ) -> monitors.MonitorPayload:
+        return await monitors.save(info.context, name, lambda: monitor.read(info.context), version)
 
-    @serves(MonitorPayload, "Its open incidents close, and all its incidents are kept.")
-    async def delete_monitor(self, info: Info, name: str) -> monitors.MonitorPayload:
-        return await monitors.delete(info.context, name)
+    @serves(
+        MonitorPayload,
+        "Its open incidents close, and all its incidents are kept. `version` is as for saving.",
+    )
+    async def delete_monitor(
+        self, info: Info, name: str, version: Count | None = None
+    ) -> monitors.MonitorPayload:
+        return await monitors.delete(info.context, name, version)

@@ -130,6 +130,18 @@ async def test_a_catch_up_that_is_too_large_for_one_read_goes_in_shorter_steps(r
     ]
 
 
+async def test_of_two_edits_from_one_version_only_one_is_saved(runtime, ask):
+    seen = (await watch(runtime, "burst", BURST, at("10:00"))).version
+    save = SAVE.replace("monitor: $monitor", f"monitor: $monitor, version: {seen}")
+    edits = ({"name": "burst", "monitor": BURST | {"over": over}} for over in ("20m", "30m"))
+    replies = await asyncio.gather(*(ask(save, edit) for edit in edits))
+    assert [error["code"] for reply in replies for error in reply["saveMonitor"]["errors"]] == ["CONFLICT"]
+    deleted = await ask(
+        f'mutation {{ deleteMonitor(name: "burst", version: {seen}) {{ errors {{ code }} }} }}'
+    )
+    assert deleted["deleteMonitor"]["errors"] == [{"code": "CONFLICT"}]
+
+
 async def test_a_change_closes_its_incidents_and_saving_it_unchanged_does_not(runtime, ask):
     await watch(runtime, "burst", BURST, at("10:00"))
     await load(runtime, burst("10:00"))

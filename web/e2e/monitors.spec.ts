@@ -75,7 +75,9 @@ test("a starter is saved, and an edit doesn't silently replace a colleague's", a
   const theirs = { measure: "COUNT", over: "5m", range: { gt: 9999 } };
   await server.ask(SAVE, { name: "bin-attack", monitor: theirs });
   await page.getByRole("button", { name: "Save" }).click();
-  await expect(errorMessage(page)).toContainText("Transactions over 5m: above 9,999");
+  await expect(errorMessage(page)).toContainText("has changed this monitor");
+  await expect(page.getByText("Transactions over 5m: above 9,999")).toBeVisible();
+  await page.getByRole("button", { name: "Keep mine" }).click();
   await page.getByRole("button", { name: "Save" }).click();
   await expect
     .poll(() => server.ask("{ monitors { definition { over where } } }"))

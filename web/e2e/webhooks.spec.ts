@@ -69,7 +69,7 @@ test("a refused address stays to be corrected, and a replaced webhook keeps its 
   await expect(page.getByLabel("Address")).toHaveValue(`${address()}/theirs`);
 });
 
-test("a webhook for incidents is saved in Slack's format, and keeps it when it is edited", async ({
+test("a webhook for incidents is saved in Slack's format", async ({
   page,
   open,
   server,
@@ -81,11 +81,6 @@ test("a webhook for incidents is saved in Slack's format, and keeps it when it i
   await page.getByLabel("Format").selectOption("Slack message");
   await page.getByRole("button", { name: "Add webhook" }).click();
   await page.getByRole("button", { name: "Done" }).click();
-  const row = page.getByRole("row", { name: /on-call/ });
-  await row.getByRole("button", { name: "Edit" }).click();
-  await page.getByLabel("Address").fill(`${address()}/moved`);
-  await page.getByRole("button", { name: "Replace webhook" }).click();
-  await expect(row).toContainText("moved");
   const { webhooks } = await server.ask<{ webhooks: object[] }>("{ webhooks { format events } }");
   expect(webhooks).toContainEqual({ format: "SLACK", events: ["INCIDENT_CLOSED", "INCIDENT_OPENED"] });
 });

@@ -1,3 +1,4 @@
+from datetime import datetime, timedelta
 from math import log
 
 import numpy as np
@@ -10,6 +11,7 @@ from swipewatch.domain.caller import Role
 from swipewatch.domain.drift import Distribution, Shift
 from swipewatch.domain.models import Recipe
 from tests.engines import both_engines
+from tests.monitors.watching import backtest
 
 DRIFT = """query ($where: TransactionFilter) {
     modelDrift(where: $where) { transactionCount score { psi severity }
@@ -50,6 +52,11 @@ async def test_amounts_sent_in_cents_show_as_drift_and_usual_traffic_does_not(
         assert band["share"] == sum(low < float(t.amount) <= high for t in in_cents) / len(in_cents)
     for measure in ("OUTLIER_RATE", "MEAN_SCORE_PERCENTILE"):
         assert (await ask(WORST, {"measure": measure}))["activity"]["groups"]["nodes"] == [{"key": ["cents"]}]
+        limit = {"gt": 0.3 if measure == "OUTLIER_RATE" else 62}
+        monitor = {"measure": measure, "over": "3d", "range": limit, "minCount": 50}
+        (found,) = await backtest(ask, monitor, usual[0].occurred_at, in_cents[-1].occurred_at)
+        delay = datetime.fromisoformat(found["startedAt"]) - in_cents[0].occurred_at
+        assert timedelta() < delay <= timedelta(days=3)
     veiled = (await ask(DRIFT, {"where": {"tag": ["cents"]}}, role=Role.ANONYMOUS))["modelDrift"]
     assert veiled == after["modelDrift"] | {"features": []}
 

@@ -63,20 +63,20 @@ function Workbench({ current }: { current?: SavedMonitor }) {
   const hidden = seen?.definition.where === null;
   const edited = !seen || !isSame(draft, draftOf(seen.definition));
 
-  function onReplaced(next: SavedMonitor | undefined) {
+  /** Carries on from a newer version, with the user's changes or without. */
+  function rebase(next: SavedMonitor, keepsEdits: boolean) {
     setSeen(next);
-    if (next) setDraft(edited ? { ...draft, paused: next.definition.paused } : draftOf(next.definition));
+    setDraft(keepsEdits ? { ...draft, paused: next.definition.paused } : draftOf(next.definition));
   }
 
-  const save = useSaveMonitor({ seen, onReplaced }, (saved) => {
-    setSeen(saved);
-    setDraft(draftOf(saved.definition));
+  const save = useSaveMonitor((saved) => {
+    rebase(saved, false);
     adjustParams({ id: saved.name });
   });
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    void save.run({ name: name.trim(), monitor: inputOf(definitionOf(draft)) });
+    void save.run({ name, version: seen?.version ?? 0, monitor: inputOf(definitionOf(draft)) });
   }
 
   function test({ currentTarget: { form } }: MouseEvent<HTMLButtonElement>) {
@@ -95,8 +95,24 @@ function Workbench({ current }: { current?: SavedMonitor }) {
     <Page
       title={seen?.name ?? "New monitor"}
       about={current && <LastCheck monitor={current} />}
-      tools={edits && seen && <MonitorTools seen={seen} onReplaced={onReplaced} />}
+      tools={edits && seen && <MonitorTools seen={seen} onSaved={(next) => rebase(next, edited)} />}
     >
+      {seen && current && current.version > seen.version && (
+        <div role="status" className="notice warn row wrap">
+          <p className="grow">
+            {current.savedBy} has {current.definition.paused ? "paused" : "changed"} this since you opened it.{" "}
+            {summaryOf(current.definition)}.
+          </p>
+          <button type="button" className="button small" onClick={() => rebase(current, false)}>
+            Show theirs
+          </button>
+          {edited && (
+            <button type="button" className="button small" onClick={() => rebase(current, true)}>
+              Keep mine
+            </button>
+          )}
+        </div>
+      )}
       <div className={seen ? "" : "split top"}>
         <Frame title="What it watches" hint={seen && `Saved by ${seen.savedBy}`}>
           <form className="stack padded monitor-form" onSubmit={submit}>

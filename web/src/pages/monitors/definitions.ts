@@ -10,7 +10,7 @@ export const DefinitionFields = graphql(`
 export const MonitorFields = graphql(
   `
   fragment MonitorFields on Monitor {
-    name savedAt savedBy checkedAt problem openIncidentCount definition { ...DefinitionFields }
+    name version savedBy checkedAt problem openIncidentCount definition { ...DefinitionFields }
   }
 `,
   [DefinitionFields],

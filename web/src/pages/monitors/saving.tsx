@@ -1,45 +1,24 @@
 import { navigate } from "wouter/use-browser-location";
 import { useChange } from "../../api/changes";
 import { graphql } from "../../api/graphql";
-import { Refusal, request } from "../../api/http";
 import { tell } from "../../messages";
 import { Confirm } from "../../ui/Dialog";
 import { href } from "../../url";
-import { inputOf, MonitorFields, MonitorsQuery, type SavedMonitor, summaryOf } from "./definitions";
+import { inputOf, MonitorFields, type SavedMonitor } from "./definitions";
 
 const SaveMonitor = graphql(
   `
-  mutation SaveMonitor($name: String!, $monitor: MonitorInput!) {
-    result: saveMonitor(name: $name, monitor: $monitor) { monitor { ...MonitorFields } errors { message } }
+  mutation SaveMonitor($name: String!, $monitor: MonitorInput!, $version: Count!) {
+    result: saveMonitor(name: $name, monitor: $monitor, version: $version) { monitor { ...MonitorFields } errors { message } }
   }
 `,
   [MonitorFields],
 );
 const DeleteMonitor = graphql(
-  "mutation DeleteMonitor($name: String!) { result: deleteMonitor(name: $name) { errors { message } } }",
+  "mutation DeleteMonitor($name: String!, $version: Count!) { result: deleteMonitor(name: $name, version: $version) { errors { message } } }",
 );
 
-/** The monitor that an edit began from, and what to do once it is no longer the saved one. */
-export interface Basis {
-  seen?: SavedMonitor;
-  onReplaced(current: SavedMonitor | undefined): void;
-}
-
-/** Refuses a change if the saved monitor of that name is not the one that the user has seen. */
-function unlessReplaced({ seen, onReplaced }: Basis) {
-  return async ({ name }: { name: string }) => {
-    const current = (await request(MonitorsQuery, {})).monitors.find((each) => each.name === name);
-    if (current?.savedAt === seen?.savedAt) return;
-    if (!seen) throw new Refusal(`Another monitor is named "${name}". Choose another name.`);
-    onReplaced(current);
-    const deed = current
-      ? `${current.savedBy} has made it "${summaryOf(current.definition)}"`
-      : "It was deleted";
-    throw new Refusal(`${deed} since you opened it. Nothing was changed: try again to overrule that.`);
-  };
-}
-
-export function useSaveMonitor(basis: Basis, onSaved: (monitor: SavedMonitor) => void) {
+export function useSaveMonitor(onSaved: (monitor: SavedMonitor) => void) {
   return useChange(
     SaveMonitor,
     ({ monitor }) => {
@@ -47,26 +26,25 @@ export function useSaveMonitor(basis: Basis, onSaved: (monitor: SavedMonitor) =>
       tell(`${monitor.name} is ${monitor.definition.paused ? "paused" : "saved"}`);
       onSaved(monitor);
     },
-    { check: unlessReplaced(basis) },
   );
 }
 
 /** Pausing and resuming save the monitor as it was, whatever the form holds. */
-export function MonitorTools({ seen, onReplaced }: Required<Basis>) {
-  const { name, definition } = seen;
-  const save = useSaveMonitor({ seen, onReplaced }, onReplaced);
-  const toggle = () => save.run({ name, monitor: inputOf({ ...definition, paused: !definition.paused }) });
+export function MonitorTools({ seen, onSaved }: { seen: SavedMonitor; onSaved(monitor: SavedMonitor): void }) {
+  const { name, version, definition } = seen;
+  const save = useSaveMonitor(onSaved);
+  const toggle = () => save.run({ name, version, monitor: inputOf({ ...definition, paused: !definition.paused }) });
   function leave() {
     tell(`${name} is deleted`);
     navigate(href("/monitors"));
   }
-  const remove = useChange(DeleteMonitor, leave, { check: unlessReplaced({ seen, onReplaced }) });
+  const remove = useChange(DeleteMonitor, leave);
   return (
     <div className="row">
       <Confirm
         label="Delete"
         question={`"${name}" will no longer be checked. Its open incidents close, and all of them are kept.`}
-        onConfirm={() => remove.run({ name })}
+        onConfirm={() => remove.run({ name, version })}
       />
       {definition.paused ? (
         <button type="button" className="button" disabled={save.pending} onClick={toggle}>
