@@ -6,20 +6,16 @@ The data and the protocol are those of Le Borgne, Siblini, Lebichot and Bontempi
 after its transaction. A fold trains on 7 days, skips 7, and tests on the next 7.
 """
 
-import os
-import subprocess
 import time
-from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cyclopts
 import numpy as np
 import polars as pl
 
+from loadtest.commands import HANDBOOK_COLUMNS, Commands, handbook_store
 from loadtest.report import print_table, progress
-from loadtest.stores import PROGRAM
 from swipewatch.detect.model.evaluation import Outcomes
 
 WEEK = timedelta(days=7)
@@ -27,16 +23,7 @@ TEST_FOLDS = [date(2018, 7, 25) + WEEK * fold for fold in range(4)]
 # These end before the first test fold begins. Choose features and settings on them alone.
 TUNING_FOLDS = [date(2018, 5, 30) + WEEK * fold for fold in range(6)]
 BOOKS_BEST = (0.879, 0.687, 0.305)
-NEEDED = (0.879, 0.72, 0.305)
-
-COLUMNS = {
-    "id": "TRANSACTION_ID",
-    "occurredAt": "TX_DATETIME",
-    "card": "CUSTOMER_ID",
-    "merchant": "TERMINAL_ID",
-    "amount": "TX_AMOUNT",
-    "label": "TX_FRAUD",
-}
+NEEDED = (0.879, 0.74, 0.305)
 
 
 def main(file: Path, /, *, tuning: bool = False, folder: Path | None = None) -> int:
@@ -47,23 +34,11 @@ def main(file: Path, /, *, tuning: bool = False, folder: Path | None = None) -> 
         tuning: Run the weeks before 2018-07-25 in place of the test folds.
         folder: A data folder to keep, so that the next run needs no import.
     """
-    with TemporaryDirectory() as scratch:
-        data = folder or Path(scratch, "data")
-        # No setting is inherited: a benchmark must never write to a store in real use.
-        environment = {
-            name: value for name, value in os.environ.items() if not name.startswith("SWIPEWATCH_")
-        }
-
-        def run(*arguments: object) -> bytes:
-            command = [str(word) for word in (PROGRAM, *arguments)]
-            return subprocess.check_output(command, env=environment | {"SWIPEWATCH_DATA_DIR": str(data)})
-
-        if not data.exists():
-            with progress("Importing"):
-                maps = (f"--map={field}={column}" for field, column in COLUMNS.items())
-                run("import", file, "--label-delay=7d", *maps)
-        truth = pl.read_parquet(file).select(**COLUMNS).with_columns(day=pl.col("occurredAt").dt.date())
-        folds = {start: _fold(run, truth, start) for start in (TUNING_FOLDS if tuning else TEST_FOLDS)}
+    with handbook_store(file, folder) as store:
+        truth = (
+            pl.read_parquet(file).select(**HANDBOOK_COLUMNS).with_columns(day=pl.col("occurredAt").dt.date())
+        )
+        folds = {start: _fold(store, truth, start) for start in (TUNING_FOLDS if tuning else TEST_FOLDS)}
 
     means = np.mean([figures[:3] for figures in folds.values()], axis=0)
     print_table(
@@ -85,12 +60,12 @@ def main(file: Path, /, *, tuning: bool = False, folder: Path | None = None) -> 
     return int((means < NEEDED).any())
 
 
-def _fold(run: Callable[..., bytes], truth: pl.DataFrame, start: date) -> list[float]:
+def _fold(store: Commands, truth: pl.DataFrame, start: date) -> list[float]:
     with progress(f"Fold from {start}"):
         began = time.perf_counter()
-        run("train", f"--from={start}", f"--to={start + WEEK}")
+        store.run("train", f"--from={start}", f"--to={start + WEEK}")
         seconds = time.perf_counter() - began
-        scores = pl.read_csv(run("score", f"--from={start + 2 * WEEK}", f"--to={start + 3 * WEEK}"))
+        scores = pl.read_csv(store.run("score", f"--from={start + 2 * WEEK}", f"--to={start + 3 * WEEK}"))
     day = pl.col("day")
     first_frauds = truth.filter(day >= start, label=1).group_by("card").agg(first=day.min())
     # A card is left out once a fraud on it is known, since a bank would have blocked it.

@@ -69,7 +69,6 @@ def _known_fraud(key: str) -> Iterator[str]:
 def _habits(key: str, size: str, present: set[str]) -> Iterator[str]:
     earlier = f'by={key}, over="30d", prior=True'
     yield from (f"{size} / {function}({size}, {earlier})" for function in ("mean", "max"))
-    yield f'max({size}, by={key}, over="7d", prior=True) / mean({size}, {earlier})'
     yield from (f'sum({size}, by={key}, over="{over}")' for over in ("1h", "24h"))
     for other in filter(present.__contains__, _NOVELTIES):
         yield f'count(by=[{key}, {other}], over="30d", prior=True)'
