@@ -31,11 +31,13 @@ const PAGES = [
   "/bin?id=401288",
   "/rules",
   "/rules/edit?id=scan&condition=amount>5",
+  "/rules/suggested",
   "/rules/lists",
   "/monitors",
   "/monitors/edit",
   "/risk?unit=CARD",
   "/risk/model",
+  "/risk/live",
   "/data",
   "/data/import",
   "/data/rejected?id=1",
@@ -144,6 +146,47 @@ test("training takes dates, and leaves the live model alone unless told", async 
   await page.getByRole("dialog").getByRole("button", { name: "Activate" }).click();
   await expect(errorMessage(page)).toContainText("A colleague has just stopped scoring");
   await server.ask('mutation { activateModel(id: "1") { errors { code } } }');
+});
+
+test("a challenger is compared on live traffic, beside the drift", async ({ page, open, server }) => {
+  await open("/risk/model?id=2");
+  await confirm(region(page, "Model 2"), "Run in shadow");
+  await expect(region(page, "Model 2").getByText("Challenger", { exact: true })).toBeVisible();
+  // A third of these are large, where a twentieth of the history was.
+  const live = Array.from({ length: 600 }, (_, n) => ({ card: `c${n % 97}`, amount: n % 3 ? "12" : "903" }));
+  await record(server, ...live.map((each, n) => sent({ ...each, label: n % 30 ? null : "FRAUD" })));
+  await open("/risk/live");
+  const challenger = region(page, "Challenger");
+  await expect(challenger).toContainText("600 transactions that both scored, 20 of them labelled fraud");
+  await expect(challenger.getByRole("row", { name: /Model 1/ })).toContainText(/10\.0%100\.0%180\$18,060/);
+  await expect(challenger).toContainText("Neither is clearly better");
+  const amount = region(page, "Drift").getByRole("row", { name: /^The amount \d/ });
+  await expect(amount).toContainText("Major");
+  await amount.getByRole("button").click();
+  await expect(region(page, "Values")).toContainText(/The amount.*66\.7%/);
+});
+
+test("a search leads to a suggested rule, which one click saves in shadow", async ({ page, open, server }) => {
+  await open(`/search?min=500&from=${daysAgo(80)}&to=${daysAgo(39)}`);
+  await page.getByRole("link", { name: "More like these" }).click();
+  const first = region(page, "Suggestion 1");
+  await expect(first.locator("pre")).toHaveText(/^amount >= \d+$/);
+  const condition = await first.locator("pre").textContent();
+  await first.getByRole("button", { name: "Save in shadow" }).dblclick();
+  await expect(first.getByRole("link", { name: /is in shadow/ })).toBeVisible();
+  const { rules } = await server.ask<{ rules: { mode: string }[] }>("{ rules { condition mode } }");
+  expect(rules.filter(({ mode }) => mode === "SHADOW")).toEqual([{ condition, mode: "SHADOW" }]);
+});
+
+test("a saved risk table is read by a rule, which then keeps it", async ({ page, open, server }) => {
+  await open("/risk?last=all");
+  await page.getByRole("button", { name: "Save for rules" }).click();
+  await page.getByRole("button", { name: "Save", exact: true }).click();
+  const saved = region(page, "Saved tables");
+  await expect(saved.getByRole("row", { name: /risk.by_merchant/ })).toContainText("Merchant14");
+  await saveLiveRule(server, "risky", "risk.by_merchant > 50");
+  await confirm(saved, "Delete");
+  await expect(errorMessage(page)).toContainText('the rule "risky" reads this risk table');
 });
 
 test("an import shows what it rejected and why, and is undone", async ({ page, open, server }) => {

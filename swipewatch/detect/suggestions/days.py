@@ -68,7 +68,10 @@ async def choose_days(snapshot: Snapshot, request: SuggestionRequest, now: datet
         span &= Span(end=last_day if by_label and asked.end >= LATEST else asked.end)
         targets = targets.within(span)
     if cut := _cut(targets, whole_days=not by_label):
-        earlier = Span(span.start, cut)
+        # Outside a search's own time range, the transactions that are like its results would count as unlike.
+        earlier = Span(span.start, cut) & (
+            request.target.span if isinstance(request.target, Filter) else span
+        )
         return Days(earlier, Span(cut, span.end), targets.within(earlier), one_event=False)
     if by_label:
         raise Refusal(

@@ -127,9 +127,9 @@ async def test_a_live_rule_that_reads_the_score_counts_with_or_without_a_model(
 
 async def test_a_search_can_be_the_target(history, load, suggest):
     await load(history(0, 30))
-    (first,) = await suggest(target={"type": ["withdrawal"]})
+    (first,) = await suggest(target={"type": ["online"], "from": START + timedelta(24)})
     assert first["targetHitCount"] == first["targetCount"] > 0
-    assert first["condition"] in ('type == "withdrawal"', 'category == "cash"')
+    assert first["condition"] == 'type == "online"'
 
 
 async def test_a_case_leads_to_the_other_attacks_like_it(history, load, ask, record, suggest):

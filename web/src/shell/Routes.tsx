@@ -1,3 +1,5 @@
+import { Suggestions } from "../pages/rules/Suggestions";
+import { LiveModels } from "../pages/risk/LiveModels";
 import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { ErrorBoundary } from "react-error-boundary";
 import { useLocation } from "wouter";
@@ -43,11 +45,13 @@ const ROUTES: Record<string, [Permission, (id: string) => ReactNode]> = {
   "/bin": ["analyse", (id) => <Entity key={id} kind="bin" id={id} />],
   "/rules": ["read", () => <Rules />],
   "/rules/edit": ["read", (id) => <Rule key={id} name={id} />],
+  "/rules/suggested": ["read", () => <Suggestions />],
   "/rules/lists": ["read", (id) => <Lists selected={id} />],
   "/monitors": ["analyse", () => <Monitors />],
   "/monitors/edit": ["analyse", (id) => <Monitor name={id} />],
   "/monitors/incident": ["analyse", (id) => <Incident key={id} id={id} />],
   "/risk": ["analyse", () => <RiskTables />],
+  "/risk/live": ["read", () => <LiveModels />],
   "/risk/model": ["read", (id) => <Models selected={id} />],
   "/data": [
     "read",

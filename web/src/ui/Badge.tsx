@@ -18,6 +18,10 @@ const TONES: Record<string, Tone> = {
   ACTIVE: "good",
   SNOOZED: "accent",
   EXEMPT: "accent",
+  CHALLENGER: "accent",
+  STABLE: "good",
+  MODERATE: "warn",
+  MAJOR: "bad",
   SHADOW: "accent",
 };
 

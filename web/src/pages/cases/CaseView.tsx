@@ -1,3 +1,4 @@
+import { MoreLikeThese } from "../rules/MoreLikeThese";
 import { type ReactNode, useState } from "react";
 import { cardName, EntityLink } from "../../activity/links";
 import { useChange } from "../../api/changes";
@@ -106,6 +107,7 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
       <Panel
         title={`Case ${of.id}`}
         hint={[plural(of.alertCount, "alert"), of.rules.join(", ")].filter(Boolean).join(" · ")}
+        actions={of.alertCount > 0 && <MoreLikeThese params={{ case: of.id }} />}
         answer={answer}
       >
         {() => (

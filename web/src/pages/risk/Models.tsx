@@ -10,14 +10,14 @@ import { Page } from "../../ui/Page";
 import { Empty, Missing, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { here } from "../../url";
-import { ModelSwitch } from "./activation";
+import { ChallengerSwitch, ModelSwitch } from "./activation";
 import { RiskTabs } from "./RiskTabs";
 import { Threshold } from "./Threshold";
 import { TrainButton, TrainingNotice } from "./Training";
 
 const ModelFields = graphql(`
   fragment ModelFields on Model {
-    id active trainedAt author start end transactionCount
+    id active challenging trainedAt author start end transactionCount
     report { heldOutFrom transactionCount fraudCount rocAuc averagePrecision cardPrecision(k: 100) beatsChance }
   }
 `);
@@ -27,6 +27,7 @@ const ModelsQuery = graphql(
   query Models($id: ID!) {
     models(first: 20) { ...ModelFields }
     activeModel { ...ModelFields }
+    challengerModel { id }
     named: model(id: $id) { ...ModelFields }
   }
 `,
@@ -74,9 +75,23 @@ function Importance({ id }: { id: string }) {
   );
 }
 
-function Switch({ model: { id, report }, activeId }: { model: Model; activeId: string | undefined }) {
+interface InUse {
+  activeId: string | undefined;
+  challengerId: string | undefined;
+}
+
+function Switch({ model: { id, report }, activeId, challengerId }: { model: Model } & InUse) {
   if (!report.beatsChance) return <span className="muted">No better than chance</span>;
-  return <ModelSwitch id={id} activeId={activeId} />;
+  return (
+    <>
+      {id !== activeId && <ChallengerSwitch id={id} challengerId={challengerId} />}
+      <ModelSwitch id={id} activeId={activeId} />
+    </>
+  );
+}
+
+function Use({ model: { active, challenging } }: { model: Model }) {
+  return (active || challenging) && <Badge value={active ? "ACTIVE" : "CHALLENGER"} />;
 }
 
 function Summary({ model: { report, start, end, transactionCount } }: { model: Model }) {
@@ -116,6 +131,7 @@ export function Models({ selected }: { selected: string }) {
   const edits = useMay("edit");
   const models = answer.data?.models ?? [];
   const activeId = answer.data?.activeModel?.id;
+  const inUse = { activeId, challengerId: answer.data?.challengerModel?.id };
   const model = selected ? answer.data?.named : (answer.data?.activeModel ?? models[0]);
   if (model === null && !answer.outdated) {
     return (
@@ -133,8 +149,8 @@ export function Models({ selected }: { selected: string }) {
       <TrainingNotice shownId={model?.id} />
       <Panel
         title={model ? `Model ${model.id}` : "Model"}
-        hint={model?.active && <Badge value="ACTIVE" />}
-        actions={edits && model && <Switch model={model} activeId={activeId} />}
+        hint={model && <Use model={model} />}
+        actions={edits && model && <Switch model={model} {...inUse} />}
         answer={answer}
         height={82}
       >
@@ -165,9 +181,9 @@ export function Models({ selected }: { selected: string }) {
                 columns={[
                   {
                     title: "Model",
-                    cell: ({ id, active }) => (
-                      <Link href={here({ id })}>
-                        Model {id} {active && <Badge value="ACTIVE" />}
+                    cell: (each) => (
+                      <Link href={here({ id: each.id })}>
+                        Model {each.id} <Use model={each} />
                       </Link>
                     ),
                   },
@@ -182,7 +198,7 @@ export function Models({ selected }: { selected: string }) {
                   edits && {
                     title: "Actions",
                     kind: "action",
-                    cell: (each) => <Switch model={each} activeId={activeId} />,
+                    cell: (each) => <Switch model={each} {...inUse} />,
                   },
                 ]}
               />

@@ -1,3 +1,5 @@
+import { SavedTables, SaveTableButton } from "./SavedTables";
+import { useMay } from "../../session/session";
 import { Link } from "wouter";
 import { cardName, EntityLink } from "../../activity/links";
 import { type Dimension, type Filter, graphql } from "../../api/graphql";
@@ -77,6 +79,7 @@ export function RiskTables() {
     return <Link href={href("/search", { ...range.params, [by.toLowerCase()]: key })}>{name ?? key}</Link>;
   }
 
+  const readsSaved = useMay("read");
   const baseRate = table.data?.riskTable?.baseRate;
   return (
     <Page title="Risk" about={<RiskTabs />} tools={<RangePicker range={range} />}>
@@ -96,6 +99,7 @@ export function RiskTables() {
           hint={
             baseRate ? `1× is the base rate of ${percent(baseRate)}. Rare values are pulled toward it.` : null
           }
+          actions={!!baseRate && <SaveTableButton question={{ by, unit, where, target: TARGET_FILTERS[target] }} />}
           answer={table}
           height={400}
         >
@@ -166,6 +170,7 @@ export function RiskTables() {
           </Panel>
         )}
       </div>
+      {readsSaved && <SavedTables />}
     </Page>
   );
 }

@@ -11,7 +11,7 @@ import { Panel } from "../../ui/Panel";
 import { adjustParams, href, useParams } from "../../url";
 import "./Threshold.css";
 
-const CurvePoint = graphql(`
+export const CurvePoint = graphql(`
   fragment CurvePoint on ThresholdReport {
     threshold precision recall truePositives falsePositives falseNegatives trueNegatives
     amounts { currency fraudCaught fraudMissed goodStopped }
@@ -87,6 +87,30 @@ function Matrix({ point }: { point: Point }) {
   );
 }
 
+interface SliderProps {
+  value: number;
+  onChange(value: number): void;
+  onRelease?(): void;
+}
+
+export function ThresholdSlider({ value, onChange, onRelease }: SliderProps) {
+  return (
+    <div className="row">
+      <label htmlFor="threshold">Flag a score of</label>
+      <input
+        id="threshold"
+        className="grow"
+        type="range"
+        value={value}
+        onChange={(event) => onChange(event.target.valueAsNumber)}
+        onPointerUp={onRelease}
+        onKeyUp={onRelease}
+      />
+      <strong className="threshold">{value} or more</strong>
+    </div>
+  );
+}
+
 export function Threshold({ id }: { id: string }) {
   const answer = useAnswer(CurveQuery, { id });
   const linked = useParams().get("threshold");
@@ -111,19 +135,7 @@ export function Threshold({ id }: { id: string }) {
           point && (
             <>
               <div className="stack padded">
-                <div className="row">
-                  <label htmlFor="threshold">Flag a score of</label>
-                  <input
-                    id="threshold"
-                    className="grow"
-                    type="range"
-                    value={threshold}
-                    onChange={(event) => setThreshold(event.target.valueAsNumber)}
-                    onPointerUp={keep}
-                    onKeyUp={keep}
-                  />
-                  <strong className="threshold">{threshold} or more</strong>
-                </div>
+                <ThresholdSlider value={threshold} onChange={setThreshold} onRelease={keep} />
                 <Matrix point={point} />
               </div>
               <Stats>

@@ -15,8 +15,8 @@ const TrainingQuery = graphql(
   "query LatestTraining { trainings(first: 1) { id requestedAt state progress message model { id } } }",
 );
 const TrainModel = graphql(`
-  mutation TrainModel($from: DateTime, $to: DateTime, $activate: Boolean!) {
-    result: trainModel(from: $from, to: $to, activate: $activate) { errors { message } }
+  mutation TrainModel($from: DateTime, $to: DateTime, $activate: Boolean!, $challenge: Boolean!, $texts: [String!]) {
+    result: trainModel(from: $from, to: $to, activate: $activate, challenge: $challenge, texts: $texts) { errors { message } }
   }
 `);
 
@@ -34,6 +34,7 @@ function useLatestTraining() {
 function TrainDialog({ activeId, onClose }: { activeId: string | undefined; onClose(): void }) {
   const zone = useZone();
   const [active] = useState(activeId);
+  const [activate, setActivate] = useState(!active);
   const train = useChange(TrainModel, onClose, {
     check: async ({ activate }) => (activate ? requireActive(active) : undefined),
   });
@@ -45,7 +46,14 @@ function TrainDialog({ activeId, onClose }: { activeId: string | undefined; onCl
       const day = String(form.get(name));
       return day ? iso(midnight(fromWallClock(day, zone), zone, daysLater)) : null;
     }
-    void train.run({ from: bound("first", 0), to: bound("last", 1), activate: form.has("activate") });
+    const attributes = String(form.get("attributes")).match(/[^\s,]+/g) ?? [];
+    void train.run({
+      from: bound("first", 0),
+      to: bound("last", 1),
+      activate,
+      challenge: !activate && form.has("challenge"),
+      texts: attributes.map((name) => `attributes.${name.replace(/^attributes\./, "")}`),
+    });
   }
 
   return (
@@ -61,12 +69,22 @@ function TrainDialog({ activeId, onClose }: { activeId: string | undefined; onCl
           Days are in {zone}. With none, it learns from the latest months whose fraud has had time to be
           reported.
         </p>
+        <label className="field">
+          Text attributes to learn from too
+          <input name="attributes" placeholder="channel, entry_mode" />
+        </label>
         <label className="row">
-          <input type="checkbox" name="activate" defaultChecked={!active} />
+          <input type="checkbox" checked={activate} onChange={(event) => setActivate(event.target.checked)} />
           {active
             ? `Replace model ${active}, which is live, when it is trained`
             : "Start scoring when it is trained"}
         </label>
+        {active && !activate && (
+          <label className="row">
+            <input type="checkbox" name="challenge" />
+            Run it in shadow, as the challenger
+          </label>
+        )}
         <button type="submit" className="button primary" disabled={train.pending}>
           Train
         </button>

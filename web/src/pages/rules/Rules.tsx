@@ -16,9 +16,7 @@ import { href } from "../../url";
 import { RuleAction } from "./RuleAction";
 import { RuleBadge } from "./RuleBadge";
 import { RulesTabs } from "./RulesTabs";
-import { ModeSwitch, RuleFields } from "./saving";
-
-const RulesQuery = graphql("query Rules { rules { ...RuleFields } }", [RuleFields]);
+import { ModeSwitch, RulesQuery } from "./saving";
 
 const RecordsQuery = graphql(`
   query RuleRecords($where: TransactionFilter) {

@@ -1,5 +1,5 @@
 import { Tabs } from "../../ui/Page";
 
 export function RulesTabs() {
-  return <Tabs tabs={{ "/rules": "Rules", "/rules/lists": "Lists" }} />;
+  return <Tabs tabs={{ "/rules": "Rules", "/rules/suggested": "Suggested", "/rules/lists": "Lists" }} />;
 }

@@ -10,6 +10,8 @@ export const RuleFields = graphql(`
 
 export type SavedRule = ResultOf<typeof RuleFields>;
 
+export const RulesQuery = graphql("query Rules { rules { ...RuleFields } }", [RuleFields]);
+
 const SaveRule = graphql(
   `
   mutation SaveRule(

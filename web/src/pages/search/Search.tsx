@@ -1,3 +1,4 @@
+import { MoreLikeThese } from "../rules/MoreLikeThese";
 import { Newer } from "../../activity/Newer";
 import { Sums } from "../../activity/Sums";
 import { type Snapshot, useTotals } from "../../activity/snapshot";
@@ -13,7 +14,7 @@ import { useParams } from "../../url";
 import { Export } from "./Export";
 import { Facets } from "./Facets";
 import { Filters } from "./Filters";
-import { readFilter } from "./filter";
+import { FIELDS, readFilter } from "./filter";
 import { NamedAccounts } from "./NamedAccounts";
 import "./Search.css";
 
@@ -26,6 +27,12 @@ function Found({ snapshot: { metrics } }: { snapshot: Snapshot }) {
   );
 }
 
+function LikeTheSearch() {
+  const [params, range] = [useParams(), useRange()];
+  const terms = Object.keys(FIELDS).flatMap((name) => (params.has(name) ? [[name, params.getAll(name)]] : []));
+  return terms.length > 0 && <MoreLikeThese params={{ like: "search", ...range.params, ...Object.fromEntries(terms) }} />;
+}
+
 function Results({ where }: { where: Filter }) {
   const { answer, snapshot } = useTotals(where);
   // A filter that is refused would be refused by each facet too. The list alone says why.
@@ -36,7 +43,10 @@ function Results({ where }: { where: Filter }) {
       <Transactions
         where={where}
         hint={snapshot && <Found snapshot={snapshot} />}
-        actions={(snapshot || failed) && <Export where={where} snapshot={snapshot} />}
+        actions={<>
+{!!snapshot?.metrics.count && <LikeTheSearch />}
+{(snapshot || failed) && <Export where={where} snapshot={snapshot} />}
+</>}
       />
     </div>
   );
