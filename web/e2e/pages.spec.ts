@@ -166,7 +166,11 @@ test("a challenger is compared on live traffic, beside the drift", async ({ page
   await expect(region(page, "Values")).toContainText(/The amount.*66\.7%/);
 });
 
-test("a search leads to a suggested rule, which one click saves in shadow", async ({ page, open, server }) => {
+test("a search leads to a suggested rule, which one click saves in shadow", async ({
+  page,
+  open,
+  server,
+}) => {
   await open(`/search?min=500&from=${daysAgo(80)}&to=${daysAgo(39)}`);
   await page.getByRole("link", { name: "More like these" }).click();
   const first = region(page, "Suggestion 1");

@@ -1,5 +1,3 @@
-import { Suggestions } from "../pages/rules/Suggestions";
-import { LiveModels } from "../pages/risk/LiveModels";
 import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { ErrorBoundary } from "react-error-boundary";
 import { useLocation } from "wouter";
@@ -18,10 +16,12 @@ import { Account, Card, Entity } from "../pages/entity/Entity";
 import { Incident } from "../pages/monitors/Incident";
 import { Monitors } from "../pages/monitors/Monitors";
 import { Overview } from "../pages/overview/Overview";
+import { LiveModels } from "../pages/risk/LiveModels";
 import { Models } from "../pages/risk/Models";
 import { RiskTables } from "../pages/risk/RiskTables";
 import { Lists } from "../pages/rules/Lists";
 import { Rules } from "../pages/rules/Rules";
+import { Suggestions } from "../pages/rules/Suggestions";
 import { Search } from "../pages/search/Search";
 import { may, type Permission, useSession } from "../session/session";
 import { Page } from "../ui/Page";

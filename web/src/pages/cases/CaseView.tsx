@@ -1,4 +1,3 @@
-import { MoreLikeThese } from "../rules/MoreLikeThese";
 import { type ReactNode, useState } from "react";
 import { cardName, EntityLink } from "../../activity/links";
 import { useChange } from "../../api/changes";
@@ -12,6 +11,7 @@ import { History } from "../../transactions/History";
 import { Why } from "../../transactions/Why";
 import { Facts } from "../../ui/Figures";
 import { Empty, Frame, Panel } from "../../ui/Panel";
+import { MoreLikeThese } from "../rules/MoreLikeThese";
 import { Changed } from "./actions";
 import { CaseAlerts } from "./CaseAlerts";
 import { CaseMarks, subjectOf, sumsText } from "./CaseList";

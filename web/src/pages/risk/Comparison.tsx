@@ -43,8 +43,8 @@ function Verdict({ of: { gain, winner } }: { of: Compared }) {
   const [tone, verdict] = VERDICTS[winner ?? "NEITHER"];
   return (
     <p className={`notice ${tone}`}>
-      <strong>{verdict}.</strong> The challenger's average precision differs by {thousandths(gain.value)}, with a
-      95% interval from {thousandths(gain.low)} to {thousandths(gain.high)}.
+      <strong>{verdict}.</strong> The challenger's average precision differs by {thousandths(gain.value)},
+      with a 95% interval from {thousandths(gain.low)} to {thousandths(gain.high)}.
     </p>
   );
 }

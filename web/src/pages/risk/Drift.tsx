@@ -68,7 +68,8 @@ export function Drift({ where }: { where: Filter }) {
   const named = useParams().get("feature");
   const chosen = rows.find(({ feature }) => feature.name === named) ?? rows[0];
   const hint =
-    drift && `${plural(drift.transactionCount, "transaction")} against the days that model ${drift.model.id} was tested on`;
+    drift &&
+    `${plural(drift.transactionCount, "transaction")} against the days that model ${drift.model.id} was tested on`;
   return (
     <div className="columns">
       <Panel title="Drift" hint={hint} answer={answer} height={300}>
@@ -84,7 +85,11 @@ export function Drift({ where }: { where: Filter }) {
                   title: "Of",
                   kind: "prose",
                   cell: ({ feature }) => (
-                    <button type="button" className="toned accent" onClick={() => adjustParams({ feature: feature.name })}>
+                    <button
+                      type="button"
+                      className="toned accent"
+                      onClick={() => adjustParams({ feature: feature.name })}
+                    >
                       {feature.description}
                     </button>
                   ),

@@ -1,10 +1,9 @@
-import { SavedTables, SaveTableButton } from "./SavedTables";
-import { useMay } from "../../session/session";
 import { Link } from "wouter";
 import { cardName, EntityLink } from "../../activity/links";
 import { type Dimension, type Filter, graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { count, hundredths, percent, ratio } from "../../format";
+import { useMay } from "../../session/session";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Select } from "../../ui/Choices";
@@ -14,6 +13,7 @@ import { Empty, Panel } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { href, setParams, useChoice } from "../../url";
 import { RiskTabs } from "./RiskTabs";
+import { SavedTables, SaveTableButton } from "./SavedTables";
 
 const RiskTableQuery = graphql(`
   query RiskTable($by: Dimension!, $where: TransactionFilter, $target: TransactionFilter, $unit: RiskUnit!, $timeZone: String!, $scored: Boolean!) {
@@ -99,7 +99,9 @@ export function RiskTables() {
           hint={
             baseRate ? `1× is the base rate of ${percent(baseRate)}. Rare values are pulled toward it.` : null
           }
-          actions={!!baseRate && <SaveTableButton question={{ by, unit, where, target: TARGET_FILTERS[target] }} />}
+          actions={
+            !!baseRate && <SaveTableButton question={{ by, unit, where, target: TARGET_FILTERS[target] }} />
+          }
           answer={table}
           height={400}
         >

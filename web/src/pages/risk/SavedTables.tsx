@@ -96,7 +96,8 @@ export function SavedTables() {
             {
               title: "Riskiest",
               kind: "prose",
-              cell: ({ entries }) => entries.map(({ key, risk }) => `${key ?? "None"} ${hundredths(risk)}×`).join(", "),
+              cell: ({ entries }) =>
+                entries.map(({ key, risk }) => `${key ?? "None"} ${hundredths(risk)}×`).join(", "),
             },
             { title: "Saved", cell: ({ savedAt }) => <Time at={savedAt} style="minute" /> },
             { title: "Saved by", kind: "text", cell: ({ savedBy }) => savedBy },
@@ -105,7 +106,10 @@ export function SavedTables() {
               kind: "action",
               cell: ({ name }) => (
                 <>
-                  <Link className="button small" href={href("/rules/edit", { condition: `risk.${name} > 5` })}>
+                  <Link
+                    className="button small"
+                    href={href("/rules/edit", { condition: `risk.${name} > 5` })}
+                  >
                     Make it a rule
                   </Link>
                   <Confirm

@@ -17,7 +17,9 @@ const ChallengerQuery = graphql("query Challenger { challengerModel { id } }");
 const SetChallenger = graphql(
   "mutation SetChallenger($id: ID!) { result: setChallenger(id: $id) { errors { message } } }",
 );
-const ClearChallenger = graphql("mutation ClearChallenger { result: clearChallenger { errors { message } } }");
+const ClearChallenger = graphql(
+  "mutation ClearChallenger { result: clearChallenger { errors { message } } }",
+);
 
 /** Refuses if the live model is no longer the one that the user was told of. */
 export async function requireActive(seen: string | undefined): Promise<void> {

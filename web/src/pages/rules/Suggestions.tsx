@@ -83,7 +83,9 @@ function SaveInShadow({ condition, description }: { condition: string; descripti
         type="button"
         className="button small primary"
         disabled={!rules || save.pending}
-        onClick={() => save.run({ name, condition, description, action: "REVIEW", mode: "SHADOW", version: 0 })}
+        onClick={() =>
+          save.run({ name, condition, description, action: "REVIEW", mode: "SHADOW", version: 0 })
+        }
       >
         Save in shadow
       </button>
@@ -110,7 +112,8 @@ function Suggestion({ of, place, sought }: { of: Suggested; place: number; sough
           <Figures of={of.added} hits="Hits added" />
           {alone.hitCount !== of.added.hitCount && (
             <p className="muted padded">
-              By itself it has {plural(alone.hitCount, "hit")}, with a precision of {percent(alone.precision)}.
+              By itself it has {plural(alone.hitCount, "hit")}, with a precision of {percent(alone.precision)}
+              .
             </p>
           )}
         </>
@@ -131,9 +134,9 @@ function Together({ last }: { last: Suggested }) {
   return (
     <>
       <p className="padded">
-        Learned from <TimeSpan from={last.learnedFrom} to={last.testedFrom} />, and tested with no hindsight on{" "}
-        <TimeSpan from={last.testedFrom} to={last.testedTo} />. Together with today's live rules, they would have
-        had:
+        Learned from <TimeSpan from={last.learnedFrom} to={last.testedFrom} />, and tested with no hindsight
+        on <TimeSpan from={last.testedFrom} to={last.testedTo} />. Together with today's live rules, they
+        would have had:
       </p>
       <Figures of={last.together} hits="Hits" />
     </>
@@ -154,7 +157,12 @@ export function Suggestions() {
       ? "more like the results of a search"
       : "the fraud that the live rules miss";
   const again = (
-    <button type="button" className="button small" disabled={answer.refreshing} onClick={() => setRun(run + 1)}>
+    <button
+      type="button"
+      className="button small"
+      disabled={answer.refreshing}
+      onClick={() => setRun(run + 1)}
+    >
       Learn again
     </button>
   );

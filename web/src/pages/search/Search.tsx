@@ -1,4 +1,3 @@
-import { MoreLikeThese } from "../rules/MoreLikeThese";
 import { Newer } from "../../activity/Newer";
 import { Sums } from "../../activity/Sums";
 import { type Snapshot, useTotals } from "../../activity/snapshot";
@@ -11,6 +10,7 @@ import { Transactions } from "../../transactions/Transactions";
 import { Page } from "../../ui/Page";
 import { hasFailed } from "../../ui/Panel";
 import { useParams } from "../../url";
+import { MoreLikeThese } from "../rules/MoreLikeThese";
 import { Export } from "./Export";
 import { Facets } from "./Facets";
 import { Filters } from "./Filters";
@@ -29,8 +29,14 @@ function Found({ snapshot: { metrics } }: { snapshot: Snapshot }) {
 
 function LikeTheSearch() {
   const [params, range] = [useParams(), useRange()];
-  const terms = Object.keys(FIELDS).flatMap((name) => (params.has(name) ? [[name, params.getAll(name)]] : []));
-  return terms.length > 0 && <MoreLikeThese params={{ like: "search", ...range.params, ...Object.fromEntries(terms) }} />;
+  const terms = Object.keys(FIELDS).flatMap((name) =>
+    params.has(name) ? [[name, params.getAll(name)]] : [],
+  );
+  return (
+    terms.length > 0 && (
+      <MoreLikeThese params={{ like: "search", ...range.params, ...Object.fromEntries(terms) }} />
+    )
+  );
 }
 
 function Results({ where }: { where: Filter }) {
@@ -43,10 +49,12 @@ function Results({ where }: { where: Filter }) {
       <Transactions
         where={where}
         hint={snapshot && <Found snapshot={snapshot} />}
-        actions={<>
-{!!snapshot?.metrics.count && <LikeTheSearch />}
-{(snapshot || failed) && <Export where={where} snapshot={snapshot} />}
-</>}
+        actions={
+          <>
+            {!!snapshot?.metrics.count && <LikeTheSearch />}
+            {(snapshot || failed) && <Export where={where} snapshot={snapshot} />}
+          </>
+        }
       />
     </div>
   );
