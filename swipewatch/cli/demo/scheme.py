@@ -32,7 +32,9 @@ def plant(sent: TransactionInput, since: datetime, known_by: datetime) -> None:
 async def save_merchant_risks(runtime: Runtime, author: str, since: datetime) -> None:
     """Saves a risk table of the scheme's days so far, and a rule in shadow that reads it."""
     where = Filter(Span(since, datetime.now(UTC)))
-    question = RiskQuestion(Facet(Dimension.MERCHANT), where, LABELLED_FRAUD, RiskUnit.TRANSACTION, SMOOTHING, None)
+    question = RiskQuestion(
+        Facet(Dimension.MERCHANT), where, LABELLED_FRAUD, RiskUnit.TRANSACTION, SMOOTHING, None
+    )
     await save_risk_table(runtime.db, runtime.secret, author, "by_merchant", question)
     condition, shadow = "risk.by_merchant > 10", {"mode": RuleMode.SHADOW}
     await save_rule(runtime.db, runtime.secret, author, "risky-merchant", condition, Outcome.REVIEW, shadow)

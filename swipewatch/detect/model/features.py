@@ -257,10 +257,13 @@ def input_of(feature: Feature) -> c.Expression:
     return read(feature.expression) if feature.risks is None else parse_text(feature.expression)
 
 
+def windows_of(feature: Feature) -> list[c.Window]:
+    return [node for node in c.walk(input_of(feature)) if isinstance(node, c.Window)]
+
+
 def keys_of(feature: Feature) -> set[c.Expression]:
     """What its windows go by."""
-    windows = (node for node in c.walk(input_of(feature)) if isinstance(node, c.Window))
-    return {key for window in windows for key in window.by}
+    return {key for window in windows_of(feature) for key in window.by}
 
 
 def read(expression: str) -> c.Expression:

@@ -1,13 +1,14 @@
 """Grows LightGBM's trees, and chooses the features that they get."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from swipewatch.detect.model.features import BUILT_IN, keys_of
+from swipewatch.detect.model.features import BUILT_IN, keys_of, windows_of
 from swipewatch.domain.conditions import Field
 from swipewatch.domain.models import Feature
 
@@ -32,6 +33,8 @@ _LEAST_WORTH = 0.02
 # Windows whose features have more of the gain than this are kept without a test.
 _SURELY_WORTH = 0.3
 _MOST_TESTED_ROWS = 50_000
+# A key's history is read as far back as its longest window, and rules seldom look further than this.
+_LONG = timedelta(days=30)
 _CARD = Field("card")
 
 
@@ -58,19 +61,19 @@ def worthwhile(features: Sequence[Feature], sample: Sample) -> list[int]:
     """The places of the features to learn from.
 
     Trees cost a decision little. What costs is each kind of key, such as the merchant, whose history must be
-    read and kept up to date. So a key's built-in features are left out if trees do nearly as well without
-    them.
+    read and kept up to date. So a key's built-in features, or those with long windows, are left out if
+    trees do nearly as well without them.
     """
     sample = sample.rows(slice(None, None, -(-len(sample.fraud) // _MOST_TESTED_ROWS)))
     kept, booster = list(range(len(features))), grow(features, sample)
     loss = _log_loss(sample, booster.predict(sample.matrix, num_threads=1))
     explained = _log_loss(sample, np.average(sample.fraud, weights=sample.weight)) - loss
     gains = booster.feature_importance("gain")
-    for group in sorted(_by_key(features), key=lambda group: gains[group].sum()):
+    for group in sorted(_costly_groups(features), key=lambda group: gains[group].sum()):
         if gains[group].sum() >= _SURELY_WORTH * gains.sum():
             break
         rest = [at for at in kept if at not in group]
-        if gains[group].any():
+        if gains[np.intersect1d(group, kept).astype(int)].any():
             without = sample.columns(rest)
             chances = grow([features[at] for at in rest], without).predict(without.matrix, num_threads=1)
             if _log_loss(sample, chances) > loss + _LEAST_WORTH * explained:
@@ -79,12 +82,19 @@ def worthwhile(features: Sequence[Feature], sample: Sample) -> list[int]:
     return kept
 
 
-def _by_key(features: Sequence[Feature]) -> Iterator[list[int]]:
-    """Windows by a card and something else are kept with the card's."""
+def _costly_groups(features: Sequence[Feature]) -> Iterator[list[int]]:
+    """For each key, the places of its features with long windows, and of all its features.
+
+    Windows by a card and something else are kept with the card's.
+    """
     keys = [keys_of(feature) if feature in BUILT_IN else set() for feature in features]
     keys = [{_CARD} if _CARD in each else each for each in keys]
     for key in dict.fromkeys(key for each in keys for key in each):
-        yield [at for at, each in enumerate(keys) if key in each]
+        group = [at for at, each in enumerate(keys) if key in each]
+        long = [at for at in group if any(w.over + w.offset > _LONG for w in windows_of(features[at]))]
+        if long and long != group:
+            yield long
+        yield group
 
 
 def _log_loss(sample: Sample, chances: Any) -> float:
