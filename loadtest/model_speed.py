@@ -16,6 +16,7 @@ from loadtest.servers import Server, WrongAnswer, serve
 from loadtest.stores import DEFAULT_CHOICE, Choice, open_store, restoring
 
 _ACTIVATE = "mutation ($id: ID!) { activateModel(id: $id) { errors { message } } }"
+_SCORED = "SELECT count(score) FROM transactions WHERE occurred_at >= %s"
 _DEACTIVATE = "mutation { deactivateModel { errors { message } } }"
 
 
@@ -45,6 +46,9 @@ def main(
                     if bool(server.ask("{ activeModel { id } }")["activeModel"]) != (switch is _ACTIVATE):
                         raise WrongAnswer(f"model {model} could not be activated")
                     first, *rest = (_send(server, sent, batch) for batch in range(batches))
+                    [(scored,)] = store.sql(_SCORED, store.year.end)
+                    if scored != (switch is _ACTIVATE) * batches * BATCH:
+                        raise WrongAnswer(f"{scored:,} transactions were scored")
                 finally:
                     server.ask(_DEACTIVATE)
                 rates = [
@@ -52,7 +56,7 @@ def main(
                 ]
                 lines[name] = [first, *rates, server.cpu_seconds(), server.peak_megabytes]
         print(f"{store.describe()}; {rulebook}")
-    lines["ratio"] = [scored / plain for plain, scored in zip(*lines.values(), strict=True)]
+    lines["ratio"] = [slowed / plain for plain, slowed in zip(*lines.values(), strict=True)]
     print_table(
         ["", "first batch, s", "first half, rows/s", "second half, rows/s", "server CPU, s", "peak MB"],
         ([name, *figures] for name, figures in lines.items()),

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from swipewatch.cli.demo.faults import Faults, has_monitors, install_monitors
+from swipewatch.cli.demo.scheme import SHARE_OF_HISTORY, plant_scheme, save_merchant_risks
 from swipewatch.cli.demo.traffic import HISTORY
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.rollups.refresh import refresh_all
@@ -25,7 +26,7 @@ from swipewatch.domain.models import Recipe
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rates import Rate
 from swipewatch.domain.time import MICROSECOND, Span
-from swipewatch.domain.transaction import Label
+from swipewatch.domain.transaction import Label, TransactionInput
 from swipewatch.ingest.adjustments import read_adjustment, store_adjustments
 from swipewatch.ingest.enrichment import save
 from swipewatch.ingest.revisions import find_open
@@ -54,14 +55,20 @@ async def prepare(settings: Settings, length: timedelta) -> datetime:
         gap = Span(now - length, now) & Span(start=stored.end)
         await _save_rates(runtime, Span(now - length, now + _RATES_AHEAD))
         faults = None if await has_monitors(runtime.db) else Faults(now)
+        scheme_start = now - SHARE_OF_HISTORY * length
+
+        def plant(day: list[TransactionInput]) -> list[TransactionInput]:
+            plant_scheme(day, scheme_start, known_by=now)
+            return faults.planted(day) if faults else day
+
         with Progress(console=Console(stderr=True)) as progress:
             older = gap & Span(end=now - _DECIDED)
-            await _simulate(runtime, older, faults, runtime.writer.load, progress, "Loading history")
+            await _simulate(runtime, older, plant, runtime.writer.load, progress, "Loading history")
             if not stored.empty:
                 await _label(runtime, HISTORY.labels(stored, Span(stored.end, now)))
-            await _train(runtime, progress)
+            await _train(runtime, scheme_start, progress)
             newer = gap & Span(start=older.end)
-            await _simulate(runtime, newer, faults, runtime.writer.record, progress, "Deciding the last days")
+            await _simulate(runtime, newer, plant, runtime.writer.record, progress, "Deciding the last days")
             await _adjust(runtime, Span(now - length if stored.empty else stored.start, now), gap, progress)
             rollups = progress.add_task("Building rollups", total=None)
             await refresh_all(runtime.db)
@@ -99,7 +106,7 @@ def _subscriptions(now: datetime, currency: str) -> list[RecurringPayment]:
 async def _simulate(
     runtime: Runtime,
     span: Span,
-    faults: Faults | None,
+    plant: Callable[[list[TransactionInput]], list[TransactionInput]],
     store: Callable[[Sequence[Checked]], Awaitable[object]],
     progress: Progress,
     title: str,
@@ -108,7 +115,7 @@ async def _simulate(
         return
     task = progress.add_task(title, total=((span.end - MICROSECOND).date() - span.start.date()).days + 1)
     for day in HISTORY.transactions(span, known_by=datetime.now(UTC)):
-        await store([runtime.validator(sent) for sent in (faults.planted(day) if faults else day)])
+        await store([runtime.validator(sent) for sent in plant(day)])
         progress.advance(task)
 
 
@@ -141,17 +148,24 @@ async def _label(runtime: Runtime, labels: list[tuple[str, Label, datetime]]) ->
         await histories.save()
 
 
-async def _train(runtime: Runtime, progress: Progress) -> None:
+async def _train(runtime: Runtime, scheme_start: datetime, progress: Progress) -> None:
+    """The active model learns from the days before the scheme, and its challenger from those since."""
     async with runtime.db.connection() as connection:
         if await find_model(connection, None):
             return
-    task = progress.add_task("Training a model", total=1)
+    task = progress.add_task("Training two models", total=2)
+    trained = 0
 
     async def report(share: float, stage: str) -> None:
-        progress.update(task, completed=share)
+        progress.update(task, completed=trained + share)
 
     try:
-        await train(runtime.db, Recipe(_MARK), report)
+        await train(runtime.db, Recipe(_MARK, end=scheme_start), report)
+        trained = 1
+        await train(runtime.db, Recipe(_MARK, start=scheme_start, challenge=True), report)
+        await save_merchant_risks(runtime, _MARK, scheme_start)
     except Refusal as refusal:
-        progress.console.print(f"No model was trained: {refusal}", markup=False)
-    progress.update(task, completed=1)
+        progress.console.print(
+            f"No {'challenger' if trained else 'model'} was trained: {refusal}", markup=False
+        )
+    progress.update(task, completed=2)

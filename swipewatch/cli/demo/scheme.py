@@ -3,6 +3,7 @@
 It gives suggested rules something to find, and the challenger something to win by.
 """
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from swipewatch.detect.risk_tables import save_risk_table
@@ -11,7 +12,7 @@ from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, Filter
 from swipewatch.domain.risk import SMOOTHING, RiskQuestion, RiskUnit
 from swipewatch.domain.rules import RuleMode
-from swipewatch.domain.time import Span
+from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.domain.transaction import Label, Outcome, TransactionInput
 from swipewatch.resolvers.risk import LABELLED_FRAUD
 from swipewatch.resolvers.runtime import Runtime
@@ -22,11 +23,16 @@ _CATEGORY, _LEAST_AMOUNT = "transport", 40
 _LABEL_DELAY = timedelta(hours=3)
 
 
-def plant(sent: TransactionInput, since: datetime, known_by: datetime) -> None:
-    """Makes a costly ride a fraud."""
-    is_costly_ride = sent.category == _CATEGORY and not sent.currency and float(sent.amount) >= _LEAST_AMOUNT
-    if is_costly_ride and since <= sent.occurred_at < known_by - _LABEL_DELAY:
-        sent.label, sent.labelled_at = Label.FRAUD, sent.occurred_at + _LABEL_DELAY
+def plant_scheme(
+    rows: Iterable[TransactionInput], since: datetime = EARLIEST, known_by: datetime = LATEST
+) -> None:
+    """Labels each costly ride as fraud."""
+    for sent in rows:
+        is_costly_ride = (
+            sent.category == _CATEGORY and not sent.currency and float(sent.amount) >= _LEAST_AMOUNT
+        )
+        if is_costly_ride and since <= sent.occurred_at < known_by - _LABEL_DELAY:
+            sent.label, sent.labelled_at = Label.FRAUD, sent.occurred_at + _LABEL_DELAY
 
 
 async def save_merchant_risks(runtime: Runtime, author: str, since: datetime) -> None:

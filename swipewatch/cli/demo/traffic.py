@@ -12,6 +12,7 @@ from operator import attrgetter
 import httpx
 import msgspec
 
+from swipewatch.cli.demo.scheme import plant_scheme
 from swipewatch.domain.adjustments import AdjustmentInput
 from swipewatch.domain.time import Span
 from swipewatch.domain.transaction import Label
@@ -66,6 +67,7 @@ def _adjustments(span: Span) -> Iterator[AdjustmentInput]:
 def _send(http: httpx.Client, span: Span) -> list[tuple[datetime, str | int, Label]]:
     """Sends the span's transactions without their labels. Returns those, each with when it is due."""
     batch = [sent for day in _LIVE.transactions(span) for sent in day]
+    plant_scheme(batch)
     labels = []
     for sent in batch:
         if sent.label and sent.labelled_at:
