@@ -33,7 +33,7 @@ def main(
     rulebook = read_rulebook(rules)
     lines: dict[str, list[float]] = {}
     with open_store(choice) as store:
-        if not store.sql("SELECT FROM models"):
+        if not store.sql("SELECT id FROM models"):
             with progress("Training"):
                 store.run("train", "--inactive", f"--from={store.year.end.date() - timedelta(days=21)}")
         [(model,)] = store.sql("SELECT max(id) FROM models")
