@@ -63,13 +63,18 @@ test("two analysts work one live queue by keyboard, and never get the same case"
   await expect(row.locator(".number")).toContainText(["0", "0", "3", "0", "3"]);
 });
 
-test("a verdict goes to the ticked alerts, and one key undoes it with its note", async ({
+test("a case is found by its number, a verdict goes to the ticked alerts, and one key undoes it with its note", async ({
   page,
   open,
   server,
 }) => {
   await record(server, ...["a", "b", "c"].map((id) => sent({ id: `some-${id}`, account: "some" })));
-  await open("/cases");
+  const { cases } = await server.ask<{ cases: { nodes: { id: string }[] } }>(
+    "{ cases(state: OPEN) { nodes { id } } }",
+  );
+  await open("/cases/team");
+  await page.getByPlaceholder("Find anything").fill(`case ${cases.nodes[0]?.id}`);
+  await page.keyboard.press("Enter");
   await canJudge(page);
   await page.keyboard.press("m");
   await page.keyboard.type("fine, not lost");
@@ -178,7 +183,7 @@ test("on a phone, a tap opens a case with its approved sum apart, and another cl
   await page.setViewportSize(PHONE);
   await open("/cases");
   await queue(page).getByRole("link").click();
-  await expect(shown(page)).toContainText(/\$5,010\.00attempted.*Approved\$10\.00/);
+  await expect(shown(page)).toContainText(/\$5,010\.00 attempted.*Approved\$10\.00/);
   await expect(page.getByRole("button", { name: "Legitimate" })).toBeInViewport();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.width);
   await page.getByRole("button", { name: "Legitimate" }).click();

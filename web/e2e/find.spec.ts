@@ -1,5 +1,5 @@
 import type { Page } from "@playwright/test";
-import { daysAgo, expect, record, region, sent, test } from "./fixtures";
+import { daysAgo, expect, record, region, sent, slowDown, test } from "./fixtures";
 
 // Two cards that end in 1881, and one that ends in 4444.
 const [VISA, OTHER_VISA, MASTERCARD] = ["4012888888881881", "4999000000061881", "5555555555554444"];
@@ -24,7 +24,10 @@ async function find(page: Page, text: string) {
 const title = (page: Page) => page.getByRole("heading", { level: 1 });
 const choices = (page: Page) => page.getByRole("dialog", { name: "Which do you mean?" }).getByRole("link");
 
-test("one box understands last digits, masked numbers, amounts and ids", async ({ page, open }) => {
+test("one box understands last digits, masked numbers, amounts and ids, and the last search wins", async ({
+  page,
+  open,
+}) => {
   await open("/rules?tz=Asia/Tokyo");
   for (const [text, card] of Object.entries({
     "4444": "555555 •••• 4444",
@@ -46,6 +49,16 @@ test("one box understands last digits, masked numbers, amounts and ids", async (
     await page.keyboard.press("Escape");
     await expect(page).not.toHaveURL(/transaction=/);
   }
+
+  const release = await slowDown(page, "FindLatest");
+  await find(page, "4444");
+  await expect(page.getByText("Looking…")).toBeVisible();
+  await find(page, OTHER_VISA);
+  await expect(title(page)).toHaveText("499900 •••• 1881");
+  release();
+  await expect(page.getByText("Looking…")).toBeHidden();
+  await expect(title(page)).toHaveText("499900 •••• 1881");
+
   await page.getByRole("link", { name: "Swipewatch" }).click();
   await expect(page.getByLabel("Time zone")).toHaveValue("Asia/Tokyo");
 });

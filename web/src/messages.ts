@@ -1,10 +1,25 @@
 import { toast } from "sonner";
 
 const ERROR_MS = 15_000;
+const UNNOTICED_MS = 400;
 
 /** Says that something went well. It replaces the last such message, and a click passes through it. */
 export function tell(text: string): void {
   toast(text, { id: "news", style: { pointerEvents: "none" } });
+}
+
+/** Says what is going on, if it takes long enough to be noticed. */
+export async function whileBusy<Result>(text: string, work: Promise<Result>): Promise<Result> {
+  let id: string | number | undefined;
+  const timer = setTimeout(() => {
+    id = toast.loading(text);
+  }, UNNOTICED_MS);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+    if (id !== undefined) toast.dismiss(id);
+  }
 }
 
 /** An error stays a while, so it is at the top, clear of the buttons that a phone has under the thumb. */

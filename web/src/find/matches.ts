@@ -9,7 +9,7 @@ import { here, href } from "../url";
 import { describe, isTrace, isWordsAlone, type Reading, readingsOf } from "./readings";
 
 export interface Match {
-  kind: "Card" | "Account" | "Merchant" | "BIN" | "Transaction" | "Search";
+  kind: "Card" | "Account" | "Merchant" | "BIN" | "Transaction" | "Case" | "Search";
   name: string;
   href: string;
   /** When the transaction occurred, or the card was last used. */
@@ -41,6 +41,8 @@ const ByIdQuery = graphql(
 `,
   [Found],
 );
+
+const CaseQuery = graphql("query FindCase($id: ID!) { case(id: $id) { id } }");
 
 const ByNameQuery = graphql(`
   query FindByName($text: String!, $first: Int!, $anonymous: Boolean!) {
@@ -91,6 +93,13 @@ async function byId(id: string): Promise<Match[]> {
     ...(account ? [accountMatch(account.id, account.name)] : []),
     ...(transaction ? [transactionMatch(transaction)] : []),
   ];
+}
+
+/** A case is named as the console writes it, since a bare number is an amount or a card's last digits. */
+async function byCaseNumber(text: string): Promise<Match[]> {
+  const id = /^(?:case ?#?|#)(\d+)$/i.exec(text)?.[1];
+  if (!id || !(await request(CaseQuery, { id })).case) return [];
+  return [{ kind: "Case", name: `Case ${id}`, href: href("/cases", { id }) }];
 }
 
 async function byName(text: string, anonymous: boolean): Promise<Match[]> {
@@ -150,7 +159,7 @@ export async function matchesOf(text: string, options: Options): Promise<Match[]
     (each) => !(anonymous && (each.text || each.last4 || isTrace(each))),
   );
   const [exact, named, ...read] = await Promise.all([
-    byId(text),
+    Promise.all([byId(text), byCaseNumber(text)]).then((both) => both.flat()),
     names || anonymous ? byName(text, anonymous) : [],
     ...readings.map((reading) => byReading(reading, options)),
   ]);

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { refresh } from "../api/queries";
-import { showError } from "../messages";
+import { showError, whileBusy } from "../messages";
 import { useMay } from "../session/session";
 import { Time } from "../time/Time";
 import { Dialog } from "../ui/Dialog";
@@ -33,21 +33,29 @@ function Choice({ matches, onClose }: { matches: Match[]; onClose(): void }) {
   );
 }
 
+let turns = 0;
+
 /** What every search box does: opens the one thing that a text names, or offers a choice of several. */
 export function useFind(options: Omit<Options, "anonymous">) {
   const anonymous = !useMay("read");
   const [matches, setMatches] = useState<Match[]>();
 
-  async function find(text: string): Promise<void> {
+  async function find(box: HTMLInputElement): Promise<void> {
+    const [typed, path, turn] = [box.value, location.pathname, ++turns];
+    // A slow reply must not undo a later search, nor pull the user from the page that they have gone to.
+    const wanted = () => turn === turns && path === location.pathname;
     try {
-      const found = await matchesOf(text, { ...options, anonymous });
+      const found = await whileBusy("Looking…", matchesOf(typed.trim(), { ...options, anonymous }));
+      if (!wanted()) return;
       const [{ href }] = found as [Match];
       if (found.length > 1) setMatches(found);
       // The same search again is a wish for what has arrived since.
       else if (href === location.pathname + location.search) refresh();
       else navigate(href);
     } catch (error) {
-      showError(error);
+      if (wanted()) showError(error);
+    } finally {
+      if (turn === turns && box.value === typed) box.form?.reset();
     }
   }
 

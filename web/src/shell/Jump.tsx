@@ -1,4 +1,4 @@
-import { useRef } from "react";
+import { type SubmitEvent, useRef } from "react";
 import { useHotkeys } from "react-hotkeys-hook";
 import { useFind } from "../find/useFind";
 import { href } from "../url";
@@ -8,21 +8,21 @@ export function Jump() {
   useHotkeys("/", () => input.current?.focus(), { useKey: true, preventDefault: true });
   const { find, choice } = useFind({ names: true, wordsHref: (text) => href("/search", { text }) });
 
-  async function jump(form: FormData) {
-    const text = String(form.get("text")).trim();
+  function jump(event: SubmitEvent) {
+    event.preventDefault();
     input.current?.blur();
-    if (text) await find(text);
+    if (input.current?.value.trim()) void find(input.current);
   }
 
   return (
     <>
-      <form className="jump" action={jump}>
+      <form className="jump" onSubmit={jump}>
         <input
           ref={input}
           name="text"
           autoComplete="off"
           placeholder="Find anything"
-          aria-label="Go to a card, account, merchant, BIN or transaction"
+          aria-label="Go to a card, account, merchant, BIN, transaction or case"
         />
         <kbd className="muted desktop">/</kbd>
       </form>

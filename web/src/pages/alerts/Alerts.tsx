@@ -60,7 +60,7 @@ export function Alerts() {
     alerts.length || total ? (
       <AlertList alerts={alerts} selected={selected} link={(id) => here({ id })} />
     ) : (
-      <Empty title={state === "OPEN" ? "The queue is clear" : "None yet"}>
+      <Empty title={`${state === "OPEN" ? "The queue is clear" : "None yet"}${rule ? " for this rule" : ""}`}>
         {state === "OPEN" && "An alert appears here the moment a live rule holds or blocks a transaction."}
       </Empty>
     );

@@ -45,9 +45,9 @@ export function CaseList({ cases, selected }: { cases: Row[]; selected?: string 
       {cases.map((each) => (
         <li key={each.id} ref={each.id === selected ? reveal : undefined}>
           <Link href={here({ id: each.id })} aria-current={each.id === selected || undefined}>
-            <span className="row">
+            <span className="row wrap subject">
               <strong className="clip grow">{subjectOf(each)}</strong>
-              <strong className="clip">{sumsText(each.amounts)}</strong>
+              <strong>{sumsText(each.amounts)}</strong>
             </span>
             <span className="row muted">
               <CaseMarks of={each} />

@@ -113,8 +113,9 @@ function LoadedCase({ of, answer, ready, showMore, onDone }: Props) {
         {() => (
           <div className="stack padded">
             <div className="row wrap headline">
-              <strong>{sumsText(of.amounts)}</strong>
-              {approvedPart(of) && <span className="muted">attempted</span>}
+              <strong>
+                {sumsText(of.amounts)} {approvedPart(of) && <small className="muted">attempted</small>}
+              </strong>
               <span className="grow">
                 {holder ? (
                   <EntityLink kind={of.account ? "account" : "card"} id={holder.id} name={subjectOf(of)} />

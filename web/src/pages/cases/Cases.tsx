@@ -100,7 +100,8 @@ export function Cases() {
   );
 
   const assignee = params.get("assignee");
-  const whole = view === "open" && !assignee && !params.get("rule") && !answer.outdated;
+  const narrowedTo = [assignee, params.get("rule") && "this rule"].filter(Boolean).join(" and ");
+  const whole = view === "open" && !narrowedTo && !answer.outdated;
   useAsOpenCount("cases", whole ? total : undefined);
   const tools = (
     <div className="row wrap queue-tools">
@@ -140,7 +141,8 @@ export function Cases() {
   const undoLast = () => undo(onThisPage(select));
   // The key works while there is nothing to undo yet, since a closing may be on its way.
   useKey("u", undoLast, works);
-  const [title, text] = NONE[view];
+  const [none, text] = NONE[view];
+  const title = narrowedTo ? `${none} for ${narrowedTo}` : none;
 
   return (
     <Page title="Cases" className={selected ? "cases reading" : "cases"} about={tabs} tools={tools}>

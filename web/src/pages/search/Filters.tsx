@@ -1,5 +1,5 @@
 import { PlusIcon, XMarkIcon } from "@heroicons/react/16/solid";
-import { useState } from "react";
+import { type SubmitEvent, useState } from "react";
 import { cardName } from "../../activity/links";
 import { graphql } from "../../api/graphql";
 import { refresh, useAnswer } from "../../api/queries";
@@ -27,9 +27,11 @@ export function Filters() {
   const { find, choice } = useFind({ names: false, wordsHref: (text) => here({ text, after: null }) });
   const searchesWords = useMay("read");
 
-  async function search(form: FormData) {
-    const typed = String(form.get("text")).trim();
-    if (typed && typed !== text) return find(typed);
+  function search(event: SubmitEvent<HTMLFormElement>) {
+    event.preventDefault();
+    const box = event.currentTarget.elements.namedItem("text") as HTMLInputElement;
+    const typed = box.value.trim();
+    if (typed && typed !== text) return void find(box);
     // The same search again is a wish for what has arrived since.
     setParams({ text: typed });
     if (typed === text) refresh();
@@ -37,7 +39,7 @@ export function Filters() {
 
   return (
     <>
-      <form className="row" action={search}>
+      <form className="row" onSubmit={search}>
         <input
           key={text}
           className="grow"
