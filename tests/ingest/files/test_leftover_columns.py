@@ -39,6 +39,12 @@ def test_the_currency_is_the_one_that_goes_with_the_amount(read, header, row):
     assert (t.amount, t.currency) == (5, "CNY")
 
 
+def test_card_numbers_under_an_unknown_heading_are_pointed_out(read):
+    result = read(raw_file("Amount,Karte,Beleg", "5,4111 1111 1111 1111,1234567890123456"))
+    assert result.column("card") == [None]
+    assert 'card numbers in "Karte" are' in result.assumed
+
+
 def test_another_amount_s_currency_is_left_and_that_is_said(read):
     result = read(raw_file("Amount,Original amount,Original currency", "5,6,EUR"))
     assert result.column("currency") == ["USD"]

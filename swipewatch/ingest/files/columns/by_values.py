@@ -10,6 +10,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from swipewatch.domain.card_numbers import likeliest_card
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.imports import REJECTION_COLUMNS
 from swipewatch.ingest.files.columns.by_heading import holds_numbers
@@ -117,6 +118,7 @@ def match(matching: Matching, *, known_export: bool) -> list[DirectionColumn]:
     if not known_export:
         _match_zone(matching)
         _match_balance(matching)
+        _point_out_cards(matching)
     if "last4" in matching.by_field:
         matching.assumptions.append(
             Assumption(
@@ -199,6 +201,22 @@ def _match_status(matching: Matching) -> None:
                 _leave(matching, "status", [cells.name], "something other than approvals and declines")
     if found and "status" not in matching.options.columns:
         _leave(matching, "status", found, "the statuses of something else")
+
+
+def _point_out_cards(matching: Matching) -> None:
+    """Such a column is not used unasked, since it may hold the card that was paid."""
+    if "card" in matching.decided:
+        return
+
+    def is_card(value: str) -> object:
+        return re.fullmatch(r"[0-9 -]{13,23}", value) and likeliest_card(value)
+
+    if found := [cells.name for cells in matching.unused() if _nearly_all(cells.head(_JUDGED_ROWS), is_card)]:
+        statement = (
+            f"The rows have no card. The card numbers in {listed(found)} are kept as masked attributes."
+        )
+        choices = [map_to("card", column, "if it is the card that paid") for column in found]
+        matching.assumptions.append(Assumption(statement, choices))
 
 
 def _match_zone(matching: Matching) -> None:
