@@ -19,6 +19,8 @@ from swipewatch.rules_file.document import Faults, Value
 from swipewatch.rules_file.section import Change, Others, Verb
 
 EXTERNAL = "external"  # In place of the items of a list that is kept only in the store.
+# Cases add to lists of these, which `apply` would take back, and erasure can't reach a file.
+_PERSONAL = (Field("card"), Field("device"), Field("email"))
 MAX_ITEMS = 10_000
 MOST_EXPORTED = 1_000
 
@@ -58,11 +60,12 @@ class ListSection:
                     self.texts[name] = [entry.text() for entry in value.sequence()]
 
     async def export(self, connection: Connection) -> dict[str, object]:
-        """A list that is large, or of cards, is `external`, unless the file already has its items."""
+        """A list that is large, or of people, is `external`, unless the file already has its items."""
         conditions = (
             saved_condition(rule.condition, self._secret) for rule in await current_rules(connection)
         )
-        of_cards = lists_of_cards(test for each in conditions for test in lists_in(each.expression))
+        tests = (test for each in conditions for test in lists_in(each.expression))
+        personal = {test.name for test in tests if test.value in _PERSONAL}
         salt, exported = fingerprint_salt(self._secret), dict[str, object]()
         for name in await stored.all_lists(connection):
             written = self.items.get(name)
@@ -75,7 +78,7 @@ class ListSection:
             whole = all(keep_item(value, self._secret, salt).key == key for key, value in values.items())
             if written is not None and written.keys() == values.keys():
                 exported[name] = None
-            elif len(values) > most or not whole or (written is None and name in of_cards):
+            elif len(values) > most or not whole or (written is None and name in personal):
                 exported[name] = EXTERNAL
             else:
                 exported[name] = list(values.values())

@@ -129,12 +129,14 @@ async def test_items_that_expire_and_external_lists_are_left_to_the_store(apply,
     assert (await export()).endswith("lists:\n  stolen_cards: external\n  watch:\n    - Quick Crypto\n")
 
 
-async def test_an_export_holds_no_card_number_and_no_large_list(apply, export, ask):
+async def test_an_export_holds_no_card_number_and_no_large_or_personal_list(apply, export, ask):
     await save_rule(ask, "one card", 'card == "4111111111111111"')
     await ask(LIST, {"name": "mixed", "items": ["Shop", "5555555555554444"]})
     await ask(LIST, {"name": "large", "items": [f"m{number}" for number in range(1_001)]})
+    await ask(LIST, {"name": "phones", "items": ["phone-1"]})
+    await save_rule(ask, "phones", "device in lists.phones")
     text = await export()
-    assert text.endswith("lists:\n  large: external\n  mixed: external\n")
+    assert text.endswith("lists:\n  large: external\n  mixed: external\n  phones: external\n")
     assert "1111" not in text
     assert await apply(text) == []
 
