@@ -18,12 +18,14 @@ from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import open_runtime
 from swipewatch.schema.roots import schema
 from swipewatch.server.execution import Executor, read_where
+from tests.factories import adjustment
 from tests.schema.test_activity_property import DIMENSIONS, MEASURES, MOMENTS, VALUES, World
 from tests.server.walking import TYPES, allowed
 from tests.serving import RECORD
 
 EXECUTOR = Executor(schema)
 ADMIN = Caller("tester", Role.ADMIN)
+ADJUST = "mutation ($all: [AdjustmentInput!]!) { adjustTransactions(adjustments: $all) { state } }"
 SCOPES = {
     "an account": {"account": ["a1"]},
     "an account's last days": {"account": ["a2"], "last": "5d"},
@@ -58,6 +60,14 @@ async def fill(runtime, rows, accounts):
     ]
     assert "errors" not in await respond(runtime, ADMIN, setup, {"accounts": described, "payments": payments})
     assert "errors" not in await respond(runtime, ADMIN, RECORD, {"all": rows})
+    later = [
+        adjustment(row["id"], kind, "1", id=f"{kind} of {row['id']}", occurredAt=row["occurredAt"])
+        for row in rows
+        for kind, digit in (("REFUND", "3"), ("CHARGEBACK", "7"))
+        if row["id"].endswith(digit)
+    ]
+    receipts = (await respond(runtime, ADMIN, ADJUST, {"all": later}))["data"]["adjustTransactions"]
+    assert {"state": "RECORDED"} in receipts
     await refresh_all(runtime.db)
 
 
