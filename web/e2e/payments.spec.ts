@@ -35,8 +35,8 @@ test("currencies are added in the store's, and a row with no rate is counted", a
   await open("/?last=7d");
   await expect(stat("Attempted")).toHaveText("$1,361.39");
   await expect(stat("Charged back")).toHaveText("$55.00");
-  await expect(stat("No rate")).toHaveText("1");
-  await page.getByRole("link", { name: "Left out of the sums" }).click();
+  await expect(stat("No rate")).toHaveText(/^CHF.\d/);
+  await page.getByRole("link", { name: "1 left out of the sums" }).click();
   await expect(region(page, "Transactions").locator("tbody tr")).toHaveText([/no rate/]);
   await open("/search?order=AMOUNT");
   await expect(region(page, "Transactions").locator("tbody tr")).toHaveText([

@@ -36,17 +36,19 @@ export function useByUse<Sum extends { currency: string }>(sums: readonly Sum[])
 export function Money<Field extends string>({ amounts, billing, unconvertedCount, field }: Props<Field>) {
   const all = useByUse(amounts);
   const { billedIn } = useSession();
-  if (billing && billedIn && all.some(({ currency }) => currency !== billedIn)) {
+  const nonZero = all.filter((each) => Number(each[field]) !== 0);
+  // If none of a sum has a rate, its billing amount is a zero that would hide it.
+  const hides = billing && Number(billing[field]) === 0 && nonZero.length > 0;
+  if (billing && billedIn && !hides && all.some(({ currency }) => currency !== billedIn)) {
     const sent = all.map((each) => money(each[field], each.currency)).join(", ");
     return (
       <span className="money" title={`As sent: ${sent}`}>
         <span>{money(billing[field], billing.currency)}</span>
         {!!unconvertedCount && " "}
-        {!!unconvertedCount && <span className="muted">+ {count(unconvertedCount)} with no rate</span>}
+        {!!unconvertedCount && <span className="muted">(and {count(unconvertedCount)} with no rate)</span>}
       </span>
     );
   }
-  const nonZero = all.filter((each) => Number(each[field]) !== 0);
   if (!all.length) return MISSING;
   return (
     <span className="money">

@@ -84,6 +84,18 @@ function Aftermath({ answer, chargedBack }: AftermathProps) {
   );
 }
 
+const NO_RATE = "billing_amount is None";
+
+const NoRateQuery = graphql(
+  "query NoRate($where: TransactionFilter) { activity(where: $where) { metrics { amounts { currency total } } } }",
+);
+
+/** What the transactions with no rate come to, in their own currencies. */
+function Unconverted({ where, every }: Pick<Scope, "where" | "every">) {
+  const answer = useAnswer(NoRateQuery, { where: { ...where, condition: NO_RATE } }, { every });
+  return <Money amounts={answer.data?.activity.metrics.amounts ?? []} field="total" />;
+}
+
 export function Totals({ scope: { where, every, params } }: { scope: Scope }) {
   const loss = useAnswer(AftermathQuery, { where, billed: useBilled() }, { every });
   const search = (only: Changes, text: string) => (
@@ -121,9 +133,12 @@ export function Totals({ scope: { where, every, params } }: { scope: Scope }) {
             {!!metrics.unconvertedCount && (
               <Stat
                 label="No rate"
-                note={search({ condition: "billing_amount is None" }, "Left out of the sums")}
+                note={search(
+                  { condition: NO_RATE },
+                  `${count(metrics.unconvertedCount)} left out of the sums`,
+                )}
               >
-                {count(metrics.unconvertedCount)}
+                <Unconverted where={where} every={every} />
               </Stat>
             )}
           </Stats>
