@@ -64,14 +64,22 @@ async def fetch_groups(
     db: Database, query: GroupsQuery, filter_keys: list[FilterKey]
 ) -> list[list[tuple[GroupKey, Metrics]] | Refusal]:
     """Money is compared as it was sent, which more rollups hold, or failing that by billing amounts."""
+    if _may_bill(query) and {Dimension.CARD, Dimension.ACCOUNT} & {facet.dimension for facet in query.by}:
+        query = query._replace(in_billing=True)  # No rollup holds these, so a first try would save nothing.
     pages = await run_report(db, partial(_groups, query, filter_keys), query.filters.shared)
     mixed = [key for key, page in zip(filter_keys, pages, strict=True) if isinstance(page, Refusal)]
-    # A store that converts nothing would be ranked by only the transactions in its own currency.
-    if mixed and query.billing and query.billing.converts:
+    if mixed and _may_bill(query):
         billed = partial(_groups, query._replace(in_billing=True), mixed)
         again = iter(await run_report(db, billed, query.filters.shared))
         return [next(again) if isinstance(page, Refusal) else page for page in pages]
     return pages
+
+
+def _may_bill(query: GroupsQuery) -> bool:
+    """Whether billing amounts can be compared: the store converts, and the filter names no one currency."""
+    shared, pinned = query.filters
+    named = any(isinstance(t, In) and t.facet == _CURRENCY and len(t.keys) == 1 for t in shared.tests)
+    return bool(query.billing and query.billing.converts) and not named and _CURRENCY not in pinned
 
 
 async def _groups(
@@ -163,10 +171,7 @@ def _page_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: li
 
 def _incomparable(query: GroupsQuery, p: Parameters) -> str:
     """A condition on all the groups of one filter."""
-    assert query.billing
-    shared, pinned = query.filters
-    named = any(isinstance(t, In) and t.facet == _CURRENCY and len(t.keys) == 1 for t in shared.tests)
-    if named or _CURRENCY in pinned or not query.billing.converts:
+    if not (query.billing and _may_bill(query)):
         return "min(lowest) < max(highest)"
     own = p.comparable(p(query.billing.currency, "text"))
     return f"min(lowest) <> {own} OR max(highest) <> {own}"
