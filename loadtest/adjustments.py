@@ -28,7 +28,7 @@ from swipewatch.domain.time import Span
 from swipewatch.simulator.simulation import Simulation
 
 _HISTORY, _TURN = timedelta(days=60), timedelta(days=3)
-_BATCH, _SINGLES = 1_000, 300
+_BATCH, _SINGLES = 1_000, 1_000
 _ADJUST = "mutation ($sent: [AdjustmentInput!]!) { adjustTransactions(adjustments: $sent) { state } }"
 _NET = "metrics { chargebackRatio billing { netTotal chargebackTotal } }"
 _GROUPS = f"{{ nodes {{ {_NET} }} }}"
@@ -105,7 +105,8 @@ def _live(store: Store, simulation: Simulation, server: Server, seed: int) -> It
     yield from _singles(server, adjustments[-_SINGLES:])
     with deciding(server, cycle(new_transactions(store, seed, 2_000))) as waits:
         _ingest(server, adjustments[:-_SINGLES])
-    yield "The slowest decision during batches of adjustments", len(waits), max(waits), "ms"
+    yield "A decision during batches of adjustments", len(waits), statistics.median(waits), "ms, median"
+    yield "The slowest of those", None, max(waits), "ms"
 
 
 def _as_sent(frame: pl.DataFrame) -> list[Json]:

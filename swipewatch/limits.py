@@ -13,7 +13,8 @@ class Limits:
     window_cache_bytes: int = 150 * 2**20
     window_cache_lag: int = 100_000  # A cache that has missed more writes is emptied rather than caught up.
     hot_key_records: int = 128  # A key with more records keeps running totals instead of being recounted.
-    increments_in_a_commit: int = 10  # Each is decided by itself, while other decisions wait.
+    adjustments_in_a_commit: int = 250  # They are seldom urgent, and decisions wait behind them.
+    increments_in_a_commit: int = 5  # Each is decided by itself.
     adjustments_of_a_transaction: int = 1_000
     converted_rows: int = 500  # Stored transactions that get their billing amounts in one write.
 

@@ -66,7 +66,7 @@ class Writer:
         receipts, start, increments = [], 0, 0
         for end, row in enumerate(rows, 1):
             increments += is_increment(row)
-            if increments == self._limits.increments_in_a_commit or end in (start + COMMIT_ROWS, len(rows)):
+            if end == len(rows) or self._is_full(end - start, increments, adjusting=True):
                 receipts += await self._queue(rows[start:end], adjusting=True)
                 start, increments = end, 0
         return receipts
@@ -146,18 +146,22 @@ class Writer:
 
     def _take(self) -> list[_Request]:
         requests, rows, increments = [], 0, 0
-        adjusting, most = self._waiting[0].adjusting, self._limits.increments_in_a_commit
+        adjusting = self._waiting[0].adjusting
         while (
             self._waiting
             and self._waiting[0].adjusting == adjusting
-            and rows < COMMIT_ROWS
-            and increments < most
+            and not self._is_full(rows, increments, adjusting=adjusting)
         ):
             requests.append(self._waiting.popleft())
             rows += len(requests[-1].rows)
             increments += sum(map(is_increment, requests[-1].rows)) if adjusting else 0
         self._waiting_rows -= rows
         return requests
+
+    def _is_full(self, rows: int, increments: int, *, adjusting: bool) -> bool:
+        """Whether a commit should take no more."""
+        most = self._limits.adjustments_in_a_commit if adjusting else COMMIT_ROWS
+        return rows >= most or increments >= self._limits.increments_in_a_commit
 
 
 def _rows(requests: list[_Request]) -> list[Any]:
