@@ -1,5 +1,7 @@
 """What happens to a day's payments afterwards: about 1.2 adjustments for each."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 
@@ -47,11 +49,16 @@ def lives(payments: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
     )
     # A report of fraud and its chargeback come together.
     disputed_at = pl.when(fraud).then("labelledAt").otherwise(after(between(6 * DAY, 14 * DAY)))
+
+    def early(seconds: pl.Expr) -> pl.Expr:
+        """Ahead of the chargeback, if there is one."""
+        return pl.min_horizontal(after(seconds), pl.when(disputed).then(disputed_at - timedelta(minutes=1)))
+
     events = [
-        (Kind.INCREMENT, raised, after(between(600, 10 * _HOUR))),
-        (Kind.REVERSAL, released, after(between(60, 2 * _HOUR))),
-        (Kind.CLEARING, cleared - second_parcel, after(between(12 * _HOUR, 2 * DAY))),
-        (Kind.CLEARING, second_parcel, after(between(2 * DAY, 5 * DAY))),
+        (Kind.INCREMENT, raised, early(between(600, 10 * _HOUR))),
+        (Kind.REVERSAL, released, early(between(60, 2 * _HOUR))),
+        (Kind.CLEARING, cleared - second_parcel, early(between(12 * _HOUR, 2 * DAY))),
+        (Kind.CLEARING, second_parcel, early(between(2 * DAY, 5 * DAY))),
         (
             Kind.REFUND,
             pl.when(some(0.06) & ~disputed & ~fraud).then(refunded),
