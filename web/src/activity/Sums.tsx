@@ -1,4 +1,5 @@
 import { graphql, type ResultOf } from "../api/graphql";
+import { count } from "../format";
 import { Money } from "./Money";
 
 export const SumFields = graphql(`
@@ -17,12 +18,13 @@ export function hasStatuses({ approvedCount, declinedCount }: Metrics): boolean 
 
 /** What some transactions come to. Where any was not approved, approved and attempted stand apart. */
 export function Sums({ metrics }: { metrics: Metrics }) {
-  const attempted = <Money {...metrics} field="total" />;
-  if (!hasStatuses(metrics) || metrics.approvedCount === metrics.count) return attempted;
+  if (!hasStatuses(metrics) || metrics.approvedCount === metrics.count) return <Money {...metrics} field="total" />;
+  const { amounts, billing, unconvertedCount } = metrics;
   return (
     <>
-      <Money amounts={metrics.amounts} billing={metrics.billing} field="approvedTotal" /> approved of{" "}
-      {attempted} attempted
+      <Money amounts={amounts} billing={billing} field="approvedTotal" /> approved of{" "}
+      <Money amounts={amounts} billing={billing} field="total" /> attempted
+      {!!unconvertedCount && `, and ${count(unconvertedCount)} with no rate`}
     </>
   );
 }

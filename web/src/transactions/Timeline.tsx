@@ -28,6 +28,7 @@ export function Timeline({ payment }: { payment: Payment }) {
     `${kind === "INCREMENT" ? "+" : LOWERING.includes(kind) ? "−" : ""}${money(amount, currency, "exact")}`;
   return (
     <Table
+      className="transactions"
       rows={[first, ...payment.adjustments]}
       rowKey={({ id }) => id}
       empty=""

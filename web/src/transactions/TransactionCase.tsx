@@ -45,6 +45,7 @@ type Transaction = ResultOf<typeof Case>;
 
 function factsOf(transaction: Transaction): [string, ReactNode][] {
   const { card, account, category, status, riskScore, currency } = transaction;
+  const traces = [transaction.device, transaction.ip, transaction.email];
   const sharing = (field: "device" | "ip" | "email") =>
     transaction[field] && (
       <Link href={href("/search", { [field]: transaction[field], last: "all" })}>{transaction[field]}</Link>
@@ -78,7 +79,8 @@ function factsOf(transaction: Transaction): [string, ReactNode][] {
     ["Tags", transaction.tags.join(", ")],
     ["Items", transaction.items.map(({ name, amount }) => `${name} ${money(amount, currency)}`).join(", ")],
     ["Notes", transaction.notes],
-    ...attributeFacts(transaction.attributes),
+    // A file's column of devices, say, fills both the field and an attribute.
+    ...attributeFacts(transaction.attributes).filter(([, value]) => !traces.includes(value)),
   ];
 }
 
