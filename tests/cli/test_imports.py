@@ -103,8 +103,8 @@ def test_a_faulty_option_is_named(given):
 async def test_a_replay_is_decided(cli, ask):
     await ask(RULE)
     done = cli("replay", "-", input=CSV)
-    assert (
-        done.stdout == "2 recorded, 0 duplicates, 1 rejected, 0 skipped, 1 allowed, 0 reviewed, 1 blocked\n"
+    assert done.stdout == (
+        "2 recorded, 0 duplicates, 1 rejected, 0 skipped, 1 allowed, 0 challenged, 0 reviewed, 1 blocked\n"
     )
 
 

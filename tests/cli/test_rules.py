@@ -10,7 +10,8 @@ def test_a_file_is_tested_with_no_store_as_windows_saves_it(cli, tmp_path):
         assert cli("rules", "test", file, **nothing).stdout == "3 rules checked, 2 tests passed.\n"
     file.write_text(EXAMPLE.replace(">= 3", ">= 4"))
     failed = cli("rules", "test", file, **nothing)
-    assert (failed.returncode, f"{file}:27: test " in failed.stderr) == (1, True)
+    line = EXAMPLE.splitlines().index("tests:") + 5  # Of the transaction that is no longer blocked.
+    assert (failed.returncode, f"{file}:{line}: test " in failed.stderr) == (1, True)
     assert not unused.exists()
 
 

@@ -26,7 +26,15 @@ ADD_FOR_A_WHILE = """mutation ($name: String!) {
     addListItems(name: $name, items: ["Today"], expiresAt: "2099-01-01T00:00:00Z") { errors { code } } }"""
 # A value other than the default for each property of a rule. If `saveRule` checks a new one, the file must
 # too.
-SAMPLES = {"condition": "amount > 1", "action": "BLOCK", "mode": "OFF", "priority": "-3"}
+SAMPLES = {
+    "condition": "amount > 1",
+    "action": "BLOCK",
+    "mode": "OFF",
+    "priority": "-3",
+    "description": "Over a dollar.",
+    "response_code": "DO_NOT_HONOR",
+    "silent": "true",
+}
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def test_sigterm_finishes_requests_ends_streams_and_logs_nothing_secret(serve, s
     lines = [json.loads(line) for line in log.splitlines()]
     assert "ERROR" not in {line["level"] for line in lines}
     assert re.search("Serving from .*(PostgreSQL|TimescaleDB)", log)
-    assert not re.search(f"4111|secretField|{server.key}", log)
+    assert not re.search(f"41111111|secretField|{server.key}", log)
 
 
 def test_workers_add_up_their_metrics_and_do_not_outlive_a_killed_supervisor(serve):

@@ -32,9 +32,9 @@ test("one box understands last digits, masked numbers, amounts and ids, and the 
   for (const [text, card] of Object.entries({
     "4444": "555555 •••• 4444",
     "401288 •••• 1881": "401288 •••• 1881",
-    "499900******1881 ~abcdefghjkmnpqrs": "499900 •••• 1881",
     "xxxx-xxxx-xxxx-4444": "555555 •••• 4444",
     "Visa 4012 8888 8888 1881 12/27": "401288 •••• 1881",
+    "499900******1881 ~abcdefghjkmnpqrs": "499900 •••• 1881",
   })) {
     await find(page, text);
     await expect(title(page), text).toHaveText(card);
@@ -53,11 +53,11 @@ test("one box understands last digits, masked numbers, amounts and ids, and the 
   const release = await slowDown(page, "FindLatest");
   await find(page, "4444");
   await expect(page.getByText("Looking…")).toBeVisible();
-  await find(page, OTHER_VISA);
-  await expect(title(page)).toHaveText("499900 •••• 1881");
+  await find(page, VISA);
+  await expect(title(page)).toHaveText("401288 •••• 1881");
   release();
   await expect(page.getByText("Looking…")).toBeHidden();
-  await expect(title(page)).toHaveText("499900 •••• 1881");
+  await expect(title(page)).toHaveText("401288 •••• 1881");
 
   await page.getByRole("link", { name: "Swipewatch" }).click();
   await expect(page.getByLabel("Time zone")).toHaveValue("Asia/Tokyo");

@@ -69,11 +69,7 @@ test("a refused address stays to be corrected, and a replaced webhook keeps its 
   await expect(page.getByLabel("Address")).toHaveValue(`${address()}/theirs`);
 });
 
-test("a webhook for incidents is saved in Slack's format", async ({
-  page,
-  open,
-  server,
-}) => {
+test("a webhook for incidents is saved in Slack's format", async ({ page, open, server }) => {
   await open("/data/webhooks");
   await page.getByLabel("Name").fill("on-call");
   await page.getByLabel("Address").fill(address());

@@ -14,7 +14,7 @@ BLOCKED = "SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY
 
 async def insert_large(db, settings):
     rows = [draft(settings, id=f"t{seq}").transaction for seq in range(16)]
-    for seq, row in enumerate(rows):
+    for seq, row in enumerate(rows, 1):
         row.seq, row.received_at, row.notes = seq, row.occurred_at, "x" * 2**20
     async with writing(db) as write:
         await recording.insert(write, rows, defaultdict(int))

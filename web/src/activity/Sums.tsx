@@ -18,7 +18,8 @@ export function hasStatuses({ approvedCount, declinedCount }: Metrics): boolean 
 
 /** What some transactions come to. Where any was not approved, approved and attempted stand apart. */
 export function Sums({ metrics }: { metrics: Metrics }) {
-  if (!hasStatuses(metrics) || metrics.approvedCount === metrics.count) return <Money {...metrics} field="total" />;
+  if (!hasStatuses(metrics) || metrics.approvedCount === metrics.count)
+    return <Money {...metrics} field="total" />;
   const { amounts, billing, unconvertedCount } = metrics;
   return (
     <>

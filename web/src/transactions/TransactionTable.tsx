@@ -33,7 +33,9 @@ export function Marks({ transaction: { status, decision, label } }: { transactio
 export function Billed({ transaction: { currency, billingAmount } }: { transaction: Row }) {
   const { billedIn } = useSession();
   if (!billedIn || currency === billedIn) return null;
-  return <span className="muted">{billingAmount ? `≈\u00a0${money(billingAmount, billedIn)}` : "(no rate)"}</span>;
+  return (
+    <span className="muted">{billingAmount ? `≈\u00a0${money(billingAmount, billedIn)}` : "(no rate)"}</span>
+  );
 }
 
 export function Risk({ score }: { score: number }) {

@@ -19,21 +19,25 @@ const DeleteMonitor = graphql(
 );
 
 export function useSaveMonitor(onSaved: (monitor: SavedMonitor) => void) {
-  return useChange(
-    SaveMonitor,
-    ({ monitor }) => {
-      if (!monitor) return;
-      tell(`${monitor.name} is ${monitor.definition.paused ? "paused" : "saved"}`);
-      onSaved(monitor);
-    },
-  );
+  return useChange(SaveMonitor, ({ monitor }) => {
+    if (!monitor) return;
+    tell(`${monitor.name} is ${monitor.definition.paused ? "paused" : "saved"}`);
+    onSaved(monitor);
+  });
 }
 
 /** Pausing and resuming save the monitor as it was, whatever the form holds. */
-export function MonitorTools({ seen, onSaved }: { seen: SavedMonitor; onSaved(monitor: SavedMonitor): void }) {
+export function MonitorTools({
+  seen,
+  onSaved,
+}: {
+  seen: SavedMonitor;
+  onSaved(monitor: SavedMonitor): void;
+}) {
   const { name, version, definition } = seen;
   const save = useSaveMonitor(onSaved);
-  const toggle = () => save.run({ name, version, monitor: inputOf({ ...definition, paused: !definition.paused }) });
+  const toggle = () =>
+    save.run({ name, version, monitor: inputOf({ ...definition, paused: !definition.paused }) });
   function leave() {
     tell(`${name} is deleted`);
     navigate(href("/monitors"));
