@@ -65,6 +65,13 @@ test("an increment's alert opens its payment's timeline, and a label resolves it
   await expect(page.getByText("The queue is clear")).toBeVisible();
 });
 
+test("on a phone, a billing amount leaves the merchant's name on one line", async ({ page, open }) => {
+  await page.setViewportSize({ width: 390, height: 800 });
+  await open("/search?transaction=stay");
+  const name = await page.locator(".headline").getByRole("link", { name: "Harbour Hotel" }).boundingBox();
+  expect(name?.height).toBeLessThan(30);
+});
+
 test("the box finds an email, a range of addresses and a device", async ({ page, open }) => {
   const amounts = { "guest@example.com": "¥3,291", "203.0.113.0/24": "€400.00", "phone-71c3": "€400.00" };
   for (const [text, amount] of Object.entries(amounts)) {

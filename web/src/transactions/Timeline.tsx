@@ -40,7 +40,11 @@ export function Timeline({ payment }: { payment: Payment }) {
           cell: (event) => (
             <span className="row">
               {words(event.kind)}
-              {event.reason && <span className="muted clip">{event.reason}</span>}
+              {event.reason && (
+                <span className="muted clip" title={event.reason}>
+                  {event.reason}
+                </span>
+              )}
               {event.decision && event.decision.outcome !== "ALLOW" && (
                 <Badge value={event.decision.outcome} />
               )}

@@ -13,7 +13,7 @@ const IDEAS = {
   "A new country within the hour": 'previous(country, by=card, over="1h") != country',
   "Still trying after two blocks": 'count(by=card, over="1h", where=outcome == "BLOCK") >= 2',
   "Gambling at night": 'mcc in [7995, "7800-7802"] and hour("America/New_York") < 6',
-  "Over the account's own limit": 'sum(billing_amount, by=account, over="24h") > account.daily_limit',
+  "Over the account's own limit": 'sum(billing_net_amount, by=account, over="24h") > account.daily_limit',
 };
 
 export function Ideas({ onPick }: { onPick(condition: string): void }) {
