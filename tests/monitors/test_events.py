@@ -3,11 +3,14 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 import standardwebhooks
 
+from swipewatch.domain.events import EventType
+from swipewatch.live.webhooks.slack import slack_message
 from tests.factories import sent
 from tests.live.webhooks.test_sender import receiving, shape
 from tests.monitors.watching import BURST, SAVE, watch
@@ -83,6 +86,15 @@ async def test_slack_gets_a_line_for_each_kind_of_event_in_which_a_name_stays_te
     text = "\n".join(each["text"] for each in messages)
     for words in "REVIEW: 10 USD at", "(NORMAL): opened", "count over 10m has reached 3.", "Recovered at":
         assert words in text
+
+
+def test_slack_is_told_when_it_was_an_increment_that_raised_an_alert():
+    payment = {"id": "p", "amount": Decimal("400.00"), "currency": "EUR", "merchant": None, "card": None}
+    data = {"transaction": payment, "decision": {"outcome": "BLOCK", "rules": ["limit"]}}
+    message = slack_message(
+        EventType.ALERT_RAISED, data | {"adjustment": {"id": "i", "amount": Decimal(150)}}
+    )
+    assert message["text"] == "BLOCK: an increment of 150 to 400 EUR, by limit (transaction p)"
 
 
 async def test_a_scoped_token_sees_no_monitor_or_incident(api):

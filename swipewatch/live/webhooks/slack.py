@@ -29,10 +29,15 @@ def slack_message(type_: EventType, data: Data) -> dict[str, object]:
 
 def _alert(_: EventType, data: Data) -> str:
     t, decision = data["transaction"], data["decision"]
-    parts = [f"{decision['outcome']}: {Decimal(t['amount']).normalize():f} {t['currency']}"]
+    raised = f"an increment of {_plain(data['adjustment']['amount'])} to " if "adjustment" in data else ""
+    parts = [f"{decision['outcome']}: {raised}{_plain(t['amount'])} {t['currency']}"]
     parts += [f"at {t['merchant']}"] if t["merchant"] else []
     parts += [f"with card {t['card']['display']}"] if t["card"] else []
     return f"{' '.join(parts)}, by {', '.join(decision['rules'] or ['no live rule'])} (transaction {t['id']})"
+
+
+def _plain(amount: Decimal) -> str:
+    return f"{amount.normalize():f}"
 
 
 def _case(type_: EventType, data: Data) -> str:
