@@ -26,6 +26,10 @@ async def convert(write: Write, transactions: Sequence[Transaction]) -> None:
     """Sets the billing amount of each one that has none, or marks it as unconverted."""
     foreign = []
     for t in transactions:
+        if t.amount and not t.billing_amount:
+            t.billing_amount = (
+                None  # Senders write zero for what they don't know, and no limit would hold it.
+            )
         if t.currency != write.currency:
             # An amount of zero says nothing of the rate, which its adjustments will need.
             if t.billing_amount is None or not t.amount:

@@ -55,6 +55,14 @@ async def test_a_billing_amount_has_the_sign_of_the_amount(ask):
     assert receipt["errors"] == [{"field": "billingAmount"}]
 
 
+async def test_a_billing_amount_of_zero_gets_no_payment_past_a_limit(ask):
+    await save_rates(ask, ("EUR", "1.1"))
+    await save_rule(ask, "limit", "billing_amount > 700", "BLOCK")
+    await save_rule(ask, "no-rate", "billing_amount is None")
+    for currency, expected in {"USD": "BLOCK", "EUR": "BLOCK", "CHF": "REVIEW"}.items():
+        assert await outcome(ask, amount="900", currency=currency, billingAmount="0") == expected
+
+
 async def test_a_faulty_rate_is_named_and_the_others_are_saved(ask):
     saved = await save_rates(ask, ("USD", "1"), ("EUR", "0"), ("EURO", "1"), ("IDR", 0.0000612345))
     assert (saved["changedCount"], [error["field"] for error in saved["errors"]]) == (
@@ -140,11 +148,15 @@ async def test_a_limit_on_the_bare_amount_is_pointed_out_once_there_are_several_
         'sum(net_amount, by=card, over="1h") > 7 * 100',
         'count(by=card, over="1h", where=amount < 5) > 3',
         'amount > 700 and currency in ["EUR", "JPY"]',
+        "amount > account.daily_limit",
+        'currency == "EUR" and count(by=card, over="1h", where=amount < 5) > 3',
     ]
     others = [
         "billing_amount > 700",
         "amount < 0",
         'amount > 700 and currency == "EUR"',
+        'currency == "EUR" and sum(amount, by=card, over="1h", where=amount < 5) > 30',
+        'count(by=card, over="1h", where=amount < 5 and currency == "EUR") > 3',
         'amount / mean(amount, by=card, over="1h") > 5',
         'distinct(amount, by=card, over="1h") > 5',
         "amount >",

@@ -13,18 +13,22 @@ def across_currencies(store_currency: str) -> Caveat:
     )
 
 
-def compares_across_currencies(node: c.Expression) -> bool:
-    if isinstance(node, c.And) and any(map(_names_one_currency, node.parts)):
-        return False
-    if isinstance(node, c.Comparison):
+def compares_across_currencies(node: c.Expression, *, in_one: bool = False) -> bool:
+    """With `in_one`, the condition has named the one currency of the transactions that `node` reads."""
+    in_one |= _names_one_currency(node)
+    if isinstance(node, c.Window):
+        in_one &= _is_money(node.of)  # Any other window holds rows of every currency.
+    if isinstance(node, c.Comparison) and not in_one:
         sides = (node.left, node.right), (node.right, node.left)
         if any(_is_money(one) and _is_a_limit(other) for one, other in sides):
             return True
-    return any(map(compares_across_currencies, c.children(node)))
+    return any(compares_across_currencies(child, in_one=in_one) for child in c.children(node))
 
 
 def _names_one_currency(node: c.Expression) -> bool:
     match node:
+        case c.And(parts):
+            return any(map(_names_one_currency, parts))
         case c.Among(c.CURRENCY, options):
             return len(options) == 1
         case c.Comparison("==", c.CURRENCY, c.Text()):
@@ -33,9 +37,11 @@ def _names_one_currency(node: c.Expression) -> bool:
 
 
 def _is_a_limit(node: c.Expression) -> bool:
-    """Zero is the same in every currency."""
+    """A number, or an attribute of the account. Zero is the same in every currency."""
     if isinstance(node, c.Arithmetic):
         return _is_a_limit(node.left) and _is_a_limit(node.right)
+    if isinstance(node, c.Attribute):
+        return node.path[0] == c.OF_ACCOUNT
     return isinstance(node, c.Number) and node.value != 0
 
 
