@@ -76,6 +76,7 @@ async def plant(ask, id_prefix="t"):
     receipts = (await ask(_RECORD, {"all": sends}))["recordTransactions"]
     assert [receipt["state"] for receipt in receipts] == ["RECORDED"] * 6 + ["REJECTED"]
     raised = [adjustment(f"{id_prefix}{n}", "INCREMENT", id=f"{id_prefix}{n} raised") for n in range(1, 7)]
+    raised[0]["reason"], raised[1]["reason"] = f"{MARK} stayed on", "10.4"
     await adjust(ask, *raised)
     await ask(_LABEL, {"ids": [f"{id_prefix}1"]})
     worked = await ask(_WORK_CASES, {"with_card": f"{id_prefix}2"})

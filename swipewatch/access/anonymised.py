@@ -15,6 +15,7 @@ from swipewatch.access.views import Gate, StandIn, Veil, View, as_given
 from swipewatch.db.reports.dimensions import DIMENSION_SQL
 from swipewatch.detect.language.parse import parse_condition, saved_condition
 from swipewatch.domain import conditions
+from swipewatch.domain.adjustment_reasons import anonymised_reason
 from swipewatch.domain.cases import CaseDimension
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.fields import Privacy
@@ -86,6 +87,7 @@ VEILS: dict[str, Veil] = {
     "Transaction.id": _pseudonym("transaction"),
     "Adjustment.id": _pseudonym("adjustment"),
     "Adjustment.transactionId": _pseudonym("transaction"),
+    "Adjustment.reason": lambda _, __, reason: anonymised_reason(reason),
     "Account.id": _pseudonym("account"),
     "RecurringPayment.id": _pseudonym("payment"),
     "Card.id": _pseudonym("card"),

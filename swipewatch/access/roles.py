@@ -49,7 +49,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Group="metrics activity merchant account bin category card",
     Transaction="""receivedAt card account labelVersion verdicts decision alert netAmount billingNetAmount
         chargebackTotal adjustments""",
-    Adjustment="kind occurredAt receivedAt amount reason decision",
+    Adjustment="kind occurredAt receivedAt amount decision",
     Verdict="kind label knownAt recordedAt",
     Item="name amount",
     Card="bin network activity linked ring",
@@ -126,7 +126,7 @@ _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     PageInfo="startCursor endCursor",
     Group="key",
     Transaction="id import",
-    Adjustment="id transactionId",
+    Adjustment="id transactionId reason",
     Verdict="note author",
     Card="id display",
     SharedValue="value",

@@ -3,7 +3,6 @@
 The amounts depend only on which adjustments there are, so they come out alike in any order of arrival.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -12,7 +11,9 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from swipewatch.domain.adjustment_reasons import ERASED_REASON, is_fraud_reason
 from swipewatch.domain.amounts import billed, capped, went_through
 from swipewatch.domain.fields import Origin
 from swipewatch.domain.money import ZERO
@@ -41,15 +42,6 @@ _KEPT_WHEN_RAISED = {name for name, field in SENT.items() if field.origin is Ori
     "risk_score",
 } | {"last4", "card_length", "three_d_secure"}
 
-# In words, or as a reason code of Visa, Mastercard, American Express or Discover.
-_FRAUD_REASON = re.compile(
-    r"(?<!non.)(?<!not.)fraud|betrug|unauthori[sz]ed|unrecogni[sz]ed|not recogni[sz]e|no cardholder auth|"
-    r"stolen|counterfeit|^(?:(?:visa|mastercard|mc|amex|american express|discover)\W*)?"
-    r"(?:10\.[1-5]|48(?:37|40|49|63|70|71)|F[0-9]{2}|FR[246]|45(?:27|40)|47(?:63|98|99)|"
-    r"UA0[1256]|486[67]|7030)\b",
-    re.IGNORECASE,
-)
-
 
 class AdjustmentKind(StrEnum):
     INCREMENT = "INCREMENT"
@@ -71,7 +63,7 @@ class AdjustmentInput(Struct, rename="camel", forbid_unknown_fields=True, omit_d
     kind: AdjustmentKind
     occurred_at: datetime
     amount: Any  # As `TransactionInput.amount`.
-    reason: str | int | None = None
+    reason: str | int | float | None = None  # JSON may have the code 10.4 as a number.
 
 
 class Adjustment(Struct, gc=False):
@@ -100,6 +92,7 @@ class Adjustment(Struct, gc=False):
     score: float | None = None
     model_id: int | None = None
     rules: list[str] | None = None
+    # While an imported one waits, this holds the currency that its file gave: see `expecting`.
     explanation: dict[str, Any] | None = None
 
     @property
@@ -131,6 +124,19 @@ class Adjustment(Struct, gc=False):
             explanation=self.explanation,
         )
 
+    def is_repeated_by(self, sent: "Adjustment") -> bool:
+        return (
+            self.content
+            == (replace(sent, reason=self.reason) if self.reason == ERASED_REASON else sent).content
+        )
+
+    def expecting(self, currency: str) -> "Adjustment":
+        """A copy that goes on waiting if its transaction arrives in another currency."""
+        return replace(self, explanation={"currency": currency})
+
+    def fits(self, t: Transaction) -> bool:
+        return (self.explanation or {}).get("currency") in (None, t.currency)
+
     def decide_as(self, raised: Transaction) -> None:
         self.outcome, self.score, self.model_id = raised.outcome, raised.score, raised.model_id
         self.rules, self.explanation = raised.rules, raised.explanation
@@ -140,10 +146,6 @@ class Adjustment(Struct, gc=False):
         before = self.import_ids
         self.import_ids = before and repeat.import_ids and sorted({*before, *repeat.import_ids})
         return self.import_ids != before
-
-
-def is_fraud_reason(reason: str) -> bool:
-    return _FRAUD_REASON.search(reason) is not None
 
 
 def as_raised(t: Transaction, earlier: Iterable[Adjustment], increment: Adjustment) -> Transaction:

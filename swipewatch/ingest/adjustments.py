@@ -65,7 +65,7 @@ def _positive(value: object) -> Decimal:
     return amount
 
 
-def _reason(text: str | int | None) -> str | None:
+def _reason(text: str | float | None) -> str | None:
     if text is None:
         return None
     return mask_numbers(without_spelt_secrets(normalise(read_text(str(text), MAX_REASON)))) or None
@@ -112,7 +112,7 @@ async def store_adjustments(
             continue
         first, id = stored.get(row.id), row.transaction_id
         problem = None
-        if first and first.content != row.content:
+        if first and not first.is_repeated_by(row):
             problem = _CONFLICT
         elif id in closed or (id not in found and row.occurred_at < write.kept_from):
             problem = _behind_retention(write)
@@ -146,9 +146,10 @@ async def apply_waiting(
     write: Write, transactions: Mapping[str, Transaction], early: Collection[Adjustment]
 ) -> None:
     """Applies the adjustments that came before these transactions, which are now stored. None is decided."""
+    early = [each for each in early if each.fits(transactions[each.transaction_id])]
     ids = {each.transaction_id for each in early}
     payments = await _Payments.load(write, {id: transactions[id] for id in ids})
-    await adjustments.delete(write.connection, list(early))
+    await adjustments.delete(write.connection, early)
     write.changed(Topic.ADJUSTMENTS)
     for each in early:
         await payments.add(each)

@@ -20,6 +20,7 @@ from swipewatch.db.tables.enrichment import fetch_accounts, fetch_categories
 from swipewatch.db.tables.imports import find_imports
 from swipewatch.db.tables.rejected import list_rejected, rejected_columns
 from swipewatch.db.write.versions import arrivals
+from swipewatch.domain.adjustment_reasons import anonymised_reason
 from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.amounts import DERIVED
 from swipewatch.domain.caller import Role
@@ -109,11 +110,12 @@ def adjustments(runtime: Runtime, *, anonymised: bool = False) -> Export:
     db, veil = runtime.db, runtime.pseudonyms
 
     def cells(each: Adjustment) -> tuple[object, ...]:
-        ids = (each.id, each.transaction_id)
+        ids, reason = (each.id, each.transaction_id), each.reason
         if anonymised:
             ids = (veil.of("adjustment", each.id), veil.of("transaction", each.transaction_id))
+            reason = anonymised_reason(reason)
         status = Status.DECLINED if each.outcome is Outcome.BLOCK else None
-        return *ids, each.kind, each.occurred_at, each.amount, each.reason, status, each.received_at
+        return *ids, each.kind, each.occurred_at, each.amount, reason, status, each.received_at
 
     schema = pl.Schema({name: _SCHEMA.get(name, pl.String()) for name in ADJUSTMENT_COLUMNS})
     schema["receivedAt"] = schema["occurredAt"]

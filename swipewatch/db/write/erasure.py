@@ -14,6 +14,7 @@ from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.revisions import PREPARE_REWRITE
 from swipewatch.db.write.row_changes import log_changes
+from swipewatch.domain.adjustment_reasons import CODE, ERASED_REASON
 from swipewatch.domain.fields import Privacy
 from swipewatch.domain.mentions import hashes_of_ids
 from swipewatch.domain.secret import Secret
@@ -69,9 +70,10 @@ _SCRUB_NOTES = f"""
         UPDATE verdicts AS c SET note = NULL FROM own
         WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.seq) AND c.note IS NOT NULL
     ),
-    raised AS (
-        UPDATE adjustments SET {_WITHOUT_FEATURES} FROM own
-        WHERE (transaction_occurred_at, transaction_seq) = (own.occurred_at, own.seq) AND score IS NOT NULL
+    adjusted AS (
+        UPDATE adjustments SET {_WITHOUT_FEATURES}, reason = CASE WHEN reason !~ $3 THEN $4 ELSE reason END
+        FROM own WHERE (transaction_occurred_at, transaction_seq) = (own.occurred_at, own.seq)
+            AND (score IS NOT NULL OR reason !~ $3)
     ),
     alerted AS (
         UPDATE alerts AS a SET note = NULL, dismissal_note = NULL FROM own
@@ -205,9 +207,9 @@ async def scrub_transactions(
 
 
 async def scrub_notes(write: Write, new_account: str, new_cards: Iterable[str]) -> int:
-    """Clears the notes on the erased transactions' verdicts and alerts. Returns the transaction count."""
+    """Clears the words on the erased transactions' verdicts, alerts and adjustments. Returns their count."""
     write.changed(HISTORY)
-    own = await write.connection.fetch(_SCRUB_NOTES, new_account, list(new_cards))
+    own = await write.connection.fetch(_SCRUB_NOTES, new_account, list(new_cards), CODE, ERASED_REASON)
     await log_changes(write, [(time, seq) for time, seq in own], _SCRUBBED)
     return len(own)
 

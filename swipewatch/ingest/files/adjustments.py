@@ -10,7 +10,7 @@ from swipewatch.domain.adjustments import Adjustment, AdjustmentInput, Adjustmen
 from swipewatch.domain.currencies import currency_code
 from swipewatch.domain.problems import Problem
 from swipewatch.domain.secret import Secret
-from swipewatch.domain.transaction import Outcome, Receipt, Status
+from swipewatch.domain.transaction import Outcome, Receipt, Status, Transaction
 from swipewatch.ingest.adjustments import CheckedAdjustment, read_adjustment, store_adjustments
 from swipewatch.ingest.enrichment import Values
 from swipewatch.ingest.files.derived_ids import IdDeriver
@@ -59,17 +59,25 @@ class Adjustments:
     ) -> list[Receipt]:
         ids = list({row.transaction_id for row, currency in rows if currency})
         found = await find_transactions(write.connection, ids, frozenset({"currency"}))
-        checked: list[CheckedAdjustment] = []
-        for row, currency in rows:
-            t = found.get(row.transaction_id)
-            if t and currency and (currency_code(currency) or currency.upper()) != t.currency:
-                message = f"{quoted(currency)} is not its transaction's currency, {t.currency}"
-                checked.append(
-                    Rejection(row.transaction_id, (Problem("INVALID", message, "currency"),), row.id)
-                )
-            else:
-                checked.append(replace(row, imported=True, import_ids=[import_id]))
+        checked = [
+            _in_currency(
+                replace(row, imported=True, import_ids=[import_id]), currency, found.get(row.transaction_id)
+            )
+            for row, currency in rows
+        ]
         return [replace(each, stored=None) for each in await store_adjustments(write, checked, self._limits)]
+
+
+def _in_currency(row: Adjustment, currency: str | None, t: Transaction | None) -> CheckedAdjustment:
+    if not currency:
+        return row
+    code = currency_code(currency) or currency.upper()
+    if t is None:
+        return row.expecting(code)
+    if code == t.currency:
+        return row
+    message = f"{quoted(currency)} is not its transaction's currency, {t.currency}"
+    return Rejection(row.transaction_id, (Problem("INVALID", message, "currency"),), row.id)
 
 
 def _read(values: Values) -> CheckedAdjustment:

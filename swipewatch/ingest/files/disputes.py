@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from swipewatch.domain.adjustments import is_fraud_reason
+from swipewatch.domain.adjustment_reasons import is_fraud_reason
 from swipewatch.domain.transaction import Label
 from swipewatch.ingest.files.columns.column_map import ColumnMap
 from swipewatch.ingest.files.doubts import Assumption, map_to

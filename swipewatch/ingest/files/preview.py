@@ -52,7 +52,9 @@ def style_of(reader: FileReader, field: str) -> str | None:
 def id_sources(reader: FileReader) -> list[str]:
     """The fields from which each row's id is derived. There are none if the file has ids."""
     fields = reader.column_map.by_field
-    sources = ("occurredAt", "start", "amount", *IDENTIFYING)
+    sources = ["occurredAt", "start", "amount", *IDENTIFYING]
+    if reader.kind is ImportKind.ADJUSTMENTS:
+        sources = ["transactionId", "kind", "occurredAt", "amount", "reason"]
     return [] if "id" in fields else [name for name in sources if name in fields]
 
 

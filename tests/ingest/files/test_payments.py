@@ -86,6 +86,17 @@ async def test_a_ledger_of_adjustments_with_its_own_words_and_no_ids(ask, record
     assert await column(ask, "netAmount") == ["519.0000"]
 
 
+async def test_an_early_adjustment_never_applies_to_a_payment_in_another_currency(ask, record, imported):
+    file = "id,transaction_id,kind,date,amount,currency\n"
+    await imported(f"{file}yen,p,Capture,2024-03-10,3291,JPY\nown,p,Refund,2024-03-11,1,usd", "ADJUSTMENTS")
+    for _ in range(2):
+        await record(sent(id="p", amount="21"))
+        assert await column(ask, "netAmount") == ["20.0000"]
+    assert await ask("{ waitingAdjustments { nodes { id } } }") == {
+        "waitingAdjustments": {"nodes": [{"id": "yen"}]}
+    }
+
+
 @pytest.mark.parametrize(
     ("headings", "cells", "billed"),
     [
