@@ -9,6 +9,7 @@ class Limits:
     waiting_rows: int = 50_000  # New transactions are refused while more than this wait for the writer.
     rows_in_a_turn: int = 1_000  # An import, an undo or a bulk label lets decisions in after this many.
     history_rows_under_lock: int = 20_000  # A longer read of history is done without the write lock.
+    decider_report_seconds: float = 1  # Between a process's reports of the rules that it decides by.
     held_list_items: int = 10_000  # A longer list stays in the database, and costs each batch one look-up.
     window_cache_bytes: int = 150 * 2**20
     window_cache_lag: int = 100_000  # A cache that has missed more writes is emptied rather than caught up.
@@ -37,6 +38,7 @@ class Limits:
     few_report_rows: int = 20_000  # To read more rows than this, a report goes to the columnar copy.
     copy_wait_seconds: float = 3  # How long a report waits for the copy to catch up.
     copy_step_rows: int = 122_880  # Copied at a time. It is the size of DuckDB's row groups.
+    copy_spare_bytes: int = 256 * 2**20  # With less free on its disk, the copy is deleted.
     ring_start_cards: int = 1_000  # Links are not followed from an account that has more.
     export_page_rows: int = 5_000
 

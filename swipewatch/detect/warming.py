@@ -12,7 +12,6 @@ import time
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn
-from uuid import uuid4
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.connection.leases import with_lease
@@ -26,11 +25,11 @@ from swipewatch.db.write import deciders
 from swipewatch.db.write.lock import rehearsing
 from swipewatch.db.write.versions import store_state
 from swipewatch.detect.decider import Decider
+from swipewatch.domain.conditions import Expression
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.secret import Secret
 
 _POLL_SECONDS = 0.1
-_REPORT_SECONDS = 1
 _FEW_ARRIVALS = 1_000  # A decision takes in this many of others' rows without a noticeable wait.
 _LEASE = "key indexes"
 
@@ -39,25 +38,31 @@ log = logging.getLogger(__name__)
 
 class WarmDecider:
     def __init__(self, db: Database) -> None:
-        self._db, self._id = db, uuid4()
+        self._db, self._report_seconds = db, db.settings.limits.decider_report_seconds
         self._new = partial(Decider, Secret(db.settings.secret_key), db.settings.limits)
         self._decider: Decider | None = None
         self.in_use = asyncio.Lock()  # Held from `take` to `give_back`.
         self._ready = False
-        self._holds = 0
-        # When this process's last report began, since when it has reported without a lapse, and when the
-        # last check began that found its decider current.
-        self._reported = self._reporting_since = self._checked = -math.inf
+        self._taken: Decider | None = None
+        self._registration = deciders.Registration(db, on_lapse=self._stop_keeping_policy)
+        self._checked = -math.inf  # When the last check began that left the decider current.
+        self._policy_changed = asyncio.Event()
+        self._must_replace = False
 
     def take(self) -> Decider:
         """A decider caches what it decides, so give it back only once that is committed."""
         decider, self._decider = self._decider or self._new(), None
-        is_awaited = time.monotonic() < self._reported + deciders.TRUSTED_SECONDS
-        decider.keeps_policy = is_awaited and self._checked > self._reporting_since
+        decider.keeps_policy = self._registration.is_awaited(decider.epoch, since=self._checked)
+        self._taken = decider
         return decider
 
     def give_back(self, decider: Decider) -> None:
-        self._decider = decider
+        self._decider, self._taken = decider, None
+
+    def _stop_keeping_policy(self) -> None:
+        """A taken decider may wait long for the write lock, and then decide requests that came meanwhile."""
+        if self._taken:
+            self._taken.keeps_policy = False
 
     async def is_ready(self) -> bool:
         return self._ready or await self._is_small()
@@ -69,22 +74,23 @@ class WarmDecider:
         """A background job."""
         while await self._is_small():
             self._ready = True
-            await asyncio.sleep(_REPORT_SECONDS)
+            await asyncio.sleep(self._report_seconds)
+        await self._registration.report()
         try:
-            await self._report()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._keep_reporting())
+                tasks.create_task(self._keep_dropping_indexes())
                 while True:
                     with suppress(Unavailable):
                         await self._check()
                     await asyncio.sleep(_POLL_SECONDS)
         finally:
-            self._reported = -math.inf
             self._ready = True  # If warming fails, decisions are only slower.
             with suppress(Unavailable):
-                await deciders.withdraw(self._db, self._id)
+                await self._registration.withdraw()
 
     async def _check(self) -> None:
+        """Keeps the decider up with other processes' rows, or replaces it if its policy has changed."""
         began, store = time.monotonic(), await store_state(self._db)
         async with self.in_use:
             current = self._decider
@@ -93,16 +99,18 @@ class WarmDecider:
                 async with rehearsing(self._db) as snapshot:
                     await (decider := self.take()).catch_up(snapshot)
                 self.give_back(decider)
-        if not is_current:
+        if not is_current or self._must_replace:
+            self._must_replace = False
             current = await self._replace(current)
         if current:
             self._checked, self._ready = began, True
-            if self._holds != current.holds:
-                self._holds = current.holds
-                await self._report()
-                await self._drop_unused_indexes(current)
+            if self._registration.holds != (holds := (current.epoch, current.holds)):
+                self._registration.holds = holds
+                self._policy_changed.set()
+                await self._registration.report()
 
     async def _replace(self, current: Decider | None) -> Decider | None:
+        """Warms a successor up and puts it in place. None if it is out of date by then."""
         successor, pool = self._new(), self._db.reports
         async with rehearsing(self._db, pool) as snapshot:
             await successor.read_policy(snapshot)
@@ -115,6 +123,7 @@ class WarmDecider:
                 log.warning("a window's key gets no index, so all its values are held in memory: %s", error)
         async with rehearsing(self._db, pool) as snapshot:
             await successor.warm_up(snapshot, current)
+        # Decisions wait for the last of the catching up, so do as much as possible before that.
         behind = math.inf
         while behind > _FEW_ARRIVALS:
             async with rehearsing(self._db, pool) as snapshot:
@@ -123,32 +132,36 @@ class WarmDecider:
             if behind >= was_behind:
                 break
         async with self.in_use, rehearsing(self._db) as snapshot:
-            if (
-                (current := self._decider)
-                and current.epoch == snapshot.epoch
-                and current.holds > successor.holds
-            ):
-                return None  # It has taken up a still later change by itself.
+            current = self._decider
+            if current and current.epoch == snapshot.epoch and current.holds > successor.holds:
+                return None  # The current one has taken up a still later change by itself.
             self._decider = None
             if current:
                 await successor.succeed(current, snapshot)
             self._decider = successor
         return successor
 
-    async def _drop_unused_indexes(self, decider: Decider) -> None:
-        if await unused_indexes(self._db, decider.keys_to_index):
-            await deciders.until_held(self._db, decider.holds)
-            await with_lease(self._db, _LEASE, partial(drop_unused_indexes, self._db, decider.keys_to_index))
+    async def _keep_dropping_indexes(self) -> NoReturn:
+        """A drop waits for every report and backup under way, so no change is made to wait for a drop."""
+        while True:
+            await self._policy_changed.wait()
+            async with self.in_use:
+                self._policy_changed.clear()
+                decider = self._decider
+            if decider:
+                with suppress(Unavailable):
+                    await self._drop_unused_indexes(decider.keys_to_index, decider.holds)
+
+    async def _drop_unused_indexes(self, keys: list[Expression], version: int) -> None:
+        if await unused_indexes(self._db, keys):
+            await deciders.until_held(self._db, version)
+            try:
+                await with_lease(self._db, _LEASE, partial(drop_unused_indexes, self._db, keys))
+            finally:
+                self._must_replace = True  # A rule that was saved meanwhile may need an index built again.
 
     async def _keep_reporting(self) -> NoReturn:
         while True:
-            await asyncio.sleep(_REPORT_SECONDS)
+            await asyncio.sleep(self._report_seconds)
             with suppress(Unavailable):
-                await self._report()
-
-    async def _report(self) -> None:
-        began = time.monotonic()
-        await deciders.report(self._db, self._id, self._holds)
-        if time.monotonic() > self._reported + deciders.TRUSTED_SECONDS:
-            self._reporting_since = time.monotonic()
-        self._reported = max(self._reported, began)
+                await self._registration.report()

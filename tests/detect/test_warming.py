@@ -1,11 +1,13 @@
 """A change of policy is warmed up behind the decisions, and holds on every process once it returns."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from swipewatch.db.write.deciders import Registration
 from swipewatch.resolvers.runtime import open_runtime
 from tests.detect.rule_calls import save_rule
 from tests.factories import draft
@@ -62,11 +64,41 @@ async def test_decisions_go_on_by_the_old_rules_until_the_save_returns(others, a
     assert [await values(writer, settings, **device) for writer in others] == [[23], [24]]
     assert len(await db.fetch(INDEXES)) == 1
 
-    await ask('mutation { deleteRule(name: "r") { errors { code } } }')
-    assert await values(others[0], settings, **device) == []
+    async with db.snapshot() as backup, asyncio.timeout(30):  # It holds up the index's drop, but no change.
+        await backup.fetch("SELECT FROM transactions")
+        await ask('mutation { deleteRule(name: "r") { errors { code } } }')
+        assert await values(others[0], settings, **device) == []
+        await ask('mutation { saveList(name: "l", items: ["a0"]) { errors { code } } }')
+        assert await db.fetch(INDEXES)
     async with asyncio.timeout(30):
         while await db.fetch(INDEXES):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+
+
+@pytest.mark.limits(decider_report_seconds=0.1)
+async def test_a_process_that_a_save_gave_up_on_decides_by_the_new_rule(others, ask, db, settings):
+    frozen = others[0]
+    while True:
+        async with frozen.decider.in_use:
+            frozen.decider.give_back(decider := frozen.decider.take())
+            if decider.keeps_policy:
+                break
+        await asyncio.sleep(0.01)
+    # It takes its decider, and then can neither reach the write lock nor report.
+    async with frozen._db.connection(frozen._db.decisions), db.connection() as holder, holder.transaction():
+        earlier = asyncio.create_task(values(frozen, settings, merchant="m"))
+        await holder.execute("LOCK deciders IN SHARE MODE")
+        await save_rule(ask, "r", 'count(by=merchant, over="90d") > 0')
+        later = asyncio.create_task(values(frozen, settings, merchant="m"))
+    assert [await earlier, await later] == [[41], [42]]
+
+
+async def test_a_version_from_before_a_restore_counts_for_nothing(db):
+    registration = Registration(db, on_lapse=list)
+    registration.holds = "an earlier epoch", 100
+    await registration.report()
+    assert [holds for (holds,) in await db.fetch("SELECT holds FROM deciders")] == [0]
+    assert not registration.is_awaited("an earlier epoch", since=time.monotonic())
 
 
 async def test_a_list_edit_and_an_erasure_hold_once_they_return(others, ask, settings):
