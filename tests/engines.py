@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from swipewatch.db.columnar.protocol import SOCKET
+from swipewatch.db.columnar.folders import SOCKET
 from swipewatch.sockets import addressable
 
 in_the_copy = pytest.mark.limits(few_report_rows=0, copy_wait_seconds=60)

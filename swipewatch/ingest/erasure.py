@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.reports.engines import purge_copies
 from swipewatch.db.tables import lists
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write import erasure
@@ -47,7 +48,7 @@ async def erase_account(db: Database, account: str, author: str) -> Erasure:
     except erasure.Overtaken:
         erased = await _erase(db, account, author, ahead=False)
     await until_held(db)
-    await db.copy.catch_up()
+    await purge_copies(db)
     await clear_redis_store(db.settings.redis_url)
     return erased
 

@@ -13,6 +13,7 @@ from datetime import datetime
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import transactions_at
+from swipewatch.db.reports.engines import purge_copies
 from swipewatch.db.tables import adjustments, imports, rates, verdicts
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.enrichment import take_back_entries
@@ -76,6 +77,7 @@ async def undo_import(
     async with writing(db) as write:
         await imports.set_state(write, id, ImportState.UNDONE)
     await until_held(db)
+    await purge_copies(db)
     undone.record = await _find(db, id)
     return undone
 

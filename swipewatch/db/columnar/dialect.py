@@ -8,7 +8,7 @@ from enum import Enum
 from zoneinfo import ZoneInfo
 
 from swipewatch.db.columnar.columns import ENUMS, NUMBERED
-from swipewatch.db.columnar.protocol import ANY_PATH, Contents, CopyUnavailable
+from swipewatch.db.columnar.protocol import ANY_PATH, Contents, CopyUnavailable, path_hash
 from swipewatch.db.columnar.steps import steps, zone_offset
 from swipewatch.db.reports.conditions import condition_sql, number_in
 from swipewatch.db.reports.dimensions import BANDS, DIMENSION_SQL
@@ -19,6 +19,7 @@ from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.conditions import Expression, Kind
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import CardHas, Facet, In, RaisedBy, Test
+from swipewatch.domain.masking import FINGERPRINTED
 from swipewatch.domain.time import Span, to_micros
 from swipewatch.domain.words import spellings
 
@@ -33,7 +34,7 @@ _FIELDS = {
     "weekday": f"((t.occurred_at // {_DAY} + 3) % 7 + 1)",  # 1970 began on a Thursday.
     "items": "t.items",
 }
-_LOCAL_PARTS = {"hour": Dimension.HOUR_OF_DAY, "weekday": Dimension.DAY_OF_WEEK}
+_LOCAL_PARTS = {"day": Dimension.DAY, "hour": Dimension.HOUR_OF_DAY, "weekday": Dimension.DAY_OF_WEEK}
 # Calendar keys are grouped by as numbers: days since 1970, and months since the year 0.
 _TEXTS = {
     Dimension.DAY: "(date '1970-01-01' + {0}::integer)::text",
@@ -46,6 +47,8 @@ _NUMBERS = {
 
 
 class CopyParameters(Parameters):
+    """`Parameters` describes each public method. See `columns` for how the copy holds its values."""
+
     has_only_raw_rows = True
 
     def __init__(self, stored: Span, contents: Contents) -> None:
@@ -107,7 +110,7 @@ class CopyParameters(Parameters):
         return f"sha256({self(salt, 'bytea')} || encode({text}))"
 
     def any_of(self, texts: str, test: str) -> str:
-        return f"coalesce(list_bool_or(list_transform({texts}, lambda one: {test})), false)"
+        return f"EXISTS (SELECT 1 FROM unnest({texts}) AS texts (one) WHERE {test})"
 
     def unnested(self, rows: str, array: str, name: str) -> str:
         values = f"CASE WHEN len({array}) > 0 THEN {array} ELSE [NULL] END"
@@ -162,7 +165,7 @@ class CopyParameters(Parameters):
         if facet.dimension is Dimension.AMOUNT_BAND:
             return f"{steps('abs(t.amount)', BANDS[1:], BANDS)}::bigint"
         if facet.attribute is not None:
-            return self._attribute(facet.attribute)
+            return self._attribute(facet.attribute.split("."))
         return self._calendar_key(facet) if dimension.grain else None
 
     def _calendar_key(self, facet: Facet) -> str:
@@ -197,12 +200,12 @@ class CopyParameters(Parameters):
             case c.Field(name):
                 return _text_of(name, f"t.{name}") if name in NUMBERED else _FIELDS.get(name)
             case c.Sent(path):
-                return f"({self._attribute('.'.join(path))} IS NOT NULL)"
+                return f"({self._attribute(path)} IS NOT NULL)"
             case c.Attribute(path, kind):
-                text = self._attribute(".".join(path))
+                text = self._attribute(path)
                 return {Kind.TEXT: text, Kind.TEXTS: "[]::text[]"}.get(kind) or number_in(text, self)
             case c.Length(c.Attribute(path, kind)) if kind is not Kind.TEXTS:
-                return f"length({self._attribute('.'.join(path))})"
+                return f"length(regexp_replace({self._attribute(path)}, '{FINGERPRINTED}', '', 'i'))"
             # A test of one numbered column is made once for each of its texts, and not for each row.
             case (
                 c.Among(c.Field(name))
@@ -214,10 +217,16 @@ class CopyParameters(Parameters):
                 return f"coalesce({self._passing(name, test)}, false)"
         return None
 
-    def _attribute(self, path: str) -> str:
-        if not self._contents.structures.isdisjoint({path, ANY_PATH}):
+    def _attribute(self, path: Sequence[str]) -> str:
+        """The copy has only the plain values of attributes, each under its dotted path."""
+        dotted = ".".join(path)
+        paths = [dotted]
+        if any("." in step for step in path):
+            # In the copy, `attributes["a.b"]` looks like `attributes.a.b`, which matters if `a` is an object.
+            paths += [dotted[:at] for at, char in enumerate(dotted) if char == "."]
+        if not self._contents.structures.isdisjoint([ANY_PATH, *map(path_hash, paths)]):
             raise CopyUnavailable("an attribute holds objects or arrays")
-        return f"t.attributes[{self(path, 'text')}]"
+        return f"t.attributes[{self(dotted, 'text')}]"
 
     def _passing(self, column: str, test: str) -> str:
         """Whether a numbered column's `t.text` passes the test."""

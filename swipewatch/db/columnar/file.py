@@ -1,5 +1,6 @@
 """The DuckDB file, and each change to it. Every change is one transaction that also saves the position."""
 
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -12,17 +13,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from swipewatch.db.columnar.columns import COLUMNS, COMPUTED_FROM, ENUMS, NUMBERED
-from swipewatch.db.columnar.protocol import ANY_PATH
+from swipewatch.db.columnar.protocol import ANY_PATH, path_hash
 from swipewatch.domain.time import EARLIEST, to_micros
 
 _SET_UP = [
     *(f"CREATE TYPE {name} AS ENUM {tuple(map(str, enum))}" for name, enum in ENUMS.items()),
     f"CREATE TABLE transactions ({', '.join(f'{name} {each.copy_type}' for name, each in COLUMNS.items())})",
     *(f"CREATE TABLE {name}_names (number integer, text text)" for name in NUMBERED),
-    "CREATE TABLE list_items (list text, key text, number_key text, expires_at timestamptz)",
-    "CREATE MACRO require_list(name) AS true",
+    "CREATE VIEW list_items AS FROM lists.items",
+    "CREATE MACRO require_list(name) AS true",  # The follower has checked that the list exists.
     "CREATE TABLE progress AS SELECT '{}' AS position",
 ]
+# Lists stay in memory, so that an item which is removed or erased leaves nothing in the file.
+_SET_UP_LISTS = """
+    ATTACH ':memory:' AS lists;
+    CREATE TABLE lists.items (list text, key text, number_key text, expires_at timestamptz)
+"""
 _CSV_COLUMNS = {name: column.csv_type or column.copy_type for name, column in COLUMNS.items()}
 _CSV = "header = false, auto_detect = false, allow_quoted_nulls = false, quote = '\"', escape = '\"'"
 _MOST_STRUCTURES = 1_000
@@ -37,21 +43,25 @@ _decode = msgspec.json.Decoder(float_hook=str).decode
 class Position(Struct):
     """How much of PostgreSQL the copy holds."""
 
-    change: int = 0  # The last entry of `row_changes` that it has applied, and that entry's token.
-    token: str = ""
-    seq: int = 0  # It has the rows up to this arrival...
-    unloaded: datetime | None = EARLIEST  # ...but for those from this time on, while it is being built.
+    change: int = 0  # The id of the last entry of `row_changes` that it has applied.
+    token: str = ""  # That entry's token.
+    seq: int = 0  # It has the rows up to this arrival.
+    # While it is being built, it still lacks the rows that occurred from this time on. Afterwards None.
+    unloaded: datetime | None = EARLIEST
     kept_from: datetime = EARLIEST
-    lists: dict[str, int] = {}  # The version of each list that it holds.
-    numbers: dict[str, int] = {}  # The greatest number of each numbered column.
-    # The attributes that have held an object or an array. The copy has only the values inside objects.
-    structures: set[str] = set()
-    has_remnants: bool = False  # The file may still hold the bytes of something that was erased or deleted.
+    numbers: dict[str, int] = {}  # These two are described in `protocol.Contents`.
+    structures: set[int] = set()
+    # How many changes have erased or deleted something since the file was last compacted.
+    erasures: int = 0
 
 
 class CopyFile:
     def __init__(self, path: Path, megabytes: int) -> None:
         self._path, self._megabytes = path, megabytes
+        self._wal = path.with_name(f"{path.name}.wal")
+        # A process that was killed may have left temporary files, which no erasure would reach.
+        for leftover in set(path.parent.iterdir()) - {path, self._wal}:
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         self._open()
 
     def _open(self) -> None:
@@ -62,10 +72,13 @@ class CopyFile:
             "autoload_known_extensions": False,
         }
         self._duck = duckdb.connect(self._path, config=settings)
+        is_new = not self._duck.execute("FROM duckdb_tables()").fetchall()
+        self._duck.execute(_SET_UP_LISTS)
+        self.list_versions: dict[str, int] = {}
         self._duck.execute("SET allowed_directories = [$1]", [str(self._path.parent)])
         self._duck.execute("SET enable_external_access = false; SET lock_configuration = true")
         self._duck.create_function("flattened", self._flattened, side_effects=True)
-        if not self._duck.execute("FROM duckdb_tables()").fetchall():
+        if is_new:
             self._duck.execute(f"BEGIN; {';'.join(_SET_UP)}; COMMIT")
         ((saved,),) = self._duck.execute("FROM progress").fetchall()
         self.position = self._next = msgspec.json.decode(saved, type=Position)
@@ -76,7 +89,7 @@ class CopyFile:
     def snapshot(self) -> duckdb.DuckDBPyConnection:
         """A connection that sees the copy as it is now, whatever is applied later."""
         reader = self._duck.cursor()
-        reader.execute("BEGIN; FROM progress").fetchall()
+        reader.execute("BEGIN; FROM progress, list_items LIMIT 1").fetchall()
         return reader
 
     def last_row(self) -> tuple[int, int, int]:
@@ -84,13 +97,19 @@ class CopyFile:
         sql = "SELECT seq, occurred_at, received_at FROM transactions ORDER BY seq DESC LIMIT 1"
         return self._duck.execute(sql).fetchone() or (0, 0, 0)
 
-    def append(self, csv: Path | None, position: Position) -> None:
+    def size_in_bytes(self) -> int:
+        return self._path.stat().st_size
+
+    def save_position(self, position: Position) -> None:
+        with self._moving_to(position):
+            pass
+
+    def append(self, csv: Path, position: Position) -> None:
         with self._moving_to(position) as run:
-            if csv:
-                run(f"INSERT INTO transactions {self._staged(csv, COLUMNS)}")
+            run(f"INSERT INTO transactions {self._staged(csv, COLUMNS)}")
 
     def revise(self, seqs: Sequence[int], columns: Collection[str], csv: Path, position: Position) -> None:
-        """The file has those of these rows that still exist, as they are now."""
+        """Updates some columns of these rows from the CSV file, and deletes the rows that it lacks."""
         changed = [name for name in COLUMNS if COMPUTED_FROM.get(name, name) in columns]
         with self._moving_to(position) as run:
             rows = self._staged(csv, ["seq", *changed])
@@ -105,11 +124,12 @@ class CopyFile:
         with self._moving_to(position) as run:
             run("DELETE FROM transactions WHERE occurred_at < $1", [to_micros(position.kept_from)])
 
-    def replace_list(self, name: str, csv: Path, position: Position) -> None:
+    def replace_list(self, name: str, version: int, csv: Path) -> None:
         columns = {"key": "text", "number_key": "text", "expires_at": "timestamptz"}
-        with self._moving_to(position) as run:
-            run("DELETE FROM list_items WHERE list = $1", [name])
-            run(f"INSERT INTO list_items SELECT $1, * FROM {_read_csv(csv, columns)}", [name])
+        self.list_versions.pop(name, None)
+        self._duck.execute("DELETE FROM lists.items WHERE list = $1", [name])
+        self._duck.execute(f"INSERT INTO lists.items SELECT $1, * FROM {_read_csv(csv, columns)}", [name])
+        self.list_versions[name] = version
 
     def write_compacted(self) -> None:
         """Writes the live data to a new file, while reports go on. DuckDB never wipes what is deleted."""
@@ -122,14 +142,13 @@ class CopyFile:
                 used = f"number IN (SELECT {name} FROM {old}.transactions)"
                 duck.execute(f"INSERT INTO {name}_names FROM {old}.{name}_names WHERE {used} ORDER BY number")
             ((saved,),) = duck.execute(f"FROM {old}.progress").fetchall()
-            position = msgspec.json.decode(saved, type=Position)
-            position.lists, position.has_remnants = {}, False
-            _save(duck, position)
+            _save(duck, replace(msgspec.json.decode(saved, type=Position), erasures=0))
             duck.execute(f"COMMIT; USE {old}; DETACH fresh")
 
     def use_compacted(self) -> None:
         """No snapshot may be open. The position goes back to when the new file was begun."""
         self._duck.close()
+        self._wal.unlink(missing_ok=True)
         self._fresh.replace(self._path)
         self._open()
 
@@ -139,6 +158,7 @@ class CopyFile:
 
     @contextmanager
     def _moving_to(self, position: Position) -> Iterator[Any]:
+        """One transaction, which ends by saving this position. It yields the function that runs SQL."""
         self._next = position = replace(
             position, numbers={**position.numbers}, structures={*position.structures}
         )
@@ -174,8 +194,7 @@ class CopyFile:
                     WHERE number > {first} GROUP BY text
                 )
                 FROM known UNION ALL
-                SELECT {last} + row_number() OVER (), text FROM sent ANTI
-                    JOIN known USING (text);
+                SELECT {last} + row_number() OVER (), text FROM sent ANTI JOIN known USING (text);
                 INSERT INTO {name}_names FROM staged_{name} WHERE number > {last}
             """).fetchall()
             self._next.numbers[name] = last + added
@@ -184,7 +203,10 @@ class CopyFile:
         return f"SELECT {', '.join(values)} FROM staged {' '.join(joins)} ORDER BY staged.rowid"
 
     def _flattened(self, attributes: str) -> str:
-        """Each nested value under its dotted path. That comes before a name which has the same dots in it."""
+        """JSON with each nested value under its dotted path, and with no objects or arrays.
+
+        As in `db.sql.attribute_sql`, `{"a": {"b": 1}}` wins over `{"a.b": 2}`, so dotted names go first.
+        """
         structures = self._next.structures
 
         def entries(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
@@ -194,7 +216,7 @@ class CopyFile:
                 if not isinstance(inner, dict | list):
                     yield prefix + name, inner
                     continue
-                structures.add(prefix + name if len(structures) < _MOST_STRUCTURES else ANY_PATH)
+                structures.add(path_hash(prefix + name) if len(structures) < _MOST_STRUCTURES else ANY_PATH)
                 if isinstance(inner, dict) and "." not in name:
                     yield from entries(inner, f"{prefix}{name}.")
 

@@ -5,12 +5,13 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import duckdb
 from asyncpg import Record
 from msgspec.structs import replace
 
 from swipewatch.db.columnar.columns import SOURCES
 from swipewatch.db.columnar.file import CopyFile
-from swipewatch.db.columnar.protocol import Contents
+from swipewatch.db.columnar.protocol import Contents, CopyUnavailable
 from swipewatch.db.connection.database import Connection, Database, transaction
 from swipewatch.db.lookups import row_at
 from swipewatch.db.write.versions import EPOCH
@@ -18,16 +19,19 @@ from swipewatch.domain.fields import Privacy
 from swipewatch.domain.time import LATEST, MICROSECOND, from_micros
 from swipewatch.domain.transaction import names_with
 
+# A snapshot that a frozen process left open would hold up vacuum and the building of indexes.
 _BEGIN = """
     BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; SET LOCAL statement_timeout = 0;
     SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL plan_cache_mode = force_custom_plan;
-    SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1
+    SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1;
+    SET LOCAL idle_in_transaction_session_timeout = '60s'
 """
 _STORE = f"""
     SELECT {EPOCH} AS epoch, arrivals, earliest, latest, kept_from, change, last.token::text,
         (SELECT token::text FROM row_changes WHERE id = $1) AS known_token
     FROM store, (SELECT id AS change, token FROM row_changes ORDER BY id DESC LIMIT 1) AS last
 """
+# The next entries of the log, up to about $2 rows in all.
 _CHANGES = """
     SELECT id, token::text, columns, times, seqs FROM (
         SELECT *, sum(cardinality(seqs)) OVER (ORDER BY id) - cardinality(seqs) AS before
@@ -63,17 +67,29 @@ class Follower:
 
     async def step(self) -> Contents | None:
         """Does a bounded amount of work. If that leaves the copy current, it says what the copy holds."""
+        try:
+            contents = await self._step()
+        except duckdb.OutOfMemoryException:
+            if self._rows == 1:
+                raise
+            # The rows are wide, or reports hold the memory for now. Neither is a reason to start again.
+            self._rows = max(1, self._rows // 4)
+            raise CopyUnavailable("it is out of memory") from None
+        if contents:
+            self._rows = self._db.settings.limits.copy_step_rows
+        return contents
+
+    async def _step(self) -> Contents | None:
         async with self._snapshot() as connection:
-            (store,) = await connection.fetch(_STORE, self._file.position.change)
-            if not self._file.position.change:
-                start = replace(
-                    self._file.position, change=store["change"], token=store["token"], seq=store["arrivals"]
-                )
-                await asyncio.to_thread(self._file.append, None, start)
+            position = self._file.position
+            (store,) = await connection.fetch(_STORE, position.change)
+            if not position.change:  # The file is new.
+                start = replace(position, change=store["change"], token=store["token"], seq=store["arrivals"])
+                await asyncio.to_thread(self._file.save_position, start)
                 self._epoch = store["epoch"]
-            elif store["known_token"] != self._file.position.token:
+            elif store["known_token"] != position.token or store["kept_from"] < position.kept_from:
                 raise Diverged
-            for work in (self._revise, self._verify, self._drop_old, self._load, self._append):
+            for work in (self._revise, self._drop_old, self._verify, self._load, self._append):
                 if not await work(connection, store):
                     return None
         position = self._file.position
@@ -89,18 +105,19 @@ class Follower:
     async def load_lists(self, names: Collection[str]) -> None:
         """Lists are copied only when a report reads them."""
         async with self._snapshot() as connection:
-            for name, version in await connection.fetch(
-                "SELECT name, version FROM lists WHERE name = ANY($1)", names
-            ):
-                if (position := self._file.position).lists.get(name) != version:
+            versions = await connection.fetch("SELECT name, version FROM lists WHERE name = ANY($1)", names)
+            if len(versions) < len(names):
+                raise CopyUnavailable("a list has been deleted")
+            for name, version in versions:
+                if self._file.list_versions.get(name) != version:
                     items = "SELECT key, number_key, expires_at FROM list_items WHERE list = $1"
                     async with self._csv(connection, items, name) as csv:
-                        position = replace(position, lists=position.lists | {name: version})
-                        await asyncio.to_thread(self._file.replace_list, name, csv, position)
+                        await asyncio.to_thread(self._file.replace_list, name, version, csv)
 
     # Each of the next five returns whether it has left nothing to do.
 
     async def _revise(self, connection: Connection, store: Record) -> bool:
+        """Applies the changes to stored rows that `row_changes` has logged."""
         position = self._file.position
         if position.change == store["change"]:
             return True
@@ -110,14 +127,13 @@ class Follower:
             strict=True,
         )
         columns = {column for entry in entries for column in entry["columns"]}
-        erases = not all(entry["columns"] for entry in entries) or not columns.isdisjoint(
-            names_with(Privacy.IDENTITY)
-        )
+        deletes = any(not entry["columns"] for entry in entries)
+        erases = deletes or not columns.isdisjoint(names_with(Privacy.IDENTITY))
         position = replace(
             position,
             change=entries[-1]["id"],
             token=entries[-1]["token"],
-            has_remnants=position.has_remnants or erases,
+            erasures=position.erasures + erases,
         )
         async with self._csv(connection, _AT, times, seqs) as csv:
             await asyncio.to_thread(self._file.revise, seqs, columns, csv, position)
@@ -129,19 +145,24 @@ class Follower:
             seq, occurred_at, received_at = await asyncio.to_thread(self._file.last_row)
             times = from_micros(occurred_at), from_micros(received_at)
             same = "SELECT FROM transactions WHERE seq = $1 AND occurred_at = $2 AND received_at = $3"
-            if seq and times[0] >= store["kept_from"] and not await connection.fetch(same, seq, *times):
+            if seq and not await connection.fetch(same, seq, *times):
                 raise Diverged
-            await asyncio.to_thread(self._file.append, None, replace(self._file.position, seq=seq, lists={}))
+            # Later numbers may be given out again, as may the versions of lists.
+            await asyncio.to_thread(self._file.save_position, replace(self._file.position, seq=seq))
+            self._file.list_versions.clear()
             self._epoch = store["epoch"]
         return True
 
     async def _drop_old(self, _: Connection, store: Record) -> bool:
-        if store["kept_from"] > self._file.position.kept_from:
-            position = replace(self._file.position, kept_from=store["kept_from"], has_remnants=True)
+        """Follows retention."""
+        position = self._file.position
+        if store["kept_from"] > position.kept_from:
+            position = replace(position, kept_from=store["kept_from"], erasures=position.erasures + 1)
             await asyncio.to_thread(self._file.drop_before, position)
         return True
 
     async def _load(self, connection: Connection, _: Record) -> bool:
+        """Builds the copy in order of time, so that DuckDB can skip most of it for a range of time."""
         position = self._file.position
         if position.unloaded is None:
             return True
@@ -155,6 +176,7 @@ class Follower:
         return end is None
 
     async def _append(self, connection: Connection, store: Record) -> bool:
+        """Adds the rows that have arrived since the last step."""
         position = self._file.position
         through = min(store["arrivals"], position.seq + self._rows)
         if through > position.seq:

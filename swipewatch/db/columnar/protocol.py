@@ -1,16 +1,12 @@
-"""Where a store's copy is, and what passes over its socket. Only the folder's owner can reach that."""
+"""What passes over the copy's socket. Pickle is safe here, since only the folder's owner can connect."""
 
 import pickle
 from asyncio import StreamReader, StreamWriter
 from datetime import datetime
-from hashlib import blake2b
-from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
-from swipewatch.settings import Settings
-
-SOCKET, LOCK = "socket", "lock"
-ANY_PATH = "\0"  # Among the structures, if there are too many to list.
+ANY_PATH = -1  # Stands for every attribute in `Contents.structures`, once there are too many to list.
 
 
 class Begin(NamedTuple):
@@ -33,19 +29,17 @@ class Contents(NamedTuple):
     earliest: datetime | None
     latest: datetime | None
     kept_from: datetime
-    numbers: dict[str, int]  # These two are as in `file.Position`.
-    structures: set[str]
+    numbers: dict[str, int]  # The greatest number of each numbered column.
+    structures: set[int]  # The `path_hash` of each attribute that has held an object or an array.
 
 
 class CopyUnavailable(Exception):
     """The copy can't answer this now, so PostgreSQL must. It can be the reply to any request."""
 
 
-def folder_of(settings: Settings) -> Path | None:
-    """None if there is to be no copy."""
-    if settings.data_dir is None or not settings.columnar_megabytes:
-        return None
-    return settings.data_dir / "columnar" / blake2b(settings.database_url.encode(), digest_size=4).hexdigest()
+def path_hash(path: str) -> int:
+    """An attribute's name may be personal data, so the copy lists only this of it."""
+    return crc32(path.encode())
 
 
 def send(writer: StreamWriter, message: object) -> None:

@@ -9,28 +9,19 @@ import shutil
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
-from hashlib import blake2b
 from pathlib import Path
 
 import duckdb
+import msgspec
 
 from swipewatch.db.columnar.columns import COLUMNS, ENUMS
-from swipewatch.db.columnar.file import CopyFile
+from swipewatch.db.columnar.file import CopyFile, Position
+from swipewatch.db.columnar.folders import LOCK, SOCKET, delete_idle_copies, folder_of, make_home
 from swipewatch.db.columnar.follower import Diverged, Follower
-from swipewatch.db.columnar.protocol import (
-    LOCK,
-    SOCKET,
-    Begin,
-    Contents,
-    CopyUnavailable,
-    Query,
-    folder_of,
-    receive,
-    send,
-)
+from swipewatch.db.columnar.protocol import Begin, Contents, CopyUnavailable, Query, receive, send
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
-from swipewatch.locks import holding, is_held
+from swipewatch.locks import holding
 from swipewatch.settings import Settings
 
 _NICENESS = 10
@@ -46,11 +37,21 @@ _OF_THE_QUERY = (
 log = logging.getLogger(__name__)
 
 
+class NoRoom(Exception):
+    """The disk is nearly full. PostgreSQL may share it, and needs the rest more than a cache does."""
+
+
+# After one of these the copy is deleted. The last two come from reading a damaged file.
+_OF_THE_COPY = (Diverged, NoRoom, FileNotFoundError, duckdb.Error, UnicodeDecodeError, msgspec.DecodeError)
+
+
 class Server:
-    def __init__(self, db: Database, file: CopyFile, folder: Path) -> None:
-        self._file, self._follower = file, Follower(db, file, folder / "rows.csv")
+    def __init__(self, db: Database, file: CopyFile, home: Path, store_id: str) -> None:
+        self._settings, self._home, self._store_id = db.settings, home, store_id
+        self._file, self._follower = file, Follower(db, file, home / f"{os.getpid()}.csv")
+        self._is_open = True
         self._clients = 0
-        self._unwanted, self._unread = asyncio.Event(), asyncio.Event()
+        self._no_clients, self._no_snapshots = asyncio.Event(), asyncio.Event()
         self._snapshots: set[duckdb.DuckDBPyConnection] = set()
         self._changing = asyncio.Lock()  # Held to change the file, and to take a snapshot of it.
         self._turns = asyncio.Semaphore(_QUERIES_AT_ONCE)
@@ -60,42 +61,49 @@ class Server:
         self._tasks = asyncio.TaskGroup()
 
     async def run(self) -> None:
-        """Returns when nobody needs it. Raises if the file has to be built anew."""
+        """Returns when nobody needs it and no compaction is left. Raises if the file has to be built anew."""
         async with self._tasks:
             listener = await asyncio.start_unix_server(self._accept, SOCKET)
             asyncio.get_running_loop().call_later(_FIRST_CLIENT_SECONDS, self._note_clients, 0)
             try:
-                while not self._unwanted.is_set():
+                while not self._no_clients.is_set():
                     pause: float = _POLL_SECONDS
-                    with suppress(Unavailable):
+                    with suppress(Unavailable, CopyUnavailable):
                         async with self._changing:
                             pause = _POLL_SECONDS if await self._step() else 0
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._unwanted.wait(), pause)
+                        await asyncio.wait_for(self._no_clients.wait(), pause)
             finally:
+                self._is_open = False
                 listener.close()
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._tasks.create_task(self._serve(reader, writer))
+        if self._is_open:
+            self._note_clients(1)
+            self._tasks.create_task(self._serve(reader, writer))
+        else:  # It connected just as the listener closed, and must start another process.
+            writer.close()
 
     def _note_clients(self, change: int) -> None:
         self._clients += change
-        (self._unwanted.clear if self._clients else self._unwanted.set)()
+        if self._clients:
+            self._no_clients.clear()
+        else:
+            self._no_clients.set()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """One report, or else a client that sends nothing and only keeps this process alive."""
-        self._note_clients(1)
         try:
             async with self._snapshot(await receive(reader)) as (duck, contents):
                 send(writer, contents)
-                query = await receive(reader)
-                while True:
-                    following = asyncio.create_task(_receive_or_interrupt(reader, duck))
-                    async with self._turns:
-                        if not following.done():
-                            send(writer, await asyncio.to_thread(_fetch, duck, *query))
-                    if (query := await following) is None:
-                        return
+                # A frozen client's snapshot would hold up compaction, and every step behind that, for ever.
+                cut_off = asyncio.get_running_loop().call_later(
+                    self._settings.statement_seconds, writer.transport.abort
+                )
+                try:
+                    await self._run_queries(duck, reader, writer)
+                finally:
+                    cut_off.cancel()
         except (asyncio.IncompleteReadError, ConnectionError):
             pass
         except (CopyUnavailable, Unavailable, *_OF_THE_QUERY) as error:
@@ -103,6 +111,17 @@ class Server:
         finally:
             self._note_clients(-1)
             writer.close()
+
+    async def _run_queries(
+        self, duck: duckdb.DuckDBPyConnection, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        query: Query | None = await receive(reader)
+        while query is not None:
+            next_query = asyncio.create_task(_receive_or_interrupt(reader, duck))
+            async with self._turns:
+                if not next_query.done():  # Or else the client has hung up.
+                    send(writer, await asyncio.to_thread(_fetch, duck, *query))
+            query = await next_query
 
     @asynccontextmanager
     async def _snapshot(self, begin: Begin) -> AsyncIterator[tuple[duckdb.DuckDBPyConnection, Contents]]:
@@ -118,29 +137,44 @@ class Server:
             if begin.lists:
                 await self._follower.load_lists(begin.lists)
             self._snapshots.add(duck := self._file.snapshot())
-            self._unread.clear()
+            self._no_snapshots.clear()
         try:
             yield duck, contents
         finally:
             duck.close()
             self._snapshots.remove(duck)
             if not self._snapshots:
-                self._unread.set()
+                self._no_snapshots.set()
 
     async def _step(self) -> Contents | None:
         self._steps, self._current = self._steps + 1, None
-        self._current = await self._follower.step()
-        if self._file.position.has_remnants and (self._compacting is None or self._compacting.done()):
-            self._compacting = self._tasks.create_task(self._compact())
+        self._check_disk()
+        try:
+            self._current = await self._follower.step()
+        finally:  # A step that fails may have applied an erasure first.
+            if self._file.position.erasures and (self._compacting is None or self._compacting.done()):
+                self._compacting = self._tasks.create_task(self._compact())
         return self._current
 
     async def _compact(self) -> None:
-        await asyncio.to_thread(self._file.write_compacted)
-        async with self._changing:
-            if self._snapshots:
-                await self._unread.wait()
-            await asyncio.to_thread(self._file.use_compacted)
-            self._current = None
+        """Replaces the file by one with no trace of what was erased."""
+        await asyncio.to_thread(delete_idle_copies, self._settings, self._store_id)
+        while erasures := self._file.position.erasures:
+            self._check_disk(needed=self._file.size_in_bytes())
+            await asyncio.to_thread(self._file.write_compacted)
+            async with self._changing:
+                if self._snapshots:
+                    await self._no_snapshots.wait()
+                # The new file may have missed a later erasure, and this process may end before its next step.
+                if self._file.position.erasures == erasures:
+                    await asyncio.to_thread(self._file.use_compacted)
+                    self._current = None
+
+    def _check_disk(self, needed: int = 0) -> None:
+        """Raises `FileNotFoundError` if the folder that this process began in has been deleted."""
+        Path(LOCK).stat()
+        if shutil.disk_usage(self._home).free < needed + self._settings.limits.copy_spare_bytes:
+            raise NoRoom
 
 
 async def _receive_or_interrupt(
@@ -162,28 +196,24 @@ def _fetch(
     return duck.execute(sql, arguments).fetchall()
 
 
-def _home(folder: Path, store: str, migrations: list[str]) -> Path:
-    """The folder for this store's copy in today's shape. Earlier copies are deleted."""
-    shape = repr((migrations, COLUMNS, [list(enum) for enum in ENUMS.values()], duckdb.__version__))
-    home = folder / f"{store}-{blake2b(shape.encode(), digest_size=4).hexdigest()}"
-    # This address may have had another store, and this store another address.
-    for old in {*folder.glob("*-*"), *folder.parent.glob(f"*/{store}-*")} - {home}:
-        if old.parent == folder or not is_held(old.parent / LOCK):
-            shutil.rmtree(old)
-    home.mkdir(exist_ok=True)
-    return home
-
-
 async def _own(settings: Settings, folder: Path) -> None:
     async with Database.open(settings) as db:
         sql = "SELECT id::text, ARRAY(SELECT name FROM migrations ORDER BY 1) FROM store"
-        home = _home(folder, *(await db.fetch(sql))[0])
+        ((store_id, migrations),) = await db.fetch(sql)
+        enums = [list(enum) for enum in ENUMS.values()]
+        shape = repr((migrations, COLUMNS, enums, Position.__struct_fields__, duckdb.__version__))
+        home = make_home(folder, store_id, shape)
+        delete_idle_copies(settings, store_id)
         try:
             with closing(CopyFile(home / "rows.duckdb", settings.columnar_megabytes)) as file:
-                await Server(db, file, home).run()
-        except* (Diverged, duckdb.Error) as errors:
-            log.warning("the columnar copy will be built anew (%s)", type(errors.exceptions[0]).__name__)
-            shutil.rmtree(home)
+                await Server(db, file, home, store_id).run()
+        except* _OF_THE_COPY as errors:
+            # DuckDB's own message may quote a transaction.
+            error = errors.exceptions[0]
+            reason = "its disk is nearly full" if isinstance(error, NoRoom) else type(error).__name__
+            log.warning("the columnar copy is dropped, and will be built anew (%s)", reason)
+            # By its relative path, since if the folder was deleted, another process may own the new one.
+            shutil.rmtree(home.name, ignore_errors=True)
 
 
 def main() -> None:
@@ -193,9 +223,14 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     os.nice(_NICENESS)
     os.umask(0o077)
-    os.chdir(folder)  # A socket's address is too short for some folders' paths.
-    with suppress(BlockingIOError, Unavailable), holding(folder / LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        asyncio.run(_own(settings, folder))
+    try:
+        os.chdir(folder)  # A socket's address is too short for some folders' paths.
+        with holding(folder / LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            asyncio.run(_own(settings, folder))
+    except* (BlockingIOError, Unavailable):  # Another process owns the copy, or PostgreSQL is away.
+        pass
+    except* OSError as errors:
+        log.warning("reports will be slower, since the columnar copy can't be kept: %s", errors.exceptions[0])
 
 
 if __name__ == "__main__":

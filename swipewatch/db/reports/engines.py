@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from swipewatch.db.columnar.client import Session
 from swipewatch.db.columnar.dialect import CopyParameters
+from swipewatch.db.columnar.folders import delete_idle_copies
 from swipewatch.db.columnar.protocol import Contents, CopyUnavailable
 from swipewatch.db.connection.database import Database, timed_out
 from swipewatch.db.reports.costs import ManyRows, Weighed
@@ -39,7 +40,10 @@ class _InCopy(Engine):
 
 
 async def run_report(db: Database, report: Callable[[Engine], Awaitable[T]], *filters: Filter) -> T:
-    """The answer comes from one engine, though the report may be begun in both. It reads by `filters`."""
+    """The report may be begun in both engines, but its answer comes from one.
+
+    `filters` are all that it reads by. They tell which saved lists the copy needs.
+    """
     with suppress(ManyRows):
         async with reading(db) as snapshot:
             large = db.copy.folder and snapshot.arrivals > db.settings.limits.few_report_rows
@@ -65,7 +69,17 @@ async def run_report(db: Database, report: Callable[[Engine], Awaitable[T]], *fi
 
 async def keep_copy(db: Database) -> None:
     """A background job. It has the copy built as soon as the store is large enough to need one."""
-    if await arrivals(db) > db.settings.limits.few_report_rows:
+    if not db.copy.folder:
+        await purge_copies(db)  # One may be left from before the copy was turned off.
+        await asyncio.Event().wait()
+    elif await arrivals(db) > db.settings.limits.few_report_rows:
         await db.copy.keep_running()
     else:
         await asyncio.sleep(10)
+
+
+async def purge_copies(db: Database) -> None:
+    """Call after an erasure or an undo. Each copy on this machine takes it in, or else is deleted."""
+    await db.copy.catch_up()
+    ((store_id,),) = await db.fetch("SELECT id::text FROM store")
+    await asyncio.to_thread(delete_idle_copies, db.settings, store_id)

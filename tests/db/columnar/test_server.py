@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import socket
 from datetime import UTC, datetime
@@ -9,7 +10,8 @@ from datetime import UTC, datetime
 import pytest
 
 from swipewatch.db.admin.retention import close_history, drop_closed_history
-from swipewatch.db.columnar.protocol import LOCK
+from swipewatch.db.columnar import client
+from swipewatch.db.columnar.folders import LOCK
 from swipewatch.locks import is_held
 from tests.engines import copy_pid, in_the_copy
 from tests.factories import sent
@@ -68,7 +70,7 @@ linux = pytest.mark.skipif(not hasattr(socket, "SO_PEERCRED"), reason="finds the
 
 
 @linux
-async def test_it_is_private_and_goes_on_after_a_kill_or_damage(built, copy, record, counts):
+async def test_it_is_private_and_goes_on_after_a_kill_damage_or_deletion(built, copy, record, counts):
     assert {path.stat().st_mode & 0o077 for path in [copy.folder, *files(copy)]} == {0}
     await kill(copy)
     await record(sent(card="e"))
@@ -76,6 +78,8 @@ async def test_it_is_private_and_goes_on_after_a_kill_or_damage(built, copy, rec
     await kill(copy)
     for path in files(copy):
         path.write_bytes(os.urandom(path.stat().st_size))
+    await counts({"a": 2, "b": 3, "c": 1, "d": 1, "e": 1})
+    shutil.rmtree(copy.folder)
     await counts({"a": 2, "b": 3, "c": 1, "d": 1, "e": 1})
 
 
@@ -102,31 +106,63 @@ async def test_it_forgets_what_a_restore_took_from_the_store(built, copy, runtim
     await counts({"d" if lost == "a row" else "e": 1, "f": 1}, label=["FRAUD"])
 
 
+async def test_it_gets_back_the_days_that_a_restore_brings_back(built, runtime, counts):
+    await close_history(runtime.db, datetime(2024, 3, 3, tzinfo=UTC))
+    await counts({"b": 3, "c": 1, "d": 1}, **{"from": "2024-03-03T00:00:00Z"})
+    await runtime.db.fetch("UPDATE store SET kept_from = 'epoch'")
+    await counts({"a": 2, "b": 3, "c": 1, "d": 1})
+
+
+def found_in(folder, secrets):
+    try:
+        contents = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    except FileNotFoundError:
+        return found_in(folder, secrets)
+    return {secret for secret in secrets if any(secret in each for each in contents)}
+
+
 async def test_erasure_and_retention_leave_nothing_in_its_files(built, copy, runtime, ask, record, counts):
-    secrets = [b"janedoe", b"her note", b"her device", b"an old note"]
+    secrets = [b"janedoe", b"her note", b"her device", b"her key", b"an old note"]
     await record(
         sent(
             account="janedoe",
             notes="her note",
-            attributes={"a": "her device"},
+            attributes={"a": "her device", "her key": {"b": 1}},
             occurredAt="2024-03-08T00:00:00Z",
         ),
         sent(notes="an old note", occurredAt="2024-01-01T00:00:00Z"),
     )
     await counts({"a": 2, "b": 3, "c": 1, "d": 1, None: 2})
 
-    def found():
-        try:
-            return {secret for path in files(copy) for secret in secrets if secret in path.read_bytes()}
-        except FileNotFoundError:
-            return found()
-
-    assert found() == set(secrets)
+    await ask('mutation { saveList(name: "l", items: ["only listed"]) { errors { code } } }')
+    await counts({}, condition="account in lists.l")
+    assert found_in(copy.folder, [*secrets, b"only listed"]) == set(secrets)
     await ask('mutation { eraseAccount(id: "janedoe") { errors { code } } }')
     await close_history(runtime.db, datetime(2024, 3, 3, tzinfo=UTC))
     await drop_closed_history(runtime.db)
-    await until(lambda: asyncio.to_thread(lambda: not found()))
+    await until(lambda: asyncio.to_thread(lambda: not found_in(copy.folder, secrets)))
     await counts({"b": 3, "c": 1, "d": 1, None: 1}, **{"from": "2024-03-03T00:00:00Z"})
+
+
+async def test_an_erasure_deletes_a_copy_that_no_process_follows(ask, record, runtime, settings):
+    ((store_id,),) = await runtime.db.fetch("SELECT id::text FROM store")
+    own, anothers = (settings.data_dir / "columnar" / "old-url" / f"{id}-1" for id in (store_id, "another"))
+    for home in (own, anothers):
+        home.mkdir(parents=True)
+    await record(sent(account="janedoe"))
+    await ask('mutation { eraseAccount(id: "janedoe") { errors { code } } }')
+    assert (own.exists(), anothers.exists()) == (False, True)
+
+
+@pytest.mark.limits(copy_spare_bytes=2**62)
+async def test_it_gives_up_a_nearly_full_disk_and_waits_to_try_again(ask, record, copy, monkeypatch, capfd):
+    monkeypatch.setattr(client, "_START_PAUSE_SECONDS", (0, 900))
+    await record(sent(card="a"), sent(card="a"))
+    for _ in range(3):
+        (group,) = (await ask(BY_CARD))["activity"]["groups"]["nodes"]
+        assert group == {"key": ["a"], "metrics": {"count": 2}}
+    assert capfd.readouterr().err.count("its disk is nearly full") == 1
+    assert [path.name for path in files(copy)] == [LOCK]
 
 
 async def test_postgresql_answers_where_the_copy_has_no_place(ask, record, copy, tmp_path, caplog):
