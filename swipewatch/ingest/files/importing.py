@@ -1,6 +1,7 @@
 """An import from start to end. A batch commits with its counts and rejections while the next is read."""
 
 import asyncio
+import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
@@ -32,6 +33,7 @@ from swipewatch.ingest.validate import Rejection
 T = TypeVar("T")
 
 _SHOWN = 10
+_SWITCH_SECONDS = 0.000_1
 
 
 class ValidatedBatch(NamedTuple):
@@ -181,6 +183,8 @@ class _Run:
 
 async def prefetch(items: Iterator[T]) -> AsyncGenerator[T]:
     """Makes each item in a thread while the one before it is being used."""
+    # After each reply from PostgreSQL the event loop waits this long for the GIL, holding the write lock.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)
         while (item := await asyncio.wrap_future(coming)) is not None:
