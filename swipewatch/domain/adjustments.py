@@ -81,6 +81,8 @@ class Adjustment(Struct, gc=False):
     imported: bool = False
     # The imports that hold it. It goes when all are undone. None once a live sender has sent it.
     import_ids: list[int] | None = None
+    # What its file gave, if it came before its transaction. It goes on waiting if that arrives in another.
+    currency: str | None = None
     # Its place among all arrivals, and its transaction's key. None while it waits for that transaction.
     seq: int | None = None
     transaction_seq: int | None = None
@@ -92,7 +94,6 @@ class Adjustment(Struct, gc=False):
     score: float | None = None
     model_id: int | None = None
     rules: list[str] | None = None
-    # While an imported one waits, this holds the currency that its file gave: see `expecting`.
     explanation: dict[str, Any] | None = None
 
     @property
@@ -130,12 +131,8 @@ class Adjustment(Struct, gc=False):
             == (replace(sent, reason=self.reason) if self.reason == ERASED_REASON else sent).content
         )
 
-    def expecting(self, currency: str) -> "Adjustment":
-        """A copy that goes on waiting if its transaction arrives in another currency."""
-        return replace(self, explanation={"currency": currency})
-
     def fits(self, t: Transaction) -> bool:
-        return (self.explanation or {}).get("currency") in (None, t.currency)
+        return self.currency in (None, t.currency)
 
     def decide_as(self, raised: Transaction) -> None:
         self.outcome, self.score, self.model_id = raised.outcome, raised.score, raised.model_id

@@ -59,6 +59,7 @@ CREATE TABLE adjustments (
     kind text NOT NULL,
     amount numeric(18, 4) NOT NULL,
     reason text,
+    currency text,
     import_ids integer[],
     score double precision,
     rules text[] COLLATE "C",

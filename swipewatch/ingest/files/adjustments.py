@@ -73,7 +73,7 @@ def _in_currency(row: Adjustment, currency: str | None, t: Transaction | None) -
         return row
     code = currency_code(currency) or currency.upper()
     if t is None:
-        return row.expecting(code)
+        return replace(row, currency=code)
     if code == t.currency:
         return row
     message = f"{quoted(currency)} is not its transaction's currency, {t.currency}"
