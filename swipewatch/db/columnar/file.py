@@ -46,8 +46,8 @@ class Position(Struct):
     change: int = 0  # The id of the last entry of `row_changes` that it has applied.
     token: str = ""  # That entry's token.
     seq: int = 0  # It has the rows up to this arrival.
-    # While it is being built, it still lacks the rows that occurred from this time on. Afterwards None.
-    unloaded: datetime | None = EARLIEST
+    # While it is being built, it still lacks the rows from this `occurred_at` and `seq` on. Afterwards None.
+    unloaded: tuple[datetime, int] | None = (EARLIEST, 0)
     kept_from: datetime = EARLIEST
     numbers: dict[str, int] = {}  # These two are described in `protocol.Contents`.
     structures: set[int] = set()

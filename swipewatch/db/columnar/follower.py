@@ -16,7 +16,7 @@ from swipewatch.db.connection.database import Connection, Database, transaction
 from swipewatch.db.lookups import row_at
 from swipewatch.db.write.versions import EPOCH
 from swipewatch.domain.fields import Privacy
-from swipewatch.domain.time import LATEST, MICROSECOND, from_micros
+from swipewatch.domain.time import LATEST, from_micros
 from swipewatch.domain.transaction import names_with
 
 # A snapshot that a frozen process left open would hold up vacuum and the building of indexes.
@@ -38,9 +38,13 @@ _CHANGES = """
         FROM (SELECT * FROM row_changes WHERE id > $1 ORDER BY id LIMIT $2) AS next
     ) AS counted WHERE before < $2 ORDER BY id
 """
+# The first test of each pair is redundant, but TimescaleDB can't exclude chunks by a row comparison.
+_FROM = "occurred_at >= $1 AND (occurred_at, seq) >= ($1, $2)"
+_BEFORE = "occurred_at <= $3 AND (occurred_at, seq) < ($3, $4)"
+_STEP_END = f"SELECT occurred_at, seq FROM transactions WHERE {_FROM} ORDER BY 1, 2 OFFSET $3 LIMIT 1"
 _BY_TIME = f"""
-    SELECT {SOURCES} FROM transactions AS t
-    WHERE occurred_at >= $1 AND occurred_at <= $2 AND seq <= $3 ORDER BY occurred_at, seq
+    SELECT {SOURCES} FROM transactions AS t WHERE {_FROM} AND {_BEFORE} AND seq <= $5
+    ORDER BY t.occurred_at, t.seq
 """
 # A transaction has several entries in the ledger if several imports gave it an id.
 _ARRIVED = f"""
@@ -166,13 +170,11 @@ class Follower:
         position = self._file.position
         if position.unloaded is None:
             return True
-        start = max(position.unloaded, position.kept_from)
-        sql = "SELECT occurred_at FROM transactions WHERE occurred_at >= $1 ORDER BY 1 OFFSET $2 LIMIT 1"
-        end = await connection.fetchval(sql, start, self._rows)
-        async with self._csv(connection, _BY_TIME, start, end or LATEST, position.seq) as csv:
-            await asyncio.to_thread(
-                self._file.append, csv, replace(position, unloaded=end and end + MICROSECOND)
-            )
+        start = max(position.unloaded, (position.kept_from, 0))
+        row = await connection.fetchrow(_STEP_END, *start, self._rows)
+        end = (row["occurred_at"], row["seq"]) if row else None
+        async with self._csv(connection, _BY_TIME, *start, *(end or (LATEST, 0)), position.seq) as csv:
+            await asyncio.to_thread(self._file.append, csv, replace(position, unloaded=end))
         return end is None
 
     async def _append(self, connection: Connection, store: Record) -> bool:

@@ -201,7 +201,7 @@ async def _own(settings: Settings, folder: Path) -> None:
         sql = "SELECT id::text, ARRAY(SELECT name FROM migrations ORDER BY 1) FROM store"
         ((store_id, migrations),) = await db.fetch(sql)
         enums = [list(enum) for enum in ENUMS.values()]
-        shape = repr((migrations, COLUMNS, enums, Position.__struct_fields__, duckdb.__version__))
+        shape = repr((migrations, COLUMNS, enums, Position.__annotations__, duckdb.__version__))
         home = make_home(folder, store_id, shape)
         delete_idle_copies(settings, store_id)
         try:

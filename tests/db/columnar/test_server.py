@@ -5,13 +5,17 @@ import os
 import shutil
 import signal
 import socket
+from contextlib import closing
 from datetime import UTC, datetime
 
+import duckdb
 import pytest
 
 from swipewatch.db.admin.retention import close_history, drop_closed_history
 from swipewatch.db.columnar import client
+from swipewatch.db.columnar.file import CopyFile
 from swipewatch.db.columnar.folders import LOCK
+from swipewatch.db.columnar.follower import Follower
 from swipewatch.locks import is_held
 from tests.engines import copy_pid, in_the_copy
 from tests.factories import sent
@@ -104,6 +108,20 @@ async def test_it_forgets_what_a_restore_took_from_the_store(built, copy, runtim
         )
     await record(sent(card="f", label="FRAUD"))
     await counts({"d" if lost == "a row" else "e": 1, "f": 1}, label=["FRAUD"])
+
+
+async def test_rows_of_one_moment_are_copied_a_step_at_a_time(record, db, tmp_path):
+    await record(*(sent() for _ in range(7)))
+    (home := tmp_path / "home").mkdir()
+    with closing(CopyFile(home / "rows.duckdb", 256)) as file:
+        follower, last_seqs = Follower(db, file, home / "rows.csv"), []
+        while not await follower.step():
+            last_seqs.append(file.last_row()[0])
+        assert last_seqs == [3, 6]
+        with file.snapshot() as duck:
+            assert duck.execute("SELECT list(seq) FROM transactions").fetchone() == ([1, 2, 3, 4, 5, 6, 7],)
+            with pytest.raises(duckdb.PermissionException):
+                duck.execute("FROM read_text($1)", [str(tmp_path / "outside")])
 
 
 async def test_it_gets_back_the_days_that_a_restore_brings_back(built, runtime, counts):
