@@ -53,7 +53,8 @@ class ByRange:
                 [BOUNDS[name](value, at) for name, at in (definition.range or {}).items()], axis=0
             )
             fires = inside & (readings.counts(batch, counted) >= self._fewest)
-            calm = ~(inside if definition.watches_silence else fires)
+            # Having too few transactions to fire is no recovery, and nor is having no value at all.
+            calm = ~inside & ~np.isnan(value)
             for row in np.flatnonzero(fires.any(axis=1) | is_open[batch]):
                 signals = Signals(fires[row], fires[row], calm[row], _signed(value[row], side))
                 yield Course(readings.keys[batch[row]], value[row], None, None, {side: signals})
