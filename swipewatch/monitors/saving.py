@@ -77,8 +77,10 @@ def _check_grouping(definition: Definition) -> None:
 def check_dimension(dimension: Dimension) -> None:
     if DIMENSION_SQL[dimension].grain:
         raise Refusal(f"a monitor follows the clock by itself, so it can't be by {dimension}", field="by")
+    # An incident keeps its key, and erasure can't tell whose last four digits or attribute that was.
+    if dimension is Dimension.LAST4:
+        raise Refusal("a monitor can't be by LAST4: use CARD", field="by")
     if dimension is Dimension.ATTRIBUTE:
-        # An incident keeps its key, and erasure can't tell whose an attribute's value was.
         raise Refusal("a monitor can't be by ATTRIBUTE: test it in `where.condition`", field="by")
 
 

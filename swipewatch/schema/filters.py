@@ -35,7 +35,7 @@ from swipewatch.domain.masking import stored_name
 from swipewatch.domain.problems import Refusal, about
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 from swipewatch.domain.topics import Topic
-from swipewatch.domain.transaction import FIELDS, Label, Outcome, Status
+from swipewatch.domain.transaction import ERASED, FIELDS, Label, Outcome, Status
 from swipewatch.domain.words import words_of
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
@@ -201,7 +201,8 @@ def read_key(context: Context, dimension: Dimension, text: str) -> str:
 
 def stored_key(salt: bytes, dimension: Dimension, text: str) -> str:
     """A user's spelling of a key, as it is stored. For a card, see `card_ids`."""
-    if read := _CODES.get(dimension):
+    # An erasure may have put a random id in place of an address in a saved filter. It matches nothing.
+    if (read := _CODES.get(dimension)) and not (dimension is Dimension.IP and text.startswith(ERASED)):
         with about(dimension.lower()):
             return read(text)
     key = stored_name(dimension.lower(), text, salt)
@@ -220,7 +221,8 @@ def _one_of(context: Context, dimension: Dimension, values: list[str]) -> Test:
         return In(Facet(dimension), tuple(dict.fromkeys(ids)))
     if dimension is Dimension.IP and any("/" in value for value in values):
         with about("ip"):
-            return Holds(InRanges(IP, frozenset(map(read_range, values))))
+            ranges = frozenset(read_range(value) for value in values if not value.startswith(ERASED))
+        return Holds(InRanges(IP, ranges))
     keys = tuple(dict.fromkeys(read_key(context, dimension, value) for value in values))
     if dimension is Dimension.CATEGORY:
         context.footprint.topics.add(Topic.ENRICHMENT)

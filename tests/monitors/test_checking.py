@@ -232,6 +232,28 @@ async def test_erasure_reaches_filters_and_keys_and_an_open_incident_goes_on(run
     assert ("IP", "192.0.2.1") in keys  # Someone else has used it.
 
 
+async def test_erasure_takes_an_address_in_any_spelling_and_a_shared_device_and_checks_go_on(runtime, ask):
+    own = burst("10:00", account="zebulon", ip="192.0.2.7", device="kiosk")
+    await load(runtime, own, burst("10:00", account="other", device="kiosk"))
+    for name, change in {
+        "pair": {"by": ["ACCOUNT", "DEVICE"]},
+        "filter": {"by": ["IP"], "where": {"ip": ["192.0.2.7/32"]}},
+        "ranges": {"where": {"ip": ["192.0.2.7", "192.0.2.0/24"]}},
+        "condition": {"where": {"condition": 'ip in ["192.0.2.7/32", "192.0.2.0/24"]'}},
+    }.items():
+        await watch(runtime, name, BURST | change, at("10:00"))
+    await run_until(runtime, at("10:02"))
+
+    await ask('mutation { eraseAccount(id: "zebulon") { errors { code } } }')
+    left = await stored(ask, "key definition { where } activity { metrics { count } }")
+    assert "192.0.2.7" not in str(left)
+    assert "192.0.2.0/24" in str(left)
+    assert [each["key"] for each in left if "kiosk" in each["key"]] == [["other", "kiosk"]]
+    await run_until(runtime, at("10:04"))
+    checked = {"problem": None, "checkedAt": stamp("10:04")}
+    assert await ask("{ monitors { problem checkedAt } }") == {"monitors": [checked] * 4}
+
+
 async def test_a_check_that_read_a_key_before_its_erasure_is_made_again(runtime, ask):
     await load(runtime, burst("10:00", account="zebulon"))
     monitor = await watch(runtime, "m", BURST | {"by": ["ACCOUNT"]}, at("10:00"))

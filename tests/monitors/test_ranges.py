@@ -114,6 +114,15 @@ async def test_a_key_that_hovers_at_the_limit_keeps_one_incident(runtime, ask):
     ]
 
 
+async def test_a_rate_that_stays_bad_is_one_incident_through_thin_and_empty_hours(runtime, ask):
+    declined = steady("10:00", "11:00", status="DECLINED") + steady("16:00", "17:00", status="DECLINED")
+    thin = steady("11:00", "13:00", every=9, status="DECLINED")
+    await load(runtime, declined, thin, steady("18:00", "19:00", status="APPROVED"))
+    monitor = {"measure": "APPROVAL_RATE", "over": "10m", "range": {"lt": 0.5}, "minCount": 5}
+    found = await backtest(ask, monitor, at("09:00"), at("20:00"), "startedAt endedAt ending")
+    assert found == [{"startedAt": stamp("10:09"), "endedAt": stamp("18:01"), "ending": "RECOVERED"}]
+
+
 async def test_a_silent_key_is_in_a_range_that_holds_zero_if_it_was_seen_that_week(runtime, ask):
     await load(
         runtime,
@@ -162,6 +171,7 @@ async def test_the_chargeback_starter_needs_enough_payments_and_more_than_its_sh
         ({"over": "8d", "range": None, "unusual": "HIGH"}, "over", "7d for `unusual`"),
         ({"by": ["DAY"]}, "by", "follows the clock"),
         ({"by": ["ATTRIBUTE"]}, "by", "where.condition"),
+        ({"by": ["BIN", "LAST4"]}, "by", "use CARD"),
         ({"by": ["BIN", "BIN"]}, "by", "different"),
         ({"measure": "TOTAL_AMOUNT"}, "measure", "where.currency"),
         ({"minCount": 0}, "minCount", "1 or more"),

@@ -17,6 +17,7 @@ from swipewatch.db.write.lock import preparing, together
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.events import EventType
 from swipewatch.domain.monitors import Definition, Ending, Incident, Monitor
+from swipewatch.domain.transaction import ERASED
 
 _PROGRESS = ("checked_through", "reviewed_at", "reviewed_arrivals", "reviewed_change", "problem", "failed_at")
 _ADVANCE = f"""
@@ -41,6 +42,13 @@ _RENAME = f"""
     UPDATE incidents SET key[named.place] = named.new FROM (
         SELECT i.id, place::integer, new FROM {_KEY_PARTS}, unnest($2::text[], $3::text[]) AS pair (old, new)
         WHERE dimension = $1 AND part = old
+    ) AS named WHERE incidents.id = named.id
+"""
+# The incident's id keeps two keys of one person apart.
+_DETACH = f"""
+    UPDATE incidents SET key[named.place] = '{ERASED}' || named.id FROM (
+        SELECT i.id, place::integer FROM {_KEY_PARTS}
+        WHERE dimension = $1 AND part IS NOT NULL AND i.key && $2::text[]
     ) AS named WHERE incidents.id = named.id
 """
 
@@ -125,6 +133,11 @@ async def rename_keys(connection: Connection, dimension: Dimension, new: Mapping
         "UPDATE monitors SET revision = revision + 1 WHERE retired_at IS NULL AND definition -> 'by' ? $1"
     )
     await connection.execute(outdate, dimension)
+
+
+async def detach_keys(connection: Connection, dimension: Dimension, erased: Collection[str]) -> None:
+    """Replaces this dimension's value in each key that also holds one of these erased accounts or cards."""
+    await connection.execute(_DETACH, dimension, list(erased))
 
 
 async def redefine(connection: Connection, monitor: Monitor, definition: Definition) -> None:

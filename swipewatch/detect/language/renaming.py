@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from swipewatch.detect.language.previous import subject_of
 from swipewatch.detect.language.source import ConditionText
+from swipewatch.domain.addresses import as_range
 from swipewatch.domain.text import fold
 
 
@@ -13,13 +14,24 @@ def renamed(condition: str, names: Mapping[str, Mapping[str, str]]) -> str:
     source = ConditionText(condition)
     changes = {}
     for field, literal, exact in _mentions(source.tree):
-        text = str(literal.value).strip()
-        for old, new in names.get(field, {}).items():
-            if text == old or ((not exact or field == "email") and fold(text) == fold(old)):
-                changes[source.span(literal)] = new
+        if new := new_name(names, field, str(literal.value).strip(), exact=exact):
+            changes[source.span(literal)] = new
     for (start, end), new in sorted(changes.items(), reverse=True):
         condition = f'{condition[:start]}"{new}"{condition[end:]}'
     return condition
+
+
+def new_name(
+    names: Mapping[str, Mapping[str, str]], field: str, text: str, *, exact: bool = True
+) -> str | None:
+    """The new value of the old one that a text spells. An address may be spelled as a range of one."""
+
+    def spells(old: str) -> bool:
+        if field == "ip":
+            return (as_range(text) or text) == (as_range(old) or old)
+        return text == old if exact and field != "email" else fold(text) == fold(old)
+
+    return next((new for old, new in names.get(field, {}).items() if spells(old)), None)
 
 
 def _mentions(tree: ast.expr) -> Iterator[tuple[str, ast.Constant, bool]]:

@@ -25,6 +25,8 @@ const ExplanationQuery = graphql(
 );
 
 const MOST_SHOWN = 50;
+/** The measures of what is reported days after a transaction. */
+const KNOWN_LATE = /^(FRAUD|CHARGEBACK|NET)_/;
 
 export type Trial = VariablesOf<typeof BacktestQuery>;
 
@@ -66,6 +68,12 @@ export function Backtest({ trial, run, edited }: Props) {
   );
   return (
     <>
+      {KNOWN_LATE.test(trial.monitor.measure) && (
+        <p className="notice warn">
+          This counts fraud, chargebacks and refunds from the time of their transactions. A live monitor sees
+          them only once they are reported, so it fires later, or not at all if its window is too short.
+        </p>
+      )}
       <Panel title="Backtest" hint={hint} answer={answer} className="trial">
         {({ backtestMonitor }) => (
           <IncidentTable

@@ -19,7 +19,7 @@ import { type Draft, inPercent, type Trigger } from "./draft";
 const MOST_DIMENSIONS = 4;
 const GROUPINGS =
   `MERCHANT BIN BIN8 COUNTRY LOCATION CATEGORY TYPE NETWORK CURRENCY CARD ACCOUNT DEVICE IP EMAIL
-  LAST4 STATUS DECLINE_REASON THREE_D_SECURE LABEL OUTCOME TAG RULE AMOUNT_BAND`.split(/\s+/) as Dimension[];
+  STATUS DECLINE_REASON THREE_D_SECURE LABEL OUTCOME TAG RULE AMOUNT_BAND`.split(/\s+/) as Dimension[];
 const MEASURE_NAMES = Object.fromEntries(Object.entries(MEASURES).map(([each, [name]]) => [each, name]));
 
 interface Props {
@@ -91,6 +91,7 @@ function Filtering({ draft, onEdit, readOnly }: Props & { readOnly: boolean }) {
       Only the transactions where (optional, and with no windows)
       <ConditionEditor
         value={condition ?? ""}
+        example='type == "online" and amount > 100'
         readOnly={readOnly}
         onChange={(text) => onEdit(withFilter(draft, { condition: text.trim() ? text : undefined }))}
       />

@@ -26,6 +26,8 @@ interface Props {
 }
 
 const CAUSES = { MERCHANT: "merchant", BIN: "BIN", COUNTRY: "country" };
+/** A smaller share of the change is noise beside the first cause. */
+const LEAST_SHARE = 0.01;
 
 export function IncidentChart({ incident }: Props) {
   const { definition, key, startedAt, endedAt, chart } = incident;
@@ -78,7 +80,7 @@ export function Causes({ incident }: Props) {
       {dimensions.map((by) => (
         <Frame key={by} title={`The change by ${CAUSES[by]}`} hint="At the worst check">
           <Table
-            rows={incident[by] ?? []}
+            rows={incident[by]?.filter(({ share }, place) => !place || share >= LEAST_SHARE) ?? []}
             rowKey={(cause) => JSON.stringify(cause.key)}
             empty={null}
             columns={[

@@ -82,12 +82,12 @@ function Contenders({ of }: { of: Compared }) {
           {
             title: "Fraud caught",
             kind: "number",
-            cell: ({ at }) => <Money amounts={at?.billing ? [at.billing] : []} field="fraudCaught" />,
+            cell: ({ at }) => <Money amounts={at?.amounts ?? []} billing={at?.billing} field="fraudCaught" />,
           },
           {
             title: "Good stopped",
             kind: "number",
-            cell: ({ at }) => <Money amounts={at?.billing ? [at.billing] : []} field="goodStopped" />,
+            cell: ({ at }) => <Money amounts={at?.amounts ?? []} billing={at?.billing} field="goodStopped" />,
           },
         ]}
       />

@@ -17,13 +17,17 @@ const CheckQuery = graphql(`
   }
 `);
 
+const EXAMPLE = 'count(by=card, over="10m") > 5 and amount < 2';
+
 interface Props {
   value: string;
+  /** Shown while it is empty. */
+  example?: string;
   readOnly: boolean;
   onChange(condition: string): void;
 }
 
-export function ConditionEditor({ value, readOnly, onChange }: Props) {
+export function ConditionEditor({ value, example = EXAMPLE, readOnly, onChange }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
   const [problem, setProblem] = useState<string>();
@@ -62,7 +66,7 @@ export function ConditionEditor({ value, readOnly, onChange }: Props) {
       parent: host.current as HTMLDivElement,
       doc: latest().value,
       extensions: [
-        conditionEditing((context) => latest().complete(context), readOnly),
+        conditionEditing((context) => latest().complete(context), readOnly, example),
         linter(check, { delay: 400 }),
         EditorView.updateListener.of(({ docChanged, state }) => {
           const text = state.doc.toString();
@@ -73,7 +77,7 @@ export function ConditionEditor({ value, readOnly, onChange }: Props) {
     });
     editor.current = view;
     return () => view.destroy();
-  }, [readOnly]);
+  }, [readOnly, example]);
 
   useLayoutEffect(() => {
     const text = editor.current?.state.doc.toString() ?? value;

@@ -20,6 +20,7 @@ const RecordFields = graphql(`
   fragment SuggestionRecord on TrackRecord {
     hitCount pendingCount caughtCount fraudCount precision recall
     amounts { currency fraudCaught goodStopped }
+    billing { currency fraudCaught goodStopped } unconvertedCount
   }
 `);
 
@@ -47,17 +48,17 @@ function Figures({ of, hits }: { of: ResultOf<typeof RecordFields>; hits: string
       <Stat label={hits} note={of.pendingCount > 0 && `${count(of.pendingCount)} to review`}>
         {count(of.hitCount)}
       </Stat>
-      <Stat label="Precision" note={`${count(of.caughtCount)} were fraud`}>
+      <Stat label="Precision" note={plural(of.caughtCount, "fraud")}>
         {percent(of.precision)}
       </Stat>
       <Stat label="Recall" note={`of ${plural(of.fraudCount, "fraud")}`}>
         {percent(of.recall)}
       </Stat>
       <Stat label="Fraud caught">
-        <Money amounts={of.amounts} field="fraudCaught" />
+        <Money {...of} field="fraudCaught" />
       </Stat>
       <Stat label="Good stopped">
-        <Money amounts={of.amounts} field="goodStopped" />
+        <Money amounts={of.amounts} billing={of.billing} field="goodStopped" />
       </Stat>
     </Stats>
   );

@@ -7,7 +7,7 @@ import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 
 /** A condition is a Python expression, so Python's colouring fits. */
-export function conditionEditing(complete: CompletionSource, readOnly: boolean): Extension {
+export function conditionEditing(complete: CompletionSource, readOnly: boolean, example: string): Extension {
   return [
     StreamLanguage.define(python),
     syntaxHighlighting(classHighlighter),
@@ -17,7 +17,7 @@ export function conditionEditing(complete: CompletionSource, readOnly: boolean):
     history(),
     // Mod-Enter is left to the page, which runs the backtest.
     keymap.of([{ key: "Mod-Enter", run: () => true }, ...defaultKeymap, ...historyKeymap]),
-    placeholder('count(by=card, over="10m") > 5 and amount < 2'),
+    placeholder(example),
     EditorView.lineWrapping,
     EditorView.contentAttributes.of({ "aria-label": "Condition" }),
     EditorState.readOnly.of(readOnly),
