@@ -67,7 +67,7 @@ async def fetch_shared_keys(db: Database, by: Facet, filter: Filter, limit: int)
         people = "count(DISTINCT k1) + count(DISTINCT CASE WHEN k1 IS NULL THEN k2 END)"
         sql = f"""SELECT {p.key_text(by, "k0")} FROM ({source}) AS facts WHERE k0 IS NOT NULL GROUP BY k0
             HAVING {people} >= {int(db.settings.limits.people_per_shared_value)}
-            ORDER BY {people} DESC, k0 LIMIT {int(limit)}"""
+            ORDER BY {people} DESC, 1 LIMIT {int(limit)}"""
         return [key for (key,) in await engine.fetch(sql, p)]
 
     return await run_report(db, report, filter)

@@ -10,8 +10,9 @@ from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.snapshots import Engine, Read
 from swipewatch.db.sql import Parameters
+from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.drift import BAND_BITS, BAND_MASK, FIRST_BAND_BIT
-from swipewatch.domain.filter import Compare, Filter
+from swipewatch.domain.filter import Compare, Facet, Filter
 
 # Scores are counted in levels: quarters of a point from 1 up, and below that tenths of a power of ten.
 _LEVELS_PER_POINT, _LEVELS_PER_DECADE = 4, 10
@@ -37,8 +38,10 @@ async def fetch_score_pairs(db: Database, filter: Filter, champion: int, challen
 
     async def report(engine: Engine) -> list[ScorePair]:
         p = engine.parameters()
+        # Victims are numbered by their text, so that a seeded resampling draws the same in both engines.
+        victims = f"{p.key_text(Facet(Dimension.CARD), 'victim')}, lone"
         sql = f"""
-            SELECT champion, challenger, fraud, currency, dense_rank() OVER (ORDER BY victim, lone),
+            SELECT champion, challenger, fraud, currency, dense_rank() OVER (ORDER BY {victims}) AS number,
                 count(*), sum(amount), coalesce(sum(billed), 0)
             FROM (
                 SELECT {_LEVEL.format("score")} AS champion,
@@ -50,7 +53,7 @@ async def fetch_score_pairs(db: Database, filter: Filter, champion: int, challen
                 FROM {_rows(engine, filter, p)}
             ) AS scored
             GROUP BY victim, lone, champion, challenger, fraud, currency
-            ORDER BY victim, lone, champion, challenger, fraud, currency"""
+            ORDER BY number, champion, challenger, fraud, currency"""
         return [ScorePair(_score(a), _score(b), *rest) for a, b, *rest in await engine.fetch(sql, p)]
 
     return await run_report(db, report, filter)
