@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Collection, Iterable
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
+from swipewatch.db.tables.monitors import current_monitors
 from swipewatch.db.tables.rules import current_rules
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.language.parse import saved_condition
@@ -13,6 +14,7 @@ from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field, InList, lists_in
 from swipewatch.domain.lists import KeptItem, keep_item
 from swipewatch.domain.masking import fingerprint_salt
+from swipewatch.domain.saved_filters import conditions_in
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.texts import read_text
 from swipewatch.rules_file.document import Faults, Value
@@ -61,10 +63,10 @@ class ListSection:
 
     async def export(self, connection: Connection) -> dict[str, object]:
         """A list that is large, or of people, is `external`, unless the file already has its items."""
-        conditions = (
-            saved_condition(rule.condition, self._secret) for rule in await current_rules(connection)
-        )
-        tests = (test for each in conditions for test in lists_in(each.expression))
+        texts = [rule.condition for rule in await current_rules(connection)]
+        for monitor in await current_monitors(connection):
+            texts += conditions_in(monitor.definition.where)
+        tests = (test for text in texts for test in lists_in(saved_condition(text, self._secret).expression))
         personal = {test.name for test in tests if test.value in _PERSONAL}
         salt, exported = fingerprint_salt(self._secret), dict[str, object]()
         for name in await stored.all_lists(connection):

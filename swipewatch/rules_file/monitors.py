@@ -12,7 +12,8 @@ from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.monitors import current_monitors
 from swipewatch.db.write.lock import Write
 from swipewatch.db.write.monitoring import lock_monitors
-from swipewatch.detect.language.parse import parse_condition
+from swipewatch.detect.language.parse import parse_condition, parse_filter
+from swipewatch.detect.language.references import require_risk_tables
 from swipewatch.detect.rulebook import read_name
 from swipewatch.domain.card_numbers import find_cards
 from swipewatch.domain.dimensions import Dimension
@@ -25,7 +26,7 @@ from swipewatch.domain.time import format_duration, parse_duration
 from swipewatch.monitors import saving
 from swipewatch.rules_file.document import Faults, Value
 from swipewatch.rules_file.rules import styled
-from swipewatch.rules_file.section import Change, Others, Verb
+from swipewatch.rules_file.section import Change, Others, Verb, require_choice
 from swipewatch.settings import Settings
 
 E = TypeVar("E", bound=Enum)
@@ -48,6 +49,7 @@ class MonitorSection:
     ) -> None:
         self._secret, self._limits, self._tidy = Secret(settings.secret_key), settings.limits, tidy
         self.in_the_file = entries is not None
+        self._lines = {name: value.line for name, value in (entries or {}).items()}
         self.monitors: dict[str, Definition] = {}
         self._edits: saving.Edits = {}
         for name, value in (entries or {}).items():
@@ -106,16 +108,15 @@ class MonitorSection:
         stored = {each.name: each for each in await current_monitors(connection)} if self.in_the_file else {}
         before = {name: each.definition for name, each in stored.items()}
         absent = [each for name, each in stored.items() if name not in self.monitors]
-        if absent and others is None:
-            names = ", ".join(f'"{each.name}" (saved by {each.saved_by})' for each in absent)
-            faults.add(
-                1,
-                f"the store has monitors that the file lacks: {names}. Give --others delete or --others keep",
-            )
+        require_choice(self.key, absent, others, faults)
         if others is Others.KEEP:
             with faults.at(1, "with the monitors that are kept"):
                 saving.check_room(len(self.monitors) + len(absent), self._limits)
         changed = {name: each for name, each in self.monitors.items() if each != before.get(name)}
+        for name, definition in changed.items():
+            with faults.at(self._lines[name], f'monitor "{name}"'):
+                for text in conditions_in(definition.where):
+                    await require_risk_tables(connection, parse_filter(text, self._secret), text)
         self._edits = {**changed, **{each.name: None for each in absent if others is Others.DELETE}}
         return [
             Change(

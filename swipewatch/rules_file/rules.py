@@ -24,7 +24,7 @@ from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.time import EARLIEST
 from swipewatch.rules_file.document import QUOTING_HINT, Faults, Value
-from swipewatch.rules_file.section import Change, Others, Verb
+from swipewatch.rules_file.section import Change, Others, Verb, require_choice
 from swipewatch.settings import Settings
 
 # What saving a rule fills in. All its other fields are its properties.
@@ -100,11 +100,7 @@ class RuleSection:
             self._versions.append(rule)
 
         absent = [rule for name, rule in self.stored.items() if name not in self.rules]
-        if absent and others is None:
-            names = ", ".join(f'"{rule.name}" (saved by {rule.saved_by})' for rule in absent)
-            faults.add(
-                1, f"the store has rules that the file lacks: {names}. Give --others delete or --others keep"
-            )
+        require_choice(self.key, absent, others, faults)
         if others is Others.KEEP:
             with faults.at(1, "with the rules that are kept"):
                 self._check_room([*self.rules.values(), *absent])

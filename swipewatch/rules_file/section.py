@@ -1,11 +1,13 @@
 """What a part of the file must do to be exported, compared and applied. Each kind of entry has one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.write.lock import Write
+from swipewatch.domain.monitors import Monitor
+from swipewatch.domain.rules import Rule
 from swipewatch.rules_file.document import Faults
 
 
@@ -45,3 +47,14 @@ class Section(Protocol):
 
     async def commit(self, write: Write, author: str) -> None:
         """The rest. Decisions wait meanwhile, so it must be brief."""
+
+
+def require_choice(
+    key: str, absent: Collection[Rule | Monitor], others: Others | None, faults: Faults
+) -> None:
+    """If the store has entries that a section lacks, the user must say what becomes of them."""
+    if absent and others is None:
+        names = ", ".join(f'"{each.name}" (saved by {each.saved_by})' for each in absent)
+        faults.add(
+            1, f"the store has {key} that the file lacks: {names}. Give --others delete or --others keep"
+        )

@@ -7,6 +7,7 @@ from swipewatch.rules_file.file import EMPTY, RulesFile
 from swipewatch.rules_file.section import Others
 from swipewatch.schema.saved_filters import tidied
 from swipewatch.settings import Settings
+from tests.factories import sent
 from tests.monitors.watching import BURST, SAVE
 from tests.rules_file.test_reading import MONITORS
 
@@ -117,3 +118,28 @@ def test_a_mistake_is_found_with_no_store_and_named_by_its_line(old, new, line, 
         RulesFile(FILE.replace(old, new), Settings(), tidied)
     ((at, message),) = found.value.faults
     assert (at, words in message) == (line, True), message
+
+
+async def test_a_monitor_that_reads_a_missing_risk_table_is_not_applied(apply, ask):
+    with pytest.raises(FileFaults, match="risk table"):
+        await apply(FILE.replace("merchant in lists.watched", "risk.by_merchant > 5"))
+    assert await ask(SAVED) == {"monitors": []}
+
+
+async def test_a_list_of_people_that_only_a_monitor_reads_is_not_exported(ask):
+    await ask('mutation { saveList(name: "mails", items: ["zebulon@x.org"]) { errors { code } } }')
+    await ask(SAVE, {"name": "m", "monitor": BURST | {"where": {"condition": "email in lists.mails"}}})
+    assert "mails: external" in (await ask("{ rulesFile }"))["rulesFile"]
+
+
+@pytest.mark.parametrize("other", ["198.51.100.1", "198.51.100.0/24"])
+async def test_a_monitor_whose_address_was_erased_still_runs_and_applies(apply, ask, record, other):
+    await record(sent(account="zebulon", ip="192.0.2.1"), sent(ip="198.51.100.1"))
+    await ask(SAVE, {"name": "m", "monitor": BURST | {"where": {"ip": ["192.0.2.1", other]}}})
+    await ask('mutation { eraseAccount(id: "zebulon") { errors { code } } }')
+    text = (await ask("{ rulesFile }"))["rulesFile"]
+    assert "192.0.2.1" not in text
+    assert await apply(text) == []
+    (monitor,) = (await ask(SAVED))["monitors"]
+    count = "query ($where: TransactionFilter) { activity(where: $where) { metrics { count } } }"
+    assert (await ask(count, {"where": monitor["definition"]["where"]}))["activity"]["metrics"]["count"] == 1
