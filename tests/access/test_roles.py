@@ -101,3 +101,10 @@ async def test_a_forbidden_field_stops_the_whole_operation_before_it_writes(resp
 async def test_a_plan_made_for_one_role_is_not_used_for_another(respond):
     assert await respond("{ keys { name } }") == {"data": {"keys": []}}
     assert "data" not in await respond("{ keys { name } }", role=Role.ANALYST)
+
+
+async def test_a_refusal_names_the_field_that_was_asked_for_and_not_one_below_it(respond):
+    response = await respond('mutation { deleteMonitor(name: "m") { errors { code } } }', role=Role.REVIEWER)
+    assert (
+        response["errors"][0]["message"] == "A key with the role REVIEWER can't use Mutation.deleteMonitor."
+    )

@@ -127,8 +127,8 @@ class Planner:
             limits.ALIASES.check(self._aliases)
             declared = self._schema.get_field(parent, name)
             assert declared is not None
+            bind = self._bind(parent, declared, nodes)  # First, so that a refusal names the outermost field.
             shape = self._shape(declared.type, nodes, depth, paged=paged, sized="first" in declared.args)
-            bind = self._bind(parent, declared, nodes)
             fixed = bind.resolve if isinstance(bind, Fixed) else None
             field = Field(
                 key, slot, f"{parent.name}.{name}", nodes, _arguments(declared, nodes[0]), bind, fixed, shape
