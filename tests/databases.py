@@ -79,3 +79,9 @@ def clone(servers, template):
     with created(servers, template) as settings:
         run_sql(settings, NEW_ID)
         yield settings
+
+
+def every_row(settings):
+    tables = run_sql(settings, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+    rows = " UNION ALL ".join(f"SELECT '{name}', to_jsonb(t)::text FROM {name} AS t" for (name,) in tables)
+    return run_sql(settings, rows)

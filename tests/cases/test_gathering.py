@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import psycopg
 import pytest
 
+from swipewatch.db.tables.case_alerts import places_of
 from swipewatch.db.write.casework import casework
 from swipewatch.domain.imports import ImportKind
 from swipewatch.resolvers.runtime import open_runtime
@@ -56,6 +57,16 @@ async def test_a_case_sums_what_was_approved_apart(ann, ask, record):
     found = await ann.ask("{ case(id: 1) { amounts { total } approvedAmounts { total } } }")
     totals = [[float(each["total"]) for each in sums] for sums in found["case"].values()]
     assert totals == [[7, 5123], [7, 23]]
+
+
+async def test_rules_are_suggested_from_the_payment_of_an_increment_that_raised_an_alert(
+    ann, ask, record, db
+):
+    await record(sent(id="p", account="x", amount="0.5"))
+    await adjust(ask, adjustment("p", "INCREMENT", "3"), adjustment("p", "INCREMENT", "4"))
+    assert (await ann.case(1))["alertCount"] == 2
+    stored = await db.fetch("SELECT occurred_at, seq FROM transactions")
+    assert await places_of(db, 1) == [tuple(row) for row in stored]
 
 
 async def test_a_case_names_only_the_rules_that_raised_its_alerts(ann, ask, record):

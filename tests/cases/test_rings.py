@@ -12,7 +12,7 @@ from swipewatch.domain.scope import Reveal
 from swipewatch.resolvers.context import Context
 from tests.cases.team import FRAUD, held, story
 from tests.conftest import _as_json, _executor
-from tests.databases import run_sql
+from tests.databases import every_row, run_sql
 from tests.factories import adjust, adjustment, sent
 
 
@@ -147,3 +147,14 @@ async def test_a_ring_is_hidden_from_scopes_and_follows_erasure_and_retention(
     await close_history(runtime.db, datetime(2024, 4, 1, tzinfo=UTC))
     await drop_closed_history(runtime.db)
     assert run_sql(settings, "SELECT count(*) FROM case_members") == [(0,)]
+
+
+@pytest.mark.parametrize("member", [{"accounts": ["zebulon"]}, {"cards": ["tok-zebulon"]}])
+async def test_erasure_clears_the_notes_of_a_ring_that_the_person_has_left(
+    ann, ask, record, settings, member
+):
+    await record(sent(account="ada"), sent(account="zebulon", card="tok-zebulon"))
+    await ann.does("addToCase", id=1, note="zebulon shares her flat", **member)
+    await ann.does("removeFromCase", id=1, note="zebulon is innocent", **member)
+    await ask('mutation { eraseAccount(id: "zebulon") { __typename } }')
+    assert "zebulon" not in str(every_row(settings))

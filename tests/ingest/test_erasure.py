@@ -13,7 +13,7 @@ from swipewatch.domain.enrichment import Account
 from swipewatch.domain.time import LATEST
 from swipewatch.ingest import rejected
 from swipewatch.live.cache import redis_store
-from tests.databases import run_sql
+from tests.databases import every_row, run_sql
 from tests.factories import sent
 from tests.planted import ACCOUNT, MARK, NUMBER, plant, telltales_in
 
@@ -32,12 +32,6 @@ TOTALS = """{
 
 async def erase(ask, id):
     return (await ask(ERASE, {"id": id}))["eraseAccount"]
-
-
-def every_row(settings):
-    tables = run_sql(settings, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
-    rows = " UNION ALL ".join(f"SELECT '{name}', to_jsonb(t)::text FROM {name} AS t" for (name,) in tables)
-    return run_sql(settings, rows)
 
 
 async def test_no_table_keeps_the_identity_and_every_total_stays(ask, runtime, settings):

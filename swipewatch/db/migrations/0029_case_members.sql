@@ -13,3 +13,11 @@ CREATE TABLE case_members (
 CREATE INDEX ON case_members (case_id, id);
 CREATE INDEX ON case_members (card) WHERE card IS NOT NULL;
 CREATE INDEX ON case_members (account) WHERE account IS NOT NULL;
+
+-- Those who were taken out again. The case's notes may still tell of them, so an erasure has to find it.
+CREATE TABLE former_members (
+    case_id bigint NOT NULL REFERENCES cases ON DELETE CASCADE,
+    card text COLLATE "C",
+    account text COLLATE "C"
+);
+CREATE INDEX ON former_members (case_id);

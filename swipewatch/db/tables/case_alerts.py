@@ -60,8 +60,12 @@ async def backlog(connection: Connection) -> Backlog | None:
 
 
 async def places_of(db: Database, case_id: int) -> list[Place]:
-    """Where the transactions of the case's alerts are stored."""
-    rows = await db.fetch("SELECT occurred_at, seq FROM case_alerts WHERE case_id = $1", case_id)
+    """Where the transactions of the case's alerts are stored. An increment has its payment's place."""
+    rows = await db.fetch(
+        """SELECT DISTINCT a.occurred_at, coalesce(a.transaction_seq, a.seq)
+        FROM case_alerts JOIN alerts AS a USING (seq) WHERE case_id = $1""",
+        case_id,
+    )
     return [(time, seq) for time, seq in rows]
 
 

@@ -16,6 +16,10 @@ _ADD = f"""
     SELECT $1, $4, card, account FROM {_GIVEN}
     WHERE NOT EXISTS (SELECT FROM known WHERE card = given.card OR account = given.account) ORDER BY place
 """
+_REMOVE = f"""
+    WITH gone AS (DELETE FROM case_members WHERE case_id = $1 AND {_IS_GIVEN} RETURNING *)
+    INSERT INTO former_members SELECT case_id, card, account FROM gone RETURNING case_id
+"""
 
 
 def _columns(holders: Collection[Holder]) -> tuple[list[str | None], list[str | None]]:
@@ -28,8 +32,7 @@ async def add(connection: Connection, case_id: int, holders: Collection[Holder],
 
 async def remove(connection: Connection, case_id: int, holders: Collection[Holder]) -> int:
     """Returns how many of them were members."""
-    sql = f"DELETE FROM case_members WHERE case_id = $1 AND {_IS_GIVEN} RETURNING id"
-    return len(await connection.fetch(sql, case_id, *_columns(holders)))
+    return len(await connection.fetch(_REMOVE, case_id, *_columns(holders)))
 
 
 async def count(connection: Connection, case_id: int) -> int:

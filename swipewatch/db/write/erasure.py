@@ -83,7 +83,7 @@ _SCRUB_NOTES = f"""
         WHERE a.transaction_seq = own.seq)
     SELECT * FROM own
 """
-# A case is the person's if its subject or a member is their account or card, or it holds a row of theirs.
+# A case is the person's if it holds a row of theirs, or has had their account or card as subject or member.
 _SCRUB_CASES = f"""
     WITH renamed AS (SELECT * FROM unnest($3::text[], $4::text[]) AS pair (old, new)),
     about AS (
@@ -97,6 +97,7 @@ _SCRUB_CASES = f"""
             card = (SELECT new FROM renamed WHERE old = card)
         WHERE account = $1 OR card = ANY($3) RETURNING case_id
     ),
+    former AS (DELETE FROM former_members WHERE account = $1 OR card = ANY($3) RETURNING case_id),
     holding AS (
         SELECT case_id FROM case_alerts WHERE seq = ANY(ARRAY(
             TABLE own UNION ALL SELECT a.seq FROM alerts AS a JOIN own ON a.transaction_seq = own.seq
@@ -104,7 +105,8 @@ _SCRUB_CASES = f"""
     ),
     exempted AS (DELETE FROM exemptions WHERE card = ANY($3))
     UPDATE case_events SET note = NULL
-    WHERE case_id = ANY(ARRAY(TABLE about UNION TABLE members UNION TABLE holding)) AND note IS NOT NULL
+    WHERE case_id = ANY(ARRAY(TABLE about UNION TABLE members UNION TABLE former UNION TABLE holding))
+        AND note IS NOT NULL
 """
 _HITS = "SELECT occurred_at, seq FROM transactions WHERE rules @> ARRAY[$1::text] ORDER BY occurred_at, seq"
 _REQUOTED = """

@@ -47,6 +47,7 @@ _MOVE_CASES = """
         SELECT seq FROM alerts WHERE seq = ANY($3) OR transaction_seq = ANY($3) ORDER BY seq
     ),
     members AS (UPDATE case_members SET card = $2 WHERE card = $1),
+    once_members AS (UPDATE former_members SET card = $2 WHERE card = $1),
     moved AS (DELETE FROM exemptions WHERE card = $1 RETURNING *)
     INSERT INTO exemptions (rule, card, expires_at, granted_by, case_id, version)
     SELECT rule, $2, expires_at, granted_by, case_id, version FROM moved ON CONFLICT DO NOTHING
