@@ -1,5 +1,5 @@
 import { AxeBuilder } from "@axe-core/playwright";
-import { confirm, errorMessage, expect, record, region, sent, test } from "./fixtures";
+import { confirm, errorMessage, expect, record, region, sent, slowDown, test } from "./fixtures";
 
 const SAVE = `mutation($name: String!, $monitor: MonitorInput!) {
   saveMonitor(name: $name, monitor: $monitor) { errors { message } }
@@ -78,7 +78,12 @@ test("a starter is saved, and an edit doesn't silently replace a colleague's", a
   await expect(errorMessage(page)).toContainText("has changed this monitor");
   await expect(page.getByText("Transactions over 5m: above 9,999")).toBeVisible();
   await page.getByRole("button", { name: "Keep mine" }).click();
+  const release = await slowDown(page, "SaveMonitor");
   await page.getByRole("button", { name: "Save" }).click();
+  await page.getByLabel("Over the last").fill("45m");
+  release();
+  await expect(page.getByRole("button", { name: "Save" })).toBeEnabled();
+  await expect(page.getByLabel("Over the last")).toHaveValue("45m");
   await expect
     .poll(() => server.ask("{ monitors { definition { over where } } }"))
     .toEqual({ monitors: [{ definition: { over: "30m", where: { status: ["DECLINED"] } } }] });

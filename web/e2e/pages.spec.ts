@@ -193,6 +193,27 @@ test("a saved risk table is read by a rule, which then keeps it", async ({ page,
   await expect(errorMessage(page)).toContainText('the rule "risky" reads this risk table');
 });
 
+test("a risk table doesn't replace one that a colleague has just saved", async ({ page, open, server }) => {
+  await open("/risk?last=all");
+  await page.getByRole("button", { name: "Save for rules" }).click();
+  await page.getByLabel("Name").fill("contested");
+  const save = page.getByRole("button", { name: "Save", exact: true });
+  await expect(save).toBeEnabled();
+  await server.ask('mutation { saveRiskTable(name: "contested", by: BIN) { errors { message } } }');
+  await save.click();
+  await expect(errorMessage(page)).toContainText("admin has just saved risk.contested");
+  await page.getByRole("button", { name: "Replace" }).click();
+  const row = region(page, "Saved tables").getByRole("row", { name: /risk.contested/ });
+  await expect(row).toContainText("Merchant");
+});
+
+test("a phone shows every section without scrolling", async ({ page, open }) => {
+  await page.setViewportSize(PHONE);
+  await open("/data");
+  for (const name of ["Overview", "Risk", "Data"])
+    await expect(page.locator(".sidebar nav").getByRole("link", { name })).toBeInViewport({ ratio: 1 });
+});
+
 test("an import shows what it rejected and why, and is undone", async ({ page, open, server }) => {
   await open("/data");
   await page.getByRole("link", { name: "bad.csv" }).click();

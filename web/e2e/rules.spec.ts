@@ -270,3 +270,41 @@ test("a rule that blocks with no alert keeps its description and response code",
     transaction: { alert: null, decision: { outcome: "BLOCK", responseCode: "57" } },
   });
 });
+
+test("what is typed during a slow save stays, and is saved next", async ({ page, open, server }) => {
+  await saveLiveRule(server, "slow", "amount > 900001");
+  await open("/rules/edit?id=slow");
+  const editor = page.getByRole("textbox", { name: "Condition" });
+  const save = page.getByRole("button", { name: "Save", exact: true });
+  await editor.fill("amount > 900002");
+  const release = await slowDown(page, "SaveRule");
+  await save.click();
+  await editor.fill("amount > 900003");
+  release();
+  await expect(page.getByText("slow is saved")).toBeVisible();
+  await expect(editor).toHaveText("amount > 900003");
+  await save.click();
+  await expect
+    .poll(() => server.ask(RULE, { name: "slow" }))
+    .toEqual({ rule: { version: 3, condition: "amount > 900003", mode: "LIVE" } });
+});
+
+test("a message is shown even if it comes as the last one fades", async ({ page, open, server }) => {
+  await saveLiveRule(server, "fading", "amount > 900001");
+  await page.clock.install();
+  await open("/rules/edit?id=fading");
+  await page.getByRole("button", { name: "To shadow" }).click();
+  await expect(page.getByText("fading is now in shadow")).toBeVisible();
+  const release = await slowDown(page, "SetRuleMode");
+  await page.getByRole("button", { name: "Go live" }).click();
+  await page.mouse.move(0, 0);
+  await page.clock.pauseAt(await page.evaluate(() => Date.now() + 500));
+  while (!(await page.locator("[data-sonner-toast][data-removed=true]").count()))
+    await page.clock.runFor(100);
+  const replied = page.waitForResponse((reply) => /SetRuleMode/.test(reply.request().postData() ?? ""));
+  release();
+  await (await replied).finished();
+  await expect(page.getByRole("button", { name: "To shadow" })).toBeVisible();
+  await page.clock.runFor(1000);
+  await expect(page.getByText("fading is now live")).toBeVisible();
+});

@@ -27,7 +27,10 @@ export function useTotals(where: Filter, every?: number) {
   return { answer, snapshot: answer.outdated ? undefined : answer.data?.activity.snapshot };
 }
 
+/** All that it takes to find a snapshot's transactions again, and to tell whether they have changed. */
+export type Count = Pick<Snapshot, "to" | "asOf"> & { metrics: { count: number } };
+
 /** A filter for the very transactions that the snapshot counted, whatever has arrived since. */
-export function counted(where: Filter, { to, asOf }: Snapshot): Filter {
+export function counted(where: Filter, { to, asOf }: Count): Filter {
   return { ...where, to, asOf };
 }

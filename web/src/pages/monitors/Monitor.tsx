@@ -63,10 +63,12 @@ function Workbench({ current }: { current?: SavedMonitor }) {
   const hidden = seen?.definition.where === null;
   const edited = !seen || !isSame(draft, draftOf(seen.definition));
 
-  /** Carries on from a newer version, with the user's changes or without. */
+  /** Carries on from a newer version, with the user's changes or without. Those typed during a save stay. */
   function rebase(next: SavedMonitor, keepsEdits: boolean) {
     setSeen(next);
-    setDraft(keepsEdits ? { ...draft, paused: next.definition.paused } : draftOf(next.definition));
+    setDraft((typed) =>
+      keepsEdits || typed !== draft ? { ...typed, paused: next.definition.paused } : draftOf(next.definition),
+    );
   }
 
   const save = useSaveMonitor((saved) => {

@@ -2,6 +2,7 @@ import { type SubmitEvent, useState } from "react";
 import { Link } from "wouter";
 import { useChange } from "../../api/changes";
 import { type Dimension, graphql, type VariablesOf } from "../../api/graphql";
+import { Refusal, request } from "../../api/http";
 import { useAnswer } from "../../api/queries";
 import { count, hundredths, words } from "../../format";
 import { tell } from "../../messages";
@@ -33,17 +34,29 @@ const SAVABLE: Dimension[] = ["MERCHANT", "CATEGORY", "TYPE", "BIN", "NETWORK", 
 
 type Question = Omit<VariablesOf<typeof SaveTable>, "name">;
 
+/** Refuses if the table of this name is not the one that the user saw. `seen` is its `savedAt`, if it had one. */
+async function requireUnchanged(name: string, seen: string | undefined): Promise<void> {
+  const table = (await request(SavedQuery, {})).savedRiskTables.find((each) => each.name === name);
+  if (table && table.savedAt !== seen)
+    throw new Refusal(`${table.savedBy} has just saved risk.${name}. Nothing was changed.`);
+}
+
 function SaveDialog({ question, onClose }: { question: Question; onClose(): void }) {
   const [name, setName] = useState(`by_${question.by.toLowerCase()}`);
-  const taken = useAnswer(SavedQuery, {}).data?.savedRiskTables.some((table) => table.name === name);
-  const save = useChange(SaveTable, (_, saved) => {
-    tell(`Rules can now read risk.${saved.name}`);
-    onClose();
-  });
+  const tables = useAnswer(SavedQuery, {}).data?.savedRiskTables;
+  const taken = tables?.find((table) => table.name === name.trim());
+  const save = useChange(
+    SaveTable,
+    (_, saved) => {
+      tell(`Rules can now read risk.${saved.name}`);
+      onClose();
+    },
+    { check: (sent) => requireUnchanged(sent.name, taken?.savedAt) },
+  );
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    void save.run({ name, ...question });
+    void save.run({ name: name.trim(), ...question });
   }
 
   return (
@@ -55,10 +68,10 @@ function SaveDialog({ question, onClose }: { question: Question; onClose(): void
         </label>
         <p className={taken ? "notice warn" : "muted"}>
           {taken
-            ? "A table has this name. The rules that read it will get these risks from the next transaction on."
+            ? `${taken.savedBy} has saved a table of this name. The rules that read it will get these risks from the next transaction on.`
             : "The risks are kept as they are now. Save again under the same name to bring them up to date."}
         </p>
-        <button type="submit" className="button primary" disabled={save.pending || taken === undefined}>
+        <button type="submit" className="button primary" disabled={save.pending || !tables}>
           {taken ? "Replace" : "Save"}
         </button>
       </form>
@@ -79,9 +92,22 @@ export function SaveTableButton({ question }: { question: Question }) {
   );
 }
 
+function DeleteButton({ name, savedAt }: { name: string; savedAt: string }) {
+  const remove = useChange(DeleteTable, () => tell(`risk.${name} is deleted`), {
+    check: () => requireUnchanged(name, savedAt),
+  });
+  return (
+    <Confirm
+      small
+      label="Delete"
+      question={`No rule will be able to read risk.${name}.`}
+      onConfirm={() => remove.run({ name })}
+    />
+  );
+}
+
 export function SavedTables() {
   const edits = useMay("edit");
-  const remove = useChange(DeleteTable, (_, { name }) => tell(`risk.${name} is deleted`));
   return (
     <Panel title="Saved tables" answer={useAnswer(SavedQuery, {})}>
       {({ savedRiskTables }) => (
@@ -104,7 +130,7 @@ export function SavedTables() {
             edits && {
               title: "Actions",
               kind: "action",
-              cell: ({ name }) => (
+              cell: ({ name, savedAt }) => (
                 <>
                   <Link
                     className="button small"
@@ -112,12 +138,7 @@ export function SavedTables() {
                   >
                     Make it a rule
                   </Link>
-                  <Confirm
-                    small
-                    label="Delete"
-                    question={`No rule will be able to read risk.${name}.`}
-                    onConfirm={() => remove.run({ name })}
-                  />
+                  <DeleteButton name={name} savedAt={savedAt} />
                 </>
               ),
             },

@@ -83,7 +83,7 @@ function Workbench({ fetched }: { fetched: SavedRule | null }) {
 
   function onSaved(saved: SavedRule) {
     setOwn(saved);
-    editing.discard();
+    editing.followSave(saved);
     adjustParams({ id: saved.name });
   }
 

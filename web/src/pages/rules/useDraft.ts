@@ -29,6 +29,7 @@ const BLANK: Draft = {
   silent: false,
   version: 0,
 };
+const UNSHARED = { condition: null, version: null, backtest: null };
 const SETTINGS = [
   "condition",
   "action",
@@ -68,7 +69,13 @@ export function useDraft(rule: SavedRule | null) {
 
     discard() {
       setChanges({});
-      adjustParams({ condition: null, version: null, backtest: null });
+      adjustParams(UNSHARED);
+    },
+
+    /** What was typed while the save was on its way stays, as an edit of the new version. */
+    followSave({ version }: SavedRule) {
+      setChanges((typed) => (typed === changes ? {} : { ...typed, version }));
+      adjustParams(UNSHARED);
     },
 
     /** The user's own change of mode is no colleague's edit, so the draft carries on from it. */

@@ -3,11 +3,11 @@ import { useMemo } from "react";
 import { cardName } from "../../activity/links";
 import { Money } from "../../activity/Money";
 import { hasStatuses, SumFields } from "../../activity/Sums";
-import { type Document, type Filter, graphql, type Reveal } from "../../api/graphql";
-import { useAnswer } from "../../api/queries";
+import { type Document, type Filter, graphql, type ResultOf, type Reveal } from "../../api/graphql";
+import { type Answer, useAnswer } from "../../api/queries";
 import { count, money } from "../../format";
 import { RangePicker } from "../../time/RangePicker";
-import { type Range, useRange } from "../../time/range";
+import { useRange } from "../../time/range";
 import { Time } from "../../time/Time";
 import { Marks, Risk, type Row } from "../../transactions/TransactionTable";
 import { Stat, Stats } from "../../ui/Figures";
@@ -18,7 +18,7 @@ import { Table } from "../../ui/Table";
 import { Export } from "../search/Export";
 
 const ScopedTotalsQuery = graphql(
-  "query ScopedTotals($where: TransactionFilter, $billed: Boolean! = false) { activity(where: $where) { metrics { ...SumFields } } }",
+  "query ScopedTotals($where: TransactionFilter, $billed: Boolean! = false) { activity(where: $where) { snapshot { to asOf metrics { ...SumFields } } } }",
   [SumFields],
 );
 
@@ -47,10 +47,14 @@ function listQuery(revealed: readonly Reveal[]) {
   `) as Document<Listed, { where: Filter; after?: string }>;
 }
 
-function Totals({ range }: { range: Range }) {
+function Totals({ answer }: { answer: Answer<ResultOf<typeof ScopedTotalsQuery>> }) {
   return (
-    <Panel title="Totals" answer={useAnswer(ScopedTotalsQuery, { where: range.where }, range)} height={82}>
-      {({ activity: { metrics } }) => (
+    <Panel title="Totals" answer={answer} height={82}>
+      {({
+        activity: {
+          snapshot: { metrics },
+        },
+      }) => (
         <Stats>
           <Stat label="Transactions">{count(metrics.count)}</Stat>
           {hasStatuses(metrics) && (
@@ -73,13 +77,15 @@ export function ScopedActivity({ revealed }: { revealed: readonly Reveal[] }) {
   const range = useRange();
   const query = useMemo(() => listQuery(revealed), [revealed]);
   const answer = useAnswer(query, { where: range.where, after: useCursor() }, range);
+  const totals = useAnswer(ScopedTotalsQuery, { where: range.where }, range);
+  const snapshot = totals.outdated ? undefined : totals.data?.activity.snapshot;
   return (
     <Page title="Your transactions" tools={<RangePicker range={range} />}>
-      <Totals range={range} />
+      <Totals answer={totals} />
       <Panel
         title="Transactions"
         answer={answer}
-        actions={<Export where={range.where} snapshot={undefined} />}
+        actions={<Export where={range.where} snapshot={snapshot} />}
       >
         {({ activity: { transactions } }) => (
           <>

@@ -1,4 +1,4 @@
-import { counted, type Snapshot } from "../../activity/snapshot";
+import { type Count, counted } from "../../activity/snapshot";
 import { type Filter, graphql } from "../../api/graphql";
 import { Refusal, request } from "../../api/http";
 import { refresh } from "../../api/queries";
@@ -11,7 +11,7 @@ const RecountQuery = graphql(
 );
 
 /** The file has the rows that were counted. With no snapshot, nothing was counted, and it has all that match. */
-export function Export({ where, snapshot }: { where: Filter; snapshot: Snapshot | undefined }) {
+export function Export({ where, snapshot }: { where: Filter; snapshot: Count | undefined }) {
   const rows = snapshot ? counted(where, snapshot) : where;
 
   // A snapshot keeps out later arrivals, but a label, a status or an undo can still change which rows match.
