@@ -6,10 +6,9 @@ from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.reports.risk import fetch_shared_keys, fetch_table
 from swipewatch.db.tables import risk_tables as stored
 from swipewatch.db.tables.audit import audit
-from swipewatch.db.tables.rules import current_rules
 from swipewatch.db.write.lock import locked, preparing
-from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.language.source import unknown
+from swipewatch.detect.readers import first_reader
 from swipewatch.detect.rulebook import read_identifier
 from swipewatch.domain.conditions import risks_in
 from swipewatch.domain.dimensions import Dimension
@@ -88,6 +87,5 @@ async def _computed(db: Database, question: RiskQuestion) -> tuple[float, list[K
 
 
 async def _require_unused(connection: Connection, secret: Secret, name: str, so: str, field: str) -> None:
-    for rule in await current_rules(connection):
-        if any(read.name == name for read in risks_in(saved_condition(rule.condition, secret).expression)):
-            raise Refusal(f'the rule "{rule.name}" reads this risk table, {so}', code="IN_USE", field=field)
+    if reader := await first_reader(connection, secret, risks_in, name):
+        raise Refusal(f"{reader} reads this risk table, {so}", code="IN_USE", field=field)

@@ -8,17 +8,15 @@ from typing import Literal, NamedTuple
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
-from swipewatch.db.tables.monitors import current_monitors
 from swipewatch.db.write.lock import locked, preparing
-from swipewatch.detect.language.parse import saved_condition
 from swipewatch.detect.language.source import unknown
+from swipewatch.detect.readers import first_reader
 from swipewatch.detect.rulebook import list_tests, read_list_name
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field, lists_in
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
 from swipewatch.domain.masking import fingerprint_salt
 from swipewatch.domain.problems import Problem, Refusal, about
-from swipewatch.domain.saved_filters import conditions_in
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
 from swipewatch.domain.time import to_instant
@@ -88,7 +86,8 @@ async def _edit(
             await audit(write, author, action, name, {"items": len(texts)})
             if action != "deleteList":
                 return await stored.stamp(write, name, author)
-            await _check_unused(connection, secret, name)
+            if reader := await first_reader(connection, secret, lists_in, name):
+                raise Refusal(f"{reader} reads this list", code="IN_USE", field="name")
             await stored.delete(write, name)
     return None
 
@@ -106,15 +105,6 @@ async def _check_stand_ins(connection: Connection, secret: Secret, name: str, te
 def _stand_ins(texts: Sequence[str], *, expected: bool) -> dict[str, int]:
     items = enumerate(map(normalise, texts), 1)
     return {item: place for place, item in items if is_stand_in(item, expected=expected)}
-
-
-async def _check_unused(connection: Connection, secret: Secret, name: str) -> None:
-    if tests := await list_tests(connection, secret, name):
-        raise Refusal(f'the rule "{tests[0][0]}" reads this list', code="IN_USE", field="name")
-    for monitor in await current_monitors(connection):
-        for text in conditions_in(monitor.definition.where):
-            if any(test.name == name for test in lists_in(saved_condition(text, secret).expression)):
-                raise Refusal(f'the monitor "{monitor.name}" reads this list', code="IN_USE", field="name")
 
 
 async def _kept(texts: Sequence[str], secret: Secret) -> AsyncIterator[Collection[KeptItem]]:

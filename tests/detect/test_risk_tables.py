@@ -8,6 +8,7 @@ from swipewatch.rules_file.file import RulesFile
 from tests.detect.rule_calls import save_rule
 from tests.engines import both_engines
 from tests.factories import sent
+from tests.monitors import watching
 
 SAVE = """mutation ($name: String! = "shops", $by: Dimension! = MERCHANT, $attribute: String,
     $where: TransactionFilter) {
@@ -93,6 +94,15 @@ async def test_a_table_that_a_rule_reads_keeps_its_name_and_its_field(save, ask,
     assert await ask("{ savedRiskTables { name } }") == {"savedRiskTables": []}
     response = await respond(COUNT, {"condition": "risk.shops > 2"})
     assert 'unknown risk table "shops"' in response["errors"][0]["message"]
+
+
+async def test_a_table_that_a_monitor_reads_is_not_deleted(save, ask):
+    await save()
+    where = {"not": {"condition": "risk.shops < 2"}}
+    await ask(watching.SAVE, {"name": "risky", "monitor": watching.BURST | {"where": where}})
+    assert await ask(DELETE) == {"deleteRiskTable": {"errors": [{"code": "IN_USE"}]}}
+    await ask(watching.SAVE, {"name": "risky", "monitor": watching.BURST})
+    assert await ask(DELETE) == {"deleteRiskTable": {"errors": []}}
 
 
 async def test_a_misspelt_name_is_pointed_at(save, ask):
