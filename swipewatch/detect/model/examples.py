@@ -150,6 +150,12 @@ async def _span(db: Database, recipe: Recipe, now: datetime) -> Span:
     end = recipe.end
     if end is None:
         settled = Span(recipe.start or EARLIEST, floor(now - SETTLING, Grain.DAY))
+        if settled.start >= settled.end:
+            raise Refusal(
+                f"too few labels: the last {SETTLING.days} days are left out, since their labels are still "
+                "coming. Give an earlier `from`, or give `to`",
+                code="TOO_FEW_LABELS",
+            )
         latest = await latest_known_fraud(db, settled, now)
         end = floor(latest, Grain.DAY) + _DAY if latest else settled.end
     return Span(recipe.start or end - USUAL_SPAN, end) & Span(EARLIEST, LATEST)

@@ -161,6 +161,11 @@ async def test_too_few_labels_get_a_clear_message(runtime, history, load, days):
         await train(runtime.db, RECIPE)
 
 
+async def test_a_start_in_the_days_that_are_left_out_is_named_as_the_cause(runtime):
+    with pytest.raises(Refusal, match="the last 7 days are left out, since"):
+        await train(runtime.db, Recipe("tester", datetime.now(UTC) - timedelta(days=3)))
+
+
 async def test_an_amount_is_judged_within_its_currency(runtime, history, load):
     rows, dice = history(0, 25), random.Random(1)
     for sent in rows:
