@@ -25,7 +25,7 @@ function atRate(name, { rate, every = 1, from = 0, senders }) {
 if (plan.transactions) {
   // Enough senders to ride out a stall of half a second. A longer one drops iterations, and fails the run.
   atRate("ingest", { rate: plan.transactions, senders: 10 + plan.transactions / 2 });
-  thresholds.decision = ["p(99)<100"];
+  thresholds.decision = ["p(99)<40"];
 }
 if (plan.queries) {
   atRate("dashboard", { rate: plan.queries, senders: plan.queries * 3 });
