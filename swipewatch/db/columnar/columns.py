@@ -61,4 +61,9 @@ COMPUTED_FROM = {"bin6": "bin"}
 NUMBERED = [
     name for name, column in COLUMNS.items() if (column.copy_type, column.csv_type) == ("integer", "text")
 ]
+# DuckDB would store a mostly null column, such as `device`, as runs, which take twice as long to scan.
+DEFINITIONS = ", ".join(
+    f"{name} {column.copy_type}{' USING COMPRESSION bitpacking' if name in NUMBERED else ''}"
+    for name, column in COLUMNS.items()
+)
 SOURCES = ", ".join(column.source.format(name) for name, column in COLUMNS.items())

@@ -136,7 +136,8 @@ class CopyParameters(Parameters):
         return f"SELECT number, text FROM {column}_names WHERE number IN {self._numbers(keys)}"
 
     def has_keys(self, column: str, keys: Collection[object]) -> str:
-        return f"t.{column} IN {self._numbers(keys)}"
+        # The test for null runs inside the scan, so that the rows without a value never reach the join.
+        return f"(t.{column} IS NOT NULL AND t.{column} IN {self._numbers(keys)})"
 
     def _numbers(self, keys: Collection[object]) -> str:
         return f"(SELECT unnest({self(list(keys), 'integer[]')}))"

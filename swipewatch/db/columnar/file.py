@@ -12,13 +12,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from swipewatch.db.columnar.columns import COLUMNS, COMPUTED_FROM, ENUMS, NUMBERED
+from swipewatch.db.columnar.columns import COLUMNS, COMPUTED_FROM, DEFINITIONS, ENUMS, NUMBERED
 from swipewatch.db.columnar.protocol import ANY_PATH, path_hash
 from swipewatch.domain.time import EARLIEST, to_micros
 
 _SET_UP = [
     *(f"CREATE TYPE {name} AS ENUM {tuple(map(str, enum))}" for name, enum in ENUMS.items()),
-    f"CREATE TABLE transactions ({', '.join(f'{name} {each.copy_type}' for name, each in COLUMNS.items())})",
+    f"CREATE TABLE transactions ({DEFINITIONS})",
     *(f"CREATE TABLE {name}_names (number integer, text text)" for name in NUMBERED),
     "CREATE VIEW list_items AS FROM lists.items",
     "CREATE MACRO require_list(name) AS true",  # The follower has checked that the list exists.
