@@ -38,7 +38,8 @@ def main(
                 store.run("train", "--inactive", f"--from={store.year.end.date() - timedelta(days=21)}")
         [(model,)] = store.sql("SELECT max(id) FROM models")
         sent = new_transactions(store, seed, batches * BATCH)
-        for name, switch in (("rules alone", _DEACTIVATE), ("rules and model", _ACTIVATE)):
+        # The first round's figures are replaced: it alone pays for reading the rows' pages into memory.
+        for name, switch in [("rules alone", _DEACTIVATE)] * 2 + [("rules and model", _ACTIVATE)]:
             with progress(name), restoring(store), serve(store) as server:
                 install(rulebook, server, store, seed)
                 try:
