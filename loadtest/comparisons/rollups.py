@@ -43,7 +43,8 @@ class Report:
 
 
 def _totals(metrics: Json) -> tuple[int, Decimal]:
-    return metrics["count"], Decimal(metrics["amounts"][0]["total"])
+    """The SQL adds all currencies up, which spares it a key to group by."""
+    return metrics["count"], sum((Decimal(each["total"]) for each in metrics["amounts"]), Decimal())
 
 
 REPORTS = (
