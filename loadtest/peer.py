@@ -21,7 +21,8 @@ _COPY = """
     CREATE SCHEMA peer;
     CREATE TABLE peer.transactions AS
         SELECT occurred_at, latitude, longitude, id, amount, currency, card, account, merchant, category,
-            type, location, status::text, label::text, tags, notes, items, attributes, risk_score
+            type, location, status::text, label::text, tags, notes, items, attributes, risk_score,
+            billing_amount, country, device, ip, email
         FROM transactions ORDER BY occurred_at, seq;
     ALTER TABLE peer.transactions ADD PRIMARY KEY (id), ALTER currency SET DEFAULT 'USD';
     CREATE INDEX ON peer.transactions (merchant, occurred_at, id);
