@@ -95,10 +95,10 @@ def _compare(bench: Bench, choice: Choice, options: Options) -> Iterator[Line]:
                 yield from reads.newest(bench, peer, size)
         if "searches" in options.only:
             yield from searches.searches(bench)
-        if "reports" in options.only and not choice.handbook:
-            yield from rollups.reports(bench)
         if "scans" in options.only and not choice.handbook:
             yield from scans.scans(bench, choice.home)
+        if "reports" in options.only and not choice.handbook:
+            yield from rollups.reports(bench)
         if "decisions" in options.only:
             yield from writes.decisions(bench, peer)
 
