@@ -4,8 +4,8 @@ import cyclopts
 
 from loadtest.report import print_table
 from loadtest.stores import DEFAULT_CHOICE, Choice, open_store, with_its_copy
+from swipewatch.db.admin.backends import BACKENDS, IN_USE
 from swipewatch.db.admin.migrate import connect, value
-from swipewatch.db.connection.database import IS_TIMESCALE
 from swipewatch.db.rollups.declarations import ROLLUPS
 
 _PEER = "coalesce(pg_total_relation_size(to_regclass('peer.transactions')), 0)"  # PostGraphile's own table.
@@ -14,7 +14,7 @@ _PEER = "coalesce(pg_total_relation_size(to_regclass('peer.transactions')), 0)" 
 def main(choice: Choice = DEFAULT_CHOICE) -> None:
     """Measures a year of imported history. The write-ahead log comes on top, and doesn't grow with it."""
     with open_store(choice) as store, connect(store.settings) as connection:
-        timescale = value(connection, IS_TIMESCALE)
+        timescale = BACKENDS[str(value(connection, IN_USE))].has_chunks
         size = "hypertable_size" if timescale else "pg_total_relation_size"
         parts = {
             "transactions and their indexes": f"{size}('transactions')",

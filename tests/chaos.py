@@ -23,8 +23,7 @@ import httpx
 import psycopg
 import redis
 
-from swipewatch.db.admin.backends import backend
-from swipewatch.db.connection.database import IS_TIMESCALE
+from swipewatch.db.admin.backends import BACKENDS, IN_USE
 from swipewatch.embedded.servers import Postgres, Redis
 from swipewatch.embedded.sharing import running
 from swipewatch.limits import Limits
@@ -328,10 +327,10 @@ def _run(settings, folder, count, seed, pause):
             "SELECT count(*) FROM transactions, store WHERE occurred_at < date_trunc('day', watermark, 'UTC')"
         )
         assert rolled_up(faults) == {closed}
-        ((timescale,),) = faults.sql(IS_TIMESCALE)
+        ((backend,),) = faults.sql(IN_USE)
         assert [server.stop() for server in servers] == [0, 0]
     return {
-        "database": backend(timescale).name,
+        "database": BACKENDS[backend].name,
         "faults": dict(Counter(fault.__name__ for fault in plan)),
         "transactions": len(rows),
         "alerts": len(large),

@@ -3,9 +3,10 @@
 import re
 import secrets
 from contextlib import contextmanager
+from functools import cache
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 # The store's id keeps its keys and channels in Redis apart from every other test's.
 NEW_ID = "UPDATE store SET id = gen_random_uuid()"
@@ -38,14 +39,42 @@ def with_new_name(servers):
     return servers.model_copy(update={"database_url": url})
 
 
+@cache
+def _workers(database_url):
+    """The host and port of each worker, if the tests' own database is a Citus coordinator's."""
+    with psycopg.connect(database_url) as connection:
+        if not connection.execute("SELECT FROM pg_extension WHERE extname = 'citus'").fetchall():
+            return []
+        return connection.execute("SELECT nodename, nodeport FROM pg_dist_node WHERE groupid > 0").fetchall()
+
+
+def nodes(servers, settings=None):
+    """Settings for a database on each server that has a part of it: one, but for Citus."""
+    settings = settings or servers
+    urls = (
+        make_conninfo(settings.database_url, host=host, port=port)
+        for host, port in _workers(servers.database_url)
+    )
+    return [settings, *(settings.model_copy(update={"database_url": url}) for url in urls)]
+
+
 def create(servers, source):
     settings = with_new_name(servers)
-    run_sql(servers, f"CREATE DATABASE {name_of(settings)} TEMPLATE {source}")
+    for node in nodes(servers):
+        run_sql(node, f"CREATE DATABASE {name_of(settings)} TEMPLATE {source}")
+    if source == "template0" and (workers := _workers(servers.database_url)):
+        for node in nodes(servers, settings):
+            run_sql(node, "CREATE EXTENSION citus")
+        (coordinator,) = run_sql(servers, "SELECT nodename, nodeport FROM pg_dist_node WHERE groupid = 0")
+        run_sql(settings, "SELECT citus_set_coordinator_host(%s, %s)", *coordinator)
+        for worker in workers:
+            run_sql(settings, "SELECT citus_add_node(%s, %s)", *worker)
     return settings
 
 
 def drop(servers, settings):
-    run_sql(servers, f"DROP DATABASE {name_of(settings)} WITH (FORCE)")
+    for node in nodes(servers):
+        run_sql(node, f"DROP DATABASE {name_of(settings)} WITH (FORCE)")
 
 
 @contextmanager
@@ -67,10 +96,11 @@ def template(servers):
 
 
 def frozen(servers, settings):
-    """Its name. A database can't be copied while in use, and TimescaleDB's scheduler connects to each."""
+    """Its name. A database can't be copied while in use, and each extension's daemon connects to it."""
     name = name_of(settings)
-    run_sql(servers, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-    run_sql(servers, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
+    for node in nodes(servers):
+        run_sql(node, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        run_sql(node, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
     return name
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import psycopg
 
+from swipewatch.db.admin.backends import BACKENDS, IN_USE
 from tests import databases
 
 # A changed row of a catalog has a new xmin.
@@ -21,6 +22,7 @@ _DEFINITIONS = " UNION ALL ".join(
 )
 _USED_TABLES = """SELECT oid::regclass::text FROM pg_class
     WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace AND pg_relation_size(oid) > 0"""
+_CITUS_TABLES = "SELECT logicalrelid::text FROM pg_dist_partition"
 _SEQUENCES = """SELECT format('SELECT setval(%L, %s, %L)', sequencename, coalesce(last_value, start_value),
     last_value IS NOT NULL) FROM pg_sequences WHERE schemaname = current_schema()"""
 _DISCONNECT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
@@ -53,21 +55,21 @@ class _Store:
         self.settings = databases.create(servers, template)
         with psycopg.connect(self.settings.database_url) as connection:
             # TimescaleDB keeps state of its own, which emptying our tables would not reset.
-            (self._is_timescale,) = connection.execute("SELECT timescale FROM store").fetchone()
-            self._rows = {table: _rows_of(connection, table) for table in _column(connection, _USED_TABLES)}
+            self._backend = BACKENDS[_column(connection, IN_USE)[0]]
+            self._rows = {table: _rows_of(connection, table) for table in self._used_tables(connection)}
             self._sequences = _column(connection, _SEQUENCES)
             self._begin(connection)
 
     def reset(self):
         """Returns whether the database is now as it was at first."""
-        if self._is_timescale:
+        if self._backend.has_chunks:
             return False
         self._rename()
         try:
             with psycopg.connect(self.settings.database_url) as connection:
                 if connection.execute(_DEFINITIONS).fetchall() != self._definitions:
                     return False
-                tables = {*self._rows, *_column(connection, _USED_TABLES)}
+                tables = {*self._rows, *self._used_tables(connection)}
                 connection.execute(";".join([f"TRUNCATE {', '.join(tables)} CASCADE", *self._sequences]))
                 for table, rows in self._rows.items():
                     with connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
@@ -80,6 +82,10 @@ class _Store:
     def drop(self):
         databases.drop(self._servers, self.settings)
 
+    def _used_tables(self, connection):
+        elsewhere = _column(connection, _CITUS_TABLES) if self._backend.has_shards else []
+        return _column(connection, _USED_TABLES) + elsewhere
+
     def _begin(self, connection):
         connection.execute(databases.NEW_ID)
         self._definitions = connection.execute(_DEFINITIONS).fetchall()
@@ -87,10 +93,11 @@ class _Store:
     def _rename(self):
         """So that nothing that a test has left running can reach the next test's rows."""
         old, new = databases.name_of(self.settings), databases.with_new_name(self._servers)
-        with psycopg.connect(self._servers.database_url, autocommit=True) as connection:
-            while connection.execute(_DISCONNECT, [old]).fetchall():
-                time.sleep(0.002)
-            connection.execute(f"ALTER DATABASE {old} RENAME TO {databases.name_of(new)}")
+        for node in databases.nodes(self._servers):
+            with psycopg.connect(node.database_url, autocommit=True) as connection:
+                while connection.execute(_DISCONNECT, [old]).fetchall():
+                    time.sleep(0.002)
+                connection.execute(f"ALTER DATABASE {old} RENAME TO {databases.name_of(new)}")
         self.settings = new
 
 

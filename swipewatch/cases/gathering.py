@@ -52,7 +52,7 @@ async def catch_up(db: Database) -> None:
 
 
 async def _backlog(db: Database) -> Backlog | None:
-    async with db.connection(db.cases) as connection:
+    async with db.moment(db.cases) as connection:
         return await case_alerts.backlog(connection)
 
 

@@ -8,7 +8,7 @@ from asyncpg import Record
 from msgspec.structs import astuple
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, is_key, lateral
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
 
@@ -23,12 +23,9 @@ def column_list(columns: Collection[str]) -> str:
 
 
 def row_at(key: str) -> str:
-    """To go after FROM: the transaction with the `occurred_at` and `seq` of the row named `key`.
-
-    LIMIT keeps it an index look-up, which on TimescaleDB opens only the row's own chunk.
-    """
+    """To go after FROM: the transaction with the `occurred_at` and `seq` of the row named `key`."""
     same = f"occurred_at = {key}.occurred_at AND seq = {key}.seq"
-    return f"LATERAL (SELECT * FROM transactions WHERE {same} LIMIT 1)"
+    return lateral(f"SELECT * FROM transactions WHERE {same} LIMIT 1")
 
 
 def alerted_row(alert: str) -> str:
@@ -43,16 +40,21 @@ def alerted_row(alert: str) -> str:
         else f"t.{name}"
         for name in _FIELDS
     )
-    return f"""LATERAL (
+    return lateral(f"""
         SELECT {", ".join(columns)}, i.id AS increment_id, i.amount AS increment
-        FROM (
-            SELECT * FROM transactions
-            WHERE occurred_at = {alert}.occurred_at
-                AND seq = coalesce({alert}.transaction_seq, {alert}.seq) LIMIT 1
-        ) AS t LEFT JOIN LATERAL (
-            SELECT * FROM adjustments WHERE {alert}.transaction_seq IS NOT NULL AND seq = {alert}.seq LIMIT 1
+        FROM transactions AS t LEFT JOIN LATERAL (
+            SELECT * FROM adjustments
+            WHERE {alert}.transaction_seq IS NOT NULL AND seq = {alert}.seq AND transaction_seq = t.seq
+            LIMIT 1
         ) AS i ON true
-    )"""
+        WHERE t.occurred_at = {alert}.occurred_at AND t.seq = coalesce({alert}.transaction_seq, {alert}.seq)
+        LIMIT 1""")
+
+
+def ledger_entries(ids: str) -> str:
+    """Selects the ledger's row for each id in the SQL array `ids`."""
+    entry = lateral("SELECT * FROM ledger WHERE id = sent LIMIT 1")
+    return f"SELECT entry.* FROM unnest({ids}) AS sent, {entry} AS entry"
 
 
 def as_transactions(rows: Sequence[Record]) -> list[Transaction]:
@@ -76,9 +78,8 @@ async def find_transactions(
     """
     p = Parameters()
     rows = await connection.fetch(
-        f"""SELECT sent.id AS wanted, {column_list(columns | {"seq"})}
-        FROM unnest({p(ids, "text[]")}) AS sent (id),
-        LATERAL (SELECT occurred_at, seq FROM ledger WHERE id = sent.id LIMIT 1) AS l, {row_at("l")} AS t
+        f"""WITH l AS MATERIALIZED ({ledger_entries(p(ids, "text[]"))})
+        SELECT l.id AS wanted, {column_list(columns | {"seq"})} FROM l, {row_at("l")} AS t
         WHERE {matching(p)}""",
         *p.values,
     )
@@ -100,3 +101,15 @@ async def transactions_at(
         *zip(*places, strict=True),
     )
     return as_transactions(rows)
+
+
+def row_with(column: str, key: str) -> str:
+    """To go after FROM: a transaction with this card, account or merchant. On Citus, one from each shard."""
+    same = f"account = {key}" if column == "account" else is_key(column, key)
+    return lateral(f"SELECT * FROM transactions WHERE {same} LIMIT 1")
+
+
+async def keys_in_use(connection: Connection, column: str, keys: Collection[str]) -> set[str]:
+    """Those of these cards, accounts or merchants that some transaction has."""
+    sql = f"SELECT key FROM unnest($1::text[]) AS key, {row_with(column, 'key')} AS t"
+    return {key for (key,) in await connection.fetch(sql, list(keys))}

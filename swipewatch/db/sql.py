@@ -23,7 +23,8 @@ _TYPES = {
 }
 # What each field of a transaction, or each entry of a list, is compared with.
 SQL_TYPES = {name: _TYPES.get(field.value_type, "text") for name, field in FIELDS.items()}
-SQL_TYPES |= {"seq": "bigint", "import_id": "integer", "model_id": "integer", "challenger_id": "integer"}
+SQL_TYPES |= {"seq": "bigint", "unconverted": "boolean"}
+SQL_TYPES |= dict.fromkeys(["import_id", "model_id", "challenger_id"], "integer")
 
 
 class Parameters:
@@ -85,9 +86,9 @@ class Parameters:
         """In hexadecimal."""
         return f"encode(sha256({self(salt, 'bytea')} || convert_to({text}, 'UTF8')), 'hex') COLLATE \"C\""
 
-    def any_of(self, texts: str, test: str) -> str:
-        """Whether `test` is true of `one` of an array's values."""
-        return f"EXISTS (SELECT FROM unnest({texts}) AS one WHERE {test})"
+    def each_of(self, texts: str) -> str:
+        """A FROM item with a row for each of an array's values, which is named `one`."""
+        return f"LATERAL unnest({texts}) AS one"  # Without the word, Citus 14 can crash on a join with it.
 
     def unnested(self, rows: str, array: str, name: str) -> str:
         """The FROM item `rows`, with a row for each value of an array, or else with one for NULL."""
@@ -134,6 +135,15 @@ async def insert_rows(
         p, columns = Parameters(), ", ".join(map('"{}"'.format, rows[0]))
         sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {records(table, rows, p)} {suffix}"
         await connection.execute(sql, *p.values)
+
+
+def lateral(select: str) -> str:
+    """A FROM item that runs `select` once for each row before it, and so by an index.
+
+    The volatile column `fence` keeps PostgreSQL from making a join of it, which with outdated statistics can
+    read a whole table. Citus runs it in every shard, so a LIMIT in `select` holds for each shard alone.
+    """
+    return f"LATERAL (SELECT *, clock_timestamp() AS fence FROM ({select}) AS found)"
 
 
 def is_key(value: str, key: str) -> str:

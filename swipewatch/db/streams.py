@@ -28,7 +28,7 @@ LOGS = {
         type=f"'{EventType.ALERT_RAISED}'",
         alert="e.seq",
         pins={name: f"t.{name}" for name in ("card", "account", "merchant")},
-        joins=f"LEFT JOIN {alerted_row('e')} AS t ON true",
+        joins=f", {alerted_row('e')} AS t",
         fetch=alerts.fetch_alerts,
         was_dropped=alerts.is_behind_retention,
     ),
@@ -54,7 +54,7 @@ LOGS = {
 async def pins_between(db: Database, stream: Stream, after: int, through: int) -> set[Pin] | None:
     """Whom the events between two cursors are about. None if there are too many."""
     log = LOGS[stream]
-    rows = await db.fetch(
+    rows = await db.fetch_at_one_moment(
         f"""SELECT {", ".join(log.pins.values())} FROM (
             SELECT * FROM {stream} WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT {_MOST_EVENTS}
         ) AS e {log.joins}""",

@@ -83,9 +83,9 @@ class Adjustment(Struct, gc=False):
     import_ids: list[int] | None = None
     # What its file gave, if it came before its transaction. It goes on waiting if that arrives in another.
     currency: str | None = None
-    # Its place among all arrivals, and its transaction's key. None while it waits for that transaction.
+    # Its place among all arrivals, and its transaction's key. Unset while it waits for that transaction.
     seq: int | None = None
-    transaction_seq: int | None = None
+    transaction_seq: int = 0
     transaction_occurred_at: datetime | None = None
     verdict_seq: int | None = None  # Of the label that a chargeback gave.
     # An increment's decision, as a transaction has one. None if it came before its payment or was imported,
@@ -104,7 +104,7 @@ class Adjustment(Struct, gc=False):
     @property
     def place(self) -> tuple[datetime, int] | None:
         """Its transaction's key, unless it waits."""
-        if self.transaction_occurred_at is None or self.transaction_seq is None:
+        if self.transaction_occurred_at is None:
             return None
         return self.transaction_occurred_at, self.transaction_seq
 

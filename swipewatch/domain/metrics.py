@@ -177,6 +177,11 @@ def ingredients(metrics: Iterable[str], billing: Iterable[str] = ()) -> frozense
     return frozenset(names & {*Totals.__struct_fields__, *DISTINCT} - {"currency"})
 
 
+def is_by_currency(wanted: Iterable[str]) -> bool:
+    """Whether these ingredients have to be totalled for each currency apart. Counts alone don't."""
+    return not all(name.endswith("count") for name in wanted)
+
+
 class Point(Struct, gc=False):
     start: datetime
     end: datetime

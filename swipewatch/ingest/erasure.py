@@ -7,6 +7,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.lookups import keys_in_use
 from swipewatch.db.reports.engines import purge_copies
 from swipewatch.db.tables import lists
 from swipewatch.db.tables.audit import audit
@@ -150,7 +151,7 @@ async def _unlist(
             if isinstance(node, InList):
                 uses[node.name].add(node.value)
     ids = [(Field(field), id) for field, renames in names.items() for id in renames]
-    merchants = await erasure.merchants_among(write.connection, [id for _, id in ids])
+    merchants = await keys_in_use(write.connection, "merchant", [id for _, id in ids])
     changed = []
     for name in saved:
         meant = [

@@ -21,7 +21,7 @@ async def record_stream(
     ids = list({row.transaction_id for row in rows if isinstance(row, Adjustment)})
     known = {row.transaction.id: row.transaction for row in rows if isinstance(row, Draft)} if ids else {}
     if known:
-        async with db.connection(db.quick) as connection:
+        async with db.moment() as connection:
             known |= await find_transactions(connection, ids, frozenset({"id", "card", "account"}))
     receipts: dict[int, Receipt] = {}
     transactions: dict[int, Draft | Rejection] = {}

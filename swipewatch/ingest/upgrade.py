@@ -15,7 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from swipewatch.db.admin import upgrade as stored
-from swipewatch.db.admin.migrate import Connection, migrate
+from swipewatch.db.admin.migrate import Connection, distribute, migrate
 from swipewatch.db.admin.upgrade import Row
 from swipewatch.detect.language.parse import saved_condition, windows_of, without_card_numbers
 from swipewatch.domain import conditions as c
@@ -76,6 +76,7 @@ def open_store(settings: Settings) -> None:
     with stored.outdated_store(settings) as connection:
         if connection is not None:
             _Upgrade(connection, Secret(settings.secret_key)).run()
+    distribute(settings)
 
 
 class _Upgrade:

@@ -72,14 +72,14 @@ class Recorder:
     async def _raise(self, increment: AdjustmentInput) -> Transaction | None:
         (receipt,) = await self._writer.adjust([read_adjustment(increment)])
         if _conflicts(receipt):
-            async with self._db.connection(self._db.quick) as connection:
+            async with self._db.moment() as connection:
                 (first,) = (await adjustments.by_ids(connection, [str(receipt.adjustment_id)])).values()
             return first.decided
         await self._refuse_rejected([increment], [receipt])
         return receipt.stored
 
     async def _find(self, id: str) -> Transaction | None:
-        async with self._db.connection(self._db.quick) as connection:
+        async with self._db.moment() as connection:
             return (await find_transactions(connection, [id])).get(id)
 
     async def _refuse_rejected(self, sent: Sequence[object], receipts: Sequence[Receipt]) -> None:

@@ -89,7 +89,7 @@ async def _fetch_by_id(
     db: Database, shape: tuple[frozenset[str], Filter], ids: list[str]
 ) -> list[Transaction | None]:
     columns, visible = shape
-    async with db.connection() as connection:
+    async with db.moment() as connection:
         found = await find_transactions(
             connection, ids, columns | {"seq", "occurred_at"}, partial(where, visible)
         )

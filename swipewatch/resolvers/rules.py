@@ -149,7 +149,7 @@ async def over_history(context: Context, work: Callable[[Database], Awaitable[T]
 async def samples(
     context: Context, places: list[Place], first: int, columns: frozenset[str]
 ) -> list[Transaction]:
-    async with context.runtime.db.connection() as connection:
+    async with context.runtime.db.moment() as connection:
         return await transactions_at(connection, places[: page_size(first)], columns)
 
 

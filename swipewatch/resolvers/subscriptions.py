@@ -27,7 +27,7 @@ async def resume_point(runtime: Runtime, stream: Stream, cursor: str, field: str
         raise Refusal(f"`{field}` is not a `cursor` of this stream, or a liveCursor", field=field)
     event = await runtime.batch_loader.load(LOGS[stream].fetch, None, seq) if check else None
     if event is None or event.cursor != cursor:
-        async with runtime.db.connection() as connection:
+        async with runtime.db.moment() as connection:
             if check:
                 known = event is None and await LOGS[stream].was_dropped(connection, seq)
             else:  # 0 is the start of any stream, and release 0.1.0 gave out an alert's bare number.

@@ -6,7 +6,7 @@ from decimal import Decimal
 import strawberry
 
 from swipewatch.domain import metrics as computed
-from swipewatch.domain.metrics import DISTINCT, ingredients
+from swipewatch.domain.metrics import ingredients, is_by_currency
 from swipewatch.resolvers.payments import store_currency
 from swipewatch.schema.fields import Info, described, serves
 from swipewatch.schema.lookahead import Selected
@@ -77,4 +77,4 @@ def wanted(metrics: Selected) -> frozenset[str]:
     """What must be fetched for these fields of `Metrics`."""
     names = ingredients(metrics.names | metrics.below("amounts").names, metrics.below("billing").names)
     # Counts alone can skip the split by currency. Asking for a total brings it back.
-    return names | {"total"} if "amounts" in metrics.names and names <= {"count", *DISTINCT} else names
+    return names | {"total"} if "amounts" in metrics.names and not is_by_currency(names) else names

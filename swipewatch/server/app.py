@@ -14,7 +14,6 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
-from swipewatch.db.admin.backends import backend
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
 from swipewatch.processors.connected import processors
@@ -83,7 +82,7 @@ class App:
             worker = Worker(runtime)
             self._subscriptions = Subscriptions(worker)
             async with running_jobs(worker, self._subscriptions):
-                log.info("Serving from %s", backend(runtime.db.timescale).name)
+                log.info("Serving from %s", runtime.db.backend.name)
                 yield {"worker": worker, "subscriptions": self._subscriptions}
                 asyncio.get_running_loop().call_later(worker.limits.pool_close_seconds, _hang_up, runtime.db)
 

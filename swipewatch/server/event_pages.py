@@ -58,7 +58,7 @@ class EventPages:
         db, lanes = self._worker.runtime.db, self._worker.runtime.shared(_lanes)
         if not self._heavy:
             with suppress(TimeoutError):
-                async with lanes.light, asyncio.timeout(self._quick_seconds), db.connection() as connection:
+                async with lanes.light, asyncio.timeout(self._quick_seconds), db.moment() as connection:
                     return await source.find(connection, after, through, PAGE_EVENTS)
         async with lanes.heavy:
             began = monotonic()

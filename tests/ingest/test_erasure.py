@@ -3,7 +3,6 @@ import asyncio
 import pytest
 import redis
 
-from swipewatch.db.admin.backends import backend
 from swipewatch.db.tables.enrichment import put_entries
 from swipewatch.db.write import erasure
 from swipewatch.db.write.lock import writing
@@ -45,7 +44,7 @@ async def test_no_table_keeps_the_identity_and_every_total_stays(ask, runtime, s
         await put_entries(write, Account, [Account(id=ACCOUNT, name=f"{MARK} again")], import_id)
     damaged = "INSERT INTO rejected_rows (line, source, errors, text) VALUES (1, 'a.csv', '[]', %s)"
     run_sql(settings, damaged, f'7,"{ACCOUNT}",oops')
-    for statement in backend(runtime.db.timescale).compress(LATEST.replace(year=2023)):
+    for statement in runtime.db.backend.compress(LATEST.replace(year=2023)):
         run_sql(settings, statement)
     card = keep_card(NUMBER, runtime.secret).id
 

@@ -1,18 +1,21 @@
 """A backup is a plain pg_dump archive. This is the little that a restore needs around pg_restore."""
 
+import asyncio
 import logging
 import os
 import re
 import subprocess
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from zipfile import is_zipfile
 
 from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Identifier
 
-from swipewatch.db.admin import timescale
-from swipewatch.db.admin.migrate import Connection, connect, value
+from swipewatch.db.admin import citus, sharded_backup, timescale
+from swipewatch.db.admin.migrate import HAS_STORE, Connection, connect, value
 from swipewatch.db.connection.urls import libpq_options
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
@@ -20,8 +23,7 @@ from swipewatch.settings import Settings
 # Gives the folder of PostgreSQL's programs of a major version.
 Tools = Callable[[int], Path]
 
-_HAS_STORE = "SELECT to_regclass('store') IS NOT NULL"
-_TIMESCALE_ENTRY = re.compile(r" EXTENSION (- )?timescaledb| _timescaledb_\w+ ")
+_EXTENSION_ENTRY = re.compile(r" EXTENSION (- )?(timescaledb|citus)| _timescaledb_\w+ ")
 # The backup may be older than the migration that makes this table.
 _NOTE_RESTORE = """
     CREATE TABLE IF NOT EXISTS restores (restored_at timestamptz NOT NULL, arrivals bigint NOT NULL);
@@ -34,37 +36,57 @@ log = logging.getLogger(__name__)
 def dump(settings: Settings, tools: Tools, file: Path) -> None:
     """One moment of the store. Writes go on meanwhile."""
     with connect(settings) as connection:
-        if not value(connection, _HAS_STORE):
+        if not value(connection, HAS_STORE):
             raise Refusal("this database holds no Swipewatch data: is the right data folder or URL set?")
-        folder = _folder(connection, tools)
-    _run_on(settings, folder / "pg_dump", "--format=custom", "--exclude-table-data=leases", f"--file={file}")
+        program, has_shards = _folder(connection, tools) / "pg_dump", citus.is_in_use(connection)
+
+    def pg_dump(archive: Path, *more: str) -> None:
+        options = "--format=custom", "--exclude-table-data=leases"
+        _run_on(settings, program, *options, *more, f"--file={archive}")
+
+    if has_shards:
+        asyncio.run(sharded_backup.dump(settings, file, pg_dump))
+    else:
+        pg_dump(file)
 
 
 def load(settings: Settings, tools: Tools, file: Path) -> None:
     """Fills an empty database. A migration must follow, which builds any rollups that are missing."""
     with connect(settings) as connection:
         connection.autocommit = True
-        if value(connection, _HAS_STORE):
+        if value(connection, HAS_STORE):
             raise Refusal("this database is in use: restore into a new data folder, or a new database")
-        pg_restore = _folder(connection, tools) / "pg_restore"
-        contents = _run(pg_restore, "--list", str(file))
-        if " migrations " not in contents or " ledger " not in contents:
-            raise Refusal(f"{file} is not a backup of Swipewatch")
-        from_timescale = " TABLE _timescaledb_internal " in contents
-        if from_timescale:
-            if obstacle := timescale.create_extension(connection):
-                raise Refusal(f"this backup was made on TimescaleDB, and needs it, but {obstacle}")
-            _check_version(connection, pg_restore, file)
-            connection.execute("SELECT timescaledb_pre_restore()")
-        try:
-            _restore(settings, pg_restore, file, contents if from_timescale else _without_timescale(contents))
-        finally:
-            if from_timescale:
-                connection.execute("SELECT timescaledb_post_restore()")
+        from_citus, onto_citus = is_zipfile(file), citus.can_serve(connection)
+        with sharded_backup.unpacked(file) if from_citus else nullcontext(file) as archive:
+            from_timescale = _load_archive(settings, connection, _folder(connection, tools), archive)
+        if from_citus:
+            sharded_backup.load_rows(connection, file)
         connection.execute(_NOTE_RESTORE)
-        if timescale.is_loaded(connection) and not from_timescale:
+        if onto_citus:
+            citus.mark(connection)
+        elif timescale.is_loaded(connection) and not from_timescale:
             _move_to_timescale(connection)
         connection.execute("VACUUM (ANALYZE)")
+
+
+def _load_archive(settings: Settings, connection: Connection, tools: Path, file: Path) -> bool:
+    """Returns whether it was made on TimescaleDB."""
+    pg_restore = tools / "pg_restore"
+    contents = _run(pg_restore, "--list", str(file))
+    if " migrations " not in contents or " ledger " not in contents:
+        raise Refusal(f"{file} is not a backup of Swipewatch")
+    if " TABLE _timescaledb_internal " not in contents:
+        _restore(settings, pg_restore, file, _without_extensions(contents))
+        return False
+    if obstacle := timescale.create_extension(connection):
+        raise Refusal(f"this backup was made on TimescaleDB, and needs it, but {obstacle}")
+    _check_version(connection, pg_restore, file)
+    connection.execute("SELECT timescaledb_pre_restore()")
+    try:
+        _restore(settings, pg_restore, file, contents)
+    finally:
+        connection.execute("SELECT timescaledb_post_restore()")
+    return True
 
 
 def _restore(settings: Settings, pg_restore: Path, file: Path, contents: str) -> None:
@@ -76,9 +98,9 @@ def _restore(settings: Settings, pg_restore: Path, file: Path, contents: str) ->
         _run_on(settings, pg_restore, *options, f"--use-list={listing.name}", str(file))
 
 
-def _without_timescale(contents: str) -> str:
-    """A stock store's database may have had the extension, unused, and the target may lack it."""
-    return "\n".join(entry for entry in contents.splitlines() if not _TIMESCALE_ENTRY.search(entry))
+def _without_extensions(contents: str) -> str:
+    """A stock store's database may have had an extension, unused, and the target may lack it."""
+    return "\n".join(entry for entry in contents.splitlines() if not _EXTENSION_ENTRY.search(entry))
 
 
 def _check_version(connection: Connection, pg_restore: Path, file: Path) -> None:

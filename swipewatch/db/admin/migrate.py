@@ -1,13 +1,14 @@
 """Brings a database up to date: migrations, then the declared rollups, then the check of the secret key."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 
 import psycopg
 
-from swipewatch.db.admin import timescale
-from swipewatch.db.admin.backends import Backend, backend
+from swipewatch.db.admin import citus, timescale
+from swipewatch.db.admin.backends import BACKENDS, Backend, Citus, Timescale
 from swipewatch.db.admin.currency import adopt_setting
 from swipewatch.db.connection.urls import psycopg_options
 from swipewatch.db.rollups.declarations import ROLLUPS
@@ -18,8 +19,12 @@ from swipewatch.settings import Settings
 Connection = psycopg.Connection[tuple[object, ...]]
 
 LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
+HAS_STORE = "SELECT to_regclass('store') IS NOT NULL"
+_LACKS_ROWS = "SELECT NOT EXISTS (SELECT FROM store)"
 _OLDEST_SERVER = 170000
 _HALF_RESTORED = "SELECT current_setting('timescaledb.restoring', true) = 'on'"
+
+log = logging.getLogger(__name__)
 
 
 def migrate(settings: Settings) -> None:
@@ -28,9 +33,17 @@ def migrate(settings: Settings) -> None:
         _check_server(connection)
         connection.execute(LOCK)
         _apply_migrations(connection)
-        _build_rollups(connection, backend(timescale.record_backend(connection)))
+        _build_rollups(connection, _record_backend(connection))
         _check_key(connection, Secret(settings.secret_key))
         adopt_setting(connection, settings)
+
+
+def distribute(settings: Settings) -> None:
+    """The last step for a new or restored store on Citus. For any other it does nothing."""
+    with connect(settings) as connection:
+        connection.execute(LOCK)
+        if citus.distribute_if_marked(connection):
+            _record_backend(connection)
 
 
 @contextmanager
@@ -55,8 +68,8 @@ def _check_server(connection: Connection) -> None:
         raise Refusal(f"Swipewatch needs PostgreSQL {_OLDEST_SERVER // 10000} or later")
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
         raise Refusal(f"the database's encoding is {encoding}: create it with ENCODING 'UTF8'")
-    # In this state a hypertable is an empty table to every query.
-    if value(connection, _HALF_RESTORED):
+    # In the first state a hypertable is an empty table to every query.
+    if value(connection, _HALF_RESTORED) or (value(connection, HAS_STORE) and value(connection, _LACKS_ROWS)):
         raise Refusal("a restore into this database has not finished: wait, or restore into a new one")
     timescale.check_usable(connection)
 
@@ -77,8 +90,21 @@ def _apply_migrations(connection: Connection) -> None:
     for name in sorted(scripts.keys() - applied):
         connection.execute(scripts[name].read_bytes())
         connection.execute("INSERT INTO migrations (name) VALUES (%s)", [name])
-    if not applied:
+    if not applied and citus.can_serve(connection):
+        citus.mark(connection)
+    elif not applied:
         timescale.adopt(connection)
+
+
+def _record_backend(connection: Connection) -> Backend:
+    """Writes into the store which back end it uses, for every process to read."""
+    key = Citus.key if citus.is_in_use(connection) else Backend.key
+    if timescale.is_in_use(connection):
+        key = Timescale.key
+    elif value(connection, timescale.VERSION):
+        log.info("The timescaledb extension is not used: this store was made with stock tables")
+    connection.execute("UPDATE store SET backend = %s WHERE backend <> %s", [key, key])
+    return BACKENDS[key]
 
 
 def _build_rollups(connection: Connection, backend: Backend) -> None:

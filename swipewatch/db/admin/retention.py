@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from typing import NoReturn, cast
 
-from swipewatch.db.admin.backends import backend
+from swipewatch.db.admin.backends import literal
 from swipewatch.db.admin.case_retention import drop_old_cases
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
@@ -19,13 +19,7 @@ from swipewatch.domain.calendar import Grain, floor
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 3600
-# The ledger is not among these: an id stays taken for all time.
 _DEPENDENT_TABLES = ("status_changes", "field_changes", "verdicts", "alerts")
-# An adjustment goes with its transaction. One that still waits for it goes by its own time.
-_DROP_ADJUSTMENTS = """
-    DELETE FROM adjustments
-    WHERE (transaction_seq IS NOT NULL AND transaction_occurred_at < $1) OR (seq IS NULL AND occurred_at < $1)
-"""
 # A transaction may arrive two days before it occurs, and needs the changes that came after its arrival.
 _DROP_ACCOUNT_CHANGES = "DELETE FROM account_changes WHERE changed_at + interval '2 days' < $1"
 _UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1))"
@@ -71,19 +65,22 @@ async def first_kept(db: Database) -> datetime | None:
 
 async def drop_closed_history(db: Database) -> None:
     ((kept_from,),) = await db.fetch("SELECT kept_from FROM store")
-    await db.fetch(_DROP_ADJUSTMENTS, kept_from)
+    before = f"< {literal(kept_from)}"
+    # An adjustment goes with its transaction. One that still waits for it goes by its own time.
+    old = f"transaction_occurred_at {before} OR (seq IS NULL AND occurred_at {before})"
+    await run_upkeep(db, db.backend.delete("adjustments", old))
     await db.fetch(_DROP_ACCOUNT_CHANGES, kept_from)
     if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
         return
     for table in _DEPENDENT_TABLES:
-        await db.fetch(f"DELETE FROM {table} WHERE occurred_at < $1", kept_from)
+        await run_upkeep(db, db.backend.delete(table, f"occurred_at {before}"))
     await drop_old_cases(db, kept_from)
     await drop_old_incidents(db, kept_from)
-    await run_upkeep(db, backend(db.timescale).forget("transactions", kept_from))
+    await run_upkeep(db, db.backend.forget("transactions", kept_from))
     async with writing(db) as write:
         write.changed(HISTORY)
 
 
 async def compress_old_chunks(db: Database) -> None:
     before = datetime.now(UTC) - timedelta(days=db.settings.columnstore_after_days)
-    await run_upkeep(db, backend(db.timescale).compress(before))
+    await run_upkeep(db, db.backend.compress(before))

@@ -73,15 +73,6 @@ def adopt(connection: Connection, oldest: str = OLDEST_VERSION) -> bool:
     return True
 
 
-def record_backend(connection: Connection) -> bool:
-    """Writes into the store whether it uses TimescaleDB, for every process to read, and returns that."""
-    in_use = is_in_use(connection)
-    connection.execute("UPDATE store SET timescale = %s WHERE timescale <> %s", [in_use, in_use])
-    if not in_use and _value(connection, VERSION):
-        log.info("The timescaledb extension is not used: this store was made with stock tables")
-    return in_use
-
-
 def _shortcoming(connection: Connection, oldest: str) -> str | None:
     if _value(connection, _LICENCE) == "apache":
         return (

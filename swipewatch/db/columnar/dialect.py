@@ -109,8 +109,8 @@ class CopyParameters(Parameters):
     def sha256(self, salt: bytes, text: str) -> str:
         return f"sha256({self(salt, 'bytea')} || encode({text}))"
 
-    def any_of(self, texts: str, test: str) -> str:
-        return f"EXISTS (SELECT 1 FROM unnest({texts}) AS texts (one) WHERE {test})"
+    def each_of(self, texts: str) -> str:
+        return f"unnest({texts}) AS texts (one)"
 
     def unnested(self, rows: str, array: str, name: str) -> str:
         values = f"CASE WHEN len({array}) > 0 THEN {array} ELSE [NULL] END"

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from swipewatch.db.columnar.columns import SOURCES
 from swipewatch.db.columnar.file import CopyFile
 from swipewatch.db.columnar.protocol import Contents, CopyUnavailable
-from swipewatch.db.connection.database import Connection, Database, transaction
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import confirm_shards
 from swipewatch.db.lookups import row_at
 from swipewatch.db.write.versions import EPOCH
 from swipewatch.domain.fields import Privacy
@@ -20,8 +21,8 @@ from swipewatch.domain.time import LATEST, from_micros
 from swipewatch.domain.transaction import names_with
 
 # A snapshot that a frozen process left open would hold up vacuum and the building of indexes.
-_BEGIN = """
-    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; SET LOCAL statement_timeout = 0;
+_SETTINGS = """
+    SET LOCAL jit = off; SET LOCAL statement_timeout = 0;
     SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL plan_cache_mode = force_custom_plan;
     SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1;
     SET LOCAL idle_in_transaction_session_timeout = '60s'
@@ -189,7 +190,7 @@ class Follower:
     @asynccontextmanager
     async def _snapshot(self) -> AsyncIterator[Connection]:
         """Always on the primary: one replica may be behind what another has already given."""
-        async with self._db.connection() as connection, transaction(connection, _BEGIN):
+        async with self._db.connection() as connection, self._db.reading(connection, _SETTINGS):
             yield connection
 
     @asynccontextmanager
@@ -201,6 +202,7 @@ class Follower:
                     csv.write(data)
 
                 await connection.copy_from_query(sql, *arguments, output=write, format="csv")
+            await confirm_shards(connection)
             yield self._scratch
         finally:
             self._scratch.unlink(missing_ok=True)

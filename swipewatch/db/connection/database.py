@@ -1,23 +1,29 @@
 """Connections to PostgreSQL."""
 
 from collections.abc import AsyncIterator, Iterator, MutableMapping
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+)
 from dataclasses import dataclass, field
 from functools import partial
 
 import asyncpg
 from cachetools import TTLCache
 
+from swipewatch.db.admin.backends import BACKENDS, IN_USE, Backend
 from swipewatch.db.columnar.client import ColumnarCopy
 from swipewatch.db.connection.failover import Failover
 from swipewatch.db.connection.pools import Connection as Connection
-from swipewatch.db.connection.pools import Pool, acquire, new_pool
+from swipewatch.db.connection.pools import Pool, acquire, new_pool, transaction
 from swipewatch.db.connection.replicas import POSITION, Replicas
+from swipewatch.db.connection.shards import at_one_moment
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.settings import Settings
-
-IS_TIMESCALE = "SELECT timescale FROM store"
 
 _POOL_SIZE = 8
 _WAIT_SECONDS = 30
@@ -39,7 +45,7 @@ class Database:
     """Separate pools, so that slow reports can't take the connections that look-ups and decisions need."""
 
     settings: Settings
-    timescale: bool
+    backend: Backend
     # A single connection, which stays warm: a new backend is slow until it has mapped the indexes' pages.
     decisions: Pool
     cases: Pool  # A single connection too, since work on cases takes turns.
@@ -62,14 +68,14 @@ class Database:
             pools = [make_pool(failover, _POOL_SIZE) for failover in (primary, primary, *standbys)]
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
-                timescale = await quick.fetchval(IS_TIMESCALE)
+                backend = BACKENDS[await quick.fetchval(IN_USE)]
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
             copy = stack.enter_context(closing(ColumnarCopy(settings)))
             yield cls(
                 settings,
-                timescale,
+                backend,
                 decisions,
                 cases,
                 quick,
@@ -92,23 +98,44 @@ class Database:
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Connection]:
         """A read-only snapshot with every acknowledged write, on a replica if one has caught up."""
-        begin = (
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+        settings = (
             # A generic plan can't know how wide a range or how rare a key is, and scans every chunk.
             "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';"
             # Discourages parallel workers for small rollup queries, and encourages them for large scans.
             "SET LOCAL parallel_setup_cost = 10000; SET LOCAL parallel_tuple_cost = 0.02;"
             f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
         )
-        if self.replicas.any_free() and (position := await self._position()):
+        if not self.backend.has_shards and self.replicas.any_free() and (position := await self._position()):
             with _explaining(self.settings):
                 async with self.replicas.caught_up(position) as replica:
                     if replica is not None:
-                        async with transaction(replica, begin):
+                        async with self.reading(replica, settings):
                             yield replica
                         return
-        async with self.connection(self.reports) as connection, transaction(connection, begin):
+        async with self.connection(self.reports) as connection, self.reading(connection, settings):
             yield connection
+
+    @asynccontextmanager
+    async def moment(self, pool: Pool | None = None, *, writable: bool = False) -> AsyncIterator[Connection]:
+        """A connection whose next statement sees one moment of the store. Only Citus needs this."""
+        async with self.connection(pool) as connection:
+            if not self.backend.has_shards:
+                yield connection
+                return
+            async with self.reading(connection, writable=writable):
+                yield connection
+
+    async def fetch_at_one_moment(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
+        async with self.moment() as connection:
+            return await connection.fetch(sql, *arguments)
+
+    def reading(
+        self, connection: Connection, settings: str = "SET LOCAL jit = off", *, writable: bool = False
+    ) -> AbstractAsyncContextManager[object]:
+        """A transaction that sees one moment of the store. `settings` are SET LOCAL statements."""
+        mode = "REPEATABLE READ" if writable else "REPEATABLE READ READ ONLY"
+        begin = self.backend.begin(mode, settings)
+        return at_one_moment(connection, begin) if self.backend.has_shards else transaction(connection, begin)
 
     async def _position(self) -> asyncpg.Record | None:
         """The primary's WAL position, or None if it doesn't expose one, as on Aurora."""
@@ -118,26 +145,6 @@ class Database:
             self.replicas.rest_all(f"the primary does not tell its WAL position ({error})")
             return None
         return position
-
-
-@asynccontextmanager
-async def transaction(connection: Connection, begin: str) -> AsyncIterator[None]:
-    """Like asyncpg's, but `begin` can send further statements in the same round trip as BEGIN."""
-    try:
-        await connection.execute(begin)
-        yield
-    except BaseException:
-        try:
-            await connection.execute("ROLLBACK")
-        except Exception:
-            _terminate(connection)
-        raise
-    await connection.execute("COMMIT")
-
-
-def _terminate(connection: Connection) -> None:
-    with suppress(asyncpg.InterfaceError):  # The pool may have taken it back already.
-        connection.terminate()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Pools of asyncpg connections, and telling a lost connection from a mistake in our use of one."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 import asyncpg
@@ -47,6 +47,27 @@ async def acquire(pool: Pool, seconds: float) -> AsyncIterator[Connection]:
         if error is misuse:
             raise
         raise ConnectionError("the connection was lost") from error
+
+
+@asynccontextmanager
+async def transaction(connection: Connection, begin: Iterable[str]) -> AsyncIterator[None]:
+    """Like asyncpg's, but `begin` can send further statements in the same round trip as BEGIN."""
+    try:
+        for statements in begin:
+            await connection.execute(statements)
+        yield
+    except BaseException:
+        try:
+            await connection.execute("ROLLBACK")
+        except Exception:
+            _terminate(connection)
+        raise
+    await connection.execute("COMMIT")
+
+
+def _terminate(connection: Connection) -> None:
+    with suppress(asyncpg.InterfaceError):  # The pool may have taken it back already.
+        connection.terminate()
 
 
 def _is_open(connection: Connection) -> bool:

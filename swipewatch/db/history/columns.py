@@ -1,5 +1,6 @@
 """Reads rows as NumPy columns. PostgreSQL packs each column into one value, so Python never visits a row."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from swipewatch.db.amounts import field_sql
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.history.accounts import with_account
+from swipewatch.db.lookups import COLUMNS
 from swipewatch.db.reports.conditions import condition_sql, value_sql
 from swipewatch.db.reports.filters import IS_UNDER_REVIEW
 from swipewatch.db.sql import Parameters
@@ -62,12 +64,14 @@ class ColumnReader:
         more: Mapping[Expression, Packed],
         verdicts: str = "NULL",
     ) -> None:
-        """`verdicts` is an aggregate or a sub-select of `label_changes_sql`."""
+        """`verdicts` is an aggregate of what `label_changes_sql` gives."""
         self._texts = [leaf for leaf in leaves if kind_of(leaf) is Kind.TEXT]
         self._packed = {leaf: _packed(leaf, p) for leaf in leaves if leaf not in self._texts} | dict(more)
         packed = (f"string_agg({sql}, '')" for sql, _ in self._packed.values())
         texts = (f"array_agg({_value(leaf, p)})" for leaf in self._texts)
         self.select = ", ".join(["count(*)", verdicts, *packed, *texts])
+        # The columns of `transactions` that it reads. Citus would send every column that a source selects.
+        self.stored_columns = COLUMNS.intersection(re.findall(r"\bt\.(\w+)", self.select))
 
     async def read(self, connection: Connection, source: str, *arguments: object) -> Rows:
         ((size, verdicts, *values),) = await connection.fetch(
@@ -79,11 +83,15 @@ class ColumnReader:
             columns[leaf] = column + _YEAR_2000 if leaf in (TIME, OCCURRED) else column
         for leaf, texts in zip(self._texts, values[len(self._packed) :], strict=True):
             columns[leaf] = np.array(texts or [], object)
-        changes: LabelChanges = {}
-        for row, *change in np.frombuffer(verdicts or b"", ">i8").reshape(-1, 7).tolist():
-            if (verdict := LabelChange(*change)) not in changes.setdefault(row, []):  # A row may come twice.
-                changes[row].append(verdict)
-        return Rows(size, columns, changes)
+        return Rows(size, columns, unpack_label_changes(verdicts or b""))
+
+
+def unpack_label_changes(packed: bytes) -> LabelChanges:
+    changes: LabelChanges = {}
+    for row, *change in np.frombuffer(packed, ">i8").reshape(-1, 7).tolist():
+        if (verdict := LabelChange(*change)) not in changes.setdefault(row, []):  # A row may come twice.
+            changes[row].append(verdict)
+    return changes
 
 
 def label_changes_sql(condition: str) -> str:

@@ -84,7 +84,7 @@ async def build_indexes(db: Database, keys: Collection[Expression]) -> None:
         # An index names columns without their table.
         value = _ROW_OUTSIDE_QUOTES.sub(lambda found: found[1] or "", value_sql(key, _Literals()))
         shape = f"(hashtext({value}), occurred_at) WHERE hashtext({value}) IS NOT NULL"
-        if not db.timescale:
+        if not db.backend.has_chunks:
             await _build(db, name, "transactions", shape)
             continue
         # A hypertable can't be indexed concurrently, but its chunks can. Later chunks copy its own indexes.
@@ -110,7 +110,7 @@ async def drop_unused_indexes(db: Database, keys: Collection[Expression]) -> Non
     for name in await unused_indexes(db, keys):
         await (
             _when_free(db, f"DROP INDEX {name}")
-            if db.timescale
+            if db.backend.has_chunks
             else run_upkeep(db, [f"DROP INDEX CONCURRENTLY {name}"])
         )
 

@@ -5,9 +5,19 @@ from functools import partial
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.db.history.columns import ColumnReader, Packed, Rows, label_changes_sql, micros, truth, whole
+from swipewatch.db.history.columns import (
+    ColumnReader,
+    Packed,
+    Rows,
+    label_changes_sql,
+    micros,
+    truth,
+    unpack_label_changes,
+    whole,
+)
 from swipewatch.db.history.key_indexes import BY_FIELD
-from swipewatch.db.history.versions import changes_sql, changing, row_sql
+from swipewatch.db.history.versions import changes_sql, changing, logs_sql, row_sql
+from swipewatch.db.lookups import column_list
 from swipewatch.db.reports.conditions import value_sql
 from swipewatch.db.reports.dimensions import has_any
 from swipewatch.db.reports.filters import where
@@ -79,21 +89,23 @@ async def read_pages(
     after = scope.span.start - 2 * MAX_SHIFT, -1
     while True:
         p, page = Parameters(), partial(_page_sql, scope, after, page_rows)
-        verdicts = label_changes_sql("v.occurred_at BETWEEN min(t.occurred_at) AND max(t.occurred_at)")
-        verdicts = f"(SELECT string_agg(packed, '') FROM ({verdicts}) AS each (packed))"
-        picked = truth(where(scope.filter, p))
-        reader = ColumnReader(leaves, p, {PICKED: picked}, verdicts if FRAUD_KNOWN in leaves else "NULL")
-        source = f"({page(p)}) AS t"
+        reader = ColumnReader(leaves, p, {PICKED: truth(where(scope.filter, p))})
+        source = f"({page(p, column_list(reader.stored_columns))}) AS t"
         if not (rows := await reader.read(connection, source, *p.values)).size:
             return
         first, last = map(from_micros, rows.columns[OCCURRED][[0, -1]].tolist())
         span, after = Span(first, last + MICROSECOND), (last, int(rows.columns[SEQ][-1]))
+        if FRAUD_KNOWN in leaves:
+            verdicts = await connection.fetch(
+                label_changes_sql("v.occurred_at BETWEEN $1 AND $2"), first, last
+            )
+            rows = rows._replace(label_changes=unpack_label_changes(b"".join(each for (each,) in verdicts)))
         yield HistoryPage(rows, await _earlier(connection, span, leaves, page if own else None))
         if rows.size < page_rows:
             return
 
 
-def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
+def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters, select: str, joins: str = "") -> str:
     time, seq = p(after[0], "timestamptz"), p(after[1], "bigint")
     # The judged times of a row and of one in its window may each be up to MAX_SHIFT off.
     end = p(scope.span.end + 2 * MAX_SHIFT, "timestamptz")
@@ -102,14 +114,14 @@ def _page_sql(scope: Scope, after: Place, page_rows: int, p: Parameters) -> str:
         keyed = [has_any(Facet(BY_FIELD[name]), keys, p) for name, keys in scope.keys.items()]
         wanted = " OR ".join([*keyed, f"({where(scope.filter, p)})"])
     return f"""
-        SELECT * FROM transactions AS t
+        SELECT {select} FROM transactions AS t {joins}
         WHERE t.occurred_at >= {time} AND (t.occurred_at, t.seq) > ({time}, {seq})
             AND t.occurred_at < {end} AND ({wanted})
         ORDER BY t.occurred_at, t.seq LIMIT {int(page_rows)}"""
 
 
 async def _earlier(
-    connection: Connection, span: Span, leaves: Sequence[Expression], page: Callable[[Parameters], str] | None
+    connection: Connection, span: Span, leaves: Sequence[Expression], page: Callable[..., str] | None
 ) -> dict[Expression, Column]:
     if not (changed := [leaf for leaf in leaves if changing([leaf])]):
         return {}
@@ -117,10 +129,10 @@ async def _earlier(
     start, end = (p(time, "timestamptz") for time in span)
     # An imported adjustment is known from when it occurred, but never while its payment is decided.
     known = f"greatest({micros('{}')}, {micros('coalesce(stored.judged_at, stored.occurred_at)')} + 1)"
+    logs, log_sources = logs_sql(fields, "stored")
     # Most payments have one adjustment, which clears them at the same amount. They need no versions.
-    versions = f"""
-        SELECT stored.*, false AS own, arrivals.*, times.*
-        FROM (
+    revised = f"""
+        SELECT stored.*, c.seqs, c.times {logs} FROM (
             SELECT occurred_at, transaction_seq, count(*) = 1 AND bool_and(adjusted) AS adjusted_once,
                 array_agg(seq) FILTER (WHERE known_at IS NULL) AS seqs,
                 array_agg(known_at) FILTER (WHERE known_at IS NOT NULL) AS times
@@ -128,16 +140,19 @@ async def _earlier(
             WHERE occurred_at >= {start} AND occurred_at < {end} GROUP BY occurred_at, transaction_seq
         ) AS c
         JOIN transactions AS stored ON stored.occurred_at = c.occurred_at AND stored.seq = c.transaction_seq
-            AND stored.occurred_at >= {start} AND stored.occurred_at < {end},
-        LATERAL ({_periods("SELECT unnest(c.seqs)")}) AS arrivals (from_seq, to_seq),
-        LATERAL ({_periods(f"SELECT {known.format('at')} FROM unnest(c.times) AS at")})
-            AS times (seen_from, seen_until)
-        WHERE NOT (c.adjusted_once AND stored.net_amount IS NULL)"""
+            AND stored.occurred_at >= {start} AND stored.occurred_at < {end} {log_sources}
+        WHERE NOT (c.adjusted_once AND stored.net_amount IS NULL) OFFSET 0"""
+    versions = f"""
+        SELECT stored.*, false AS own, arrivals.*, periods.* FROM ({revised}) AS stored,
+        LATERAL ({_periods("SELECT unnest(stored.seqs)")}) AS arrivals (from_seq, to_seq),
+        LATERAL ({_periods(f"SELECT {known.format('at')} FROM unnest(stored.times) AS at")})
+            AS periods (seen_from, seen_until)"""
     if page:
-        answered = "outcome IS NULL AND (status IS NOT NULL OR decline_reason IS NOT NULL)"
-        versions += f"""
-            UNION ALL SELECT *, true, 0, {NEVER}, 0, {NEVER} FROM ({page(p)}) AS page
-            WHERE {answered} OR (outcome = 'BLOCK' AND {"net_amount" in fields})"""
+        answered = "t.outcome IS NULL AND (t.status IS NOT NULL OR t.decline_reason IS NOT NULL)"
+        differs = f"({answered} OR (t.outcome = 'BLOCK' AND {'net_amount' in fields}))"
+        logs, log_sources = logs_sql(fields, "t", differs)
+        rows = page(p, f"t.*, NULL::bigint[] AS seqs, NULL::timestamptz[] AS times {logs}", log_sources)
+        versions += f" UNION ALL SELECT *, true, 0, {NEVER}, 0, {NEVER} FROM ({rows}) AS t WHERE {differs}"
     applied = f"""CASE WHEN a.imported THEN {known.format("a.occurred_at")} <= stored.seen_from
         ELSE a.seq <= stored.from_seq END"""
     # No decision ever saw an imported row without its billing amount.

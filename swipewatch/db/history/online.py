@@ -16,12 +16,12 @@ from swipewatch.db.history.columns import (
     whole,
 )
 from swipewatch.db.history.key_indexes import has_key_sql
-from swipewatch.db.history.versions import changes_sql, changing, row_sql
-from swipewatch.db.lookups import as_transactions, row_at
+from swipewatch.db.history.versions import changes_sql, changing, logs_sql, row_sql
+from swipewatch.db.lookups import COLUMNS, as_transactions, column_list, row_at
 from swipewatch.db.reports.conditions import condition_sql
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, lateral
 from swipewatch.domain.conditions import Expression
-from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, Column, Stamp
+from swipewatch.domain.tallies import FRAUD_KNOWN, MAX_SHIFT, NEVER, Column, Stamp
 from swipewatch.domain.time import from_micros
 from swipewatch.domain.transaction import Transaction
 from swipewatch.limits import Limits
@@ -44,21 +44,19 @@ async def latest_judged(
 
     Only judged times from that time to MAX_SHIFT after it are looked at.
     """
-    rows = await connection.fetch(
-        f"""SELECT greatest((
-            SELECT occurred_at FROM transactions
-            WHERE occurred_at >= at AND occurred_at < at + $2 AND outcome IS NOT NULL AND judged_at IS NULL
-            ORDER BY occurred_at DESC LIMIT 1
-        ), (
-            SELECT judged_at FROM transactions
-            WHERE judged_at BETWEEN at AND at + {_MAX_SHIFT}
-                AND occurred_at >= at - {_MAX_SHIFT} AND occurred_at < at + $2
-            ORDER BY judged_at DESC LIMIT 1
-        )) FROM unnest((SELECT $1::timestamptz[])) AS at""",
-        times,
-        ahead,
+    unmoved = """SELECT occurred_at FROM transactions
+        WHERE occurred_at >= at AND occurred_at < at + $2 AND outcome IS NOT NULL AND judged_at IS NULL
+        ORDER BY occurred_at DESC LIMIT 1"""
+    moved = f"""SELECT judged_at FROM transactions
+        WHERE judged_at BETWEEN at AND at + {_MAX_SHIFT}
+            AND occurred_at >= at - {_MAX_SHIFT} AND occurred_at < at + $2
+        ORDER BY judged_at DESC LIMIT 1"""
+    found = " UNION ALL ".join(
+        f"SELECT at, judged FROM unnest((SELECT $1::timestamptz[])) AS at, {lateral(each)} AS latest (judged)"
+        for each in (unmoved, moved)
     )
-    return [row[0] for row in rows]
+    rows = await connection.fetch(f"SELECT at, max(judged) FROM ({found}) AS found GROUP BY at", times, ahead)
+    return list(map(dict(map(tuple, rows)).get, times))
 
 
 class _Reader:
@@ -72,14 +70,14 @@ class _Reader:
         self._most_rows = limits.history_rows_under_lock
         self._p = Parameters()
         self._p.values = [None] * given
-        verdicts = f"string_agg(({label_changes_sql('v.transaction_seq = t.seq')}), '')"
-        self._columns = ColumnReader(
-            leaves, self._p, {stamp: packed}, verdicts if FRAUD_KNOWN in leaves else "NULL"
-        )
+        own = label_changes_sql("v.transaction_seq = t.seq") if FRAUD_KNOWN in leaves else "NULL::bytea"
+        self._verdicts = f"({own}) AS verdicts"  # For the select list of a query of `transactions AS t`.
+        self._columns = ColumnReader(leaves, self._p, {stamp: packed}, "string_agg(t.verdicts, '')")
 
     async def _read(self, connection: Connection, *given: object, patient: bool) -> Rows:
         """Unless `patient`, raises `LongRead` instead of reading many rows."""
-        source = f"({self._rows} LIMIT {'ALL' if patient else self._most_rows}) AS t"
+        # Under any LIMIT, Citus packs the rows on its coordinator, which has the tables that this may need.
+        source = f"({self._rows} LIMIT {NEVER if patient else self._most_rows}) AS t"
         rows = await self._columns.read(connection, source, *given, *self._p.values[len(given) :])
         if rows.size == self._most_rows and not patient:
             raise LongRead
@@ -94,19 +92,17 @@ class SpanReader(_Reader):
     ) -> None:
         super().__init__(leaves, 3, SPAN, whole("t.place - 1"), limits)
         keyed = has_key_sql(anchor, "span.key") if anchor else "true"
+        columns = column_list({"seq", *self._columns.stored_columns})
+        found = lateral(f"""
+            SELECT {columns}, {self._verdicts} FROM transactions AS t
+            WHERE {keyed} AND {JUDGED_AT} >= span.since AND {JUDGED_AT} < span.until
+                AND t.occurred_at >= span.since - {_MAX_SHIFT} AND t.occurred_at < span.until + {_MAX_SHIFT}
+                AND {condition_sql(where, self._p)}""")
         # A sub-select hides each array's length from PostgreSQL, so one plan serves any batch size.
         self._rows = f"""
             SELECT span.place, found.*
             FROM unnest((SELECT $1::text[]), (SELECT $2::timestamptz[]), (SELECT $3::timestamptz[]))
-                WITH ORDINALITY AS span (key, since, until, place),
-            LATERAL (
-                SELECT * FROM transactions AS t
-                WHERE {keyed} AND {JUDGED_AT} >= span.since AND {JUDGED_AT} < span.until
-                    AND t.occurred_at >= span.since - {_MAX_SHIFT}
-                        AND t.occurred_at < span.until + {_MAX_SHIFT}
-                    AND {condition_sql(where, self._p)}
-                OFFSET 0
-            ) AS found"""
+                WITH ORDINALITY AS span (key, since, until, place), {found} AS found"""
 
     async def read(
         self, connection: Connection, keys: list[str | None], since: Column, until: Column, *, patient: bool
@@ -168,27 +164,25 @@ class FeedReader(_Reader):
             changes = f"({changes_sql(fields)}) AS c (seq, occurred_at, transaction_seq)"
             sources.append(f"SELECT occurred_at, transaction_seq FROM {changes} WHERE seq > $1")
         if FRAUD_KNOWN in leaves:
-            fraud = (
-                "SELECT FROM verdicts WHERE transaction_seq = v.transaction_seq AND label = 'FRAUD' OFFSET 0"
-            )
+            fraud = "SELECT FROM verdicts WHERE transaction_seq = v.transaction_seq AND label = 'FRAUD'"
             for column in ("seq", "undone_seq"):
-                recent = f"SELECT * FROM verdicts WHERE {column} > $1 OFFSET 0"
                 sources.append(
-                    f"SELECT occurred_at, transaction_seq FROM ({recent}) AS v WHERE EXISTS ({fraud})"
+                    f"""SELECT occurred_at, transaction_seq FROM verdicts AS v
+                    WHERE {column} > $1 AND EXISTS ({fraud} OFFSET 0)"""
                 )
+        logs, log_sources = logs_sql(fields, "t", "t.seq <= $1")
         current = ", ".join(f"stored.{name}" for name in Transaction.__struct_fields__)
-        earlier = row_sql(fields, "$1", "a.seq + 0 <= $1")
         self._rows = f"""
-            SELECT t.*
-            FROM (
-                SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2 ORDER BY seq
-            ) AS news,
-            {row_at("news")} AS stored,
-            LATERAL (
+            SELECT t.*, stored.verdicts FROM (
+                SELECT {column_list(COLUMNS)}, {self._verdicts} {logs} FROM (
+                    SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2
+                    ORDER BY seq OFFSET 0
+                ) AS news, {row_at("news")} AS t {log_sources}
+                ORDER BY news.seq OFFSET 0
+            ) AS stored, LATERAL (
                 SELECT false AS outdated, {current}
                 UNION ALL
-                SELECT true, * FROM ({earlier}) AS earlier
-                    WHERE stored.seq <= $1
+                SELECT true, * FROM ({row_sql(fields, "$1", "a.seq <= $1")}) AS earlier WHERE stored.seq <= $1
             ) AS t"""
 
     async def read(self, connection: Connection, after: int, since: int, *, patient: bool) -> Rows:
@@ -201,7 +195,7 @@ class RowReader(_Reader):
 
     def __init__(self, leaves: Sequence[Expression], limits: Limits) -> None:
         super().__init__(leaves, 2, OUTDATED, truth("false"), limits)
-        self._rows = "SELECT * FROM transactions WHERE occurred_at = $1 AND seq = $2"
+        self._rows = f"SELECT *, {self._verdicts} FROM transactions AS t WHERE occurred_at = $1 AND seq = $2"
 
     async def read(self, connection: Connection, t: Transaction) -> Rows:
         return await self._read(connection, t.occurred_at, t.seq, patient=True)

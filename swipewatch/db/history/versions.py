@@ -21,6 +21,15 @@ _FOLLOWS = {
     "net_amount": {"status", _ADJUSTMENTS},
     "billing_net_amount": {"status", _ADJUSTMENTS, "billing_amount"},
 }
+# The columns of each log that `row_sql` reads, and the one that has its transaction's time.
+_LOGS = {
+    "status_changes": (("seq", "previous"), "occurred_at"),
+    "field_changes": (("seq", "field", "previous"), "occurred_at"),
+    "adjustments": (
+        ("seq", "kind", "amount", "outcome", "imported", "occurred_at"),
+        "transaction_occurred_at",
+    ),
+}
 
 
 def changing(leaves: Iterable[c.Expression]) -> set[str]:
@@ -43,15 +52,41 @@ def changes_sql(fields: Collection[str]) -> str:
         sources.append(
             """SELECT seq, transaction_occurred_at, transaction_seq, true,
                 CASE WHEN imported THEN occurred_at END
-            FROM adjustments WHERE seq IS NOT NULL AND transaction_seq IS NOT NULL"""
+            FROM adjustments WHERE seq IS NOT NULL"""
         )
     return " UNION ALL ".join(sources)
+
+
+def logs_sql(fields: Collection[str], row: str, needed: str = "true") -> tuple[str, str]:
+    """What to add to a select list and to its FROM, to give the transaction `row` the logs of these fields.
+
+    They become arrays in the row, so that on Citus they leave its shard with it.
+    """
+    used = {
+        "status_changes": "status" in fields,
+        "field_changes": bool({*fields} - {"status", _ADJUSTMENTS}),
+        "adjustments": _ADJUSTMENTS in fields,
+    }
+    selected = sources = ""
+    for log in filter(used.__getitem__, _LOGS):
+        columns, time = _LOGS[log]
+        arrays = ", ".join(f"array_agg(c.{name}) AS {log}_{name}" for name in columns)
+        own = f"c.{time} = {row}.occurred_at AND c.transaction_seq = {row}.seq AND {needed}"
+        selected += f", of_{log}.*"
+        sources += f", LATERAL (SELECT {arrays} FROM {log} AS c WHERE {own}) AS of_{log}"
+    return selected, sources
+
+
+def _entries(log: str, name: str) -> str:
+    """A FROM item for the entries that `logs_sql` has put in the row `stored`."""
+    columns, _ = _LOGS[log]
+    return f"unnest({', '.join(f'stored.{log}_{each}' for each in columns)}) AS {name} ({', '.join(columns)})"
 
 
 def row_sql(
     fields: Collection[str], through: str, applied: str, own: str = "false", logged: str = "true"
 ) -> str:
-    """Selects the row `stored` as it was before the changes whose `seq` is past `through`.
+    """Selects the row `stored`, which has its logs, as it was before the changes past the `seq` `through`.
 
     The other arguments are SQL conditions. `applied` picks the adjustments `a` that count. With `own`, the
     row is as it was, or would have been, while it was decided. Unless `logged`, it has today's billing
@@ -89,10 +124,8 @@ def _select(columns: dict[str, str]) -> str:
 def _before(log: str, which: str, through: str, current: str, previous: str) -> str:
     """What the first change past `through` replaced. The array tells a NULL from there being no change."""
     return f"""(coalesce((
-        SELECT ARRAY[{previous}] FROM {log} AS c
-        WHERE c.occurred_at = stored.occurred_at AND c.transaction_seq = stored.seq AND {which}
-            AND c.seq + 0 > greatest({through}, stored.seq)
-        ORDER BY c.seq + 0 LIMIT 1
+        SELECT ARRAY[{previous}] FROM {_entries(log, "c")}
+        WHERE {which} AND c.seq > greatest({through}, stored.seq) ORDER BY c.seq LIMIT 1
     ), ARRAY[{current}]))[1]"""
 
 
@@ -106,9 +139,7 @@ def _net_sql(applied: str) -> str:
     held = f"CASE WHEN {WENT_THROUGH} THEN {_capped(raised)} ELSE 0 END"
     return f"""
         SELECT {_capped(f"coalesce({total('CLEARING')}, {held}) - coalesce({total('REFUND')}, 0)")}
-        FROM adjustments AS a
-        WHERE a.transaction_occurred_at = t.occurred_at AND a.transaction_seq = t.seq
-            AND a.outcome IS DISTINCT FROM 'BLOCK' AND ({applied})"""
+        FROM {_entries("adjustments", "a")} WHERE a.outcome IS DISTINCT FROM 'BLOCK' AND ({applied})"""
 
 
 def _billed(amount: str) -> str:

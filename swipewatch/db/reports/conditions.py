@@ -25,7 +25,7 @@ _FIELDS = {
     "status": "t.status::text",
     "label": "t.label::text",
     "outcome": "t.outcome::text",
-    "items": "ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(t.items) AS item)",
+    "items": "strings_at(t.items, '$[*].name')",
 }
 _ENUMS: dict[Expression, str] = {c.Field(name): name for name in ("status", "label", "outcome")}
 _LOCAL_PARTS = {"hour": "hour", "weekday": "isodow"}
@@ -69,10 +69,12 @@ def condition_sql(node: Expression, p: Parameters) -> str:
         case c.InRanges(value, ranges):
             listed = p(sorted(ranges), "text[]")
             return f"coalesce({value_sql(value, p)}::inet <<= ANY({listed}::inet[]), false)"
-        case c.Among(value) | c.InList(value) | c.Contains(value):
+        case c.InList():
+            return _in_list(node, p)
+        case c.Among(value) | c.Contains(value):
             if kind_of(value) is not Kind.TEXTS:
                 return f"coalesce({_test(node, value_sql(value, p), p)}, false)"
-            return p.any_of(value_sql(value, p), _test(node, "one", p))
+            return f"EXISTS (SELECT 1 FROM {p.each_of(value_sql(value, p))} WHERE {_test(node, 'one', p)})"
     raise TypeError(f"{type(node).__name__} is not a condition")
 
 
@@ -96,8 +98,7 @@ def value_sql(node: Expression, p: Parameters) -> str:
         case c.Attribute(path, kind):
             found = attribute_sql(path, p)
             if kind is Kind.TEXTS:
-                strings = f"jsonb_path_query({found}, 'strict $[*] ? (@.type() == \"string\")', '{{}}', true)"
-                return f"ARRAY(SELECT string #>> '{{}}' FROM {strings} AS string)"
+                return f"strings_at({found}, 'strict $[*]')"
             text = f"(CASE WHEN jsonb_typeof({found}) NOT IN ('object', 'array') THEN {found} #>> '{{}}' END)"
             return text if kind is Kind.TEXT else number_in(text, p)
         case c.SavedRisk(name, Expression() as key):
@@ -173,8 +174,10 @@ def _without_fingerprint(text: str) -> str:
     return f"(CASE WHEN strpos({text}, '~') > 0 THEN {cut} ELSE {text} END)"
 
 
-def _test(node: c.Among | c.InList | c.Contains, text: str, p: Parameters) -> str:
-    return _contains(node, text, p) if isinstance(node, c.Contains) else _member(node, text, p)
+def _test(node: c.Among | c.Contains, text: str, p: Parameters) -> str:
+    if isinstance(node, c.Contains):
+        return _contains(node, text, p)
+    return f"{_fold(node.value, text, p)} = ANY({p(sorted(node.options), 'text[]')})"
 
 
 def _contains(node: c.Contains, text: str, p: Parameters) -> str:
@@ -185,13 +188,13 @@ def _contains(node: c.Contains, text: str, p: Parameters) -> str:
     return _CONTAINS[node.place].format(text, p(node.part, "text"))
 
 
-def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
-    folded = _fold(node.value, text, p)
-    if isinstance(node, c.Among):
-        return f"{folded} = ANY({p(sorted(node.options), 'text[]')})"
-    name = p(node.name, "text")
+def _in_list(node: c.InList, p: Parameters) -> str:
+    name, text, sources = p(node.name, "text"), value_sql(node.value, p), "list_items"
     if node.value == c.IP:
         return f"((SELECT require_list({name})) AND {has_address(name, text)})"
+    if kind_of(node.value) is Kind.TEXTS:
+        text, sources = "one", f"{p.each_of(text)}, list_items"
+    folded = _fold(node.value, text, p)
     packed = f"translate({folded}, ' -', '')"
     digest = f"left({p.sha256(node.salt, packed)}, {FINGERPRINT_LETTERS})"
     key = f"""CASE WHEN length({text}) <= 10 THEN {folded}
@@ -199,10 +202,9 @@ def _member(node: c.Among | c.InList, text: str, p: Parameters) -> str:
             THEN right({folded}, {FINGERPRINT_LETTERS})
         WHEN {p.matches(folded, LONG_NUMBER)}
             THEN translate({digest}, '{DIGITS}', '{LETTERS}') ELSE {folded} END"""
-    item = f"SELECT 1 FROM list_items WHERE list = {name} AND {UNEXPIRED}"
+    item = f"SELECT 1 FROM {sources} WHERE list = {name} AND {UNEXPIRED}"
     other_key = f"'{COUNTRY_PREFIX}' || {text}" if node.value == c.COUNTRY else key
-    shown = f"'{MASKED_FORM}' || left({folded}, -{FINGERPRINT_LETTERS + 2})"
     masked = f"strpos({text}, '~') > 0 AND {p.matches(folded, FINGERPRINTED)}"
-    return f"""((SELECT require_list({name}))
-        AND (EXISTS ({item} AND key = {key}) OR EXISTS ({item} AND number_key = {other_key})
-            OR ({masked} AND EXISTS ({item} AND number_key = {shown}))))"""
+    shown = f"CASE WHEN {masked} THEN '{MASKED_FORM}' || left({folded}, -{FINGERPRINT_LETTERS + 2}) END"
+    tests = f"key = {key}", f"number_key = {other_key}", f"number_key = {shown}"
+    return f"((SELECT require_list({name})) AND ({' OR '.join(f'EXISTS ({item} AND {t})' for t in tests)}))"

@@ -15,13 +15,11 @@ IS_UNDER_REVIEW = """(
 ) IS TRUE"""
 # The rules that raised the alert of a row `t`: those that hit it, were LIVE then, and raise alerts.
 RAISED_BY = """ARRAY(
-    SELECT r.name FROM ROWS FROM (jsonb_to_recordset(t.explanation -> 'hits') AS (
-        name text, version integer, exempt boolean
-    ))
-        WITH ORDINALITY AS hit
-    JOIN rule_versions AS r ON r.name = hit.name COLLATE "C" AND r.version = hit.version
-    WHERE r.mode = 'LIVE' AND r.action IN ('REVIEW', 'BLOCK') AND NOT r.silent AND hit.exempt IS NULL
-    ORDER BY hit.ordinality
+    SELECT r.name FROM jsonb_array_elements(t.explanation -> 'hits') WITH ORDINALITY AS hits (hit, place)
+    JOIN rule_versions AS r ON r.name = (hit ->> 'name') COLLATE "C"
+        AND r.version = (hit -> 'version')::integer
+    WHERE r.mode = 'LIVE' AND r.action IN ('REVIEW', 'BLOCK') AND NOT r.silent AND hit -> 'exempt' IS NULL
+    ORDER BY place
 )"""
 
 

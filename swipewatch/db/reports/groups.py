@@ -17,7 +17,17 @@ from swipewatch.db.reports.top_merchants import contenders
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet, In
-from swipewatch.domain.metrics import DISTINCT, FORMULAS, IN_BILLING, Bound, Formula, Measure, Metrics, Totals
+from swipewatch.domain.metrics import (
+    DISTINCT,
+    FORMULAS,
+    IN_BILLING,
+    Bound,
+    Formula,
+    Measure,
+    Metrics,
+    Totals,
+    is_by_currency,
+)
 from swipewatch.domain.ordering import Direction
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rates import Billing
@@ -99,7 +109,7 @@ async def _groups(
             mixed.add(key[:width])
             continue
         pages[key[:width]].append(key)
-        if query.wanted == {"count"} or (currency and _carried(query) == query.wanted):
+        if _carried(query) == query.wanted and (currency or not is_by_currency(query.wanted)):
             metrics[key] = Metrics.of([Totals(currency, count, *sums)])
     if unmeasured := [key for filter_key in filter_keys for key in pages[filter_key] if key not in metrics]:
         cells = await fetch_cells(engine, whole.covering(unmeasured), whole.pinned, query.wanted)
@@ -154,7 +164,7 @@ def _page_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: li
     texts = key_texts(query.filters.pinned + query.by, p)
     columns = [
         *texts,
-        "CASE WHEN lowest = highest THEN a_currency END" if len(_carried(query)) > 1 else "NULL",
+        "CASE WHEN lowest = highest THEN a_currency END" if is_by_currency(_carried(query)) else "NULL",
         *totals_columns(_carried(query), str),
     ]
     sql = (
@@ -191,7 +201,7 @@ def _groups_sql(engine: Engine, p: Parameters, query: GroupsQuery, filter_keys: 
         keys.append(Facet(DISTINCT[name]))
     columns = [f"{aggregates[name]} AS {name}" for name in sorted(_carried(query))]
     columns += [f"{_measure_sql(formulas[each], aggregates, p)} AS by_{each}" for each in query.measures]
-    if query.compares_money or len(_carried(query)) > 1:
+    if query.compares_money or is_by_currency(_carried(query)):
         code = p.comparable("currency")
         columns += [f"min({code}) AS lowest", f"max({code}) AS highest", "any_value(currency) AS a_currency"]
     source = facts(engine, p, query.filters.covering(filter_keys), keys, needs - DISTINCT.keys())

@@ -14,7 +14,7 @@ from swipewatch.db.reports.snapshots import Engine
 from swipewatch.db.sql import Parameters
 from swipewatch.domain.cells import TimeCells
 from swipewatch.domain.filter import Facet, Filter, In
-from swipewatch.domain.metrics import DISTINCT, Metrics, Totals
+from swipewatch.domain.metrics import DISTINCT, Metrics, Totals, is_by_currency
 
 GroupKey = tuple[str | None, ...]
 
@@ -67,7 +67,7 @@ async def fetch_cells(
 
     p, totals = engine.parameters(), wanted - DISTINCT.keys()
     sums = totals_columns(totals, lambda name: fold(name, p))
-    currency = "NULL::text" if totals <= {"count"} else "currency"
+    currency = "currency" if is_by_currency(totals) else "NULL::text"
     sql = f"""
         SELECT {", ".join([*key_texts(keys, p), f"{_cell(cuts, p)} AS cell", f"{currency} AS code", *sums])}
         FROM ({facts(engine, p, filter, keys, totals, cuts)}) AS facts

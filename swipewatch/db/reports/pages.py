@@ -12,10 +12,10 @@ from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, has_key
 from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterKey
 from swipewatch.db.reports.filters import where
-from swipewatch.db.reports.page_sql import PageQuery, page_sql
+from swipewatch.db.reports.page_sql import PageQuery, order_sql, page_sql
 from swipewatch.db.reports.planner import key_names
 from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, lateral
 from swipewatch.domain.filter import Compare
 from swipewatch.domain.ordering import TransactionOrder
 from swipewatch.domain.time import from_micros
@@ -47,7 +47,7 @@ async def _from_postgresql(
         return [as_transactions(await snapshot.fetch(page_sql(query, where(filter, p), p), p))]
     sql, arguments = _pages_sql(query)
     p.values = [*arguments, *zip(*filter_keys, strict=True)]
-    return _pages(await snapshot.fetch(sql, p), filter_keys)
+    return [page[: query.limit] for page in _pages(await snapshot.fetch(sql, p), filter_keys)]
 
 
 async def _from_copy(
@@ -57,7 +57,7 @@ async def _from_copy(
     p, by = engine.parameters(), query.order.columns
     page = page_sql(query._replace(columns=frozenset()), where(query.filters.covering([filter_key]), p), p)
     found = await engine.fetch(f"SELECT occurred_at, seq FROM ({page}) AS t", p)
-    async with db.connection() as connection:
+    async with db.moment() as connection:
         places = [(from_micros(micros), seq) for micros, seq in found]
         rows = await transactions_at(connection, places, {*query.columns, *by})
     if len(rows) < len(places):
@@ -96,4 +96,5 @@ def _pages_sql(query: PageQuery) -> tuple[str, list[object]]:
         f"(SELECT {p(None, DIMENSION_SQL[facet.dimension].sql_type + '[]')})" for facet in pinned
     )
     asked = f"unnest({arrays}) WITH ORDINALITY AS asked({', '.join(names)}, place)"
-    return f"SELECT asked.place, page.* FROM {asked}, LATERAL ({page}) AS page", arguments
+    order = order_sql(query.order, query.direction)
+    return f"SELECT asked.place, t.* FROM {asked}, {lateral(page)} AS t ORDER BY place, {order}", arguments

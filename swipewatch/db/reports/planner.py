@@ -23,7 +23,7 @@ from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.reports.totals import TOTALS
 from swipewatch.db.rollups.declarations import DRIFT, FAMILIES, TRAFFIC, Rollup, TotalSet
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, lateral
 from swipewatch.domain.calendar import Grain, edges
 from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
 from swipewatch.domain.time import ALWAYS, Span
@@ -161,6 +161,5 @@ def rows_in(table: str, spans: list[Span], condition: str, p: Parameters) -> Ite
         return
     starts, ends = (p(times, "timestamptz[]") for times in zip(*spans, strict=True))
     overall = where(Filter(Span(spans[0].start, spans[-1].end)), p)
-    # Without OFFSET 0, PostgreSQL may reverse the join and test every span against every row.
-    within = f"t.occurred_at >= span.since AND t.occurred_at < span.until AND {overall} OFFSET 0"
-    yield f"unnest({starts}, {ends}) AS span(since, until), LATERAL ({rows} AND {within}) AS t"
+    within = f"t.occurred_at >= span.since AND t.occurred_at < span.until AND {overall}"
+    yield f"unnest({starts}, {ends}) AS span(since, until), {lateral(f'{rows} AND {within}')} AS t"

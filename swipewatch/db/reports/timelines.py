@@ -6,6 +6,7 @@ Each request has time bounds and a cursor of its own, and still shares the state
 
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
@@ -13,7 +14,7 @@ from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.reports.dimensions import TIMELINES, has_key
 from swipewatch.db.reports.filter_batches import FilterKey
 from swipewatch.db.reports.page_sql import PageQuery, order_sql
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, lateral
 from swipewatch.domain.filter import Facet
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import EARLIEST
@@ -65,11 +66,14 @@ async def fetch_timelines(
     db: Database, timeline: Timeline, stretches: list[Stretch]
 ) -> list[list[Transaction] | None]:
     """None for a stretch of which retention may have dropped a part."""
-    async with db.connection() as connection:
+    async with db.moment() as connection:
         rows = await connection.fetch(_sql(timeline), *zip(*stretches, strict=True))
     pages: list[list[Transaction]] = [[] for _ in range(len(stretches) + 1)]
     for row, transaction in zip(rows, as_transactions(rows), strict=True):
         pages[row[0]].append(transaction)
+    for page in pages if db.backend.has_shards else ():  # Each shard has given a page.
+        page.sort(key=attrgetter("occurred_at", "seq"), reverse=timeline.direction is Direction.DESC)
+        del page[timeline.limit :]
     if not pages[0]:
         return [*pages[1:]]
     kept_from = pages[0][0].occurred_at
@@ -90,14 +94,14 @@ def _sql(timeline: Timeline) -> str:
     kept_from = ", ".join("kept_from" if name == "t.occurred_at" else "NULL" for name in selected.split(", "))
     beyond = "< (asked.until, asked.seq)" if direction is Direction.DESC else "> (asked.since, asked.seq)"
     before = "<=" if direction is Direction.DESC else "<"
+    page = lateral(f"""
+        SELECT {selected} FROM transactions AS t
+        WHERE {has_key(facet, "asked.key", Parameters())} AND (t.occurred_at, t.seq) {beyond}
+            AND t.occurred_at >= asked.since AND t.occurred_at {before} asked.until
+        ORDER BY {order_sql(TransactionOrder.OCCURRED_AT, direction)} LIMIT {int(limit)}""")
     # A sub-select hides each array's length from PostgreSQL, so one plan serves any batch size.
     return f"""
-        SELECT asked.place, page.* FROM unnest(
+        SELECT asked.place, {selected} FROM unnest(
             (SELECT $1::text[]), (SELECT $2::timestamptz[]), (SELECT $3::timestamptz[]), (SELECT $4::bigint[])
-        ) WITH ORDINALITY AS asked (key, since, until, seq, place), LATERAL (
-            SELECT {selected} FROM transactions AS t
-            WHERE {has_key(facet, "asked.key", Parameters())} AND (t.occurred_at, t.seq) {beyond}
-                AND t.occurred_at >= asked.since AND t.occurred_at {before} asked.until
-            ORDER BY {order_sql(TransactionOrder.OCCURRED_AT, direction)} LIMIT {int(limit)}
-        ) AS page
+        ) WITH ORDINALITY AS asked (key, since, until, seq, place), {page} AS t
         UNION ALL SELECT 0, {kept_from} FROM store WHERE earliest < kept_from"""

@@ -13,7 +13,6 @@ from typing import NoReturn
 
 import psycopg
 
-from swipewatch.db.admin.backends import backend
 from swipewatch.db.connection.database import Database
 from swipewatch.db.connection.leases import with_lease
 from swipewatch.db.connection.urls import psycopg_options
@@ -79,7 +78,7 @@ async def _refresh_families(db: Database, at_once: int) -> None:
 
 
 async def refresh_rollup(db: Database, rollup: Rollup) -> None:
-    for ranges in await db.fetch(_STALE_RANGES, rollup.name):
+    for ranges in await db.fetch_at_one_moment(_STALE_RANGES, rollup.name):
         # A stale range in a bucket that is still open can be dropped, since closing the bucket marks it
         # again. Days whose rows retention has dropped are skipped, since a refresh would empty their buckets.
         held = rollup.held(ranges["watermark"]) & Span(
@@ -96,7 +95,7 @@ async def refresh_rollup(db: Database, rollup: Rollup) -> None:
 
 
 def _statements(db: Database, rollup: Rollup, spans: list[Span], held: Span) -> list[str]:
-    verbs = backend(db.timescale)
+    verbs = db.backend
     statements = verbs.forget(rollup.name, held.start - _MARGIN) if rollup.recent and spans else []
     for start, end in spans:
         while start < end:

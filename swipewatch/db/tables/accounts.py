@@ -5,17 +5,6 @@ from collections.abc import Sequence
 from swipewatch.db.connection.database import Database
 from swipewatch.db.sql import Parameters, hidden_order, words_query
 
-# A loose index scan, whose cost depends on the number of accounts and not on their rows.
-_HOPS = """(
-    WITH RECURSIVE hops(id) AS (
-        SELECT {after} COLLATE "C"
-        UNION ALL
-        SELECT (SELECT account FROM {table} WHERE account > hops.id ORDER BY account LIMIT 1)
-        FROM hops WHERE id IS NOT NULL
-    )
-    SELECT id FROM hops WHERE id > {after} {limit}
-)"""
-
 
 async def list_accounts(
     db: Database,
@@ -29,7 +18,7 @@ async def list_accounts(
     p = Parameters()
     if words is None:
         start, cut = (p(after or "", "text"), f"LIMIT {limit:d}") if salt is None else ("''", "")
-        sources = _following(start, cut)
+        sources = _following(db, start, cut)
     else:
         query = words_query(words, p)
         sources = [f"SELECT id FROM accounts WHERE words @@ {query}", f"SELECT unnest({p(also, 'text[]')})"]
@@ -47,16 +36,18 @@ async def list_accounts(
 async def accounts_beginning(db: Database, prefixes: Sequence[str], limit: int) -> list[str]:
     """The first ids that begin with one of these and go on after it."""
     p = Parameters()
-    sources = [source for prefix in prefixes for source in _following(p(prefix, "text"), f"LIMIT {limit:d}")]
+    sources = [
+        source for prefix in prefixes for source in _following(db, p(prefix, "text"), f"LIMIT {limit:d}")
+    ]
     async with db.snapshot() as connection:
         rows = await connection.fetch(f"SELECT id FROM ({' UNION '.join(sources)}) AS known", *p.values)
     return sorted(id for (id,) in rows if id.startswith(tuple(prefixes)))[:limit]
 
 
-def _following(start: str, limit: str) -> list[str]:
+def _following(db: Database, start: str, limit: str) -> list[str]:
     """A query for each table that names accounts, which gives its ids after `start`, in order."""
     hops = (
-        _HOPS.format(table=table, after=start, limit=limit)
+        db.backend.distinct(table, "account", start, limit)
         for table in ("transactions", "recurring_payments")
     )
     return [f"(SELECT id FROM accounts WHERE id > {start} ORDER BY id {limit})", *hops]

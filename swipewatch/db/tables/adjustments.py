@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from asyncpg import Record
+from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.sql import Parameters, records
+from swipewatch.db.sql import Parameters, lateral, records
 from swipewatch.domain.adjustments import Adjustment, AdjustmentKind
 from swipewatch.domain.rules import Place
 from swipewatch.domain.transaction import Transaction
@@ -23,10 +24,8 @@ def as_adjustments(rows: Sequence[Record]) -> list[Adjustment]:
 
 async def _each(connection: Connection, wanted: str, matching: str, *arguments: object) -> list[Adjustment]:
     """Looks up each row of `wanted` by an index, whatever the planner believes of a growing table."""
-    found = f"SELECT {COLUMNS} FROM adjustments WHERE {matching} OFFSET 0"
-    return as_adjustments(
-        await connection.fetch(f"SELECT a.* FROM {wanted}, LATERAL ({found}) AS a", *arguments)
-    )
+    found = lateral(f"SELECT * FROM adjustments WHERE {matching}")
+    return as_adjustments(await connection.fetch(f"SELECT {COLUMNS} FROM {wanted}, {found} AS a", *arguments))
 
 
 async def by_ids(connection: Connection, ids: Sequence[str]) -> dict[str, Adjustment]:
@@ -48,7 +47,7 @@ async def of_transactions(
 
 async def fetch_timelines(db: Database, _: None, places: list[Place]) -> list[list[Adjustment]]:
     """Each transaction's adjustments, in the order in which they occurred."""
-    async with db.connection() as connection:
+    async with db.moment() as connection:
         found = await _at(connection, places)
     return [sorted(found[seq], key=lambda each: (each.occurred_at, each.seq)) for _, seq in places]
 
@@ -59,7 +58,7 @@ async def _at(connection: Connection, places: Collection[Place]) -> dict[int, li
     wanted = "unnest($1::timestamptz[], $2::bigint[]) AS wanted (at, arrival)"
     matching = "transaction_occurred_at = wanted.at AND transaction_seq = wanted.arrival"
     for each in await _each(connection, wanted, matching, *zip(*places, strict=True)) if places else ():
-        found[each.transaction_seq or 0].append(each)
+        found[each.transaction_seq].append(each)
     return found
 
 
@@ -97,3 +96,10 @@ async def page(db: Database, after: str, limit: int, *, waiting: bool = False) -
     sql = f"SELECT {COLUMNS} FROM adjustments WHERE {which} AND id > $1 ORDER BY id LIMIT $2"
     async with db.snapshot() as connection:
         return as_adjustments(await connection.fetch(sql, after, limit))
+
+
+async def detach(connection: Connection, transactions: Collection[Transaction]) -> None:
+    """Makes the adjustments of transactions that are being deleted wait for them again."""
+    found = [each for own in (await of_transactions(connection, transactions)).values() for each in own]
+    unset = {"seq": None, "transaction_seq": 0, "transaction_occurred_at": None, "verdict_seq": None}
+    await rewrite(connection, [replace(each, **unset) for each in found])

@@ -140,7 +140,7 @@ async def alerts_between(
 async def fetch_alerts(db: Database, among: Filter | None, seqs: Sequence[int]) -> list[Alert | None]:
     p = Parameters()
     rest = f"{_EACH} WHERE a.seq = ANY({p(seqs, 'bigint[]')}) AND {where(among or Filter(), p)}"
-    async with db.connection() as connection:
+    async with db.moment() as connection:
         found = {alert.seq: alert for alert in await read_alerts(connection, rest, *p.values)}
     return [found.get(seq) for seq in seqs]
 

@@ -25,10 +25,11 @@ _FOR_GATHERING = column_list(
 )
 _ALERT_AT = "LATERAL (SELECT * FROM alerts WHERE seq = wanted LIMIT 1) AS a"
 # An increment has no status of its own: it went through with its payment, unless it was blocked.
-_APPROVED = f"""(
-    SELECT t.status = 'APPROVED' AND (t.increment IS NULL OR t.outcome <> 'BLOCK')
-    FROM alerts AS a, {alerted_row("a")} AS t WHERE a.seq = c.seq
-)"""
+_APPROVED = f"""
+    SELECT a.seq FROM (SELECT seq FROM case_alerts WHERE case_id = ANY($1) OFFSET 0) AS own
+    JOIN alerts AS a USING (seq), {alerted_row("a")} AS t
+    WHERE t.status = 'APPROVED' AND (t.increment IS NULL OR t.outcome <> 'BLOCK')
+"""
 
 
 class Backlog(NamedTuple):
@@ -192,13 +193,11 @@ async def fetch_alerts_of(
 
 
 async def fetch_amounts(db: Database, only_approved: bool, ids: Sequence[int]) -> list[list[CaseAmount]]:
-    approved = f"AND {_APPROVED}" if only_approved else ""
+    approved = f"AND seq IN ({_APPROVED})" if only_approved else ""
     async with db.snapshot() as connection:
         rows = await connection.fetch(
-            f"""SELECT wanted, summed.* FROM unnest($1::bigint[]) AS wanted, LATERAL (
-                SELECT currency, sum(amount) FROM case_alerts AS c WHERE case_id = wanted {approved}
-                GROUP BY currency
-            ) AS summed ORDER BY currency""",
+            f"""SELECT case_id, currency, sum(amount) FROM case_alerts WHERE case_id = ANY($1) {approved}
+            GROUP BY case_id, currency ORDER BY currency""",
             ids,
         )
     found = defaultdict(list)

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.sql import Parameters, is_key
+from swipewatch.db.lookups import keys_in_use
+from swipewatch.db.sql import Parameters
 from swipewatch.domain.links import Holder
 
 _GIVEN = "unnest($2::text[], $3::text[]) WITH ORDINALITY AS given (card, account, place)"
@@ -67,13 +68,11 @@ async def open_alerts_of(connection: Connection, holders: Collection[Holder]) ->
 
 
 async def with_transactions(connection: Connection, holders: Collection[Holder]) -> set[Holder]:
-    rows = await connection.fetch(
-        f"""SELECT card, account FROM unnest($1::text[], $2::text[]) AS given (card, account)
-        WHERE EXISTS (SELECT FROM transactions AS t WHERE {is_key("t.card", "given.card")} OFFSET 0)
-            OR EXISTS (SELECT FROM transactions AS t WHERE t.account = given.account OFFSET 0)""",
-        *_columns(holders),
-    )
-    return {Holder(*row) for row in rows}
+    cards, accounts = [
+        await keys_in_use(connection, column, [*filter(None, keys)])
+        for column, keys in zip(Holder._fields, _columns(holders), strict=True)
+    ]
+    return {each for each in holders if each.card in cards or each.account in accounts}
 
 
 async def fetch_members(db: Database, limit: int, ids: Sequence[int]) -> list[list[Holder]]:

@@ -9,6 +9,7 @@ import msgspec
 
 from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.lookups import as_transactions
+from swipewatch.db.sql import lateral
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.imports import Counts, Import, ImportKind, ImportState, MappedField
@@ -128,15 +129,12 @@ async def imported_alike(
     connection: Connection, import_ids: Sequence[int], like: Sequence[Transaction]
 ) -> list[Transaction]:
     """The rows that these imports first stored that have the time and amount of one of `like`, by arrival."""
-    # OFFSET keeps each time an index look-up, and IS TRUE keeps the pairs in a hash table. Left to
-    # itself, a generic plan compares every row with every pair.
+    # IS TRUE keeps the pairs in a hash table. Left to itself, a generic plan compares every row with each.
     rows = await connection.fetch(
-        """
-        SELECT t.* FROM (SELECT DISTINCT unnest($2::timestamptz[])) AS times(at), LATERAL (
-            SELECT seq, id, occurred_at, amount, currency, card, account, merchant, notes, bin, last4,
-                card_length
-            FROM transactions WHERE occurred_at = times.at OFFSET 0
-        ) AS t
+        f"""
+        SELECT seq, id, occurred_at, amount, currency, card, account, merchant, notes, bin, last4, card_length
+        FROM (SELECT DISTINCT unnest($2::timestamptz[])) AS times(at),
+            {lateral("SELECT * FROM transactions WHERE occurred_at = times.at")} AS t
         WHERE ((occurred_at, amount) IN (SELECT * FROM unnest($2::timestamptz[], $3::numeric[]))) IS TRUE
             AND seq <@ (SELECT range_agg(arrivals) FROM imports WHERE id = ANY($1))
         ORDER BY seq
@@ -167,15 +165,9 @@ async def imported_near(
 
 async def ids_of_payments(connection: Connection, references: Sequence[str]) -> list[tuple[str, str]]:
     """Each reference with each stored id that is that reference, alone or before a space."""
-    rows = await connection.fetch(
-        """
-        SELECT reference, found.id FROM unnest($1::text[]) AS sent(reference), LATERAL (
-            SELECT id FROM ledger WHERE id >= reference AND id < reference || '!' OFFSET 0
-        ) AS found
-        """,
-        references,
-    )
-    return [(reference, id) for reference, id in rows]
+    found = lateral("SELECT id FROM ledger WHERE id >= reference AND id < reference || '!'")
+    sql = f"SELECT reference, id FROM unnest($1::text[]) AS reference, {found} AS entry"
+    return [(reference, id) for reference, id in await connection.fetch(sql, references)]
 
 
 def _import(row: asyncpg.Record) -> Import:

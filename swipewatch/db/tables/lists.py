@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.db.sql import is_key
+from swipewatch.db.lookups import keys_in_use
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList
 from swipewatch.domain.topics import Topic
@@ -73,16 +73,15 @@ async def unknown_cards(connection: Connection, ids: Sequence[str]) -> list[str]
     """Those of these card ids that no transaction, list or rule has. A bank may mask an account, too."""
     if not ids:
         return []
+    used = await keys_in_use(connection, "card", ids) | await keys_in_use(connection, "account", ids)
     rows = await connection.fetch(
-        f"""SELECT wanted FROM unnest($1::text[]) AS wanted
-        WHERE NOT EXISTS (SELECT FROM transactions WHERE {is_key("card", "wanted")} OFFSET 0)
-            AND NOT EXISTS (SELECT FROM transactions WHERE account = wanted OFFSET 0)
-            AND NOT EXISTS (
+        """SELECT wanted FROM unnest($1::text[]) AS wanted
+        WHERE NOT EXISTS (
                 SELECT FROM lists, list_items
                 WHERE list = name AND (key = lower(wanted) OR number_key = wanted) OFFSET 0
             )
             AND NOT EXISTS (SELECT FROM rule_versions WHERE strpos(condition, wanted) > 0)""",
-        ids,
+        [id for id in ids if id not in used],
     )
     return [id for (id,) in rows]
 

@@ -113,7 +113,9 @@ async def set_challenger(write: Write, id: int | None) -> None:
 
 
 async def latest_known_fraud(db: Database, span: Span, now: datetime) -> datetime | None:
-    rows = await db.fetch(f"SELECT max(occurred_at) FROM transactions WHERE {_KNOWN_FRAUD}", *span, now)
+    rows = await db.fetch_at_one_moment(
+        f"SELECT max(occurred_at) FROM transactions WHERE {_KNOWN_FRAUD}", *span, now
+    )
     latest: datetime | None = rows[0][0]
     return latest
 

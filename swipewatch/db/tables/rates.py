@@ -15,9 +15,8 @@ _AFTER = "occurred_at >= $1 AND (occurred_at, seq) > ($1, $2) ORDER BY occurred_
 # Conditions on a row `t`, with one parameter.
 WITHOUT_A_RATE = "t.unconverted AND t.currency = $4"
 AT_A_WITHDRAWN_RATE = """EXISTS (
-    SELECT FROM withdrawn_rates AS w
-    WHERE w.import_id = $4 AND (w.currency, w.rate) = (t.currency, t.billing_rate)
-        AND w.start <= t.occurred_at
+    SELECT FROM (SELECT * FROM withdrawn_rates WHERE import_id = $4) AS w
+    WHERE (w.currency, w.rate) = (t.currency, t.billing_rate) AND w.start <= t.occurred_at
 )"""
 MARKED_WRONGLY = "t.billing_amount IS NULL AND (t.unconverted IS NULL) <> (t.currency = $4)"
 

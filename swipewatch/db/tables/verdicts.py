@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import asdict
 
 from swipewatch.db.connection.database import Connection, Database
-from swipewatch.db.sql import insert_rows
+from swipewatch.db.sql import insert_rows, lateral
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.transaction import Transaction
 from swipewatch.domain.verdicts import Verdict
@@ -19,11 +19,10 @@ async def histories(connection: Connection, seqs: Collection[int]) -> dict[int, 
 
     A transaction that has never had a stored verdict is left out.
     """
+    own = lateral("SELECT * FROM verdicts WHERE transaction_seq = wanted")
     rows = await connection.fetch(
-        f"""SELECT v.* FROM unnest($1::bigint[]) AS wanted, LATERAL (
-            SELECT transaction_seq, undone_seq, {_COLUMNS} FROM verdicts WHERE transaction_seq = wanted
-                OFFSET 0
-        ) AS v ORDER BY seq""",
+        f"""SELECT transaction_seq, undone_seq, {_COLUMNS}
+        FROM unnest($1::bigint[]) AS wanted, {own} AS v ORDER BY seq""",
         list(seqs),
     )
     found: dict[int, list[Verdict]] = defaultdict(list)
@@ -33,7 +32,7 @@ async def histories(connection: Connection, seqs: Collection[int]) -> dict[int, 
 
 
 async def fetch_histories(db: Database, _: None, seqs: list[int]) -> list[list[Verdict] | None]:
-    async with db.connection() as connection:
+    async with db.moment() as connection:
         found = await histories(connection, seqs)
     return [found.get(seq) for seq in seqs]
 

@@ -176,18 +176,21 @@ async def queue_events(db: Database, webhook: Webhook, stream: Stream, limit: in
             SELECT seq, {log.type} AS type, {log.alert} AS alert FROM {stream} AS e
             WHERE seq > (SELECT seq FROM hook) ORDER BY seq LIMIT $2
         ),
+        wanted AS (
+            SELECT a.seq FROM hook, {_ALERTED}
+            WHERE a.seq = ANY(ARRAY(SELECT alert FROM new)) AND t.outcome = ANY (hook.outcomes)
+                AND (hook.rules IS NULL OR {RAISED_BY} && hook.rules)
+        ),
         queued AS (
             INSERT INTO deliveries (webhook, type, event_seq, alert_seq)
             SELECT hook.id, new.type, new.seq, new.alert FROM hook, new
-            WHERE new.type = ANY (hook.events) AND (new.alert IS NULL OR EXISTS (
-                SELECT FROM {_ALERTED} WHERE a.seq = new.alert AND t.outcome = ANY (hook.outcomes)
-                    AND (hook.rules IS NULL OR {RAISED_BY} && hook.rules) OFFSET 0
-            ))
+            WHERE new.type = ANY (hook.events) AND (new.alert IS NULL OR new.alert IN (TABLE wanted))
             ORDER BY new.seq ON CONFLICT DO NOTHING
         )
         UPDATE webhook_cursors SET seq = (SELECT max(seq) FROM new)
         WHERE {own} AND seq < (SELECT max(seq) FROM new) RETURNING true"""
-    return bool(await db.fetch(sql, webhook.id, limit))
+    async with db.moment(writable=True) as connection:
+        return bool(await connection.fetch(sql, webhook.id, limit))
 
 
 async def due_deliveries(db: Database, webhook: Webhook, limit: int) -> list[Due]:
@@ -205,7 +208,7 @@ class Alerted(NamedTuple):
 
 async def alerted_transactions(db: Database, seqs: Sequence[int]) -> dict[int, Alerted]:
     """By their alerts' `seq`, with only the columns that a message has."""
-    rows = await db.fetch(
+    rows = await db.fetch_at_one_moment(
         f"SELECT t.increment_id, t.increment, {_SENT} FROM {_ALERTED} WHERE a.seq = ANY($1)", seqs
     )
     return {t.seq: Alerted(t, row[0], row[1]) for row, t in zip(rows, as_transactions(rows), strict=True)}
@@ -235,11 +238,16 @@ async def list_deliveries(
     """The newest first."""
     async with db.snapshot() as connection:
         rows = await connection.fetch(
-            f"""SELECT d.seq, d.id::text, d.type, (SELECT t.id FROM {_ALERTED} WHERE a.seq = d.alert_seq),
-                state, attempts, last_attempt_at, next_attempt_at, last_error
-            FROM deliveries AS d
-            WHERE webhook = $1 AND ($2::text IS NULL OR state = $2) AND ($3::bigint IS NULL OR d.seq < $3)
-            ORDER BY d.seq DESC LIMIT $4""",
+            f"""WITH d AS (
+                SELECT * FROM deliveries
+                WHERE webhook = $1 AND ($2::text IS NULL OR state = $2) AND ($3::bigint IS NULL OR seq < $3)
+                ORDER BY seq DESC LIMIT $4
+            ), about AS MATERIALIZED (
+                SELECT a.seq, t.id FROM {_ALERTED} WHERE a.seq = ANY(ARRAY(SELECT alert_seq FROM d))
+            )
+            SELECT d.seq, d.id::text, type, about.id, state, attempts, last_attempt_at, next_attempt_at,
+                last_error
+            FROM d LEFT JOIN about ON about.seq = alert_seq ORDER BY d.seq DESC""",
             *(webhook.id, state, before, limit),
         )
     return [

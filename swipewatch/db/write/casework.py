@@ -19,8 +19,8 @@ from swipewatch.domain.cases import Case, CaseAlert, CaseEvent, CasePriority, Ca
 from swipewatch.domain.events import EventType
 
 # The tables can grow a thousandfold before they are next analysed, so no plan is kept.
-_LOCK = """SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
-    SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 2)"""
+_LOCK = """SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('jit', 'off', true),
+    pg_advisory_xact_lock(hashtext('swipewatch'), 2)"""
 _UNCLOSED = """id IN (
     SELECT (SELECT id FROM cases WHERE account = wanted AND nullif(state = 'CLOSED', true) = false)
     FROM unnest($1::text[]) AS wanted

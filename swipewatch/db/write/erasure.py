@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import asyncpg
 
 from swipewatch.db.connection.database import Connection
-from swipewatch.db.sql import is_among, is_key
+from swipewatch.db.lookups import row_with
+from swipewatch.db.sql import is_among
 from swipewatch.db.tables import enrichment
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.deciders import HISTORY
@@ -34,14 +35,13 @@ _IN_THE_WAY = """
     SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
 """
 _THEIRS = f"account = $1 OR {is_among('card', '$2::text[]')}"
-_THEIR_CARDS = """($2::text[] || ARRAY(
-    SELECT card FROM transactions WHERE account = ANY($1)
+_THEIR_CARDS = """
+    SELECT DISTINCT card FROM transactions WHERE account = ANY($1)
     UNION SELECT card FROM card_accounts WHERE account = ANY($1)
-))"""
+"""
 _CARDS = f"""
     SELECT card, bool_and(account = ANY($1) OR starts_with(account, $3)) IS NOT FALSE FROM transactions
-    WHERE {is_among("card", _THEIR_CARDS)}
-    GROUP BY card
+    WHERE {is_among("card", "$2::text[]")} GROUP BY card
 """
 _OWN_ROWS = f"""
     SELECT occurred_at, seq, card, merchant, location, jsonb_path_query_array(items, '$[*].name') AS items
@@ -72,7 +72,7 @@ _SCRUB_NOTES = f"""
     ),
     adjusted AS (
         UPDATE adjustments SET {_WITHOUT_FEATURES}, reason = CASE WHEN reason !~ $3 THEN $4 ELSE reason END
-        FROM own WHERE (transaction_occurred_at, transaction_seq) = (own.occurred_at, own.seq)
+        FROM own WHERE transaction_occurred_at = own.occurred_at AND transaction_seq = own.seq
             AND (score IS NOT NULL OR reason !~ $3)
     ),
     alerted AS (
@@ -148,9 +148,7 @@ _MASKED_NUMBERS = f"""
     SELECT string_agg(
         DISTINCT left(bin, 6) || '[*]{{' || card_length - 6 - length(last4) || '}}' || last4, '|'
     )
-    FROM unnest($1::text[]) AS own (card), LATERAL (
-        SELECT bin, last4, card_length FROM transactions WHERE {is_key("card", "own.card")} LIMIT 1
-    ) AS t
+    FROM unnest($1::text[]) AS own, {row_with("card", "own")} AS t
 """
 
 
@@ -173,7 +171,8 @@ async def give_way(connection: Connection) -> None:
 async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterable[str]) -> dict[str, bool]:
     """The accounts' cards and `more`, each mapped to whether no other unerased account has used it."""
     await connection.execute(PREPARE_REWRITE)
-    return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, list(more), ERASED)}
+    cards = [*more, *(card for (card,) in await connection.fetch(_THEIR_CARDS, accounts))]
+    return {row[0]: row[1] for row in await connection.fetch(_CARDS, accounts, cards, ERASED)}
 
 
 async def traces_of(connection: Connection, field: str, account: str, cards: Sequence[str]) -> list[str]:
@@ -294,12 +293,3 @@ async def unlist(
         addresses,
     )
     return bool(gone)
-
-
-async def merchants_among(connection: Connection, texts: Sequence[str]) -> set[str]:
-    rows = await connection.fetch(
-        "SELECT name FROM unnest($1::text[]) AS name "
-        f"WHERE EXISTS (SELECT FROM transactions WHERE {is_key('merchant', 'name')} OFFSET 0)",
-        texts,
-    )
-    return {name for (name,) in rows}

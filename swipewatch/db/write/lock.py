@@ -14,8 +14,10 @@ from itertools import chain
 
 import asyncpg
 
-from swipewatch.db.connection.database import Connection, Database, transaction
-from swipewatch.db.connection.pools import Pool
+from swipewatch.db.admin.backends import BACKENDS, IN_USE
+from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.pools import Pool, transaction
+from swipewatch.db.connection.shards import wait_for_shards
 from swipewatch.db.rollups.declarations import FRAUD, LOSSES, PAYMENTS, ROLLUPS, Rollup
 from swipewatch.db.sql import Parameters
 from swipewatch.db.write.deciders import CONFIGURATION, until_held
@@ -23,8 +25,7 @@ from swipewatch.db.write.versions import EPOCH
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.time import Span
 
-_BEGIN = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED;"
+_SETTINGS = (
     # A process that freezes or vanishes must not keep the lock from everyone else. No write uses COPY,
     # because this timeout doesn't apply during one.
     "SET LOCAL idle_in_transaction_session_timeout = '30s';"
@@ -34,16 +35,14 @@ _BEGIN = (
 )
 # The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
-# For statements that only ever look rows up by index. Each is planned once, and the plan is kept.
-_BY_INDEX = (
-    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;"
-    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
-)
+# For statements that only ever look rows up by index, so that each can be planned once.
+_BY_INDEX = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
 # With fewer rows than this PostgreSQL can't tell which index is best, so plans are not cached.
 _TOO_FEW_TO_PLAN_BY = 1_000
 _STATE = f"""
     SELECT {EPOCH} AS epoch, version, topics, arrivals, watermark, kept_from, latest_judged, upgraded_through,
-        currency, EXISTS (SELECT FROM adjustments WHERE seq IS NULL) AS adjustments_wait
+        backend, currency,
+        (SELECT true FROM adjustments WHERE seq IS NULL AND transaction_seq = 0 LIMIT 1) AS adjustments_wait
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
@@ -76,8 +75,9 @@ class Write:
         self.kept_from: datetime = store["kept_from"]
         self.latest_judged: datetime = store["latest_judged"]
         self.upgraded_through: int = store["upgraded_through"]
+        self.backend = BACKENDS[store["backend"]]
         self.currency: str = store["currency"]
-        self.adjustments_wait: bool = store["adjustments_wait"]  # Some came before their transactions.
+        self.adjustments_wait = bool(store["adjustments_wait"])  # Some came before their transactions.
         self._times: dict[Affects, list[datetime]] = defaultdict(list)
         self._last_steps: list[Steps] = []
 
@@ -123,6 +123,8 @@ class Write:
             arrivals = {p(self.arrivals, "bigint")}, latest_judged = {p(self.latest_judged, "timestamptz")},
             earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
             latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
+        if self.backend.has_shards:
+            steps["marked"] = f"UPDATE last_commit SET version = {version}"
         await self.connection.execute(together(steps), *p.values)
 
 
@@ -134,8 +136,11 @@ def together(steps: Mapping[str, str]) -> str:
 @asynccontextmanager
 async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Write]:
     """Runs a write under the lock. A `deciding` write uses the connection reserved for decisions."""
-    pool, steps = (db.decisions, [_BEGIN, _BY_INDEX, _LOCK]) if deciding else (db.quick, [_BEGIN, _LOCK])
-    async with db.connection(pool) as connection, transaction(connection, ";".join(steps)):
+    pool, planning = (db.decisions, f"{db.backend.plan_once}; {_BY_INDEX}") if deciding else (db.quick, "")
+    begin = db.backend.begin("READ COMMITTED", f"{_SETTINGS}; {planning}", _LOCK)
+    async with db.connection(pool) as connection, transaction(connection, begin):
+        if db.backend.has_shards:
+            await wait_for_shards(connection)
         write = await Write._begin(connection)
         if deciding and write.arrivals < _TOO_FEW_TO_PLAN_BY:
             await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
@@ -148,8 +153,8 @@ async def writing(db: Database, *, deciding: bool = False) -> AsyncIterator[Writ
 @asynccontextmanager
 async def rehearsing(db: Database, pool: Pool | None = None) -> AsyncIterator[Write]:
     """A read-only view of what a deciding write would see now, without taking the lock."""
-    begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_BY_INDEX}"
-    async with db.connection(pool or db.decisions) as connection, transaction(connection, begin):
+    planning = f"{db.backend.plan_once}; {_BY_INDEX}"
+    async with db.connection(pool or db.decisions) as connection, db.reading(connection, planning):
         yield await Write._begin(connection)
 
 
@@ -157,7 +162,8 @@ async def rehearsing(db: Database, pool: Pool | None = None) -> AsyncIterator[Wr
 async def preparing(db: Database, pool: Pool | None = None) -> AsyncIterator[Connection]:
     """Begins a write whose slow part needs no lock. End it with `locked`, to commit under the lock."""
     _locked_write.set(None)
-    async with db.connection(pool or db.reports) as connection, transaction(connection, _BEGIN):
+    begin = db.backend.begin("READ COMMITTED", _SETTINGS)
+    async with db.connection(pool or db.reports) as connection, transaction(connection, begin):
         yield connection
     if write := _locked_write.get():
         await _until_in_force(db, write)
@@ -166,6 +172,8 @@ async def preparing(db: Database, pool: Pool | None = None) -> AsyncIterator[Con
 @asynccontextmanager
 async def locked(connection: Connection) -> AsyncIterator[Write]:
     await connection.execute(_LOCK)
+    if BACKENDS[await connection.fetchval(IN_USE)].has_shards:
+        await wait_for_shards(connection)
     _locked_write.set(write := await Write._begin(connection))
     yield write
     await write._finish()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.lookups import ledger_entries
 from swipewatch.db.sql import Parameters, records
 from swipewatch.db.write.lock import Write, together
 from swipewatch.domain.transaction import Transaction
@@ -12,12 +13,7 @@ _COLUMNS = ", ".join(Transaction.__struct_fields__)
 
 async def find_digests(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
     """The content digest of each of these ids that is in the ledger."""
-    # LATERAL forces an index look-up for each id, even when the table's statistics are out of date.
-    rows = await connection.fetch(
-        "SELECT l.* FROM unnest($1::text[]) AS sent(id), "
-        "LATERAL (SELECT id, digest FROM ledger WHERE id = sent.id LIMIT 1) AS l",
-        ids,
-    )
+    rows = await connection.fetch(f"SELECT id, digest FROM ({ledger_entries('$1::text[]')}) AS l", ids)
     return {row["id"]: row["digest"] for row in rows}
 
 

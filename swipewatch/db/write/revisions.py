@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
-from swipewatch.db.sql import Parameters, insert_rows
+from swipewatch.db.sql import SQL_TYPES, Parameters, insert_rows
 from swipewatch.db.tables import adjustments
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Affects, Write
@@ -105,14 +105,17 @@ async def update(write: Write, transactions: Sequence[Transaction], columns: Seq
     await log_changes(write, places, columns)
     for run in await runs(write.connection, places):
         p, rows = Parameters(), ordered[run]
-        values = p({str(t.seq): {name: getattr(t, name) for name in columns} for t in rows}, "jsonb")
-        new = f"(jsonb_populate_record(NULL::transactions, {values} -> t.seq::text))"
+        places_by_seq = p({str(t.seq): place for place, t in enumerate(rows, 1)}, "jsonb")
+        arrays = {name: p([getattr(t, name) for t in rows], f"{SQL_TYPES[name]}[]") for name in columns}
+        # Citus 14 crashes on assigning a bare element of an array, so `coalesce` wraps it.
+        place = f"({places_by_seq} -> t.seq::text)::integer"
+        changes = (f"{name} = coalesce(({new})[{place}])" for name, new in arrays.items())
         # The time bounds let TimescaleDB skip the other chunks and compressed batches.
         first, last = p(rows[0].occurred_at, "timestamptz"), p(rows[-1].occurred_at, "timestamptz")
         times, seqs = p([t.occurred_at for t in rows], "timestamptz[]"), p([t.seq for t in rows], "bigint[]")
         # There is no join, since with no statistics of the latest days PostgreSQL would loop over them all.
         sql = f"""
-            UPDATE transactions AS t SET {", ".join(f"{column} = {new}.{column}" for column in columns)}
+            UPDATE transactions AS t SET {", ".join(changes)}
             WHERE t.occurred_at BETWEEN {first} AND {last}
                 AND t.occurred_at = ANY({times}) AND t.seq = ANY({seqs})"""
         await write.connection.execute(sql, *p.values)

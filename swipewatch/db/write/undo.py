@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import as_transactions, transactions_at
+from swipewatch.db.tables import adjustments
 from swipewatch.db.write import revisions
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.lock import Write
@@ -35,11 +36,6 @@ _REVISIONS = f"""
     UNION ALL SELECT 'field_changes', seq, transaction_seq, import_id FROM field_changes
         WHERE {_OF_THESE} AND field <> 'billing_amount'
     UNION ALL SELECT 'adjustments', seq, transaction_seq, import_ids[1] FROM adjustments WHERE {_ADJUSTED}
-"""
-_DETACH_ADJUSTMENTS = f"""
-    UPDATE adjustments
-    SET seq = NULL, transaction_seq = NULL, transaction_occurred_at = NULL, verdict_seq = NULL
-    WHERE {_ADJUSTED}
 """
 # An import only fills a blank field. This returns those that must be blank again, as no later change follows.
 _CUT_FIELDS = """
@@ -123,7 +119,7 @@ async def delete_rows(write: Write, rows: Sequence[Transaction]) -> None:
     await write.connection.execute(
         "DELETE FROM alerts WHERE transaction_seq = ANY($1)", [t.seq for t in rows]
     )
-    await write.connection.execute(_DETACH_ADJUSTMENTS, *_bounds(rows))
+    await adjustments.detach(write.connection, rows)
     for log in _VALUES:
         await write.connection.execute(f"DELETE FROM {log} WHERE {_OF_THESE}", *_bounds(rows))
     write.touched(t.occurred_at for t in rows)

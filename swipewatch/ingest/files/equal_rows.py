@@ -57,7 +57,7 @@ async def ask_about_equal_rows(db: Database, reader: FileReader, *, gained_ids: 
         return
     async with aclosing(prefetch(check(reader, loader))) as batches:
         async for validated in batches:
-            async with db.connection() as connection:
+            async with db.moment() as connection:
                 twins = await loader.overlap.twins(connection, validated.rows)
                 misread = await loader.misread_twins(connection, validated.rows, twins)
             if misread:

@@ -86,7 +86,7 @@ async def test_the_id_of_a_dropped_row_stays_taken(dropped, ask):
 async def test_old_rows_can_be_read_changed_and_joined_in_the_columnstore(history, ask, record, runtime):
     await refresh_all(runtime.db)
     await compress_old_chunks(runtime.db)
-    if runtime.db.timescale:
+    if runtime.db.backend.has_chunks:
         chunks = (
             "SELECT is_compressed FROM timescaledb_information.chunks WHERE hypertable_name = 'transactions'"
         )
@@ -116,7 +116,7 @@ async def test_a_merchant_outlives_its_rows(dropped, ask):
     "change", ['labelTransactions(ids: ["first", "last"], label: FRAUD)', 'eraseAccount(id: "ann")']
 )
 async def test_changing_rows_far_apart_leaves_those_between_in_the_columnstore(ask, record, runtime, change):
-    if not runtime.db.timescale:
+    if not runtime.db.backend.has_chunks:
         pytest.skip("only TimescaleDB has a columnstore")
     await record(
         sent(id="first", occurredAt="2024-01-15T10:00:00Z", account="ann"),

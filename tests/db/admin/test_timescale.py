@@ -23,7 +23,7 @@ from tests.factories import draft, sent
 
 @pytest.fixture
 def db(runtime):
-    if not runtime.db.timescale:
+    if not runtime.db.backend.has_chunks:
         pytest.skip("the tests' server has no TimescaleDB")
     return runtime.db
 

@@ -68,7 +68,7 @@ async def add_one(settings):
     async with open_runtime(settings) as runtime:
         await runtime.writer.load([draft(settings)])
         await refresh_all(runtime.db)
-        return runtime.db.timescale, *rolled_up(runtime.settings)
+        return runtime.db.backend.has_chunks, *rolled_up(runtime.settings)
 
 
 async def test_a_store_keeps_stock_tables_when_the_extension_is_added_later(
