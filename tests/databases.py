@@ -67,12 +67,15 @@ def create(servers, source):
             run_sql(node, "CREATE EXTENSION citus")
         (coordinator,) = run_sql(servers, "SELECT nodename, nodeport FROM pg_dist_node WHERE groupid = 0")
         run_sql(settings, "SELECT citus_set_coordinator_host(%s, %s)", *coordinator)
-        for worker in workers:
-            run_sql(settings, "SELECT citus_add_node(%s, %s)", *worker)
+        with psycopg.connect(servers.database_url) as turn:  # It alters a role, which all databases share.
+            turn.execute("SELECT pg_advisory_xact_lock(0)")
+            for worker in workers:
+                run_sql(settings, "SELECT citus_add_node(%s, %s)", *worker)
     return settings
 
 
 def drop(servers, settings):
+    frozen(servers, settings)
     for node in nodes(servers):
         run_sql(node, f"DROP DATABASE {name_of(settings)} WITH (FORCE)")
 

@@ -95,9 +95,11 @@ class _Store:
         old, new = databases.name_of(self.settings), databases.with_new_name(self._servers)
         for node in databases.nodes(self._servers):
             with psycopg.connect(node.database_url, autocommit=True) as connection:
+                connection.execute(f"ALTER DATABASE {old} ALLOW_CONNECTIONS false")  # To Citus's daemon too.
                 while connection.execute(_DISCONNECT, [old]).fetchall():
                     time.sleep(0.002)
                 connection.execute(f"ALTER DATABASE {old} RENAME TO {databases.name_of(new)}")
+                connection.execute(f"ALTER DATABASE {databases.name_of(new)} ALLOW_CONNECTIONS true")
         self.settings = new
 
 

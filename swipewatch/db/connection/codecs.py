@@ -11,10 +11,12 @@ from swipewatch.domain.transaction import Label, Outcome, Status
 _ENUMS: dict[str, type[StrEnum]] = {"status": Status, "label": Label, "outcome": Outcome}
 # A tsvector is a count of words, then each word with a closing NUL and a two-byte count of positions.
 _WORD_END = "\0\0\0"
+# While Citus hides its shards from the catalog, asyncpg takes most of a second to look up each kind of array.
+_SHOW_SHARDS = "set_config('citus.override_table_visibility', 'off', false)"
 
 
 async def set_codecs(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    own = await connection.fetchval("SELECT current_schema()")
+    own = await connection.fetchval(f"SELECT current_schema(), {_SHOW_SHARDS}")
     codecs: list[tuple[str, str, Any, Any]] = [
         ("pg_catalog", "jsonb", _encode_json, _decode_json),
         ("pg_catalog", "tsvector", _encode_words, _decode_words),

@@ -72,6 +72,8 @@ class Database:
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
+            if backend.has_shards and replicas:
+                raise Refusal("a store on Citus can't read from replicas: unset SWIPEWATCH_REPLICA_URLS")
             copy = stack.enter_context(closing(ColumnarCopy(settings)))
             yield cls(
                 settings,
@@ -105,7 +107,7 @@ class Database:
             "SET LOCAL parallel_setup_cost = 10000; SET LOCAL parallel_tuple_cost = 0.02;"
             f"SET LOCAL statement_timeout = {round(self.settings.statement_seconds * 1000)}"
         )
-        if not self.backend.has_shards and self.replicas.any_free() and (position := await self._position()):
+        if self.replicas.any_free() and (position := await self._position()):
             with _explaining(self.settings):
                 async with self.replicas.caught_up(position) as replica:
                     if replica is not None:

@@ -36,7 +36,7 @@ def test_another_secret_key_is_refused(settings):
     [
         ("CREATE TABLE transactions ()", "already exists"),
         ("ALTER DATABASE {} SET default_transaction_read_only = on", "read-only"),
-        ("DROP SCHEMA public", "no schema"),
+        ("DROP SCHEMA public CASCADE", "no schema"),
     ],
 )
 def test_a_database_that_cannot_take_a_store_is_refused_with_the_cause(blank_settings, mistake, cause):

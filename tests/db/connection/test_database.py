@@ -24,7 +24,7 @@ async def test_a_host_that_never_answers_is_passed_over(settings):
 async def test_a_connection_lost_between_statements_is_an_outage_and_is_replaced(db, settings):
     async def interrupted():
         async with db.snapshot() as connection:
-            run_sql(settings, "SELECT pg_terminate_backend(%s, 5000)", connection.get_server_pid())
+            run_sql(settings, "SELECT pg_terminate_backend(%s::integer, 5000)", connection.get_server_pid())
             await db.fetch("SELECT pg_sleep(0.05)")
             await connection.fetch("SELECT 1")
 
@@ -37,7 +37,7 @@ async def test_a_connection_lost_between_statements_is_an_outage_and_is_replaced
 async def test_a_connection_that_ends_before_the_loop_can_notice_is_an_outage(db, settings):
     async def interrupted(turns):
         async with db.connection() as connection:
-            run_sql(settings, "SELECT pg_terminate_backend(%s, 5000)", connection.get_server_pid())
+            run_sql(settings, "SELECT pg_terminate_backend(%s::integer, 5000)", connection.get_server_pid())
             for _ in range(turns):
                 await asyncio.sleep(0)
             await connection.fetch("SELECT 1")

@@ -60,7 +60,9 @@ async def test_a_report_goes_to_a_replica_only_when_it_has_every_write(servers, 
         assert await read(db) == (True, version)
 
 
-async def test_the_primary_answers_if_it_refuses_to_tell_its_position(settings, caplog):
+async def test_the_primary_answers_if_it_refuses_to_tell_its_position(settings, db, caplog):
+    if db.backend.has_shards:
+        pytest.skip("Citus takes no replicas")
     run_sql(settings, "ALTER FUNCTION pg_current_wal_flush_lsn RENAME TO missing_here")
     async with Database.open(settings.model_copy(update={"replica_urls": settings.database_url})) as db:
         version = await write(db)

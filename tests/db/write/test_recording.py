@@ -23,12 +23,12 @@ async def insert_large(db, settings):
 @pytest.mark.parametrize("ending", [asyncio.CancelledError, Unavailable])
 async def test_an_insert_that_waits_ends_when_cancelled_or_disconnected(db, settings, ending):
     with psycopg.connect(settings.database_url) as blocker:
-        blocker.execute("INSERT INTO ledger VALUES (0, now(), 0, 't0')")
+        blocker.execute("LOCK ledger IN SHARE MODE")
         inserting = asyncio.create_task(insert_large(db, settings))
         while not (backend := blocker.execute(BLOCKED).fetchone()):
             assert not (await asyncio.wait([inserting], timeout=0.01))[0]
         if ending is Unavailable:
-            blocker.execute("SELECT pg_terminate_backend(%s)", backend)
+            blocker.execute("SELECT pg_terminate_backend(%s::integer)", backend)
         else:
             inserting.cancel()
         blocker.rollback()
