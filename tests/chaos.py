@@ -28,6 +28,7 @@ from swipewatch.embedded.servers import Postgres, Redis
 from swipewatch.embedded.sharing import running
 from swipewatch.limits import Limits
 from swipewatch.settings import Settings
+from tests.citus import cluster
 from tests.databases import rolled_up, run_sql
 from tests.engines import copy_pid
 from tests.processes import Server, eventually
@@ -56,6 +57,7 @@ class Clients:
         self.acknowledged = {name: [] for name in WRITERS}
         self.rounds = Counter()
         self.alerts = []
+        self.refusals = 0
         self.writing = True
         self.over = threading.Event()
 
@@ -67,6 +69,7 @@ class Clients:
                 if '"UNAVAILABLE"' not in reply.text:
                     assert reply.is_success, reply.text
                     return reply
+            self.refusals += 1
             time.sleep(0.05)
         raise InterruptedError
 
@@ -166,16 +169,18 @@ def _by_day(rows):
 class Faults:
     """Instances are started again, as a service manager would. The rest must come back unaided."""
 
-    def __init__(self, servers, folder, random):
+    def __init__(self, servers, settings, cluster, random):
         self.servers = servers
         self.random = random
-        self.copies = folder / "columnar"
-        self.postgres, self.redis = Postgres(folder), Redis(folder)
-        self.database_url = self.postgres.url
+        self.cluster = cluster
+        self.copies = settings.data_dir / "columnar"
+        self.postgres, self.redis = Postgres(settings.data_dir), Redis(settings.data_dir)
+        self.database_url = settings.database_url or self.postgres.url
         self.all = [
             *(self.kill_one_instance, self.kill_postgres, self.kill_redis, self.empty_redis),
             *(self.kill_a_backend, self.expire_leases, self.kill_everything),
             *(self.kill_the_copy, self.damage_the_copy),
+            *([self.kill_a_worker, self.kill_a_worker_as_it_commits] if cluster else []),
         ]
 
     def kill_one_instance(self):
@@ -185,6 +190,12 @@ class Faults:
 
     def kill_postgres(self):
         _kill(self.postgres.process.pid())
+
+    def kill_a_worker(self):
+        _kill(Postgres(self.random.choice(self.cluster.workers).folder).process.pid())
+
+    def kill_a_worker_as_it_commits(self):
+        assert self.random.choice(self.cluster.workers).kill_while_it_commits()
 
     def kill_redis(self):
         _kill(self.redis.process.pid())
@@ -244,11 +255,20 @@ def _kill(pid):
 
 
 @contextmanager
-def _store(folder, timescale):
-    """Settings for the embedded servers, or for a TimescaleDB in PostgreSQL's place that we keep running."""
+def _store(folder, timescale, citus):
+    """Settings for the embedded servers, or for another back end that we keep running; and any cluster."""
     settings = Settings(data_dir=folder, admin_key="the-admin-key-of-the-chaos-run-0123456789")
+
+    def on(url):
+        own = {"database_url": url, "secret_key": "the-secret-key-of-the-chaos-run-0123456789"}
+        return settings.model_copy(update=own)
+
+    if citus:
+        with cluster(folder, citus) as made:
+            yield on(made.coordinator.database_url), made
+        return
     if timescale is None:
-        yield settings
+        yield settings, None
         return
 
     class Timescale(Postgres):
@@ -259,22 +279,23 @@ def _store(folder, timescale):
 
     folder.mkdir(mode=0o700)
     with running(folder, [Timescale]) as urls:
-        own = {"database_url": urls[Timescale], "secret_key": "the-secret-key-of-the-chaos-run-0123456789"}
-        yield settings.model_copy(update=own)
+        yield on(urls[Timescale]), None
 
 
-def run(folder, count, seed, pause=1.0, timescale=None):
+def run(folder, count, seed, pause=1.0, timescale=None, citus=None):
     """Returns what happened, in figures."""
     with ExitStack() as stack:
         embedded = Postgres(folder / "data").process, Redis(folder / "data").process
         stack.callback(eventually, lambda: not any(process.is_alive() for process in embedded))
-        return _run(stack.enter_context(_store(folder / "data", timescale)), folder, count, seed, pause)
+        return _run(
+            *stack.enter_context(_store(folder / "data", timescale, citus)), folder, count, seed, pause
+        )
 
 
-def _run(settings, folder, count, seed, pause):
+def _run(settings, cluster, folder, count, seed, pause):
     servers = [Server(settings, folder / f"serve-{number}.log") for number in (1, 2)]
     random, clients = Random(seed), Clients(servers, seed)
-    faults = Faults(servers, settings.data_dir, random)
+    faults = Faults(servers, settings, cluster, random)
     with ThreadPoolExecutor(len(WRITERS) + 2) as threads, ExitStack() as stack:
         for server in servers:
             stack.callback(server.close)
@@ -300,6 +321,13 @@ def _run(settings, folder, count, seed, pause):
             wait_until(lambda: all(clients.rounds[name] > before[name] + 1 for name in WRITERS))
 
         recover()
+        if cluster:
+            cluster.add_worker()
+            cluster.rebalance()
+            recover()
+            assert not clients.refusals, "a request was refused while shards moved"
+            for counts in map(cluster.rows_by_worker, ["transactions", "ledger"]):
+                assert max(abs(3 * count / sum(counts) - 1) for count in counts) < 0.1, counts
         plan = [fault for _ in range(count) for fault in random.sample(faults.all, len(faults.all))][:count]
         slowest = 0
         for fault in plan:
@@ -345,17 +373,19 @@ def _from_the_copy(servers):
     return sum(float(line.split()[-1]) for line in lines if 'answered_by="copy"' in line)
 
 
-def main(*, faults: int = 100, seed: int = 1, timescale: Path | None = None):
+def main(*, faults: int = 100, seed: int = 1, timescale: Path | None = None, citus: Path | None = None):
     """Kills instances, PostgreSQL, Redis and the copy under load, and checks that nothing is lost or wrong.
 
     Parameters
     ----------
     timescale
         The `bin` folder of a PostgreSQL 18 that has TimescaleDB, to run in place of the embedded one.
+    citus
+        The same for Citus. It runs a coordinator and two workers, and a third joins under load.
     """
     with tempfile.TemporaryDirectory(prefix="swipewatch-chaos-") as folder:
         try:
-            print(json.dumps(run(Path(folder), faults, seed, timescale=timescale), indent=2))
+            print(json.dumps(run(Path(folder), faults, seed, timescale=timescale, citus=citus), indent=2))
         except BaseException:
             for log in sorted(Path(folder).glob("*.log")):
                 print(f"--- the end of {log.name}", *log.read_text().splitlines()[-40:], sep="\n")

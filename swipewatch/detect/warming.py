@@ -15,6 +15,7 @@ from typing import NoReturn
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.connection.leases import with_lease
+from swipewatch.db.connection.shards import confirm_shards
 from swipewatch.db.history.key_indexes import (
     build_indexes,
     drop_unused_indexes,
@@ -138,6 +139,7 @@ class WarmDecider:
             self._decider = None
             if current:
                 await successor.succeed(current, snapshot)
+            await confirm_shards(snapshot.connection)
             self._decider = successor
         return successor
 

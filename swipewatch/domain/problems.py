@@ -33,6 +33,15 @@ class Unavailable(Refusal):
         super().__init__(message, code="UNAVAILABLE")
 
 
+class ShardMoved(Unavailable):
+    """What was read can't be trusted, but reading it again at once will do."""
+
+    MESSAGE = "a shard moved to another node during the query: try again"
+
+    def __init__(self) -> None:
+        super().__init__(self.MESSAGE)
+
+
 class Unauthenticated(Refusal):
     """The request has no credential that we accept."""
 

@@ -16,7 +16,7 @@ from swipewatch.db.write.lock import Write, rehearsing, writing
 from swipewatch.detect.decider import Decider
 from swipewatch.detect.warming import WarmDecider
 from swipewatch.domain.adjustments import Adjustment
-from swipewatch.domain.problems import Problem, Unavailable
+from swipewatch.domain.problems import Problem, ShardMoved, Unavailable
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
 from swipewatch.ingest.adjustments import (
     CheckedAdjustment,
@@ -110,11 +110,10 @@ class Writer:
             try:
                 receipts = await self._commit(requests, decider)
             except LongRead:
-                sent = [row.transaction for row in _rows(requests) if isinstance(row, Draft)]
-                async with rehearsing(self._db) as snapshot:
-                    if requests[0].adjusting:
-                        sent = await raised_payments(snapshot, _rows(requests))
-                    await decider.prepare(snapshot, sent)
+                try:
+                    await self._prepare(requests, decider)
+                except ShardMoved:
+                    decider = self.decider.take()
             except Exception:
                 if not requests:  # It has not been used.
                     self.decider.give_back(decider)
@@ -122,6 +121,13 @@ class Writer:
             else:
                 self.decider.give_back(decider)
                 return receipts
+
+    async def _prepare(self, requests: list[_Request], decider: Decider) -> None:
+        sent = [row.transaction for row in _rows(requests) if isinstance(row, Draft)]
+        async with rehearsing(self._db) as snapshot:
+            if requests[0].adjusting:
+                sent = await raised_payments(snapshot, _rows(requests))
+            await decider.prepare(snapshot, sent)
 
     async def _commit(self, requests: list[_Request], decider: Decider) -> list[Receipt]:
         while True:

@@ -74,7 +74,7 @@ async def test_a_commit_that_fails_leaves_nothing_in_the_windows(ask, runtime, s
     await save_rule(ask, "r", f"{COUNT} > 0")
     assert await counted(ask) == 1
     await runtime.db.fetch("ALTER TABLE ledger ADD CONSTRAINT refuses CHECK (id <> 'doomed')")
-    with pytest.raises(asyncpg.CheckViolationError):
+    with pytest.raises(asyncpg.PostgresError, match="violates check constraint"):
         await runtime.writer.record([draft(settings, id="doomed", card="c")])
     await runtime.writer.load([draft(settings, card="another")])  # Takes the seq that the doomed row had.
     assert await counted(ask) == 2

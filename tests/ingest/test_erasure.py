@@ -171,15 +171,21 @@ async def test_a_transaction_is_decided_during_an_erasure_and_counts_as_before_i
     assert run_sql(settings, "SELECT id FROM transactions WHERE account = 'ann'") == []
 
 
+async def until_a_lock_is_awaited(db):
+    sessions = "citus_stat_activity" if db.backend.has_shards else "pg_stat_activity"
+    while not await db.fetch(
+        f"SELECT FROM {sessions} WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    ):
+        pass
+
+
 async def test_an_erasure_gives_way_to_a_label_on_one_of_its_rows(ask, record, runtime, settings, meanwhile):
     label = 'mutation { labelTransactions(ids: ["t"], label: FRAUD, note: "ann rang") { errors { code } } }'
-    waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
     labelling = []
 
     async def begin_to_label():
         labelling.append(asyncio.create_task(ask(label)))
-        while not await runtime.db.fetch(waiting):
-            pass
+        await until_a_lock_is_awaited(runtime.db)
 
     await record(sent(id="t", account="ann"))
     meanwhile(begin_to_label)
@@ -191,14 +197,12 @@ async def test_an_erasure_gives_way_to_a_label_on_one_of_its_rows(ask, record, r
 async def test_an_erasure_gives_way_to_a_write_that_holds_one_of_its_rows_and_needs_another(
     ask, record, runtime
 ):
-    waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
     change = "UPDATE transactions SET status = 'APPROVED' WHERE id = $1"
     await record(sent(id="first", account="ann"), sent(id="second", account="ann"))
     async with writing(runtime.db) as write:
         await write.connection.execute(change, "second")
         erasing = asyncio.create_task(erase(ask, "ann"))
-        while not await runtime.db.fetch(waiting):
-            pass
+        await until_a_lock_is_awaited(runtime.db)
         await write.connection.execute(change, "first")
     assert (await erasing)["transactionCount"] == 2
 

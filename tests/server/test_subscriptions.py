@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
+from swipewatch.db.admin.backends import BACKENDS, IN_USE
 from swipewatch.db.tables import alerts
 from swipewatch.domain.events import Stream
 from swipewatch.limits import Limits
@@ -215,9 +216,11 @@ async def test_a_store_that_goes_back_in_time_makes_subscribers_connect_again(ap
             await api.record(sent(card="c"))
         await ids(socket, 3)
         # What a restore amounts to: the rows of before, in another file.
+        ((backend,),) = run_sql(settings, IN_USE)
+        on_workers = f"UPDATE last_commit SET version = {version};" * BACKENDS[backend].has_shards
         run_sql(
             settings,
-            f"""DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger; DELETE FROM day_versions;
+            f"""{on_workers} DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger; DELETE FROM day_versions;
             UPDATE store SET version = {version}, arrivals = 0; CLUSTER store USING store_pkey""",
         )
         assert await socket.close_code() == 1013

@@ -37,7 +37,8 @@ async def keep_tidy(db: Database, longest_window: Callable[[], Awaitable[timedel
             await close_history(db, datetime.now(UTC) - kept)
             # TimescaleDB drops a chunk under running queries, so those that began before must end first.
             await asyncio.sleep(db.settings.statement_seconds)
-            await drop_closed_history(db)
+            if await drop_closed_history(db):
+                await free_ids(db, kept)
         await asyncio.sleep(_PAUSE_SECONDS)
         await trim_changes(db)
         await compress_old_chunks(db)
@@ -63,7 +64,8 @@ async def first_kept(db: Database) -> datetime | None:
     return cast(datetime | None, kept_from)
 
 
-async def drop_closed_history(db: Database) -> None:
+async def drop_closed_history(db: Database) -> bool:
+    """Returns whether it dropped any transaction."""
     ((kept_from,),) = await db.fetch("SELECT kept_from FROM store")
     before = f"< {literal(kept_from)}"
     # An adjustment goes with its transaction. One that still waits for it goes by its own time.
@@ -71,7 +73,7 @@ async def drop_closed_history(db: Database) -> None:
     await run_upkeep(db, db.backend.delete("adjustments", old))
     await db.fetch(_DROP_ACCOUNT_CHANGES, kept_from)
     if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
-        return
+        return False
     for table in _DEPENDENT_TABLES:
         await run_upkeep(db, db.backend.delete(table, f"occurred_at {before}"))
     await drop_old_cases(db, kept_from)
@@ -79,6 +81,13 @@ async def drop_closed_history(db: Database) -> None:
     await run_upkeep(db, db.backend.forget("transactions", kept_from))
     async with writing(db) as write:
         write.changed(HISTORY)
+    return True
+
+
+async def free_ids(db: Database, kept: timedelta) -> None:
+    """A dropped transaction's id stays taken for as long again as it was `kept`, for its late adjustments."""
+    if kept_from := await first_kept(db):
+        await run_upkeep(db, db.backend.delete("ledger", f"occurred_at < {literal(kept_from - kept)}"))
 
 
 async def compress_old_chunks(db: Database) -> None:

@@ -10,20 +10,13 @@ from contextlib import asynccontextmanager
 from time import monotonic
 
 from swipewatch.db.connection.pools import Connection, transaction
-from swipewatch.domain.problems import Unavailable
+from swipewatch.domain.problems import ShardMoved, Unavailable
 
 # `shards` has a row in every shard, and `last_commit` is on every node. A process stands for its snapshot.
 _SEEN = "SELECT key, version, pg_backend_pid() FROM shards, last_commit ORDER BY key"
 _PATIENCE_SECONDS = 5
 
 _open: dict[Connection, list[tuple[int, ...]]] = {}  # What each open snapshot saw at its start.
-
-
-class ShardsMoved(Unavailable):
-    """What was read can't be trusted, but reading it again at once will do."""
-
-    def __init__(self) -> None:
-        super().__init__("a shard moved to another node during the query: try again")
 
 
 @asynccontextmanager
@@ -48,7 +41,7 @@ async def confirm_shards(connection: Connection) -> None:
     A shard that has moved is read in its new node's snapshot, which may lack some of its rows.
     """
     if connection in _open and await _look(connection) != _open[connection]:
-        raise ShardsMoved
+        raise ShardMoved
 
 
 async def wait_for_shards(connection: Connection) -> None:

@@ -62,7 +62,7 @@ class Weighed(Snapshot):
         """It counts in an index, and stops at the limit."""
         p, few = Parameters(), self.limits.few_report_rows
         sources = rows_in("transactions", spans, where(indexed, p), p)
-        rows = " UNION ALL ".join(f"SELECT FROM {source}" for source in sources)
+        rows = " UNION ALL ".join(f"(SELECT 1 FROM {source} LIMIT {few + 1})" for source in sources)
         return bool(await self.connection.fetch(f"{rows} OFFSET {few} LIMIT 1", *p.values))
 
     async def _rows_per_bucket(self, rollup: Rollup) -> float:

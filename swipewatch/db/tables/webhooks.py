@@ -99,12 +99,14 @@ async def upsert_webhook(
         *(name, url, events, outcomes, rules, write.now, salt, format, write.version),
     )
     webhook = _webhook(row)
+    heads = [await write.connection.fetchval(f"SELECT {head_of(stream)}") for stream in webhook.streams]
     await write.connection.execute(
-        f"""WITH dropped AS (DELETE FROM webhook_cursors WHERE webhook = $1 AND stream <> ALL($2))
-        INSERT INTO webhook_cursors SELECT $1, * FROM ({_HEADS}) AS heads (stream, seq) WHERE stream = ANY($2)
+        """WITH dropped AS (DELETE FROM webhook_cursors WHERE webhook = $1 AND stream <> ALL($2))
+        INSERT INTO webhook_cursors SELECT $1, * FROM unnest($2::text[], $3::bigint[])
         ON CONFLICT DO NOTHING""",
         webhook.id,
         webhook.streams,
+        heads,
     )
     return webhook
 

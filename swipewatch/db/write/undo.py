@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import as_transactions, transactions_at
+from swipewatch.db.sql import lateral
 from swipewatch.db.tables import adjustments
 from swipewatch.db.write import revisions
 from swipewatch.db.write.columnstore import runs
@@ -37,36 +38,7 @@ _REVISIONS = f"""
         WHERE {_OF_THESE} AND field <> 'billing_amount'
     UNION ALL SELECT 'adjustments', seq, transaction_seq, import_ids[1] FROM adjustments WHERE {_ADJUSTED}
 """
-# An import only fills a blank field. This returns those that must be blank again, as no later change follows.
-_CUT_FIELDS = """
-    WITH own AS (DELETE FROM field_changes WHERE seq = ANY($1) RETURNING *),
-    followed AS (
-        SELECT *, (
-            SELECT min(seq) FROM field_changes AS c
-            WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.transaction_seq)
-                AND c.field = own.field AND c.seq > own.seq
-        ) AS next FROM own
-    ),
-    mended AS (UPDATE field_changes AS c SET previous = NULL FROM followed WHERE c.seq = followed.next)
-    SELECT occurred_at, transaction_seq, field FROM followed WHERE next IS NULL
-"""
 _VALUES = {"verdicts": "label", "status_changes": "status", "field_changes": "field"}
-# Deletes status changes from the log, and relinks any later change to the status before them. Where there is
-# no later change, it returns the status that the transaction must go back to.
-_CUT_STATUSES = """
-    WITH own AS (DELETE FROM status_changes WHERE seq = ANY($1) RETURNING *),
-    firsts AS (
-        SELECT DISTINCT ON (transaction_seq, next) * FROM own, LATERAL (
-            SELECT min(seq) AS next FROM status_changes AS c
-            WHERE (c.occurred_at, c.transaction_seq) = (own.occurred_at, own.transaction_seq)
-                AND c.seq > own.seq AND c.seq NOT IN (SELECT seq FROM own)
-        ) AS following
-        ORDER BY transaction_seq, next, seq
-    ),
-    mended AS (UPDATE status_changes AS c SET previous = firsts.previous FROM firsts
-        WHERE c.seq = firsts.next)
-    SELECT occurred_at, transaction_seq AS seq, previous AS status FROM firsts WHERE next IS NULL
-"""
 
 
 class Change(NamedTuple):
@@ -180,8 +152,9 @@ async def labelled_by(write: Write, changes: Sequence[Change]) -> list[Transacti
 
 async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Transaction]:
     """Deletes status changes, and returns the transactions whose status was restored."""
-    rows = await write.connection.fetch(_CUT_STATUSES, [each.seq for each in changes])
-    statuses = {(time, seq): status for time, seq, status in rows}
+    statuses = {
+        place: status for (place, _), status in (await _cut(write, "status_changes", changes)).items()
+    }
     restored = await transactions_at(write.connection, list(statuses), AMOUNT_COLUMNS)
     for t in restored:
         t.status = statuses[t.occurred_at, t.seq]
@@ -190,11 +163,45 @@ async def delete_statuses(write: Write, changes: Sequence[Change]) -> list[Trans
 
 
 async def delete_fields(write: Write, changes: Sequence[Change]) -> None:
-    """Deletes changes of late fields, and blanks each field that nobody has changed since."""
-    rows = await write.connection.fetch(_CUT_FIELDS, [each.seq for each in changes])
+    """Deletes changes of late fields. An import only fills blanks, so that is what they go back to."""
+    cut = await _cut(write, "field_changes", changes)
     for name in LATE_FIELDS:
-        blank = [Transaction(occurred_at=time, seq=seq) for time, seq, field in rows if field == name]
+        blank = [Transaction(occurred_at=time, seq=seq) for (time, seq), field in cut if field == name]
         await revisions.update(write, blank, (name,))
+
+
+async def _cut(write: Write, log: Log, changes: Sequence[Change]) -> dict[tuple[Place, str], Any]:
+    """Deletes changes from their log, and links any later change of the same field to the value before them.
+
+    Where none follows, it returns that value, by the transaction and the field.
+    """
+    field, sql_type = ("field", "text") if log == "field_changes" else ("'status'", "status")
+    own, places = (
+        {each.seq for each in changes},
+        {(each.occurred_at, each.transaction_seq) for each in changes},
+    )
+    entries = lateral(f"SELECT * FROM {log} WHERE occurred_at = at AND transaction_seq = arrival")
+    before: dict[tuple[Place, str], Any] = {}
+    mended = {}
+    for seq, time, transaction_seq, name, previous in await write.connection.fetch(
+        f"""SELECT seq, occurred_at, transaction_seq, {field}, previous
+        FROM unnest($1::timestamptz[], $2::bigint[]) AS wanted (at, arrival), {entries} AS c ORDER BY seq""",
+        [time for time, _ in places],
+        [seq for _, seq in places],
+    ):
+        key = (time, transaction_seq), name
+        if seq in own:
+            before.setdefault(key, previous)
+        elif key in before:
+            mended[seq] = before.pop(key)
+    await write.connection.execute(f"DELETE FROM {log} WHERE seq = ANY($1)", list(own))
+    await write.connection.execute(
+        f"""UPDATE {log} AS c SET previous = new.previous
+        FROM unnest($1::bigint[], $2::{sql_type}[]) AS new (seq, previous) WHERE c.seq = new.seq""",
+        list(mended),
+        list(mended.values()),
+    )
+    return before
 
 
 async def reaches_closed_history(db: Database, import_id: int) -> bool:

@@ -29,7 +29,7 @@ from strawberry.schema.validation_rules.maybe_null import MaybeNullValidationRul
 
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.masking import mask_digits
-from swipewatch.domain.problems import Refusal
+from swipewatch.domain.problems import Refusal, ShardMoved
 from swipewatch.server.execution import access, limits
 from swipewatch.server.execution.binding import Bind, Fixed
 from swipewatch.server.execution.errors import Masking, RequestError, invalid, refused
@@ -95,7 +95,15 @@ class Operation:
         except Refusal as refusal:
             return {"errors": [refused(refusal)]}
         run = Run(context, values, (variables, self._literals))
-        return await run.respond(plan, event, cost, serial=self.kind == "mutation")
+        response = await run.respond(plan, event, cost, serial=self.kind == "mutation")
+        errors = response.get("errors")
+        if (
+            errors
+            and self.kind != "mutation"
+            and any(each["message"] == ShardMoved.MESSAGE for each in errors)
+        ):
+            return await self.execute(context, variables, event)
+        return response
 
     async def source(self, context: Any, variables: Variables | None = None) -> Any:
         """What a subscription's resolver returns."""

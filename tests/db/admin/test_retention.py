@@ -1,9 +1,9 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from swipewatch.db.admin.migrate import migrate
-from swipewatch.db.admin.retention import close_history, compress_old_chunks, drop_closed_history
+from swipewatch.db.admin.retention import close_history, compress_old_chunks, drop_closed_history, free_ids
 from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
@@ -81,6 +81,19 @@ async def test_no_rollup_is_rebuilt_from_what_is_left(dropped, settings, runtime
 async def test_the_id_of_a_dropped_row_stays_taken(dropped, ask):
     answer = await ask(RECORD, {"t": sent(id="jan", occurredAt="2024-06-01T00:00:00Z")})
     assert answer["recordTransactions"] == [{"state": "REJECTED", "errors": [{"code": "CONFLICT"}]}]
+
+
+async def test_an_id_is_freed_once_its_row_has_been_gone_for_as_long_as_it_was_kept(dropped, ask, runtime):
+    await free_ids(runtime.db, timedelta(days=30))
+    assert [row["id"] for row in await runtime.db.fetch("SELECT id FROM ledger ORDER BY seq")] == [
+        "mar",
+        "kept",
+    ]
+    again = sent(id="jan", occurredAt="2024-01-15T10:00:00Z", amount="1", merchant="A", card="k")
+    (receipt,) = (await ask(RECORD, {"t": again}))["recordTransactions"]
+    assert receipt == {"state": "REJECTED", "errors": [{"code": "BEHIND_RETENTION"}]}
+    (receipt,) = (await ask(RECORD, {"t": sent(id="jan")}))["recordTransactions"]
+    assert receipt["state"] == "RECORDED"
 
 
 async def test_old_rows_can_be_read_changed_and_joined_in_the_columnstore(history, ask, record, runtime):

@@ -1,0 +1,91 @@
+"""What only a store on Citus has to show. `make chaos` kills its workers and moves its shards."""
+
+import asyncio
+from collections import Counter
+
+import psycopg
+import pytest
+
+from swipewatch.db.connection import shards
+from swipewatch.db.write.lock import writing
+from swipewatch.domain.problems import Unavailable
+from tests.databases import nodes, run_sql
+from tests.factories import draft, sent
+
+TOTALS = '{ activity(where: {text: "shop"}) { metrics { count fraudCount } } }'
+PAGE = '{ merchant(name: "Shop") { activity { transactions(first: 1000) { nodes { label } } } } }'
+LABEL = "mutation ($ids: [ID!]!) { labelTransactions(ids: $ids, label: FRAUD) { errors { code } } }"
+
+
+@pytest.fixture(autouse=True)
+def _only_on_citus(db):
+    if not db.backend.has_shards:
+        pytest.skip("the tests' database is not a Citus coordinator")
+
+
+@pytest.mark.parametrize("table", ["transactions", "ledger"])
+async def test_rows_spread_evenly_with_one_merchant_and_no_card(runtime, settings, table):
+    await runtime.writer.load([draft(settings, id=f"t{n}", merchant="Hot") for n in range(4_000)])
+    counts = Counter()
+    sql = "SELECT nodeport, result::integer FROM run_command_on_placements(%s, 'SELECT count(*) FROM %%s')"
+    for port, count in run_sql(settings, sql, table):
+        counts[port] += count
+    assert len(counts) > 1
+    assert list(counts.values()) == pytest.approx([4_000 / len(counts)] * len(counts), rel=0.1)
+
+
+async def test_a_report_sees_a_commit_on_every_shard_or_on_none(ask, record):
+    async def write():
+        for batch in range(25):
+            ids = [f"{batch}-{n}" for n in range(20)]
+            await record(*(sent(id=id, merchant="Shop") for id in ids))
+            await ask(LABEL, {"ids": ids})
+
+    seen, writer = set(), asyncio.create_task(write())
+    while not writer.done():
+        seen.update((await ask(TOTALS))["activity"]["metrics"].values())
+        if merchant := (await ask(PAGE))["merchant"]:
+            seen.update(
+                Counter(row["label"] for row in merchant["activity"]["transactions"]["nodes"]).values()
+            )
+    await writer
+    assert len(seen) > 5
+    assert {count % 20 for count in seen} == {0}
+
+
+async def test_a_snapshot_neither_changes_nor_holds_up_a_decision(db, record):
+    await record(*(sent() for _ in range(10)))
+    async with db.snapshot() as connection:
+        await record(*(sent() for _ in range(10)))
+        assert await connection.fetchval("SELECT count(*) FROM transactions") == 10
+
+
+async def test_nothing_is_read_or_written_while_a_worker_lacks_a_commit(db, servers, settings, monkeypatch):
+    monkeypatch.setattr(shards, "_PATIENCE_SECONDS", 0.2)
+    _, worker, *_ = nodes(servers, settings)
+    shard = "SELECT shard_name(logicalrelid, shardid) FROM pg_dist_shard WHERE logicalrelid = %s::regclass"
+    ((own,),) = run_sql(settings, shard, "last_commit")
+    with psycopg.connect(worker.database_url, autocommit=True) as connection:
+        connection.execute("SET citus.enable_manual_changes_to_shards = on")
+        connection.execute(f"UPDATE {own} SET version = version - 1")
+        for attempt in db.snapshot, db.moment, lambda: writing(db):
+            with pytest.raises(Unavailable, match="not yet recovered its last commit"):
+                async with attempt():
+                    pass
+        connection.execute(f"UPDATE {own} SET version = version + 1")
+    async with writing(db), db.snapshot():
+        pass
+
+
+@pytest.mark.parametrize("document", [TOTALS, PAGE])
+async def test_a_query_is_run_again_if_a_shard_moves_under_it(ask, record, monkeypatch, document):
+    await record(*(sent(merchant="Shop") for _ in range(20)))
+    expected, look = await ask(document), shards._look
+
+    async def look_before_the_move(connection):
+        monkeypatch.setattr(shards, "_look", look)
+        return [(key, version, "a process of another node") for key, version, _ in await look(connection)]
+
+    monkeypatch.setattr(shards, "_look", look_before_the_move)
+    assert await ask(document) == expected
+    assert shards._look is look
