@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 # The store's id keeps its keys and channels in Redis apart from every other test's.
 NEW_ID = "UPDATE store SET id = gen_random_uuid()"
+DISCONNECT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
 
 
 def run_sql(settings, statement, *values):
@@ -61,6 +62,7 @@ def nodes(servers, settings=None):
 def create(servers, source):
     settings = with_new_name(servers)
     for node in nodes(servers):
+        run_sql(node, DISCONNECT, source)  # An extension's daemon may be connected.
         run_sql(node, f"CREATE DATABASE {name_of(settings)} TEMPLATE {source}")
     if source == "template0" and (workers := _workers(servers.database_url)):
         for node in nodes(servers, settings):
@@ -103,7 +105,7 @@ def frozen(servers, settings):
     name = name_of(settings)
     for node in nodes(servers):
         run_sql(node, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        run_sql(node, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", name)
+        run_sql(node, DISCONNECT, name)
     return name
 
 

@@ -25,7 +25,6 @@ _USED_TABLES = """SELECT oid::regclass::text FROM pg_class
 _CITUS_TABLES = "SELECT logicalrelid::text FROM pg_dist_partition"
 _SEQUENCES = """SELECT format('SELECT setval(%L, %s, %L)', sequencename, coalesce(last_value, start_value),
     last_value IS NOT NULL) FROM pg_sequences WHERE schemaname = current_schema()"""
-_DISCONNECT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
 
 
 class Stores:
@@ -96,7 +95,7 @@ class _Store:
         for node in databases.nodes(self._servers):
             with psycopg.connect(node.database_url, autocommit=True) as connection:
                 connection.execute(f"ALTER DATABASE {old} ALLOW_CONNECTIONS false")  # To Citus's daemon too.
-                while connection.execute(_DISCONNECT, [old]).fetchall():
+                while connection.execute(databases.DISCONNECT, [old]).fetchall():
                     time.sleep(0.002)
                 connection.execute(f"ALTER DATABASE {old} RENAME TO {databases.name_of(new)}")
                 connection.execute(f"ALTER DATABASE {databases.name_of(new)} ALLOW_CONNECTIONS true")

@@ -73,7 +73,7 @@ class Parameters:
         return f"width_bucket({time}, {self(cuts, 'timestamptz[]')})"
 
     def lower(self, text: str) -> str:
-        return f'lower({text} COLLATE pg_c_utf8) COLLATE "C"'
+        return f'lower_case({text}) COLLATE "C"'
 
     def composed(self, text: str) -> str:
         return f"normalize({text})"

@@ -18,7 +18,7 @@ async def test_requests_that_wait_together_share_a_commit_and_get_their_own_rece
     assert [[receipt.transaction_id for receipt in own] for own in receipts] == [
         [f"{n}.{m}" for m in range(n % 3)] for n in range(9)
     ]
-    assert len(set(await stored(runtime, "xmin::text"))) == 1
+    assert len(set(await stored(runtime, "received_at"))) == 1
 
 
 async def test_a_repeat_is_stored_once_and_other_content_under_its_id_is_rejected(runtime, settings):
@@ -43,7 +43,7 @@ async def test_a_row_is_stored_alike_with_and_without_a_repeat_beside_it(runtime
         await runtime.writer.record([draft(settings, card=f"c{copies}", status="APPROVED", **full)] * copies)
     rows = await runtime.db.fetch(
         """SELECT to_jsonb(t) - '{seq, id, card, received_at}'::text[], l.digest <> 0, a.state
-        FROM transactions AS t JOIN ledger AS l USING (id, seq, occurred_at)
+        FROM transactions AS t JOIN (TABLE ledger OFFSET 0) AS l USING (id, seq, occurred_at)
         JOIN alerts AS a USING (seq, occurred_at)"""
     )
     first, second = map(tuple, rows)

@@ -42,7 +42,7 @@ def test_sigterm_finishes_requests_ends_streams_and_logs_nothing_secret(serve, s
     log = server.log.read_text()
     lines = [json.loads(line) for line in log.splitlines()]
     assert "ERROR" not in {line["level"] for line in lines}
-    assert re.search("Serving from .*(PostgreSQL|TimescaleDB)", log)
+    assert re.search("Serving from .*(PostgreSQL|TimescaleDB|Citus)", log)
     assert not re.search(f"41111111|secretField|{server.key}", log)
 
 

@@ -220,7 +220,8 @@ async def test_a_store_that_goes_back_in_time_makes_subscribers_connect_again(ap
         on_workers = f"UPDATE last_commit SET version = {version};" * BACKENDS[backend].has_shards
         run_sql(
             settings,
-            f"""{on_workers} DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger; DELETE FROM day_versions;
+            f"""{on_workers} DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger;
+            DELETE FROM day_versions;
             UPDATE store SET version = {version}, arrivals = 0; CLUSTER store USING store_pkey""",
         )
         assert await socket.close_code() == 1013

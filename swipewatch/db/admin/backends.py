@@ -171,6 +171,7 @@ class Citus(Backend):
         "ALTER TABLE last_commit ADD PRIMARY KEY (one)",
         "CREATE TABLE shards (key bigint PRIMARY KEY)",
         "SELECT create_distributed_function('strings_at(jsonb, jsonpath)')",
+        "SELECT create_distributed_function('lower_case(text)')",
         *(f"SELECT create_reference_table('{table}')" for table in (*REPLICATED, "last_commit")),
         *(f"SELECT create_distributed_table('{table}', '{by}')" for table, by in DISTRIBUTED.items()),
         "SELECT create_distributed_table('shards', 'key', colocate_with => 'transactions')",

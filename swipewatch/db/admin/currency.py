@@ -15,7 +15,7 @@ from swipewatch.settings import Settings
 log = logging.getLogger(__name__)
 
 _HAS_RATES = "EXISTS (SELECT FROM rates)"
-_HAS_BILLING_AMOUNTS = "SELECT EXISTS (SELECT FROM transactions WHERE billing_amount IS NOT NULL)"
+_HAS_BILLING_AMOUNTS = "SELECT EXISTS (SELECT 1 FROM transactions WHERE billing_amount IS NOT NULL LIMIT 1)"
 
 
 def adopt_setting(connection: psycopg.Connection[Any], settings: Settings) -> None:

@@ -13,3 +13,8 @@ RETURN ARRAY(
     SELECT found #>> '{}' FROM jsonb_path_query(document, path, '{}', true) AS found
     WHERE jsonb_typeof(found) = 'string'
 );
+
+-- Unicode's lower case, whatever the text's collation. Written in a query, it would lose its COLLATE on the way
+-- to a Citus worker. So would a function in SQL, which is inlined.
+CREATE FUNCTION lower_case(text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+AS 'BEGIN RETURN lower($1 COLLATE pg_c_utf8); END';

@@ -1,7 +1,10 @@
 from contextlib import AsyncExitStack, asynccontextmanager
 from types import SimpleNamespace
 
+import psycopg
 import pytest
+
+from tests.databases import nodes
 
 # Transactions and their rollups all have a currency, as do their chunks. Only transactions have a `seq`.
 _ROWS_READ = """
@@ -15,8 +18,13 @@ _ROWS_READ = """
     ) AS tables"""
 
 
+def _read_on(node):
+    with psycopg.connect(node.database_url, options="-c citus.override_table_visibility=off") as connection:
+        return connection.execute(_ROWS_READ).fetchone()
+
+
 @pytest.fixture
-def rows_read(runtime):
+def rows_read(runtime, servers):
     """`async with rows_read() as read`: afterwards, `read.raw` and `read.rolled_up` by PostgreSQL's count."""
     db = runtime.db
 
@@ -25,8 +33,9 @@ def rows_read(runtime):
             for pool in db.decisions, db.quick, db.reports:
                 for _ in range(pool.get_size()):
                     connection = await stack.enter_async_context(pool.acquire())
-                    await connection.execute("SELECT pg_stat_force_next_flush()")
-        return (await db.fetch(_ROWS_READ))[0]
+                    for source in ["", "FROM shards"] if db.backend.has_shards else [""]:
+                        await connection.execute(f"SELECT pg_stat_force_next_flush() {source}")
+        return list(map(sum, zip(*map(_read_on, nodes(servers, db.settings)), strict=True)))
 
     @asynccontextmanager
     async def rows_read():

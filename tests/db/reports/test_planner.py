@@ -23,7 +23,8 @@ def statements(monkeypatch):
 
     async def watched(connection, sql, *arguments, **options):
         rows = await fetch(connection, sql, *arguments, **options)
-        seen.append(SimpleNamespace(sql=sql, arguments=arguments, rows=rows))
+        if "last_commit" not in sql:  # On Citus, that only checks a snapshot.
+            seen.append(SimpleNamespace(sql=sql, arguments=arguments, rows=rows))
         return rows
 
     monkeypatch.setattr(Connection, "fetch", watched)
@@ -33,10 +34,11 @@ def statements(monkeypatch):
 async def steps_of(statement, db):
     """Every node of the statement's plan, with what it did when it was run."""
     ((plan,),) = await db.fetch(f"EXPLAIN (ANALYZE, FORMAT JSON) {statement.sql}", *statement.arguments)
-    steps = [json.loads(plan)[0]["Plan"]]
-    for step in steps:
-        steps += step.get("Plans", ())
-    return steps
+    parts = [json.loads(plan)]
+    for part in parts:  # Citus nests its workers' plans under other keys than "Plans".
+        if isinstance(part, dict | list):
+            parts += part.values() if isinstance(part, dict) else part
+    return [part for part in parts if isinstance(part, dict) and "Actual Loops" in part]
 
 
 # How many of each hold any of the year's transactions.

@@ -110,12 +110,12 @@ async def test_an_offset_waits_for_the_database(kafka, runtime, caplog):
     await runtime.db.fetch(
         """CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'"""
     )
-    await runtime.db.fetch("CREATE TRIGGER full_disk BEFORE INSERT ON ledger EXECUTE FUNCTION full_disk()")
+    await runtime.db.fetch("CREATE TRIGGER full_disk BEFORE UPDATE ON store EXECUTE FUNCTION full_disk()")
     kafka.send(sent(), sent())
     async with consuming(runtime, kafka) as until:
         await until(lambda: "disk is full" in caplog.text)
         assert kafka.committed() < 0
-        await runtime.db.fetch("DROP TRIGGER full_disk ON ledger")
+        await runtime.db.fetch("DROP TRIGGER full_disk ON store")
         await until(lambda: kafka.committed() == 2)
         kafka.send(None)
         await until(lambda: kafka.committed() == 3)
