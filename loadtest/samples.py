@@ -11,20 +11,22 @@ import psycopg
 from psycopg.rows import dict_row
 
 from loadtest.stores import Store
+from swipewatch.db.sql import lateral
 from swipewatch.domain.time import Span
 
 Json = dict[str, Any]
 
 _FIELDS = "card account merchant bin last4 network category type location currency tag status label"
 _KEYS = 10
-_ROWS_AT = """
-    SELECT t.* FROM unnest(%s::timestamptz[]) AS moment, LATERAL (
-        SELECT id, card, account, merchant, left(bin, 6) AS bin, last4, network, category, type, location,
-            currency, tags[1] AS tag, status::text, label::text, amount::text,
-            array_to_string(tsvector_to_array(words), ' ') AS words
-        FROM transactions WHERE occurred_at >= moment AND occurred_at < moment + '1 day'
-        ORDER BY occurred_at LIMIT 1
-    ) AS t
+_FIRST_AFTER = lateral("""
+    SELECT * FROM transactions WHERE occurred_at >= moment AND occurred_at < moment + '1 day'
+    ORDER BY occurred_at LIMIT 1""")
+_ROWS_AT = f"""
+    SELECT DISTINCT ON (place) id, card, account, merchant, left(bin, 6) AS bin, last4, network, category,
+        type, location, currency, tags[1] AS tag, status::text, label::text, amount::text,
+        array_to_string(tsvector_to_array(words), ' ') AS words
+    FROM unnest(%s::timestamptz[]) WITH ORDINALITY AS wanted (moment, place), {_FIRST_AFTER} AS t
+    ORDER BY place, occurred_at
 """
 
 
@@ -33,7 +35,7 @@ def stored_rows(store: Store, seed: int, count: int = 2_000) -> list[Json]:
     chance, (start, end) = random.Random(seed), store.year
     moments = [start + (end - start) * chance.random() for _ in range(count)]
     with psycopg.connect(store.settings.database_url, row_factory=dict_row) as connection:
-        return connection.execute(_ROWS_AT, [moments]).fetchall()
+        return connection.execute(_ROWS_AT.encode(), [moments]).fetchall()
 
 
 def search_terms(rows: list[Json]) -> dict[str, list[Json]]:

@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
-import psycopg
-from psycopg.sql import SQL, Identifier
-
+from loadtest import databases
 from swipewatch.cli.store import ready_settings
 from swipewatch.settings import Settings
 
@@ -22,10 +19,9 @@ def scratch_store(server_url: str = "", within: Path | None = None) -> Iterator[
         folder.chmod(0o755)  # Under root, PostgreSQL runs as another user.
         if server_url:
             name = f"swipewatch_scratch_{secrets.token_hex(4)}"
-            server = stack.enter_context(psycopg.connect(server_url, autocommit=True))
-            server.execute(SQL("CREATE DATABASE {}").format(Identifier(name)))
-            stack.callback(server.execute, SQL("DROP DATABASE {} WITH (FORCE)").format(Identifier(name)))
-            url = urlsplit(server_url)._replace(path=f"/{name}").geturl()
+            databases.create(server_url, name)
+            stack.callback(databases.drop, server_url, name)
+            url = databases.url_of(server_url, name)
         given = Settings(
             data_dir=folder / "data",
             database_url=url,

@@ -14,7 +14,10 @@ _PEER = "coalesce(pg_total_relation_size(to_regclass('peer.transactions')), 0)" 
 def main(choice: Choice = DEFAULT_CHOICE) -> None:
     """Measures a year of imported history. The write-ahead log comes on top, and doesn't grow with it."""
     with open_store(choice) as store, connect(store.settings) as connection:
-        timescale = BACKENDS[str(value(connection, IN_USE))].has_chunks
+        backend = BACKENDS[str(value(connection, IN_USE))]
+        if backend.has_shards:
+            raise SystemExit("storage: shards take what stock tables do, so measure those")
+        timescale = backend.has_chunks
         size = "hypertable_size" if timescale else "pg_total_relation_size"
         parts = {
             "transactions and their indexes": f"{size}('transactions')",

@@ -18,8 +18,8 @@ import msgspec
 import polars as pl
 import psycopg
 from cyclopts import Parameter
-from psycopg.sql import SQL, Identifier
 
+from loadtest import databases
 from loadtest.report import progress
 from swipewatch.cli.store import ready_settings
 from swipewatch.db.columnar.protocol import CopyUnavailable
@@ -109,7 +109,7 @@ class Store:
 
     def describe(self) -> str:
         [(version,)] = self.sql("SHOW server_version")
-        extension = self.sql("SELECT extversion FROM pg_extension WHERE extname = 'timescaledb'")
+        extensions = self.sql("SELECT extname, extversion FROM pg_extension WHERE extname <> 'plpgsql'")
         [(rows,)] = self.sql("SELECT sum(count)::bigint FROM totals_by_day")
         made = self.simulation
         return ", ".join(
@@ -117,7 +117,7 @@ class Store:
                 f"{rows:,} rows, "
                 + (f"{made.cards:,} cards, {made.merchants:,} merchants" if made else "the Handbook's"),
                 f"PostgreSQL {version.split()[0]}",
-                *(f"TimescaleDB {number}" for (number,) in extension),
+                *map(" ".join, extensions),
                 f"{os.cpu_count()} cores",
             ]
         )
@@ -175,10 +175,9 @@ def _settings(choice: Choice) -> Settings:
     url = secret = ""
     if choice.database_url:
         name, key_file = f"swipewatch_loadtest_{choice.name}", choice.home / "secret.key"
-        url = urlsplit(choice.database_url)._replace(path=f"/{name}").geturl()
-        with psycopg.connect(choice.database_url, autocommit=True) as connection:
-            if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
-                connection.execute(SQL("CREATE DATABASE {}").format(Identifier(name)))
+        url = databases.url_of(choice.database_url, name)
+        if not databases.exists(choice.database_url, name):
+            databases.create(choice.database_url, name)
         if not key_file.exists():
             key_file.write_text(secrets.token_urlsafe(32))
         secret = key_file.read_text()

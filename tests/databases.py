@@ -1,16 +1,15 @@
 """Throwaway databases. Migrating takes a while, so it is done once and each test gets a copy."""
 
-import re
 import secrets
 from contextlib import contextmanager
-from functools import cache
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import conninfo_to_dict
+
+from loadtest import databases
 
 # The store's id keeps its keys and channels in Redis apart from every other test's.
 NEW_ID = "UPDATE store SET id = gen_random_uuid()"
-DISCONNECT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
 
 
 def run_sql(settings, statement, *values):
@@ -35,55 +34,28 @@ def name_of(settings):
 
 
 def with_new_name(servers):
-    name = f"swipewatch_test_{secrets.token_hex(6)}"
-    url = re.sub(r"^(\w+://[^/?]*)[^?]*", rf"\1/{name}", servers.database_url)
+    url = databases.url_of(servers.database_url, f"swipewatch_test_{secrets.token_hex(6)}")
     return servers.model_copy(update={"database_url": url})
-
-
-@cache
-def _workers(database_url):
-    """The host and port of each worker, if the tests' own database is a Citus coordinator's."""
-    with psycopg.connect(database_url) as connection:
-        if not connection.execute("SELECT FROM pg_extension WHERE extname = 'citus'").fetchall():
-            return []
-        return connection.execute("SELECT nodename, nodeport FROM pg_dist_node WHERE groupid > 0").fetchall()
 
 
 def nodes(servers, settings=None):
     """Settings for a database on each server that has a part of it: one, but for Citus."""
-    settings = settings or servers
-    urls = (
-        make_conninfo(settings.database_url, host=host, port=port)
-        for host, port in _workers(servers.database_url)
-    )
-    return [settings, *(settings.model_copy(update={"database_url": url}) for url in urls)]
+    urls = databases.on_each_node(servers.database_url, (settings or servers).database_url)
+    return [servers.model_copy(update={"database_url": url}) for url in urls]
 
 
 def create(servers, source):
     settings = with_new_name(servers)
-    for node in nodes(servers):
-        run_sql(node, DISCONNECT, source)  # An extension's daemon may be connected.
-        run_sql(node, f"CREATE DATABASE {name_of(settings)} TEMPLATE {source}")
-    if source == "template0" and (workers := _workers(servers.database_url)):
-        for node in nodes(servers, settings):
-            run_sql(node, "CREATE EXTENSION citus")
-        (coordinator,) = run_sql(servers, "SELECT nodename, nodeport FROM pg_dist_node WHERE groupid = 0")
-        run_sql(settings, "SELECT citus_set_coordinator_host(%s, %s)", *coordinator)
-        with psycopg.connect(servers.database_url) as turn:  # It alters a role, which all databases share.
-            turn.execute("SELECT pg_advisory_xact_lock(0)")
-            for worker in workers:
-                run_sql(settings, "SELECT citus_add_node(%s, %s)", *worker)
+    databases.create(servers.database_url, name_of(settings), source)
     return settings
 
 
 def drop(servers, settings):
-    frozen(servers, settings)
-    for node in nodes(servers):
-        run_sql(node, f"DROP DATABASE {name_of(settings)} WITH (FORCE)")
+    databases.drop(servers.database_url, name_of(settings))
 
 
 @contextmanager
-def created(servers, source="template0"):
+def created(servers, source=None):
     settings = create(servers, source)
     try:
         yield settings
@@ -101,12 +73,9 @@ def template(servers):
 
 
 def frozen(servers, settings):
-    """Its name. A database can't be copied while in use, and each extension's daemon connects to it."""
-    name = name_of(settings)
-    for node in nodes(servers):
-        run_sql(node, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        run_sql(node, DISCONNECT, name)
-    return name
+    """Its name. A database can't be copied while in use."""
+    databases.close(servers.database_url, name_of(settings))
+    return name_of(settings)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import psycopg
 
+from loadtest.databases import DISCONNECT
 from swipewatch.db.admin.backends import BACKENDS, IN_USE
 from tests import databases
 
@@ -91,14 +92,14 @@ class _Store:
 
     def _rename(self):
         """So that nothing that a test has left running can reach the next test's rows."""
-        old, new = databases.name_of(self.settings), databases.with_new_name(self._servers)
+        old, new = databases.frozen(self._servers, self.settings), databases.with_new_name(self._servers)
+        name = databases.name_of(new)
         for node in databases.nodes(self._servers):
             with psycopg.connect(node.database_url, autocommit=True) as connection:
-                connection.execute(f"ALTER DATABASE {old} ALLOW_CONNECTIONS false")  # To Citus's daemon too.
-                while connection.execute(databases.DISCONNECT, [old]).fetchall():
+                while connection.execute(DISCONNECT, [old]).fetchall():
                     time.sleep(0.002)
-                connection.execute(f"ALTER DATABASE {old} RENAME TO {databases.name_of(new)}")
-                connection.execute(f"ALTER DATABASE {databases.name_of(new)} ALLOW_CONNECTIONS true")
+                connection.execute(f"ALTER DATABASE {old} RENAME TO {name}")
+                connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
         self.settings = new
 
 

@@ -2,7 +2,7 @@ import stat
 
 import pytest
 
-from swipewatch.db.admin import timescale
+from swipewatch.db.admin.backends import IN_USE
 from swipewatch.db.admin.migrate import migrate
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.events import Stream
@@ -47,9 +47,9 @@ def test_a_backup_restores_to_the_same_answers(archive, cli, blank_settings):
     assert stat.S_IMODE(archive.stat().st_mode) == 0o600
 
 
-async def test_the_embedded_store_moves_to_timescaledb(servers, cli, blank_settings, tmp_path):
-    if run_sql(servers, timescale.LOADED) != [(True,)]:
-        pytest.skip("SWIPEWATCH_TEST_DATABASE_URL names no TimescaleDB")
+async def test_the_embedded_store_moves_to_an_extension(servers, db, cli, blank_settings, tmp_path):
+    if db.backend.key == "stock":
+        pytest.skip("SWIPEWATCH_TEST_DATABASE_URL names no TimescaleDB or Citus")
     embedded = {"database_url": "", "data_dir": tmp_path / "data"}
     with provide(servers.model_copy(update=embedded)) as source:
         migrate(source)
@@ -58,8 +58,19 @@ async def test_the_embedded_store_moves_to_timescaledb(servers, cli, blank_setti
     done = cli("restore", tmp_path / "moving", database_url=blank_settings.database_url)
     assert done.returncode == 0, done.stderr
     assert_whole(cli, blank_settings)
-    chunks = "SELECT count(*) FROM show_chunks('transactions')"
-    assert run_sql(blank_settings, chunks) == [(12,)]
+    assert run_sql(blank_settings, IN_USE) == [(db.backend.key,)]
+    if db.backend.has_chunks:
+        assert run_sql(blank_settings, "SELECT count(*) FROM show_chunks('transactions')") == [(12,)]
+
+
+def test_a_store_on_citus_moves_to_the_embedded_server(archive, servers, db, cli, tmp_path):
+    if not db.backend.has_shards:
+        pytest.skip("SWIPEWATCH_TEST_DATABASE_URL names no Citus")
+    embedded = {"database_url": "", "data_dir": tmp_path / "data"}
+    done = cli("restore", archive, **embedded)
+    assert done.returncode == 0, done.stderr
+    with provide(servers.model_copy(update=embedded)) as target:
+        assert_whole(cli, target)
 
 
 def test_nothing_is_overwritten(archive, cli, settings):

@@ -50,7 +50,7 @@ async def test_rows_rollups_and_filled_in_labels_are_taken_back(db, imported, re
     assert await ask(REPORT) == before
     await refresh_all(db)
     assert await ask(REPORT) == before
-    assert not await db.fetch("SELECT FROM verdicts UNION ALL SELECT FROM status_changes")
+    assert not await db.fetch("SELECT seq FROM verdicts UNION ALL SELECT seq FROM status_changes")
     assert (await undo(summary))["errors"] == [{"code": "CONFLICT"}]
     assert (await imported(content.replace("500", "5"))).recorded == 2
 

@@ -36,10 +36,11 @@ async def test_the_published_table_is_reproduced(settings, ask):
     counts = ", ".join(
         f"({type}, {positive}, {other})" for type, (positive, other, _) in enumerate(PUBLISHED)
     )
+    for index in "transactions_account", "transactions_fraud":
+        run_sql(settings, f"DROP INDEX {index}")
     run_sql(
         settings,
-        f"""DROP INDEX transactions_account; DROP INDEX transactions_fraud;
-        INSERT INTO transactions (seq, occurred_at, received_at, id, amount, currency, account, type, label)
+        f"""INSERT INTO transactions (seq, occurred_at, received_at, id, amount, currency, account, type, label)
         SELECT row_number() OVER (), '2099-06-01', now(), '', 1, 'USD', account, type,
             CASE WHEN account <= 25000 THEN 'FRAUD'::label END
         FROM (VALUES {counts}) AS published(type, positive, other), LATERAL (

@@ -63,7 +63,7 @@ class Weighed(Snapshot):
         p, few = Parameters(), self.limits.few_report_rows
         sources = rows_in("transactions", spans, where(indexed, p), p)
         rows = " UNION ALL ".join(f"(SELECT 1 FROM {source} LIMIT {few + 1})" for source in sources)
-        return bool(await self.connection.fetch(f"{rows} OFFSET {few} LIMIT 1", *p.values))
+        return bool(await self.connection.fetch(f"SELECT FROM ({rows}) AS t OFFSET {few} LIMIT 1", *p.values))
 
     async def _rows_per_bucket(self, rollup: Rollup) -> float:
         if (rows := self.db.rollup_sizes.get(rollup.name)) is None:

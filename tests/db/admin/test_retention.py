@@ -92,7 +92,9 @@ async def test_an_id_is_freed_once_its_row_has_been_gone_for_as_long_as_it_was_k
     again = sent(id="jan", occurredAt="2024-01-15T10:00:00Z", amount="1", merchant="A", card="k")
     (receipt,) = (await ask(RECORD, {"t": again}))["recordTransactions"]
     assert receipt == {"state": "REJECTED", "errors": [{"code": "BEHIND_RETENTION"}]}
-    (receipt,) = (await ask(RECORD, {"t": sent(id="jan")}))["recordTransactions"]
+    (receipt,) = (await ask(RECORD, {"t": sent(id="jan", occurredAt="2024-06-01T00:00:00Z")}))[
+        "recordTransactions"
+    ]
     assert receipt["state"] == "RECORDED"
 
 
