@@ -40,7 +40,8 @@ async def test_the_published_table_is_reproduced(settings, ask):
         run_sql(settings, f"DROP INDEX {index}")
     run_sql(
         settings,
-        f"""INSERT INTO transactions (seq, occurred_at, received_at, id, amount, currency, account, type, label)
+        f"""INSERT INTO transactions (seq, occurred_at, received_at, id, amount, currency, account,
+            type, label)
         SELECT row_number() OVER (), '2099-06-01', now(), '', 1, 'USD', account, type,
             CASE WHEN account <= 25000 THEN 'FRAUD'::label END
         FROM (VALUES {counts}) AS published(type, positive, other), LATERAL (

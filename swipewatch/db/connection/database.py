@@ -20,7 +20,7 @@ from swipewatch.db.connection.failover import Failover
 from swipewatch.db.connection.pools import Connection as Connection
 from swipewatch.db.connection.pools import Pool, acquire, new_pool, transaction
 from swipewatch.db.connection.replicas import POSITION, Replicas
-from swipewatch.db.connection.shards import at_one_moment
+from swipewatch.db.connection.shards import at_one_moment, is_outage
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.settings import Settings
@@ -162,6 +162,10 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable("the database is too busy: try again shortly") from error
     except asyncpg.DiskFullError as error:
         raise Unavailable("the database's disk is full") from error
+    except asyncpg.InternalServerError as error:
+        if not is_outage(error):
+            raise
+        raise Unavailable("the database is unavailable (a worker has failed)") from error
     except _OUTAGES as error:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
 

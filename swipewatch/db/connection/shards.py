@@ -5,6 +5,7 @@ snapshot on each node, and keeps them only if all show the same version. So no w
 """
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from time import monotonic
@@ -15,6 +16,8 @@ from swipewatch.domain.problems import ShardMoved, Unavailable
 # `shards` has a row in every shard, and `last_commit` is on every node. A process stands for its snapshot.
 _SEEN = "SELECT key, version, pg_backend_pid() FROM shards, last_commit ORDER BY key"
 _PATIENCE_SECONDS = 5
+# Citus gives some failures of a worker the SQLSTATE of an internal error, and leaves only their words.
+_OUTAGE = re.compile("connect|postmaster|database system|failed to|could not (send|receive|start)|No space")
 
 _open: dict[Connection, list[tuple[int, ...]]] = {}  # What each open snapshot saw at its start.
 
@@ -53,6 +56,10 @@ async def wait_for_shards(connection: Connection) -> None:
         await asyncio.sleep(pause)
         if await _look_if_in_step(connection):
             return
+
+
+def is_outage(internal_error: Exception) -> bool:
+    return bool(_OUTAGE.search(str(internal_error)))
 
 
 async def _look(connection: Connection) -> list[tuple[int, ...]]:

@@ -66,7 +66,7 @@ async def year(runtime, settings):
 
 # A question, and how many buckets answer it exactly. The next finer ones are at least three times as many.
 BUCKETS = [
-    ("", "metrics { count fraudCount }", 1),
+    ("", "metrics { count fraudCount }", 2),
     ("", "series(every: MONTH) { metrics { count } }", DAYS),
     ("", "groups(by: [MERCHANT], direction: ASC) { nodes { key } }", 3),
     ("", "groups(by: [AMOUNT_BAND, STATUS]) { nodes { key } }", DAYS),
