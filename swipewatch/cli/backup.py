@@ -16,7 +16,7 @@ from swipewatch.settings import Settings
 
 
 def backup(file: Path, /) -> None:
-    """Write the whole store to a pg_dump archive, while it goes on serving. The secret key is not in it.
+    """Write the whole store to a file, while it goes on serving. The secret key is not in it.
 
     Args:
         file: Where to write. It must not exist yet.
@@ -31,7 +31,7 @@ def backup(file: Path, /) -> None:
 
 
 def restore(file: Path, /) -> None:
-    """Load a backup into a new data folder or an empty database. On TimescaleDB, it becomes a hypertable.
+    """Load a backup into a new data folder or an empty database. It takes up any TimescaleDB or Citus there.
 
     Args:
         file: What `swipewatch backup` wrote.
