@@ -27,6 +27,7 @@ from swipewatch.ingest.adjustments import (
 )
 from swipewatch.ingest.conversion import convert
 from swipewatch.ingest.duplicates import by_former_card, is_conflict, take_news
+from swipewatch.ingest.parsing_turns import ParsingTurns
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.live.prometheus import count_receipts
 
@@ -50,6 +51,7 @@ class Writer:
         self._db = db
         self._limits = db.settings.limits
         self.decider = WarmDecider(db)
+        self.parsing = ParsingTurns()
         self._waiting: deque[_Request] = deque()
         self._waiting_rows = 0
         self._working: asyncio.Task[None] | None = None
@@ -93,15 +95,18 @@ class Writer:
     async def _work(self) -> None:
         while self._waiting:
             requests: list[_Request] = []
+            self.parsing.claim_loop()
             try:
                 async with self.decider.in_use:
                     receipts = await self._decide(requests)
             except Exception as error:
+                self.parsing.free_loop()
                 for request in requests or self._take():
                     if not request.receipts.done():
                         request.receipts.set_exception(error)
             else:
                 self._answer(requests, receipts)
+        self.parsing.free_loop()
 
     async def _decide(self, requests: list[_Request]) -> list[Receipt]:
         """Fills `requests` from the queue, and commits them."""
@@ -136,9 +141,12 @@ class Writer:
                 if not requests:
                     requests += self._take()
                 if requests[0].adjusting:
+                    self.parsing.free_loop()
                     return await store_adjustments(write, _rows(requests), self._limits, decider)
                 if not await correct_cards(write, by_former_card(rows := _rows(requests))):
-                    return await store(write, rows, decider)
+                    receipts = await store(write, rows, decider)
+                    self.parsing.free_loop_once_sent(write.connection)
+                    return receipts
                 # A correction is committed by itself, and the decider then reads the cards' history again.
                 decider.keeps_policy = False
 

@@ -38,6 +38,7 @@ MAX_QUERIES = 1_024
 MAX_WRITES = 4_096
 MAX_HELD_BYTES = 64 * 2**20
 
+_LARGE_BYTES = 2**15
 _RELEASE = version("swipewatch")
 _encode = msgspec.json.Encoder().encode
 _pack = msgspec.msgpack.Encoder().encode
@@ -105,10 +106,16 @@ class Worker:
 
     async def mutate(self, request: Request) -> Answer:
         with self.writes:
+            await self.before_parsing(len(request.parameters.variables))
             try:
                 return await self.compute(request)
             finally:
                 self.notifier.announce()
+
+    async def before_parsing(self, size: int) -> None:
+        """`size` is in bytes."""
+        if size > _LARGE_BYTES:
+            await self.runtime.writer.parsing.wait()
 
     def context(self, request: Request) -> Context:
         return Context(self.runtime, request.grant)

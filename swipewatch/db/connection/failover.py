@@ -4,7 +4,7 @@ import asyncio
 import socket
 import ssl
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 import asyncpg
 
@@ -66,9 +66,13 @@ class _Connection(Connection):
 
     def __init__(self, protocol: Any, transport: asyncio.Transport, *rest: Any) -> None:
         super().__init__(protocol, transport, *rest)
-        self.socket: socket.socket = transport.get_extra_info("socket")
+        self.transport = transport
         # If the connection ends while `executemany` waits for room to send, asyncpg never wakes it.
         self.add_termination_listener(lambda _: protocol.resume_writing())
+
+
+def transport_of(pooled: object) -> asyncio.Transport:
+    return cast(_Connection, pooled).transport
 
 
 class _Host:
@@ -95,7 +99,7 @@ class _Host:
                 "with channel_binding=require, the server's certificate must be valid for its name "
                 f"({error.verify_message}): name its authority with sslrootcert=FILE, or remove the option"
             ) from None
-        _keep_alive(connection.socket, self._options)
+        _keep_alive(connection.transport.get_extra_info("socket"), self._options)
         return connection
 
     async def watch(self) -> None:

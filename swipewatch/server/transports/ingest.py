@@ -41,7 +41,7 @@ async def ingest(worker: Worker, exchange: Exchange) -> None:
         raise Refusal("send the body uncompressed", code="UNSUPPORTED_MEDIA_TYPE")
     with worker.writes, SpooledTemporaryFile(_PART_BYTES) as receipts:
         async for batch in _batches(worker, exchange):
-            lines = list(batch.values())
+            await worker.before_parsing(sum(map(len, lines := list(batch.values()))))
             recorded = await record(
                 worker.runtime, "POST /ingest", [read_line(line) for line in lines], lines, list(batch)
             )

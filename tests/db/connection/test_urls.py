@@ -8,6 +8,7 @@ import pytest
 from swipewatch.db.admin.backup import dump
 from swipewatch.db.admin.migrate import migrate
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.failover import transport_of
 from swipewatch.db.connection.urls import read_url
 from swipewatch.db.rollups.refresh import run_upkeep
 from swipewatch.domain.problems import Refusal
@@ -108,7 +109,10 @@ async def test_the_urls_keepalives_reach_the_socket(hosted):
     migrate(settings)
     async with Database.open(settings) as db, db.connection() as connection:
         names = socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT
-        assert [connection.socket.getsockopt(socket.IPPROTO_TCP, name) for name in names] == [44, 7]
+        assert [
+            transport_of(connection).get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, name)
+            for name in names
+        ] == [44, 7]
 
 
 @pytest.mark.parametrize(
