@@ -214,7 +214,7 @@ def _fill(store: Store, choice: Choice) -> None:
 
 
 def with_its_copy(store: Store) -> Path:
-    """Waits until the columnar copy is current, and gives its folder."""
+    """Waits until the columnar copy is current and has dropped what was taken back. Gives its folder."""
 
     async def built() -> Path:
         async with Database.open(store.settings) as db:
@@ -222,7 +222,9 @@ def with_its_copy(store: Store) -> Path:
                 with suppress(CopyUnavailable):
                     async with db.copy.session():
                         assert db.copy.folder
-                        return db.copy.folder
+                        await asyncio.sleep(0.5)  # By then any compaction has begun its file.
+                        if not any(db.copy.folder.rglob("fresh.duckdb")):
+                            return db.copy.folder
                 await asyncio.sleep(0.2)
 
     with progress("Waiting for the columnar copy"):

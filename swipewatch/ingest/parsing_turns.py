@@ -28,7 +28,7 @@ class ParsingTurns:
         self._free.set()
 
     def free_loop_once_sent(self, connection: Connection) -> None:
-        """Call just before a long statement. Its socket takes a part at a time, and needs the loop for each."""
+        """Call just before a long statement. Its socket takes it in parts, and needs the loop for each."""
         loop, transport = asyncio.get_running_loop(), transport_of(connection)
 
         def look() -> None:
