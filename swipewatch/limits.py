@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Limits:
     # Decisions
     waiting_rows: int = 50_000  # New transactions are refused while more than this wait for the writer.
-    rows_in_a_turn: int = 1_000  # An import, an undo or a bulk label lets decisions in after this many.
+    rows_in_a_turn: int = 500  # An import, an undo or a bulk label lets decisions in after this many.
     history_rows_under_lock: int = 20_000  # A longer read of history is done without the write lock.
     decider_report_seconds: float = 1  # Between a process's reports of the rules that it decides by.
     held_list_items: int = 10_000  # A longer list stays in the database, and costs each batch one look-up.

@@ -175,7 +175,7 @@ class FeedReader(_Reader):
         self._rows = f"""
             SELECT t.*, stored.verdicts FROM (
                 SELECT {column_list(COLUMNS)}, {self._verdicts} {logs} FROM (
-                    SELECT * FROM ({" UNION ".join(sources)}) AS news WHERE occurred_at >= $2
+                    SELECT * FROM ({" UNION ".join(sources)} OFFSET 0) AS news WHERE occurred_at >= $2
                     ORDER BY seq OFFSET 0
                 ) AS news, {row_at("news")} AS t {log_sources}
                 ORDER BY news.seq OFFSET 0

@@ -36,7 +36,11 @@ _SETTINGS = (
 # The lock is taken in a statement of its own, so that the next one's snapshot has the last write in it.
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1)"
 # For statements that only ever look rows up by index, so that each can be planned once.
-_BY_INDEX = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
+_BY_INDEX = (
+    "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
+    # Such a plan expects `seq > $1` of a third of the store, and sets up a hash table for that each time.
+    "SET LOCAL enable_hashagg = off; SET LOCAL enable_memoize = off"
+)
 # With fewer rows than this PostgreSQL can't tell which index is best, so plans are not cached.
 _TOO_FEW_TO_PLAN_BY = 1_000
 _STATE = f"""
