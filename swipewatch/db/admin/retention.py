@@ -87,7 +87,10 @@ async def drop_closed_history(db: Database) -> bool:
 async def free_ids(db: Database, kept: timedelta) -> None:
     """A dropped transaction's id stays taken for as long again as it was `kept`, for its late adjustments."""
     if kept_from := await first_kept(db):
-        await run_upkeep(db, db.backend.delete("ledger", f"occurred_at < {literal(kept_from - kept)}"))
+        old = f"occurred_at < {literal(kept_from - kept)}"
+        # Otherwise undoing the import that added an id would take it from the next transaction to have it.
+        await run_upkeep(db, db.backend.delete("added_ids", f"id IN (SELECT id FROM ledger WHERE {old})"))
+        await run_upkeep(db, db.backend.delete("ledger", old))
 
 
 async def compress_old_chunks(db: Database) -> None:

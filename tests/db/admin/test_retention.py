@@ -8,6 +8,7 @@ from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from tests.factories import sent
+from tests.ingest.files.samples import load, saved
 
 TOTALS = """{ activity { metrics { count fraudCount amounts { total } }
     series(every: MONTH) { start metrics { count } }
@@ -96,6 +97,21 @@ async def test_an_id_is_freed_once_its_row_has_been_gone_for_as_long_as_it_was_k
         "recordTransactions"
     ]
     assert receipt["state"] == "RECORDED"
+
+
+async def test_undoing_the_import_that_once_added_a_freed_id_leaves_its_new_transaction(
+    ask, record, db, tmp_path
+):
+    await load(db, saved(tmp_path, "date,amount,merchant\n2024-01-15,4.50,Cafe"))
+    with_id = saved(tmp_path, "id,date,amount,merchant\nT1,2024-01-15,4.50,Cafe")
+    adding = await load(db, with_id, equal_rows="same")
+    await close_history(db, datetime(2024, 3, 10, tzinfo=UTC))
+    await drop_closed_history(db)
+    await free_ids(db, timedelta(days=30))
+    await record(sent(id="T1", occurredAt="2024-06-01T00:00:00Z", amount="7"))
+    undo = "mutation ($id: ID!) { undoImport(id: $id) { errors { code } } }"
+    assert await ask(undo, {"id": adding.import_id}) == {"undoImport": {"errors": []}}
+    assert await ask('{ transaction(id: "T1") { id } }') == {"transaction": {"id": "T1"}}
 
 
 async def test_old_rows_can_be_read_changed_and_joined_in_the_columnstore(history, ask, record, runtime):
