@@ -170,6 +170,11 @@ def _explaining(settings: Settings) -> Iterator[None]:
         raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
 
 
+async def backend_of(connection: Connection) -> Backend:
+    """For code that has a connection, but not its `Database`."""
+    return BACKENDS[await connection.fetchval(IN_USE)]
+
+
 def timed_out(settings: Settings) -> Refusal:
     limit = f"the query ran past the limit of {settings.statement_seconds:g} seconds"
     return Refusal(f"{limit}: narrow its filter or its time range", code="TIMEOUT")

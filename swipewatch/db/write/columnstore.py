@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from swipewatch.db.admin.backends import BACKENDS, IN_USE
-from swipewatch.db.connection.database import Connection
+from swipewatch.db.connection.database import Connection, backend_of
 from swipewatch.domain.rules import Place
 
 _BATCH_ROWS = 1_000
@@ -35,5 +34,5 @@ async def runs(connection: Connection, places: Sequence[Place]) -> list[slice]:
 async def _packed_until(connection: Connection, places: Sequence[Place]) -> datetime | None:
     if len(places) < 2 or places[0][0] > datetime.now(UTC) - _NEVER_PACKED:
         return None
-    backend = BACKENDS[await connection.fetchval(IN_USE)]
+    backend = await backend_of(connection)
     return await connection.fetchval(_PACKED_UNTIL) if backend.has_chunks else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import asyncpg
 
-from swipewatch.db.connection.database import Connection
+from swipewatch.db.connection.database import Connection, backend_of
 from swipewatch.db.lookups import row_with
 from swipewatch.db.sql import is_among
 from swipewatch.db.tables import enrichment
@@ -33,6 +33,12 @@ _ACCOUNT_WORDS = "acc(?:oun)?t|customer|client|user|holder|member"
 _ROWS = 5_000
 _IN_THE_WAY = """
     SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
+"""
+# The view `citus_lock_waits` shows the same, but connects to every node anew while we hold our row locks.
+_IN_THE_WAY_ON_A_WORKER = """
+    SELECT EXISTS (
+        SELECT FROM citus_internal.global_blocked_processes() WHERE blocking_global_pid = citus_backend_gpid()
+    )
 """
 _THEIRS = f"account = $1 OR {is_among('card', '$2::text[]')}"
 _THEIR_CARDS = """
@@ -164,6 +170,8 @@ async def give_way(connection: Connection) -> None:
     fails first, with `Overtaken`.
     """
     await connection.execute("SET LOCAL lock_timeout = '500ms'")
+    if (await backend_of(connection)).has_shards and await connection.fetchval(_IN_THE_WAY_ON_A_WORKER):
+        raise Overtaken
     if await connection.fetchval(_IN_THE_WAY):
         raise Overtaken
 

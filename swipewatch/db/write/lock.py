@@ -14,8 +14,8 @@ from itertools import chain
 
 import asyncpg
 
-from swipewatch.db.admin.backends import BACKENDS, IN_USE
-from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.admin.backends import BACKENDS
+from swipewatch.db.connection.database import Connection, Database, backend_of
 from swipewatch.db.connection.pools import Pool, transaction
 from swipewatch.db.connection.shards import wait_for_shards
 from swipewatch.db.rollups.declarations import FRAUD, LOSSES, PAYMENTS, ROLLUPS, Rollup
@@ -176,7 +176,7 @@ async def preparing(db: Database, pool: Pool | None = None) -> AsyncIterator[Con
 @asynccontextmanager
 async def locked(connection: Connection) -> AsyncIterator[Write]:
     await connection.execute(_LOCK)
-    if BACKENDS[await connection.fetchval(IN_USE)].has_shards:
+    if (await backend_of(connection)).has_shards:
         await wait_for_shards(connection)
     _locked_write.set(write := await Write._begin(connection))
     yield write
