@@ -9,7 +9,8 @@ from typing import NoReturn, cast
 from swipewatch.db.admin.backends import literal
 from swipewatch.db.admin.case_retention import drop_old_cases
 from swipewatch.db.connection.database import Database
-from swipewatch.db.rollups.refresh import refresh_all, run_upkeep
+from swipewatch.db.connection.upkeep import run_upkeep
+from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import writing
 from swipewatch.db.write.monitoring import drop_old_incidents

@@ -14,8 +14,8 @@ from hashlib import blake2b
 from psycopg.sql import Literal
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.upkeep import run_upkeep
 from swipewatch.db.reports.conditions import value_sql
-from swipewatch.db.rollups.refresh import run_upkeep
 from swipewatch.db.sql import Parameters, is_key
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind

@@ -5,22 +5,19 @@ ranges that were read are deleted, so a write that commits meanwhile keeps its o
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 from typing import NoReturn
 
-import psycopg
-
 from swipewatch.db.connection.database import Database
 from swipewatch.db.connection.leases import with_lease
-from swipewatch.db.connection.urls import psycopg_options
+from swipewatch.db.connection.upkeep import run_upkeep
+from swipewatch.db.reports.snapshots import stored_span
 from swipewatch.db.rollups.declarations import FAMILIES, ROLLUPS, Family, Rollup
 from swipewatch.db.write.lock import mark_stale, writing
 from swipewatch.domain.calendar import Grain, ceil, coarsen, floor, outward
-from swipewatch.domain.problems import Unavailable
-from swipewatch.domain.time import EARLIEST, MICROSECOND, Span, merge
+from swipewatch.domain.time import EARLIEST, Span, merge
 
 LEASE = "rollups"
 
@@ -58,13 +55,6 @@ async def refresh_all(db: Database, at_once: int = _AT_ONCE) -> None:
         await with_lease(db, LEASE, lambda: _refresh_families(db, at_once))
 
 
-async def run_upkeep(db: Database, statements: Iterable[str]) -> None:
-    """Runs a back end's statements, which may be slow and may refuse to be in a transaction."""
-    async with _upkeep_connection(db) as connection:
-        for statement in statements:
-            await connection.execute(statement.encode())
-
-
 async def _refresh_families(db: Database, at_once: int) -> None:
     async def work(families: Iterator[Family]) -> None:
         for family in families:
@@ -87,7 +77,7 @@ async def refresh_rollup(db: Database, rollup: Rollup) -> None:
         stale = coarsen([Span(each.lower, each.upper) for each in ranges["spans"]])
         spans = merge(outward(span, rollup.grain) & held for span in stale)
         if spans and ranges["earliest"]:
-            stored = outward(Span(ranges["earliest"], ranges["latest"] + MICROSECOND), rollup.grain)
+            stored = outward(stored_span(ranges["earliest"], ranges["latest"]), rollup.grain)
             await run_upkeep(db, _statements(db, rollup, merge(span & stored for span in spans), held))
         async with db.connection() as connection, connection.transaction():
             await mark_stale(connection, [other for other in ROLLUPS if other.source is rollup], spans)
@@ -95,21 +85,10 @@ async def refresh_rollup(db: Database, rollup: Rollup) -> None:
 
 
 def _statements(db: Database, rollup: Rollup, spans: list[Span], held: Span) -> list[str]:
-    verbs = db.backend
-    statements = verbs.forget(rollup.name, held.start - _MARGIN) if rollup.recent and spans else []
+    statements = db.backend.forget(rollup.name, held.start - _MARGIN) if rollup.recent and spans else []
     for start, end in spans:
         while start < end:
             stride = Span(start, min(end, ceil(start + _STRIDE, rollup.grain)))
-            statements += verbs.refresh(rollup, stride)
+            statements += db.backend.refresh(rollup, stride)
             start = stride.end
     return statements
-
-
-@asynccontextmanager
-async def _upkeep_connection(db: Database) -> AsyncIterator[psycopg.AsyncConnection[object]]:
-    try:
-        options = psycopg_options(db.settings.database_url)
-        async with await psycopg.AsyncConnection.connect(autocommit=True, **options) as made:
-            yield made
-    except psycopg.OperationalError as error:
-        raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error

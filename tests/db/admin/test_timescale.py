@@ -10,8 +10,9 @@ from swipewatch.db.admin.backends import Timescale
 from swipewatch.db.admin.backup import dump, load
 from swipewatch.db.admin.migrate import connect, migrate
 from swipewatch.db.admin.retention import compress_old_chunks
+from swipewatch.db.connection.upkeep import run_upkeep
 from swipewatch.db.rollups.declarations import ROLLUPS
-from swipewatch.db.rollups.refresh import refresh_all, refresh_rollup, run_upkeep
+from swipewatch.db.rollups.refresh import refresh_all, refresh_rollup
 from swipewatch.db.write.lock import writing
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import LATEST

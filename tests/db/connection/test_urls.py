@@ -9,8 +9,8 @@ from swipewatch.db.admin.backup import dump
 from swipewatch.db.admin.migrate import migrate
 from swipewatch.db.connection.database import Database
 from swipewatch.db.connection.failover import transport_of
+from swipewatch.db.connection.upkeep import run_upkeep
 from swipewatch.db.connection.urls import read_url
-from swipewatch.db.rollups.refresh import run_upkeep
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import POSTGRES, programs
 from tests import cluster
