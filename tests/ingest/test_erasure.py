@@ -223,6 +223,7 @@ async def test_redis_keeps_no_answer_from_before_an_erasure(ask, record, setting
         ("'é' != merchant and\n'Ab' != account", "'é' != merchant and\n\"new\" != account"),
         ("account == 'ab' or account in ['x', 'ab']", "account == 'ab' or account in ['x', \"new\"]"),
         ("startswith(account, 'ab') or card == 'Ab'", "startswith(account, \"new\") or card == 'Ab'"),
+        ("account.endswith('ab') or card.endswith('Ab')", "account.endswith(\"new\") or card.endswith('Ab')"),
     ],
 )
 def test_only_the_accounts_own_mentions_in_a_rule_change(condition, expected):

@@ -40,7 +40,9 @@ def _mentions(tree: ast.expr) -> Iterator[tuple[str, ast.Constant, bool]]:
         if isinstance(node, ast.Compare):
             operands, exact = [node.left, *node.comparators], isinstance(node.ops[0], ast.Eq | ast.NotEq)
         elif isinstance(node, ast.Call):
-            operands, exact = node.args, False
+            # A test may be written as a method: email.startswith("ann").
+            receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+            operands, exact = [*receiver, *node.args], False
         else:
             continue
         fields = [operand.id for operand in map(subject_of, operands) if isinstance(operand, ast.Name)]
