@@ -164,3 +164,17 @@ def test_a_second_table_in_another_order_stops_the_import(read):
     assert read(first + first).column("merchant") == ["Cafe", "Cafe"]
     with pytest.raises(Refusal, match="second table from line 3, with its columns in another order"):
         read(first + "date,amount,category,merchant\n2024-03-15,2,food,Cafe\n")
+
+
+@pytest.mark.parametrize(
+    ("codes", "text"),
+    [
+        ("%d/%m/%Y %H:%M %z", "14/03/2024 16:30 -0500"),
+        ("%d/%m/%Y %H:%M %:z", "14/03/2024 16:30 -05:00"),
+        ("%+", "2024-03-14T16:30:00-05:00"),
+        ("%d/%m/%Y %H:%M", "14/03/2024 22:30"),
+    ],
+)
+def test_the_given_zone_applies_only_to_a_format_that_reads_no_offset(read, codes, text):
+    found = read(dated(text), date_format=codes, time_zone="Europe/Paris")
+    assert found.column("occurred_at") == [datetime(2024, 3, 14, 21, 30, tzinfo=UTC)]

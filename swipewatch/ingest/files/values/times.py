@@ -189,7 +189,9 @@ def _from_codes(texts: pl.Series, codes: str) -> pl.DataFrame:
         clock = texts.str.to_datetime(codes.replace(".%f", "%.f"), time_unit="us", strict=False)
     except pl.exceptions.PolarsError as error:
         raise Refusal(f"can't be read with --date-format '{codes}': {str(error).splitlines()[0]}") from None
-    offset = pl.lit(0 if "%z" in codes else None, pl.Int32)
+    # Polars converts to UTC where the codes read an offset, as %z, %:z and %+ do.
+    is_utc = clock.dtype == pl.Datetime("us", "UTC")
+    offset = pl.lit(0 if is_utc else None, pl.Int32)
     return pl.select(clock=clock.dt.replace_time_zone(None), offset=offset)
 
 
