@@ -38,8 +38,9 @@ class ShardMoved(Unavailable):
 
     MESSAGE = "a shard moved to another node during the query: try again"
 
-    def __init__(self) -> None:
-        super().__init__(self.MESSAGE)
+    def __init__(self, message: str = MESSAGE) -> None:
+        """Unpickling passes the message, as when a subprocess has raised this."""
+        super().__init__(message)
 
 
 class Unauthenticated(Refusal):
