@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.adjustments import Adjustment, AdjustmentInput, AdjustmentKind
-from swipewatch.domain.currencies import currency_code
-from swipewatch.domain.problems import Problem
+from swipewatch.domain.currencies import read_currency
+from swipewatch.domain.problems import Problem, Refusal
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Outcome, Receipt, Status, Transaction
 from swipewatch.ingest.adjustments import CheckedAdjustment, read_adjustment, store_adjustments
@@ -61,17 +61,25 @@ class Adjustments:
         found = await find_transactions(write.connection, ids, frozenset({"currency"}))
         checked = [
             _in_currency(
-                replace(row, imported=True, import_ids=[import_id]), currency, found.get(row.transaction_id)
+                replace(row, imported=True, import_ids=[import_id]),
+                currency,
+                found.get(row.transaction_id),
+                write.currency,
             )
             for row, currency in rows
         ]
         return [replace(each, stored=None) for each in await store_adjustments(write, checked, self._limits)]
 
 
-def _in_currency(row: Adjustment, currency: str | None, t: Transaction | None) -> CheckedAdjustment:
+def _in_currency(
+    row: Adjustment, currency: str | None, t: Transaction | None, store_currency: str
+) -> CheckedAdjustment:
     if not currency:
         return row
-    code = currency_code(currency) or currency.upper()
+    try:
+        code = read_currency(currency, t.currency if t else store_currency)
+    except Refusal as refusal:
+        return Rejection(row.transaction_id, (refusal.about("currency").problem,), row.id)
     if t is None:
         return replace(row, currency=code)
     if code == t.currency:

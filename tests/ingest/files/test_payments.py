@@ -97,6 +97,14 @@ async def test_an_early_adjustment_never_applies_to_a_payment_in_another_currenc
     }
 
 
+@pytest.mark.parametrize("cell", ["Euro", "4111111111111111"])
+async def test_an_early_adjustment_in_no_known_currency_is_rejected(cell, imported, db):
+    file = f"id,transaction_id,kind,date,amount,currency\na,p,Refund,2024-03-11,1,{cell}\n"
+    summary = await imported(file, "ADJUSTMENTS")
+    assert [row.errors[0].field for row in summary.first_rejected] == ["currency"]
+    assert await db.fetch("SELECT FROM adjustments") == []
+
+
 @pytest.mark.parametrize(
     ("headings", "cells", "billed"),
     [
