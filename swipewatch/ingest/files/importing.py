@@ -46,11 +46,15 @@ class ValidatedBatch(NamedTuple):
     skipped: list[int]
 
     def pieces(self, size: int) -> Iterator["ValidatedBatch"]:
-        for start in range(0, len(self.batch.lines), size):
-            lines = self.batch.lines[start : start + size]
+        """Several rows may share a line, as the ECB's rates do. Only its last piece reports that line."""
+        lines = self.batch.lines
+        for start in range(0, len(lines), size):
+            own_lines = range(
+                lines[start], lines[start + size] if start + size < len(lines) else lines[-1] + 1
+            )
             own = slice(bisect_left(self.places, start), bisect_left(self.places, start + size))
-            rejected = [row for row in self.rejected if lines[0] <= row.line <= lines[-1]]
-            skipped = [line for line in self.skipped if lines[0] <= line <= lines[-1]]
+            rejected = [row for row in self.rejected if row.line in own_lines]
+            skipped = [line for line in self.skipped if line in own_lines]
             yield ValidatedBatch(self.batch, self.rows[own], self.places[own], rejected, skipped)
 
 

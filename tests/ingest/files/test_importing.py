@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.filter import Filter
+from swipewatch.domain.imports import RejectedRow
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.export import encode
 from swipewatch.ingest.files import importing
@@ -156,6 +157,14 @@ def test_a_batch_cut_into_pieces_loses_nothing():
     )
     pieces = [(piece.rows, piece.places, piece.skipped) for piece in validated.pieces(2)]
     assert pieces == [(["a"], [0], [3]), (["b"], [2], [6]), (["c"], [4], [])]
+
+
+def test_rejected_rows_that_share_a_line_are_each_in_one_piece():
+    rejected = [RejectedRow("rates.csv", 3, (), {"currency": code}) for code in ("EUR", "GBP")]
+    validated = importing.ValidatedBatch(
+        raw_files.RawBatch([2, 3, 3, 4], None), ["a", "b"], [0, 3], rejected, []
+    )
+    assert [row for piece in validated.pieces(2) for row in piece.rejected] == rejected
 
 
 async def test_a_chargeback_file_labels_and_reports_the_ids_it_did_not_find(imported, record, ask):
