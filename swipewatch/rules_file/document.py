@@ -183,10 +183,15 @@ def _update(written: CommentedMap, entries: Mapping[str, object]) -> None:
         del written[name]
     for name, value in entries.items():
         before = written.get(name)
-        if isinstance(value, dict) and isinstance(before, CommentedMap) and before.anchor.value is None:
+        if isinstance(value, dict) and isinstance(before, CommentedMap) and not _is_shared(before):
             _update(before, value)
         elif value is not None and value != before:
             written[name] = value
+
+
+def _is_shared(mapping: CommentedMap) -> bool:
+    """One that has an anchor or a merge is written anew: an edit would reach others, or keep their values."""
+    return mapping.anchor.value is not None or bool(mapping.merge)
 
 
 class _AllText(VersionedResolver):

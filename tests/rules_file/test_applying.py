@@ -225,6 +225,13 @@ async def test_an_update_brings_in_the_consoles_edits_and_keeps_tests_and_commen
     assert await apply(text.replace("hits: [card-testing]", "hits: []")) == []
 
 
+@pytest.mark.parametrize("own", ["", ", priority: 9"])
+async def test_an_update_drops_a_merged_property_that_is_back_at_its_default(own, apply, export):
+    first = "rules:\n  first: &first {condition: amount > 1, action: BLOCK, mode: LIVE, priority: 5}\n"
+    await apply(first + "  second: {<<: *first, priority: 0}\n")
+    assert await apply(await export(first + f"  second: {{<<: *first{own}}}\n")) == []
+
+
 async def test_a_dry_runs_backtests_are_those_of_the_applied_file(apply, ask, record, runtime):
     tests = {
         "merchant": "shop",

@@ -143,3 +143,9 @@ async def test_a_monitor_whose_address_was_erased_still_runs_and_applies(apply, 
     (monitor,) = (await ask(SAVED))["monitors"]
     count = "query ($where: TransactionFilter) { activity(where: $where) { metrics { count } } }"
     assert (await ask(count, {"where": monitor["definition"]["where"]}))["activity"]["metrics"]["count"] == 1
+
+
+async def test_an_update_of_a_monitor_that_merges_another_changes_it_alone(apply, runtime):
+    text = FILE.replace("approvals:", "approvals: &first") + "  second:\n    <<: *first\n"
+    await apply(text + "    range: {lt: 0.5}\n")
+    assert await apply(await RulesFile(text, runtime.settings, tidied).updated(runtime.db)) == []
