@@ -1,5 +1,6 @@
 """Where a command's output goes. Standard output is kept for the result."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,11 +33,15 @@ def progress_bar(*, counting: bool = True) -> Progress:
 @contextmanager
 def new_file(path: Path, *, replacing: bool = False) -> Iterator[Path]:
     """Yields where to write. The file appears at `path` only once it is whole."""
-    if path.exists() and not replacing:
-        raise Refusal(f"{path} exists: delete it, or choose another name")
+    if exists := path.exists():
+        if not replacing:
+            raise Refusal(f"{path} exists: delete it, or choose another name")
+        path = path.resolve()  # Or the rename would replace a link, and leave its target as it was.
     if not path.parent.is_dir():
         raise Refusal(f"there is no folder {path.parent}")
     with TemporaryDirectory(dir=path.parent, prefix=".swipewatch-") as folder:
         draft = Path(folder, path.name)
         yield draft
+        if exists:
+            shutil.copymode(path, draft)
         draft.rename(path)
