@@ -17,10 +17,12 @@ from swipewatch.monitors.starters import STARTER_MONITORS
 _WATCHED = timedelta(days=5)
 _RETRIES, _GUESSES = 3, 200
 # The history is sparse, so its largest merchant is missed only after some hours. The live traffic is far
-# busier, so a few dozen declined cards of one BIN are no attack there.
+# busier, so a few dozen declined cards of one BIN are no attack there. And fraud is so common that about 25
+# merchants pass the starter's 1% of chargebacks, where two or three pass 5%.
 _FITTED: dict[str, dict[str, object]] = {
     "merchant-silence": {"over": timedelta(hours=3)},
     "bin-attack": {"min_count": 80},
+    "merchant-chargebacks": {"range": {"gt": 0.05}},
 }
 
 
