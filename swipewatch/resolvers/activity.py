@@ -28,26 +28,24 @@ from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.filters import resolved
 from swipewatch.resolvers.pages import load_page
-from swipewatch.resolvers.paging import MAX_PAGE, Page, bad_cursor, page_size, read_cursor
+from swipewatch.resolvers.paging import MAX_PAGE, Page, Time, Whole, bad_cursor, page_size, read_cursor
 
 MAX_POINTS = 50_000
 MAX_REQUEST_POINTS = 200_000
 MAX_DIMENSIONS = 8
 
-_Whole = Annotated[int, Meta(ge=0, le=2**62)]
-
 
 class _ByAmount(NamedTuple):
     order: Literal["AMOUNT"]
     amount: Decimal
-    seq: _Whole
+    seq: Whole
     unconverted_in: Annotated[str, Meta(pattern="^[A-Z]{0,3}$")] = ""
 
 
 _POSITIONS: dict[TransactionOrder, Any] = {
-    TransactionOrder.OCCURRED_AT: tuple[Literal["OCCURRED_AT"], Annotated[datetime, Meta(tz=True)], _Whole],
+    TransactionOrder.OCCURRED_AT: tuple[Literal["OCCURRED_AT"], Time, Whole],
     TransactionOrder.AMOUNT: _ByAmount,
-    TransactionOrder.RISK_SCORE: tuple[Literal["RISK_SCORE"], float | None, _Whole],
+    TransactionOrder.RISK_SCORE: tuple[Literal["RISK_SCORE"], float | None, Whole],
 }
 
 
@@ -142,7 +140,7 @@ async def groups(
     wanted: frozenset[str],
 ) -> Page[Group]:
     filters, filter_key = split(await _read(context, activity.filter))
-    offset = 0 if after is None else read_cursor(after, tuple[_Whole])[0]
+    offset = 0 if after is None else read_cursor(after, tuple[Whole])[0]
     salt = context.order_salt
     query = GroupsQuery(filters, by, order, direction, thresholds, offset, page_size(first) + 1, wanted, salt)
     if query.compares_money:

@@ -2,11 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
-from typing import Annotated
-
-from msgspec import Meta
 
 from swipewatch.cases.actions import caseworkers as read_caseworkers
 from swipewatch.cases.gathering import catch_up
@@ -33,15 +29,23 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.links import Holder
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Alert
-from swipewatch.domain.time import ALWAYS, Span, to_instant
+from swipewatch.domain.time import ALWAYS, Span
 from swipewatch.domain.topics import Topic
 from swipewatch.resolvers.alerts import AlertPage, seq_before
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, Text, bad_cursor, number_after, page_size, read_cursor, read_seq
+from swipewatch.resolvers.paging import (
+    Page,
+    Text,
+    Time,
+    Whole,
+    bad_cursor,
+    cursor_time,
+    number_after,
+    page_size,
+    read_cursor,
+    read_seq,
+)
 from swipewatch.resolvers.subscriptions import EventSource
-
-_Time = Annotated[datetime, Meta(tz=True)]
-_Whole = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 @dataclass(slots=True)
@@ -109,17 +113,10 @@ async def cases(
 
 
 def _read_place(cursor: str, order: CaseOrder) -> stored.Place:
-    its_order, priority, time, id = read_cursor(cursor, tuple[CaseOrder, CasePriority, _Time, _Whole])
+    its_order, priority, time, id = read_cursor(cursor, tuple[CaseOrder, CasePriority, Time, Whole])
     if its_order is not order:
         raise bad_cursor()
-    return priority, _cursor_time(time), id
-
-
-def _cursor_time(time: datetime) -> datetime:
-    try:
-        return to_instant(time)
-    except Refusal:
-        raise bad_cursor() from None
+    return priority, cursor_time(time), id
 
 
 async def total_count(context: Context, filter: CaseFilter) -> int:
@@ -191,8 +188,8 @@ async def exemptions_of(context: Context, of: Case) -> list[Exemption]:
 async def exemptions(context: Context, rule: str | None, first: int, after: str | None) -> Page[Exemption]:
     place = None
     if after is not None:
-        time, *rest = read_cursor(after, tuple[_Time, Text, Text])
-        place = _cursor_time(time), rest[0], rest[1]
+        time, *rest = read_cursor(after, tuple[Time, Text, Text])
+        place = cursor_time(time), rest[0], rest[1]
     await _up_to_date(context)
     found = await stored_exemptions.page(context.runtime.db, rule, place, page_size(first) + 1)
     return Page.of(found, first, after, lambda each: [each.expires_at, each.rule, each.card])

@@ -5,9 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Annotated, NamedTuple, TypeVar
-
-from msgspec import Meta
+from typing import NamedTuple, TypeVar
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import incidents as stored
@@ -22,15 +20,12 @@ from swipewatch.domain.time import Span, format_duration, to_instant
 from swipewatch.monitors import evaluation, explaining, saving
 from swipewatch.resolvers.activity import Activity
 from swipewatch.resolvers.context import Context
-from swipewatch.resolvers.paging import Page, bad_cursor, page_size, read_cursor, read_seq
+from swipewatch.resolvers.paging import Page, Time, Whole, cursor_time, page_size, read_cursor, read_seq
 from swipewatch.resolvers.payloads import refusals_in
 from swipewatch.resolvers.runtime import Runtime
 from swipewatch.resolvers.subscriptions import EventSource
 
 T = TypeVar("T")
-
-_Time = Annotated[datetime, Meta(tz=True)]
-_Whole = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 class MonitorPayload(NamedTuple):
@@ -93,11 +88,8 @@ async def incidents(
 
 
 def _read_place(cursor: str) -> tuple[datetime, int]:
-    time, id = read_cursor(cursor, tuple[_Time, _Whole])
-    try:
-        return to_instant(time), id
-    except Refusal:
-        raise bad_cursor() from None
+    time, id = read_cursor(cursor, tuple[Time, Whole])
+    return cursor_time(time), id
 
 
 async def total_count(context: Context, page: IncidentPage) -> int:

@@ -3,20 +3,24 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta
 
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import to_instant
 
 MAX_PAGE = 10_000
 
 Node = TypeVar("Node")
 Position = TypeVar("Position")
 
+# The parts of a cursor, limited to what PostgreSQL takes.
 Text = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
-_Number = Annotated[int, Meta(ge=0, le=2**62)]
+Whole = Annotated[int, Meta(ge=0, le=2**62)]
+Time = Annotated[datetime, Meta(tz=True)]
 
 
 class Edge(NamedTuple, Generic[Node]):
@@ -74,6 +78,13 @@ def read_cursor(cursor: str, shape: type[Position]) -> Position:
         raise bad_cursor() from error
 
 
+def cursor_time(time: datetime) -> datetime:
+    try:
+        return to_instant(time)
+    except Refusal:
+        raise bad_cursor() from None
+
+
 def bad_cursor() -> Refusal:
     return Refusal("`after` is not a cursor of this list in this order", field="after")
 
@@ -93,4 +104,4 @@ def id_after(cursor: str | None) -> str | None:
 
 
 def number_after(cursor: str | None) -> int | None:
-    return None if cursor is None else read_cursor(cursor, tuple[_Number])[0]
+    return None if cursor is None else read_cursor(cursor, tuple[Whole])[0]

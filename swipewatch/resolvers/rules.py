@@ -10,7 +10,6 @@ from swipewatch.db.lookups import transactions_at
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables import rules as stored
 from swipewatch.db.tables.lists import all_lists
-from swipewatch.db.tables.rates import fetch_billing
 from swipewatch.db.tables.risk_tables import all_tables
 from swipewatch.detect import backtest as backtests
 from swipewatch.detect.language.currencies import across_currencies, compares_across_currencies
@@ -35,7 +34,7 @@ from swipewatch.domain.rules import (
 from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
-from swipewatch.resolvers import activity
+from swipewatch.resolvers import activity, payments
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.paging import page_size
 from swipewatch.resolvers.payloads import refusals_in
@@ -100,8 +99,7 @@ async def warnings(context: Context, text: str) -> list[Caveat]:
         return []
     if not compares_across_currencies(condition.expression):
         return []
-    context.footprint.topics.add(Topic.ENRICHMENT)
-    billing = await context.runtime.batch_loader.load(fetch_billing, None, None)
+    billing = await payments.billing(context)
     stored = await activity.metrics(context, activity.Activity(Filter()), frozenset({"count", "total"}))
     return [across_currencies(billing.currency)] if billing.converts or len(stored.amounts) > 1 else []
 
