@@ -120,7 +120,7 @@ _CLEAR = transaction_fields(Privacy.CLEAR) | coordinates(
     Feature="name description expression risks",
 )
 
-# Reading what may hold an identity. ANONYMOUS gets only those that `execution.anonymous` veils.
+# Reading what may hold an identity. ANONYMOUS gets only those that `access.anonymised` veils.
 _IDENTIFYING = transaction_fields(Privacy.PERSONAL) | coordinates(
     Edge="cursor",
     PageInfo="startCursor endCursor",

@@ -12,7 +12,7 @@ from swipewatch.cli.store import read_settings, ready_runtime
 from swipewatch.domain.problems import Refusal
 from swipewatch.server.kafka.consumer import read_topic
 from swipewatch.server.logs import configure_logs
-from swipewatch.server.monitor import serving_metrics
+from swipewatch.server.metrics_server import serving_metrics
 
 # The client takes these properties only as Python objects.
 _PYTHON_ONLY = re.compile(r"\w+_cb|on_\w+|default\.topic\.config")

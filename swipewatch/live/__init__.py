@@ -1,1 +1,1 @@
-"""All Redis: the response cache, and the fan-out of alerts and live queries."""
+"""The response cache, the feeds behind subscriptions, and webhooks. All use of Redis is here."""

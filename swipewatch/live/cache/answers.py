@@ -70,7 +70,7 @@ class Cache:
         self._room = room
         self._largest = min(LARGEST_BYTES, room)
         self._kept: LRUCache[bytes, Answer] = LRUCache(room, getsizeof=_size)
-        self._flights: dict[bytes, list[asyncio.Future[Answer | None]]] = {}
+        self._in_progress: dict[bytes, list[asyncio.Future[Answer | None]]] = {}
 
     def make_room(self, subscribers: int) -> None:
         """Shrinks the cache, to a quarter at most, so that it shares one memory budget with subscribers."""
@@ -92,13 +92,13 @@ class Cache:
         arrival = self._versions, self._versions.version, int(time.time())
         # An identical query that started before this one arrived may have missed a write. If so, we wait
         # for the next one, or compute the answer ourselves.
-        while (followers := self._flights.get(key)) is not None:
-            followers.append(landed := asyncio.get_running_loop().create_future())
-            for shared in await landed, self._kept.get(key):
+        while (followers := self._in_progress.get(key)) is not None:
+            followers.append(finished := asyncio.get_running_loop().create_future())
+            for shared in await finished, self._kept.get(key):
                 if shared and shared.shareable and shared.holds(*arrival):
                     return shared, True
 
-        followers = self._flights[key] = []
+        followers = self._in_progress[key] = []
         answer = None
         try:
             if (stored := await self._redis_store.get(key)) and (found := _decode(stored)).holds(*arrival):
@@ -114,7 +114,7 @@ class Cache:
                 self._redis_store.put(key, _encode(answer))
             return answer, False
         finally:
-            del self._flights[key]
+            del self._in_progress[key]
             for follower in followers:
                 if not follower.done():
                     follower.set_result(answer)

@@ -25,7 +25,7 @@ class Versions:
         self.heads = dict.fromkeys(Stream, 0)  # The `seq` of each stream's last event.
         # Called when a restore, or a failover that lost writes, has taken the store back in time.
         self.on_rewind: list[Callable[[], None]] = []
-        self._last_sweeping = 0  # The version of the last write that outdates every answer.
+        self._all_outdated_at = 0  # The version of the last write that outdates every answer.
         self._days: dict[date, int] = {}  # Each day's version, ordered by version.
         self._db, self._read_seconds = db, db.settings.limits.versions_read_seconds
         self._loop = asyncio.get_running_loop()
@@ -45,7 +45,7 @@ class Versions:
         self, version: int, days: Sequence[tuple[date, date]], topics: Iterable[Topic]
     ) -> bool:
         """Whether none of `topics`, and no day in these inclusive ranges, has changed after `version`."""
-        if self._last_sweeping > version or any(self.topics.get(topic, 0) > version for topic in topics):
+        if self._all_outdated_at > version or any(self.topics.get(topic, 0) > version for topic in topics):
             return False
         for day, changed in reversed(self._days.items()):
             if changed <= version:
@@ -106,8 +106,8 @@ class Versions:
                 tell()
         self.epoch, self.version, self.topics = changes.epoch, changes.version, changes.topics
         self.arrivals = changes.arrivals
-        sweeping = (version for topic, version in self.topics.items() if topic not in _TRACKED)
-        self._last_sweeping = max(sweeping, default=0)
+        untracked = (version for topic, version in self.topics.items() if topic not in _TRACKED)
+        self._all_outdated_at = max(untracked, default=0)
         for day, version in changes.days:
             self._days.pop(day, None)
             self._days[day] = version

@@ -1,1 +1,1 @@
-"""Sending alerts to webhooks."""
+"""Sending alerts, case events and incidents to webhooks."""

@@ -112,18 +112,18 @@ class Socket:
             raise _Close(4400, "a subscribe message needs an id")
         if message.id in self._operations:
             raise _Close(4409, "Subscriber for this id already exists")
-        standing = asyncio.Event()
-        self._operations[message.id] = asyncio.create_task(self._operate(message, standing))
-        await standing.wait()
+        set_up = asyncio.Event()
+        self._operations[message.id] = asyncio.create_task(self._operate(message, set_up))
+        await set_up.wait()
 
-    async def _operate(self, message: _Message, standing: asyncio.Event) -> None:
+    async def _operate(self, message: _Message, set_up: asyncio.Event) -> None:
         head = f'{{"id":{msgspec.json.encode(message.id).decode()},"type":'
         try:
             if len(self._operations) > MAX_OPERATIONS:
                 raise Refusal(f"a socket has a limit of {MAX_OPERATIONS:,} open operations", code="TOO_MANY")
             grant = await self._worker.admit(self._credential)
             request = await self._worker.prepare(grant, from_json(bytes(message.payload)))
-            await self._run(request, head, standing)
+            await self._run(request, head, set_up)
             ending = '"complete"'
         except Exception as error:
             # A client connects again after a close, but gives up on an error.
@@ -131,18 +131,18 @@ class Socket:
             if (
                 lost
                 or isinstance(error, Interrupted)
-                or (isinstance(error, Unavailable) and not standing.is_set())
+                or (isinstance(error, Unavailable) and not set_up.is_set())
             ):
                 return await self._close(error)
             ending = f'"error","payload":{msgspec.json.encode(as_errors(error)).decode()}'
         finally:
-            standing.set()
+            set_up.set()
         del self._operations[message.id]
         return await self._say(f"{head}{ending}}}")
 
-    async def _run(self, request: Request, head: str, standing: asyncio.Event) -> None:
+    async def _run(self, request: Request, head: str, set_up: asyncio.Event) -> None:
         async def begin() -> None:
-            standing.set()
+            set_up.set()
 
         async def send(response: bytes) -> None:
             await self._say(f'{head}"next","payload":{response.decode()}}}')
