@@ -12,6 +12,8 @@ from swipewatch.domain.time import Span
 if TYPE_CHECKING:
     from swipewatch.db.rollups.declarations import Rollup
 
+# TimescaleDB otherwise fails a transaction that changes many compressed rows. Other back ends ignore it.
+UNLIMITED_DECOMPRESSION = "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
 _RECENT_CHUNKS = {Grain.MINUTE: "1 hour", Grain.HOUR: "1 day"}
 
 
@@ -70,8 +72,9 @@ class Backend:
         return self.delete(table, f"occurred_at < {literal(before)}")
 
     def delete(self, table: str, condition: str) -> list[str]:
-        unlimited = "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
-        return self.begin("READ COMMITTED", unlimited, f"DELETE FROM {table} WHERE {condition}; COMMIT")
+        return self.begin(
+            "READ COMMITTED", UNLIMITED_DECOMPRESSION, f"DELETE FROM {table} WHERE {condition}; COMMIT"
+        )
 
     def compress(self, before: datetime) -> list[str]:
         return []
@@ -148,7 +151,7 @@ class Citus(Backend):
     name = "Citus, with rollup tables on the coordinator"
     has_shards = True
     plan_once = "SET LOCAL plan_cache_mode = force_custom_plan"  # It has no generic plan for many shards.
-    # Each table's distribution column. All that belongs to one transaction is in one shard, but for its id.
+    # Each table's distribution column. A transaction's logs are in its shard, and its id may not be.
     DISTRIBUTED = MappingProxyType(
         {"transactions": "seq", "ledger": "id"}
         | dict.fromkeys(["verdicts", "status_changes", "field_changes", "adjustments"], "transaction_seq")
@@ -157,6 +160,7 @@ class Citus(Backend):
     REPLICATED = ("alerts", "list_items", "rule_versions", "risk_tables", "risk_table_entries")
     SET_UP = (
         "SET LOCAL citus.multi_shard_modify_mode = sequential",
+        # A distributed table's primary key must include its distribution column.
         *(
             f"ALTER TABLE {table} DROP CONSTRAINT {name}_pkey,"
             f" ADD CONSTRAINT {name}_pkey PRIMARY KEY ({key}, transaction_seq)"
@@ -167,6 +171,7 @@ class Citus(Backend):
                 ("adjustments", "adjustments", "id"),
             ]
         ),
+        # `db.connection.shards` reads these two, to learn which write each shard's snapshot has reached.
         "CREATE TABLE last_commit WITH (fillfactor = 10) AS SELECT one, version FROM store",
         "ALTER TABLE last_commit ADD PRIMARY KEY (one)",
         "CREATE TABLE shards (key bigint PRIMARY KEY)",
@@ -175,6 +180,7 @@ class Citus(Backend):
         *(f"SELECT create_reference_table('{table}')" for table in (*REPLICATED, "last_commit")),
         *(f"SELECT create_distributed_table('{table}', '{by}')" for table, by in DISTRIBUTED.items()),
         "SELECT create_distributed_table('shards', 'key', colocate_with => 'transactions')",
+        # One key that hashes to each shard.
         """INSERT INTO shards SELECT min(key) FROM generate_series(1::bigint, 100000) AS key
         GROUP BY get_shard_id_for_distribution_column('shards', key)""",
         *(
@@ -200,7 +206,7 @@ class Citus(Backend):
 
 
 BACKENDS = {each.key: each for each in (Backend(), Timescale(), Citus())}
-IN_USE = "SELECT backend FROM store"  # Gives a key of those.
+IN_USE = "SELECT backend FROM store"  # Gives the store's key in BACKENDS.
 
 
 def _indexes(rollup: Rollup) -> list[str]:

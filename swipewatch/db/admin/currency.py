@@ -5,6 +5,7 @@ from typing import Any
 
 import psycopg
 
+from swipewatch.db.admin.backends import UNLIMITED_DECOMPRESSION
 from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.declarations import LOSSES, PAYMENTS, ROLLUPS
 from swipewatch.db.write.deciders import HISTORY
@@ -35,7 +36,7 @@ def adopt_setting(connection: psycopg.Connection[Any], settings: Settings) -> No
         )
         return
     connection.execute("UPDATE store SET currency = %s", [settings.currency])
-    connection.execute("SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0")
+    connection.execute(UNLIMITED_DECOMPRESSION)
     connection.execute("UPDATE transactions SET unconverted = true WHERE currency <> %s", [settings.currency])
 
 

@@ -9,8 +9,10 @@ import msgspec
 from psycopg.rows import class_row, dict_row
 from psycopg.types.json import Jsonb
 
+from swipewatch.db.admin.backends import UNLIMITED_DECOMPRESSION
 from swipewatch.db.admin.migrate import LOCK, Connection, connect, value
 from swipewatch.db.rollups.declarations import ROLLUPS, Rollup
+from swipewatch.db.tables.lists import MERGE_ITEMS
 from swipewatch.domain.calendar import Grain, buckets, coarsen
 from swipewatch.domain.transaction import Transaction
 from swipewatch.settings import Settings
@@ -41,10 +43,7 @@ _DROP_CACHED_ANSWERS = """
     UPDATE store SET version = version + 1, topics = topics || jsonb_build_object('history', version + 1)
 """
 _ON_CONFLICT = {
-    # Two items that have become one last as long as either would have.
-    "list_items": """ON CONFLICT (list, key) DO UPDATE SET expires_at = CASE
-        WHEN num_nulls(t.expires_at, excluded.expires_at) = 0 THEN greatest(t.expires_at, excluded.expires_at)
-    END""",
+    "list_items": MERGE_ITEMS,
     "replaced_rows": "ON CONFLICT DO NOTHING",
 }
 
@@ -57,7 +56,7 @@ def outdated_store(settings: Settings) -> Iterator[Connection | None]:
         if not value(connection, "SELECT text_outdated FROM store"):
             yield None
             return
-        connection.execute("SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0")
+        connection.execute(UNLIMITED_DECOMPRESSION)
         yield connection
         connection.execute("UPDATE store SET text_outdated = false")
         if value(connection, "SELECT version > 0 FROM store"):

@@ -11,6 +11,10 @@ from swipewatch.domain.lists import KeptItem, ListItem, SavedList
 from swipewatch.domain.topics import Topic
 
 UNEXPIRED = "(expires_at IS NULL OR expires_at > now())"
+# For an INSERT INTO list_items AS t. Two items that have become one last as long as either would have.
+MERGE_ITEMS = """ON CONFLICT (list, key) DO UPDATE SET expires_at = CASE
+    WHEN num_nulls(t.expires_at, excluded.expires_at) = 0 THEN greatest(t.expires_at, excluded.expires_at)
+END"""
 
 
 class ListState(NamedTuple):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.sql import is_key
+from swipewatch.db.tables.lists import MERGE_ITEMS
 from swipewatch.db.write.columnstore import runs
 from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import Write
@@ -24,7 +25,7 @@ _MOVE_ROWS = f"""
 """
 # An item takes the keys that it would get if it were added today. One that is locked is being removed by an
 # edit, which will wait for our write lock, so waiting for it would deadlock.
-_MOVE_ITEMS = """
+_MOVE_ITEMS = f"""
     WITH moved AS (
         DELETE FROM list_items WHERE (list, key) IN (
             SELECT list, key FROM list_items
@@ -33,9 +34,7 @@ _MOVE_ITEMS = """
     )
     INSERT INTO list_items AS t (list, added_at, expires_at, value, key, number_key)
     SELECT list, added_at, expires_at, value, coalesce(number_key, key), $2 FROM moved
-    ON CONFLICT (list, key) DO UPDATE SET expires_at = CASE
-        WHEN num_nulls(t.expires_at, excluded.expires_at) = 0 THEN greatest(t.expires_at, excluded.expires_at)
-    END
+    {MERGE_ITEMS}
 """
 _MOVE_RULES = (
     "UPDATE rule_versions SET condition = replace(condition, $1, $2) WHERE strpos(condition, $1) > 0"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
+from swipewatch.db.admin.backends import UNLIMITED_DECOMPRESSION
 from swipewatch.db.sql import SQL_TYPES, Parameters, insert_rows
 from swipewatch.db.tables import adjustments
 from swipewatch.db.write.columnstore import runs
@@ -13,8 +14,7 @@ from swipewatch.domain.transaction import LATE_FIELDS, Status, Transaction
 
 PREPARE_REWRITE = (
     "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_hashjoin = off;"
-    "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;"
-    "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
+    "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;" + UNLIMITED_DECOMPRESSION
 )
 LABEL_COLUMNS = ("label", "labelled_at")
 STATUS_COLUMNS = ("status",)
