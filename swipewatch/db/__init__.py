@@ -1,1 +1,1 @@
-"""All SQL: migrations, the rollup declarations and the query planner."""
+"""All SQL, and the connections that it runs on."""

@@ -144,7 +144,7 @@ class Database:
         try:
             (position,) = await self.fetch(POSITION)
         except asyncpg.PostgresError as error:
-            self.replicas.rest_all(f"the primary does not tell its WAL position ({error})")
+            self.replicas.skip_all(f"the primary does not tell its WAL position ({error})")
             return None
         return position
 

@@ -30,25 +30,25 @@ _HAS_REPLAYED = """
         AND greatest(timeline_id, min_recovery_end_timeline) = $2
 """
 _ANSWER_SECONDS = 2
-_REST_IF_BROKEN = 10
+_SKIP_SECONDS_IF_BROKEN = 10
 
 
 @dataclass
 class _Replica:
     number: int
     pool: Pool
-    rests_until: float = 0
+    skipped_until: float = 0
     fault: str | None = None
 
-    def pass_over(self, fault: str) -> None:
+    def skip(self, fault: str) -> None:
         """Skips this replica for a while. Each fault is logged once, however long it lasts."""
         if fault != self.fault:
             log.warning("Replica %d is passed over: %s", self.number, fault)
-        self.fault, self.rests_until = fault, monotonic() + _REST_IF_BROKEN
+        self.fault, self.skipped_until = fault, monotonic() + _SKIP_SECONDS_IF_BROKEN
 
     def is_free(self) -> bool:
         in_use = self.pool.get_size() - self.pool.get_idle_size()
-        return self.rests_until <= monotonic() and in_use < self.pool.get_max_size()
+        return self.skipped_until <= monotonic() and in_use < self.pool.get_max_size()
 
 
 class Replicas:
@@ -59,9 +59,9 @@ class Replicas:
     def any_free(self) -> bool:
         return any(replica.is_free() for replica in self._replicas)
 
-    def rest_all(self, fault: str) -> None:
+    def skip_all(self, fault: str) -> None:
         for replica in self._replicas:
-            replica.pass_over(fault)
+            replica.skip(fault)
 
     @asynccontextmanager
     async def caught_up(self, position: asyncpg.Record) -> AsyncIterator[Connection | None]:
@@ -73,13 +73,13 @@ class Replicas:
                     connection = await stack.enter_async_context(acquire(replica.pool, _ANSWER_SECONDS))
                     current = await _catches_up(connection, position, self._limits)
                 except Exception as error:  # Whatever is wrong with a replica, the primary can answer.
-                    replica.pass_over(repr(error.__cause__ or error))
+                    replica.skip(repr(error.__cause__ or error))
                     continue
                 replica.fault = None
                 if current:
                     yield connection
                     return
-                replica.rests_until = monotonic() + self._limits.replica_rest_seconds
+                replica.skipped_until = monotonic() + self._limits.replica_rest_seconds
         yield None
 
 

@@ -13,13 +13,14 @@ from time import monotonic
 from swipewatch.db.connection.pools import Connection, transaction
 from swipewatch.domain.problems import ShardMoved, Unavailable
 
-# `shards` has a row in every shard, and `last_commit` is on every node. A process stands for its snapshot.
-_SEEN = "SELECT key, version, pg_backend_pid() FROM shards, last_commit ORDER BY key"
+# `shards` has a row in every shard, and `last_commit` is on every node. So this gives, for each shard, the
+# version that its node's snapshot has, and the server process that reads it, which changes if it moves.
+_SHARD_STATES = "SELECT key, version, pg_backend_pid() FROM shards, last_commit ORDER BY key"
 _PATIENCE_SECONDS = 5
 # Citus gives some failures of a worker the SQLSTATE of an internal error, and leaves only their words.
 _OUTAGE = re.compile("connect|postmaster|database system|failed to|could not (send|receive|start)|No space")
 
-_open: dict[Connection, list[tuple[int, ...]]] = {}  # What each open snapshot saw at its start.
+_states_at_start: dict[Connection, list[tuple[int, ...]]] = {}  # For each open snapshot.
 
 
 @asynccontextmanager
@@ -28,13 +29,13 @@ async def at_one_moment(connection: Connection, begin: list[str]) -> AsyncIterat
     for pause in _pauses():
         await asyncio.sleep(pause)
         async with transaction(connection, begin):
-            if seen := await _look_if_in_step(connection):
-                _open[connection] = seen
+            if seen := await _states_if_in_step(connection):
+                _states_at_start[connection] = seen
                 try:
                     yield
                     await confirm_shards(connection)
                 finally:
-                    del _open[connection]
+                    del _states_at_start[connection]
                 return
 
 
@@ -43,7 +44,7 @@ async def confirm_shards(connection: Connection) -> None:
 
     A shard that has moved is read in its new node's snapshot, which may lack some of its rows.
     """
-    if connection in _open and await _look(connection) != _open[connection]:
+    if connection in _states_at_start and await _shard_states(connection) != _states_at_start[connection]:
         raise ShardMoved
 
 
@@ -54,7 +55,7 @@ async def wait_for_shards(connection: Connection) -> None:
     """
     for pause in _pauses():
         await asyncio.sleep(pause)
-        if await _look_if_in_step(connection):
+        if await _states_if_in_step(connection):
             return
 
 
@@ -62,12 +63,12 @@ def is_outage(internal_error: Exception) -> bool:
     return bool(_OUTAGE.search(str(internal_error)))
 
 
-async def _look(connection: Connection) -> list[tuple[int, ...]]:
-    return [tuple(row) for row in await connection.fetch(_SEEN)]
+async def _shard_states(connection: Connection) -> list[tuple[int, ...]]:
+    return [tuple(row) for row in await connection.fetch(_SHARD_STATES)]
 
 
-async def _look_if_in_step(connection: Connection) -> list[tuple[int, ...]] | None:
-    version, seen = await connection.fetchval("SELECT version FROM store"), await _look(connection)
+async def _states_if_in_step(connection: Connection) -> list[tuple[int, ...]] | None:
+    version, seen = await connection.fetchval("SELECT version FROM store"), await _shard_states(connection)
     return seen if {each for _, each, _ in seen} == {version} else None
 
 

@@ -95,7 +95,10 @@ def unpack_label_changes(packed: bytes) -> LabelChanges:
 
 
 def label_changes_sql(condition: str) -> str:
-    """SQL that packs the matching verdicts `v`, a row for each transaction ever labelled FRAUD."""
+    """SQL that packs the matching verdicts `v`, a row for each transaction ever labelled FRAUD.
+
+    The flags and the order must agree with `domain.verdicts`.
+    """
     flags = ("v.label IS NOT DISTINCT FROM 'FRAUD'", "v.undated", "v.import_id IS NULL AND NOT v.undated")
     fields = (
         *("v.transaction_seq", "v.seq", f"coalesce(v.undone_seq, {NEVER})", micros("v.known_at")),

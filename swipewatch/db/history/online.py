@@ -123,10 +123,7 @@ class SpanReader(_Reader):
         *,
         patient: bool,
     ) -> AsyncIterator[Rows]:
-        """A read that is too long is split by its keys, or by time.
-
-        So other work goes on between its pages.
-        """
+        """A read that is too long is split by its keys or by time, so that other work goes on between."""
         ends = (list(map(from_micros, times.tolist())) for times in (since, until))
         indivisible = patient and len(keys) == 1 and until[0] - since[0] < _SHORTEST_SPLIT
         try:

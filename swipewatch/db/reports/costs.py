@@ -27,7 +27,7 @@ class ManyRows(Exception):
 
 
 @dataclass(frozen=True)
-class Weighed(Snapshot):
+class CostLimitedSnapshot(Snapshot):
     """A snapshot that raises `ManyRows` rather than run a long statement."""
 
     db: Database

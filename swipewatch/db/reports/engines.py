@@ -12,7 +12,7 @@ from swipewatch.db.columnar.dialect import CopyParameters
 from swipewatch.db.columnar.folders import delete_idle_copies
 from swipewatch.db.columnar.protocol import Contents, CopyUnavailable
 from swipewatch.db.connection.database import Database, timed_out
-from swipewatch.db.reports.costs import ManyRows, Weighed
+from swipewatch.db.reports.costs import CostLimitedSnapshot, ManyRows
 from swipewatch.db.reports.snapshots import Engine, reading, stored_span
 from swipewatch.db.sql import Parameters
 from swipewatch.db.write.versions import arrivals
@@ -47,7 +47,7 @@ async def run_report(db: Database, report: Callable[[Engine], Awaitable[T]], *fi
     with suppress(ManyRows):
         async with reading(db) as snapshot:
             large = db.copy.folder and snapshot.arrivals > db.settings.limits.few_report_rows
-            return await report(Weighed(**vars(snapshot), db=db) if large else snapshot)
+            return await report(CostLimitedSnapshot(**vars(snapshot), db=db) if large else snapshot)
     conditions = (test.condition for each in filters for test in each.walk() if isinstance(test, Holds))
     lists = frozenset(test.name for condition in conditions for test in lists_in(condition))
     try:

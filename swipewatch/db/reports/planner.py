@@ -119,9 +119,8 @@ def facts(
     for total_set in _TOTAL_SETS:
         if total_set is TRAFFIC or total_set.totals.keys() & totals:
             sources = list(cover(engine, filter.span, needs.rollups(total_set), needs.cuts))
-            if (
-                total_set.rows == TRAFFIC.rows
-            ):  # The others are of few rows, which have an index of their own.
+            # The other sets are of few rows, which have an index of their own.
+            if total_set.rows == TRAFFIC.rows:
                 engine.will_read([Read(rollup, spans, filter) for rollup, spans in sources])
             for rollup, spans in sources:
                 terms = {

@@ -1,7 +1,6 @@
-"""Pages of one card, account or merchant in time order: the commonest read, so it takes one statement for
-many.
+"""Pages of one card, account or merchant in time order.
 
-Each request has time bounds and a cursor of its own, and still shares the statement.
+This is the commonest read, so many requests share one statement, each with its own time bounds and cursor.
 """
 
 from datetime import datetime

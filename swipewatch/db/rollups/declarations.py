@@ -1,4 +1,4 @@
-"""The rollups, declared once for both back ends.
+"""The rollups, declared once for every back end.
 
 A rollup names its columns as `transactions` does, with `occurred_at` for the start of the bucket. So a
 filter's SQL runs unchanged on any rollup that has the filter's columns.

@@ -80,12 +80,12 @@ async def test_nothing_is_read_or_written_while_a_worker_lacks_a_commit(db, serv
 @pytest.mark.parametrize("document", [TOTALS, PAGE])
 async def test_a_query_is_run_again_if_a_shard_moves_under_it(ask, record, monkeypatch, document):
     await record(*(sent(merchant="Shop") for _ in range(20)))
-    expected, look = await ask(document), shards._look
+    expected, look = await ask(document), shards._shard_states
 
     async def look_before_the_move(connection):
-        monkeypatch.setattr(shards, "_look", look)
+        monkeypatch.setattr(shards, "_shard_states", look)
         return [(key, version, "a process of another node") for key, version, _ in await look(connection)]
 
-    monkeypatch.setattr(shards, "_look", look_before_the_move)
+    monkeypatch.setattr(shards, "_shard_states", look_before_the_move)
     assert await ask(document) == expected
-    assert shards._look is look
+    assert shards._shard_states is look
