@@ -31,6 +31,16 @@ test("a card's ring is drawn on a phone, and can be walked by keyboard", async (
   const nodes = links.getByRole("group", { name: "Drawing of the links" }).getByRole("button");
   await expect(nodes).toHaveCount(7);
   for (const node of await nodes.all()) await node.click({ trial: true }); // None covers another.
+  await page.mouse.move(0, 0);
+  const covered = await links.locator(".node span:visible").evaluateAll((names) => {
+    const boxes = names.map((name) => name.getBoundingClientRect());
+    return boxes.filter((a) =>
+      boxes.some(
+        (b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom,
+      ),
+    );
+  });
+  expect(covered).toEqual([]);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.width);
   expect((await new AxeBuilder({ page }).include(".links").setLegacyMode().analyze()).violations).toEqual([]);
 

@@ -1,8 +1,9 @@
 import { CreditCardIcon, UserIcon } from "@heroicons/react/16/solid";
-import { type CSSProperties, type KeyboardEvent, useMemo, useState } from "react";
+import { type CSSProperties, type KeyboardEvent, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { EntityLink } from "../activity/links";
 import { count, plural } from "../format";
 import { layOut, type Node } from "./layout";
+import { keepNamesApart } from "./names";
 import { entityOf, type Member, VIAS } from "./ring";
 import { ICONS, useValueText, Value } from "./Value";
 
@@ -24,6 +25,9 @@ function classOf({ member }: Node): string {
 /** Cards, and the values that join them. It is one stop for Tab, and the arrows go from node to node. */
 export function Drawing({ members }: { members: Member[] }) {
   const nodes = useMemo(() => layOut(members), [members]);
+  const drawing = useRef<HTMLFieldSetElement>(null);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: other nodes have other names, in other places
+  useLayoutEffect(() => keepNamesApart(drawing.current as HTMLElement), [nodes]);
   const [chosenKey, choose] = useState<string>();
   const chosen = nodes.find(({ key }) => key === chosenKey);
   const valueText = useValueText();
@@ -42,6 +46,7 @@ export function Drawing({ members }: { members: Member[] }) {
   return (
     <figure className="ring">
       <fieldset
+        ref={drawing}
         className={nodes.length > MOST_NAMED ? "crowded" : ""}
         style={{ "--nodes": Math.sqrt(nodes.length) } as CSSProperties}
         aria-label="Drawing of the links"
