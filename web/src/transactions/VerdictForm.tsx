@@ -68,7 +68,9 @@ export function VerdictForm({ standing, ready, listedVersion, onLabelled }: Prop
         value={note}
         readOnly={!ready}
         onChange={(event) => setDraftNote(id, event.target.value)}
-        onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()}
+        onKeyDown={({ key, currentTarget, nativeEvent }) =>
+          key === "Enter" && !nativeEvent.isComposing && currentTarget.blur()
+        }
       />
       {note.trim() && button("Save note", () => give())}
       {!onLabelled && verdicts.undoable === id && button("Undo", undoVerdict)}

@@ -2,6 +2,7 @@ import { Link } from "wouter";
 import { graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { holdsCardNumber } from "../../cards";
+import { showError } from "../../messages";
 import { Time } from "../../time/Time";
 import { choicesOf, Select } from "../../ui/Choices";
 import { Pairs } from "../../ui/Figures";
@@ -30,7 +31,8 @@ function AuditFilter({ action, author, subject }: Narrowing) {
   const choices = useAnswer(ChoicesQuery, {}).data?.auditChoices;
   function search(form: FormData) {
     const typed = String(form.get("subject")).trim();
-    if (!holdsCardNumber(typed)) setParams({ subject: typed });
+    if (holdsCardNumber(typed)) showError(new Error("The audit log holds no card numbers."));
+    else setParams({ subject: typed });
   }
   return (
     <form className="row wrap bottom padded" action={search}>
