@@ -39,8 +39,12 @@ export function adjustParams(changes: Changes): void {
   navigate(here(changes), { replace: true });
 }
 
-/** The parameter's value if it is one of the choices, or else the first choice. */
-export function useChoice<T extends string>(name: string, choices: Record<T, unknown>): T {
+/** The parameter's value if it is one of the choices, or else the usual one, which by default is the first. */
+export function useChoice<T extends string>(
+  name: string,
+  choices: Record<T, unknown>,
+  usual?: NoInfer<T>,
+): T {
   const value = useParams().get(name) ?? "";
-  return (Object.hasOwn(choices, value) ? value : Object.keys(choices)[0]) as T;
+  return (Object.hasOwn(choices, value) ? value : (usual ?? Object.keys(choices)[0])) as T;
 }

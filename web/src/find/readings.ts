@@ -45,6 +45,7 @@ function byShape(text: string): Reading {
   return { ...reading, text: words.join(" ") || undefined };
 }
 
+/** Whether it names an email, an IP address or a device. */
 export function isTrace({ email, ip, device }: Reading): boolean {
   return !!(email ?? ip ?? device);
 }

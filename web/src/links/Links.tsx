@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { EntityLink } from "../activity/links";
 import type { Answer } from "../api/queries";
 import { count, plural } from "../format";
+import { toggled } from "../toggled";
 import { Segments, Select } from "../ui/Choices";
 import { Panel } from "../ui/Panel";
 import { type Column, Table } from "../ui/Table";
@@ -30,8 +31,7 @@ export const othersOf = (ring?: Ring) => ring?.members.filter(({ hops }) => hops
 
 function Choices() {
   const { via, hops, maxHolders } = useRingChoices();
-  const toggle = (one: Via) =>
-    adjustParams({ via: via.includes(one) ? via.filter((each) => each !== one) : [...via, one] });
+  const toggle = (one: Via) => adjustParams({ via: toggled(via, one) });
   return (
     <div className="row wrap padded ring-choices">
       <Segments label="How far" choices={HOPS} value={hops} onChange={(hops) => adjustParams({ hops })} />

@@ -51,19 +51,14 @@ export function keyOf(holder: Holder): string {
 
 export const valueKey = ({ via, value }: Shared) => `${via} ${value}`;
 
-function useChosen<T extends string>(name: string, choices: Record<T, string>, usual: T): T {
-  const chosen = useChoice(name, choices);
-  return useParams().get(name) === chosen ? chosen : usual;
-}
-
 export function useRingChoices() {
   const all = Object.keys(VIAS) as Via[];
   const named = useParams().getAll("via");
   const via = all.filter((each) => named.includes(each));
   return {
     via: via.length ? via : all,
-    hops: useChosen<`${keyof typeof HOPS}`>("hops", HOPS, "2"),
-    maxHolders: useChosen<`${keyof typeof MAX_HOLDERS}`>("maxHolders", MAX_HOLDERS, "50"),
+    hops: useChoice<`${keyof typeof HOPS}`>("hops", HOPS, "2"),
+    maxHolders: useChoice<`${keyof typeof MAX_HOLDERS}`>("maxHolders", MAX_HOLDERS, "50"),
   };
 }
 

@@ -8,7 +8,7 @@ export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-export const PRESETS = {
+const PRESETS = {
   "15m": 15 * MINUTE,
   "1h": HOUR,
   "24h": DAY,

@@ -1,6 +1,6 @@
 import { Dialog } from "../ui/Dialog";
 import { adjustParams, useParams } from "../url";
-import { TransactionCase } from "./TransactionCase";
+import { TransactionDetails } from "./TransactionDetails";
 
 /** Any page opens a transaction over itself by naming it in the address. */
 export function TransactionDrawer() {
@@ -8,7 +8,7 @@ export function TransactionDrawer() {
   if (!id) return null;
   return (
     <Dialog drawer title="Details" onClose={() => adjustParams({ transaction: null })}>
-      <TransactionCase id={id} />
+      <TransactionDetails id={id} />
     </Dialog>
   );
 }

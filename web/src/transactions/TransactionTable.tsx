@@ -19,8 +19,11 @@ export const TransactionRow = graphql(`
 export type Row = ResultOf<typeof TransactionRow>;
 export type Order = "OCCURRED_AT" | "AMOUNT" | "RISK_SCORE";
 
+/** The score above which the server counts a transaction in `highRiskCount`. */
+const HIGH_RISK = 60;
+
 /** Only what is out of the ordinary, so that it stands out in a list. */
-export function Marks({ transaction: { status, decision, label } }: { transaction: Row }) {
+function Marks({ transaction: { status, decision, label } }: { transaction: Row }) {
   const marks = [
     decision?.outcome !== "ALLOW" && decision?.outcome,
     status === "DECLINED" && status,
@@ -38,13 +41,20 @@ export function Billed({ transaction: { currency, billingAmount } }: { transacti
   );
 }
 
-export function Risk({ score }: { score: number }) {
-  return score > 60 ? (
-    <strong className="toned bad">{count(score)}</strong>
-  ) : (
-    <span className="muted">{count(score)}</span>
-  );
-}
+export const RISK_COLUMN: Column<Row> = {
+  title: "Risk",
+  kind: "number",
+  cell({ riskScore }) {
+    if (riskScore === null) return null;
+    return riskScore > HIGH_RISK ? (
+      <strong className="toned bad">{count(riskScore)}</strong>
+    ) : (
+      <span className="muted">{count(riskScore)}</span>
+    );
+  },
+};
+
+export const FLAGS_COLUMN: Column<Row> = { title: "Flags", cell: (row) => <Marks transaction={row} /> };
 
 interface Props {
   rows: readonly Row[];
@@ -99,13 +109,8 @@ export function TransactionTable({ rows, without = [], selected, sort }: Props) 
             </Link>
           ),
         },
-        rows.some(({ riskScore }) => riskScore !== null) && {
-          title: "Risk",
-          kind: "number",
-          sort: sort?.("RISK_SCORE"),
-          cell: ({ riskScore }) => (riskScore === null ? null : <Risk score={riskScore} />),
-        },
-        { title: "Flags", cell: (row) => <Marks transaction={row} /> },
+        rows.some(({ riskScore }) => riskScore !== null) && { ...RISK_COLUMN, sort: sort?.("RISK_SCORE") },
+        FLAGS_COLUMN,
       ]}
     />
   );

@@ -65,7 +65,7 @@ export function Frame({
   );
 }
 
-export function OpenInGraphiQL({ answer }: { answer: Answer<unknown> }) {
+function OpenInGraphiQL({ answer }: { answer: Answer<unknown> }) {
   return (
     <a className="icon-button" href={answer.link()} target="_blank" title="Open in GraphiQL" rel="noreferrer">
       <CodeBracketIcon />

@@ -3,7 +3,7 @@ import { useAsOpenCount } from "../../queue/OpenCount";
 import { Queue } from "../../queue/Queue";
 import { RuleFilter } from "../../queue/RuleFilter";
 import { useMay } from "../../session/session";
-import { TransactionCase } from "../../transactions/TransactionCase";
+import { TransactionDetails } from "../../transactions/TransactionDetails";
 import { Segments, Select } from "../../ui/Choices";
 import { Page } from "../../ui/Page";
 import { useCursor } from "../../ui/Pager";
@@ -76,7 +76,7 @@ export function Alerts() {
         undo={undo}
         list={list}
       >
-        {selected && <TransactionCase id={selected} {...reviewing} />}
+        {selected && <TransactionDetails id={selected} {...reviewing} />}
       </Queue>
     </Page>
   );

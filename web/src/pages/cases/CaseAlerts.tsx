@@ -2,6 +2,7 @@ import { Link } from "wouter";
 import { cardName, EntityLink } from "../../activity/links";
 import { MISSING, money } from "../../format";
 import { Time } from "../../time/Time";
+import { toggled } from "../../toggled";
 import { Badge } from "../../ui/Badge";
 import { Table } from "../../ui/Table";
 import { here } from "../../url";
@@ -23,8 +24,7 @@ export function CaseAlerts({ of, unticked, onChange }: Props) {
     decision,
     increment: adjustment?.amount,
   }));
-  const toggle = (id: string) =>
-    onChange?.(unticked.includes(id) ? unticked.filter((each) => each !== id) : [...unticked, id]);
+  const toggle = (id: string) => onChange?.(toggled(unticked, id));
   const severalCards = cardsOf(of).length > 1;
   const ticks = onChange !== undefined && of.alertCount > 1;
   return (

@@ -1,4 +1,5 @@
 /** The ring around a case, and the members that the case has taken in. */
+
 import { useState } from "react";
 import { EntityLink } from "../../activity/links";
 import { useChange } from "../../api/changes";
@@ -8,6 +9,7 @@ import { othersOf, RingPanel } from "../../links/Links";
 import { entityOf, type Holder, keyOf, useRing } from "../../links/ring";
 import { tell } from "../../messages";
 import { useMay } from "../../session/session";
+import { toggled } from "../../toggled";
 import { Frame } from "../../ui/Panel";
 import { Table } from "../../ui/Table";
 import { ActionDialog, NoteField } from "./ActionDialog";
@@ -102,8 +104,7 @@ export function CaseRing({ of, start, ready }: { of: Case; start: Holder; ready:
   const [adding, setAdding] = useState<Holder[]>();
   const inside = new Set(of.members.map(keyOf));
   const ticked = othersOf(answer.data).filter((each) => ![...inside, ...unticked].includes(keyOf(each)));
-  const toggle = (key: string) =>
-    setUnticked(unticked.includes(key) ? unticked.filter((each) => each !== key) : [...unticked, key]);
+  const toggle = (key: string) => setUnticked(toggled(unticked, key));
 
   function cell(member: Holder) {
     const key = keyOf(member);

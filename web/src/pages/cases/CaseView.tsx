@@ -21,7 +21,7 @@ import { CaseVerdict } from "./CaseVerdict";
 import { type Case, CaseQuery, cardsOf, eventsOf } from "./caseQuery";
 import { useCaseEvents } from "./live";
 import { Timeline } from "./Timeline";
-import "../../transactions/TransactionCase.css";
+import "../../transactions/TransactionDetails.css";
 
 const EndExemption = graphql(
   "mutation EndExemption($rule: String!, $card: ID!) { result: endExemption(rule: $rule, card: $card) { ...Changed } }",

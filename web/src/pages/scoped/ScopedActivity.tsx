@@ -9,7 +9,7 @@ import { count, money } from "../../format";
 import { RangePicker } from "../../time/RangePicker";
 import { useRange } from "../../time/range";
 import { Time } from "../../time/Time";
-import { Marks, Risk, type Row } from "../../transactions/TransactionTable";
+import { FLAGS_COLUMN, RISK_COLUMN, type Row } from "../../transactions/TransactionTable";
 import { Stat, Stats } from "../../ui/Figures";
 import { Page } from "../../ui/Page";
 import { type PageInfo, Pager, useCursor } from "../../ui/Pager";
@@ -99,12 +99,8 @@ export function ScopedActivity({ revealed }: { revealed: readonly Reveal[] }) {
                 { title: "Merchant", kind: "text", cell: ({ merchant }) => merchant?.name },
                 { title: "Card", kind: "text", cell: ({ card }) => card && cardName(card) },
                 { title: "Amount", kind: "number", cell: (row) => money(row.amount, row.currency, "exact") },
-                revealed.includes("SCORES") && {
-                  title: "Risk",
-                  kind: "number",
-                  cell: ({ riskScore }) => (riskScore === null ? null : <Risk score={riskScore} />),
-                },
-                { title: "Flags", cell: (row) => <Marks transaction={row} /> },
+                revealed.includes("SCORES") && RISK_COLUMN,
+                FLAGS_COLUMN,
               ]}
             />
             {transactions && <Pager page={transactions.pageInfo} />}

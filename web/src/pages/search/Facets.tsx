@@ -3,9 +3,10 @@ import { GroupName, groupName } from "../../activity/groups";
 import { type Dimension, type Filter, graphql } from "../../api/graphql";
 import { useAnswer } from "../../api/queries";
 import { count, words } from "../../format";
+import { toggled } from "../../toggled";
 import { Panel } from "../../ui/Panel";
 import { setParams, useParams } from "../../url";
-import { LISTS, toggled } from "./filter";
+import { LISTS } from "./filter";
 
 const FacetQuery = graphql(
   `
@@ -46,7 +47,7 @@ function Facet({ name, where }: { name: (typeof FACETS)[number]; where: Filter }
                 <input
                   type="checkbox"
                   checked={params.getAll(name).includes(value)}
-                  onChange={() => setParams({ [name]: toggled(params, name, value) })}
+                  onChange={() => setParams({ [name]: toggled(params.getAll(name), value) })}
                 />
                 <span className="clip grow">{text}</span>
                 <span className="muted">{count(group.metrics.count)}</span>

@@ -5,9 +5,10 @@ import { graphql } from "../../api/graphql";
 import { refresh, useAnswer } from "../../api/queries";
 import { useFind } from "../../find/useFind";
 import { useMay } from "../../session/session";
+import { toggled } from "../../toggled";
 import { here, setParams, useParams } from "../../url";
 import { AddFilter } from "./AddFilter";
-import { FIELDS, toggled } from "./filter";
+import { FIELDS } from "./filter";
 
 const CardNameQuery = graphql("query CardName($id: ID!) { card(id: $id) { display } }");
 
@@ -70,7 +71,7 @@ export function Filters() {
               type="button"
               className="button small chip"
               title="Remove this filter"
-              onClick={() => setParams({ [name]: toggled(params, name, value) })}
+              onClick={() => setParams({ [name]: toggled(params.getAll(name), value) })}
             >
               <span className="muted">{title}</span>
               <span className="clip">{name === "card" ? <CardName id={value} /> : value}</span>

@@ -23,7 +23,7 @@ export const LISTS = {
   rule: "Rule",
 } satisfies Partial<Record<keyof Filter, string>>;
 
-export const SINGLES = {
+const SINGLES = {
   text: "Words",
   min: "Amount from",
   max: "Amount up to",
@@ -50,10 +50,4 @@ export function readFilter(params: URLSearchParams): Filter {
     chargebackTotal: one("chargedBack") ? { gte: one("chargedBack") } : undefined,
     riskScore: risk ? { gte: Number(risk) } : undefined,
   };
-}
-
-/** The parameter's values, with this one added or taken out. */
-export function toggled(params: URLSearchParams, name: string, value: string): string[] {
-  const values = params.getAll(name);
-  return values.includes(value) ? values.filter((each) => each !== value) : [...values, value];
 }

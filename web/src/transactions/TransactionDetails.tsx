@@ -18,11 +18,11 @@ import { type Reviewing, VerdictForm } from "./VerdictForm";
 import { VerdictHistory } from "./VerdictHistory";
 import { Standing, useVerdicts } from "./verdicts";
 import { Explanation, Why } from "./Why";
-import "./TransactionCase.css";
+import "./TransactionDetails.css";
 
-const Case = graphql(
+const Details = graphql(
   `
-  fragment Case on Transaction {
+  fragment Details on Transaction {
     ...TransactionRow
     type location country device ip email declineReason threeDSecure tags notes attributes
     card { network bin { prefix } }
@@ -36,12 +36,14 @@ const Case = graphql(
   [TransactionRow, Explanation, Standing, Life],
 );
 
-const CaseQuery = graphql("query Transaction($id: ID!) { transaction(id: $id) { ...Case } }", [Case]);
+const DetailsQuery = graphql("query Transaction($id: ID!) { transaction(id: $id) { ...Details } }", [
+  Details,
+]);
 
 /** How soon a colleague's verdict shows. */
 const REFRESH_MS = 5000;
 
-type Transaction = ResultOf<typeof Case>;
+type Transaction = ResultOf<typeof Details>;
 
 function factsOf(transaction: Transaction): [string, ReactNode][] {
   const { card, account, category, status, riskScore, currency } = transaction;
@@ -104,8 +106,8 @@ function Summary({ transaction }: { transaction: Transaction }) {
 }
 
 /** All that it takes to judge a transaction: what it is, why it was flagged, and what surrounds it. */
-export function TransactionCase({ id, ...reviewing }: Reviewing & { id: string }) {
-  const answer = useAnswer(CaseQuery, { id }, { every: REFRESH_MS });
+export function TransactionDetails({ id, ...reviewing }: Reviewing & { id: string }) {
+  const answer = useAnswer(DetailsQuery, { id }, { every: REFRESH_MS });
   const verdicts = useVerdicts();
   const judges = useMay("review");
   const read = answer.data?.transaction;
