@@ -29,6 +29,7 @@ from swipewatch.domain import conditions as c
 from swipewatch.domain.rules import Rule, RuleMode, apply_hit, by_precedence
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.tallies import ACCOUNT_ATTRIBUTES, Column
+from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Outcome, Transaction
 from swipewatch.limits import Limits
 
@@ -55,7 +56,7 @@ class Decider:
         self._lists = HeldLists(limits)
         self._windows = LiveWindows(limits)
         self._exemptions = HeldExemptions()
-        self._patient = False
+        self._patient = False  # While set, a load reads any amount of history, and raises no `LongRead`.
         self.holds = 0  # The `policy_version` that it decides by.
         self.keys_to_index: list[c.Expression] = []
         # While this is set, it keeps to its rules, lists and model, since a successor is being warmed up.
@@ -99,6 +100,7 @@ class Decider:
 
     @property
     def known(self) -> int:
+        """The last `seq` that its windows have taken in."""
         return self._windows.known
 
     def _has_history_of(self, other: "Decider") -> bool:
@@ -205,12 +207,12 @@ class Decider:
             self._windows, self._lists = LiveWindows(self._limits), HeldLists(self._limits)
         rules = by_precedence(await armed_rules(write.connection))
         conditions = [saved_condition(rule.condition, self._secret) for rule in rules]
-        widened = await references(write.connection, (each.expression for each in conditions), in_memory=True)
+        changes = await references(write.connection, (each.expression for each in conditions), in_memory=True)
         self._rules = [
-            ArmedRule(rule, condition.rewritten(widened))
+            ArmedRule(rule, condition.rewritten(changes))
             for rule, condition in zip(rules, conditions, strict=True)
         ]
-        if "models" in changed:
+        if Topic.MODELS in changed:
             self._models = await LiveModels.load(write.connection)
         needs = [
             Need(armed.condition.expression, _guard(armed.condition.expression)) for armed in self._rules

@@ -61,7 +61,7 @@ async def rescorer_for(
             )
         return None
     if scorer := await active_scorer(connection, model):
-        trial = await read_trial(connection, scorer.version)
+        trial = await read_trial(connection, scorer.model.id)
         return Rescorer(condition, scorer, trial and TrialScorer(trial, scorer))
     if model is not None:
         raise Refusal("no model has this id", code="NOT_FOUND", field="model")

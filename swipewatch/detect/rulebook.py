@@ -37,7 +37,7 @@ _NO_CARD_NUMBERS = "holds what looks like a card number, and those are never kep
 def read_name(name: str) -> str:
     """Checks the name of a rule or a list."""
     name = name.strip()
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable() or unstorable(name) is not None:
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise Refusal(f"a name has from 1 to {MAX_NAME} printable characters", field="name")
     if mask_numbers(name) != name:
         raise Refusal("this name looks like a card number, and those are never kept", field="name")
@@ -141,9 +141,7 @@ async def longest_window(db: Database) -> timedelta:
         models = await find_model(connection, None), await find_challenger(connection)
     expressions = [saved_condition(rule.condition, secret).expression for rule in armed]
     expressions += [input_of(feature) for model in models if model for feature in model.features]
-    windows = (
-        node for expression in expressions for node in c.walk(expression) if isinstance(node, c.Window)
-    )
+    windows = (window for expression in expressions for window in c.windows_in(expression))
     return max((window.over + window.offset for window in windows), default=timedelta())
 
 

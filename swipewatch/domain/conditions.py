@@ -21,9 +21,8 @@ NEAR, NEAR_SHARE = Decimal("1e-9"), 1e-14
 QUOTIENT_PLACES = 30  # A division in decimals is cut off after this many.
 # The text of an attribute that can be read as a number. Python and PostgreSQL both use this pattern.
 NUMERIC = r"-?[0-9]{1,30}(\.[0-9]{1,30})?"
-MCC_PATTERN = (
-    "[0-9]{3,4}"  # A category that is a merchant category code. A spreadsheet drops its leading zero.
-)
+# A category that is a merchant category code. A spreadsheet drops its leading zero.
+MCC_PATTERN = "[0-9]{3,4}"
 
 
 class Kind(StrEnum):
@@ -286,7 +285,7 @@ def rewritten(node: Expression, changes: Mapping[Expression, Expression]) -> Exp
 @lru_cache(maxsize=4096)
 def needs_decimals(node: Expression) -> bool:
     """Whether this is a test of numbers that binary floats could get wrong, and PostgreSQL would not."""
-    if any(isinstance(part, Window) for part in walk(node)):
+    if windows_in(node):
         return False
     match node:
         case Present(value):
@@ -367,12 +366,6 @@ def all_of(*parts: Expression) -> Expression:
 
 def any_of(*parts: Expression) -> Expression:
     left = tuple(dict.fromkeys(parts))
-    return (
-        ALWAYS_TRUE
-        if ALWAYS_TRUE in left
-        else Or(left)
-        if len(left) > 1
-        else left[0]
-        if left
-        else Truth(False)
-    )
+    if ALWAYS_TRUE in left:
+        return ALWAYS_TRUE
+    return Or(left) if len(left) > 1 else left[0] if left else Truth(False)

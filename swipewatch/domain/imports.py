@@ -23,6 +23,7 @@ EXPORTED_LAST = ("billingCurrency", "netAmount", "chargebackTotal")
 # Those of an export of adjustments.
 ADJUSTMENT_COLUMNS = ("id", "transactionId", "kind", "occurredAt", "amount", "reason", "status", "receivedAt")
 DERIVED_ID_PREFIX = "row_"
+FIRST_FORMAT = 1  # The `format_version` of an import by release 0.1.0.
 
 
 def derived_stem(id: str) -> str | None:
@@ -77,16 +78,15 @@ class Import(Struct, frozen=True):
     skipped: int  # Totals and repeated headers.
     earliest: datetime | None  # When the first and the last of its transactions occurred.
     latest: datetime | None
-    format_version: int  # 1 for an import by release 0.1.0.
+    format_version: int
 
 
 class RejectedRow(Struct, frozen=True):
     source: str  # A file's name, or the way in to the API.
     line: int
     errors: tuple[Problem, ...]
-    content: (
-        dict[str, Any] | None
-    )  # By column, with card numbers masked. None if the row has no clear columns.
+    # By column, with card numbers masked. None if the row has no clear columns.
+    content: dict[str, Any] | None
     text: str | None = None  # If there are no columns, what could be kept of the raw line.
     # These two let an erasure find the row. Only the keyed hashes of its `mentions` are stored.
     account: str | None = None

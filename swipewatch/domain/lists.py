@@ -54,9 +54,8 @@ class KeptItem(NamedTuple):
     key: str  # The folded text; or, where that can't be kept, a card's id or a fingerprint.
     value: str  # As it is shown.
     number_key: str | None = None
-    addresses: str | None = (
-        None  # The range that `ip` is tested against, if the item is an address or a range.
-    )
+    # The range that `ip` is tested against, if the item is an address or a range.
+    addresses: str | None = None
 
     @property
     def own_keys(self) -> tuple[str, ...]:

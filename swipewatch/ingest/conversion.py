@@ -27,9 +27,8 @@ async def convert(write: Write, transactions: Sequence[Transaction]) -> None:
     foreign = []
     for t in transactions:
         if t.amount and not t.billing_amount:
-            t.billing_amount = (
-                None  # Senders write zero for what they don't know, and no limit would hold it.
-            )
+            # Senders write zero for an amount that they don't know, and zero would pass every rule's limit.
+            t.billing_amount = None
         if t.currency != write.currency:
             # An amount of zero says nothing of the rate, which its adjustments will need.
             if t.billing_amount is None or not t.amount:

@@ -11,7 +11,7 @@ from swipewatch.simulator.behaviour import DAY
 _HOUR = 3_600
 
 
-def lives(payments: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
+def adjustments_of(payments: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
     """Their adjustments in order of time, with `AdjustmentInput`'s names for columns."""
     paid = payments.filter(pl.col("amount") > 0, status="APPROVED")
 

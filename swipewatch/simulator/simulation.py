@@ -15,7 +15,7 @@ from swipewatch.domain.problems import Refusal
 from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND, Span
 from swipewatch.domain.transaction import Label, TransactionInput
 from swipewatch.simulator import abroad, behaviour, buyers
-from swipewatch.simulator.adjustments import lives
+from swipewatch.simulator.adjustments import adjustments_of
 from swipewatch.simulator.catalogue import CITIES, NOTES, TAGS, TRADE, TRADES, WEEKDAYS
 from swipewatch.simulator.world import NOWHERE, World
 
@@ -89,7 +89,7 @@ class Simulation:
         )
         for day in () if span.empty else _days(span):
             wanted = _day(self, day).filter(_within("occurredAt", span))["id"].implode()
-            yield _lives(self, day).filter(
+            yield _day_adjustments(self, day).filter(
                 pl.col("transactionId").is_in(wanted), _within("occurredAt", known)
             )
 
@@ -147,8 +147,8 @@ def _day(simulation: Simulation, day: int) -> pl.DataFrame:
 
 
 @lru_cache(maxsize=2)
-def _lives(simulation: Simulation, day: int) -> pl.DataFrame:
-    return lives(_day(simulation, day), np.random.default_rng([simulation.seed, 3, day]))
+def _day_adjustments(simulation: Simulation, day: int) -> pl.DataFrame:
+    return adjustments_of(_day(simulation, day), np.random.default_rng([simulation.seed, 3, day]))
 
 
 def _named(attack: str, events: pl.DataFrame) -> pl.DataFrame:

@@ -185,8 +185,7 @@ async def test_the_starter_rules_catch_most_planted_fraud_and_little_else(runtim
 async def test_a_window_reads_the_risk_score_that_the_model_has_just_given(ask, monkeypatch):
     async def always_ninety(_):
         return SimpleNamespace(
-            version=1,
-            model=SimpleNamespace(reference=None),
+            model=SimpleNamespace(id=1, reference=None),
             inputs=[AMOUNT],
             matrix=lambda table: table[AMOUNT][:, None],
             score=lambda matrix: np.full(len(matrix), 90.0),

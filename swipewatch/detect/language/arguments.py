@@ -32,7 +32,7 @@ def read_window(
             raise source.fault(
                 node, "an account's attributes can't be read inside a window: test them beside it"
             )
-        if any(isinstance(part, c.Window) for part in c.walk(value)):
+        if c.windows_in(value):
             raise source.fault(node, "a window can't hold another window")
         if c.SCORE in c.walk(value):
             raise source.fault(node, "inside a window, use risk_score: it is the score that was stored")

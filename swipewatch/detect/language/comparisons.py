@@ -15,7 +15,7 @@ from swipewatch.detect.language.source import ConditionText, Read, path_of, unkn
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
 from swipewatch.domain.text import fold
-from swipewatch.domain.time import EARLIEST, MICROSECOND
+from swipewatch.domain.time import to_micros
 
 _COMPARISONS: dict[type, Any] = {
     ast.Eq: "==",
@@ -90,7 +90,7 @@ class Comparer:
             time = datetime.fromisoformat(text)
         except ValueError:
             raise self.source.fault(node, 'write a time as "2024-05-01T12:00:00Z"') from None
-        return c.Number(Decimal((time.replace(tzinfo=time.tzinfo or UTC) - EARLIEST) // MICROSECOND))
+        return c.Number(Decimal(to_micros(time.replace(tzinfo=time.tzinfo or UTC))))
 
     def _membership(self, left: ast.expr, right: ast.expr) -> tuple[Expression, Expression]:
         """Returns two expressions: that the tested value is present, and that it is a member."""

@@ -11,6 +11,7 @@ from swipewatch.detect.language.hints import explain, foreign_habit, stray_comma
 from swipewatch.domain.conditions import Expression, Kind
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.text import UNSTORABLE
 
 MAX_CHARACTERS = 10_000
 
@@ -96,9 +97,8 @@ def _tree(text: str) -> ast.expr:
 
 
 def unstorable(text: str) -> int | None:
-    return next(
-        (place for place, char in enumerate(text) if char == "\0" or "\ud800" <= char <= "\udfff"), None
-    )
+    """The place of the first character that PostgreSQL's text can't hold."""
+    return found.start() if (found := UNSTORABLE.search(text)) else None
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

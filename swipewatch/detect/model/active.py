@@ -27,7 +27,7 @@ class Scorer:
     def __init__(self, model: Model, trees: str) -> None:
         from lightgbm import Booster  # Slow to import and large, so only where there is a model.
 
-        self.model, self.version = model, model.id
+        self.model = model
         self._features = model.features
         self.inputs = list(map(input_of, self._features))
         self._risks = {each.name: dict(each.risks) for each in self._features if each.risks is not None}

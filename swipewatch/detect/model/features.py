@@ -258,7 +258,7 @@ def input_of(feature: Feature) -> c.Expression:
 
 
 def windows_of(feature: Feature) -> list[c.Window]:
-    return [node for node in c.walk(input_of(feature)) if isinstance(node, c.Window)]
+    return c.windows_in(input_of(feature))
 
 
 def keys_of(feature: Feature) -> set[c.Expression]:

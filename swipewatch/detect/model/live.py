@@ -31,12 +31,12 @@ class LiveModels:
     def score(self, table: ColumnTable, transactions: Sequence[Transaction]) -> Matrix | None:
         """Sets each transaction's scores. Returns the active model's features, for `keep_features`."""
         if self._challenger:
-            id, scores = self._challenger.version, self._challenger.score(self._challenger.matrix(table))
+            id, scores = self._challenger.model.id, self._challenger.score(self._challenger.matrix(table))
             for t, score in zip(transactions, scores.tolist(), strict=True):
                 t.challenger_id, t.challenger_score = id, score
         if not self._active:
             return None
-        id, matrix = self._active.version, self._active.matrix(table)
+        id, matrix = self._active.model.id, self._active.matrix(table)
         scores = self._active.score(matrix)
         all_marks = self._marker.marks(scores, matrix).tolist() if self._marker else [None] * len(scores)
         for t, score, marks in zip(transactions, scores.tolist(), all_marks, strict=True):

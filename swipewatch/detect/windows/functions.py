@@ -258,6 +258,5 @@ def inputs(window: c.Window) -> tuple[c.Expression, ...]:
 
 
 def tallies_of(expression: c.Expression) -> Iterator[Tally]:
-    for node in c.walk(expression):
-        if isinstance(node, c.Window):
-            yield from (part for part in inputs(node) if isinstance(part, Tally))
+    for window in c.windows_in(expression):
+        yield from (part for part in inputs(window) if isinstance(part, Tally))

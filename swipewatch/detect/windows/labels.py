@@ -22,22 +22,22 @@ def with_label_versions(
         table[FRAUD], table[CLEAN] = ~table[FIRST], table[FIRST]
         return table, np.arange(table.size)
     revised = np.flatnonzero(np.isin(table.seq, list(changes))).tolist() if changes else []
-    turns = {row: [int(known[row])] for row in np.flatnonzero(known != NEVER).tolist()}
-    turns |= {row: _turns(changes[int(table.seq[row])], through) for row in revised}
+    flips = {row: [int(known[row])] for row in np.flatnonzero(known != NEVER).tolist()}
+    flips |= {row: _flips(changes[int(table.seq[row])], through) for row in revised}
     counts = np.ones(table.size, np.int64)
-    counts[list(turns)] += np.array([len(times) for times in turns.values()], np.int64)
+    counts[list(flips)] += np.array([len(times) for times in flips.values()], np.int64)
     rows = np.repeat(np.arange(table.size), counts)
     place = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
 
     versions = table.take(rows)
     versions[FIRST], versions[FRAUD], versions[CLEAN] = place == 0, place % 2 == 1, place % 2 == 0
     since = versions[SINCE] = np.full(len(rows), NOTHING)
-    since[place > 0] = [time for row in sorted(turns) for time in turns[row]]
+    since[place > 0] = [time for row in sorted(flips) for time in flips[row]]
     versions[UNTIL] = np.append(np.where(place[1:] > 0, since[1:], NEVER), NEVER)[: len(rows)]
     return versions, rows
 
 
-def _turns(changes: Sequence[LabelChange], through: int) -> list[int]:
+def _flips(changes: Sequence[LabelChange], through: int) -> list[int]:
     """The times at which a row became known as fraud, ceased to be, became so again, and so on."""
     stood = [
         each
@@ -47,10 +47,10 @@ def _turns(changes: Sequence[LabelChange], through: int) -> list[int]:
     # As in `domain.verdicts.standing`, undated labels rank lowest once there is a direct verdict.
     if any(each.direct for each in stood):
         stood.sort(key=lambda each: not each.undated)
-    turns: list[int] = []
+    flips: list[int] = []
     for change in stood:
         # From its `known_at` onwards, a verdict overrules all those of lower rank.
-        turns = [time for time in turns if time < change.known_at]
-        if change.fraud != (len(turns) % 2 == 1):
-            turns.append(change.known_at)
-    return turns
+        flips = [time for time in flips if time < change.known_at]
+        if change.fraud != (len(flips) % 2 == 1):
+            flips.append(change.known_at)
+    return flips

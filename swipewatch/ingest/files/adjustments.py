@@ -13,7 +13,7 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.transaction import Outcome, Receipt, Status, Transaction
 from swipewatch.ingest.adjustments import CheckedAdjustment, read_adjustment, store_adjustments
 from swipewatch.ingest.enrichment import Values
-from swipewatch.ingest.files.derived_ids import IdDeriver
+from swipewatch.ingest.files.derived_ids import PLACEHOLDER_ID, IdDeriver
 from swipewatch.ingest.files.doubts import quoted
 from swipewatch.ingest.files.reader import ParsedBatch
 from swipewatch.ingest.validate import Rejection
@@ -44,13 +44,13 @@ class Adjustments:
     """Each row is an adjustment, with the currency that the file gives for it, if any."""
 
     def __init__(self, secret: Secret, limits: Limits) -> None:
-        self._name, self._limits = IdDeriver(secret), limits
+        self._derive_ids, self._limits = IdDeriver(secret), limits
 
     def check(self, parsed: ParsedBatch) -> list[tuple[Adjustment, str | None] | Rejection]:
         rows = [(_read(values), values["currency"]) for values in parsed.rows()]
         if "id" not in parsed.values:
             unnamed = [row for row, _ in rows if isinstance(row, Adjustment)]
-            for row, derived in zip(unnamed, self._name(row.content for row in unnamed), strict=True):
+            for row, derived in zip(unnamed, self._derive_ids(row.content for row in unnamed), strict=True):
                 row.id = derived.id
         return [row if isinstance(row, Rejection) else (row, currency) for row, currency in rows]
 
@@ -96,7 +96,7 @@ def _read(values: Values) -> CheckedAdjustment:
     if kind in _TAKEN_BACK:
         amount = amount.removeprefix("-") if isinstance(amount, str) else abs(amount)
     sent = AdjustmentInput(
-        values.get("id", "?"),
+        values.get("id", PLACEHOLDER_ID),
         values["transactionId"],
         kind,
         values["occurredAt"],

@@ -17,6 +17,7 @@ from swipewatch.ingest.validate import Draft
 
 # With the time, amount and currency, these tell one purchase from another. Other fields may come and go.
 IDENTIFYING = ("card", "account", "merchant")
+PLACEHOLDER_ID = "?"  # Stands in until an id has been derived from the checked content.
 
 _encode = msgspec.json.Encoder().encode
 

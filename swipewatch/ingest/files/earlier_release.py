@@ -20,7 +20,7 @@ from swipewatch.db.tables.imports import imported_alike, imported_near
 from swipewatch.db.write.recording import find_digests
 from swipewatch.domain.card_numbers import digits_of
 from swipewatch.domain.cards import keep_card
-from swipewatch.domain.imports import EXPORT_COLUMNS, Import
+from swipewatch.domain.imports import EXPORT_COLUMNS, FIRST_FORMAT, Import
 from swipewatch.domain.masking import split_fingerprint
 from swipewatch.domain.money import PLACES
 from swipewatch.domain.secret import Secret
@@ -34,8 +34,6 @@ from swipewatch.ingest.files.overlap import Twin
 from swipewatch.ingest.files.reader import FileReader
 from swipewatch.ingest.files.values import amounts, times
 from swipewatch.ingest.validate import Draft
-
-RELEASED = 1  # The format version of its imports.
 
 _NAMING = ("id", "card", "account", "merchant")
 # The time zone that an import was given is not recorded, so a few rows are looked for in every zone.
@@ -193,7 +191,7 @@ def earlier_release_matchers(
         return []  # A store's own export has the rows as they are stored, under their own ids.
     found = []
     for record in earlier:
-        by_field = old_columns(record, reader) if record.format_version == RELEASED else {}
+        by_field = old_columns(record, reader) if record.format_version == FIRST_FORMAT else {}
         if {"occurredAt", "amount"} <= by_field.keys():
             found.append(EarlierReleaseMatcher(record, by_field, reader, secret))
     return [each for each in found if each.may_overlap(reader)]

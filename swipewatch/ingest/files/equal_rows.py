@@ -6,12 +6,11 @@ from typing import Any
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.tables import imports
-from swipewatch.domain.imports import Import, ImportKind
+from swipewatch.domain.imports import FIRST_FORMAT, Import, ImportKind
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.files.doubts import Answer, Doubt, InDoubt, give
 from swipewatch.ingest.files.earlier_release import (
-    RELEASED,
     EarlierReleaseMatcher,
     earlier_release_matchers,
     is_mapped_otherwise,
@@ -44,7 +43,7 @@ async def new_loader(db: Database, reader: FileReader, equal_rows: EqualRows | N
 async def ask_about_equal_rows(db: Database, reader: FileReader, *, gained_ids: bool) -> None:
     """Raises InDoubt at the first such row. `gained_ids` includes the rows that were stored with no id."""
     if reader.kind is ImportKind.RECURRING and "id" not in reader.column_map.by_field:
-        for record in await imports.imports_of_format(db, reader.kind, RELEASED):
+        for record in await imports.imports_of_format(db, reader.kind, FIRST_FORMAT):
             columns = {column for mapped in record.mapping for column in mapped.columns}
             if columns.issubset(reader.raw_file.columns) and is_mapped_otherwise(record, reader):
                 raise _read_otherwise(reader, record, "may have stored these payments", [_NEW])

@@ -23,7 +23,14 @@ from swipewatch.domain.time import to_instant
 from swipewatch.domain.transaction import ItemInput, Label, Receipt, ReceiptState, TransactionInput
 from swipewatch.ingest import enrichment, writer
 from swipewatch.ingest.files.adjustments import Adjustments
-from swipewatch.ingest.files.derived_ids import DerivedId, IdDeriver, OccurrenceCounter, purchase, rename
+from swipewatch.ingest.files.derived_ids import (
+    PLACEHOLDER_ID,
+    DerivedId,
+    IdDeriver,
+    OccurrenceCounter,
+    purchase,
+    rename,
+)
 from swipewatch.ingest.files.earlier_release import EarlierReleaseMatcher
 from swipewatch.ingest.files.overlap import Overlap, Twin
 from swipewatch.ingest.files.reader import FileReader, ParsedBatch
@@ -35,7 +42,6 @@ from swipewatch.settings import Settings
 
 R = TypeVar("R")
 
-_UNNAMED = "?"  # Stands in until an id has been derived from the checked content.
 _REPEATED = Problem("CONFLICT", "an earlier row of the file has this id, with other content", "id")
 
 
@@ -85,15 +91,15 @@ class Transactions:
         matchers: Sequence[EarlierReleaseMatcher] = (),
     ) -> None:
         self._validate = Validator(secret, currency, reader.column_map.copied)
-        self._name = None if "id" in reader.column_map.by_field else IdDeriver(secret)
+        self._derive_ids = None if "id" in reader.column_map.by_field else IdDeriver(secret)
         self.overlap = Overlap(secret, reader.column_map, earlier)
-        self._reread = matchers
+        self._matchers = matchers
         self._exported = EXPORT_COLUMNS.issubset(reader.raw_file.columns)
         self._delay = reader.options.label_delay
 
     def check(self, parsed: ParsedBatch) -> list[Draft | Rejection]:
         columns = (
-            parsed.values.get(field) or repeat(_UNNAMED if field == "id" else None)
+            parsed.values.get(field) or repeat(PLACEHOLDER_ID if field == "id" else None)
             for field in TransactionInput.__struct_encode_fields__
         )
         sent = list(map(TransactionInput, *columns))
@@ -113,12 +119,12 @@ class Transactions:
             draft.exported = self._exported
             if (t := draft.transaction).label and not t.labelled_at:
                 t.labelled_at = min(t.occurred_at + self._delay, now)
-        if self._name:
+        if self._derive_ids:
             for draft, identity in zip(
-                drafts, self._name(purchase(draft.transaction) for draft in drafts), strict=True
+                drafts, self._derive_ids(purchase(draft.transaction) for draft in drafts), strict=True
             ):
                 rename(draft, identity)
-        for each in self._reread:
+        for each in self._matchers:
             each.note(
                 parsed.batch,
                 {
@@ -134,7 +140,7 @@ class Transactions:
     ) -> list[Twin]:
         """The rows that release 0.1.0 stored under another reading, beyond the `twins` found already."""
         found: list[Twin] = []
-        for each in self._reread:
+        for each in self._matchers:
             found += await each.twins(connection, rows, twins + found)
         return found
 
@@ -144,7 +150,7 @@ class Transactions:
         for draft, stored, digest, _ in twins:
             if draft.transaction.id == stored.id:
                 draft.digest = digest
-        if self._name:
+        if self._derive_ids:
             for draft, stored, digest, _ in twins:
                 rename(draft, DerivedId(stored.id, digest))
         elif twins:  # The file's ids must find these rows from now on.
@@ -207,14 +213,14 @@ class Entries(Generic[E]):
         self, kind: type[E], read: Callable[[enrichment.Values], E | Rejection], secret: Secret
     ) -> None:
         self._kind, self._read = kind, read
-        self._name, self._ids = IdDeriver(secret), OccurrenceCounter()
+        self._derive_ids, self._ids = IdDeriver(secret), OccurrenceCounter()
 
     def check(self, parsed: ParsedBatch) -> list[E | Rejection]:
-        rows = [self._read({"id": _UNNAMED, **values}) for values in parsed.rows()]
+        rows = [self._read({"id": PLACEHOLDER_ID, **values}) for values in parsed.rows()]
         if "id" not in parsed.values:
             # The end date is no part of the id, so a later export that adds one updates the same payment.
             payments = {place: row for place, row in enumerate(rows) if isinstance(row, RecurringPayment)}
-            identities = self._name(
+            identities = self._derive_ids(
                 (p.account, p.merchant, p.start, p.amount, p.currency) for p in payments.values()
             )
             for (place, payment), identity in zip(payments.items(), identities, strict=True):

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.tables.imports import imported_alike
 from swipewatch.db.write.recording import find_digests
-from swipewatch.domain.imports import Import, derived_stem
+from swipewatch.domain.imports import FIRST_FORMAT, Import, derived_stem
 from swipewatch.domain.masking import without_fingerprint
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise
@@ -60,7 +60,7 @@ class Overlap:
         self._imports: dict[_Comparison, list[int]] = defaultdict(list)
         for each in earlier:
             then = {mapped.field: mapped.columns for mapped in each.mapping}
-            for comparison in _comparisons(then, now, released=each.format_version == 1):
+            for comparison in _comparisons(then, now, first_format=each.format_version == FIRST_FORMAT):
                 self._imports[comparison].append(each.id)
         self._derivers = {comparison: IdDeriver(secret) for comparison in self._imports}
 
@@ -87,7 +87,7 @@ class Overlap:
     async def _compare(
         self, connection: Connection, comparison: _Comparison, drafts: list[Draft], alike: list[Transaction]
     ) -> list[Twin]:
-        name, state = self._derivers[comparison], comparison.state
+        deriver, state = self._derivers[comparison], comparison.state
         # A stored row whose id this file would derive too is found by that id, and is nothing else's twin.
         own_stems = {derived_stem(draft.transaction.id) for draft in drafts}
         by_stem: dict[str | None, list[Transaction]] = defaultdict(list)
@@ -96,13 +96,13 @@ class Overlap:
             if comparison.by_id:
                 by_stem[stem].append(t)
             elif _state_of(t) == state and not (comparison.reread and stem in own_stems):
-                by_stem[name.stem(_content(t, comparison.theirs, state))].append(t)
+                by_stem[deriver.stem(_content(t, comparison.theirs, state))].append(t)
         if not (
             stored := {f"{stem}_{n}": t for stem, rows in by_stem.items() for n, t in enumerate(rows, 1)}
         ):
             return []
         digests = await find_digests(connection, [t.id for t in stored.values()])
-        identities = name(_content(draft.transaction, comparison.ours, state) for draft in drafts)
+        identities = deriver(_content(draft.transaction, comparison.ours, state) for draft in drafts)
         return [
             Twin(draft, stored[identity.id], digests[stored[identity.id].id], self._imports[comparison])
             for draft, identity in zip(drafts, identities, strict=True)
@@ -137,8 +137,8 @@ def _unmaskable_part(text: str) -> str:
     return _LONG_DIGITS.sub(lambda number: f"{number[0][:6]}*{number[0][-1]}", shown)
 
 
-def _comparisons(then: Columns, now: Columns, *, released: bool) -> list[_Comparison]:
-    """None if the two are not versions of one export, or if their ids are alike and so settle it."""
+def _comparisons(then: Columns, now: Columns, *, first_format: bool) -> list[_Comparison]:
+    """Empty if the two are not versions of one export, or if their ids are alike and so settle it."""
     if any(then[field] != now[field] for field in ("occurredAt", "amount")) or ("id" in then and "id" in now):
         return []
     pairs = {field: field for field in IDENTIFYING if field in then and field in now}
@@ -151,11 +151,11 @@ def _comparisons(then: Columns, now: Columns, *, released: bool) -> list[_Compar
     lost = any(field in then and field not in pairs for field in IDENTIFYING)
     gained = any(field in now and field not in pairs.values() for field in IDENTIFYING)
     same_ids = not (lost or gained or "id" in then or "id" in now)
-    if (lost and gained) or (same_ids and not released):
+    if (lost and gained) or (same_ids and not first_format):
         return []
     fields = ("card", "account", "notes" if "notes" in pairs else "merchant")
     theirs = tuple(field if field in pairs else None for field in fields)
     ours = tuple(map(pairs.get, fields))
-    if not (released or lost or "id" in then or "notes" in pairs):
+    if not (first_format or lost or "id" in then or "notes" in pairs):
         return [_Comparison(theirs, ours, by_id=True)]
     return [_Comparison(theirs, ours, reread=same_ids, state=state) for state in get_args(_State)]

@@ -18,7 +18,7 @@ from swipewatch.limits import Limits
 class KeptPage(NamedTuple):
     load: Callable[[], ColumnTable]
     size: int
-    last: int  # When its last row occurred.
+    last: int  # The judged time of its last row.
     memory: int  # In bytes.
 
     @classmethod

@@ -210,12 +210,8 @@ def reader(tally: Tally, column: int) -> Callable[[SortedRows, int, int], int]:
             )
         return memo[2]
 
-    return (
-        last
-        if kind == "last"
-        else known
-        if tally.fraud is not None
-        else count
-        if kind == "count"
-        else sliding
-    )
+    if kind == "last":
+        return last
+    if tally.fraud is not None:
+        return known
+    return count if kind == "count" else sliding

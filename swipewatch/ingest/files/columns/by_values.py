@@ -136,7 +136,7 @@ def _leave(matching: Matching, field: str, columns: Sequence[str], what: str) ->
 
 
 def _distinct(cells: pl.Series) -> list[str]:
-    """The column's different values, but for a repeated header. None if there are too many to be codes."""
+    """The column's different values, but for a repeated header. Empty if there are too many to be codes."""
     values = present(cells).drop_nulls().unique(maintain_order=True)
     return [value for value in values if value != cells.name] if len(values) <= _JUDGED_ROWS else []
 

@@ -131,9 +131,8 @@ class _AmountCheck:
         if len(meanings) == 1:
             return meanings[0]
         if (given or self._default) in meanings:
-            return (
-                given or ""
-            )  # "$" says no more than the default does, and so leaves a row's content the same.
+            # "$" says no more than the default does, and so leaves a row's content the same.
+            return given or ""
         # With a column of currencies, only a row that is blank there is in doubt, and it is rejected.
         if not self._stated:
             question = f'"{unit}" beside an amount may be one of several currencies. Which is it?'

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.time import EARLIEST, LATEST, MICROSECOND
+from swipewatch.domain.time import EARLIEST, LATEST, to_micros
 
 ISO, DAY_FIRST, MONTH_FIRST, SERIAL = "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "excel"
 
@@ -93,7 +93,7 @@ def read_elapsed(texts: pl.Series, start: datetime, unit: str) -> pl.Series:
     """The instants that lie these numbers of units after `start`. Null for what is no such number."""
     seconds = texts.str.replace(",", ".").cast(pl.Float64, strict=False) * SECONDS_IN[unit]
     seconds = seconds.set(~(seconds.abs() < _LONGEST_ELAPSED).fill_null(False), None)
-    microseconds = (seconds * 10**6).round().cast(pl.Int64) + (start - EARLIEST) // MICROSECOND
+    microseconds = (seconds * 10**6).round().cast(pl.Int64) + to_micros(start)
     return microseconds.cast(pl.Datetime("us", "UTC"))
 
 
