@@ -9,9 +9,9 @@ from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.detect.language.source import unknown
 from swipewatch.detect.readers import first_reader
-from swipewatch.detect.rulebook import read_identifier
 from swipewatch.domain.conditions import risks_in
 from swipewatch.domain.dimensions import Dimension
+from swipewatch.domain.names import read_identifier
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.risk import SAVED_BY, KeyRisk, RiskQuestion, SavedRiskTable, kept_risk
 from swipewatch.domain.secret import Secret

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from keyword import iskeyword
 
 from msgspec.structs import replace
 
@@ -15,46 +14,24 @@ from swipewatch.db.write.lock import Write, writing
 from swipewatch.detect.evaluation.column_table import leaves
 from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
 from swipewatch.detect.language.references import require_risk_tables
-from swipewatch.detect.language.source import unknown, unstorable
+from swipewatch.detect.language.source import unknown
 from swipewatch.detect.model.features import input_of
 from swipewatch.domain import conditions as c
 from swipewatch.domain.masking import mask_digits, mask_numbers
+from swipewatch.domain.names import read_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import unstorable
 from swipewatch.domain.transaction import Outcome
 from swipewatch.limits import Limits
 
 MAX_WINDOW_PARTS = 10_000
 MAX_WINDOW_COLUMNS = 500
-MAX_NAME = 100
 MAX_DESCRIPTION = 2_000
 
 _RESPONSE_CODE = re.compile(r"[A-Za-z0-9_.-]{1,50}")
 _NO_CARD_NUMBERS = "holds what looks like a card number, and those are never kept"
-
-
-def read_name(name: str) -> str:
-    """Checks the name of a rule or a list."""
-    name = name.strip()
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
-        raise Refusal(f"a name has from 1 to {MAX_NAME} printable characters", field="name")
-    if mask_numbers(name) != name:
-        raise Refusal("this name looks like a card number, and those are never kept", field="name")
-    return name
-
-
-def read_list_name(name: str) -> str:
-    return read_identifier(name, "a list", "lists.stolen_cards")
-
-
-def read_identifier(name: str, of: str, example: str) -> str:
-    """Checks a name that conditions are to use."""
-    name = read_name(name)
-    if not name.isascii() or not name.isidentifier() or iskeyword(name):
-        reason = f"{of}'s name is letters, digits and underscores, so that a rule can say {example}"
-        raise Refusal(reason, field="name")
-    return name
 
 
 def read_properties(rule: Rule) -> Rule:

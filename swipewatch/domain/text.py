@@ -15,6 +15,11 @@ UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _PLAIN = str.maketrans(UNUSUAL_SPACES, " " * len(UNUSUAL_SPACES), INVISIBLE)
 
 
+def unstorable(text: str) -> int | None:
+    """The place of the first character that PostgreSQL's text can't hold."""
+    return found.start() if (found := UNSTORABLE.search(text)) else None
+
+
 def tidy(text: str) -> str:
     """With composed accents, ordinary spaces and nothing invisible. Line breaks stay."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_PLAIN))

@@ -9,10 +9,10 @@ from swipewatch.db.tables import monitors
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write import monitoring
 from swipewatch.db.write.lock import Write, locked
-from swipewatch.detect.rulebook import read_name
 from swipewatch.domain.calendar import zone_named
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.monitors import BOUNDS, MINUTE, Definition, Monitor
+from swipewatch.domain.names import read_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.saved_filters import parts_of
 from swipewatch.domain.time import format_duration

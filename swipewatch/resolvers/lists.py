@@ -11,11 +11,12 @@ from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.detect.language.source import unknown
 from swipewatch.detect.readers import first_reader
-from swipewatch.detect.rulebook import list_tests, read_list_name
+from swipewatch.detect.rulebook import list_tests
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field, lists_in
 from swipewatch.domain.lists import KeptItem, ListItem, SavedList, keep_item
 from swipewatch.domain.masking import fingerprint_salt
+from swipewatch.domain.names import read_list_name
 from swipewatch.domain.problems import Problem, Refusal, about
 from swipewatch.domain.secret import Secret
 from swipewatch.domain.text import normalise

@@ -12,9 +12,9 @@ from swipewatch.domain.transaction import Receipt, Status, Transaction, Transact
 from swipewatch.domain.verdicts import Verdict, VerdictKind, first_verdict
 from swipewatch.ingest import revisions
 from swipewatch.ingest.adjustments import read_adjustment
+from swipewatch.ingest.mixed_batches import record_mixed_batch
 from swipewatch.ingest.rejected import keep_rejected
 from swipewatch.ingest.revisions import Revised, Statement
-from swipewatch.ingest.streams import record_stream
 from swipewatch.ingest.texts import kept_name, read_note, read_required_name
 from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.resolvers.context import Context
@@ -49,7 +49,7 @@ async def check_and_store(runtime: Runtime, sent: Sequence[Sent]) -> list[Receip
             return runtime.validator(row)
         return read_adjustment(row) if isinstance(row, AdjustmentInput) else row
 
-    return await record_stream(runtime.db, runtime.writer, list(map(check, sent)))
+    return await record_mixed_batch(runtime.db, runtime.writer, list(map(check, sent)))
 
 
 async def label(

@@ -14,7 +14,7 @@ from swipewatch.db.tables.risk_tables import all_tables
 from swipewatch.detect import backtest as backtests
 from swipewatch.detect.language.currencies import across_currencies, compares_across_currencies
 from swipewatch.detect.language.parse import PLAIN_FUNCTIONS, Condition
-from swipewatch.detect.language.source import Fault, unstorable
+from swipewatch.detect.language.source import Fault
 from swipewatch.detect.rulebook import read_condition
 from swipewatch.detect.subprocess import apart_if_large
 from swipewatch.detect.windows.functions import FUNCTIONS
@@ -31,6 +31,7 @@ from swipewatch.domain.rules import (
     TermKind,
     TrackRecord,
 )
+from swipewatch.domain.text import unstorable
 from swipewatch.domain.time import ALWAYS
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction

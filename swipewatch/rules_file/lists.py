@@ -9,11 +9,11 @@ from swipewatch.db.tables.monitors import current_monitors
 from swipewatch.db.tables.rules import current_rules
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.language.parse import saved_condition
-from swipewatch.detect.rulebook import read_list_name
 from swipewatch.domain.cards import UNKNOWN_STAND_IN, is_stand_in
 from swipewatch.domain.conditions import Field, InList, lists_in
 from swipewatch.domain.lists import KeptItem, keep_item
 from swipewatch.domain.masking import fingerprint_salt
+from swipewatch.domain.names import read_list_name
 from swipewatch.domain.saved_filters import conditions_in
 from swipewatch.domain.secret import Secret
 from swipewatch.ingest.texts import read_text

@@ -14,11 +14,11 @@ from swipewatch.db.write.lock import Write
 from swipewatch.db.write.monitoring import lock_monitors
 from swipewatch.detect.language.parse import parse_condition, parse_filter
 from swipewatch.detect.language.references import require_risk_tables
-from swipewatch.detect.rulebook import read_name
 from swipewatch.domain.card_numbers import find_cards
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.monitors import BOUNDS, Definition, Deviation
+from swipewatch.domain.names import read_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.saved_filters import conditions_in
 from swipewatch.domain.secret import Secret

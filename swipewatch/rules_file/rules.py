@@ -18,7 +18,8 @@ from swipewatch.db.tables.lists import unknown_cards
 from swipewatch.db.write.lock import Write
 from swipewatch.detect.language.parse import Condition, parse_condition, saved_condition
 from swipewatch.detect.language.references import require_risk_tables
-from swipewatch.detect.rulebook import add_versions, check_room, read_name, read_properties
+from swipewatch.detect.rulebook import add_versions, check_room, read_properties
+from swipewatch.domain.names import read_name
 from swipewatch.domain.problems import Refusal
 from swipewatch.domain.rules import Rule, RuleMode
 from swipewatch.domain.secret import Secret

@@ -14,7 +14,7 @@ from strawberry.types.field import StrawberryField
 from strawberry.utils.str_converters import to_camel_case
 
 from swipewatch.detect.language.parse import parse_condition, parse_filter
-from swipewatch.detect.language.source import unknown, unstorable
+from swipewatch.detect.language.source import unknown
 from swipewatch.domain.addresses import read_range
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.cards import card_ids
@@ -24,6 +24,7 @@ from swipewatch.domain.monitors import Definition, Watch
 from swipewatch.domain.problems import Refusal, about
 from swipewatch.domain.saved_filters import parts_of
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import unstorable
 from swipewatch.domain.time import format_duration
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.runtime import Runtime

@@ -11,10 +11,10 @@ from typing import Any
 from swipewatch.detect.language.hints import A_LIST
 from swipewatch.detect.language.literals import Literals, as_part, is_pattern
 from swipewatch.detect.language.mcc import among_codes, quoted_code
-from swipewatch.detect.language.source import ConditionText, Read, path_of, unknown, unstorable
+from swipewatch.detect.language.source import ConditionText, Read, path_of, unknown
 from swipewatch.domain import conditions as c
 from swipewatch.domain.conditions import Expression, Kind, kind_of
-from swipewatch.domain.text import fold
+from swipewatch.domain.text import fold, unstorable
 from swipewatch.domain.time import to_micros
 
 _COMPARISONS: dict[type, Any] = {

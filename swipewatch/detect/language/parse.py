@@ -14,13 +14,14 @@ from swipewatch.detect.language.arguments import read_window, read_zone
 from swipewatch.detect.language.comparisons import Comparer
 from swipewatch.detect.language.hints import AS_WORDS
 from swipewatch.detect.language.literals import Literals, as_part
-from swipewatch.detect.language.source import ConditionText, Fault, path_of, unknown, unstorable
+from swipewatch.detect.language.source import ConditionText, Fault, path_of, unknown
 from swipewatch.detect.windows.functions import FUNCTIONS
 from swipewatch.domain import conditions as c
 from swipewatch.domain.cards import UNKNOWN_STAND_IN
 from swipewatch.domain.conditions import FIELDS, Expression, Kind, kind_of
 from swipewatch.domain.masking import fingerprint_salt, mask_in_place
 from swipewatch.domain.secret import Secret
+from swipewatch.domain.text import unstorable
 
 MAX_DEPTH = 32
 MAX_WINDOWS = 20

@@ -11,7 +11,7 @@ from swipewatch.detect.language.hints import explain, foreign_habit, stray_comma
 from swipewatch.domain.conditions import Expression, Kind
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal
-from swipewatch.domain.text import UNSTORABLE
+from swipewatch.domain.text import unstorable
 
 MAX_CHARACTERS = 10_000
 
@@ -94,11 +94,6 @@ class ConditionText:
 def _tree(text: str) -> ast.expr:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text, mode="eval").body
-
-
-def unstorable(text: str) -> int | None:
-    """The place of the first character that PostgreSQL's text can't hold."""
-    return found.start() if (found := UNSTORABLE.search(text)) else None
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

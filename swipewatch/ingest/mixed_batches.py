@@ -10,7 +10,7 @@ from swipewatch.ingest.validate import Draft, Rejection
 from swipewatch.ingest.writer import Writer
 
 
-async def record_stream(
+async def record_mixed_batch(
     db: Database, writer: Writer, rows: Sequence[Draft | Adjustment | Rejection]
 ) -> list[Receipt]:
     """Returns the receipts in the order of the rows.
