@@ -203,7 +203,8 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
             sent.labelled_at = write.now
         if sent.id in digests and is_conflict(write, row, digests[sent.id], stored.get(sent.id)):
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(_CONFLICT,)))
-        elif sent.occurred_at < write.kept_from:
+        elif sent.occurred_at < write.kept_from or (sent.id in digests and sent.id not in stored):
+            # An id that a file added may have been sent with a later time than its row, which is now dropped.
             receipts.append(Receipt(sent.id, ReceiptState.REJECTED, errors=(behind_retention(write),)))
         elif sent.id in digests:
             repeats.append((stored[sent.id], row))

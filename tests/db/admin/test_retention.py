@@ -6,8 +6,10 @@ from swipewatch.db.admin.migrate import migrate
 from swipewatch.db.admin.retention import close_history, compress_old_chunks, drop_closed_history, free_ids
 from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.db.write.added_ids import add_ids
+from swipewatch.db.write.lock import writing
 from swipewatch.domain.problems import Refusal
-from tests.factories import sent
+from tests.factories import draft, sent
 from tests.ingest.files.samples import load, saved
 
 TOTALS = """{ activity { metrics { count fraudCount amounts { total } }
@@ -172,3 +174,25 @@ async def test_a_client_can_learn_what_is_kept_and_complete_from_it(dropped, ask
         "keptFrom": "2024-03-10T00:00:00Z",
         "completions": [{"key": "B"}],
     }
+
+
+async def test_a_dropped_row_sent_again_with_only_a_later_time_spoils_no_other_row(
+    dropped, runtime, settings
+):
+    same = {"id": "mar", "amount": "2", "merchant": "A", "card": "k"}
+    rows = [draft(settings, occurredAt=at, **same) for at in ("2024-03-09T23:59:59Z", "2024-03-10T00:00:00Z")]
+    receipts = await runtime.writer.record([*rows, draft(settings, occurredAt="2024-03-11T00:00:00Z")])
+    assert [[e.code for e in each.errors] for each in receipts] == [["BEHIND_RETENTION"], ["CONFLICT"], []]
+
+
+async def test_an_added_id_that_outlives_its_row_spoils_no_other_row(runtime, settings, tmp_path):
+    """A file that is read again in another time zone may name a stored row by a later time."""
+    await runtime.writer.load([old := draft(settings, occurredAt="2024-03-09T23:30:00Z")])
+    summary = await load(runtime.db, saved(tmp_path, "id,date,amount\nx,2024-03-15,1\n"))
+    again = draft(settings, id="added", occurredAt="2024-03-10T00:30:00Z")
+    async with writing(runtime.db) as write:
+        await add_ids(write, summary.import_id, [("added", again.digest, old.transaction)])
+    await close_history(runtime.db, datetime(2024, 3, 10, tzinfo=UTC))
+    await drop_closed_history(runtime.db)
+    receipts = await runtime.writer.record([again, draft(settings, occurredAt="2024-03-11T00:00:00Z")])
+    assert [[e.code for e in each.errors] for each in receipts] == [["BEHIND_RETENTION"], []]
