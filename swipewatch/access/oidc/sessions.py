@@ -127,7 +127,7 @@ class Sessions:
 
     async def _session(self, claims: Claims, issued: Mapping[str, Any]) -> Session:
         if self._identities.claims.lacks_any(claims):
-            claims = {**await self._user_info(claims["sub"], issued), **claims}
+            claims = _completed(claims, await self._user_info(claims["sub"], issued))
         refresh_token, now = issued.get("refresh_token"), time.time()
         longest = tokens.DEFAULT_LIFETIME if refresh_token else tokens.MAX_LIFETIME
         expires_at = min(claims["exp"], now + longest.total_seconds())
@@ -171,6 +171,16 @@ class Sessions:
                     yield client, metadata
         except OAuthError as error:
             raise _explained(error) from None
+
+
+def _completed(claims: Claims, info: Claims) -> Claims:
+    """The ID token's claims come first. Each source's `email_verified` speaks only of its own address."""
+    merged = {**info, **claims}
+    merged.pop("email_verified", None)
+    for source in info, claims:
+        if "email_verified" in source and source.get("email") == merged.get("email"):
+            merged["email_verified"] = source["email_verified"]
+    return merged
 
 
 def _explained(error: OAuthError) -> Refusal:
