@@ -49,6 +49,7 @@ _RULES = (*specified_rules, MaybeNullValidationRule)
 # The size of the cache of operations, in tokens and planned fields, which take about a kilobyte each.
 _CACHE_WEIGHT = 40_000
 _SWITCHED_PLANS = 4  # Kept for each operation: one for each setting of its @skip and @include.
+_TRIES = 5  # Of a query under which shards move. The client then gets the refusal.
 
 
 class _Variable(NamedTuple):
@@ -94,15 +95,16 @@ class Operation:
             plan, values, cost = self._admit(variables or {})
         except Refusal as refusal:
             return {"errors": [refused(refusal)]}
-        run = Run(context, values, (variables, self._literals))
-        response = await run.respond(plan, event, cost, serial=self.kind == "mutation")
-        errors = response.get("errors")
-        if (
-            errors
-            and self.kind != "mutation"
-            and any(each["message"] == ShardMoved.MESSAGE for each in errors)
-        ):
-            return await self.execute(context, variables, event)
+        for _ in range(_TRIES):
+            run = Run(context, values, (variables, self._literals))
+            response = await run.respond(plan, event, cost, serial=self.kind == "mutation")
+            errors = response.get("errors")
+            if (
+                not errors
+                or self.kind == "mutation"
+                or all(each["message"] != ShardMoved.MESSAGE for each in errors)
+            ):
+                break
         return response
 
     async def source(self, context: Any, variables: Variables | None = None) -> Any:
