@@ -18,7 +18,11 @@ def read_name(text: str) -> str:
     name = text.strip()
     if not 0 < len(name) <= MAX_NAME or not name.isprintable() or "/" in name:
         raise Refusal(f"a name is 1 to {MAX_NAME} printable characters, with no slash", field="name")
-    return mask_numbers(name)
+    return stored_name(name)
+
+
+def stored_name(text: str) -> str:
+    return mask_numbers(text.strip())
 
 
 async def create_key(db: Database, author: str, name: str, role: Role) -> tuple[Key, str]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from secrets import token_bytes
 from typing import NamedTuple
 
-from swipewatch.access.keys import read_name
+from swipewatch.access.keys import read_name, stored_name
 from swipewatch.cases.gathering import catch_up
 from swipewatch.db.tables import webhooks as stored
 from swipewatch.db.tables.audit import audit
@@ -88,6 +88,7 @@ def _conflict(current: Webhook | None, seen: int | None) -> Saved | None:
 
 
 async def rotate(context: Context, name: str) -> Saved:
+    name = stored_name(name)
     async with writing(context.runtime.db) as write:
         if (webhook := await stored.set_salt(write, name, token_bytes(16), SECRET_OVERLAP)) is None:
             return _MISSING
@@ -96,6 +97,7 @@ async def rotate(context: Context, name: str) -> Saved:
 
 
 async def delete(context: Context, name: str, version: int | None) -> Saved:
+    name = stored_name(name)
     async with writing(context.runtime.db) as write:
         current = (await stored.by_name(write)).get(name)
         if current and (conflict := _conflict(current, version)):
@@ -107,6 +109,7 @@ async def delete(context: Context, name: str, version: int | None) -> Saved:
 
 
 async def retry(context: Context, name: str) -> Saved:
+    name = stored_name(name)
     for webhook in await every(context):
         if webhook.name == name:
             await stored.requeue(context.runtime.db, webhook)

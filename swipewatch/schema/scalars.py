@@ -37,6 +37,13 @@ def _read_decimal(value: object) -> Decimal:
         raise Refusal(f"this value {refusal}") from refusal
 
 
+def _read_count(value: object) -> int:
+    number = int(value) if isinstance(value, float) and value.is_integer() else value
+    if type(number) is not int or not -(2**63) <= number < 2**63:
+        raise Refusal("a Count is a 64-bit whole number, with no quotes")
+    return number
+
+
 SCALARS: dict[object, ScalarDefinition] = {
     datetime: strawberry.scalar(
         name="DateTime",
@@ -61,6 +68,7 @@ SCALARS: dict[object, ScalarDefinition] = {
         name="Count",
         description="A 64-bit whole number, as a JSON number: a year at 1,000 "
         "transactions a second overflows Int.",
+        parse_value=_read_count,
         serialize=int,
     ),
     JSON: strawberry.scalar(name="JSON", description="Any JSON value."),
