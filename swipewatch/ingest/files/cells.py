@@ -51,6 +51,10 @@ def read_cells(
             changes = sign_changes(plain, mapped, batch, scan.signs, flip=options.signs == "flip")
             faults = _faults(texts, plain.is_null(), f"is not a number with a decimal {style or 'point'}")
             return Cells(amounts.exact_or_float(amounts.negated(plain, changes), typed), faults)
+        case ValueType.TEXT if mapped.field.name == "rate" and options.decimal:
+            plain = _plain(texts, mapped.is_typed(batch), options.decimal)
+            faults = _faults(texts, plain.is_null(), f"is not a number with a decimal {options.decimal}")
+            return Cells(plain.to_list(), faults)
         case ValueType.NUMBER:
             values = texts.str.replace(",", ".").str.replace("\u2212", "-").cast(pl.Float64, strict=False)
             return Cells(values.to_list(), _faults(texts, values.is_null(), "is not a number"))

@@ -72,7 +72,7 @@ def loader_for(
         case ImportKind.ADJUSTMENTS:
             return Adjustments(secret, settings.limits)
         case ImportKind.RATES:
-            return Rates(reader, secret, settings.currency)
+            return Rates(secret, settings.currency)
         case ImportKind.RECURRING:
             return Entries(
                 RecurringPayment,
@@ -239,10 +239,9 @@ class Entries(Generic[E]):
 
 
 class Rates(Entries[Rate]):
-    def __init__(self, reader: FileReader, secret: Secret, currency: str) -> None:
+    def __init__(self, secret: Secret, currency: str) -> None:
         def read(values: enrichment.Values) -> Rate | Rejection:
-            rate = values["rate"].replace(",", ".") if reader.options.decimal == "comma" else values["rate"]
-            return enrichment.read_rate({**values, "start": values["from"], "rate": rate}, currency)
+            return enrichment.read_rate({**values, "start": values["from"]}, currency)
 
         super().__init__(Rate, read, secret)
         self._currency = currency

@@ -156,3 +156,25 @@ async def test_exports_go_into_another_store_and_give_the_same_amounts(
             assert (
                 await other.fetch("SELECT FROM transactions WHERE attributes::text ~* 'amount|billing'") == []
             )
+
+
+@pytest.mark.parametrize(
+    ("file", "rate"),
+    [
+        ("from;currency;rate\n2024-03-08;EUR;1.234\n", "1234"),
+        ("from;currency;rate\n2024-03-08;EUR;1.234,5\n", "1234.5"),
+        ("from;currency;rate\n2024-03-08;EUR;0,000061234\n", "0.000061234"),
+        ('{"from": "2024-03-08", "currency": "EUR", "rate": 1.234}\n', "1.234"),
+        (HISTORY, "1.25"),
+    ],
+    ids=range(5),
+)
+async def test_a_rate_follows_the_decimal_mark_where_a_person_wrote_it(file, rate, imported, db):
+    assert (await imported(file, "RATES", decimal="comma")).rejected == 0
+    found = {each.currency: each.rate for each in await rates.latest(db, datetime.now(UTC))}
+    assert found["EUR"] == Decimal(rate)
+
+
+async def test_a_rate_with_the_other_decimal_mark_is_rejected_for_that(imported):
+    summary = await imported("from;currency;rate\n2024-03-08;EUR;1.25\n", "RATES", decimal="comma")
+    assert "decimal comma" in summary.first_rejected[0].errors[0].message

@@ -173,6 +173,12 @@ def test_a_second_table_in_another_order_stops_the_import(read):
         ("%d/%m/%Y %H:%M %:z", "14/03/2024 16:30 -05:00"),
         ("%+", "2024-03-14T16:30:00-05:00"),
         ("%d/%m/%Y %H:%M", "14/03/2024 22:30"),
+        ("%Y-%m-%dT%H:%M:%SZ", "2024-03-14T21:30:00Z"),
+        ("%d/%m/%Y %H:%MZ", "14/03/2024 21:30Z"),
+        ("%d/%m/%Y %H:%M GMT", "14/03/2024 21:30 GMT"),
+        ("%d/%m/%Y %H:%M %Z", "14/03/2024 21:30 UTC"),
+        ("%d/%m/%Y %H:%M %Z", "14/03/2024 22:30 CET"),
+        ("%b %d %H:%M %Z %Y", "Mar 14 21:30 UTC 2024"),
     ],
 )
 def test_the_given_zone_applies_only_to_a_format_that_reads_no_offset(read, codes, text):

@@ -54,7 +54,7 @@ def as_rates(wide: RawFile, store_currency: str) -> RawFile:
             f"has the ECB's rates, which can't be turned into {store_currency}: it has none for that"
         )
 
-    def rows() -> Iterator[tuple[int, Sequence[str | None] | MalformedRow]]:
+    def rows() -> Iterator[tuple[int, Sequence[str | Decimal | None] | MalformedRow]]:
         for batch in wide.batches(["Date", *codes]):
             for place, (line, (day, *cells)) in enumerate(zip(batch.lines, batch.text.rows(), strict=True)):
                 if (fault := batch.malformed.get(place)) and (not fault.lacks or {*fault.lacks} & {*codes}):
@@ -65,12 +65,12 @@ def as_rates(wide: RawFile, store_currency: str) -> RawFile:
                 except Refusal as refusal:
                     yield line, MalformedRow(f"has a rate that {refusal}", day or "")
                 else:
-                    yield from ((line, (day, code, f"{rate:f}")) for code, rate in rates.items())
+                    yield from ((line, (day, code, rate)) for code, rate in rates.items())
 
     return RawFile(
         f"{wide.format}, with the ECB's prices of a euro, turned into {store_currency}",
         _COLUMNS,
-        lambda wanted: batches_of(rows(), _COLUMNS, wanted, typed=False),
+        lambda wanted: batches_of(rows(), _COLUMNS, wanted, typed=True),
     )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
+from decimal import Decimal
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -172,6 +173,8 @@ def trimmed(texts: pl.DataFrame) -> pl.DataFrame:
 def to_text(cell: Any) -> str | None:
     if cell is None or isinstance(cell, str):
         return cell
+    if isinstance(cell, Decimal):
+        return f"{cell:f}"
     if isinstance(cell, float):
         # A float this large has lost digits. Writing it with an exponent lets the first pass notice that.
         return f"{cell:E}" if abs(cell) >= _EXACT_FLOATS else repr(cell).removesuffix(".0")

@@ -49,6 +49,7 @@ _EPOCHS = {
     "epoch-us": ("[0-9]{16}", 0),
     "epoch-ns": ("[0-9]{19}", -3),
 }
+_NAMES_UTC = "(?i)(?:^|[^a-z])(?:z|utc|gmt)(?:$|[^a-z+-])"
 _SERIAL_OF_1970 = 25_569
 _LONGEST_ELAPSED = (LATEST - EARLIEST).total_seconds()
 
@@ -192,6 +193,8 @@ def _from_codes(texts: pl.Series, codes: str) -> pl.DataFrame:
     # Polars converts to UTC where the codes read an offset, as %z, %:z and %+ do.
     is_utc = clock.dtype == pl.Datetime("us", "UTC")
     offset = pl.lit(0 if is_utc else None, pl.Int32)
+    if not is_utc and re.search("(?i)z|utc|gmt", codes):  # Polars skips a zone's name, as %Z or as a literal.
+        offset = pl.when(texts.str.contains(_NAMES_UTC)).then(pl.lit(0, pl.Int32))
     return pl.select(clock=clock.dt.replace_time_zone(None), offset=offset)
 
 
