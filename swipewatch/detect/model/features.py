@@ -11,6 +11,7 @@ from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.language.parse import parse_condition, parse_text, parse_value
 from swipewatch.detect.language.source import Fault
 from swipewatch.domain import conditions as c
+from swipewatch.domain.addresses import as_range
 from swipewatch.domain.fields import Privacy
 from swipewatch.domain.masking import mask_numbers
 from swipewatch.domain.models import Feature
@@ -29,6 +30,11 @@ _LAST_FRAUD = 'seconds_since_fraud(by=merchant, over="45d")'
 # Labels come late, so only a week without one says that a transaction was good.
 _LAST_GOOD = 'seconds_since_clean(by=merchant, over="38d", offset="7d")'
 _IDENTITIES = {c.Field(name) for name in ("id", "card", "account", *TRACES)}
+# An attribute's last name, without case or punctuation, that says that it identifies someone.
+_IDENTIFYING = re.compile(
+    "id|(?:transaction|card|account|customer|user|device|ip|email|phone)(?:id|number|name|address|email)?"
+)
+_EMAIL = re.compile(r"[^@\s]@")
 
 
 def _earlier(function: str, over: str) -> str:
@@ -282,8 +288,27 @@ def _check(expression: str) -> None:
         raise Refusal("a saved risk table has seen the labels that are to be learned, and may change")
     # A model is kept for ever, so it must hold nothing that erasing an account would have to remove.
     tests = (node for node in nodes if isinstance(node, c.Comparison | c.Among | c.InRanges | c.Contains))
-    if mask_numbers(expression) != expression or any(_IDENTITIES & set(c.children(test)) for test in tests):
+    if mask_numbers(expression) != expression or any(map(_names_someone, tests)):
         raise Refusal("it names one card, account, transaction, device, IP address or email")
+
+
+def _names_someone(test: c.Expression) -> bool:
+    sides = set(c.children(test))
+    if _IDENTITIES & sides:
+        return True
+    match test:
+        case c.Among(options=texts) | c.InRanges(ranges=texts):
+            values = list(texts)
+        case c.Contains(part=part):
+            values = [part]
+        case _:
+            values = [str(side.value) for side in sides if isinstance(side, c.Text | c.Number)]
+    names = [re.sub("[^a-z]", "", side.path[-1].lower()) for side in sides if isinstance(side, c.Attribute)]
+    return any(
+        _IDENTIFYING.fullmatch(name) or _EMAIL.search(value) or as_range(value)
+        for name in names
+        for value in values
+    )
 
 
 def _check_text(text: str) -> None:

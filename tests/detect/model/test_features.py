@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from swipewatch.detect.model import offline
-from swipewatch.detect.model.features import keys_of
+from swipewatch.detect.model.features import _check, keys_of
 from swipewatch.detect.model.training import train
 from swipewatch.domain.conditions import Field
 from swipewatch.domain.models import Recipe
@@ -105,3 +105,26 @@ async def test_a_model_reads_no_history_that_it_can_do_without(runtime, history,
     model = await train(runtime.db, RECIPE)
     assert most_telling(model).name == "amount"
     assert not any(map(keys_of, model.features))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        'attributes.email == "ann"',
+        'attributes.buyer.deviceId in ["d1", "d2"]',
+        "attributes.customer_id == 1042",
+        'startswith(account.phone, "555")',
+        'attributes.contact == "ann@home.example"',
+        'count(by=card, over="1h", where=attributes.origin == "10.1.2.3")',
+    ],
+)
+def test_a_feature_may_not_name_a_person_through_an_attribute(expression):
+    with pytest.raises(Refusal, match="it names one"):
+        _check(expression)
+
+
+def test_a_feature_may_test_an_attribute_without_naming_anyone():
+    _check('attributes.channel == "web"')
+    _check("attributes.email == account.email")
+    _check('endswith(attributes.contact, "@home.example")')
+    _check('distinct(attributes.email, by=card, over="1h") > 2')
