@@ -1,8 +1,11 @@
 """Billing amounts, and the rates that they come from."""
 
+from contextlib import asynccontextmanager
+
 import pytest
 
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.db.write.lock import locked
 from swipewatch.domain.problems import Refusal
 from swipewatch.ingest.conversion import set_currency
 from swipewatch.ingest.undo import undo_import
@@ -162,3 +165,15 @@ async def test_a_limit_on_the_bare_amount_is_pointed_out_once_there_are_several_
         "amount >",
     ]
     assert [condition for condition in limits + others if await warned(condition)] == limits
+
+
+async def test_a_billing_amount_that_commits_just_before_the_lock_keeps_the_currency(db, record, monkeypatch):
+    @asynccontextmanager
+    async def locked_after_a_write(connection):
+        await record(in_euros(1, billingAmount="11"))
+        async with locked(connection) as write:
+            yield write
+
+    monkeypatch.setattr("swipewatch.db.admin.currency.locked", locked_after_a_write)
+    with pytest.raises(Refusal, match="billing amounts in USD"):
+        await set_currency(db, "GBP", "tests")

@@ -6,17 +6,21 @@ from typing import Any
 import psycopg
 
 from swipewatch.db.admin.backends import UNLIMITED_DECOMPRESSION
-from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.database import Connection, Database
 from swipewatch.db.rollups.declarations import LOSSES, PAYMENTS, ROLLUPS
 from swipewatch.db.write.deciders import HISTORY
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.domain.problems import Refusal
+from swipewatch.domain.time import EARLIEST
 from swipewatch.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _HAS_RATES = "EXISTS (SELECT FROM rates)"
-_HAS_BILLING_AMOUNTS = "SELECT EXISTS (SELECT 1 FROM transactions WHERE billing_amount IS NOT NULL LIMIT 1)"
+_HAS_BILLING_AMOUNTS = """
+    SELECT EXISTS (SELECT 1 FROM transactions WHERE billing_amount IS NOT NULL AND occurred_at >= $1 LIMIT 1)
+"""
+_FIRST_CHANGED_DAY = "SELECT min(day)::timestamp AT TIME ZONE 'UTC' FROM day_versions WHERE version > $1"
 
 
 def adopt_setting(connection: psycopg.Connection[Any], settings: Settings) -> None:
@@ -43,10 +47,12 @@ def adopt_setting(connection: psycopg.Connection[Any], settings: Settings) -> No
 async def change_currency(db: Database, currency: str) -> None:
     """The caller must then mark anew which transactions are unconverted."""
     async with preparing(db) as connection:
-        converted = await connection.fetchval(_HAS_BILLING_AMOUNTS)
+        version = await connection.fetchval("SELECT version FROM store")
+        converted = await connection.fetchval(_HAS_BILLING_AMOUNTS, EARLIEST)
         async with locked(connection) as write:
             if write.currency == currency:
                 return
+            converted = converted or await _billed_since(connection, version)
             if converted or await connection.fetchval(f"SELECT {_HAS_RATES}"):
                 raise Refusal(
                     f"the store has rates or billing amounts in {write.currency}, which can't be restated: "
@@ -60,3 +66,9 @@ async def change_currency(db: Database, currency: str) -> None:
                 [rollup.name for rollup in ROLLUPS if rollup.family.total_set in (PAYMENTS, LOSSES)],
             )
             write.changed(HISTORY)
+
+
+async def _billed_since(connection: Connection, version: int) -> bool:
+    """Decisions wait for this, so it reads only from the first day that has changed since that version."""
+    start = await connection.fetchval(_FIRST_CHANGED_DAY, version)
+    return start is not None and bool(await connection.fetchval(_HAS_BILLING_AMOUNTS, start))
