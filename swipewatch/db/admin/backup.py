@@ -58,23 +58,33 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
             raise Refusal("this database is in use: restore into a new data folder, or a new database")
         from_citus, onto_citus = is_zipfile(file), citus.can_serve(connection)
         with sharded_backup.unpacked(file) if from_citus else nullcontext(file) as archive:
-            from_timescale = _load_archive(settings, connection, _folder(connection, tools), archive)
+            pg_restore = _folder(connection, tools) / "pg_restore"
+            contents = _list_contents(pg_restore, archive)
+            if from_citus:
+                sharded_backup.check_tables(file, contents)
+            if onto_citus:  # First, so that a restore that is cut short can't leave a whole store unmarked.
+                citus.mark(connection)
+            from_timescale = _load_archive(settings, connection, pg_restore, archive, contents)
         if from_citus:
             sharded_backup.load_rows(connection, file)
         connection.execute(_NOTE_RESTORE)
-        if onto_citus:
-            citus.mark(connection)
-        elif timescale.is_loaded(connection) and not from_timescale:
+        if not onto_citus and timescale.is_loaded(connection) and not from_timescale:
             _move_to_timescale(connection)
         connection.execute("VACUUM (ANALYZE)")
 
 
-def _load_archive(settings: Settings, connection: Connection, tools: Path, file: Path) -> bool:
-    """Returns whether it was made on TimescaleDB."""
-    pg_restore = tools / "pg_restore"
+def _list_contents(pg_restore: Path, file: Path) -> str:
+    """The archive's entries, without Citus's mark, which is the target's to set."""
     contents = _run(pg_restore, "--list", str(file))
     if " migrations " not in contents or " ledger " not in contents:
         raise Refusal(f"{file} is not a backup of Swipewatch")
+    return "\n".join(entry for entry in contents.splitlines() if " to_be_distributed " not in entry)
+
+
+def _load_archive(
+    settings: Settings, connection: Connection, pg_restore: Path, file: Path, contents: str
+) -> bool:
+    """Returns whether it was made on TimescaleDB."""
     if " TABLE _timescaledb_internal " not in contents:
         _restore(settings, pg_restore, file, _without_extensions(contents))
         return False

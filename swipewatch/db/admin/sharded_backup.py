@@ -4,6 +4,7 @@ pg_dump would read each node at another moment. So it dumps only the coordinator
 in which we copy the others.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from psycopg.sql import SQL, Identifier
 
 from swipewatch.db.admin.backends import Citus
 from swipewatch.db.admin.migrate import Connection
@@ -54,24 +57,41 @@ async def _write(rows: IO[bytes], data: bytes) -> None:
 
 @contextmanager
 def unpacked(file: Path) -> Iterator[Path]:
-    """The pg_dump archive, once the whole backup has been found undamaged."""
+    """The pg_dump archive, once all that the zip file holds has been found undamaged."""
     with TemporaryDirectory() as scratch:
         try:
             with ZipFile(file) as backup:
-                if backup.testzip() or {_ARCHIVE, *_TABLES} != {*backup.namelist()}:
+                if backup.testzip() or _ARCHIVE not in backup.namelist():
                     raise BadZipFile
                 archive = backup.extract(_ARCHIVE, scratch)
         except BadZipFile:
-            raise Refusal(f"{file} is damaged, or is not a backup of Swipewatch") from None
+            raise _damaged(file) from None
         yield Path(archive)
+
+
+def check_tables(file: Path, contents: str) -> None:
+    """The backup must hold just the rows that its own archive, whose `contents` these are, leaves out."""
+    tables = re.findall(r"^[0-9; ]+ TABLE (?!DATA |ATTACH )\S+ (\S+)", contents, re.MULTILINE)
+    filled = re.findall(r"^[0-9; ]+ TABLE DATA \S+ (\S+)", contents, re.MULTILINE)
+    with ZipFile(file) as backup:
+        if {*_tables_in(backup)} != {*tables} - {*filled, "leases"}:  # No backup has the leases.
+            raise _damaged(file)
 
 
 def load_rows(connection: Connection, file: Path) -> None:
     with ZipFile(file) as backup, connection.transaction():
-        for table in _TABLES:
+        for table in _tables_in(backup):
             with (
                 backup.open(table) as rows,
-                connection.cursor().copy(f"COPY {table} FROM STDIN".encode()) as copy,
+                connection.cursor().copy(SQL("COPY {} FROM STDIN").format(Identifier(table))) as copy,
             ):
                 while data := rows.read(2**20):
                     copy.write(data)
+
+
+def _tables_in(backup: ZipFile) -> list[str]:
+    return [name for name in backup.namelist() if name != _ARCHIVE]
+
+
+def _damaged(file: Path) -> Refusal:
+    return Refusal(f"{file} is damaged, or is not a backup of Swipewatch")
