@@ -98,7 +98,8 @@ class _Upgrade:
             rewritten += len(changed)
         if rewritten:
             log.warning(
-                "upgraded the text of %d transactions: older backups may hold card numbers", rewritten
+                "normalised or masked the text of %d transactions. Older backups keep any card number in it",
+                rewritten,
             )
         self._rewrite_columns(_NAME_COLUMNS, self._new_name)
         for old_name, new_name in self._new_names.items():

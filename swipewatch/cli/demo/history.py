@@ -165,7 +165,8 @@ async def _train(runtime: Runtime, scheme_start: datetime, progress: Progress) -
         await train(runtime.db, Recipe(_MARK, start=scheme_start, challenge=True), report)
         await save_merchant_risks(runtime, _MARK, scheme_start)
     except Refusal as refusal:
-        progress.console.print(
-            f"No {'challenger' if trained else 'model'} was trained: {refusal}", markup=False
-        )
-    progress.update(task, completed=2)
+        missing = "challenger" if trained else "model"
+        progress.console.print(f"No {missing} was trained, so try more --days: {refusal}", markup=False)
+        progress.remove_task(task)
+    else:
+        progress.update(task, completed=2)
