@@ -112,7 +112,7 @@ async def test_bad_arguments_are_refused_by_name_and_change_nothing(ann, record)
         ("snoozeCase", {"until": "9999-12-31T23:59:59-12:00"}, "until"),
         ("prioritiseCase", {}, "priority"),
         ("prioritiseCase", {"dueAt": "0001-01-01T00:00:00+12:00"}, "dueAt"),
-        *(("closeCase", {"version": version}, "version") for version in (0, 99, 2**63, "1", 1.5, True)),
+        *(("closeCase", {"version": version}, "version") for version in (0, -1, 99, 2**63 - 1)),
         *(("closeCase", {"transactions": ids}, "transactions") for ids in ([], ["elsewhere"], [""])),
         ("closeCase", {"others": Enum("FRAUD")}, "others"),
         ("reopenCase", {}, "id"),

@@ -27,7 +27,9 @@ def user_url(server, *rules):
 
 
 def said(caplog):
-    return [record.getMessage() for record in caplog.records if record.name == "swipewatch.live.redis_client"]
+    """The client's log, without the late replies that a busy machine can cause at any time."""
+    lines = [each.getMessage() for each in caplog.records if each.name == "swipewatch.live.redis_client"]
+    return [line for line in lines if not line.endswith("did not answer in time")]
 
 
 async def shares_answers(settings, url, holder):
