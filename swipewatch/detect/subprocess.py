@@ -12,11 +12,10 @@ from anyio import CapacityLimiter, to_process
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.write.versions import arrivals
+from swipewatch.priority import give_way
 from swipewatch.settings import Settings
 
 T = TypeVar("T")
-
-_NICENESS = 10
 
 
 async def in_subprocess(
@@ -49,9 +48,7 @@ def _run(settings: Settings, work: Callable[[Database], Awaitable[T]], parent: i
 @cache
 def run_in_background(parent: int) -> None:
     """Lowers this process's priority, and makes it end when `parent` does."""
-    os.nice(_NICENESS)
-    # With its own process group, the child gets no Ctrl-C, which would look like a failure of the work.
-    os.setpgid(0, 0)
+    give_way()
     Thread(target=_end_with_parent, args=[parent], daemon=True).start()
 
 

@@ -135,7 +135,7 @@ class ColumnarCopy:
             raise
         command = [sys.executable, "-P", "-m", "swipewatch.db.columnar.server"]
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
         )
         assert self._process.stdin
         # The settings hold secrets, which a command line would show to every user.

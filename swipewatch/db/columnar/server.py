@@ -22,9 +22,9 @@ from swipewatch.db.columnar.protocol import Begin, Contents, CopyUnavailable, Qu
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
 from swipewatch.locks import holding
+from swipewatch.priority import give_way
 from swipewatch.settings import Settings
 
-_NICENESS = 10
 _POLL_SECONDS = 5  # Every step has a fixed cost, and a report takes one of its own anyway.
 _QUERIES_AT_ONCE = 4
 _FIRST_CLIENT_SECONDS = 5
@@ -221,7 +221,7 @@ def main() -> None:
     folder = folder_of(settings)
     assert folder
     logging.basicConfig(format="%(message)s")
-    os.nice(_NICENESS)
+    give_way()
     os.umask(0o077)
     try:
         os.chdir(folder)  # A socket's address is too short for some folders' paths.

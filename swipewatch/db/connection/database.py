@@ -21,11 +21,15 @@ from swipewatch.db.connection.pools import Connection as Connection
 from swipewatch.db.connection.pools import Pool, acquire, new_pool, transaction
 from swipewatch.db.connection.replicas import POSITION, Replicas
 from swipewatch.db.connection.shards import at_one_moment, is_outage
+from swipewatch.db.connection.turns import Turns
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.settings import Settings
 
 _POOL_SIZE = 8
+_TURN_SECONDS = 0.5
+# PostgreSQL doesn't tell how many cores it has, but this setting is tuned to them.
+_CORES = "SELECT greatest(2, current_setting('max_parallel_workers')::int + 1)"
 _WAIT_SECONDS = 30
 _OUTAGES = (
     OSError,
@@ -53,6 +57,7 @@ class Database:
     reports: Pool
     replicas: Replicas
     copy: ColumnarCopy
+    report_turns: Turns
     # About how many rows each rollup has for one bucket.
     rollup_sizes: MutableMapping[str, float] = field(default_factory=lambda: TTLCache(1000, ttl=600))
 
@@ -69,6 +74,7 @@ class Database:
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
                 backend = BACKENDS[await quick.fetchval(IN_USE)]
+                cores = await quick.fetchval(_CORES)
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
                 raise Unavailable(f"can't connect to PostgreSQL: {reason}") from error
@@ -84,6 +90,7 @@ class Database:
                 reports,
                 Replicas(replicas, settings.limits),
                 copy,
+                Turns(cores * max(1, len(replicas)), _TURN_SECONDS),
             )
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:

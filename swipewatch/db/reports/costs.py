@@ -28,7 +28,7 @@ class ManyRows(Exception):
 
 @dataclass(frozen=True)
 class CostLimitedSnapshot(Snapshot):
-    """A snapshot that raises `ManyRows` rather than run a long statement."""
+    """A snapshot that raises `ManyRows` rather than run a long statement, and runs the rest in turns."""
 
     db: Database
     _parts: list[Sequence[Read]] = field(default_factory=list)
@@ -40,7 +40,8 @@ class CostLimitedSnapshot(Snapshot):
         while self._parts:
             if await self._is_long(self._parts.pop()):
                 raise ManyRows
-        return await super().fetch(sql, p)
+        async with self.db.report_turns.take():
+            return await super().fetch(sql, p)
 
     async def _is_long(self, reads: Sequence[Read]) -> bool:
         rolled_up, share = 0.0, 0.0

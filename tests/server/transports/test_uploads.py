@@ -178,6 +178,7 @@ async def test_nothing_of_an_upload_outlives_its_request(api, db, ending):
         while not await anext(lines):
             pass
         (child,) = holders() - {os.getpid()}
+        assert os.getsid(child) == child
         assert os.getpriority(os.PRIO_PROCESS, child) > os.getpriority(os.PRIO_PROCESS, 0) or os.nice(0) == 19
         assert (await api.http.post("/import", content=PLAIN)).status_code == 503
         if ending == "the process is killed":
