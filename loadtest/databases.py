@@ -1,10 +1,12 @@
 """Makes and drops databases on a server. On Citus, that takes one on each node of the server's cluster."""
 
+from contextlib import nullcontext, suppress
 from functools import cache
 from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.conninfo import make_conninfo
+from psycopg.errors import ObjectInUse
 from psycopg.sql import SQL, Identifier
 
 DISCONNECT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
@@ -31,9 +33,13 @@ def exists(server: str, name: str) -> bool:
 def create(server: str, name: str, template: str | None = None) -> None:
     for node in on_each_node(server, server):
         with psycopg.connect(node, autocommit=True) as connection:
-            connection.execute(DISCONNECT, [template])  # An extension's daemon may be connected.
             names = Identifier(name), Identifier(template or "template0")
-            connection.execute(SQL("CREATE DATABASE {} TEMPLATE {}").format(*names))
+            # An extension's daemon may be connected to the template, and may connect again at once.
+            for tries_left in reversed(range(5)):
+                with suppress(ObjectInUse) if tries_left else nullcontext():
+                    connection.execute(DISCONNECT, [template])
+                    connection.execute(SQL("CREATE DATABASE {} TEMPLATE {}").format(*names))
+                    break
     if _nodes(server) and not template:
         _join_nodes(server, url_of(server, name))
 
