@@ -17,6 +17,7 @@ from swipewatch.domain.adjustment_reasons import ERASED_REASON, is_fraud_reason
 from swipewatch.domain.amounts import billed, capped, went_through
 from swipewatch.domain.fields import Origin
 from swipewatch.domain.money import ZERO
+from swipewatch.domain.problems import Problem
 from swipewatch.domain.time import EARLIEST
 from swipewatch.domain.transaction import SENT, Outcome, Transaction
 
@@ -81,7 +82,7 @@ class Adjustment(Struct, gc=False):
     imported: bool = False
     # The imports that hold it. It goes when all are undone. None once a live sender has sent it.
     import_ids: list[int] | None = None
-    # What its file gave, if it came before its transaction. It goes on waiting if that arrives in another.
+    # What its file gave, if it came before its transaction. If that arrives in another, see `misfit`.
     currency: str | None = None
     # Its place among all arrivals, and its transaction's key. Unset while it waits for that transaction.
     seq: int | None = None
@@ -131,8 +132,12 @@ class Adjustment(Struct, gc=False):
             == (replace(sent, reason=self.reason) if self.reason == ERASED_REASON else sent).content
         )
 
-    def fits(self, t: Transaction) -> bool:
-        return self.currency in (None, t.currency)
+    def misfit(self, t: Transaction) -> Problem | None:
+        """Why it can't apply to its transaction, if it came first and its file named another currency."""
+        if self.currency in (None, t.currency):
+            return None
+        message = f"{self.currency} is not its transaction's currency, {t.currency}"
+        return Problem("INVALID", message, "currency")
 
     def decide_as(self, raised: Transaction) -> None:
         self.outcome, self.score, self.model_id = raised.outcome, raised.score, raised.model_id

@@ -45,6 +45,11 @@ _CONFLICT = Problem("CONFLICT", "this id was recorded before for another adjustm
 WAITING = Problem(
     "WAITING", "no transaction has this id yet: the adjustment will apply once it arrives", "transactionId"
 )
+NOT_APPLIED = Problem(
+    "ADJUSTMENT_NOT_APPLIED",
+    "an adjustment that was imported earlier is in another currency: `waitingAdjustments` lists it",
+    "currency",
+)
 
 
 def read_adjustment(sent: AdjustmentInput) -> CheckedAdjustment:
@@ -95,6 +100,8 @@ async def store_adjustments(
     deciding = decider if any(map(is_increment, sent)) else None
     found = await find_transactions(write.connection, ids, COLUMNS if deciding else _COLUMNS)
     closed = {id for id, t in found.items() if t.occurred_at < write.kept_from}
+    # One that its transaction's currency has refused gives up its id to a corrected one.
+    refused = {id: each for id, each in stored.items() if each.seq is None and each.transaction_id in found}
     payments = await _Payments.load(write, found)
     counts = Counter({id: len(payments.applied[t.seq]) for id, t in found.items()})
     if missing := [id for id in ids if id not in found]:
@@ -110,7 +117,7 @@ async def store_adjustments(
         if isinstance(row, Rejection):
             receipts.append(row.receipt)
             continue
-        first, id = stored.get(row.id), row.transaction_id
+        first, id = None if row.id in refused else stored.get(row.id), row.transaction_id
         problem = None
         if first and not first.is_repeated_by(row):
             problem = _CONFLICT
@@ -122,6 +129,8 @@ async def store_adjustments(
             receipts.append(Rejection(id, (problem,), row.id).receipt)
             continue
         if first is None:
+            if row.id in refused:
+                await adjustments.delete(write.connection, [refused.pop(row.id)])
             stored[row.id], counts[id] = row, counts[id] + 1
             row.received_at = write.now
             await payments.add(row, deciding)
@@ -143,10 +152,13 @@ async def raised_payments(snapshot: Write, rows: Sequence[object]) -> list[Trans
 
 
 async def apply_waiting(
-    write: Write, transactions: Mapping[str, Transaction], early: Collection[Adjustment]
-) -> None:
-    """Applies the adjustments that came before these transactions, which are now stored. None is decided."""
-    early = [each for each in early if each.fits(transactions[each.transaction_id])]
+    write: Write, transactions: Mapping[str, Transaction], waiting: Collection[Adjustment]
+) -> set[str]:
+    """Applies the adjustments that came before these transactions, which are now stored. None is decided.
+
+    Returns the ids of the transactions that refuse one.
+    """
+    early = [each for each in waiting if not each.misfit(transactions[each.transaction_id])]
     ids = {each.transaction_id for each in early}
     payments = await _Payments.load(write, {id: transactions[id] for id in ids})
     await adjustments.delete(write.connection, early)
@@ -154,6 +166,7 @@ async def apply_waiting(
     for each in early:
         await payments.add(each)
     await payments.save()
+    return {each.transaction_id for each in waiting if each.seq is None}
 
 
 class _Payments:

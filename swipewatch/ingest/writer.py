@@ -19,6 +19,7 @@ from swipewatch.domain.adjustments import Adjustment
 from swipewatch.domain.problems import Problem, ShardMoved, Unavailable
 from swipewatch.domain.transaction import Receipt, ReceiptState, Transaction
 from swipewatch.ingest.adjustments import (
+    NOT_APPLIED,
     CheckedAdjustment,
     apply_waiting,
     is_increment,
@@ -226,8 +227,10 @@ async def store(write: Write, rows: Sequence[Checked], decider: Decider | None =
             recording.insert_at_the_end(write, new, digests)
     if repeats:
         await take_news(write, repeats)
-    if early:
-        await apply_waiting(write, stored, early)
+    if early and (refusing := await apply_waiting(write, stored, early)):
+        for receipt in receipts:
+            if receipt.stored and receipt.stored.id in refusing:
+                receipt.warnings += (NOT_APPLIED,)
     return receipts
 
 

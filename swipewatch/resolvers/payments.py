@@ -6,13 +6,14 @@ from functools import partial
 
 from swipewatch.db.tables import adjustments, rates
 from swipewatch.domain.adjustments import Adjustment
-from swipewatch.domain.problems import about
+from swipewatch.domain.problems import Problem, about
 from swipewatch.domain.rates import Billing, Rate
 from swipewatch.domain.time import to_instant
 from swipewatch.domain.topics import Topic
 from swipewatch.domain.transaction import Transaction
 from swipewatch.ingest.conversion import fill_billing_amounts
 from swipewatch.ingest.enrichment import read_rate
+from swipewatch.resolvers import entities
 from swipewatch.resolvers.context import Context
 from swipewatch.resolvers.enrichment import Changed, save
 from swipewatch.resolvers.paging import Page, id_after, page_size
@@ -28,6 +29,13 @@ async def waiting(context: Context, first: int, after: str | None) -> Page[Adjus
         context.runtime.db, id_after(after) or "", page_size(first) + 1, waiting=True
     )
     return Page.of(found, first, after, lambda each: [each.id])
+
+
+async def misfit(context: Context, adjustment: Adjustment) -> Problem | None:
+    if adjustment.seq or not adjustment.currency:
+        return None
+    t = await entities.transaction(context, adjustment.transaction_id, frozenset({"currency"}))
+    return adjustment.misfit(t) if t else None
 
 
 async def store_currency(context: Context) -> str:

@@ -6,12 +6,13 @@ from decimal import Decimal
 import strawberry
 
 from swipewatch.domain import adjustments as domain
+from swipewatch.domain import problems
 from swipewatch.domain.adjustments import AdjustmentKind
 from swipewatch.domain.transaction import Transaction
 from swipewatch.resolvers import payments
 from swipewatch.resolvers.paging import Page
 from swipewatch.schema.decisions import Decision
-from swipewatch.schema.fields import Info, described, optional, serves
+from swipewatch.schema.fields import Info, Problem, described, optional, serves
 from swipewatch.schema.paging import Connection
 
 _AMOUNT = "Positive, in the transaction's currency. The kind gives the sign."
@@ -51,10 +52,19 @@ class Adjustment:
     def decision(adjustment: strawberry.Parent[domain.Adjustment]) -> Transaction | None:
         return adjustment.decided
 
+    @serves(
+        Problem | None,
+        "Only in `waitingAdjustments`: its transaction has arrived, and this is why it can't apply. "
+        "Send a corrected one with the same id, or undo its import.",
+    )
+    @staticmethod
+    async def error(adjustment: strawberry.Parent[domain.Adjustment], info: Info) -> problems.Problem | None:
+        return await payments.misfit(info.context, adjustment)
+
 
 @strawberry.type
 class Query:
-    @serves(Connection[Adjustment], "Those whose transactions have not arrived, in order of id.")
+    @serves(Connection[Adjustment], "Those that no transaction has taken yet, in order of id.")
     async def waiting_adjustments(
         self, info: Info, first: int = 50, after: str | None = None
     ) -> Page[domain.Adjustment]:

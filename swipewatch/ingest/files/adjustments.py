@@ -80,12 +80,10 @@ def _in_currency(
         code = read_currency(currency, t.currency if t else store_currency)
     except Refusal as refusal:
         return Rejection(row.transaction_id, (refusal.about("currency").problem,), row.id)
+    named = replace(row, currency=code)
     if t is None:
-        return replace(row, currency=code)
-    if code == t.currency:
-        return row
-    message = f"{quoted(currency)} is not its transaction's currency, {t.currency}"
-    return Rejection(row.transaction_id, (Problem("INVALID", message, "currency"),), row.id)
+        return named
+    return Rejection(row.transaction_id, (problem,), row.id) if (problem := named.misfit(t)) else row
 
 
 def _read(values: Values) -> CheckedAdjustment:

@@ -89,12 +89,22 @@ async def test_a_ledger_of_adjustments_with_its_own_words_and_no_ids(ask, record
 async def test_an_early_adjustment_never_applies_to_a_payment_in_another_currency(ask, record, imported):
     file = "id,transaction_id,kind,date,amount,currency\n"
     await imported(f"{file}yen,p,Capture,2024-03-10,3291,JPY\nown,p,Refund,2024-03-11,1,usd", "ADJUSTMENTS")
+    waiting = "{ waitingAdjustments { nodes { id error { message } } } }"
+    assert [each["error"] for each in (await ask(waiting))["waitingAdjustments"]["nodes"]] == [None, None]
+    send = "mutation ($t: TransactionInput!) { recordTransactions(transactions: [$t]) { warnings { code } } }"
     for _ in range(2):
-        await record(sent(id="p", amount="21"))
+        (receipt,) = (await ask(send, {"t": sent(id="p", amount="21")}))["recordTransactions"]
+        assert receipt == {"warnings": [{"code": "ADJUSTMENT_NOT_APPLIED"}]}
         assert await column(ask, "netAmount") == ["20.0000"]
-    assert await ask("{ waitingAdjustments { nodes { id } } }") == {
-        "waitingAdjustments": {"nodes": [{"id": "yen"}]}
-    }
+    message = "JPY is not its transaction's currency, USD"
+    assert (await ask(waiting))["waitingAdjustments"]["nodes"] == [
+        {"id": "yen", "error": {"message": message}}
+    ]
+
+    corrected = f"{file}yen,p,Capture,2024-03-10,22,USD"
+    assert [(await imported(corrected, "ADJUSTMENTS")).recorded for _ in range(2)] == [1, 0]
+    assert await column(ask, "netAmount") == ["21.0000"]
+    assert (await ask(waiting))["waitingAdjustments"]["nodes"] == []
 
 
 @pytest.mark.parametrize("cell", ["Euro", "4111111111111111"])
