@@ -15,7 +15,7 @@ from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Identifier
 
 from swipewatch.db.admin import citus, sharded_backup, timescale
-from swipewatch.db.admin.migrate import HAS_STORE, Connection, connect, value
+from swipewatch.db.admin.migrate import HAS_STORE, RESTORE_MARK, Connection, connect, value
 from swipewatch.db.connection.urls import libpq_options
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
@@ -24,11 +24,7 @@ from swipewatch.settings import Settings
 Tools = Callable[[int], Path]
 
 _EXTENSION_ENTRY = re.compile(r" EXTENSION (- )?(timescaledb|citus)| _timescaledb_\w+ ")
-# The backup may be older than the migration that makes this table.
-_NOTE_RESTORE = """
-    CREATE TABLE IF NOT EXISTS restores (restored_at timestamptz NOT NULL, arrivals bigint NOT NULL);
-    INSERT INTO restores SELECT now(), arrivals FROM store
-"""
+_MARK_ENTRY = re.compile(f" (to_be_distributed|{RESTORE_MARK}) ")
 
 log = logging.getLogger(__name__)
 
@@ -62,23 +58,24 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
             contents = _list_contents(pg_restore, archive)
             if from_citus:
                 sharded_backup.check_tables(file, contents)
-            if onto_citus:  # First, so that a restore that is cut short can't leave a whole store unmarked.
+            # The marks come first, so that a restore that is cut short can't leave a whole store unmarked.
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {RESTORE_MARK} ()")
+            if onto_citus:
                 citus.mark(connection)
             from_timescale = _load_archive(settings, connection, pg_restore, archive, contents)
         if from_citus:
             sharded_backup.load_rows(connection, file)
-        connection.execute(_NOTE_RESTORE)
         if not onto_citus and timescale.is_loaded(connection) and not from_timescale:
             _move_to_timescale(connection)
         connection.execute("VACUUM (ANALYZE)")
 
 
 def _list_contents(pg_restore: Path, file: Path) -> str:
-    """The archive's entries, without Citus's mark, which is the target's to set."""
+    """The archive's entries, without the marks, which are the target's to set."""
     contents = _run(pg_restore, "--list", str(file))
     if " migrations " not in contents or " ledger " not in contents:
         raise Refusal(f"{file} is not a backup of Swipewatch")
-    return "\n".join(entry for entry in contents.splitlines() if " to_be_distributed " not in entry)
+    return "\n".join(entry for entry in contents.splitlines() if not _MARK_ENTRY.search(entry))
 
 
 def _load_archive(

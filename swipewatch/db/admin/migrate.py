@@ -20,6 +20,7 @@ Connection = psycopg.Connection[tuple[object, ...]]
 
 LOCK = "SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 0)"
 HAS_STORE = "SELECT to_regclass('store') IS NOT NULL"
+RESTORE_MARK = "just_restored"  # A table with no columns, which the next migration takes note of.
 _LACKS_ROWS = "SELECT NOT EXISTS (SELECT FROM store)"
 _OLDEST_SERVER = 170000
 _HALF_RESTORED = "SELECT current_setting('timescaledb.restoring', true) = 'on'"
@@ -33,6 +34,7 @@ def migrate(settings: Settings) -> None:
         _check_server(connection)
         connection.execute(LOCK)
         _apply_migrations(connection)
+        _note_restore(connection)
         _build_rollups(connection, _record_backend(connection))
         _check_key(connection, Secret(settings.secret_key))
         adopt_setting(connection, settings)
@@ -94,6 +96,14 @@ def _apply_migrations(connection: Connection) -> None:
         citus.mark(connection)
     elif not applied:
         timescale.adopt(connection)
+
+
+def _note_restore(connection: Connection) -> None:
+    """After a restore, `seq` gives out numbers that clients' cursors may have seen already."""
+    if value(connection, f"SELECT to_regclass('{RESTORE_MARK}') IS NOT NULL"):
+        connection.execute(
+            f"INSERT INTO restores SELECT now(), arrivals FROM store; DROP TABLE {RESTORE_MARK}"
+        )
 
 
 def _record_backend(connection: Connection) -> Backend:

@@ -31,6 +31,7 @@ def test_a_restore_that_is_killed_once_its_rows_are_in_is_still_distributed(
         backup.load(blank_settings, _tools, archive)
     open_store(blank_settings)
     assert run_sql(blank_settings, IN_USE) == [("citus",)]
+    assert run_sql(blank_settings, "SELECT arrivals FROM restores") == [(0,)]
 
 
 def test_a_backup_needs_the_tables_of_its_own_release(archive, blank_settings, monkeypatch, tmp_path):
