@@ -36,6 +36,7 @@ class Unavailable(Refusal):
 class ShardMoved(Unavailable):
     """What was read can't be trusted, but reading it again at once will do."""
 
+    TRIES = 5  # Of a read under which shards move. The client then gets the refusal.
     MESSAGE = "a shard moved to another node during the query: try again"
 
     def __init__(self, message: str = MESSAGE) -> None:

@@ -6,12 +6,15 @@ snapshot on each node, and keeps them only if all show the same version. So no w
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
+from typing import TypeVar
 
 from swipewatch.db.connection.pools import Connection, transaction
 from swipewatch.domain.problems import ShardMoved, Unavailable
+
+T = TypeVar("T")
 
 # `shards` has a row in every shard, and `last_commit` is on every node. So this gives, for each shard, the
 # version that its node's snapshot has, and the server process that reads it, which changes if it moves.
@@ -46,6 +49,14 @@ async def confirm_shards(connection: Connection) -> None:
     """
     if connection in _states_at_start and await _shard_states(connection) != _states_at_start[connection]:
         raise ShardMoved
+
+
+async def despite_moves(read: Callable[[], Awaitable[T]]) -> T:
+    """Runs a read again if a shard moves under it."""
+    for _ in range(ShardMoved.TRIES - 1):
+        with suppress(ShardMoved):
+            return await read()
+    return await read()
 
 
 async def wait_for_shards(connection: Connection) -> None:

@@ -49,7 +49,6 @@ _RULES = (*specified_rules, MaybeNullValidationRule)
 # The size of the cache of operations, in tokens and planned fields, which take about a kilobyte each.
 _CACHE_WEIGHT = 40_000
 _SWITCHED_PLANS = 4  # Kept for each operation: one for each setting of its @skip and @include.
-_TRIES = 5  # Of a query under which shards move. The client then gets the refusal.
 
 
 class _Variable(NamedTuple):
@@ -95,7 +94,7 @@ class Operation:
             plan, values, cost = self._admit(variables or {})
         except Refusal as refusal:
             return {"errors": [refused(refusal)]}
-        for _ in range(_TRIES):
+        for _ in range(ShardMoved.TRIES):
             run = Run(context, values, (variables, self._literals))
             response = await run.respond(plan, event, cost, serial=self.kind == "mutation")
             errors = response.get("errors")

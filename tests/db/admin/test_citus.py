@@ -2,13 +2,18 @@
 
 import asyncio
 from collections import Counter
+from contextlib import contextmanager
 
 import psycopg
 import pytest
 
 from swipewatch.db.connection import shards
 from swipewatch.db.write.lock import writing
+from swipewatch.domain.caller import Caller, Role
+from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Unavailable
+from swipewatch.resolvers import export
+from swipewatch.resolvers.context import Context
 from tests.databases import nodes, run_sql
 from tests.factories import draft, sent
 
@@ -77,15 +82,29 @@ async def test_nothing_is_read_or_written_while_a_worker_lacks_a_commit(db, serv
         pass
 
 
-@pytest.mark.parametrize("document", [TOTALS, PAGE])
-async def test_a_query_is_run_again_if_a_shard_moves_under_it(ask, record, monkeypatch, document):
-    await record(*(sent(merchant="Shop") for _ in range(20)))
-    expected, look = await ask(document), shards._shard_states
+@contextmanager
+def a_shard_moving(monkeypatch):
+    look = shards._shard_states
 
     async def look_before_the_move(connection):
         monkeypatch.setattr(shards, "_shard_states", look)
         return [(key, version, "a process of another node") for key, version, _ in await look(connection)]
 
     monkeypatch.setattr(shards, "_shard_states", look_before_the_move)
-    assert await ask(document) == expected
+    yield
     assert shards._shard_states is look
+
+
+@pytest.mark.parametrize("document", [TOTALS, PAGE])
+async def test_a_query_is_run_again_if_a_shard_moves_under_it(ask, record, monkeypatch, document):
+    await record(*(sent(merchant="Shop") for _ in range(20)))
+    expected = await ask(document)
+    with a_shard_moving(monkeypatch):
+        assert await ask(document) == expected
+
+
+async def test_an_export_goes_on_if_a_shard_moves_under_it(runtime, record, monkeypatch):
+    await record(*(sent(merchant="Shop") for _ in range(20)))
+    with a_shard_moving(monkeypatch):
+        frames, _ = await export.transactions(Context(runtime, Caller("tester", Role.ADMIN)), Filter())
+        assert sum([len(frame) async for frame in frames]) == 20
