@@ -18,6 +18,8 @@ from swipewatch.domain.time import Span
 
 # DuckDB scans about this many transactions in the time that PostgreSQL takes over one row of a rollup.
 _COPY_SPEED = 100
+# A report in the copy takes about this many times as long to begin when the copy has to catch up.
+_CATCHING_UP = 5
 # Raw rows at the edges of a range that rollups cover are not counted, since counting would slow the report.
 _EDGES = timedelta(days=2)
 
@@ -53,7 +55,8 @@ class CostLimitedSnapshot(Snapshot):
                     return True
             elif not (rollup.family.indexes and indexed_tests(filter, BY_KEY)):
                 rolled_up += length / LONGEST[rollup.grain] * await self._rows_per_bucket(rollup)
-        return rolled_up > self.limits.few_report_rows + self.arrivals * share / _COPY_SPEED
+        few = self.limits.few_report_rows * (_CATCHING_UP if self.is_live else 1)
+        return rolled_up > few + self.arrivals * share / _COPY_SPEED
 
     def _length(self, spans: list[Span]) -> timedelta:
         within = (span & self.stored for span in spans)

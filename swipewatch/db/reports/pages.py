@@ -8,10 +8,12 @@ from asyncpg import Record
 from swipewatch.db.columnar.protocol import CopyUnavailable
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import as_transactions, transactions_at
+from swipewatch.db.reports.costs import ManyRows
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, TIMELINES, has_key
 from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterKey
 from swipewatch.db.reports.filters import where
+from swipewatch.db.reports.first_rows import from_first_rows
 from swipewatch.db.reports.page_sql import PageQuery, order_sql, page_sql
 from swipewatch.db.reports.planner import key_names
 from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
@@ -44,7 +46,12 @@ async def _from_postgresql(
     if not _has_an_index(query, len(filter_keys)):
         snapshot.will_read([Read(None, [filter.span], filter)])
     if len(filter_keys) == 1:
-        return [as_transactions(await snapshot.fetch(page_sql(query, where(filter, p), p), p))]
+        try:
+            return [as_transactions(await snapshot.fetch(page_sql(query, where(filter, p), p), p))]
+        except ManyRows:
+            if page := await from_first_rows(snapshot, query, filter):
+                return [page]
+            raise
     sql, arguments = _pages_sql(query)
     p.values = [*arguments, *zip(*filter_keys, strict=True)]
     return [page[: query.limit] for page in _pages(await snapshot.fetch(sql, p), filter_keys)]

@@ -82,6 +82,11 @@ class Snapshot(Engine):
     watermark: datetime
     stale: Mapping[str, list[Span]]
 
+    @property
+    def is_live(self) -> bool:
+        """Whether transactions are arriving, so that the columnar copy would first have to catch up."""
+        return self.stored.end > self.watermark
+
     def parameters(self) -> Parameters:
         return Parameters()
 

@@ -5,7 +5,7 @@ count in that bucket. This gives every merchant a lower and an upper bound, and 
 the page's lowest lower bound is ruled out.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from heapq import nlargest
@@ -37,8 +37,8 @@ async def contenders(snapshot: Snapshot, filter: Filter, places: int) -> tuple[s
         return None
 
     p = Parameters()
-    lower_bounds: Counter[str | None] = Counter()
-    above_unseen: Counter[str | None] = Counter()  # A merchant's upper bound, minus `unseen`.
+    lower_bounds = defaultdict[str | None, int](int)
+    above_unseen = defaultdict[str | None, int](int)  # A merchant's upper bound, minus `unseen`.
     unseen = 0  # The upper bound of a merchant that no bucket lists.
     sql = " UNION ALL ".join(_pieces(snapshot, p, filter, depth))
     for within, merchants, counts in await snapshot.fetch(sql, p):
