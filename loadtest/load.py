@@ -18,7 +18,7 @@ from loadtest.report import print_table, progress
 from loadtest.rulebook import Rulebook, install, read_rulebook
 from loadtest.samples import Json, new_transactions
 from loadtest.servers import LIMIT_MEGABYTES, Server, WrongAnswer, children_cpu_seconds, serve
-from loadtest.stores import DEFAULT_CHOICE, Choice, Store, open_store, restoring, with_its_copy
+from loadtest.stores import DEFAULT_CHOICE, Choice, Store, open_store, prewarm, restoring, with_its_copy
 from loadtest.wrk import NOW, UNIQUE, bodies
 from swipewatch.embedded.programs import programs
 
@@ -91,6 +91,7 @@ def main(
     with open_store(choice) as store, restoring(store), serve(store, workers=workers) as server:
         install(rulebook, server, store, seed)
         with_its_copy(store)
+        prewarm(store)
         print(f"{store.describe()}; {rulebook}; seed {seed}\n{chosen}")
         with TemporaryDirectory() as folder, progress(f"k6, for {chosen.seconds} s"):
             _write_plan(Path(folder), chosen, store, server, rulebook, seed)

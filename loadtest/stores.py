@@ -213,6 +213,16 @@ def _fill(store: Store, choice: Choice) -> None:
         store.sql("VACUUM ANALYZE")
 
 
+def prewarm(store: Store) -> None:
+    """Reads the rows' indexes and the last month into PostgreSQL's buffers, as a running store has them."""
+    with progress("Filling PostgreSQL's buffers"):
+        store.sql("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+        store.sql("""SELECT pg_prewarm(indexrelid) FROM pg_index
+            WHERE indrelid IN (SELECT attrelid FROM pg_attribute WHERE attname = 'seq')""")
+        month = store.year.end - timedelta(days=30)
+        store.sql("SELECT max(id) FROM transactions WHERE occurred_at >= %s", month)
+
+
 def with_its_copy(store: Store) -> Path:
     """Waits until the columnar copy is current and has dropped what was taken back. Gives its folder."""
 
