@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from loadtest.samples import Json, search_terms
-from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import Span
+from swipewatch.schema.activity import Grain
 
 ROW = "id occurredAt amount currency status type location category { id }"
 METRICS = "metrics { count approvalRate fraudCount flaggedCount amounts { currency total } }"

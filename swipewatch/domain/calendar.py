@@ -12,6 +12,7 @@ from swipewatch.domain.time import MICROSECOND, Span, merge
 
 
 class Grain(StrEnum):
+    TEN_SECONDS = "TEN_SECONDS"  # Only rollups have it.
     MINUTE = "MINUTE"
     HOUR = "HOUR"
     DAY = "DAY"
@@ -21,6 +22,7 @@ class Grain(StrEnum):
 
 
 LONGEST = {
+    Grain.TEN_SECONDS: timedelta(seconds=10),
     Grain.MINUTE: timedelta(minutes=1),
     Grain.HOUR: timedelta(hours=1),
     Grain.DAY: timedelta(days=1),
@@ -28,6 +30,8 @@ LONGEST = {
     Grain.MONTH: timedelta(days=31),
     Grain.YEAR: timedelta(days=366),
 }
+# These begin at the same instants in every zone.
+UNDER_AN_HOUR = frozenset({Grain.TEN_SECONDS, Grain.MINUTE})
 _A_MONDAY = datetime(1900, 1, 1, tzinfo=UTC)
 # PostgreSQL reads these four zones as abbreviations, which have no summer time.
 _SAME_ZONE = {
@@ -74,8 +78,8 @@ def buckets(instants: Iterable[datetime], grain: Grain) -> list[Span]:
 
 
 def coarsen(spans: list[Span], most: int = 32) -> list[Span]:
-    """Widens many scattered spans to whole hours or days, since fewer, longer spans are cheaper."""
-    for grain in (Grain.HOUR, Grain.DAY):
+    """Widens many scattered spans to whole minutes, hours or days, since fewer, longer spans are cheaper."""
+    for grain in (Grain.MINUTE, Grain.HOUR, Grain.DAY):
         if len(spans) > most:
             spans = merge(outward(span, grain) for span in spans)
     return spans
@@ -91,7 +95,7 @@ def edges(span: Span, grain: Grain, zone: str) -> list[datetime]:
     """The bounds, in order, of the zone's buckets that `span` touches."""
     if span.empty:
         return []
-    if grain is Grain.MINUTE:
+    if grain in UNDER_AN_HOUR:
         start, end = outward(span, grain)
         return [start + step * LONGEST[grain] for step in range((end - start) // LONGEST[grain] + 1)]
     margin = LONGEST[grain] + timedelta(days=1)

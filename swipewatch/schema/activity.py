@@ -1,12 +1,13 @@
 """`Activity`: the one type that every report is composed from."""
 
 from datetime import datetime, timedelta
+from enum import Enum
 
 import strawberry
 
+from swipewatch.domain import calendar
 from swipewatch.domain import metrics as computed
 from swipewatch.domain import transaction as stored
-from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.metrics import Measure
 from swipewatch.domain.ordering import Direction, TransactionOrder
@@ -24,6 +25,17 @@ from swipewatch.schema.merchants import Merchant
 from swipewatch.schema.metrics import Metrics, Point, wanted
 from swipewatch.schema.paging import Connection
 from swipewatch.schema.transactions import Transaction, columns_for
+
+
+@strawberry.enum(description="Weeks begin on Monday.")
+class Grain(Enum):
+    MINUTE = calendar.Grain.MINUTE
+    HOUR = calendar.Grain.HOUR
+    DAY = calendar.Grain.DAY
+    WEEK = calendar.Grain.WEEK
+    MONTH = calendar.Grain.MONTH
+    YEAR = calendar.Grain.YEAR
+
 
 _for_metrics = lookahead(wanted)
 _below_metrics = lookahead(lambda selected: wanted(selected.below("metrics")))
@@ -104,7 +116,7 @@ class Activity:
     async def series(
         of: strawberry.Parent[answer.Activity], info: Info, every: Grain, rolling: timedelta | None = None
     ) -> list[computed.Point]:
-        return await answer.series(info.context, of, every, rolling, _below_metrics(info))
+        return await answer.series(info.context, of, every.value, rolling, _below_metrics(info))
 
     @serves(
         Connection[Group] | None,

@@ -3,7 +3,6 @@
 import strawberry
 
 from swipewatch.domain.adjustments import AdjustmentKind
-from swipewatch.domain.calendar import Grain
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.events import EventType
 from swipewatch.domain.metrics import Measure
@@ -26,7 +25,6 @@ _DESCRIPTIONS = {
     Direction: None,
     TransactionOrder: "Transactions that tie go by arrival. Those with no risk score come last. "
     "AMOUNT is the billing amount, and those with none come last, a currency at a time.",
-    Grain: "Weeks begin on Monday.",
     Dimension: "BIN is six digits, BIN8 eight. AMOUNT_BAND's key is the greatest of "
     "0, 1, 2, 5, 10, 20, 50, ... "
     "that the absolute amount reaches. ATTRIBUTE reads the name given as "

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # TimescaleDB otherwise fails a transaction that changes many compressed rows. Other back ends ignore it.
 UNLIMITED_DECOMPRESSION = "SET LOCAL timescaledb.max_tuples_decompressed_per_dml_transaction = 0"
-_RECENT_CHUNKS = {Grain.MINUTE: "1 hour", Grain.HOUR: "1 day"}
+_RECENT_CHUNKS = {Grain.TEN_SECONDS: "1 hour", Grain.MINUTE: "1 hour", Grain.HOUR: "1 day"}
 
 
 class Backend:
@@ -83,7 +83,7 @@ class Backend:
     def _bucket(rollup: Rollup) -> str:
         if rollup.grain in (Grain.WEEK, Grain.MONTH, Grain.YEAR):
             return f"date_trunc('{rollup.grain}', t.occurred_at AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
-        return f"date_bin('1 {rollup.grain}', t.occurred_at, 'epoch')"  # Plain arithmetic: far quicker.
+        return f"date_bin('{_width(rollup)}', t.occurred_at, 'epoch')"  # Plain arithmetic: far quicker.
 
 
 class Timescale(Backend):
@@ -102,7 +102,7 @@ class Timescale(Backend):
         options = (
             "timescaledb.continuous, timescaledb.materialized_only, timescaledb.create_group_indexes = false"
         )
-        bucket = f"time_bucket(interval '1 {rollup.grain}', t.occurred_at)"
+        bucket = f"time_bucket(interval '{_width(rollup)}', t.occurred_at)"
         chunk = _RECENT_CHUNKS[rollup.grain] if rollup.recent else "360 days"
         return [
             f"CREATE MATERIALIZED VIEW {rollup.name} WITH ({options}) AS "
@@ -207,6 +207,10 @@ class Citus(Backend):
 
 BACKENDS = {each.key: each for each in (Backend(), Timescale(), Citus())}
 IN_USE = "SELECT backend FROM store"  # Gives the store's key in BACKENDS.
+
+
+def _width(rollup: Rollup) -> str:
+    return "10 seconds" if rollup.grain is Grain.TEN_SECONDS else f"1 {rollup.grain}"
 
 
 def _indexes(rollup: Rollup) -> list[str]:

@@ -19,8 +19,9 @@ def cover(
     left = merge([span & outward(snapshot.stored, Grain.YEAR)])
     for rollup in reversed(rollups):
         if usable := clean(snapshot, rollup, left, cuts):
-            yield rollup, usable
             left = subtract(left, usable)
+            if begun := [part for part in usable if part.start < snapshot.stored.end]:
+                yield rollup, begun
     if left := [part for part in left if not (part & snapshot.stored).empty]:
         snapshot.require_rows(left[0].start)
         yield None, left

@@ -24,7 +24,7 @@ from swipewatch.db.reports.snapshots import Engine, Read, Snapshot
 from swipewatch.db.reports.totals import TOTALS
 from swipewatch.db.rollups.declarations import DRIFT, FAMILIES, TRAFFIC, Rollup, TotalSet
 from swipewatch.db.sql import Parameters, lateral
-from swipewatch.domain.calendar import Grain, edges
+from swipewatch.domain.calendar import UNDER_AN_HOUR, Grain, edges
 from swipewatch.domain.filter import AnyOf, Facet, Filter, In, Not
 from swipewatch.domain.time import ALWAYS, Span
 
@@ -56,7 +56,7 @@ class _Needs:
             # A cut at every hour since a stray row from 1970 would be half a million cuts. Instead, check
             # whether local midnights fall on whole UTC hours, in which case hourly buckets can be used.
             aligned = not any(midnight.minute for midnight in edges(rolled_up, Grain.DAY, facet.zone))
-            self.grains &= {Grain.MINUTE, Grain.HOUR} if aligned else {Grain.MINUTE}
+            self.grains &= {*UNDER_AN_HOUR, Grain.HOUR} if aligned else UNDER_AN_HOUR
         elif dimension.grain:
             self.cuts.update(edges(rolled_up, dimension.grain, facet.zone))
         else:

@@ -16,9 +16,13 @@ from swipewatch.db.reports.totals import Total
 from swipewatch.domain.calendar import Grain, inward
 from swipewatch.domain.time import EARLIEST, Span
 
-# Queries that reach the present need hour and minute buckets. In families where those would be nearly as many
-# as the rows, they are kept only this long.
-RECENT = {Grain.MINUTE: timedelta(hours=3), Grain.HOUR: timedelta(days=3)}
+# Queries that reach the present need short buckets, since a busy store gets many rows in a minute. In
+# families where those would be nearly as many as the rows, they are kept only this long.
+RECENT = {
+    Grain.TEN_SECONDS: timedelta(minutes=5),
+    Grain.MINUTE: timedelta(hours=3),
+    Grain.HOUR: timedelta(days=3),
+}
 # Columns that rollups store rounded, since no dimension needs them exact.
 _COARSENED = {"amount": AMOUNT_BAND}
 

@@ -21,7 +21,7 @@ from swipewatch.domain.time import EARLIEST, Span, merge
 
 LEASE = "rollups"
 
-# A minute closes this long after its end, so that ordinary live traffic is never late.
+# A bucket closes this long after its end, so that ordinary live traffic is never late.
 _GRACE = timedelta(seconds=5)
 # The most that one statement refreshes.
 _STRIDE = timedelta(days=7)
@@ -46,7 +46,7 @@ async def keep_fresh(db: Database) -> NoReturn:
 
 async def refresh_all(db: Database, at_once: int = _AT_ONCE) -> None:
     """Refreshes all that is stale as of now."""
-    watermark = floor(datetime.now(UTC) - _GRACE, Grain.MINUTE)
+    watermark = floor(datetime.now(UTC) - _GRACE, Grain.TEN_SECONDS)
     (due,) = await db.fetch(_DUE, watermark)
     if due["closing"]:
         async with writing(db) as write:

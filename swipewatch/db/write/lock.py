@@ -105,7 +105,8 @@ class Write:
     async def advance_watermark(self, watermark: datetime) -> None:
         """Moves the watermark forward, and marks the buckets that it passes as stale."""
         if watermark > self.watermark:
-            await mark_stale(self.connection, _FROM_RAW_ROWS, [Span(self.watermark, watermark)])
+            passed = [Span(self.watermark, watermark)]
+            await mark_stale(self.connection, _closed_over(passed, _FROM_RAW_ROWS, watermark), passed)
             await self.connection.execute("UPDATE store SET watermark = $1", watermark)
 
     def at_the_end(self, steps: Steps) -> None:
@@ -117,8 +118,9 @@ class Write:
         steps = {name: step for last in self._last_steps for name, step in last(p).items()}
         for affects, times in self._times.items():
             if affects.value and (late := [time for time in times if time < self.watermark]):
-                spans = coarsen(buckets(late, Grain.MINUTE))
-                steps[f"stale_{affects.name}"] = _insert_stale_sql(list(affects.value), spans, p)
+                spans = coarsen(buckets(late, Grain.TEN_SECONDS))
+                rollups = _closed_over(spans, affects.value, self.watermark)
+                steps[f"stale_{affects.name}"] = _insert_stale_sql(rollups, spans, p)
         times, version = [*chain(*self._times.values())], p(self.version, "bigint")
         days = p({time.date() for time in times}, "date[]")
         steps["days"] = f"""INSERT INTO day_versions SELECT unnest({days}), {version}
@@ -186,6 +188,12 @@ async def locked(connection: Connection) -> AsyncIterator[Write]:
 async def _until_in_force(db: Database, write: Write) -> None:
     if write.version in map(write.topics.get, CONFIGURATION):
         await until_held(db, write.version)
+
+
+def _closed_over(spans: list[Span], rollups: Iterable[Rollup], watermark: datetime) -> list[Rollup]:
+    """Those with a closed bucket in the spans. An open one is marked stale when the watermark closes it."""
+    held = [(rollup, rollup.held(watermark)) for rollup in rollups]
+    return [rollup for rollup, own in held if not (own & Span(spans[0].start, spans[-1].end)).empty]
 
 
 async def mark_stale(connection: Connection, rollups: list[Rollup], spans: list[Span]) -> None:

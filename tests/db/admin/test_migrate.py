@@ -56,7 +56,7 @@ async def test_a_rollup_declared_anew_is_rebuilt_with_all_that_is_made_from_it(
 ):
     await record(sent(amount="5"))
     await refresh_all(runtime.db)
-    finest, *_, coarsest = (rollup.name for rollup in FAMILIES[0].rollups)
+    finest, *_, coarsest = (rollup.name for rollup in FAMILIES[0].rollups if not rollup.recent)
     run_sql(settings, "UPDATE rollups SET definition = 'as an older release had it' WHERE name = %s", finest)
     migrate(settings)
     assert run_sql(settings, f"SELECT count FROM {coarsest}") == []

@@ -8,8 +8,13 @@ from types import SimpleNamespace
 import pytest
 from asyncpg import Connection
 
+from swipewatch.db.reports.cover import cover
+from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.rollups import refresh
+from swipewatch.db.rollups.declarations import FAMILIES
 from swipewatch.db.rollups.refresh import refresh_all
+from swipewatch.db.write.lock import writing
+from swipewatch.domain.time import Span
 from tests.factories import draft, sent
 
 YEAR = 'from: "2024-01-01T00:00:00Z", to: "2025-01-01T00:00:00Z"'
@@ -171,6 +176,31 @@ async def test_a_row_that_commits_during_a_refresh_is_not_lost(ask, record, runt
         assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == len(late)
         await refresh_all(runtime.db)
     assert await runtime.db.fetch("SELECT FROM stale") == []
+
+
+async def test_the_open_minute_comes_from_rollups_but_for_its_late_and_latest_rows(ask, record, runtime):
+    minute = datetime.now(UTC).replace(second=0, microsecond=0) + timedelta(minutes=2)
+    await record(*(sent(occurredAt=minute + timedelta(seconds=second)) for second in range(45)))
+
+    async def raw_seconds(count):
+        assert (await ask("{ activity { metrics { count } } }"))["activity"]["metrics"]["count"] == count
+        async with reading(runtime.db) as snapshot:
+            whole = Span(minute, minute + timedelta(seconds=50))
+            spans = dict(cover(snapshot, whole, FAMILIES[0].rollups, ())).get(None, [])
+        return [(start.second, end.second) for start, end in spans]
+
+    async def close(seconds):
+        async with writing(runtime.db) as write:
+            await write.advance_watermark(minute + timedelta(seconds=seconds))
+        for rollup in FAMILIES[0].rollups:
+            await refresh.refresh_rollup(runtime.db, rollup)
+
+    await close(40)
+    assert await raw_seconds(45) == [(40, 50)]
+    await record(sent(occurredAt=minute + timedelta(seconds=12)))
+    assert await raw_seconds(46) == [(10, 20), (40, 50)]
+    await close(60)
+    assert await raw_seconds(46) == []
 
 
 async def test_live_traffic_marks_nothing_stale(record, runtime):
