@@ -3,6 +3,7 @@
 For a common term that is quicker than asking the columnar copy.
 """
 
+from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import as_transactions
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.page_sql import PageQuery, after_sql, page_sql
@@ -18,10 +19,13 @@ _CATCH_UP = 8
 _SPARE = 2  # The second look is this many times as long as the first says that it needs to be.
 
 
-async def from_first_rows(snapshot: Snapshot, query: PageQuery, filter: Filter) -> list[Transaction] | None:
+async def from_first_rows(
+    db: Database, snapshot: Snapshot, query: PageQuery, filter: Filter
+) -> list[Transaction] | None:
     """It takes a short look, and under live traffic a longer one, if that promises to fill the page."""
     few = snapshot.limits.few_report_rows
-    short, longest = few // 2, few * _CATCH_UP if snapshot.is_live else 0
+    # On Citus, finding where a look ends reads that many rows of every shard.
+    short, longest = few // 2, few * _CATCH_UP if snapshot.is_live and not db.backend.has_shards else 0
     if query.order is not TransactionOrder.OCCURRED_AT or query.limit > short or filter.card_filters():
         return None
     page = await _among_first(short, snapshot, query, filter)

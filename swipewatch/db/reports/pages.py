@@ -33,14 +33,14 @@ async def fetch_pages(
         if whole_range:
             engine.require_kept(query.filters.shared)
         if isinstance(engine, Snapshot):
-            return await _from_postgresql(engine, query, filter_keys)
+            return await _from_postgresql(db, engine, query, filter_keys)
         return [await _from_copy(db, engine, query, filter_key) for filter_key in filter_keys]
 
     return await run_report(db, report, query.filters.shared)
 
 
 async def _from_postgresql(
-    snapshot: Snapshot, query: PageQuery, filter_keys: list[FilterKey]
+    db: Database, snapshot: Snapshot, query: PageQuery, filter_keys: list[FilterKey]
 ) -> list[list[Transaction]]:
     filter, p = query.filters.covering(filter_keys), Parameters()
     if not _has_an_index(query, len(filter_keys)):
@@ -49,7 +49,7 @@ async def _from_postgresql(
         try:
             return [as_transactions(await snapshot.fetch(page_sql(query, where(filter, p), p), p))]
         except ManyRows:
-            if page := await from_first_rows(snapshot, query, filter):
+            if page := await from_first_rows(db, snapshot, query, filter):
                 return [page]
             raise
     sql, arguments = _pages_sql(query)

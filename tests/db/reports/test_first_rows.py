@@ -35,4 +35,4 @@ async def test_pages_are_those_of_a_plain_sort_though_times_tie(ask, runtime, se
         assert ids == [n for _, n, own in sorted(rows, reverse=direction == "DESC") if own == type]
         in_the_copy[type] = runtime.db.copy.answered - before
     assert in_the_copy["a"] == 1  # Only the last page, which is not full.
-    assert in_the_copy["b"] < 5
+    assert in_the_copy["b"] < 5 or runtime.db.backend.has_shards
