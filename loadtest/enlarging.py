@@ -14,9 +14,10 @@ from swipewatch.db.write.lock import Affects, mark_stale, writing
 
 # Whole weeks keep the days' pattern, and the odd minutes keep a payment from its own repeats.
 _SHIFT = timedelta(weeks=5, minutes=7)
-_COLUMNS = "SELECT column_name FROM information_schema.columns WHERE table_name = $1"
+_COLUMNS = """SELECT column_name FROM information_schema.columns
+    WHERE table_schema = current_schema AND table_name = $1"""
 _LARGE_INDEXES = """SELECT indexname, indexdef FROM pg_indexes
-    WHERE tablename = 'transactions' AND indexdef !~ 'UNIQUE|WHERE'"""
+    WHERE schemaname = current_schema AND tablename = 'transactions' AND indexdef !~ 'UNIQUE|WHERE'"""
 
 
 def main(*, choice: Choice = DEFAULT_CHOICE, times: int = 5) -> None:
