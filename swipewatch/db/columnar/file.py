@@ -68,6 +68,9 @@ class CopyFile:
         settings: dict[str, Any] = {
             "memory_limit": f"{self._megabytes}MiB",
             "storage_compatibility_version": "latest",
+            # For ORDER BY with LIMIT, it trusts a row group's least and greatest values to be those of live
+            # rows. After a delete or an update they may not be, and it then leaves the right rows out.
+            "disabled_optimizers": "row_group_pruner",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
         }

@@ -192,3 +192,14 @@ async def test_postgresql_answers_where_the_copy_has_no_place(ask, record, copy,
             {"key": ["a"], "metrics": {"count": 2}}
         ]
     assert caplog.text.count("nowhere for the columnar copy") == 1
+
+
+def test_the_last_row_is_found_after_whole_row_groups_are_deleted(tmp_path):
+    """Were it not, the follower would copy every row a second time."""
+    with closing(CopyFile(tmp_path / "rows.duckdb", 256)) as file:
+        fill = "INSERT INTO transactions (seq) FROM range($1, $2) ORDER BY hash(range)"
+        with file.snapshot() as duck:
+            duck.execute(fill, [1, 10])
+            duck.execute(fill, [10, 400_000])
+            duck.execute("COMMIT; DELETE FROM transactions WHERE seq >= 10")
+        assert file.last_row()[0] == 9
