@@ -96,7 +96,7 @@ async def store_adjustments(
     """Stores the new ones in order, and gives every row a receipt. Without a decider, none is decided."""
     sent = [row for row in rows if isinstance(row, Adjustment)]
     stored = await adjustments.by_ids(write.connection, [each.id for each in sent])
-    ids = list({each.transaction_id for each in sent})
+    ids = list({each.transaction_id for each in (*sent, *stored.values())})
     deciding = decider if any(map(is_increment, sent)) else None
     found = await find_transactions(write.connection, ids, COLUMNS if deciding else _COLUMNS)
     closed = {id for id, t in found.items() if t.occurred_at < write.kept_from}

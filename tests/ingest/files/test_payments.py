@@ -107,6 +107,14 @@ async def test_an_early_adjustment_never_applies_to_a_payment_in_another_currenc
     assert (await ask(waiting))["waitingAdjustments"]["nodes"] == []
 
 
+async def test_a_refused_adjustment_can_be_corrected_to_another_payment(ask, record, imported):
+    file = "id,transaction_id,kind,date,amount,currency\na,{},Refund,2024-03-11,1,EUR"
+    await imported(file.format("p"), "ADJUSTMENTS")
+    await record(sent(id="p", amount="21"), sent(id="q", amount="50", currency="EUR"))
+    assert (await imported(file.format("q"), "ADJUSTMENTS")).recorded == 1
+    assert sorted(await column(ask, "netAmount")) == ["21.0000", "49.0000"]
+
+
 @pytest.mark.parametrize("cell", ["Euro", "4111111111111111"])
 async def test_an_early_adjustment_in_no_known_currency_is_rejected(cell, imported, db):
     file = f"id,transaction_id,kind,date,amount,currency\na,p,Refund,2024-03-11,1,{cell}\n"
