@@ -28,6 +28,7 @@ _UNSETTLED = "SELECT EXISTS (SELECT FROM stale WHERE spans && tstzrange(NULL, $1
 
 async def keep_tidy(db: Database, longest_window: Callable[[], Awaitable[timedelta]]) -> NoReturn:
     """The background job that does both."""
+    freed_for = None  # Freeing ids reads the whole ledger, so it is done only when another day has gone.
     while True:
         if days := db.settings.retention_days:
             kept = max(timedelta(days=days), await longest_window())
@@ -38,8 +39,10 @@ async def keep_tidy(db: Database, longest_window: Callable[[], Awaitable[timedel
             await close_history(db, datetime.now(UTC) - kept)
             # TimescaleDB drops a chunk under running queries, so those that began before must end first.
             await asyncio.sleep(db.settings.statement_seconds)
-            if await drop_closed_history(db):
+            await drop_closed_history(db)
+            if (kept_from := await first_kept(db)) != freed_for:
                 await free_ids(db, kept)
+                freed_for = kept_from
         await asyncio.sleep(_PAUSE_SECONDS)
         await trim_changes(db)
         await compress_old_chunks(db)
@@ -65,8 +68,7 @@ async def first_kept(db: Database) -> datetime | None:
     return cast(datetime | None, kept_from)
 
 
-async def drop_closed_history(db: Database) -> bool:
-    """Returns whether it dropped any transaction."""
+async def drop_closed_history(db: Database) -> None:
     ((kept_from,),) = await db.fetch("SELECT kept_from FROM store")
     before = f"< {literal(kept_from)}"
     # An adjustment goes with its transaction. One that still waits for it goes by its own time.
@@ -74,7 +76,7 @@ async def drop_closed_history(db: Database) -> bool:
     await run_upkeep(db, db.backend.delete("adjustments", old))
     await db.fetch(_DROP_ACCOUNT_CHANGES, kept_from)
     if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
-        return False
+        return
     for table in _DEPENDENT_TABLES:
         await run_upkeep(db, db.backend.delete(table, f"occurred_at {before}"))
     await drop_old_cases(db, kept_from)
@@ -82,7 +84,6 @@ async def drop_closed_history(db: Database) -> bool:
     await run_upkeep(db, db.backend.forget("transactions", kept_from))
     async with writing(db) as write:
         write.changed(HISTORY)
-    return True
 
 
 async def free_ids(db: Database, kept: timedelta) -> None:

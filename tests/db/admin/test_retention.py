@@ -1,9 +1,17 @@
+import asyncio
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from swipewatch.db.admin.migrate import migrate
-from swipewatch.db.admin.retention import close_history, compress_old_chunks, drop_closed_history, free_ids
+from swipewatch.db.admin.retention import (
+    close_history,
+    compress_old_chunks,
+    drop_closed_history,
+    free_ids,
+    keep_tidy,
+)
 from swipewatch.db.rollups.declarations import ROLLUPS
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.db.write.added_ids import add_ids
@@ -99,6 +107,23 @@ async def test_an_id_is_freed_once_its_row_has_been_gone_for_as_long_as_it_was_k
         "recordTransactions"
     ]
     assert receipt["state"] == "RECORDED"
+
+
+async def test_ids_are_freed_on_a_day_when_no_row_is_dropped(history, db):
+    await close_history(db, datetime(2024, 4, 1, tzinfo=UTC))
+    await drop_closed_history(db)
+    settings = db.settings.model_copy(update={"retention_days": 30, "statement_seconds": 0.5})
+
+    async def no_window():
+        return timedelta()
+
+    tidying = asyncio.create_task(keep_tidy(replace(db, settings=settings), no_window))
+    async with asyncio.timeout(30):
+        while await db.fetch("SELECT FROM ledger"):
+            assert not tidying.done()
+            await asyncio.sleep(0.05)
+    tidying.cancel()
+    await asyncio.wait([tidying])
 
 
 async def test_undoing_the_import_that_once_added_a_freed_id_leaves_its_new_transaction(
