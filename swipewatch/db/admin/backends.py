@@ -1,4 +1,4 @@
-"""All the SQL that differs among stock PostgreSQL, TimescaleDB and Citus."""
+"""The SQL that differs among stock PostgreSQL, TimescaleDB and Citus. See `db.connection.shards` too."""
 
 from __future__ import annotations
 
@@ -27,10 +27,18 @@ class Backend:
     name = "stock PostgreSQL, with rollup tables"
     has_chunks = has_shards = False
     plan_once = "SET LOCAL plan_cache_mode = force_generic_plan"
+    # Between them, these have a row for each session that waits for a lock of ours.
+    blocked_by_us: tuple[str, ...] = (
+        "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))",
+    )
 
     def begin(self, mode: str, settings: str, then: str = "") -> list[str]:
         """Begins a transaction. `settings` are SET LOCAL statements, and `then` is any other."""
         return [f"BEGIN ISOLATION LEVEL {mode}; {settings}; {then}"]
+
+    def mark_commit(self, version: str) -> dict[str, str]:
+        """Any further steps of a write's last statement, by name."""
+        return {}
 
     def distinct(self, table: str, column: str, after: str, limit: str) -> str:
         """Selects an indexed column's values after one, in order, without reading all their rows."""
@@ -151,6 +159,12 @@ class Citus(Backend):
     name = "Citus, with rollup tables on the coordinator"
     has_shards = True
     plan_once = "SET LOCAL plan_cache_mode = force_custom_plan"  # It has no generic plan for many shards.
+    # The view `citus_lock_waits` shows the same, but connects to every node anew while we hold our row locks.
+    blocked_by_us = (
+        "SELECT FROM citus_internal.global_blocked_processes()"
+        " WHERE blocking_global_pid = citus_backend_gpid()",
+        *Backend.blocked_by_us,
+    )
     # Each table's distribution column. A transaction's logs are in its shard, and its id may not be.
     DISTRIBUTED = MappingProxyType(
         {"transactions": "seq", "ledger": "id"}
@@ -199,6 +213,9 @@ class Citus(Backend):
             "SET LOCAL citus.propagate_set_commands = local"
         )
         return [*super().begin(mode, own), *filter(None, [settings, then])]
+
+    def mark_commit(self, version: str) -> dict[str, str]:
+        return {"marked": f"UPDATE last_commit SET version = {version}"}
 
     def distinct(self, table: str, column: str, after: str, limit: str) -> str:
         """It has no recursive queries, so this reads the index entries of every row with such a value."""

@@ -14,6 +14,5 @@ CREATE INDEX ON acknowledgements USING gist (seqs);
 ALTER TABLE imports ADD format_version integer NOT NULL DEFAULT 1;
 ALTER TABLE imports ALTER format_version SET DEFAULT 2;
 
--- Each restore by `swipewatch restore`, with the last `seq` that its backup held. That command creates the
--- table too, since it may load a backup from before this migration.
-CREATE TABLE IF NOT EXISTS restores (restored_at timestamptz NOT NULL, arrivals bigint NOT NULL);
+-- Each restore by `swipewatch restore`, with the last `seq` that its backup held.
+CREATE TABLE restores (restored_at timestamptz NOT NULL, arrivals bigint NOT NULL);

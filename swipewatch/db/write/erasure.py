@@ -31,15 +31,6 @@ _SHORTEST_TELLING_ID = 6
 _LONGEST_PATTERN = 100  # PostgreSQL refuses a very long regular expression.
 _ACCOUNT_WORDS = "acc(?:oun)?t|customer|client|user|holder|member"
 _ROWS = 5_000
-_IN_THE_WAY = """
-    SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))
-"""
-# The view `citus_lock_waits` shows the same, but connects to every node anew while we hold our row locks.
-_IN_THE_WAY_ON_A_WORKER = """
-    SELECT EXISTS (
-        SELECT FROM citus_internal.global_blocked_processes() WHERE blocking_global_pid = citus_backend_gpid()
-    )
-"""
 _THEIRS = f"account = $1 OR {is_among('card', '$2::text[]')}"
 _THEIR_CARDS = """
     SELECT DISTINCT card FROM transactions WHERE account = ANY($1)
@@ -170,10 +161,9 @@ async def give_way(connection: Connection) -> None:
     fails first, with `Overtaken`.
     """
     await connection.execute("SET LOCAL lock_timeout = '500ms'")
-    if (await backend_of(connection)).has_shards and await connection.fetchval(_IN_THE_WAY_ON_A_WORKER):
-        raise Overtaken
-    if await connection.fetchval(_IN_THE_WAY):
-        raise Overtaken
+    for look in (await backend_of(connection)).blocked_by_us:
+        if await connection.fetchval(f"SELECT EXISTS ({look})"):
+            raise Overtaken
 
 
 async def cards_of(connection: Connection, accounts: Sequence[str], more: Iterable[str]) -> dict[str, bool]:

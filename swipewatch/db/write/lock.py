@@ -129,9 +129,7 @@ class Write:
             arrivals = {p(self.arrivals, "bigint")}, latest_judged = {p(self.latest_judged, "timestamptz")},
             earliest = least(earliest, {p(min(times, default=None), "timestamptz")}),
             latest = greatest(latest, {p(max(times, default=None), "timestamptz")})"""
-        if self.backend.has_shards:
-            steps["marked"] = f"UPDATE last_commit SET version = {version}"
-        await self.connection.execute(together(steps), *p.values)
+        await self.connection.execute(together(steps | self.backend.mark_commit(version)), *p.values)
 
 
 def together(steps: Mapping[str, str]) -> str:
