@@ -13,6 +13,7 @@ from time import monotonic
 from typing import NoReturn
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables import case_alerts, case_members
 from swipewatch.db.tables.case_alerts import Backlog, Standing
 from swipewatch.db.write.casework import Casework, casework
@@ -51,6 +52,7 @@ async def catch_up(db: Database) -> None:
                 raise Unavailable("many alerts are still being gathered into cases: try again shortly")
 
 
+@despite_moves
 async def _backlog(db: Database) -> Backlog | None:
     async with db.moment(db.cases) as connection:
         return await case_alerts.backlog(connection)

@@ -6,6 +6,7 @@ from contextlib import aclosing
 import numpy as np
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.detect.caveats import DECIDED, CaveatCounts
 from swipewatch.detect.evaluation.column_table import ColumnTable
@@ -18,6 +19,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.rules import Backtest
 
 
+@despite_moves
 async def backtest(
     db: Database, condition: c.Expression, filter: Filter, model: int | None = None, *, amounts: bool
 ) -> Backtest:

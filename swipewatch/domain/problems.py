@@ -36,10 +36,7 @@ class Unavailable(Refusal):
 class ShardMoved(Unavailable):
     """What was read can't be trusted, but reading it again at once will do."""
 
-    TRIES = 5  # Of a read under which shards move. The client then gets the refusal.
-    MESSAGE = "a shard moved to another node during the query: try again"
-
-    def __init__(self, message: str = MESSAGE) -> None:
+    def __init__(self, message: str = "shards moved between nodes while they were read: try again") -> None:
         """Unpickling passes the message, as when a subprocess has raised this."""
         super().__init__(message)
 

@@ -21,8 +21,8 @@ async def record_mixed_batch(
     ids = list({row.transaction_id for row in rows if isinstance(row, Adjustment)})
     known = {row.transaction.id: row.transaction for row in rows if isinstance(row, Draft)} if ids else {}
     if known:
-        async with db.moment() as connection:
-            known |= await find_transactions(connection, ids, frozenset({"id", "card", "account"}))
+        columns = frozenset({"id", "card", "account"})
+        known |= await db.read_at_one_moment(lambda connection: find_transactions(connection, ids, columns))
     receipts: dict[int, Receipt] = {}
     transactions: dict[int, Draft | Rejection] = {}
     adjustments: dict[int, Adjustment | Rejection] = {}

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.domain.dimensions import Dimension
 from swipewatch.domain.filter import Facet
@@ -43,6 +44,7 @@ async def chart(db: Database, watch: Watch, incident: Incident, now: datetime) -
     return [ChartPoint(from_minutes(time), *map(_number, values)) for time, *values in columns]
 
 
+@despite_moves
 async def _chart_times(db: Database, incident: Incident, now: datetime) -> Ints:
     """Evenly spaced checks, of which the worst is one."""
     definition, worst = incident.definition, to_minutes(incident.worst_at)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.reports.windows import fetch_window_cells
 from swipewatch.domain.filter import Filter
@@ -79,6 +80,7 @@ def _utc_offsets(times: Ints, zone: str) -> Ints:
     return np.array([(time.utcoffset() or timedelta()) // MINUTE for time in local])[places]
 
 
+@despite_moves
 async def _has_history(db: Database, starts: Ints, ends: Ints) -> Bools:
     """A day on which the whole store has no transaction is a gap in its history, and not a quiet day."""
     async with reading(db) as snapshot:

@@ -1,6 +1,7 @@
 """Decides a processor's requests and stores its news, so that each payment is recorded once."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.lookups import find_transactions
@@ -72,15 +73,13 @@ class Recorder:
     async def _raise(self, increment: AdjustmentInput) -> Transaction | None:
         (receipt,) = await self._writer.adjust([read_adjustment(increment)])
         if _conflicts(receipt):
-            async with self._db.moment() as connection:
-                (first,) = (await adjustments.by_ids(connection, [str(receipt.adjustment_id)])).values()
-            return first.decided
+            id = str(receipt.adjustment_id)
+            return (await self._db.read_at_one_moment(partial(adjustments.by_ids, ids=[id])))[id].decided
         await self._refuse_rejected([increment], [receipt])
         return receipt.stored
 
     async def _find(self, id: str) -> Transaction | None:
-        async with self._db.moment() as connection:
-            return (await find_transactions(connection, [id])).get(id)
+        return (await self._db.read_at_one_moment(partial(find_transactions, ids=[id]))).get(id)
 
     async def _refuse_rejected(self, sent: Sequence[object], receipts: Sequence[Receipt]) -> None:
         if errors := [error for receipt in receipts for error in receipt.errors]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.streams import LOGS
 from swipewatch.db.tables import alerts as stored
 from swipewatch.db.tables.alerts import AlertSelection
@@ -67,6 +68,7 @@ def seq_before(cursor: str | None) -> int | None:
     return seq
 
 
+@despite_moves
 async def alerts(
     context: Context, selection: AlertSelection, order: TransactionOrder | None, first: int, after: str | None
 ) -> AlertPage:
@@ -84,6 +86,7 @@ async def alerts(
     return AlertPage(found[:first], len(found) > first, after is not None, place_of, selection, last)
 
 
+@despite_moves
 async def total_count(context: Context, page: AlertPage) -> int:
     if page.counts:
         return page.counts[0]
@@ -126,8 +129,7 @@ async def _dismiss(context: Context, filter: Filter, note: str | None) -> Dismis
     with about("note"):
         note = note and read_note(note)
     db, author, dismissed = context.runtime.db, context.caller.name, 0
-    async with db.snapshot() as connection:
-        seqs = await stored.open_seqs(connection, _by_live_rules(filter))
+    seqs = await stored.open_seqs(db, _by_live_rules(filter))
     step = db.settings.limits.dismissals_per_commit
     for start in range(0, len(seqs), step):
         async with writing(db) as write:

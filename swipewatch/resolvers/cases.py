@@ -7,6 +7,7 @@ from functools import partial
 from swipewatch.cases.actions import caseworkers as read_caseworkers
 from swipewatch.cases.gathering import catch_up
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables import alerts as stored_alerts
 from swipewatch.db.tables import case_alerts, case_events, case_members, case_metrics
 from swipewatch.db.tables import cases as stored
@@ -93,6 +94,7 @@ async def case_of(context: Context, alert: Alert) -> Case | None:
     return await linked_case(context, id)
 
 
+@despite_moves
 async def cases(
     context: Context, filter: CaseFilter, order: CaseOrder, first: int, after: str | None
 ) -> CasePage:
@@ -119,6 +121,7 @@ def _read_place(cursor: str, order: CaseOrder) -> stored.Place:
     return priority, cursor_time(time), id
 
 
+@despite_moves
 async def total_count(context: Context, filter: CaseFilter) -> int:
     async with context.runtime.db.snapshot() as connection:
         return await stored.count(connection, filter)
@@ -166,6 +169,7 @@ def _case_types(types: Sequence[EventType] | None) -> tuple[EventType, ...] | No
     return None if types is None else tuple(types)
 
 
+@despite_moves
 async def groups(context: Context, by: CaseDimension | None, closed: Span) -> list[CaseGroup]:
     await _up_to_date(context)
     async with context.runtime.db.snapshot() as connection:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from swipewatch.db.admin.retention import first_kept
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import find_transactions
 from swipewatch.db.reports.filter_batches import split
 from swipewatch.db.reports.filters import where
@@ -85,6 +86,7 @@ async def _one_transaction(
     return found[0]
 
 
+@despite_moves
 async def _fetch_by_id(
     db: Database, shape: tuple[frozenset[str], Filter], ids: list[str]
 ) -> list[Transaction | None]:

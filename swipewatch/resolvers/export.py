@@ -1,7 +1,6 @@
 """Reads exports as data frames. No connection is held between frames, however slow the client is."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +11,6 @@ from pydantic.alias_generators import to_snake
 from swipewatch.access.pseudonyms import Pseudonyms
 from swipewatch.access.scoped_view import open_columns
 from swipewatch.db.connection.database import Database
-from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.filter_batches import split
 from swipewatch.db.reports.page_sql import PageQuery
 from swipewatch.db.reports.pages import fetch_pages
@@ -95,7 +93,7 @@ async def transactions(context: Context, filter: Filter, *, anonymised: bool = F
 
     async def page(after: Position | None) -> list[Transaction]:
         query = PageQuery(filters, Direction.ASC, size, _READ, after=after)
-        (rows,) = await despite_moves(partial(fetch_pages, db, query, [filter_key]))
+        (rows,) = await fetch_pages(db, query, [filter_key])
         return rows
 
     async def frames(rows: list[Transaction]) -> AsyncIterator[pl.DataFrame]:
@@ -137,7 +135,7 @@ def _by_id(
 ) -> Export:
     async def frames() -> AsyncIterator[pl.DataFrame]:
         after = ""
-        while rows := await despite_moves(partial(page, db, after, db.settings.limits.export_page_rows)):
+        while rows := await page(db, after, db.settings.limits.export_page_rows):
             yield pl.DataFrame(list(map(cells, rows)), schema, orient="row")
             after = rows[-1].id
 

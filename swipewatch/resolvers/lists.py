@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables import lists as stored
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.write.lock import locked, preparing
@@ -43,11 +44,13 @@ async def lists(context: Context) -> dict[str, SavedList]:
         return await stored.all_lists(connection)
 
 
+@despite_moves
 async def size(context: Context, name: str) -> int:
     async with context.runtime.db.snapshot() as connection:
         return await stored.size(connection, name)
 
 
+@despite_moves
 async def items(context: Context, name: str, search: str, first: int, after: str | None) -> Page[ListItem]:
     secret = context.runtime.secret
     beginning = keep_item(_text(search, "search"), secret, fingerprint_salt(secret)).key

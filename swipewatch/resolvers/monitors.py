@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables import incidents as stored
 from swipewatch.db.tables.monitors import current_monitors
 from swipewatch.detect.subprocess import apart_if_large
@@ -71,6 +72,7 @@ async def incident(context: Context, id: str) -> Incident | None:
         return await stored.find(connection, read_seq(id.strip()) or 0)
 
 
+@despite_moves
 async def incidents(
     context: Context, monitor: str | None, open: bool | None, first: int, after: str | None
 ) -> IncidentPage:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import transactions_at
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables import rules as stored
@@ -77,6 +78,7 @@ async def version(context: Context, name: str, number: int) -> Rule:
     return await context.runtime.batch_loader.load(stored.fetch_versions, None, (name, number))
 
 
+@despite_moves
 async def track_record(context: Context, name: str, filter: Filter) -> TrackRecord:
     context.footprint.spans.add(filter.reach())
     context.footprint.topics |= {Topic.RULES, Topic.ALERTS}
@@ -145,6 +147,7 @@ async def over_history(context: Context, work: Callable[[Database], Awaitable[T]
         return await apart_if_large(db, work)
 
 
+@despite_moves
 async def samples(
     context: Context, places: list[Place], first: int, columns: frozenset[str]
 ) -> list[Transaction]:

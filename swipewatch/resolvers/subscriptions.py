@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.streams import LOGS
 from swipewatch.db.tables.alerts import never_reused_through
 from swipewatch.domain.events import Event, Pin, Stream
@@ -20,6 +21,7 @@ class EventSource(NamedTuple):
     pins: Collection[Pin] = ()  # Unless this is empty, every event that matches has one of them.
 
 
+@despite_moves
 async def resume_point(runtime: Runtime, stream: Stream, cursor: str, field: str = "after") -> int:
     """The `seq` after which a subscription resumes. After a restore, it may be another event's."""
     number, _, check = cursor.partition("-")

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.snapshots import reading
 from swipewatch.db.tables.lists import expiring_items
 from swipewatch.detect.backtest import backtest
@@ -29,6 +30,7 @@ class Comparison(NamedTuple):
     after: Backtest | Refusal | None  # None if it is deleted.
 
 
+@despite_moves
 async def latest_span(db: Database, length: timedelta) -> Span | None:
     """It ends with the newest transaction, since a store may hold only history. None for an empty store."""
     async with reading(db) as snapshot:
@@ -69,6 +71,7 @@ async def comparisons(
             yield Comparison(name, await run(None if before == after else before), await run(after))
 
 
+@despite_moves
 async def _lists_after(db: Database, file: RulesFile) -> dict[str, list[KeptItem]]:
     """The items that each changed list would have."""
     async with db.snapshot() as connection:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables.lists import claim
 from swipewatch.db.write.lock import locked, preparing
 from swipewatch.domain.card_numbers import find_cards
@@ -63,6 +64,7 @@ class RulesFile:
             for line, message in test.failures(self.rules.rules.values(), self.lists.items):
                 yield line, f'test "{name}": {message}'
 
+    @despite_moves
     async def updated(self, db: Database) -> str:
         """The file's text, with what the store now has in place of its rules, lists and monitors."""
         async with db.snapshot() as connection:
@@ -71,6 +73,7 @@ class RulesFile:
             del exported[MonitorSection.key]
         return await asyncio.to_thread(rewrite, self._text, exported)
 
+    @despite_moves
     async def plan(self, db: Database, others: Others | None) -> list[Change]:
         async with db.snapshot() as connection:
             return await self._plan(connection, others)

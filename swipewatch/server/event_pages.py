@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.domain.events import Event
 from swipewatch.domain.problems import Unavailable
 from swipewatch.live.cache.answers import Answer, Result
@@ -53,6 +54,7 @@ class EventPages:
         end = events[-1].seq if len(events) == PAGE_EVENTS else through
         return EventPage([answer.body for answer in answers], end)
 
+    @despite_moves
     async def _find(self, source: EventSource, after: int, through: int) -> Sequence[Event]:
         """A filter that proves slow leaves the light lane to the others, until it is quick again."""
         db, lanes = self._worker.runtime.db, self._worker.runtime.shared(_lanes)

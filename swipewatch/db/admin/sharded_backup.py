@@ -18,6 +18,7 @@ from psycopg.sql import SQL, Identifier
 from swipewatch.db.admin.backends import Citus
 from swipewatch.db.admin.migrate import Connection
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.domain.problems import Refusal
 from swipewatch.settings import Settings
 
@@ -32,6 +33,7 @@ _LEFT_OUT = (
 _UNHURRIED = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"
 
 
+@despite_moves
 async def dump(settings: Settings, file: Path, pg_dump: Callable[..., None]) -> None:
     """`pg_dump` takes the file to write, and further options."""
     async with (

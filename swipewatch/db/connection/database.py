@@ -1,6 +1,6 @@
 """Connections to PostgreSQL."""
 
-from collections.abc import AsyncIterator, Iterator, MutableMapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, MutableMapping
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
@@ -10,6 +10,7 @@ from contextlib import (
 )
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
 import asyncpg
 from cachetools import TTLCache
@@ -20,11 +21,13 @@ from swipewatch.db.connection.failover import Failover
 from swipewatch.db.connection.pools import Connection as Connection
 from swipewatch.db.connection.pools import Pool, acquire, new_pool, transaction
 from swipewatch.db.connection.replicas import POSITION, Replicas
-from swipewatch.db.connection.shards import at_one_moment, is_outage
+from swipewatch.db.connection.shards import at_one_moment, despite_moves, is_outage
 from swipewatch.db.connection.turns import Turns
 from swipewatch.domain.masking import mask_digits
 from swipewatch.domain.problems import Refusal, Unavailable
 from swipewatch.settings import Settings
+
+T = TypeVar("T")
 
 _POOL_SIZE = 8
 _TURN_SECONDS = 0.5
@@ -134,9 +137,13 @@ class Database:
             async with self.reading(connection, writable=writable):
                 yield connection
 
-    async def fetch_at_one_moment(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
+    @despite_moves
+    async def read_at_one_moment(self, read: Callable[[Connection], Awaitable[T]]) -> T:
         async with self.moment() as connection:
-            return await connection.fetch(sql, *arguments)
+            return await read(connection)
+
+    async def fetch_at_one_moment(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
+        return await self.read_at_one_moment(lambda connection: connection.fetch(sql, *arguments))
 
     def reading(
         self, connection: Connection, settings: str = "SET LOCAL jit = off", *, writable: bool = False

@@ -6,24 +6,30 @@ snapshot on each node, and keeps them only if all show the same version. So no w
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
+from functools import wraps
 from time import monotonic
-from typing import TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from swipewatch.db.connection.pools import Connection, transaction
 from swipewatch.domain.problems import ShardMoved, Unavailable
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 # `shards` has a row in every shard, and `last_commit` is on every node. So this gives, for each shard, the
 # version that its node's snapshot has, and the server process that reads it, which changes if it moves.
-_SHARD_STATES = "SELECT key, version, pg_backend_pid() FROM shards, last_commit ORDER BY key"
+# Two machines may give a process the same id, so the node's start is part of its name.
+_SHARD_STATES = """
+    SELECT key, version, pg_backend_pid(), pg_postmaster_start_time() FROM shards, last_commit ORDER BY key
+"""
+_TRIES = 5  # Of a read under which shards keep moving. The client then gets the refusal.
 _PATIENCE_SECONDS = 5
 # Citus gives some failures of a worker the SQLSTATE of an internal error, and leaves only their words.
 _OUTAGE = re.compile("connect|postmaster|database system|failed to|could not (send|receive|start)|No space")
 
-_states_at_start: dict[Connection, list[tuple[int, ...]]] = {}  # For each open snapshot.
+_states_at_start: dict[Connection, list[tuple[object, ...]]] = {}  # For each open snapshot.
 
 
 @asynccontextmanager
@@ -51,12 +57,17 @@ async def confirm_shards(connection: Connection) -> None:
         raise ShardMoved
 
 
-async def despite_moves(read: Callable[[], Awaitable[T]]) -> T:
-    """Runs a read again if a shard moves under it."""
-    for _ in range(ShardMoved.TRIES - 1):
-        with suppress(ShardMoved):
-            return await read()
-    return await read()
+def despite_moves(read: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Calls a function again if a shard moves under its snapshot. The function must be safe to repeat."""
+
+    @wraps(read)
+    async def repeated(*args: P.args, **kwargs: P.kwargs) -> T:
+        for _ in range(_TRIES - 1):
+            with suppress(ShardMoved):
+                return await read(*args, **kwargs)
+        return await read(*args, **kwargs)
+
+    return repeated
 
 
 async def wait_for_shards(connection: Connection) -> None:
@@ -74,13 +85,13 @@ def is_outage(internal_error: Exception) -> bool:
     return bool(_OUTAGE.search(str(internal_error)))
 
 
-async def _shard_states(connection: Connection) -> list[tuple[int, ...]]:
+async def _shard_states(connection: Connection) -> list[tuple[object, ...]]:
     return [tuple(row) for row in await connection.fetch(_SHARD_STATES)]
 
 
-async def _states_if_in_step(connection: Connection) -> list[tuple[int, ...]] | None:
+async def _states_if_in_step(connection: Connection) -> list[tuple[object, ...]] | None:
     version, seen = await connection.fetchval("SELECT version FROM store"), await _shard_states(connection)
-    return seen if {each for _, each, _ in seen} == {version} else None
+    return seen if {each for _, each, *_ in seen} == {version} else None
 
 
 def _pauses() -> Iterator[float]:

@@ -12,6 +12,7 @@ from swipewatch.db.columnar.dialect import CopyParameters
 from swipewatch.db.columnar.folders import delete_idle_copies
 from swipewatch.db.columnar.protocol import Contents, CopyUnavailable
 from swipewatch.db.connection.database import Database, timed_out
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.costs import CostLimitedSnapshot, ManyRows
 from swipewatch.db.reports.snapshots import Engine, reading, stored_span
 from swipewatch.db.sql import Parameters
@@ -39,6 +40,7 @@ class _InCopy(Engine):
         return await self.session.fetch(sql, p.values)
 
 
+@despite_moves
 async def run_report(db: Database, report: Callable[[Engine], Awaitable[T]], *filters: Filter) -> T:
     """The report may be begun in both engines, but its answer comes from one.
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.engines import run_report
 from swipewatch.db.reports.filter_batches import FilterBatch, FilterKey
 from swipewatch.db.reports.metrics import fetch_cells
@@ -36,6 +37,7 @@ class ExtentQuery(NamedTuple):
     open_end: bool
 
 
+@despite_moves
 async def fetch_extents(db: Database, query: ExtentQuery, filter_keys: list[FilterKey]) -> list[Span]:
     """Each filter's time range, with an open start or end replaced by its first or last match."""
     filters, (start, end) = query.filters, query.filters.shared.span

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import as_transactions, column_list
 from swipewatch.db.reports.dimensions import TIMELINES, has_key
 from swipewatch.db.reports.filter_batches import FilterKey
@@ -61,6 +62,7 @@ def as_timeline(query: PageQuery, filter_key: FilterKey) -> tuple[Timeline, Stre
     )
 
 
+@despite_moves
 async def fetch_timelines(
     db: Database, timeline: Timeline, stretches: list[Stretch]
 ) -> list[list[Transaction] | None]:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.sql import Parameters, hidden_order, words_query
 
 
+@despite_moves
 async def list_accounts(
     db: Database,
     words: Sequence[str] | None,
@@ -33,6 +35,7 @@ async def list_accounts(
     return [id for (id,) in rows]
 
 
+@despite_moves
 async def accounts_beginning(db: Database, prefixes: Sequence[str], limit: int) -> list[str]:
     """The first ids that begin with one of these and go on after it."""
     p = Parameters()

@@ -7,6 +7,7 @@ from asyncpg import Record
 from msgspec.structs import replace
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.sql import Parameters, lateral, records
 from swipewatch.domain.adjustments import Adjustment, AdjustmentKind
 from swipewatch.domain.rules import Place
@@ -45,6 +46,7 @@ async def of_transactions(
     return await _at(connection, {(t.occurred_at, t.seq) for t in transactions})
 
 
+@despite_moves
 async def fetch_timelines(db: Database, _: None, places: list[Place]) -> list[list[Adjustment]]:
     """Each transaction's adjustments, in the order in which they occurred."""
     async with db.moment() as connection:
@@ -83,6 +85,7 @@ async def delete(connection: Connection, adjustments: Sequence[Adjustment]) -> N
         )
 
 
+@despite_moves
 async def held_by(db: Database, import_id: int, after: str, limit: int) -> list[str]:
     """The ids of the next adjustments that an import holds."""
     sql = "SELECT id FROM adjustments WHERE $1 = ANY(import_ids) AND id > $2 ORDER BY id LIMIT $3"
@@ -90,6 +93,7 @@ async def held_by(db: Database, import_id: int, after: str, limit: int) -> list[
         return [id for (id,) in await connection.fetch(sql, import_id, after, limit)]
 
 
+@despite_moves
 async def page(db: Database, after: str, limit: int, *, waiting: bool = False) -> list[Adjustment]:
     """In order of id."""
     which = "seq IS NULL" if waiting else "true"

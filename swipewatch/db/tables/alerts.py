@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import COLUMNS, alerted_row, as_transactions, column_list, transactions_at
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.page_sql import after_sql, order_sql
@@ -137,6 +138,7 @@ async def alerts_between(
     return await read_alerts(connection, rest, *p.values)
 
 
+@despite_moves
 async def fetch_alerts(db: Database, among: Filter | None, seqs: Sequence[int]) -> list[Alert | None]:
     p = Parameters()
     rest = f"{_EACH} WHERE a.seq = ANY({p(seqs, 'bigint[]')}) AND {where(among or Filter(), p)}"
@@ -168,11 +170,13 @@ async def set_reviews(write: Write, reviews: Mapping[int, Review]) -> None:
     )
 
 
-async def open_seqs(connection: Connection, filter: Filter) -> list[int]:
+@despite_moves
+async def open_seqs(db: Database, filter: Filter) -> list[int]:
     p = Parameters()
     matching = AlertSelection(filter, AlertState.OPEN).sql(p)
     sql = f"SELECT array_agg(seq ORDER BY seq) FROM ({_of_both_kinds('a.seq', f'WHERE {matching}')}) AS a"
-    return await connection.fetchval(sql, *p.values) or []
+    async with db.snapshot() as connection:
+        return await connection.fetchval(sql, *p.values) or []
 
 
 async def dismiss(write: Write, seqs: Sequence[int], author: str, note: str | None) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.keys import AuditEntry
 
@@ -28,6 +29,7 @@ async def audit_each(
     )
 
 
+@despite_moves
 async def audit_entries(
     db: Database,
     *,
@@ -53,6 +55,7 @@ async def audit_entries(
     return [AuditEntry(*row) for row in rows]
 
 
+@despite_moves
 async def audit_choices(db: Database) -> tuple[list[str], list[str]]:
     """Every action and every author that the log has."""
     async with db.snapshot() as connection:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import COLUMNS, alerted_row, as_transactions, column_list, row_at
 from swipewatch.db.reports.filters import RAISED_BY
 from swipewatch.db.tables.alerts import last_alert, of_increments, read_alerts
@@ -172,6 +173,7 @@ async def fetch_case_ids(db: Database, _: None, seqs: Sequence[int]) -> list[int
     return [found[seq].case_id if seq in found else None for seq in seqs]
 
 
+@despite_moves
 async def fetch_alerts_of(
     db: Database, query: AlertsQuery, ids: Sequence[int]
 ) -> list[tuple[Alert | None, list[Alert]]]:
@@ -192,6 +194,7 @@ async def fetch_alerts_of(
     return [(last, [alerts[seq] for seq in seqs if seq in alerts]) for (seqs,) in rows]
 
 
+@despite_moves
 async def fetch_amounts(db: Database, only_approved: bool, ids: Sequence[int]) -> list[list[CaseAmount]]:
     approved = f"AND seq IN ({_APPROVED})" if only_approved else ""
     async with db.snapshot() as connection:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import asyncpg
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.domain.cases import CaseEvent, CasePriority, ListedField
 from swipewatch.domain.events import EventType
 
@@ -40,6 +41,7 @@ async def fetch_events(db: Database, _: None, seqs: Sequence[int]) -> list[CaseE
     return [found.get(seq) for seq in seqs]
 
 
+@despite_moves
 async def fetch_timelines(db: Database, query: TimelineQuery, ids: Sequence[int]) -> list[list[CaseEvent]]:
     """The newest first."""
     rest = f"""unnest($2::bigint[]) AS wanted, LATERAL (

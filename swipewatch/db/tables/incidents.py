@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables import monitors
 from swipewatch.domain.events import EventType
 from swipewatch.domain.monitors import Incident
@@ -66,6 +67,7 @@ async def page(
     return await _read(connection, sql, *selection, *(before or (None, None)), limit)
 
 
+@despite_moves
 async def count(db: Database, selection: Selection) -> int:
     async with db.snapshot() as connection:
         return int(await connection.fetchval(f"SELECT count(*) FROM incidents WHERE {_SELECTED}", *selection))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import row_at
 from swipewatch.db.reports.planner import facts
 from swipewatch.db.reports.snapshots import Snapshot, reading
@@ -127,6 +128,7 @@ async def count_transactions(snapshot: Snapshot, filter: Filter) -> int:
     return int(count or 0)
 
 
+@despite_moves
 async def take_census(db: Database, span: Span, now: datetime) -> Census:
     async with reading(db) as snapshot:
         p, span = Parameters(), span & snapshot.stored & Span(snapshot.kept_from)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.domain.monitors import Monitor
 
 _COLUMNS = ", ".join(Monitor.__struct_fields__)
@@ -47,6 +48,7 @@ async def by_ids(connection: Connection, ids: Collection[int]) -> dict[int, Moni
     return {monitor.id: monitor for monitor in await _read(connection, "id = ANY($1)", list(ids))}
 
 
+@despite_moves
 async def news_for(db: Database, monitor: Monitor, added_since: datetime, changed_since: datetime) -> News:
     """Transactions that occurred before these times are passed over."""
     marks = monitor.reviewed_arrivals, monitor.reviewed_change

@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.rates import BILLED, Billing, Rate
 from swipewatch.domain.rules import Place
@@ -41,6 +42,7 @@ async def first_starts(db: Database) -> dict[str, datetime]:
     }
 
 
+@despite_moves
 async def next_transactions(
     db: Database, condition: str, value: object, after: Place, limit: int
 ) -> list[Place]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.sql import Parameters, hidden_order
 from swipewatch.db.tables.enrichment import category_keys_sql
 from swipewatch.domain.enrichment import RecurringDimension, RecurringFilter, RecurringPayment, RecurringTotal
@@ -71,6 +72,7 @@ def _matching(filter: RecurringFilter, accounts: list[str | None], p: Parameters
     return f"FROM recurring_payments WHERE {' AND '.join(tests)}"
 
 
+@despite_moves
 async def _for_each(
     db: Database, accounts: list[str | None], sql: str, p: Parameters, make: Callable[..., T]
 ) -> list[list[T]]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import asdict
 
 from swipewatch.db.connection.database import Connection, Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.sql import insert_rows, lateral
 from swipewatch.db.write.lock import Write
 from swipewatch.domain.transaction import Transaction
@@ -31,6 +32,7 @@ async def histories(connection: Connection, seqs: Collection[int]) -> dict[int, 
     return dict(found)
 
 
+@despite_moves
 async def fetch_histories(db: Database, _: None, seqs: list[int]) -> list[list[Verdict] | None]:
     async with db.moment() as connection:
         found = await histories(connection, seqs)

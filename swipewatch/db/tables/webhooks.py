@@ -8,6 +8,7 @@ from typing import NamedTuple
 import asyncpg
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import alerted_row, as_transactions, column_list
 from swipewatch.db.reports.filters import RAISED_BY
 from swipewatch.db.streams import LOGS
@@ -164,6 +165,7 @@ async def with_work(db: Database) -> set[int]:
     return {id for (id,) in rows}
 
 
+@despite_moves
 async def queue_events(db: Database, webhook: Webhook, stream: Stream, limit: int) -> bool:
     """Copies a stream's new events into the webhook's outbox, and returns whether there were any.
 
@@ -226,6 +228,7 @@ async def forget_delivered(db: Database, before: datetime) -> None:
     await db.fetch("DELETE FROM deliveries WHERE state = 'DELIVERED' AND last_attempt_at < $1", before)
 
 
+@despite_moves
 async def count_deliveries(db: Database, webhook: Webhook, state: DeliveryState) -> int:
     async with db.snapshot() as connection:
         count: int = await connection.fetchval(
@@ -234,6 +237,7 @@ async def count_deliveries(db: Database, webhook: Webhook, state: DeliveryState)
     return count
 
 
+@despite_moves
 async def list_deliveries(
     db: Database, webhook: Webhook, state: DeliveryState | None, before: int | None, limit: int
 ) -> list[Delivery]:

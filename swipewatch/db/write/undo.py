@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.lookups import as_transactions, transactions_at
 from swipewatch.db.sql import lateral
 from swipewatch.db.tables import adjustments
@@ -59,6 +60,7 @@ class Revision(NamedTuple):
     import_id: int | None  # None for a person or a live sender.
 
 
+@despite_moves
 async def next_rows(db: Database, import_id: int, after: Place, latest: datetime, limit: int) -> list[Place]:
     """The import's next rows. Found without the write lock, since the scan may be long."""
     async with db.snapshot() as connection:

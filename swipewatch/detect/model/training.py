@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables.audit import audit
 from swipewatch.db.tables.models import insert_model, push_activation, set_challenger
 from swipewatch.db.write.lock import Write, writing
@@ -45,6 +46,7 @@ async def train(db: Database, recipe: Recipe, progress: Progress = _unwatched) -
         return await store(write, fitted, recipe)
 
 
+@despite_moves
 async def fit(db: Database, recipe: Recipe, progress: Progress) -> Fitted:
     """The report comes from trees that never saw the held-out days. The model then learns from those too."""
     now = datetime.now(UTC)

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from datetime import UTC, datetime
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.reports.snapshots import Snapshot, reading
 from swipewatch.detect.evaluation.column_table import ColumnTable
 from swipewatch.detect.hit_totals import HitTotals, needed_columns
@@ -22,6 +23,7 @@ from swipewatch.domain.secret import Secret
 from swipewatch.domain.suggestions import Suggestion, SuggestionRequest
 
 
+@despite_moves
 async def suggest(db: Database, request: SuggestionRequest) -> list[Suggestion]:
     """The later days have no say in what is suggested, so a rule that did badly on them is still returned."""
     secret = Secret(db.settings.secret_key)

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from typing import Any
 
 from swipewatch.db.connection.database import Database
+from swipewatch.db.connection.shards import despite_moves
 from swipewatch.db.tables import imports
 from swipewatch.domain.imports import FIRST_FORMAT, Import, ImportKind
 from swipewatch.domain.masking import mask_numbers
@@ -40,6 +41,7 @@ async def new_loader(db: Database, reader: FileReader, equal_rows: EqualRows | N
     return loader_for(reader, db.settings, [] if has_ids else earlier)
 
 
+@despite_moves
 async def ask_about_equal_rows(db: Database, reader: FileReader, *, gained_ids: bool) -> None:
     """Raises InDoubt at the first such row. `gained_ids` includes the rows that were stored with no id."""
     if reader.kind is ImportKind.RECURRING and "id" not in reader.column_map.by_field:

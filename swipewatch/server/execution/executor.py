@@ -29,7 +29,7 @@ from strawberry.schema.validation_rules.maybe_null import MaybeNullValidationRul
 
 from swipewatch.domain.caller import Caller, Role
 from swipewatch.domain.masking import mask_digits
-from swipewatch.domain.problems import Refusal, ShardMoved
+from swipewatch.domain.problems import Refusal
 from swipewatch.server.execution import access, limits
 from swipewatch.server.execution.binding import Bind, Fixed
 from swipewatch.server.execution.errors import Masking, RequestError, invalid, refused
@@ -94,17 +94,8 @@ class Operation:
             plan, values, cost = self._admit(variables or {})
         except Refusal as refusal:
             return {"errors": [refused(refusal)]}
-        for _ in range(ShardMoved.TRIES):
-            run = Run(context, values, (variables, self._literals))
-            response = await run.respond(plan, event, cost, serial=self.kind == "mutation")
-            errors = response.get("errors")
-            if (
-                not errors
-                or self.kind == "mutation"
-                or all(each["message"] != ShardMoved.MESSAGE for each in errors)
-            ):
-                break
-        return response
+        run = Run(context, values, (variables, self._literals))
+        return await run.respond(plan, event, cost, serial=self.kind == "mutation")
 
     async def source(self, context: Any, variables: Variables | None = None) -> Any:
         """What a subscription's resolver returns."""

@@ -82,13 +82,22 @@ async def test_nothing_is_read_or_written_while_a_worker_lacks_a_commit(db, serv
         pass
 
 
+async def test_each_shard_is_known_by_its_own_node(db, servers, settings):
+    _, *workers = nodes(servers, settings)
+    starts = {
+        start for worker in workers for (start,) in run_sql(worker, "SELECT pg_postmaster_start_time()")
+    }
+    async with db.snapshot() as connection:
+        assert {start for *_, start in await shards._shard_states(connection)} == starts
+
+
 @contextmanager
 def a_shard_moving(monkeypatch):
     look = shards._shard_states
 
     async def look_before_the_move(connection):
         monkeypatch.setattr(shards, "_shard_states", look)
-        return [(key, version, "a process of another node") for key, version, _ in await look(connection)]
+        return [(*state, "another node's start") for *state, _ in await look(connection)]
 
     monkeypatch.setattr(shards, "_shard_states", look_before_the_move)
     yield
