@@ -93,7 +93,9 @@ async def test_the_coarsest_buckets_that_are_exact_answer(year, ask, rows_read):
         assert 0 < read.rolled_up < 3 * buckets, fields
 
 
-async def test_a_late_row_costs_only_its_own_minute_and_a_late_label_nothing(year, ask, record, rows_read):
+async def test_a_late_row_costs_only_its_own_minute_and_a_late_label_nothing(
+    year, ask, db, record, rows_read
+):
     count = f"{{ activity(where: {{{YEAR}}}) {{ metrics {{ count }} }} }}"
     await ask('mutation { labelTransactions(ids: ["1.5.2.10.0"], label: FRAUD) { errors { code } } }')
     async with rows_read() as read:
@@ -101,10 +103,13 @@ async def test_a_late_row_costs_only_its_own_minute_and_a_late_label_nothing(yea
     assert read.raw == 0
     assert read.rolled_up < MONTHS
 
+    await record(*(sent(occurredAt="2024-06-05T10:55:00Z") for _ in range(50)))
+    await refresh_all(db)
     await record(sent(occurredAt="2024-06-05T10:20:30Z"))
     async with rows_read() as read:
-        assert (await ask(count))["activity"]["metrics"]["count"] == ROWS + 1
-    assert 4 <= read.raw < 9  # Its minute has four rows, and its hour ten.
+        assert (await ask(count))["activity"]["metrics"]["count"] == ROWS + 51
+    # Its minute has four rows, and its hour sixty. PostgreSQL's planner may read the ends of each index too.
+    assert 4 <= read.raw < 30
     assert read.rolled_up < MINUTES
 
 
