@@ -146,6 +146,14 @@ def lateral(select: str) -> str:
     return f"LATERAL (SELECT *, clock_timestamp() AS fence FROM ({select}) AS found)"
 
 
+def in_each_shard(rows: str, cut: str) -> str:
+    """To go after FROM: `rows`, a SELECT with no WHERE, with `cut` holding for each shard alone.
+
+    Given a plain LIMIT or OFFSET, Citus would bring that many rows of every shard to the coordinator.
+    """
+    return f"unnest(ARRAY[true]) AS once, {lateral(f'{rows} WHERE once {cut}')} AS t"
+
+
 def is_key(value: str, key: str) -> str:
     """`value = key`, for an index on the value's hash.
 

@@ -26,6 +26,7 @@ class Backend:
     key = "stock"  # As `store.backend` has it.
     name = "stock PostgreSQL, with rollup tables"
     has_chunks = has_shards = False
+    count_shards = "SELECT 1"
     plan_once = "SET LOCAL plan_cache_mode = force_generic_plan"
     # Between them, these have a row for each session that waits for a lock of ours.
     blocked_by_us: tuple[str, ...] = (
@@ -158,6 +159,7 @@ class Citus(Backend):
     key = "citus"
     name = "Citus, with rollup tables on the coordinator"
     has_shards = True
+    count_shards = "SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = 'transactions'::regclass"
     plan_once = "SET LOCAL plan_cache_mode = force_custom_plan"  # It has no generic plan for many shards.
     # The view `citus_lock_waits` shows the same, but connects to every node anew while we hold our row locks.
     blocked_by_us = (

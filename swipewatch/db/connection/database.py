@@ -53,6 +53,7 @@ class Database:
 
     settings: Settings
     backend: Backend
+    shard_count: int  # Of the transactions. It is 1 except on Citus.
     # A single connection, which stays warm: a new backend is slow until it has mapped the indexes' pages.
     decisions: Pool
     cases: Pool  # A single connection too, since work on cases takes turns.
@@ -77,6 +78,7 @@ class Database:
             quick, reports, *replicas = [await enter(pool) for pool in pools]
             try:
                 backend = BACKENDS[await quick.fetchval(IN_USE)]
+                shard_count = await quick.fetchval(backend.count_shards)
                 cores = await quick.fetchval(_CORES)
             except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                 reason = str(error.__cause__ or error) or "it did not answer in time"
@@ -87,6 +89,7 @@ class Database:
             yield cls(
                 settings,
                 backend,
+                shard_count,
                 decisions,
                 cases,
                 quick,

@@ -11,7 +11,7 @@ from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.planner import rows_in
 from swipewatch.db.reports.snapshots import Read, Snapshot
 from swipewatch.db.rollups.declarations import Rollup
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, in_each_shard
 from swipewatch.domain.calendar import LONGEST
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.time import Span
@@ -66,8 +66,9 @@ class CostLimitedSnapshot(Snapshot):
         """It counts in an index, and stops at the limit."""
         p, few = Parameters(), self.limits.few_report_rows
         sources = rows_in("transactions", spans, where(indexed, p), p)
-        rows = " UNION ALL ".join(f"(SELECT 1 FROM {source} LIMIT {few + 1})" for source in sources)
-        return bool(await self.connection.fetch(f"SELECT FROM ({rows}) AS t OFFSET {few} LIMIT 1", *p.values))
+        cut = f"LIMIT {few // self.db.shard_count + 1}"
+        counts = (f"(SELECT count(*) FROM {in_each_shard(f'SELECT 1 FROM {each}', cut)})" for each in sources)
+        return bool(await self.connection.fetchval(f"SELECT {' + '.join(counts)} > {few}", *p.values))
 
     async def _rows_per_bucket(self, rollup: Rollup) -> float:
         if (rows := self.db.rollup_sizes.get(rollup.name)) is None:

@@ -8,7 +8,7 @@ from swipewatch.db.lookups import as_transactions
 from swipewatch.db.reports.filters import where
 from swipewatch.db.reports.page_sql import PageQuery, after_sql, page_sql
 from swipewatch.db.reports.snapshots import Snapshot
-from swipewatch.db.sql import Parameters
+from swipewatch.db.sql import Parameters, in_each_shard
 from swipewatch.domain.filter import Filter
 from swipewatch.domain.ordering import Direction, TransactionOrder
 from swipewatch.domain.time import MICROSECOND, Span
@@ -24,21 +24,22 @@ async def from_first_rows(
 ) -> list[Transaction] | None:
     """It takes a short look, and under live traffic a longer one, if that promises to fill the page."""
     few = snapshot.limits.few_report_rows
-    # On Citus, finding where a look ends reads that many rows of every shard.
-    short, longest = few // 2, few * _CATCH_UP if snapshot.is_live and not db.backend.has_shards else 0
+    short, longest = few // 2, few * _CATCH_UP if snapshot.is_live else 0
     if query.order is not TransactionOrder.OCCURRED_AT or query.limit > short or filter.card_filters():
         return None
-    page = await _among_first(short, snapshot, query, filter)
+    page = await _among_first(short // db.shard_count, snapshot, query, filter)
     if 0 < len(page) < query.limit and (needed := short * query.limit // len(page)) < longest:
-        page = await _among_first(min(longest, _SPARE * needed), snapshot, query, filter)
+        page = await _among_first(min(longest, _SPARE * needed) // db.shard_count, snapshot, query, filter)
     return page if len(page) == query.limit else None
 
 
 async def _among_first(rows: int, snapshot: Snapshot, query: PageQuery, filter: Filter) -> list[Transaction]:
+    """It looks no further than this many rows of any shard."""
     p, span = Parameters(), filter.span
     ahead = f"{where(Filter(span), p)} AND {after_sql(query.order, query.direction, query.after, p)}"
-    times = f"SELECT occurred_at FROM transactions AS t WHERE {ahead} ORDER BY 1 {query.direction}"
-    for (edge,) in await snapshot.fetch(f"{times} OFFSET {rows} LIMIT 1", p):
+    times = f"SELECT * FROM (SELECT occurred_at FROM transactions AS t WHERE {ahead}) AS t"
+    edges = in_each_shard(times, f"ORDER BY 1 {query.direction} OFFSET {rows} LIMIT 1")
+    for (edge,) in await snapshot.fetch(f"SELECT occurred_at FROM {edges}", p):
         span &= Span(end=edge) if query.direction is Direction.ASC else Span(start=edge + MICROSECOND)
     p = Parameters()
     return as_transactions(await snapshot.fetch(page_sql(query, where(Filter(span, filter.tests), p), p), p))

@@ -7,10 +7,10 @@ import pytest
 
 from tests.factories import draft
 
-pytestmark = pytest.mark.limits(few_report_rows=40, copy_wait_seconds=60)
+pytestmark = pytest.mark.limits(few_report_rows=200, copy_wait_seconds=60)
 
 PAGE = """query ($type: String!, $direction: Direction!, $after: String) {
-    activity(where: {type: [$type]}) { transactions(first: 3, direction: $direction, after: $after) {
+    activity(where: {type: [$type]}) { transactions(first: 15, direction: $direction, after: $after) {
         nodes { id } pageInfo { endCursor hasNextPage } } } }"""
 
 
@@ -19,7 +19,7 @@ async def test_pages_are_those_of_a_plain_sort_though_times_tie(ask, runtime, se
     random, now = Random(direction), datetime.now(UTC)
     rows = [
         (now - timedelta(hours=random.randrange(30)), n, *random.choices(["a", "b", "c"], [80, 15, 5]))
-        for n in range(200)
+        for n in range(1000)
     ]
     await runtime.writer.load([draft(settings, id=str(n), occurredAt=at, type=type) for at, n, type in rows])
     in_the_copy = {}
@@ -35,4 +35,4 @@ async def test_pages_are_those_of_a_plain_sort_though_times_tie(ask, runtime, se
         assert ids == [n for _, n, own in sorted(rows, reverse=direction == "DESC") if own == type]
         in_the_copy[type] = runtime.db.copy.answered - before
     assert in_the_copy["a"] == 1  # Only the last page, which is not full.
-    assert in_the_copy["b"] < 5 or runtime.db.backend.has_shards
+    assert in_the_copy["b"] < 5
