@@ -146,12 +146,14 @@ def lateral(select: str) -> str:
     return f"LATERAL (SELECT *, clock_timestamp() AS fence FROM ({select}) AS found)"
 
 
-def in_each_shard(rows: str, cut: str) -> str:
-    """To go after FROM: `rows`, a SELECT with no WHERE, with `cut` holding for each shard alone.
+def in_each_shard(columns: str, source: str, cut: str) -> str:
+    """A FROM item that selects `columns` in each shard alone, from the times in `source` that `cut` leaves.
 
-    Given a plain LIMIT or OFFSET, Citus would bring that many rows of every shard to the coordinator.
+    Given a plain LIMIT or OFFSET, Citus would bring that many rows of every shard to the coordinator. It
+    leaves in the shards a sub-select that refers to an outer row, which is all that `once` is for.
     """
-    return f"unnest(ARRAY[true]) AS once, {lateral(f'{rows} WHERE once {cut}')} AS t"
+    own = lateral(f"SELECT {columns} FROM (SELECT occurred_at FROM {source} WHERE once {cut}) AS t")
+    return f"unnest(ARRAY[true]) AS once, {own} AS t"
 
 
 def is_key(value: str, key: str) -> str:

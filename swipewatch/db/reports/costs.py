@@ -67,7 +67,7 @@ class CostLimitedSnapshot(Snapshot):
         p, few = Parameters(), self.limits.few_report_rows
         sources = rows_in("transactions", spans, where(indexed, p), p)
         cut = f"LIMIT {few // self.db.shard_count + 1}"
-        counts = (f"(SELECT count(*) FROM {in_each_shard(f'SELECT 1 FROM {each}', cut)})" for each in sources)
+        counts = (f"(SELECT sum(count) FROM {in_each_shard('count(*)', each, cut)})" for each in sources)
         return bool(await self.connection.fetchval(f"SELECT {' + '.join(counts)} > {few}", *p.values))
 
     async def _rows_per_bucket(self, rollup: Rollup) -> float:

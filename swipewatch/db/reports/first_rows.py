@@ -37,8 +37,8 @@ async def _among_first(rows: int, snapshot: Snapshot, query: PageQuery, filter: 
     """It looks no further than this many rows of any shard."""
     p, span = Parameters(), filter.span
     ahead = f"{where(Filter(span), p)} AND {after_sql(query.order, query.direction, query.after, p)}"
-    times = f"SELECT * FROM (SELECT occurred_at FROM transactions AS t WHERE {ahead}) AS t"
-    edges = in_each_shard(times, f"ORDER BY 1 {query.direction} OFFSET {rows} LIMIT 1")
+    source = f"(SELECT * FROM transactions AS t WHERE {ahead}) AS t"
+    edges = in_each_shard("*", source, f"ORDER BY occurred_at {query.direction} OFFSET {rows} LIMIT 1")
     for (edge,) in await snapshot.fetch(f"SELECT occurred_at FROM {edges}", p):
         span &= Span(end=edge) if query.direction is Direction.ASC else Span(start=edge + MICROSECOND)
     p = Parameters()
