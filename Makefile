@@ -11,7 +11,9 @@ SCHEMA := $(BIN)/python -c 'from swipewatch.schema.roots import schema; print(sc
 demo: install
 	$(BIN)/swipewatch demo $(ARGS)
 
+# Where Python may not write bytecode itself, each command would take over twice as long to start without it.
 install: $(INSTALLED)
+	@$(BIN)/python -m compileall -q swipewatch
 
 test: install
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
@@ -53,9 +55,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 
 # Installing the package builds web/ too: see hatch_build.py.
-# Where Python may not write bytecode itself, each command would take over twice as long to start without it.
 $(INSTALLED): pyproject.toml requirements.lock hatch_build.py $(WEB) | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --constraints requirements.lock \
 		--group dev --editable . --reinstall-package swipewatch --compile-bytecode
-	$(BIN)/python -m compileall -q swipewatch
 	touch $@
