@@ -9,7 +9,7 @@ from pathlib import Path
 import cyclopts
 import psycopg
 
-from loadtest.handbook_model import COLUMNS
+from loadtest.commands import HANDBOOK_COLUMNS
 from loadtest.report import print_table, progress
 from loadtest.scratch import scratch_store
 from loadtest.servers import WrongAnswer, serve
@@ -46,7 +46,9 @@ def main(file: Path, /, *, database_url: str = "", runs: int = 3) -> int:
     with scratch_store(database_url) as settings:
         store = Store(settings, Simulation(), ALWAYS)
         with progress("Importing"):
-            store.run("import", file, *(f"--map={field}={column}" for field, column in COLUMNS.items()))
+            store.run(
+                "import", file, *(f"--map={field}={column}" for field, column in HANDBOOK_COLUMNS.items())
+            )
             store.sql("VACUUM ANALYZE")
         with serve(store) as server, psycopg.connect(settings.database_url, autocommit=True) as connection:
             connection.execute("SET work_mem = '256MB'")
