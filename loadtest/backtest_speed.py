@@ -13,7 +13,7 @@ from loadtest.commands import HANDBOOK_COLUMNS
 from loadtest.report import print_table, progress
 from loadtest.scratch import scratch_store
 from loadtest.servers import WrongAnswer, serve
-from loadtest.stores import Store
+from loadtest.stores import Store, with_its_copy
 from swipewatch.domain.time import ALWAYS
 from swipewatch.simulator.simulation import Simulation
 
@@ -42,7 +42,7 @@ def main(file: Path, /, *, database_url: str = "", runs: int = 3) -> int:
         database_url: A server, such as TimescaleDB, to make a database on. Default: the embedded one.
         runs: The best of this many counts.
     """
-    lines = []
+    lines, ratios = [], []
     with scratch_store(database_url) as settings:
         store = Store(settings, Simulation(), ALWAYS)
         with progress("Importing"):
@@ -51,6 +51,7 @@ def main(file: Path, /, *, database_url: str = "", runs: int = 3) -> int:
             )
             store.sql("VACUUM ANALYZE")
         with serve(store) as server, psycopg.connect(settings.database_url, autocommit=True) as connection:
+            with_its_copy(store)
             connection.execute("SET work_mem = '256MB'")
             for condition, test in CASES.items():
                 ours, theirs = [], []
@@ -63,10 +64,11 @@ def main(file: Path, /, *, database_url: str = "", runs: int = 3) -> int:
                     theirs.append(time.perf_counter() - began)
                 if any(abs(got - want) > want / 1000 for got, want in zip(counts, expected, strict=True)):
                     raise WrongAnswer(f"{condition}: {counts}, where PostgreSQL finds {expected}")
-                lines.append([f"`{condition}`", *counts[:2], min(ours), min(theirs), min(ours) / min(theirs)])
+                ratios.append(min(ours) / min(theirs))
+                lines.append([f"`{condition}`", *counts[:2], min(ours), min(theirs), ratios[-1]])
             print_table(["condition", "rows", "hits", "backtest, s", "window query, s", "ratio"], lines)
             print(f"The server's peak memory: {server.peak_megabytes:.0f} MB")
-    return int(any(line[-1] > 1 for line in lines))
+    return int(max(ratios) > 1)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def main(*, seeds: int = 20) -> None:
         results = [asyncio.run(_try(settings, seed)) for seed in range(1, seeds + 1)]
     table = []
     for name in _FAULTY:
-        delays = [each[name][0] for each in results if each[name][0] is not None]
+        delays = [delay for each in results if (delay := each[name][0]) is not None]
         false = [each[name][1] for each in results]
         table.append([name, len(delays), median(delays or [0]), max(delays or [0]), sum(false), max(false)])
     headers = ["monitor", f"found within the hour, of {seeds}", "median minutes", "most minutes"]

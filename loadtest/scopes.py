@@ -8,7 +8,6 @@ figures are CPU time, which other work on the machine disturbs far less than it 
 import asyncio
 import http.client
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -87,7 +86,7 @@ def _compare(
     Then the ratio of the sums.
     """
     connection = http.client.HTTPConnection("127.0.0.1", server.port)
-    ours, theirs, count = Counter[str](), Counter[str](), len(sides["scope"])
+    ours, theirs, count = dict.fromkeys(sides, 0.0), dict.fromkeys(sides, 0.0), len(sides["scope"])
     for number, start in enumerate(range(0, count, _ROUND)):
         answers = []
         # Whichever side goes second finds the rows in PostgreSQL's memory, so they swap places each round.
@@ -119,6 +118,7 @@ def _ask(
 
 def _database_seconds(store: Store) -> float:
     """Of the postmaster and all its children, those that have ended included."""
+    assert store.settings.data_dir
     (pid_file,) = store.settings.data_dir.glob("*/postmaster.pid")
     postmaster = psutil.Process(int(pid_file.read_text().split()[0]))
     seconds = sum(postmaster.cpu_times()[:4])

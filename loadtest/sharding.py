@@ -81,7 +81,8 @@ def _send(server: Server, rows: Iterator[Json], size: int, seconds: float) -> in
 
 def _locked_microseconds(store: Store, send: Callable[[], int]) -> float:
     """For each row, by sampling. That costs the coordinator some work, so it has a turn of its own."""
-    samples, began = [], time.monotonic()
+    samples: list[bool] = []
+    began = time.monotonic()
     with ThreadPoolExecutor() as thread, psycopg.connect(store.settings.database_url, autocommit=True) as db:
         sending = thread.submit(send)
         while not sending.done():
