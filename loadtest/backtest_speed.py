@@ -9,7 +9,7 @@ from pathlib import Path
 import cyclopts
 import psycopg
 
-from loadtest.commands import HANDBOOK_COLUMNS
+from loadtest.commands import HANDBOOK_MAPS
 from loadtest.report import print_table, progress
 from loadtest.scratch import scratch_store
 from loadtest.servers import WrongAnswer, serve
@@ -46,9 +46,7 @@ def main(file: Path, /, *, database_url: str = "", runs: int = 3) -> int:
     with scratch_store(database_url) as settings:
         store = Store(settings, Simulation(), ALWAYS)
         with progress("Importing"):
-            store.run(
-                "import", file, *(f"--map={field}={column}" for field, column in HANDBOOK_COLUMNS.items())
-            )
+            store.run("import", file, *HANDBOOK_MAPS)
             store.sql("VACUUM ANALYZE")
         with serve(store) as server, psycopg.connect(settings.database_url, autocommit=True) as connection:
             with_its_copy(store)

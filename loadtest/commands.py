@@ -21,6 +21,7 @@ HANDBOOK_COLUMNS = {
     "amount": "TX_AMOUNT",
     "label": "TX_FRAUD",
 }
+HANDBOOK_MAPS = [f"--map={field}={column}" for field, column in HANDBOOK_COLUMNS.items()]
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,5 @@ def handbook_store(file: Path, folder: Path | None) -> Iterator[Commands]:
     with commands_in(folder) as store:
         if not store.data_dir.exists():
             with progress("Importing"):
-                maps = (f"--map={field}={column}" for field, column in HANDBOOK_COLUMNS.items())
-                store.run("import", file, "--label-delay=7d", *maps)
+                store.run("import", file, "--label-delay=7d", *HANDBOOK_MAPS)
         yield store
