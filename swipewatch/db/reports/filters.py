@@ -9,10 +9,9 @@ from swipewatch.db.sql import SQL_TYPES, Parameters
 from swipewatch.domain.filter import AnyOf, CardHas, Compare, Filter, Holds, In, Not, RaisedBy, Test, Words
 from swipewatch.domain.time import EARLIEST, LATEST, Span
 
-IS_UNDER_REVIEW = """(
-    t.outcome IN ('REVIEW', 'BLOCK') AND EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN'
-        OFFSET 0)
-) IS TRUE"""
+# With AND in place of CASE, PostgreSQL would look for an alert for every imported row, whose outcome is null.
+IS_UNDER_REVIEW = """CASE WHEN t.outcome IN ('REVIEW', 'BLOCK')
+    THEN EXISTS (SELECT FROM alerts WHERE seq = t.seq AND state = 'OPEN' OFFSET 0) ELSE false END"""
 # The rules that raised the alert of a row `t`: those that hit it, were LIVE then, and raise alerts.
 RAISED_BY = """ARRAY(
     SELECT r.name FROM jsonb_array_elements(t.explanation -> 'hits') WITH ORDINALITY AS hits (hit, place)
