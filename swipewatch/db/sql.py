@@ -127,14 +127,18 @@ def records(table: str, rows: Sequence[object], p: Parameters) -> str:
     return f"json_populate_recordset(NULL::{table}, {p(msgspec.json.encode(rows).decode(), 'text')}::json)"
 
 
+def insert_sql(table: str, rows: Sequence[Mapping[str, object]], p: Parameters) -> str:
+    """There is at least one row, and every row has the same columns."""
+    columns = ", ".join(map('"{}"'.format, rows[0]))
+    return f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {records(table, rows, p)}"
+
+
 async def insert_rows(
     connection: Connection, table: str, rows: Sequence[Mapping[str, object]], suffix: str = ""
 ) -> None:
-    """Every row has the same columns."""
     if rows:
-        p, columns = Parameters(), ", ".join(map('"{}"'.format, rows[0]))
-        sql = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {records(table, rows, p)} {suffix}"
-        await connection.execute(sql, *p.values)
+        p = Parameters()
+        await connection.execute(f"{insert_sql(table, rows, p)} {suffix}", *p.values)
 
 
 def lateral(select: str) -> str:

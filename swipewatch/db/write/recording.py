@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from swipewatch.db.connection.database import Connection
 from swipewatch.db.lookups import ledger_entries
-from swipewatch.db.sql import Parameters, records
+from swipewatch.db.sql import Parameters, insert_sql, records
 from swipewatch.db.write.lock import Write, together
+from swipewatch.domain.rules import raises_alert
 from swipewatch.domain.transaction import Transaction
 
 _COLUMNS = ", ".join(Transaction.__struct_fields__)
@@ -30,15 +31,25 @@ def insert_at_the_end(write: Write, transactions: Sequence[Transaction], digests
 
 
 def _steps(transactions: Sequence[Transaction], digests: Mapping[str, int], p: Parameters) -> dict[str, str]:
-    own = p([digests[t.id] for t in transactions], "bigint[]")
-    return {
-        "new": f"SELECT * FROM {records('transactions', transactions, p)} WITH ORDINALITY",
-        "stored": f"INSERT INTO transactions ({_COLUMNS}) SELECT {_COLUMNS} FROM new",
+    """Each table is sent only what it needs. Citus would copy rows that the steps shared to every node."""
+    entries = (
+        p([t.seq for t in transactions], "bigint[]"),
+        p([t.occurred_at for t in transactions], "timestamptz[]"),
+        p([t.id for t in transactions], "text[]"),
+        p([digests[t.id] for t in transactions], "bigint[]"),
+    )
+    steps = {
+        "stored": f"""INSERT INTO transactions ({_COLUMNS})
+            SELECT {_COLUMNS} FROM {records("transactions", transactions, p)}""",
         "listed": f"""INSERT INTO ledger (seq, occurred_at, id, digest)
-            SELECT seq, occurred_at, id, ({own})[ordinality] FROM new""",
-        # A label resolves an alert, even one that comes with the transaction.
-        "alerted": """INSERT INTO alerts (seq, occurred_at, state, resolved_at)
-            SELECT seq, occurred_at, CASE WHEN label IS NULL THEN 'OPEN' ELSE 'RESOLVED' END,
-                CASE WHEN label IS NOT NULL THEN received_at END
-            FROM new WHERE outcome IN ('REVIEW', 'BLOCK') AND explanation -> 'silent' IS NULL""",
+            SELECT * FROM unnest({", ".join(entries)})""",
     }
+    if alerts := [_alert(t) for t in transactions if raises_alert(t)]:
+        steps["alerted"] = insert_sql("alerts", alerts, p)
+    return steps
+
+
+def _alert(t: Transaction) -> dict[str, object]:
+    """A label resolves an alert, even one that comes with the transaction."""
+    state, resolved_at = ("OPEN", None) if t.label is None else ("RESOLVED", t.received_at)
+    return {"seq": t.seq, "occurred_at": t.occurred_at, "state": state, "resolved_at": resolved_at}
