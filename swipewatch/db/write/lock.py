@@ -45,8 +45,7 @@ _BY_INDEX = (
 _TOO_FEW_TO_PLAN_BY = 1_000
 _STATE = f"""
     SELECT {EPOCH} AS epoch, version, topics, arrivals, watermark, kept_from, latest_judged, upgraded_through,
-        backend, currency,
-        (SELECT true FROM adjustments WHERE seq IS NULL AND transaction_seq = 0 LIMIT 1) AS adjustments_wait
+        backend, currency, adjustments_wait()
     FROM store
 """
 _FROM_RAW_ROWS = [rollup for rollup in ROLLUPS if rollup.source is None]
@@ -81,7 +80,7 @@ class Write:
         self.upgraded_through: int = store["upgraded_through"]
         self.backend = BACKENDS[store["backend"]]
         self.currency: str = store["currency"]
-        self.adjustments_wait = bool(store["adjustments_wait"])  # Some came before their transactions.
+        self.adjustments_wait: bool = store["adjustments_wait"]  # Some came before their transactions.
         self._times: dict[Affects, list[datetime]] = defaultdict(list)
         self._last_steps: list[Steps] = []
 

@@ -16,7 +16,7 @@ EPOCH = (
 
 def head_of(stream: Stream) -> str:
     """SQL for the `seq` of the stream's last event."""
-    return f"(SELECT coalesce(max(seq), 0) FROM {stream})"
+    return "last_alert_seq()" if stream is Stream.ALERTS else f"(SELECT coalesce(max(seq), 0) FROM {stream})"
 
 
 _CHANGES = f"""
