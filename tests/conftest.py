@@ -1,5 +1,6 @@
 """Fixtures for every test. The product is imported late, so that a test pays only for what it uses."""
 
+import gc
 import os
 from contextlib import ExitStack, closing
 from functools import cache
@@ -32,6 +33,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 supply_openmp()
+gc.set_threshold(50_000)  # The usual 700 costs the run a twentieth of its time.
 
 # A developer's own settings must not point a test at real data.
 for name in list(os.environ):
