@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import psycopg
 from psycopg.conninfo import make_conninfo
 from psycopg.errors import ObjectInUse
-from psycopg.sql import SQL, Identifier
+from psycopg.sql import SQL, Composed, Identifier
 
 DISCONNECT = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
 
@@ -34,12 +34,7 @@ def create(server: str, name: str, template: str | None = None) -> None:
     for node in on_each_node(server, server):
         with psycopg.connect(node, autocommit=True) as connection:
             names = Identifier(name), Identifier(template or "template0")
-            # An extension's daemon may be connected to the template, and may connect again at once.
-            for tries_left in reversed(range(5)):
-                with suppress(ObjectInUse) if tries_left else nullcontext():
-                    connection.execute(DISCONNECT, [template])
-                    connection.execute(SQL("CREATE DATABASE {} TEMPLATE {}").format(*names))
-                    break
+            _once_unused(connection, template, SQL("CREATE DATABASE {} TEMPLATE {}").format(*names))
     if _nodes(server) and not template:
         _join_nodes(server, url_of(server, name))
 
@@ -56,7 +51,16 @@ def drop(server: str, name: str) -> None:
     close(server, name)
     for node in on_each_node(server, server):
         with psycopg.connect(node, autocommit=True) as connection:
-            connection.execute(SQL("DROP DATABASE {} WITH (FORCE)").format(Identifier(name)))
+            _once_unused(connection, name, SQL("DROP DATABASE {} WITH (FORCE)").format(Identifier(name)))
+
+
+def _once_unused(connection: psycopg.Connection, name: str | None, statement: Composed) -> None:
+    """An extension's daemon may be connected to the database, and may connect again at once."""
+    for tries_left in reversed(range(5)):
+        with suppress(ObjectInUse) if tries_left else nullcontext():
+            connection.execute(DISCONNECT, [name])
+            connection.execute(statement)
+            return
 
 
 @cache

@@ -218,10 +218,11 @@ async def test_a_store_that_goes_back_in_time_makes_subscribers_connect_again(ap
         # What a restore amounts to: the rows of before, in another file.
         ((backend,),) = run_sql(settings, IN_USE)
         on_workers = f"UPDATE last_commit SET version = {version};" * BACKENDS[backend].has_shards
-        run_sql(
+        await asyncio.to_thread(  # It may have to wait for the server, which runs on this event loop.
+            run_sql,
             settings,
-            f"""{on_workers} DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger;
-            DELETE FROM day_versions;
+            f"""SELECT pg_advisory_xact_lock(hashtext('swipewatch'), 1); {on_workers}
+            DELETE FROM alerts; DELETE FROM transactions; DELETE FROM ledger; DELETE FROM day_versions;
             UPDATE store SET version = {version}, arrivals = 0; CLUSTER store USING store_pkey""",
         )
         assert await socket.close_code() == 1013

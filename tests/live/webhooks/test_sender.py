@@ -151,7 +151,9 @@ async def test_after_three_days_a_delivery_fails_for_good_and_can_be_sent_again(
         await save(api, url=receiver.url)
         await api.record(sent())
         await delivery(api, "PENDING")
-        run_sql(api.settings, "UPDATE deliveries SET queued_at = now() - interval '3 days'")
+        await asyncio.to_thread(
+            run_sql, api.settings, "UPDATE deliveries SET queued_at = now() - interval '3 days'"
+        )
         assert (await delivery(api, "FAILED"))["lastError"] == "HTTP 307"
         assert await api.ask("{ webhooks { deliveryCount(state: FAILED) } }") == {
             "webhooks": [{"deliveryCount": 1}]
@@ -190,7 +192,7 @@ async def test_old_secrets_sign_beside_the_new_one_for_a_day(api):
         left = await state_of(api, "oldSecretsUntil") - datetime.now(UTC)
         assert timedelta(hours=23) < left <= timedelta(hours=24)
 
-        run_sql(api.settings, "UPDATE webhooks SET old_secrets_until = now()")
+        await asyncio.to_thread(run_sql, api.settings, "UPDATE webhooks SET old_secrets_until = now()")
         secrets.append(await rotate())
         assert await accepted(secrets) == secrets[2:]
 
@@ -212,7 +214,7 @@ async def test_410_disables_a_webhook_and_no_alert_is_lost_meanwhile(api, enable
         await api.record(sent(id="first"))
         await gone.next()
         await state_of(api, "disabledAt")
-        run_sql(api.settings, "UPDATE deliveries SET next_attempt_at = now()")
+        await asyncio.to_thread(run_sql, api.settings, "UPDATE deliveries SET next_attempt_at = now()")
         await api.record(sent(id="second"))
         await other.next(), await other.next()
         assert gone.calls.empty()
@@ -240,7 +242,7 @@ async def test_retry_after_holds_back_every_call_to_an_overloaded_receiver(api):
         assert receiver.calls.empty()
 
         receiver.status = 204
-        run_sql(api.settings, "UPDATE webhooks SET paused_until = now()")
+        await asyncio.to_thread(run_sql, api.settings, "UPDATE webhooks SET paused_until = now()")
         assert (await delivery(api, "DELIVERED"))["transactionId"] == "later"
 
 
