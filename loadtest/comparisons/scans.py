@@ -25,6 +25,8 @@ _ROWS = """COPY (
         status, label, ' ' || array_to_string(tsvector_to_array(words), ' ') AS words, attributes
     FROM transactions ORDER BY occurred_at, seq
 ) TO STDOUT (FORMAT csv, HEADER)"""
+# It changes with an erasure, such as the one that `loadtest.stalls` makes.
+_FINGERPRINT = "SELECT sum(hashtext(concat(card, label)))::text FROM transactions"
 _TYPES = {"amount": "decimal(18, 4)", "bin": "text", "last4": "text", "label": "text", "attributes": "json"}
 
 
@@ -119,7 +121,8 @@ def scans(bench: Bench, home: Path) -> Iterator[Line]:
 
 def _peer(bench: Bench, home: Path) -> duckdb.DuckDBPyConnection:
     duck = duckdb.connect(home / "peer.duckdb", config={"storage_compatibility_version": "latest"})
-    if not duck.execute("FROM duckdb_tables()").fetchall():
+    [(fingerprint,)] = bench.store.sql(_FINGERPRINT)
+    if not duck.execute("FROM duckdb_tables() WHERE comment = ?", [fingerprint]).fetchall():
         with progress("Copying the rows for DuckDB (once)"), TemporaryDirectory(dir=home) as scratch:
             file = Path(scratch, "rows.csv")
             with (
@@ -129,5 +132,7 @@ def _peer(bench: Bench, home: Path) -> duckdb.DuckDBPyConnection:
             ):
                 csv.writelines(rows)
             types = _TYPES | {"occurred_at": "timestamp"}
-            duck.execute(f"CREATE TABLE everything AS FROM read_csv('{file}', types = {types}); CHECKPOINT")
+            duck.execute(f"""
+                CREATE OR REPLACE TABLE everything AS FROM read_csv('{file}', types = {types});
+                COMMENT ON TABLE everything IS '{fingerprint}'; CHECKPOINT""")
     return duck
