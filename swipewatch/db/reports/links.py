@@ -108,16 +108,16 @@ async def _holders_of(
     if not keys:
         return {}
     p, column = engine.parameters(), link.lower()
+    # A window counts the holders. A join to their counts could compare every row with every other.
+    linked = f"matches AND holders <= {question.max_holders:d}"
     sql = f"""
         WITH uses AS MATERIALIZED (
             SELECT t.{column} AS key, {_HOLDER}, bool_or({where(question.where, p, nested=True)}) AS matches
             FROM transactions AS t WHERE {_rows_with(engine, p, column, keys)} AND {_HAS_HOLDER}
             GROUP BY 1, 2, 3
-        ), counts AS MATERIALIZED (SELECT key, count(*) AS holders FROM uses GROUP BY key HAVING count(*) > 1)
-        SELECT key, holders, card, account FROM counts LEFT JOIN (
-            SELECT * FROM uses
-            WHERE matches AND key IN (SELECT key FROM counts WHERE holders <= {question.max_holders:d})
-        ) AS linked USING (key)"""
+        )
+        SELECT DISTINCT key, holders, CASE WHEN {linked} THEN card END, CASE WHEN {linked} THEN account END
+        FROM (SELECT *, count(*) OVER (PARTITION BY key) AS holders FROM uses) AS counted WHERE holders > 1"""
     found: dict[tuple[Any, int], list[Holder]] = defaultdict(list)
     for key, count, *holder in await engine.fetch(sql, p):
         found[key, count] += [Holder(*holder)] if holder != [None, None] else []

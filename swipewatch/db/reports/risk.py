@@ -1,4 +1,8 @@
-"""The SQL of risk tables. Counts of transactions come from rollups wherever the planner finds one."""
+"""The SQL of risk tables. Counts of transactions come from rollups wherever the planner finds one.
+
+The joins are FULL because PostgreSQL must hash or sort those. For any other, if it expects few rows, it
+compares every row with every other.
+"""
 
 from swipewatch.db.connection.database import Database
 from swipewatch.db.reports.dimensions import DIMENSION_SQL, key_columns, key_order, with_keys
@@ -47,8 +51,8 @@ async def fetch_scores(
             unit = p.key_text(Facet(Dimension(question.unit)), "unit")
         sql = f"""WITH {tables}
             SELECT {unit}, sum(weight)::float8 / {_SCALE} AS score
-            FROM pairs JOIN weights ON {p.same("pairs.key", "weights.key")}
-            GROUP BY unit
+            FROM pairs FULL JOIN weights ON {p.same("pairs.key", "weights.key")}
+            GROUP BY unit HAVING count(unit) > 0 AND count(weight) > 0
             ORDER BY score {direction}, {hidden_order(unit, question.tie_salt, p)} LIMIT {limit}"""
         return [RiskScore(unit, score, question.unit) for unit, score in await engine.fetch(sql, p)]
 
@@ -136,7 +140,7 @@ def _count_holders(engine: Engine, p: Parameters, question: RiskQuestion) -> str
         FROM ({facts(engine, p, question.positives, [holder], [])}) AS facts WHERE k0 IS NOT NULL
     ), counts AS (
         SELECT key, count(*) AS units, count(positive.unit) AS positives
-        FROM pairs LEFT JOIN positive USING (unit) GROUP BY key
+        FROM pairs FULL JOIN positive USING (unit) GROUP BY key
     ), base AS MATERIALIZED (
         SELECT (SELECT count(*) FROM positive)::float8 / nullif(count(*), 0) AS rate
         FROM (SELECT DISTINCT unit FROM pairs) AS units
