@@ -14,7 +14,6 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Route, Router, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
-from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
 from swipewatch.processors.connected import processors
 from swipewatch.resolvers.runtime import open_runtime
@@ -84,13 +83,7 @@ class App:
             async with running_jobs(worker, self._subscriptions):
                 log.info("Serving from %s", runtime.db.backend.name)
                 yield {"worker": worker, "subscriptions": self._subscriptions}
-                asyncio.get_running_loop().call_later(worker.limits.pool_close_seconds, _hang_up, runtime.db)
-
-
-def _hang_up(db: Database) -> None:
-    """Closes the pools at once, since a graceful close would wait for a PostgreSQL that may be hung."""
-    for pool in db.decisions, db.quick, db.reports:
-        pool.terminate()
+                asyncio.get_running_loop().call_later(worker.limits.pool_close_seconds, runtime.db.hang_up)
 
 
 def _cors(settings: Settings) -> list[Middleware]:

@@ -59,6 +59,7 @@ class Database:
     cases: Pool  # A single connection too, since work on cases takes turns.
     quick: Pool
     reports: Pool
+    all_pools: tuple[Pool, ...]  # The replicas' too.
     replicas: Replicas
     copy: ColumnarCopy
     report_turns: Turns
@@ -94,10 +95,16 @@ class Database:
                 cases,
                 quick,
                 reports,
+                (decisions, cases, *pools),
                 Replicas(replicas, settings.limits),
                 copy,
                 Turns(cores * max(1, len(replicas)), _TURN_SECONDS),
             )
+
+    def hang_up(self) -> None:
+        """Cuts every connection at once. A graceful close would wait for a PostgreSQL that may be hung."""
+        for pool in self.all_pools:
+            pool.terminate()
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         async with self.connection() as connection:
