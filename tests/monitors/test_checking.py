@@ -272,6 +272,9 @@ async def test_retention_drops_the_incidents_that_ended_before_the_days_that_are
     await close_history(runtime.db, at("00:00", 1))
     await drop_closed_history(runtime.db)
     assert await stored(ask, "key") == [{"key": ["overnight"]}]
+    await close_history(runtime.db, at("00:00", 2))  # That day had no transaction.
+    await drop_closed_history(runtime.db)
+    assert await stored(ask, "key") == []
 
 
 async def test_anonymous_sees_incidents_with_pseudonyms_and_no_filter_that_names_anyone(

@@ -75,15 +75,15 @@ async def drop_closed_history(db: Database) -> None:
     old = f"transaction_occurred_at {before} OR (seq IS NULL AND occurred_at {before})"
     await run_upkeep(db, db.backend.delete("adjustments", old))
     await db.fetch(_DROP_ACCOUNT_CHANGES, kept_from)
-    if not await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
-        return
-    for table in _DEPENDENT_TABLES:
-        await run_upkeep(db, db.backend.delete(table, f"occurred_at {before}"))
+    if has_rows := await db.fetch("SELECT FROM transactions WHERE occurred_at < $1 LIMIT 1", kept_from):
+        for table in _DEPENDENT_TABLES:
+            await run_upkeep(db, db.backend.delete(table, f"occurred_at {before}"))
     await drop_old_cases(db, kept_from)
     await drop_old_incidents(db, kept_from)
-    await run_upkeep(db, db.backend.forget("transactions", kept_from))
-    async with writing(db) as write:
-        write.changed(HISTORY)
+    if has_rows:
+        await run_upkeep(db, db.backend.forget("transactions", kept_from))
+        async with writing(db) as write:
+            write.changed(HISTORY)
 
 
 async def free_ids(db: Database, kept: timedelta) -> None:
