@@ -212,6 +212,8 @@ class Citus(Backend):
             "SET LOCAL citus.max_adaptive_executor_pool_size = 1;"
             # Our own locks order the writes. Citus's would make a decision wait for retention or a list edit.
             "SET LOCAL citus.all_modifications_commutative = on;"
+            # The time limit bounds a report. Citus's own limit would fail one that gathers over 1 GB.
+            "SET LOCAL citus.max_intermediate_result_size = -1;"
             "SET LOCAL citus.propagate_set_commands = local"
         )
         return [*super().begin(mode, own), *filter(None, [settings, then])]

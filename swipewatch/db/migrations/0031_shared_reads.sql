@@ -1,5 +1,5 @@
--- Every write asks these two questions, in statements that otherwise read only the coordinator's own tables.
--- As sub-selects, they would make Citus plan those statements anew each time, in several steps.
+-- Every write asks the first question, and every request the second, in statements that otherwise read only the
+-- coordinator's own tables. As sub-selects, they would make Citus plan those statements anew each time.
 
 -- Whether any adjustment has come before its transaction.
 CREATE FUNCTION adjustments_wait() RETURNS boolean LANGUAGE plpgsql STABLE AS $$

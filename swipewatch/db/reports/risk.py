@@ -1,7 +1,7 @@
 """The SQL of risk tables. Counts of transactions come from rollups wherever the planner finds one.
 
-The joins are FULL because PostgreSQL must hash or sort those. For any other, if it expects few rows, it
-compares every row with every other.
+Two large sides meet in a FULL join, which PostgreSQL must hash or sort. For any other join, if it expects few
+rows, it compares every row with every other. Each row on the right has a match, so FULL adds none to LEFT.
 """
 
 from swipewatch.db.connection.database import Database
@@ -46,13 +46,15 @@ async def fetch_scores(
         p = engine.parameters()
         if question.unit is RiskUnit.TRANSACTION:
             tables, unit = await _transactions_and_weights(engine, p, question, direction, limit), "unit"
+            join = "JOIN"  # The weights are few, and Citus can make this join on the workers.
         else:
+            join = "FULL JOIN"
             tables = f"{_risks(engine, p, question)}, {_WEIGHTS}"
             unit = p.key_text(Facet(Dimension(question.unit)), "unit")
         sql = f"""WITH {tables}
             SELECT {unit}, sum(weight)::float8 / {_SCALE} AS score
-            FROM pairs FULL JOIN weights ON {p.same("pairs.key", "weights.key")}
-            GROUP BY unit HAVING count(unit) > 0 AND count(weight) > 0
+            FROM pairs {join} weights ON {p.same("pairs.key", "weights.key")}
+            GROUP BY unit HAVING count(weight) > 0
             ORDER BY score {direction}, {hidden_order(unit, question.tie_salt, p)} LIMIT {limit}"""
         return [RiskScore(unit, score, question.unit) for unit, score in await engine.fetch(sql, p)]
 

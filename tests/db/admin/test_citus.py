@@ -14,7 +14,7 @@ from swipewatch.domain.filter import Filter
 from swipewatch.domain.problems import Unavailable
 from swipewatch.resolvers import export
 from swipewatch.resolvers.context import Context
-from tests.databases import nodes, run_sql
+from tests.databases import name_of, nodes, run_sql
 from tests.factories import draft, sent
 
 TOTALS = '{ activity(where: {text: "shop"}) { metrics { count fraudCount } } }'
@@ -37,6 +37,18 @@ async def test_rows_spread_evenly_with_one_merchant_and_no_card(runtime, setting
         counts[port] += count
     assert len(counts) > 1
     assert list(counts.values()) == pytest.approx([4_000 / len(counts)] * len(counts), rel=0.1)
+
+
+@pytest.fixture
+def small_results(settings):
+    run_sql(settings, f"ALTER DATABASE {name_of(settings)} SET citus.max_intermediate_result_size = '1kB'")
+
+
+@pytest.mark.usefixtures("small_results")
+async def test_a_report_may_gather_more_than_citus_usually_allows(runtime, settings, ask):
+    await runtime.writer.load([draft(settings, id=f"t{n}", card=f"k{n}", label="FRAUD") for n in range(500)])
+    data = await ask("{ riskTable(by: CARD, unit: CARD) { baseRate } }")
+    assert data["riskTable"] == {"baseRate": 1}
 
 
 async def test_a_report_sees_a_commit_on_every_shard_or_on_none(ask, record):
