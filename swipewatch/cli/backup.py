@@ -10,7 +10,14 @@ from swipewatch.db.connection.database import Database
 from swipewatch.db.rollups.refresh import refresh_all
 from swipewatch.domain.problems import Refusal
 from swipewatch.embedded.programs import programs
-from swipewatch.embedded.provide import provide
+from swipewatch.embedded.provide import (
+    data_folder,
+    has_embedded_database,
+    provide,
+    provide_servers,
+    require_secret_key,
+    secret_key_file,
+)
 from swipewatch.ingest.upgrade import open_store
 from swipewatch.settings import Settings
 
@@ -22,11 +29,14 @@ def backup(file: Path, /) -> None:
         file: Where to write. It must not exist yet.
     """
     given = read_settings()
+    if not given.database_url and not has_embedded_database(given):
+        raise Refusal(f"{data_folder(given)} holds no Swipewatch data: is the right data folder or URL set?")
     # Nothing is migrated, so that a backup made just after an upgrade still suits the version before.
-    with new_file(file) as draft, provide(given) as settings:
+    with new_file(file) as draft, provide_servers(given) as settings:
         draft.touch(mode=0o600)
         dump(settings, _tools, draft)
-    key = "SWIPEWATCH_SECRET_KEY" if given.secret_key else f"{settings.data_dir}/secret.key"
+    in_file = not (given.secret_key or given.database_url) and secret_key_file(given).exists()
+    key = secret_key_file(given) if in_file else "SWIPEWATCH_SECRET_KEY"
     print(f"Wrote {file} ({file.stat().st_size:,} bytes). A restore also needs the secret key: {key}")
 
 
@@ -36,12 +46,16 @@ def restore(file: Path, /) -> None:
     Args:
         file: What `swipewatch backup` wrote.
     """
-    with provide(read_settings()) as settings:
+    given = read_settings()
+    require_secret_key(given)
+    with provide(given) as settings:
         load(settings, _tools, file)
         try:
             open_store(settings)
         except Refusal as refusal:
-            raise Refusal(f"the data is restored, but can't be used yet: {refusal}") from None
+            raise Refusal(
+                f"the data is restored, and needs no second restore. It can't be used yet: {refusal}"
+            ) from None
         asyncio.run(_refresh(settings))
     print(f"Restored {file}")
 

@@ -22,6 +22,23 @@ def data_folder(settings: Settings) -> Path:
     return (settings.data_dir or platformdirs.user_data_path("swipewatch")).expanduser().absolute()
 
 
+def has_embedded_database(settings: Settings) -> bool:
+    return Postgres(data_folder(settings)).process.home.exists()
+
+
+def secret_key_file(settings: Settings) -> Path:
+    return data_folder(settings) / _KEY_FILES["secret_key"]
+
+
+def require_secret_key(settings: Settings) -> None:
+    """For a store that exists already, which no new key could open."""
+    if not settings.secret_key and not secret_key_file(settings).exists():
+        raise Refusal(
+            "this needs the secret key that the store was made with: "
+            f"set SWIPEWATCH_SECRET_KEY, or copy the key to {secret_key_file(settings)}"
+        )
+
+
 @contextmanager
 def provide(settings: Settings) -> Iterator[Settings]:
     """The settings with the data folder, both URLs and both keys set, and the servers behind them running."""
@@ -30,9 +47,19 @@ def provide(settings: Settings) -> Iterator[Settings]:
             "a database of your own needs SWIPEWATCH_SECRET_KEY, the key that card numbers are hashed with. "
             "Make one with `openssl rand -base64 32`, and keep it for as long as the data."
         )
+    if has_embedded_database(settings):
+        require_secret_key(settings)
     folder = data_folder(settings)
     keys = {name: _key(folder / file) for name, file in _KEY_FILES.items() if not getattr(settings, name)}
-    settings = settings.model_copy(update={"data_dir": folder, **keys})
+    with provide_servers(settings.model_copy(update=keys)) as provided:
+        yield provided
+
+
+@contextmanager
+def provide_servers(settings: Settings) -> Iterator[Settings]:
+    """The same, for work that needs no key."""
+    folder = data_folder(settings)
+    settings = settings.model_copy(update={"data_dir": folder})
     missing = {name: kind for name, kind in _SERVERS.items() if not getattr(settings, name)}
     if not missing:
         yield settings

@@ -76,7 +76,7 @@ def test_a_store_on_citus_moves_to_the_embedded_server(archive, servers, db, cli
 def test_nothing_is_overwritten(archive, cli, settings):
     before = archive.read_bytes()
     assert "exists" in cli("backup", archive).stderr
-    assert "in use" in cli("restore", archive).stderr
+    assert "holds a store" in cli("restore", archive).stderr
     assert archive.read_bytes() == before
     assert (run_sql(settings, STATE), rolled_up(settings)) == ([(12, 12)], {12})
 
@@ -94,6 +94,20 @@ def test_a_restore_under_another_key_says_so(archive, cli, blank_settings):
     assert done.returncode == 1
     assert "restored" in done.stderr
     assert "SWIPEWATCH_SECRET_KEY" in done.stderr
+
+
+def test_no_useless_key_is_made_for_a_restored_store(cli, settings, tmp_path):
+    folder, file = tmp_path / "data", tmp_path / "first.dump"
+    keyless = {"database_url": "", "data_dir": folder, "secret_key": ""}
+    assert "holds no Swipewatch data" in cli("backup", file, **keyless).stderr
+    assert f"copy the key to {folder}/secret.key" in cli("restore", file, **keyless).stderr
+    assert not folder.exists()
+
+    with provide(settings.model_copy(update={"database_url": "", "data_dir": folder})) as restored:
+        migrate(restored)
+        assert f"copy the key to {folder}/secret.key" in cli("query", CARD, **keyless).stderr
+        assert "needs the secret key: SWIPEWATCH_SECRET_KEY" in cli("backup", file, **keyless).stdout
+    assert not (folder / "secret.key").exists()
 
 
 def test_an_empty_database_is_not_backed_up(cli, blank_settings, tmp_path):

@@ -127,7 +127,7 @@ def test_any_folder_name_will_do(tmp_path, name):
 
 
 def test_a_server_that_cannot_start_says_why(tmp_path):
-    given = Settings(data_dir=tmp_path / "data")
+    given = Settings(data_dir=tmp_path / "data", secret_key="any key" * 5)
     (given.data_dir / "postgres").mkdir(parents=True)
     with pytest.raises(Refusal, match=r"postgres did not start.*postgresql\.conf"), provide(given):
         pass

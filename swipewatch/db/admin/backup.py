@@ -51,7 +51,7 @@ def load(settings: Settings, tools: Tools, file: Path) -> None:
     with connect(settings) as connection:
         connection.autocommit = True
         if value(connection, HAS_STORE):
-            raise Refusal("this database is in use: restore into a new data folder, or a new database")
+            raise Refusal("this database holds a store: restore into a new data folder, or a new database")
         from_citus, onto_citus = is_zipfile(file), citus.can_serve(connection)
         with sharded_backup.unpacked(file) if from_citus else nullcontext(file) as archive:
             pg_restore = _folder(connection, tools) / "pg_restore"

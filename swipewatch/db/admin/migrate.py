@@ -153,8 +153,8 @@ def _check_key(connection: Connection, secret: Secret) -> None:
     connection.execute("UPDATE store SET key_check = %s WHERE key_check IS NULL", [check])
     if value(connection, "SELECT key_check FROM store") != check:
         raise Refusal(
-            "SWIPEWATCH_SECRET_KEY is not the key that this database was made with. "
-            "Under another key every card would look new, so set the original one."
+            "SWIPEWATCH_SECRET_KEY, or else the data folder's secret.key, is not the key that this database "
+            "was made with. Under another key every card would look new, so set the original one."
         )
 
 

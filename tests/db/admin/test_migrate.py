@@ -26,7 +26,7 @@ def test_the_table_has_a_column_for_each_field_of_a_transaction(settings):
 
 def test_another_secret_key_is_refused(settings):
     with pytest.raises(
-        Refusal, match="SWIPEWATCH_SECRET_KEY is not the key that this database was made with"
+        Refusal, match=r"SWIPEWATCH_SECRET_KEY.* is not the key that this database was made with"
     ):
         migrate(settings.model_copy(update={"secret_key": "another-secret-key-0123456789-0123456789"}))
 
