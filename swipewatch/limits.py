@@ -95,7 +95,6 @@ class Limits:
 
     # Stopping a server
     drain_seconds: int = 20  # For requests to finish.
-    job_cancel_seconds: float = 3  # For a background job to end, before it is cancelled again.
     pool_close_seconds: float = 5  # For connections to PostgreSQL to close, before they are cut.
 
     # Cases

@@ -33,6 +33,7 @@ from swipewatch.ingest.files.loaders import Loader, loader_for
 from swipewatch.ingest.files.options import EqualRows
 from swipewatch.ingest.files.reader import FileReader, open_file
 from swipewatch.settings import Settings
+from swipewatch.tasks import stop
 
 Kind = Literal["transactions", "adjustments", "labels", "rates", "accounts", "categories", "recurring"]
 
@@ -131,8 +132,8 @@ async def _load(
             await _load_one(db, each, shared or await new_loader(db, each, equal_rows)) for each in readers
         ]
     finally:
-        upkeep.cancel()
-        await asyncio.gather(upkeep, return_exceptions=True)
+        await stop([upkeep])
+        await asyncio.gather(upkeep, return_exceptions=True)  # If it failed, the refresh below says why.
     with progress_bar() as bar:
         bar.add_task("Updating the rollups", total=None)
         await refresh_all(db)

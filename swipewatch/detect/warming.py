@@ -29,6 +29,7 @@ from swipewatch.detect.decider import Decider
 from swipewatch.domain.conditions import Expression
 from swipewatch.domain.problems import Unavailable
 from swipewatch.domain.secret import Secret
+from swipewatch.tasks import in_background
 
 _POLL_SECONDS = 0.1
 _FEW_ARRIVALS = 1_000  # A decision takes in this many of others' rows without a noticeable wait.
@@ -78,9 +79,7 @@ class WarmDecider:
             await asyncio.sleep(self._report_seconds)
         await self._registration.report()
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._keep_reporting())
-                tasks.create_task(self._keep_dropping_indexes())
+            async with in_background(self._keep_reporting(), self._keep_dropping_indexes()):
                 while True:
                     with suppress(Unavailable):
                         await self._check()

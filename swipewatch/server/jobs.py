@@ -19,6 +19,7 @@ from swipewatch.monitors.checking import keep_checking
 from swipewatch.schema.saved_filters import read_saved_watch
 from swipewatch.server.subscriptions import Subscriptions
 from swipewatch.server.worker import Worker
+from swipewatch.tasks import stop
 
 _RETRY_SECONDS = 1
 
@@ -53,10 +54,7 @@ async def running_jobs(worker: Worker, subscriptions: Subscriptions) -> AsyncIte
     try:
         yield
     finally:
-        # Cancel repeatedly: a job whose connection breaks during cancellation takes it for an outage and
-        # retries.
-        while tasks := [task for task in tasks if task.cancel()]:
-            await asyncio.wait(tasks, timeout=worker.limits.job_cancel_seconds)
+        await stop(tasks)
 
 
 async def _keep_running(name: str, job: Job) -> None:

@@ -13,6 +13,7 @@ from swipewatch.server import health
 from swipewatch.server.app import Endpoint
 from swipewatch.server.run import listen, uvicorn_config
 from swipewatch.server.worker import Worker
+from swipewatch.tasks import stop
 
 
 class _Server(uvicorn.Server):
@@ -28,8 +29,7 @@ async def serving_metrics(runtime: Runtime, host: str, port: int) -> AsyncIterat
     async def lifespan(_: object) -> AsyncIterator[dict[str, Any]]:
         versions = asyncio.create_task(worker.versions.run())  # Checking a key needs them.
         yield {"worker": worker}
-        versions.cancel()
-        await asyncio.wait([versions])
+        await stop([versions])
 
     routes = [Route("/healthz", Endpoint(health.alive)), Route("/metrics", Endpoint(health.own_metrics))]
     server = _Server(uvicorn_config(lambda: Router(routes, lifespan=lifespan), worker.limits))

@@ -136,9 +136,7 @@ async def hangable(settings):
         flowing.set()
 
 
-@pytest.mark.limits(
-    versions_read_seconds=1, pool_close_seconds=0.2, job_cancel_seconds=0.2, host_probe_seconds=600
-)
+@pytest.mark.limits(versions_read_seconds=1, pool_close_seconds=0.2, host_probe_seconds=600)
 async def test_a_hung_postgresql_gets_requests_a_503_and_does_not_keep_the_server_from_stopping(settings):
     async with (
         hangable(settings) as (url, flowing),

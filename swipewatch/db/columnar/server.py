@@ -72,7 +72,8 @@ class Server:
                         async with self._changing:
                             pause = _POLL_SECONDS if await self._step() else 0
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._no_clients.wait(), pause)
+                        async with asyncio.timeout(pause):
+                            await self._no_clients.wait()
             finally:
                 self._is_open = False
                 listener.close()

@@ -10,6 +10,7 @@ import asyncpg
 
 from swipewatch.db.connection.urls import Options, asyncpg_url, read_url
 from swipewatch.limits import Limits
+from swipewatch.tasks import stop
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
@@ -44,9 +45,7 @@ class Failover:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for watch in self._watches:
-            watch.cancel()
-        await asyncio.wait(self._watches)
+        await stop(self._watches)
 
     async def connect(self, *_: Any, **options: Any) -> Connection:
         for host in self._hosts:

@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 
 from swipewatch.db.connection.database import Database
 from swipewatch.domain.problems import Unavailable
+from swipewatch.tasks import stop
 
 T = TypeVar("T")
 
@@ -35,8 +36,7 @@ async def with_lease(
                 raise Unavailable(f"another instance took over the job {name}")
         return work.result()
     finally:
-        work.cancel()
-        await asyncio.wait([work])
+        await stop([work])
         with suppress(Unavailable):
             await db.fetch(_RELEASE, name, holder)
 

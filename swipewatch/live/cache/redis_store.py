@@ -7,6 +7,7 @@ from typing import Any
 
 from swipewatch.limits import Limits
 from swipewatch.live.redis_client import CONNECT_SECONDS, Call, RedisClient
+from swipewatch.tasks import run_together
 
 KEEP_SECONDS = 3600
 _PAUSE_SECONDS = 0.02
@@ -68,10 +69,8 @@ class RedisStore:
             self._to_write.set()
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.link.run(_script(_PROBE, _PROBE_HASHES, [1, 0, 1, "probe", ""])))
-            tasks.create_task(self._read())
-            tasks.create_task(self._write())
+        probe = _script(_PROBE, _PROBE_HASHES, [1, 0, 1, "probe", ""])
+        await run_together(self.link.run(probe), self._read(), self._write())
 
     async def _read(self) -> None:
         while await self._to_read.wait():

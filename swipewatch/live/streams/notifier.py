@@ -14,6 +14,7 @@ from swipewatch.domain.events import Pin, Stream
 from swipewatch.domain.problems import Unavailable
 from swipewatch.live.cache.versions import Versions
 from swipewatch.live.redis_client import CONNECT_SECONDS, FAULTS, RETRY_SECONDS, Client, RedisClient
+from swipewatch.tasks import run_together
 
 # A stream of writes wakes each process no more often than this.
 PAUSE_SECONDS = 0.02
@@ -96,14 +97,9 @@ class Notifier:
 
     async def run(self, check_credentials: Callable[[], Awaitable[None]]) -> None:
         """`check_credentials` runs before any news is sent, so that a revoked key gets none of it."""
-        async with asyncio.TaskGroup() as tasks:
-            for work in (
-                self._watch(check_credentials),
-                self._publish(),
-                self._listen(),
-                self.link.run(_probe),
-            ):
-                tasks.create_task(work)
+        await run_together(
+            self._watch(check_credentials), self._publish(), self._listen(), self.link.run(_probe)
+        )
 
     async def _watch(self, check_credentials: Callable[[], Awaitable[None]]) -> None:
         loop = asyncio.get_running_loop()
@@ -139,7 +135,8 @@ class Notifier:
 
     async def _hear(self) -> None:
         async with self.link.client.pubsub(ignore_subscribe_messages=True) as channel:
-            await asyncio.wait_for(channel.subscribe(_CHANNEL), CONNECT_SECONDS)
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await channel.subscribe(_CHANNEL)
             while self.link.up and self.listeners:
                 message = await channel.get_message(timeout=RETRY_SECONDS)
                 if message and message["data"] == self._versions.epoch.encode():

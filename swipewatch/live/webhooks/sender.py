@@ -30,6 +30,7 @@ from swipewatch.domain.webhooks import Webhook
 from swipewatch.live.prometheus import WEBHOOK_ATTEMPTS, WEBHOOK_FAILURES
 from swipewatch.live.webhooks.calls import Reply, call, new_client
 from swipewatch.live.webhooks.messages import read_messages
+from swipewatch.tasks import in_background
 
 PATIENCE = timedelta(days=3)
 KEEP_DELIVERED = timedelta(days=7)
@@ -58,8 +59,7 @@ class _Sender(NamedTuple):
 
 async def send_webhooks(db: Database, secret: Secret) -> None:
     """One poll serves all webhooks, so that idle ones take no connection from decisions."""
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_forget(db))
+    async with in_background(_forget(db)) as start:
         senders: dict[int, _Sender] = {}
         while True:
             with suppress(Unavailable):
@@ -69,7 +69,7 @@ async def send_webhooks(db: Database, secret: Secret) -> None:
                         senders.pop(id).task.cancel()
                 for id in current.keys() - senders.keys():
                     wanted = asyncio.Event()
-                    task = tasks.create_task(_serve(db, secret, current[id], wanted))
+                    task = start(_serve(db, secret, current[id], wanted))
                     senders[id] = _Sender(current[id], wanted, task)
                 if senders:
                     for id in senders.keys() & await with_work(db):
