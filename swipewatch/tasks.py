@@ -5,7 +5,7 @@ and Python 3.11's `wait_for`, which libraries use, loses one that comes as its w
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -14,10 +14,13 @@ Work = Coroutine[Any, Any, Any]
 _CLEAN_UP_SECONDS = 3
 
 
-async def stop(tasks: Iterable[asyncio.Future[Any]]) -> None:
+async def stop(tasks: Collection[asyncio.Task[Any]]) -> None:
     """Cancels them until all have ended, even if it is cancelled itself."""
-    interruption = None
-    while tasks := [task for task in tasks if task.cancel()]:
+    interruption, cleaning_up = None, {task for task in tasks if task.cancelling()}
+    while tasks := [task for task in tasks if not task.done()]:
+        for task in set(tasks) - cleaning_up:
+            task.cancel()
+        cleaning_up.clear()
         try:
             await asyncio.wait(tasks, timeout=_CLEAN_UP_SECONDS)
         except asyncio.CancelledError as error:

@@ -23,11 +23,18 @@ async def test_work_that_loses_a_cancellation_is_stopped_all_the_same():
     assert (job.cancelled(), ended) == (True, [True, True])
 
 
-async def test_a_failure_stops_the_rest_and_is_raised():
+async def test_a_failure_is_raised_once_the_rest_have_cleaned_up():
     async def fail():
         raise ValueError
 
+    async def tidy():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(0.01)
+            ended.append(True)
+
     ended = []
     with pytest.RaisesGroup(ValueError):
-        await run_together(deaf_once(ended), fail())
+        await run_together(tidy(), fail())
     assert ended == [True]

@@ -16,7 +16,7 @@ from swipewatch.embedded.provide import (
     provide,
     provide_servers,
     require_secret_key,
-    secret_key_file,
+    secret_key_source,
 )
 from swipewatch.ingest.upgrade import open_store
 from swipewatch.settings import Settings
@@ -35,8 +35,7 @@ def backup(file: Path, /) -> None:
     with new_file(file) as draft, provide_servers(given) as settings:
         draft.touch(mode=0o600)
         dump(settings, _tools, draft)
-    in_file = not (given.secret_key or given.database_url) and secret_key_file(given).exists()
-    key = secret_key_file(given) if in_file else "SWIPEWATCH_SECRET_KEY"
+    key = secret_key_source(given) or "SWIPEWATCH_SECRET_KEY"
     print(f"Wrote {file} ({file.stat().st_size:,} bytes). A restore also needs the secret key: {key}")
 
 

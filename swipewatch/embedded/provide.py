@@ -26,16 +26,21 @@ def has_embedded_database(settings: Settings) -> bool:
     return Postgres(data_folder(settings)).process.home.exists()
 
 
-def secret_key_file(settings: Settings) -> Path:
-    return data_folder(settings) / _KEY_FILES["secret_key"]
+def secret_key_source(settings: Settings) -> str | None:
+    """The variable or the file that has the key, if either has."""
+    if settings.secret_key:
+        return "SWIPEWATCH_SECRET_KEY"
+    file = data_folder(settings) / _KEY_FILES["secret_key"]
+    return str(file) if file.exists() and not settings.database_url else None
 
 
 def require_secret_key(settings: Settings) -> None:
     """For a store that exists already, which no new key could open."""
-    if not settings.secret_key and not secret_key_file(settings).exists():
+    if not secret_key_source(settings):
+        file = data_folder(settings) / _KEY_FILES["secret_key"]
         raise Refusal(
-            "this needs the secret key that the store was made with: "
-            f"set SWIPEWATCH_SECRET_KEY, or copy the key to {secret_key_file(settings)}"
+            "this needs the secret key that the store was made with: set SWIPEWATCH_SECRET_KEY"
+            + ("" if settings.database_url else f", or copy the key to {file}")
         )
 
 

@@ -102,6 +102,7 @@ def test_no_useless_key_is_made_for_a_restored_store(cli, settings, tmp_path):
     assert "holds no Swipewatch data" in cli("backup", file, **keyless).stderr
     assert f"copy the key to {folder}/secret.key" in cli("restore", file, **keyless).stderr
     assert not folder.exists()
+    assert cli("restore", file, secret_key="").stderr.endswith("made with: set SWIPEWATCH_SECRET_KEY\n")
 
     with provide(settings.model_copy(update={"database_url": "", "data_dir": folder})) as restored:
         migrate(restored)

@@ -36,9 +36,11 @@ async def with_lease(
                 raise Unavailable(f"another instance took over the job {name}")
         return work.result()
     finally:
-        await stop([work])
-        with suppress(Unavailable):
-            await db.fetch(_RELEASE, name, holder)
+        try:
+            await stop([work])
+        finally:
+            with suppress(Unavailable):
+                await db.fetch(_RELEASE, name, holder)
 
 
 async def _claim(db: Database, name: str, holder: UUID) -> bool:

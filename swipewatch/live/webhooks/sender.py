@@ -30,7 +30,7 @@ from swipewatch.domain.webhooks import Webhook
 from swipewatch.live.prometheus import WEBHOOK_ATTEMPTS, WEBHOOK_FAILURES
 from swipewatch.live.webhooks.calls import Reply, call, new_client
 from swipewatch.live.webhooks.messages import read_messages
-from swipewatch.tasks import in_background
+from swipewatch.tasks import in_background, stop
 
 PATIENCE = timedelta(days=3)
 KEEP_DELIVERED = timedelta(days=7)
@@ -66,7 +66,7 @@ async def send_webhooks(db: Database, secret: Secret) -> None:
                 current = {webhook.id: webhook for webhook in await list_webhooks(db)}
                 for id, sender in list(senders.items()):
                     if sender.webhook != current.get(id):
-                        senders.pop(id).task.cancel()
+                        await stop([senders.pop(id).task])
                 for id in current.keys() - senders.keys():
                     wanted = asyncio.Event()
                     task = start(_serve(db, secret, current[id], wanted))
