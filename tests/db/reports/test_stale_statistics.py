@@ -10,15 +10,17 @@ pytestmark = pytest.mark.limits(few_report_rows=10**6)
 
 def store_unseen(settings, count, **columns):
     """Stores rows as PostgreSQL gathers statistics, which therefore say that the table is empty."""
+    insert = f"""INSERT INTO transactions (seq, occurred_at, received_at, id, amount, currency,
+        {", ".join(columns)})
+    SELECT n, '2099-06-01', now(), '', 1, 'USD', {", ".join(columns.values())}
+    FROM generate_series(1, %s::int) AS n"""
     with psycopg.connect(settings.database_url) as connection:
         connection.execute("ALTER TABLE transactions SET (autovacuum_enabled = false)")
+        # On TimescaleDB, ANALYZE waits for an insert that makes a chunk. So the chunk is made first.
+        connection.execute(insert, [1])
+        connection.execute("DELETE FROM transactions")
         connection.commit()
-        connection.execute(
-            f"""INSERT INTO transactions (seq, occurred_at, received_at, id, amount, currency,
-                {", ".join(columns)})
-            SELECT n, '2099-06-01', now(), '', 1, 'USD', {", ".join(columns.values())}
-            FROM generate_series(1, {count}) AS n"""
-        )
+        connection.execute(insert, [count])
         run_sql(settings, "ANALYZE transactions")
         connection.execute("UPDATE store SET earliest = '2099-01-01', latest = '2099-12-31'")
 
